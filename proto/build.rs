@@ -1,0 +1,20 @@
+//! Generates the gRPC code with protox, so that building needs no `protoc`.
+
+use std::{env, error::Error, fs, path::PathBuf};
+
+const FILES: [&str; 5] = ["common", "daemon", "history", "knowledge", "recall"];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=proto/stillroom");
+    // `sqlx::migrate!` cannot notice a new file by itself.
+    println!("cargo::rerun-if-changed=daemon/store/migrations");
+
+    let mut compiler = protox::Compiler::new(["proto"])?;
+    compiler.include_imports(true).include_source_info(true);
+    compiler.open_files(FILES.map(|name| format!("stillroom/v1/{name}.proto")))?;
+
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
+    tonic_prost_build::configure().build_transport(false).compile_fds(compiler.file_descriptor_set())?;
+    Ok(())
+}

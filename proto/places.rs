@@ -1,0 +1,140 @@
+//! Where stillroom keeps its state. Both binaries must reach the same answer.
+
+use std::{
+    collections::HashMap,
+    env,
+    ffi::OsString,
+    fs::{self, DirBuilder, File, OpenOptions, Permissions},
+    io,
+    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
+    path::{Path, PathBuf},
+};
+
+/// The socket's name inside the state folder.
+pub const SOCKET_NAME: &str = "stillroom.sock";
+
+/// A process's variables and directory, read once.
+#[derive(Clone, Debug)]
+pub struct Environment {
+    variables: HashMap<OsString, OsString>,
+    pub home: PathBuf,
+    pub directory: PathBuf,
+}
+
+impl Environment {
+    pub fn of_process() -> io::Result<Self> {
+        let home = env::home_dir().filter(|home| home.is_absolute()).ok_or_else(|| {
+            io::Error::other("there is no home folder. Set HOME to an absolute path.")
+        })?;
+        // A shell can sit in a deleted folder, and most commands do not care.
+        let directory = env::current_dir().unwrap_or_else(|_| PathBuf::from("/"));
+        Ok(Self::new(home, directory, env::vars_os()))
+    }
+
+    pub fn new(
+        home: PathBuf,
+        directory: PathBuf,
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+    ) -> Self {
+        let variables = variables.into_iter().filter(|(_, value)| !value.is_empty()).collect();
+        Self { variables, home, directory }
+    }
+
+    /// A variable's value. An empty one counts as unset.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.variables.get(&OsString::from(name))?.to_str()
+    }
+
+    /// The absolute path that a variable names.
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        let value = self.variables.get(&OsString::from(name))?;
+        Some(self.resolve(Path::new(value), &self.directory))
+    }
+
+    /// Expands a leading `~`, and anchors a relative path at `base`.
+    pub fn resolve(&self, path: &Path, base: &Path) -> PathBuf {
+        let joined = match path.strip_prefix("~") {
+            Ok(rest) => self.home.join(rest),
+            Err(_) => base.join(path),
+        };
+        joined.components().collect()
+    }
+
+    /// An XDG base folder. The specification says to ignore a relative value.
+    pub fn xdg(&self, name: &str, under_home: &str) -> PathBuf {
+        let value = self.variables.get(&OsString::from(name)).map(PathBuf::from);
+        value.filter(|path| path.is_absolute()).unwrap_or_else(|| self.home.join(under_home))
+    }
+
+    pub fn state_folder(&self) -> StateFolder {
+        let default = || self.xdg("XDG_STATE_HOME", ".local/state").join("stillroom");
+        StateFolder(self.path("STILLROOM_STATE_DIR").unwrap_or_else(default))
+    }
+}
+
+/// The private folder of one installation: databases, socket, locks and log.
+#[derive(Clone, Debug)]
+pub struct StateFolder(PathBuf);
+
+impl StateFolder {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.0.join(SOCKET_NAME)
+    }
+
+    /// Held by the daemon for as long as it lives.
+    pub fn daemon_lock(&self) -> PathBuf {
+        self.0.join("daemon.lock")
+    }
+
+    /// Held by the one client that is starting or replacing the daemon.
+    pub fn start_lock(&self) -> PathBuf {
+        self.0.join("start.lock")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.0.join("daemon.log")
+    }
+
+    /// What the most recently spawned daemon wrote to stderr.
+    pub fn start_log(&self) -> PathBuf {
+        self.0.join("start.log")
+    }
+
+    /// Creates the folder and closes it to other users, which is what protects the socket.
+    pub fn prepare(&self) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
+        if fs::metadata(&self.0)?.uid() != rustix::process::geteuid().as_raw() {
+            return Err(io::Error::other("it belongs to another user"));
+        }
+        fs::set_permissions(&self.0, Permissions::from_mode(0o700))
+    }
+}
+
+/// Opens a file for appending, creating it so that only its owner can read it.
+pub fn open_private(path: &Path) -> io::Result<File> {
+    OpenOptions::new().create(true).append(true).mode(0o600).open(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn state_with(variables: &[(&str, &str)]) -> PathBuf {
+        let variables = variables.iter().map(|&(name, value)| (name.into(), value.into()));
+        Environment::new("/home/dev".into(), "/repo".into(), variables).state_folder().0
+    }
+
+    #[test]
+    fn the_state_folder_follows_the_first_usable_variable() {
+        let default = Path::new("/home/dev/.local/state/stillroom");
+        assert_eq!(state_with(&[]), default);
+        assert_eq!(state_with(&[("XDG_STATE_HOME", "relative"), ("STILLROOM_STATE_DIR", "")]), default);
+        assert_eq!(state_with(&[("XDG_STATE_HOME", "/x")]), Path::new("/x/stillroom"));
+        assert_eq!(state_with(&[("XDG_STATE_HOME", "/x"), ("STILLROOM_STATE_DIR", "s")]), Path::new("/repo/s"));
+        assert_eq!(state_with(&[("STILLROOM_STATE_DIR", "~/s")]), Path::new("/home/dev/s"));
+    }
+}
