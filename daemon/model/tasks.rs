@@ -1,0 +1,282 @@
+//! The five questions that we ask a model, and the shapes of their answers.
+//!
+//! An answer is only known to have its shape. Whether its ids exist and its quotes were
+//! said is for the caller to check.
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::schema::{choice, list, nullable, object, text};
+
+/// The input of one call. Its fields become the user message, beside `task`.
+pub trait Task: Serialize + Sync {
+    type Answer: DeserializeOwned;
+
+    const NAME: &str;
+    const STAGE: Stage;
+    /// The system message.
+    const PROMPT: &str;
+
+    /// The JSON schema of the answer.
+    fn schema() -> Value;
+}
+
+/// A step that has its own model and effort in the config.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Draft,
+    Extract,
+    Brew,
+    Distill,
+}
+
+/// Summarises turns, and says which kinds of knowledge each may hold.
+#[derive(Debug, Serialize)]
+pub struct Draft {
+    pub types: Vec<Term>,
+    pub turns: Vec<Turn>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct DraftAnswer {
+    pub turns: Vec<Drafted>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Drafted {
+    pub id: String,
+    pub summary: String,
+    pub types: Vec<String>,
+}
+
+impl Task for Draft {
+    type Answer = DraftAnswer;
+
+    const NAME: &str = "draft";
+    const STAGE: Stage = Stage::Draft;
+    const PROMPT: &str = include_str!("../../prompts/draft.md");
+
+    fn schema() -> Value {
+        let turn = object([("id", text()), ("summary", text()), ("types", list(text()))]);
+        object([("turns", list(turn))])
+    }
+}
+
+/// Draws claims from turns.
+#[derive(Debug, Serialize)]
+pub struct Extract {
+    pub types: Vec<Term>,
+    pub subjects: Vec<Term>,
+    /// The user's writing guides.
+    pub guides: Vec<String>,
+    pub turns: Vec<Turn>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct ExtractAnswer {
+    pub knowledge: Vec<Extracted>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Extracted {
+    pub turn: String,
+    pub r#type: String,
+    pub subject: Option<String>,
+    pub statement: String,
+    pub rationale: Option<String>,
+    pub quote: String,
+}
+
+impl Task for Extract {
+    type Answer = ExtractAnswer;
+
+    const NAME: &str = "extract";
+    const STAGE: Stage = Stage::Extract;
+    const PROMPT: &str = include_str!("../../prompts/extract.md");
+
+    fn schema() -> Value {
+        // Models write fields in schema order, so the evidence comes before the claim.
+        let claim = object([
+            ("turn", text()),
+            ("quote", text()),
+            ("type", text()),
+            ("subject", nullable(text())),
+            ("statement", text()),
+            ("rationale", nullable(text())),
+        ]);
+        object([("knowledge", list(claim))])
+    }
+}
+
+/// Relates one subject's new claims to those it already has.
+#[derive(Debug, Serialize)]
+pub struct Brew {
+    pub types: Vec<Term>,
+    pub guides: Vec<String>,
+    pub subject: Term,
+    pub heads: Vec<Claim>,
+    pub rejected: Vec<Claim>,
+    /// Oldest first.
+    pub inputs: Vec<Claim>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct BrewAnswer {
+    pub actions: Vec<Action>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Action {
+    pub id: String,
+    pub kind: ActionKind,
+    pub target: Option<String>,
+    /// The merged claim, for [`ActionKind::Complements`].
+    pub draft: Option<Merged>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ActionKind {
+    Discard,
+    New,
+    Equivalent,
+    Complements,
+    Conflicts,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Merged {
+    pub r#type: Option<String>,
+    pub statement: String,
+    pub rationale: Option<String>,
+}
+
+impl Task for Brew {
+    type Answer = BrewAnswer;
+
+    const NAME: &str = "brew";
+    const STAGE: Stage = Stage::Brew;
+    const PROMPT: &str = include_str!("../../prompts/brew.md");
+
+    fn schema() -> Value {
+        let merged =
+            object([("type", text()), ("statement", text()), ("rationale", nullable(text()))]);
+        let action = object([
+            ("id", text()),
+            ("kind", choice(&["discard", "new", "equivalent", "complements", "conflicts"])),
+            ("target", nullable(text())),
+            ("draft", nullable(merged)),
+        ]);
+        object([("actions", list(action))])
+    }
+}
+
+/// Picks the claims that belong in a document.
+#[derive(Debug, Serialize)]
+pub struct Select {
+    pub template: Template,
+    pub subject: Term,
+    pub knowledge: Vec<Claim>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct SelectAnswer {
+    pub ids: Vec<String>,
+}
+
+impl Task for Select {
+    type Answer = SelectAnswer;
+
+    const NAME: &str = "select";
+    const STAGE: Stage = Stage::Distill;
+    const PROMPT: &str = include_str!("../../prompts/select.md");
+
+    fn schema() -> Value {
+        object([("ids", list(text()))])
+    }
+}
+
+/// Writes a document from claims.
+#[derive(Debug, Serialize)]
+pub struct Generate {
+    pub guides: Vec<String>,
+    pub template: Template,
+    pub subject: Term,
+    pub knowledge: Vec<Claim>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct GenerateAnswer {
+    pub body: String,
+    /// The claims that the body draws on.
+    pub ids: Vec<String>,
+}
+
+impl Task for Generate {
+    type Answer = GenerateAnswer;
+
+    const NAME: &str = "generate";
+    const STAGE: Stage = Stage::Distill;
+    const PROMPT: &str = include_str!("../../prompts/generate.md");
+
+    fn schema() -> Value {
+        object([("body", text()), ("ids", list(text()))])
+    }
+}
+
+/// A turn as a model sees it. The caller has cut its text to size.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Turn {
+    pub id: String,
+    /// The subject that matches the turn's repository.
+    pub subject: Option<String>,
+    /// The turns just before, oldest first, for resolving "yes, do that".
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Exchange>,
+    pub user: String,
+    /// Empty if the agent never answered.
+    pub assistant: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Exchange {
+    pub user: String,
+    pub assistant: String,
+}
+
+/// A type or a subject, as the vault defines it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Term {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub definition: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub example: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub includes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub excludes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Claim {
+    pub id: String,
+    pub r#type: String,
+    pub statement: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rationale: Option<String>,
+}
+
+/// What a document is for, and how it is laid out.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Template {
+    pub name: String,
+    pub description: String,
+    pub purpose: String,
+    pub readers: Vec<String>,
+    pub covers: Vec<String>,
+    pub excludes: Vec<String>,
+    pub completion: Vec<String>,
+    /// The template's body, with `{{subject}}` filled in.
+    pub outline: String,
+}

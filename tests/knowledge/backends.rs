@@ -1,0 +1,153 @@
+//! How the `api` and `claude-cli` backends are called, and what the user hears when they fail.
+
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+};
+
+use rustix::process::Signal;
+use serde_json::Value;
+
+use super::{CENTS, ORIGIN, decide, files_under, results};
+use crate::support::{Fault, Home, wait_for};
+
+/// Records how it was called, and summarises the one turn that it is given.
+const ANSWERING_CLAUDE: &str = r#"
+printf '%s\n' "$@" > "$HOME/args"
+env > "$HOME/env"
+id=$(tee "$HOME/stdin" | sed 's/.*"turns":\[{"id":"\([^"]*\)".*/\1/')
+printf '{"is_error":false,"usage":{"input_tokens":5,"cache_read_input_tokens":2,"output_tokens":3},
+  "structured_output":{"turns":[{"id":"%s","summary":"From the CLI.","types":[]}]}}' "$id"
+"#;
+
+/// Never answers, and has a child of its own that holds a named pipe open for as long as it lives.
+const STUCK_CLAUDE: &str = r#"
+{ touch "$HOME/stuck"; sleep 120; } > "$HOME/pipe" &
+wait
+"#;
+
+/// A home with one turn to draw, and these lines under `[llm]`.
+fn home_with(llm: &str) -> Home {
+    let home = Home::new();
+    home.write_config(&format!("[llm]\n{llm}"));
+    decide(&home, &home.repository("shop", Some(ORIGIN)), CENTS);
+    home
+}
+
+/// Installs a shell script as `claude`, and returns the PATH that finds it.
+fn install_claude(home: &Home, script: &str) -> String {
+    let path = home.write("bin/claude", format!("#!/bin/sh\n{script}"));
+    fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
+    format!("{}:/usr/bin:/bin", home.join("bin").display())
+}
+
+#[test]
+fn the_api_gets_the_callers_key_and_each_stages_model() {
+    const KEY: &str = "a-key-for-this-call-only";
+    let home = home_with("draw_draft_model = 'small'\ndraw_extract_effort = ''");
+    home.json(&["sync"]);
+
+    let report = home.stillroom(&["draw"]).env("KNOWBREW_API_KEY", KEY).json();
+    assert_eq!(report["usage"]["backend"], "api");
+    assert_eq!(report["usage"]["total_tokens"], 220);
+
+    let [draft, extract] = home.model.calls().try_into().unwrap();
+    assert_eq!(draft.authorization, Some(format!("Bearer {KEY}")));
+    assert_eq!(draft.body["model"], "small");
+    assert_eq!(draft.body["messages"][0]["content"], include_str!("../../prompts/draft.md"));
+    assert_eq!(extract.input["turns"][0]["subject"], "shop");
+    assert_eq!(extract.body.get("reasoning_effort"), None);
+
+    home.json(&["brew"]);
+    assert_eq!(home.model.calls()[2].authorization, None);
+    home.stillroom(&["daemon", "stop"]).succeeds();
+    assert!(!files_under(home.path()).iter().any(|file| file.contains(KEY)));
+}
+
+#[test]
+fn a_passing_rate_limit_is_waited_out() {
+    let home = home_with("");
+    let mut faults = [Fault::Status(429), Fault::Status(503)].into_iter();
+    home.model.misbehave(move |_| faults.next());
+
+    assert_eq!(home.json(&["draw"])["knowledge_created"], 1);
+    assert_eq!(home.model.calls().iter().filter(|call| call.fault.is_some()).count(), 2);
+}
+
+#[test]
+fn a_refused_key_stops_the_job_and_says_what_to_set() {
+    let home = home_with("");
+    home.model.misbehave(|_| Some(Fault::Status(401)));
+
+    assert!(home.fails(&["draw"]).contains("STILLROOM_API_KEY"));
+    assert_eq!(home.model.calls().len(), 1);
+}
+
+#[test]
+fn a_backend_that_this_version_lacks_names_one_that_works() {
+    for backend in ["codex-cli", "ollama"] {
+        let message = home_with(&format!("backend = '{backend}'")).fails(&["draw"]);
+        assert!(message.contains(backend) && message.contains("\"api\""), "{message}");
+    }
+}
+
+#[test]
+fn claude_runs_without_tools_hooks_or_a_log_and_reads_the_turn_from_stdin() {
+    let home = home_with("backend = 'claude-cli'\ndraw_draft_model = 'haiku'");
+    let path = install_claude(&home, ANSWERING_CLAUDE);
+    let draw = home.stillroom(&["draw"]).env("PATH", path).env("GITHUB_TOKEN", "unrelated");
+
+    assert_eq!(draw.json()["usage"]["total_tokens"], 10);
+    assert_eq!(results(&home.json(&["feedstock"]))[0]["summary"], "From the CLI.");
+
+    let [args, env, stdin] =
+        ["args", "env", "stdin"].map(|name| fs::read_to_string(home.join(name)).unwrap());
+    for flag in ["--safe-mode", "--tools\n", "--no-session-persistence", "--model\nhaiku"] {
+        assert!(args.contains(&format!("\n{flag}\n")), "{flag} is not in {args}");
+    }
+    for setting in ["CLAUDE_CODE_DISABLE_ATTACHMENTS=1", "STILLROOM_INVOCATION=1"] {
+        assert!(env.contains(setting), "{setting} is not in {env}");
+    }
+    assert!(!env.contains("GITHUB_TOKEN"));
+    assert!(stdin.contains(CENTS) && !args.contains(CENTS));
+    assert_eq!(serde_json::from_str::<Value>(&stdin).unwrap()["task"], "draft");
+}
+
+#[test]
+fn a_missing_or_logged_out_claude_stops_the_job_with_the_fix() {
+    let home = home_with("backend = 'claude-cli'");
+    home.json(&["sync"]);
+    let message = home.stillroom(&["draw"]).env("PATH", home.join("bin")).fails();
+    assert!(message.contains("Install Claude Code"), "{message}");
+
+    let path =
+        install_claude(&home, r#"echo '{"is_error":true,"result":"Not logged in"}'; exit 1"#);
+    let message = home.stillroom(&["draw"]).env("PATH", path).fails();
+    assert!(message.contains("claude auth login"), "{message}");
+}
+
+#[test]
+fn a_timeout_ends_claude_and_its_children() {
+    let home = home_with("backend = 'claude-cli'\ntimeout = '3s'");
+    let path = install_claude(&home, STUCK_CLAUDE);
+    home.program("mkfifo", &["pipe"]).succeeds();
+    let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
+
+    let report = home.stillroom(&["draw"]).env("PATH", path).json();
+    assert!(report["failures"][0]["reason"].as_str().unwrap().contains("llm.timeout"));
+    reads_until_the_child_is_gone.wait();
+}
+
+#[test]
+fn an_interrupt_ends_claude_and_its_children() {
+    let home = home_with("backend = 'claude-cli'");
+    let path = install_claude(&home, STUCK_CLAUDE);
+    home.program("mkfifo", &["pipe"]).succeeds();
+    let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
+
+    let draw = home.stillroom(&["draw"]).env("PATH", path).spawn();
+    wait_for("claude to start", || home.join("stuck").exists());
+    draw.signal(Signal::INT);
+    draw.wait();
+    reads_until_the_child_is_gone.wait();
+}

@@ -1,0 +1,7 @@
+//! The real binaries, end to end. All suites share one test binary, which links once.
+
+mod history;
+mod hook;
+mod knowledge;
+mod lifecycle;
+mod support;

@@ -1,0 +1,150 @@
+//! A scratch home folder, which makes a separate installation.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+    thread,
+};
+
+use serde_json::Value;
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use super::{command::Invocation, log::Log, model::StandIn};
+
+/// Commands see nothing of the developer's environment, and model calls go to the stand-in,
+/// so no test can reach a real agent or provider. The daemon is stopped on drop.
+pub struct Home {
+    pub model: StandIn,
+    path: PathBuf,
+    _folder: TempDir,
+}
+
+impl Home {
+    pub fn new() -> Self {
+        // macOS's own temporary folder is too deep for a socket's address, and /tmp is a link.
+        let folder = tempfile::Builder::new().prefix("sr").tempdir_in("/tmp").unwrap();
+        let path = folder.path().canonicalize().unwrap();
+        Self { model: StandIn::start(), path, _folder: folder }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn join(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.path.join(relative)
+    }
+
+    /// The default state folder.
+    pub fn state(&self) -> PathBuf {
+        self.join(".local/state/stillroom")
+    }
+
+    /// The default vault.
+    pub fn vault(&self) -> PathBuf {
+        self.join(".local/share/stillroom/vault")
+    }
+
+    /// Prepares a run of the client.
+    pub fn stillroom(&self, args: &[&str]) -> Invocation {
+        self.program(env!("CARGO_BIN_EXE_stillroom"), args)
+    }
+
+    /// Prepares a run of any program inside this home.
+    pub fn program(&self, program: impl AsRef<Path>, args: &[&str]) -> Invocation {
+        let mut command = Command::new(program.as_ref());
+        command.args(args).current_dir(&self.path).env_clear();
+        Invocation::new(command)
+            .env("HOME", &self.path)
+            .env("PATH", "/usr/bin:/bin")
+            .env("TZ", "UTC")
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("STILLROOM_API_URL", self.model.url())
+    }
+
+    /// Runs the client, expects success, and parses its output.
+    #[track_caller]
+    pub fn json(&self, args: &[&str]) -> Value {
+        self.stillroom(args).json()
+    }
+
+    /// Runs the client, expects failure, and returns its message.
+    #[track_caller]
+    pub fn fails(&self, args: &[&str]) -> String {
+        self.stillroom(args).fails()
+    }
+
+    /// Writes a file, along with the folders above it.
+    pub fn write(&self, relative: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.join(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+
+    pub fn write_config(&self, toml: &str) {
+        self.write(".config/stillroom/config.toml", toml);
+    }
+
+    /// The path of a file or folder in `tests/samples`.
+    pub fn sample(name: &str) -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(name)
+    }
+
+    /// Copies the contents of a folder in `tests/samples`.
+    pub fn copy_sample(&self, name: &str, to: impl AsRef<Path>) {
+        let sample = Self::sample(name);
+        for entry in WalkDir::new(&sample).into_iter().map(Result::unwrap) {
+            if entry.file_type().is_file() {
+                let inside = entry.path().strip_prefix(&sample).unwrap();
+                self.write(to.as_ref().join(inside), fs::read(entry.path()).unwrap());
+            }
+        }
+    }
+
+    /// Makes a git repository with one commit.
+    pub fn repository(&self, relative: &str, origin: Option<&str>) -> PathBuf {
+        let path = self.join(relative);
+        fs::create_dir_all(&path).unwrap();
+        self.git(&path, &["init", "--initial-branch=main"]);
+        self.git(&path, &["commit", "--allow-empty", "--message=Start"]);
+        if let Some(origin) = origin {
+            self.git(&path, &["remote", "add", "origin", origin]);
+        }
+        path
+    }
+
+    pub fn worktree(&self, repository: &Path, relative: &str) -> PathBuf {
+        let path = self.join(relative);
+        self.git(repository, &["worktree", "add", path.to_str().unwrap()]);
+        path
+    }
+
+    /// Begins a Claude Code session in the default source folder.
+    pub fn claude_log(&self, cwd: impl AsRef<Path>) -> Log {
+        Log::claude(&self.join(".claude/projects"), cwd.as_ref())
+    }
+
+    /// Begins a Codex session in the default source folder.
+    pub fn codex_log(&self, cwd: impl AsRef<Path>) -> Log {
+        Log::codex(&self.join(".codex/sessions"), cwd.as_ref())
+    }
+
+    fn git(&self, folder: &Path, args: &[&str]) {
+        let author = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com"];
+        self.program("git", &[&author, args].concat()).cwd(folder).succeeds();
+    }
+}
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        if thread::panicking()
+            && let Ok(log) = fs::read_to_string(self.state().join("daemon.log"))
+        {
+            eprintln!("--- daemon.log\n{log}");
+        }
+        self.stillroom(&["daemon", "stop"]).run();
+    }
+}

@@ -1,0 +1,200 @@
+//! A rule-based stand-in for a model, on loopback. It tests plumbing, never prompt quality.
+//!
+//! Each "Decision: …" sentence in a prompt becomes a claim. In brew, an equal claim is
+//! equivalent, one with the same first word conflicts, and any other is new.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock, Mutex},
+    thread::{self, JoinHandle},
+};
+
+use regex::Regex;
+use serde_json::{Value, json};
+use tiny_http::{Header, Request, Response, Server};
+
+static DECISION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"Decision: ([^.\n]+\.)").unwrap());
+
+pub struct StandIn {
+    server: Arc<Server>,
+    state: Arc<Mutex<State>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    Status(u16),
+    Garbage,
+    CutOff,
+    InventedQuote,
+    /// Never answers.
+    Hang,
+}
+
+/// A request that the stand-in received.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub authorization: Option<String>,
+    pub body: Value,
+    /// The user message, parsed.
+    pub input: Value,
+    pub fault: Option<Fault>,
+}
+
+type Script = Box<dyn FnMut(&Value) -> Option<Fault> + Send>;
+
+#[derive(Default)]
+struct State {
+    calls: Vec<Call>,
+    script: Option<Script>,
+    unanswered: Vec<Request>,
+}
+
+impl StandIn {
+    pub(super) fn start() -> Self {
+        let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
+        let state = Arc::<Mutex<State>>::default();
+        let thread = thread::spawn({
+            let (server, state) = (server.clone(), state.clone());
+            move || {
+                for request in server.incoming_requests() {
+                    state.lock().unwrap().serve(request);
+                }
+            }
+        });
+        Self { server, state, thread: Some(thread) }
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}/v1/chat/completions", self.server.server_addr())
+    }
+
+    pub fn calls(&self) -> Vec<Call> {
+        self.state.lock().unwrap().calls.clone()
+    }
+
+    /// Lets `script` pick a fault for each call from now on, given its input.
+    pub fn misbehave(&self, script: impl FnMut(&Value) -> Option<Fault> + Send + 'static) {
+        self.state.lock().unwrap().script = Some(Box::new(script));
+    }
+
+    pub fn recover(&self) {
+        self.state.lock().unwrap().script = None;
+    }
+}
+
+impl Drop for StandIn {
+    fn drop(&mut self) {
+        self.server.unblock();
+        // A panic in the thread has been printed, and has already failed a call.
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+impl State {
+    fn serve(&mut self, mut request: Request) {
+        // A cancelled job may hang up in the middle of a request.
+        let Ok(body) = serde_json::from_reader::<_, Value>(request.as_reader()) else { return };
+        let input: Value = serde_json::from_str(text(&body["messages"][1]["content"])).unwrap();
+        let fault = self.script.as_mut().and_then(|script| script(&input));
+        let authorization = (request.headers().iter())
+            .find(|header| header.field.equiv("Authorization"))
+            .map(|header| header.value.to_string());
+        self.calls.push(Call { authorization, body, input: input.clone(), fault });
+
+        let (status, reply) = match fault {
+            Some(Fault::Hang) => return self.unanswered.push(request),
+            Some(Fault::Status(status)) => (status, json!({ "error": { "message": "scripted" } })),
+            _ => (200, completion(&input, fault)),
+        };
+        let no_pause = Header::from_bytes("Retry-After", "0").unwrap();
+        let response = Response::from_string(reply.to_string()).with_status_code(status);
+        let _ = request.respond(response.with_header(no_pause));
+    }
+}
+
+fn completion(input: &Value, fault: Option<Fault>) -> Value {
+    let answer = match text(&input["task"]) {
+        "draft" => draft(input),
+        "extract" => extract(input, fault),
+        "brew" => brew(input),
+        "select" => json!({ "ids": ids(input) }),
+        "generate" => generate(input),
+        other => panic!("unknown task {other}"),
+    };
+    let (content, finish_reason) = match fault {
+        Some(Fault::Garbage) => ("Happy to help!".to_owned(), "stop"),
+        // The text is left whole, so that only the reason gives the fault away.
+        Some(Fault::CutOff) => (answer.to_string(), "length"),
+        _ => (answer.to_string(), "stop"),
+    };
+    json!({
+        "choices": [{ "message": { "content": content }, "finish_reason": finish_reason }],
+        "usage": { "prompt_tokens": 100, "completion_tokens": 10 },
+    })
+}
+
+fn draft(input: &Value) -> Value {
+    let drafted = |turn: &Value| {
+        let user = text(&turn["user"]);
+        let types = Vec::from_iter(DECISION.is_match(user).then_some("decision"));
+        let start: String = stillroom::text::one_line(user).chars().take(120).collect();
+        json!({ "id": turn["id"], "summary": format!("Asked: {start}"), "types": types })
+    };
+    json!({ "turns": items(&input["turns"]).map(drafted).collect::<Value>() })
+}
+
+fn extract(input: &Value, fault: Option<Fault>) -> Value {
+    let invented = (fault == Some(Fault::InventedQuote)).then_some("Nobody ever said this.");
+    let claims = items(&input["turns"]).flat_map(|turn| {
+        DECISION.captures_iter(text(&turn["user"])).map(move |said| {
+            json!({
+                "turn": turn["id"], "type": "decision", "subject": turn["subject"],
+                "statement": said[1], "rationale": "The user settled it.",
+                "quote": invented.unwrap_or(&said[0]),
+            })
+        })
+    });
+    json!({ "knowledge": claims.collect::<Value>() })
+}
+
+fn brew(input: &Value) -> Value {
+    fn topic(claim: &Value) -> Option<&str> {
+        text(&claim["statement"]).split_whitespace().next()
+    }
+
+    let mut current: HashMap<_, _> =
+        items(&input["heads"]).map(|head| (topic(head), head)).collect();
+    let actions = items(&input["inputs"]).map(|claim| {
+        let target = current.get(&topic(claim)).copied();
+        let kind = match target {
+            None => "new",
+            Some(target) if target["statement"] == claim["statement"] => "equivalent",
+            Some(_) => "conflicts",
+        };
+        if kind != "equivalent" {
+            current.insert(topic(claim), claim);
+        }
+        let target = target.map(|target| &target["id"]);
+        json!({ "id": claim["id"], "kind": kind, "target": target, "draft": null })
+    });
+    json!({ "actions": actions.collect::<Value>() })
+}
+
+fn generate(input: &Value) -> Value {
+    let bullets = items(&input["knowledge"]).map(|claim| ["- ", text(&claim["statement"]), "\n"]);
+    let body: String = bullets.flatten().collect();
+    json!({ "body": format!("# Decisions\n\n{body}"), "ids": ids(input) })
+}
+
+fn ids(input: &Value) -> Value {
+    items(&input["knowledge"]).map(|claim| claim["id"].clone()).collect()
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().unwrap().iter()
+}
+
+fn text(string: &Value) -> &str {
+    string.as_str().unwrap()
+}
