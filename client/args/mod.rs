@@ -1,0 +1,292 @@
+//! The command line. Doc comments here are the text of `--help`.
+
+mod when;
+
+use std::{ffi::OsString, num::NonZeroU32, path::PathBuf};
+
+use clap::{ArgAction, Parser, Subcommand, ValueEnum};
+use stillroom::{time::Time, v1};
+
+/// Memory for coding agents: searchable history and approved knowledge from Claude Code and
+/// Codex logs.
+#[derive(Debug, Parser)]
+#[command(name = "stillroom", version, disable_version_flag = true, max_term_width = 100)]
+#[command(after_help = "Start with `stillroom sync`, then search with `stillroom feedstock WORD`.")]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print JSON, even on a terminal
+    #[arg(long, global = true, display_order = 900)]
+    pub json: bool,
+    /// Print version
+    #[arg(short = 'v', short_alias = 'V', long, action = ArgAction::Version, display_order = 1000)]
+    version: (),
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Catch up with the logs and the vault
+    Sync {
+        /// Cover all history (the search index always does)
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show what is indexed, and how each stage is doing
+    Status,
+    /// List or search past turns
+    Feedstock(Feedstock),
+    /// Show turns by id
+    Show(Show),
+    /// List sessions, or read one
+    #[command(subcommand)]
+    Session(Session),
+    /// Summarise turns and extract claims from them (calls a model)
+    Draw(Draw),
+    /// Merge new claims with what is already known (calls a model)
+    Brew(Brew),
+    /// List or search claims
+    #[command(visible_alias = "kn", disable_help_subcommand = true)]
+    Knowledge(Knowledge),
+    /// Approve claims, so that they can reach an agent
+    Approve(ClaimIds),
+    /// Reject claims, or withdraw approved ones
+    Reject(ClaimIds),
+    /// Write each subject's documents from its approved claims (calls a model)
+    Distill(Distill),
+    /// Print what a session that starts in this folder is given
+    Context(Context),
+    /// Answer an agent's hook event, read from stdin; always exits 0
+    Hook {
+        /// Ignored, so that settings may name the event
+        #[arg(hide = true)]
+        labels: Vec<OsString>,
+    },
+    /// Start, stop or inspect the background process
+    #[command(subcommand)]
+    Daemon(Daemon),
+}
+
+/// The flags that every search has.
+#[derive(Debug, clap::Args)]
+pub struct Search {
+    /// Words that must all occur; with none, the newest come first
+    #[arg(value_name = "KEYWORD")]
+    pub keywords: Vec<String>,
+    /// Not before this date, time or age (2026-03-01, 2026-03-01T09:30, 7d)
+    #[arg(long, value_name = "WHEN", value_parser = when::first_instant)]
+    pub since: Option<Time>,
+    /// Not after this date, time or age
+    #[arg(long, value_name = "WHEN", value_parser = when::last_instant)]
+    pub until: Option<Time>,
+    /// The most results to return [default: 20]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u32>,
+    /// The most tokens of results to return [default: 2000, unless a count is given]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub max_tokens: Option<i64>,
+    /// Only this type of knowledge, such as `decision`
+    #[arg(long)]
+    pub r#type: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Feedstock {
+    #[command(flatten)]
+    pub search: Search,
+    /// Only this session
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+    /// Only this agent
+    #[arg(long)]
+    pub agent: Option<Agent>,
+    /// The newest N turns, oldest first
+    #[arg(long, value_name = "N", value_parser = count, conflicts_with = "keywords")]
+    pub last: Option<NonZeroU32>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Show {
+    /// Turn ids, or the start of each (fs-1a2b3c4d)
+    #[arg(value_name = "ID", required = true)]
+    pub ids: Vec<String>,
+    /// Print the whole dialogue of one turn
+    #[arg(long)]
+    pub raw: bool,
+    /// The page of a long dialogue
+    #[arg(long, value_name = "N", value_parser = count, default_value = "1", requires = "raw")]
+    pub page: NonZeroU32,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Session {
+    /// List sessions, the most recently active first
+    List {
+        /// The most sessions to list; 0 means all [default: 20 on a terminal, else all]
+        #[arg(long, value_name = "N")]
+        limit: Option<u32>,
+    },
+    /// Print a session's turns
+    Show {
+        /// A session id, or the start of one
+        id: String,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "With no path, bound or --max, the logs of the last 24 hours are drawn.")]
+pub struct Draw {
+    /// Logs, or folders of logs, inside the sources
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The most turns to draw
+    #[arg(long, value_name = "N", value_parser = count)]
+    pub max: Option<NonZeroU32>,
+    /// Only logs changed since this date, time or age (2026-03-01, 90m, 7d)
+    #[arg(long, value_name = "WHEN", value_parser = when::first_instant)]
+    pub since: Option<Time>,
+    /// Only logs last changed by this date, time or age
+    #[arg(long, value_name = "WHEN", value_parser = when::first_instant)]
+    pub until: Option<Time>,
+    /// Only these agents' logs
+    #[arg(long, value_name = "AGENT", value_delimiter = ',', conflicts_with = "paths")]
+    pub source: Vec<Agent>,
+    /// Which turns come first
+    #[arg(long, default_value = "newest")]
+    pub order: Order,
+    /// Print each step on stderr
+    #[arg(long)]
+    pub verbose: bool,
+    /// Act as a Stop hook: tell the daemon that the log named on stdin has grown
+    #[arg(long)]
+    hook: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Brew {
+    /// The most subjects to brew
+    #[arg(long, value_name = "N", value_parser = count)]
+    pub max: Option<NonZeroU32>,
+    /// Print each step on stderr
+    #[arg(long)]
+    pub verbose: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Distill {
+    /// The most documents to consider, going on from where the last such run stopped
+    #[arg(long, value_name = "N", value_parser = count)]
+    pub max: Option<NonZeroU32>,
+    /// Only this subject's documents
+    #[arg(long)]
+    pub subject: Option<String>,
+    /// Only documents made from this template
+    #[arg(long)]
+    pub template: Option<String>,
+    /// Print each step on stderr
+    #[arg(long)]
+    pub verbose: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Knowledge {
+    #[command(subcommand)]
+    pub command: Option<KnowledgeCommand>,
+    #[command(flatten)]
+    pub search: Search,
+    /// Only this subject
+    #[arg(long)]
+    pub subject: Option<String>,
+    /// Add the claims that wait for approval
+    #[arg(long)]
+    pub include_pending: bool,
+    /// Add superseded and rejected claims
+    #[arg(long)]
+    pub include_retired: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum KnowledgeCommand {
+    /// Show claims in full
+    Show(ClaimIds),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ClaimIds {
+    /// Claim ids, or the start of each (kn-1a2b3c4d)
+    #[arg(value_name = "ID", required = true)]
+    pub ids: Vec<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Context {
+    /// The most tokens to print [default: from the config]
+    #[arg(long, value_name = "N", value_parser = count)]
+    pub max_tokens: Option<NonZeroU32>,
+    /// Act as a SessionStart hook that prints plain text
+    #[arg(long)]
+    hook: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Daemon {
+    /// Start the daemon, unless it runs already (other commands do this for you)
+    Start,
+    /// Stop the daemon, and wait until it is gone
+    Stop,
+    /// Stop the daemon and start it again
+    Restart,
+    /// Print the end of the daemon's log
+    Logs {
+        /// How many lines to print
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]
+        lines: usize,
+    },
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Agent {
+    Claude,
+    Codex,
+}
+
+impl From<Agent> for i32 {
+    fn from(agent: Agent) -> Self {
+        match agent {
+            Agent::Claude => v1::Agent::Claude.into(),
+            Agent::Codex => v1::Agent::Codex.into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Order {
+    Newest,
+    Oldest,
+}
+
+fn count(text: &str) -> Result<NonZeroU32, &'static str> {
+    text.parse().map_err(|_| "expected a whole number, 1 or more")
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_definition_is_consistent() {
+        Args::command().debug_assert();
+    }
+
+    #[test]
+    fn show_is_a_subcommand_only_as_the_first_word() {
+        let is_show = |line: &str| match Args::parse_from(line.split(' ')).command {
+            Command::Knowledge(knowledge) => knowledge.command.is_some(),
+            other => panic!("parsed as {other:?}"),
+        };
+        assert!(is_show("stillroom kn --json show kn-1"));
+        assert!(!is_show("stillroom kn slide show"));
+        assert!(!is_show("stillroom kn -- show"));
+    }
+}

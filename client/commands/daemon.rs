@@ -1,0 +1,37 @@
+//! `sync`, `status` and `daemon start|stop|restart`.
+
+use anyhow::Result;
+use stillroom::v1::{StatusRequest, SyncRequest};
+
+use super::{Client, job};
+use crate::{
+    connection,
+    output::{daemon::Life, progress::Meter, sources},
+};
+
+pub async fn sync(client: &Client, all: bool) -> Result<()> {
+    let mut daemon = client.connect().await?.daemon();
+    let report = job::follow(daemon.sync(SyncRequest { all }), Meter::new(false)).await?;
+    client.printer.print(&report)?;
+    if let Some(index) = &report.index {
+        sources::explain_if_empty(index);
+    }
+    Ok(())
+}
+
+pub async fn status(client: &Client) -> Result<()> {
+    let status = client.connect().await?.daemon().status(StatusRequest {}).await?;
+    client.printer.print(status.get_ref())
+}
+
+pub async fn start(client: &Client) -> Result<()> {
+    client.printer.print(&Life::Running(connection::open(&client.state).await?.hello))
+}
+
+pub async fn stop(client: &Client) -> Result<()> {
+    client.printer.print(&Life::Stopped(connection::stop(&client.state).await?))
+}
+
+pub async fn restart(client: &Client) -> Result<()> {
+    client.printer.print(&Life::Running(connection::restart(&client.state).await?.hello))
+}

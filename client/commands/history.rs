@@ -1,0 +1,97 @@
+//! `feedstock`, `show` and `session list|show`.
+
+use anyhow::{Context, Result, ensure};
+use stillroom::v1::{
+    GetSessionRequest, GetTurnsRequest, ListSessionsRequest, SearchTurnsRequest, StatusRequest,
+};
+
+use super::{Client, query};
+use crate::{
+    args,
+    connection::Connection,
+    output::{raw::RawPage, results::Results, sessions::SessionList, sources},
+};
+
+/// About a screenful.
+const SESSIONS_FOR_PEOPLE: u32 = 20;
+
+const TURNS_PER_REQUEST: u32 = 200;
+
+pub async fn search(client: &Client, args: args::Feedstock) -> Result<()> {
+    let mut query = query::from_flags(&args.search)?;
+    if let Some(last) = args.last {
+        query.limit = last.get();
+    }
+    let budget = query::budget(args.search.max_tokens, query.limit);
+    let request = SearchTurnsRequest {
+        query: Some(query),
+        agent: args.agent.map_or(0, Into::into),
+        session: args.session.unwrap_or_default(),
+        r#type: args.search.r#type.unwrap_or_default(),
+    };
+    let connection = client.connect().await?;
+    let reply = connection.history().search_turns(request).await?.into_inner();
+
+    let mut results = Results::within(budget, reply.hits, reply.total, reply.warnings);
+    if args.last.is_some() {
+        results.reverse();
+    }
+    client.printer.print(&results)?;
+    if reply.total == 0 {
+        explain_if_no_logs(client, &connection).await?;
+    }
+    Ok(())
+}
+
+pub async fn show(client: &Client, args: args::Show) -> Result<()> {
+    ensure!(!args.raw || args.ids.len() == 1, "--raw shows one turn at a time. Give one id.");
+    let request = GetTurnsRequest { ids: args.ids };
+    let reply = client.connect().await?.history().get_turns(request).await?.into_inner();
+    if !args.raw {
+        return client.printer.print(&reply);
+    }
+    let turn = reply.turns.first().context("the daemon returned no turn")?;
+    client.printer.print(&RawPage::of(turn, args.page)?)
+}
+
+pub async fn list_sessions(client: &Client, limit: Option<u32>) -> Result<()> {
+    let default = if client.printer.is_for_people() { SESSIONS_FOR_PEOPLE } else { 0 };
+    let limit = limit.unwrap_or(default);
+    // One more than is shown tells whether there are more.
+    let request =
+        ListSessionsRequest { limit: if limit == 0 { 0 } else { limit.saturating_add(1) } };
+    let connection = client.connect().await?;
+    let mut reply = connection.history().list_sessions(request).await?.into_inner();
+
+    let has_more = limit > 0 && reply.sessions.len() > limit as usize;
+    if has_more {
+        reply.sessions.pop();
+    }
+    let is_empty = reply.sessions.is_empty();
+    client.printer.print(&SessionList { reply, has_more })?;
+    if is_empty {
+        explain_if_no_logs(client, &connection).await?;
+    }
+    Ok(())
+}
+
+pub async fn show_session(client: &Client, id: String) -> Result<()> {
+    let mut history = client.connect().await?.history();
+    let mut request = GetSessionRequest { id, offset: 0, limit: TURNS_PER_REQUEST };
+    let mut whole = history.get_session(request.clone()).await?.into_inner();
+    // A short page is the last one.
+    while whole.turns.len() == (request.offset + request.limit) as usize {
+        request.offset += request.limit;
+        whole.turns.extend(history.get_session(request.clone()).await?.into_inner().turns);
+    }
+    client.printer.print(&whole)
+}
+
+async fn explain_if_no_logs(client: &Client, connection: &Connection) -> Result<()> {
+    if client.printer.is_for_people()
+        && let Some(index) = connection.daemon().status(StatusRequest {}).await?.into_inner().index
+    {
+        sources::explain_if_empty(&index);
+    }
+    Ok(())
+}

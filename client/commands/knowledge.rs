@@ -1,0 +1,61 @@
+//! `knowledge`, `approve`, `reject` and `context`: the vault's commands that need no model.
+
+use std::num::NonZeroU32;
+
+use anyhow::Result;
+use stillroom::v1::{
+    GetClaimsRequest, GetContextRequest, ReviewRequest, SearchClaimsRequest, Verdict,
+};
+
+use super::{Client, query};
+use crate::{
+    args,
+    output::{claims::Reviewed, results::Results, stderr},
+};
+
+pub async fn search(client: &Client, args: args::Knowledge) -> Result<()> {
+    let query = query::from_flags(&args.search)?;
+    let budget = query::budget(args.search.max_tokens, query.limit);
+    let request = SearchClaimsRequest {
+        query: Some(query),
+        subject: args.subject.unwrap_or_default(),
+        r#type: args.search.r#type.unwrap_or_default(),
+        include_pending: args.include_pending,
+        include_retired: args.include_retired,
+    };
+    let reply = client.connect().await?.knowledge().search_claims(request).await?.into_inner();
+    client.printer.print(&Results::within(budget, reply.claims, reply.total, reply.warnings))?;
+    if reply.total == 0 && !args.include_pending && client.printer.is_for_people() {
+        stderr::note("Add --include-pending to see the claims that wait for approval.");
+    }
+    Ok(())
+}
+
+pub async fn show(client: &Client, ids: Vec<String>) -> Result<()> {
+    let reply = client.connect().await?.knowledge().get_claims(GetClaimsRequest { ids }).await?;
+    client.printer.print(reply.get_ref())
+}
+
+pub async fn review(client: &Client, ids: Vec<String>, verdict: Verdict) -> Result<()> {
+    let request = ReviewRequest { ids, verdict: verdict.into() };
+    let reply = client.connect().await?.knowledge().review(request).await?.into_inner();
+    client.printer.print(&Reviewed { verdict, claims: reply.claims })
+}
+
+pub async fn context(client: &Client, args: args::Context) -> Result<()> {
+    let request = GetContextRequest {
+        cwd: client.environment.directory.to_string_lossy().into_owned(),
+        max_tokens: args.max_tokens.map_or(0, NonZeroU32::get),
+        for_hook: false,
+    };
+    let reply = client.connect().await?.recall().get_context(request).await?.into_inner();
+    client.printer.print_verbatim("context", &reply.text)?;
+    stderr::warnings(&reply.warnings);
+    if reply.text.is_empty() && client.printer.is_for_people() {
+        stderr::note(
+            "A session that starts here is given nothing yet. \
+             Claims get here through `stillroom draw`, `brew`, `approve` and `distill`.",
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! Each command turns its arguments into a request and hands the reply to [`crate::output`].
+
+mod daemon;
+mod history;
+mod job;
+mod knowledge;
+mod logs;
+mod pipeline;
+mod query;
+
+use anyhow::Result;
+use stillroom::{
+    places::{Environment, StateFolder},
+    v1::Verdict,
+};
+
+use crate::{
+    args::{Command, Daemon, Knowledge, KnowledgeCommand, Session},
+    connection::{self, Connection},
+    output::Printer,
+};
+
+/// What every command works with.
+pub struct Client {
+    environment: Environment,
+    state: StateFolder,
+    printer: Printer,
+}
+
+impl Client {
+    pub fn new(environment: Environment, printer: Printer) -> Self {
+        Self { state: environment.state_folder(), environment, printer }
+    }
+
+    async fn connect(&self) -> Result<Connection> {
+        Ok(connection::open(&self.state).await?.connection)
+    }
+}
+
+pub async fn run(client: &Client, command: Command) -> Result<()> {
+    match command {
+        Command::Sync { all } => daemon::sync(client, all).await,
+        Command::Status => daemon::status(client).await,
+        Command::Daemon(Daemon::Start) => daemon::start(client).await,
+        Command::Daemon(Daemon::Stop) => daemon::stop(client).await,
+        Command::Daemon(Daemon::Restart) => daemon::restart(client).await,
+        Command::Daemon(Daemon::Logs { lines }) => logs::print(client, lines),
+
+        Command::Feedstock(args) => history::search(client, args).await,
+        Command::Show(args) => history::show(client, args).await,
+        Command::Session(Session::List { limit }) => history::list_sessions(client, limit).await,
+        Command::Session(Session::Show { id }) => history::show_session(client, id).await,
+
+        Command::Draw(args) => pipeline::draw(client, args).await,
+        Command::Brew(args) => pipeline::brew(client, args).await,
+        Command::Distill(args) => pipeline::distill(client, args).await,
+
+        Command::Knowledge(Knowledge { command: Some(KnowledgeCommand::Show(claims)), .. }) => {
+            knowledge::show(client, claims.ids).await
+        }
+        Command::Knowledge(args) => knowledge::search(client, args).await,
+        Command::Approve(claims) => knowledge::review(client, claims.ids, Verdict::Approve).await,
+        Command::Reject(claims) => knowledge::review(client, claims.ids, Verdict::Reject).await,
+        Command::Context(args) => knowledge::context(client, args).await,
+
+        // `main` hands hooks to `crate::hook` before it parses anything.
+        Command::Hook { .. } => Ok(()),
+    }
+}

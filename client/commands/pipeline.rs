@@ -1,0 +1,73 @@
+//! `draw`, `brew` and `distill`: the commands that call a model.
+//!
+//! An item that fails is named on stderr but does not fail the command: the next run retries it.
+
+use std::{num::NonZeroU32, path::Path};
+
+use anyhow::{Context, Result, ensure};
+use stillroom::{
+    MODEL_VARIABLES,
+    places::Environment,
+    text::counted,
+    time,
+    v1::{BrewRequest, DistillRequest, DrawRequest, ModelAccess},
+};
+
+use super::{Client, job, query};
+use crate::{
+    args::{self, Order},
+    output::progress::Meter,
+};
+
+pub async fn draw(client: &Client, args: args::Draw) -> Result<()> {
+    query::check_order(args.since, args.until)?;
+    let paths = args.paths.iter().map(|path| absolute(&client.environment, path));
+    let request = DrawRequest {
+        access: Some(model_access(&client.environment)),
+        paths: paths.collect::<Result<_>>()?,
+        agents: args.source.into_iter().map(Into::into).collect(),
+        since: args.since.map(time::to_wire),
+        until: args.until.map(time::to_wire),
+        max: args.max.map_or(0, NonZeroU32::get),
+        oldest_first: args.order == Order::Oldest,
+    };
+    let mut knowledge = client.connect().await?.knowledge();
+    let report = job::follow(knowledge.draw(request), Meter::new(args.verbose)).await?;
+    client.printer.print(&report)?;
+
+    let unread = report.source_failures.len() as u64;
+    ensure!(unread == 0, "{} could not be read", counted(unread, "log"));
+    Ok(())
+}
+
+pub async fn brew(client: &Client, args: args::Brew) -> Result<()> {
+    let request = BrewRequest {
+        access: Some(model_access(&client.environment)),
+        max: args.max.map_or(0, NonZeroU32::get),
+    };
+    let mut knowledge = client.connect().await?.knowledge();
+    client.printer.print(&job::follow(knowledge.brew(request), Meter::new(args.verbose)).await?)
+}
+
+pub async fn distill(client: &Client, args: args::Distill) -> Result<()> {
+    let request = DistillRequest {
+        access: Some(model_access(&client.environment)),
+        subject: args.subject.unwrap_or_default(),
+        template: args.template.unwrap_or_default(),
+        max: args.max.map_or(0, NonZeroU32::get),
+    };
+    let mut knowledge = client.connect().await?.knowledge();
+    client.printer.print(&job::follow(knowledge.distill(request), Meter::new(args.verbose)).await?)
+}
+
+/// The daemon may have been started from another shell, without this one's keys.
+fn model_access(environment: &Environment) -> ModelAccess {
+    let pair = |&name: &&str| Some((name.into(), environment.text(name)?.into()));
+    ModelAccess { variables: MODEL_VARIABLES.iter().filter_map(pair).collect() }
+}
+
+fn absolute(environment: &Environment, path: &Path) -> Result<String> {
+    let path = environment.resolve(path, &environment.directory);
+    let text = path.to_str().with_context(|| format!("{} is not valid UTF-8", path.display()))?;
+    Ok(text.into())
+}

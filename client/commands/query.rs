@@ -1,0 +1,52 @@
+//! From the flags that searches share to a query and a size budget.
+
+use anyhow::{Result, ensure};
+use stillroom::{
+    time::{self, Time},
+    v1::Query,
+};
+
+use crate::args::Search;
+
+const DEFAULT_TOKENS: usize = 2000;
+const BYTES_PER_TOKEN: usize = 4;
+
+pub fn from_flags(search: &Search) -> Result<Query> {
+    check_order(search.since, search.until)?;
+    let words = search.keywords.iter().flat_map(|keyword| keyword.split_whitespace());
+    Ok(Query {
+        keywords: words.map(Into::into).collect(),
+        since: search.since.map(time::to_wire),
+        until: search.until.map(time::to_wire),
+        limit: search.limit.unwrap_or(0),
+    })
+}
+
+pub fn check_order(since: Option<Time>, until: Option<Time>) -> Result<()> {
+    let in_order = since.zip(until).is_none_or(|(since, until)| since <= until);
+    ensure!(in_order, "--since is later than --until, so nothing can match");
+    Ok(())
+}
+
+/// The most bytes of results to print. The default protects an agent's context, but whoever asks
+/// for a number of results gets that number.
+pub fn budget(max_tokens: Option<i64>, limit: u32) -> usize {
+    match max_tokens.and_then(|tokens| usize::try_from(tokens).ok()) {
+        Some(tokens @ 1..) => tokens.saturating_mul(BYTES_PER_TOKEN),
+        _ if limit > 0 => usize::MAX,
+        _ => DEFAULT_TOKENS * BYTES_PER_TOKEN,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_explicit_budget_cuts_an_explicit_limit() {
+        assert_eq!(budget(None, 0), 8000);
+        assert_eq!(budget(Some(-1), 0), 8000);
+        assert_eq!(budget(None, 500), usize::MAX);
+        assert_eq!(budget(Some(80), 500), 320);
+    }
+}

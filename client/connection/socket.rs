@@ -1,0 +1,80 @@
+//! Connecting to the Unix socket, and telling "nobody is there" from "not allowed".
+
+use std::{
+    env,
+    io::{self, ErrorKind},
+    path::Path,
+    time::Duration,
+};
+
+use anyhow::{Result, bail};
+use rustix::process::Pid;
+use stillroom::places::{SOCKET_NAME, StateFolder};
+use tokio::net::UnixStream;
+use tonic::transport::{Channel, Endpoint};
+
+/// `sun_path` holds 108 bytes on Linux and 104 on macOS.
+const PATH_LIMIT: usize = 100;
+
+/// Jobs have no deadline, so pings are what notices a daemon that freezes during one.
+const PING_EVERY: Duration = Duration::from_secs(30);
+
+/// Opens a gRPC channel, or returns `None` if nothing listens.
+pub async fn channel(state: &StateFolder) -> Result<Option<Channel>> {
+    dial(state, async |path| {
+        let endpoint = Endpoint::from_shared(format!("unix:{path}"))?
+            .http2_keep_alive_interval(PING_EVERY)
+            .keep_alive_timeout(PING_EVERY);
+        Ok(endpoint.connect().await?)
+    })
+    .await
+}
+
+/// The process that listens. The kernel says so, which works on a frozen daemon and, unlike a
+/// stored pid, cannot be stale.
+pub async fn owner(state: &StateFolder) -> Result<Option<Pid>> {
+    let peer = dial(state, async |path| Ok(UnixStream::connect(path).await?.peer_cred()?)).await?;
+    Ok(peer.and_then(|peer| Pid::from_raw(peer.pid()?)))
+}
+
+async fn dial<T>(
+    state: &StateFolder,
+    connect: impl AsyncFnOnce(&str) -> Result<T>,
+) -> Result<Option<T>> {
+    let socket = state.socket();
+    let attempt = match socket.to_str().filter(|path| path.len() < PATH_LIMIT) {
+        Some(path) => connect(path).await,
+        None => inside(state.path(), connect(SOCKET_NAME)).await,
+    };
+    let error = match attempt {
+        Ok(connected) => return Ok(Some(connected)),
+        Err(error) => error,
+    };
+    let kind = error.chain().find_map(|cause| cause.downcast_ref().map(io::Error::kind));
+    match kind {
+        Some(
+            ErrorKind::NotFound
+            | ErrorKind::NotADirectory
+            | ErrorKind::ConnectionRefused
+            | ErrorKind::ConnectionReset
+            | ErrorKind::BrokenPipe,
+        ) => Ok(None),
+        Some(ErrorKind::PermissionDenied) => bail!(
+            "not permitted to connect to {}. Agent sandboxes block Unix sockets: allow this one \
+             in the agent's settings, or run the command outside the sandbox.",
+            socket.display()
+        ),
+        _ => bail!("cannot connect to {}: {}", socket.display(), error.root_cause()),
+    }
+}
+
+/// Works from within `folder`, where a short relative path reaches the socket. Nothing else in
+/// the client runs meanwhile.
+async fn inside<T>(folder: &Path, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let origin = env::current_dir();
+    env::set_current_dir(folder)?;
+    let outcome = work.await;
+    // A deleted folder cannot be gone back to, and then no relative path meant anything.
+    let _ = origin.and_then(env::set_current_dir);
+    outcome
+}

@@ -1,0 +1,47 @@
+//! How a run ends: the message and the exit code.
+//!
+//! The code is never 2, which Claude Code and Codex read from a hook as "block this action".
+
+use std::{error::Error, process::ExitCode};
+
+use clap::error::ErrorKind;
+use tonic::{Code, Status};
+
+use crate::output::stderr;
+
+/// What shells report for a process that SIGINT ended.
+const INTERRUPTED: u8 = 130;
+
+/// The person pressed Ctrl-C. Holds what became of the work.
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted. {0}")]
+pub struct Interrupted(pub &'static str);
+
+pub fn on_error(error: &anyhow::Error) -> ExitCode {
+    stderr::error(&error.downcast_ref().map_or_else(|| format!("{error:#}"), explain));
+    if error.is::<Interrupted>() { INTERRUPTED.into() } else { ExitCode::FAILURE }
+}
+
+/// Handles what clap calls errors, which include `--help` and `--version`.
+pub fn on_usage(usage: &clap::Error) -> ExitCode {
+    if !usage.use_stderr() || usage.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        // This fails only when nobody is reading any more.
+        let _ = usage.print();
+    } else {
+        stderr::error(usage.to_string().trim_start_matches("error: ").trim_end());
+    }
+    if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+fn explain(status: &Status) -> String {
+    if status.code() == Code::Unimplemented {
+        "the daemon is from another release and does not know this request. \
+         Install both binaries together, then run `stillroom daemon restart`."
+            .into()
+    } else if status.source().is_some() {
+        // Only a status made on this side, by the transport, has a source.
+        "lost the connection to the daemon. Run `stillroom daemon logs` to see why.".into()
+    } else {
+        status.message().into()
+    }
+}

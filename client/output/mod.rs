@@ -1,0 +1,99 @@
+//! Printing: text for people on a terminal, JSON everywhere else.
+//!
+//! The JSON is a contract with scripts, and with those written for knowbrew in particular. It may
+//! gain keys but never loses one. The text may change freely.
+
+pub mod claims;
+pub mod daemon;
+mod json;
+mod page;
+pub mod progress;
+pub mod raw;
+pub mod results;
+mod runs;
+pub mod sessions;
+pub mod sources;
+pub mod stderr;
+mod turns;
+mod words;
+
+use std::{
+    borrow::Cow,
+    io::{self, ErrorKind, IsTerminal, Write},
+};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use stillroom::v1::Warning;
+
+use self::page::Page;
+
+/// A command's result, in both of its forms.
+pub trait Report {
+    fn json(&self) -> Value;
+
+    fn text(&self, page: &mut Page);
+
+    /// What goes to stderr, whichever form is printed.
+    fn warnings(&self) -> Cow<'_, [Warning]> {
+        Cow::default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Printer {
+    Terminal,
+    Pipe,
+    /// `--json` was given.
+    Json,
+}
+
+impl Printer {
+    pub fn new(json: bool) -> Self {
+        match (json, io::stdout().is_terminal()) {
+            (true, _) => Self::Json,
+            (false, true) => Self::Terminal,
+            (false, false) => Self::Pipe,
+        }
+    }
+
+    pub fn is_for_people(self) -> bool {
+        self == Self::Terminal
+    }
+
+    pub fn print(self, report: &impl Report) -> Result<()> {
+        if self.is_for_people() {
+            let mut page = Page::new(textwrap::termwidth());
+            report.text(&mut page);
+            // This stream drops the styles under NO_COLOR and on a dumb terminal.
+            write_to(anstream::stdout(), page.as_str())?;
+        } else {
+            write(&json::pretty(&report.json()))?;
+        }
+        stderr::warnings(&report.warnings());
+        Ok(())
+    }
+
+    /// Prints a result that is itself text. Only `--json` wraps it, under `key`.
+    pub fn print_verbatim(self, key: &str, text: &str) -> Result<()> {
+        match self {
+            Self::Terminal if text.is_empty() => Ok(()),
+            Self::Terminal => write(&format!("{}\n", page::neutralise(text.trim_end()))),
+            Self::Pipe => write(text),
+            Self::Json => write(&json::pretty(&Value::from_iter([(key, text)]))),
+        }
+    }
+}
+
+/// Writes to stdout exactly as given.
+pub fn write(text: &str) -> Result<()> {
+    write_to(io::stdout(), text)
+}
+
+fn write_to(mut stdout: impl Write, text: &str) -> Result<()> {
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        // The reader has seen enough, as `head` does.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write the output"),
+    }
+}

@@ -1,0 +1,167 @@
+//! Laying out text for a terminal.
+//!
+//! Logs and notes can hold escape sequences. Every way onto a [`Page`] neutralises them, so the
+//! only styles that reach the terminal are ours.
+
+use std::fmt;
+
+use anstyle::{AnsiColor, Style};
+use stillroom::text::one_line;
+use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm, core::display_width};
+
+const GAP: &str = "  ";
+const INDENT: &str = "  ";
+
+pub struct Page {
+    text: String,
+    width: usize,
+}
+
+impl Page {
+    pub fn new(terminal_width: usize) -> Self {
+        Self { text: String::new(), width: terminal_width.clamp(40, 100) }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Puts cells side by side, leaving out the empty ones.
+    pub fn line(&mut self, cells: impl IntoIterator<Item = Cell>) {
+        let cells = cells.into_iter().filter(|cell| !cell.text.is_empty());
+        self.push(&cells.map(|cell| cell.to_string()).collect::<Vec<_>>().join(GAP));
+    }
+
+    /// A sentence of our own. It is not wrapped, so that a command in it can be copied.
+    pub fn say(&mut self, sentence: impl AsRef<str>) {
+        self.line([plain(sentence)]);
+    }
+
+    /// A suggestion of what to do next, set apart from the result.
+    pub fn hint(&mut self, sentence: impl AsRef<str>) {
+        self.gap();
+        self.line([dim(sentence)]);
+    }
+
+    /// Indented and wrapped text that keeps its own line breaks.
+    pub fn block(&mut self, text: &str) {
+        let options = Options::new(self.width - INDENT.len())
+            .wrap_algorithm(WrapAlgorithm::FirstFit)
+            // Paths, flags and addresses stay in one piece.
+            .word_separator(WordSeparator::AsciiSpace)
+            .word_splitter(WordSplitter::NoHyphenation);
+        for line in textwrap::wrap(&neutralise(text.trim_end()), options) {
+            self.push(&format!("{INDENT}{line}"));
+        }
+    }
+
+    /// A block under a heading, or nothing if there is no text.
+    pub fn section(&mut self, heading: &str, text: &str) {
+        if !text.trim().is_empty() {
+            self.line([strong(heading)]);
+            self.block(text);
+        }
+    }
+
+    /// Labelled values, leaving out the empty ones.
+    pub fn fields<'a>(&mut self, fields: impl IntoIterator<Item = (&'a str, String)>) {
+        let filled = fields.into_iter().filter(|(_, value)| !value.is_empty());
+        self.table(filled.map(|(label, value)| [dim(label), plain(value)]));
+    }
+
+    pub fn table<const N: usize>(&mut self, rows: impl IntoIterator<Item = [Cell; N]>) {
+        let rows: Vec<_> = rows.into_iter().collect();
+        let widths: [usize; N] = std::array::from_fn(|column| {
+            rows.iter().map(|row| display_width(&row[column].text)).max().unwrap_or(0)
+        });
+        for row in &rows {
+            let padded = row.iter().zip(widths).map(|(cell, width)| {
+                format!("{cell}{}{GAP}", " ".repeat(width - display_width(&cell.text)))
+            });
+            self.push(&padded.collect::<String>());
+        }
+    }
+
+    /// An empty line, but never two in a row and never the first.
+    pub fn gap(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    fn push(&mut self, line: &str) {
+        self.text.push_str(line.trim_end());
+        self.text.push('\n');
+    }
+}
+
+/// Harmless text on one line, with a style.
+pub struct Cell {
+    style: Style,
+    text: String,
+}
+
+impl Cell {
+    fn new(style: Style, text: &str) -> Self {
+        Self { style, text: neutralise(&one_line(text)) }
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { style, text } = self;
+        write!(formatter, "{style}{text}{style:#}")
+    }
+}
+
+pub fn plain(text: impl AsRef<str>) -> Cell {
+    Cell::new(Style::new(), text.as_ref())
+}
+
+pub fn dim(text: impl AsRef<str>) -> Cell {
+    Cell::new(Style::new().dimmed(), text.as_ref())
+}
+
+pub fn strong(text: impl AsRef<str>) -> Cell {
+    Cell::new(Style::new().bold(), text.as_ref())
+}
+
+/// For what a person may copy into the next command.
+pub fn accent(text: impl AsRef<str>) -> Cell {
+    Cell::new(AnsiColor::Cyan.on_default(), text.as_ref())
+}
+
+pub fn alert(text: impl AsRef<str>) -> Cell {
+    Cell::new(AnsiColor::Yellow.on_default(), text.as_ref())
+}
+
+/// Replaces the characters that could drive a terminal or reorder what it shows.
+pub fn neutralise(text: &str) -> String {
+    let harmless = |character: char| match character {
+        '\n' => character,
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
+        _ if character.is_control() => char::REPLACEMENT_CHARACTER,
+        _ => character,
+    };
+    text.replace("\r\n", "\n").replace('\t', "    ").chars().map(harmless).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_never_reach_the_terminal() {
+        let mut page = Page::new(80);
+        page.say("a\x1b[2Jb");
+        page.block("c\u{9b}d\re\u{202e}\r\nf");
+        assert_eq!(page.as_str(), "a�[2Jb\n  c�d�e�\n  f\n");
+    }
+
+    #[test]
+    fn columns_line_up_by_displayed_width() {
+        let mut page = Page::new(80);
+        page.table([[plain("金額"), plain("1")], [plain("a"), plain("2")]]);
+        assert_eq!(page.as_str(), "金額  1\na     2\n");
+    }
+}

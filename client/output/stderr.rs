@@ -1,0 +1,35 @@
+//! Everything but results: errors, warnings and notes.
+
+use std::io::Write;
+
+use stillroom::v1::Warning;
+
+use super::page::{alert, neutralise, plain};
+
+/// More than this would push the result off the screen.
+const MOST_WARNINGS: usize = 20;
+
+pub fn error(message: &str) {
+    note(&format!("stillroom: {message}"));
+}
+
+pub fn note(message: &str) {
+    write(&neutralise(message));
+}
+
+pub fn warnings(warnings: &[Warning]) {
+    let label = alert("warning:");
+    for Warning { path, reason } in warnings.iter().take(MOST_WARNINGS) {
+        let message =
+            if path.is_empty() { plain(reason) } else { plain(format!("{path}: {reason}")) };
+        write(&format!("{label} {message}"));
+    }
+    if let more @ 1.. = warnings.len().saturating_sub(MOST_WARNINGS) {
+        write(&format!("{label} and {more} more, which the JSON output lists"));
+    }
+}
+
+fn write(line: &str) {
+    // Unlike `eprintln!`, this does not panic when stderr is closed.
+    let _ = writeln!(anstream::stderr(), "{line}");
+}

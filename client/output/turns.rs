@@ -1,0 +1,116 @@
+//! Turns, as `feedstock` lists them and `show` prints them.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+use stillroom::{
+    text::{cut_middle, one_line},
+    v1::{GetTurnsResponse, Turn, TurnHit},
+};
+
+use super::{
+    Report, json,
+    page::{Page, accent, dim, plain},
+    results::Hit,
+    words,
+};
+
+/// How much of a message `show` prints without `--raw`.
+const PREVIEW_BYTES: usize = 1200;
+
+impl Hit for TurnHit {
+    const NONE: &str = "No turns found.";
+
+    fn json(&self) -> Value {
+        let Some(turn) = &self.turn else { return Value::Null };
+        let hit = json!({
+            "id": turn.id,
+            "timestamp": json::timestamp(turn.time),
+            "agent": words::agent(turn.agent()),
+            "session": turn.session,
+            "summary": turn.summary,
+            "types": turn.types,
+            "excerpt": self.excerpt,
+        });
+        json::without_empty(hit, &["types"])
+    }
+
+    fn text(&self, page: &mut Page) {
+        let Some(turn) = &self.turn else { return };
+        heading(page, turn);
+        let summary = (!turn.summary.is_empty()).then(|| format!("Summary: {}", turn.summary));
+        for text in [Some(&self.excerpt), summary.as_ref()].into_iter().flatten() {
+            if !text.is_empty() {
+                page.block(&one_line(text));
+            }
+        }
+    }
+
+    fn next_step(&self) -> Option<&'static str> {
+        Some("Read one with `stillroom show ID`.")
+    }
+}
+
+impl Report for GetTurnsResponse {
+    fn json(&self) -> Value {
+        let entry = |turn: &Turn| {
+            json!({
+                "id": turn.id,
+                "turn_id": turn.turn_id,
+                "timestamp": json::timestamp(turn.time),
+                "agent": words::agent(turn.agent()),
+                "session": { "id": turn.session },
+                "summary": turn.summary,
+                "types": turn.types,
+            })
+        };
+        json!({ "feedstocks": self.turns.iter().map(entry).collect::<Value>() })
+    }
+
+    fn text(&self, page: &mut Page) {
+        for turn in &self.turns {
+            page.gap();
+            heading(page, turn);
+            page.fields([
+                ("session", turn.session.clone()),
+                ("folder", turn.cwd.clone()),
+                ("branch", turn.branch.clone()),
+            ]);
+            page.gap();
+            page.section("Summary", &turn.summary);
+            preview(page, turn);
+        }
+    }
+}
+
+pub fn heading(page: &mut Page, turn: &Turn) {
+    let folder = if turn.repo_root.is_empty() { &turn.cwd } else { &turn.repo_root };
+    page.line([
+        accent(words::short_id(&turn.id)),
+        dim(words::local_time(turn.time)),
+        dim(words::agent(turn.agent())),
+        plain(folder.rsplit('/').next().unwrap_or_default()),
+        dim(turn.types.join(", ")),
+    ]);
+}
+
+fn preview(page: &mut Page, turn: &Turn) {
+    let Some(dialogue) = &turn.dialogue else { return };
+    let sections = [
+        ("User", &*dialogue.user),
+        ("User, during the turn", &dialogue.in_turn_input.join("\n")),
+        ("Assistant", dialogue.assistant()),
+    ];
+    let mut was_cut = false;
+    for (heading, text) in sections {
+        let shown = cut_middle(text, PREVIEW_BYTES);
+        was_cut |= matches!(shown, Cow::Owned(_));
+        page.section(heading, &shown);
+    }
+    page.section("Files edited", &dialogue.files_edited.join("\n"));
+    page.section("Commands", &cut_middle(&dialogue.commands.join("\n"), PREVIEW_BYTES));
+    if was_cut {
+        let id = words::short_id(&turn.id);
+        page.hint(format!("Read all of it with `stillroom show {id} --raw`."));
+    }
+}
