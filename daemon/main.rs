@@ -1,1 +1,56 @@
-fn main(){}
+//! `stillroomd`: watches agent logs, keeps the index and the vault, and answers over gRPC.
+//!
+//! `docs/architecture.md` is the map. Each layer uses only those listed after it.
+
+// Entry points.
+mod jobs;
+mod process;
+mod rpc;
+
+// What spans features.
+mod recall;
+
+// Features, which do not import each other.
+mod ingest;
+mod knowledge;
+
+// Services to the features.
+mod model;
+mod search;
+
+// Foundations.
+mod config;
+mod digest;
+mod fault;
+mod git;
+mod paths;
+mod progress;
+mod redact;
+mod stamp;
+mod store;
+mod transcript;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::process::AlreadyRunning;
+
+/// The stillroom daemon. Any `stillroom` command starts it when needed.
+#[derive(Parser)]
+#[command(name = "stillroomd", version)]
+struct Arguments {
+    /// Leave the caller's session, and log to the file alone
+    #[arg(long)]
+    detach: bool,
+}
+
+fn main() -> ExitCode {
+    let Err(error) = process::run(Arguments::parse().detach) else { return ExitCode::SUCCESS };
+    eprintln!("stillroomd: {}", format!("{error:#}").trim_end());
+    if error.is::<AlreadyRunning>() {
+        stillroom::EXIT_ALREADY_RUNNING.into()
+    } else {
+        ExitCode::FAILURE
+    }
+}

@@ -132,9 +132,15 @@ mod tests {
     fn the_state_folder_follows_the_first_usable_variable() {
         let default = Path::new("/home/dev/.local/state/stillroom");
         assert_eq!(state_with(&[]), default);
-        assert_eq!(state_with(&[("XDG_STATE_HOME", "relative"), ("STILLROOM_STATE_DIR", "")]), default);
+        assert_eq!(
+            state_with(&[("XDG_STATE_HOME", "relative"), ("STILLROOM_STATE_DIR", "")]),
+            default
+        );
         assert_eq!(state_with(&[("XDG_STATE_HOME", "/x")]), Path::new("/x/stillroom"));
-        assert_eq!(state_with(&[("XDG_STATE_HOME", "/x"), ("STILLROOM_STATE_DIR", "s")]), Path::new("/repo/s"));
+        assert_eq!(
+            state_with(&[("XDG_STATE_HOME", "/x"), ("STILLROOM_STATE_DIR", "s")]),
+            Path::new("/repo/s")
+        );
         assert_eq!(state_with(&[("STILLROOM_STATE_DIR", "~/s")]), Path::new("/home/dev/s"));
     }
 }

@@ -1,0 +1,112 @@
+//! Finds the config file, and follows edits to it.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use stillroom::places::Environment;
+
+use super::Config;
+use crate::{fault::Warning, stamp::Stamp};
+
+/// The settings in force. After a bad edit, the last good ones stay.
+pub struct ConfigFile {
+    environment: Environment,
+    state: Mutex<State>,
+}
+
+struct State {
+    config: Arc<Config>,
+    version: Version,
+    error: Option<String>,
+}
+
+/// Which file was last looked at, and how it stood.
+type Version = Option<(PathBuf, Option<Stamp>)>;
+
+impl ConfigFile {
+    pub fn open(environment: Environment) -> Result<Self> {
+        let version = locate(&environment)?;
+        let config = Arc::new(read(&version, &environment)?);
+        Ok(Self { environment, state: Mutex::new(State { config, version, error: None }) })
+    }
+
+    /// Costs a few `stat` calls. Returns the same `Arc` until the settings change.
+    pub fn current(&self) -> Arc<Config> {
+        Arc::clone(&self.refreshed().config)
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        let state = self.refreshed();
+        let path = state.version.as_ref().map_or(Path::new(""), |(path, _)| path);
+        let broken = state
+            .error
+            .iter()
+            .map(|error| format!("{error}\nThe last good settings stay in force."));
+        let idle = state
+            .config
+            .without_effect
+            .iter()
+            .map(|key| format!("{key} has no effect in this version"));
+        broken.chain(idle).map(|reason| Warning::new(path, reason)).collect()
+    }
+
+    fn refreshed(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let outcome = locate(&self.environment).and_then(|version| {
+            if version != state.version || state.error.is_some() {
+                state.version = version;
+                state.config = Arc::new(read(&state.version, &self.environment)?);
+            }
+            Ok(())
+        });
+        state.error = outcome.err().map(|error| format!("{error:#}").trim_end().to_owned());
+        state
+    }
+}
+
+fn locate(environment: &Environment) -> Result<Version> {
+    let folder = environment.xdg("XDG_CONFIG_HOME", ".config");
+    let ours = || {
+        Some(folder.join("stillroom/config.toml")).filter(|path| path.is_symlink() || path.exists())
+    };
+    let path = match environment
+        .path("STILLROOM_CONFIG")
+        .or_else(ours)
+        .or_else(|| environment.path("KNOWBREW_CONFIG"))
+    {
+        Some(path) => Some(path),
+        None => knowbrew_location(&folder.join("knowbrew/location.toml"))?,
+    };
+    Ok(path.map(|path| {
+        let stamp = Stamp::read(&path).ok();
+        (path, stamp)
+    }))
+}
+
+fn knowbrew_location(pointer: &Path) -> Result<Option<PathBuf>> {
+    #[derive(Deserialize)]
+    struct Location {
+        config: PathBuf,
+    }
+    if !pointer.exists() {
+        return Ok(None);
+    }
+    let read = || anyhow::Ok(toml::from_str::<Location>(&fs::read_to_string(pointer)?)?.config);
+    read()
+        .map(Some)
+        .with_context(|| format!("cannot read {}. Fix it or remove it", pointer.display()))
+}
+
+fn read(version: &Version, environment: &Environment) -> Result<Config> {
+    let Some((path, _)) = version else { return Config::parse("", None, environment) };
+    let text = fs::read_to_string(path).with_context(|| {
+        format!("cannot read the config {}. Save it there as UTF-8, or point STILLROOM_CONFIG elsewhere", path.display())
+    })?;
+    Config::parse(&text, Some(path), environment)
+        .with_context(|| format!("fix the config {}", path.display()))
+}

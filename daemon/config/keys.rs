@@ -1,0 +1,148 @@
+//! The config file's keys: knowbrew's, each one optional, and ours.
+
+use std::{num::NonZero, path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Deserializer, de::Error};
+
+use crate::transcript::Agent;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Keys {
+    pub root: Option<PathBuf>,
+    pub llm: Llm,
+    pub draw: Draw,
+    pub context: Context,
+    pub embedding: Embedding,
+    pub index: Index,
+    pub ledger: Ledger,
+    pub sources: Vec<SourceKeys>,
+}
+
+/// An empty model or effort means the backend's own default.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Llm {
+    pub backend: Option<Backend>,
+    pub draw_draft_model: String,
+    pub draw_extract_model: String,
+    pub brew_model: String,
+    /// If absent, `brew_model`.
+    pub distill_model: Option<String>,
+    pub draw_draft_effort: String,
+    pub draw_extract_effort: String,
+    pub brew_effort: String,
+    pub distill_effort: String,
+    #[serde(deserialize_with = "positive_duration")]
+    pub timeout: Duration,
+    pub daily_tokens: Option<u64>,
+}
+
+impl Default for Llm {
+    fn default() -> Self {
+        Self {
+            backend: None,
+            draw_draft_model: String::new(),
+            draw_extract_model: String::new(),
+            brew_model: String::new(),
+            distill_model: None,
+            draw_draft_effort: String::new(),
+            draw_extract_effort: String::new(),
+            brew_effort: String::new(),
+            // Not knowbrew's "high": many models refuse a request that names an effort.
+            distill_effort: String::new(),
+            timeout: Duration::from_secs(300),
+            daily_tokens: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Backend {
+    ClaudeCli,
+    CodexCli,
+    Api,
+    Ollama,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Draw {
+    pub concurrency: NonZero<usize>,
+    pub context_turns: usize,
+    pub max_context_turns: usize,
+    pub auto: bool,
+}
+
+impl Default for Draw {
+    fn default() -> Self {
+        let concurrency = const { NonZero::new(5).unwrap() };
+        Self { concurrency, context_turns: 3, max_context_turns: 20, auto: false }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Context {
+    pub max_tokens: NonZero<u32>,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self { max_tokens: const { NonZero::new(2000).unwrap() } }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Embedding {
+    pub model: String,
+    pub path: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Index {
+    pub archive: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ledger {
+    pub skill_dirs: Option<Vec<PathBuf>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SourceKeys {
+    pub agent: Agent,
+    pub parser: Option<Agent>,
+    #[serde(default)]
+    pub paths: Vec<PathBuf>,
+    /// The form that early knowbrew releases wrote.
+    pub path: Option<PathBuf>,
+}
+
+impl Keys {
+    /// Keys that are valid and set, but that this version does not act on.
+    pub fn without_effect(&self) -> Vec<&'static str> {
+        let embedding = !matches!(self.embedding.model.as_str(), "" | "disabled");
+        let keys = [
+            ("draw.auto", self.draw.auto),
+            ("llm.daily_tokens", self.llm.daily_tokens.is_some()),
+            ("embedding.model", embedding),
+            ("embedding.path", embedding && !self.embedding.path.is_empty()),
+            ("index.archive", self.index.archive),
+            ("ledger.skill_dirs", self.ledger.skill_dirs.is_some()),
+        ];
+        keys.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()
+    }
+}
+
+fn positive_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    let duration = humantime::parse_duration(&String::deserialize(deserializer)?).ok();
+    let positive = duration.filter(|duration| !duration.is_zero());
+    positive
+        .ok_or_else(|| D::Error::custom(r#"expected a positive duration such as "90s" or "5m""#))
+}

@@ -1,0 +1,141 @@
+//! Settings: where the config file is, and what it says once defaults and paths are resolved.
+
+mod file;
+mod keys;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use stillroom::places::Environment;
+
+use self::keys::Keys;
+pub use self::{
+    file::ConfigFile,
+    keys::{Backend, Context, Draw, Llm},
+};
+use crate::transcript::Agent;
+
+#[derive(Debug)]
+pub struct Config {
+    /// The file this came from, if any.
+    pub path: Option<PathBuf>,
+    pub vault: PathBuf,
+    pub sources: Vec<Source>,
+    pub llm: Llm,
+    pub draw: Draw,
+    pub context: Context,
+    without_effect: Vec<&'static str>,
+}
+
+/// A folder of logs. It need not exist yet.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub agent: Agent,
+    pub folder: PathBuf,
+}
+
+impl Config {
+    fn parse(text: &str, path: Option<&Path>, environment: &Environment) -> Result<Self> {
+        let keys: Keys = toml::from_str(text)?;
+        ensure!(
+            keys.draw.context_turns <= keys.draw.max_context_turns,
+            "draw.context_turns is above draw.max_context_turns. Lower the first or raise the second."
+        );
+        let folder = path.and_then(Path::parent).unwrap_or(&environment.home);
+        Ok(Self {
+            path: path.map(Path::to_owned),
+            vault: vault(keys.root.as_deref(), folder, environment),
+            sources: sources(&keys, folder, environment)?,
+            without_effect: keys.without_effect(),
+            llm: keys.llm,
+            draw: keys.draw,
+            context: keys.context,
+        })
+    }
+}
+
+fn vault(root: Option<&Path>, folder: &Path, environment: &Environment) -> PathBuf {
+    // knowbrew keeps its config inside the vault, and `root` defaults to the folder above it.
+    let implied = folder.ends_with(".knowbrew").then_some(Path::new(".."));
+    match root.filter(|root| !root.as_os_str().is_empty()).or(implied) {
+        Some(root) => crate::paths::normalize(&environment.resolve(root, folder)),
+        None => environment.xdg("XDG_DATA_HOME", ".local/share").join("stillroom/vault"),
+    }
+}
+
+fn sources(keys: &Keys, folder: &Path, environment: &Environment) -> Result<Vec<Source>> {
+    if keys.sources.is_empty() {
+        let home = |variable, name| {
+            environment.path(variable).unwrap_or_else(|| environment.home.join(name))
+        };
+        let (claude, codex) = (home("CLAUDE_CONFIG_DIR", ".claude"), home("CODEX_HOME", ".codex"));
+        return Ok(vec![
+            Source { agent: Agent::Claude, folder: claude.join("projects") },
+            Source { agent: Agent::Codex, folder: codex.join("sessions") },
+            Source { agent: Agent::Codex, folder: codex.join("archived_sessions") },
+        ]);
+    }
+    let mut sources = Vec::new();
+    for source in &keys.sources {
+        let paths: Vec<_> = source.paths.iter().chain(&source.path).collect();
+        ensure!(
+            !paths.is_empty() && paths.iter().all(|path| !path.as_os_str().is_empty()),
+            "the [[sources]] entry for {} lacks a folder. Set `paths = [\"…\"]`.",
+            source.agent.name()
+        );
+        let agent = source.parser.unwrap_or(source.agent);
+        sources.extend(
+            paths
+                .into_iter()
+                .map(|path| Source { agent, folder: environment.resolve(path, folder) }),
+        );
+    }
+    Ok(sources.into_iter().unique().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str, path: &str) -> Result<Config> {
+        Config::parse(
+            text,
+            Some(Path::new(path)),
+            &Environment::new("/home/dev".into(), "/".into(), []),
+        )
+    }
+
+    #[test]
+    fn a_knowbrew_config_is_read_as_it_stands() {
+        let text = include_str!("../../tests/samples/knowbrew-vault/.knowbrew/config.toml");
+        let config = parse(text, "/notes/.knowbrew/config.toml").unwrap();
+        assert_eq!(config.vault, Path::new("/notes"));
+        assert_eq!(config.llm.timeout.as_secs(), 300);
+        assert_eq!(config.sources.len(), 3);
+        assert_eq!(config.without_effect, [""; 0]);
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_gives_the_same_result() {
+        let config =
+            parse("\u{feff}root = '~/notes'\r\n[draw]\r\nconcurrency = 2\r\n", "/c.toml").unwrap();
+        assert_eq!(
+            (config.vault.to_str(), config.draw.concurrency.get()),
+            (Some("/home/dev/notes"), 2)
+        );
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line() {
+        for (text, named) in [
+            ("[llm]\nbakend = 'api'", "bakend"),
+            ("[llm]\nbackend = 'gpt'", "claude-cli"),
+            ("[llm]\ntimeout = '0s'", "positive duration"),
+            ("[draw]\nconcurrency = 0", "nonzero"),
+        ] {
+            let error = parse(text, "/c.toml").unwrap_err().to_string();
+            assert!(error.contains(named) && error.contains("line 2"), "{error}");
+        }
+    }
+}

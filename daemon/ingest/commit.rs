@@ -1,0 +1,164 @@
+//! Writes what was read. Cursors commit with their turns, so a crash neither repeats nor loses one.
+
+use std::collections::HashMap;
+
+use chrono::{TimeDelta, Utc};
+use itertools::Itertools;
+use sqlx::SqliteConnection;
+
+use super::{origin::origins, reader::Reading};
+use crate::{
+    search,
+    store::{
+        Store,
+        dialogue::{self, Entry, Twin},
+        identities::{self, Origin},
+        logs::{self, Log, LogId},
+        nanos,
+        turns::{Key, Role},
+    },
+    transcript::{Agent, Turn},
+};
+
+/// A killed agent writes no end to its turn, so a log this quiet has ended it.
+const IDLE: TimeDelta = TimeDelta::minutes(10);
+
+/// Whether other logs must now be read again.
+#[must_use]
+pub struct Reopened(pub bool);
+
+pub async fn readings(store: &Store, readings: &mut [Reading]) -> sqlx::Result<Reopened> {
+    keep_first_ids(store, readings).await?;
+    let folders: Vec<_> =
+        all_turns(readings).filter_map(|turn| turn.place.cwd.as_deref()).unique().collect();
+    let origins = origins(store, folders.into_iter()).await?;
+
+    let mut db = store.write().await?;
+    let mut reopened = false;
+    for reading in &*readings {
+        reopened |= write(&mut db, reading, &origins).await?.0;
+    }
+    db.commit().await?;
+    Ok(Reopened(reopened))
+}
+
+/// Forgets the dialogue of a log that was deleted.
+pub async fn deletion(store: &Store, path: &str) -> sqlx::Result<Reopened> {
+    let mut db = store.write().await?;
+    let Some(log) = logs::find(&mut db, path).await? else { return Ok(Reopened(false)) };
+    let reopened = forget_passes_before(&mut db, log, i64::MAX).await?;
+    logs::delete(&mut db, log).await?;
+    db.commit().await?;
+    Ok(reopened)
+}
+
+fn all_turns(readings: &[Reading]) -> impl Iterator<Item = &Turn> {
+    readings.iter().flat_map(|reading| &reading.changes.turns)
+}
+
+/// A rewritten log gives new ids to turns that had none of their own, and the vault cites the old.
+async fn keep_first_ids(store: &Store, readings: &mut [Reading]) -> sqlx::Result<()> {
+    let first_ids = identities::first_turn_ids(store, &all_turns(readings).collect_vec()).await?;
+    for turn in readings.iter_mut().flat_map(|reading| &mut reading.changes.turns) {
+        if let Some(id) = first_ids.get(&(turn.session.id.clone(), turn.signature.clone())) {
+            turn.id.clone_from(id);
+        }
+    }
+    Ok(())
+}
+
+async fn write(
+    db: &mut SqliteConnection,
+    reading: &Reading,
+    origins: &HashMap<String, Origin>,
+) -> sqlx::Result<Reopened> {
+    let Reading { log, changes, resumed } = reading;
+    let id = logs::save(db, log).await?;
+    let idle_at = nanos(log.head.stamp.modified().min(Utc::now()) + IDLE);
+    if *resumed {
+        if let Some(position) = changes.withdrawn_from {
+            let withdrawn = dialogue::from_position(db, id, log.pass, position).await?;
+            forget(db, &withdrawn).await?;
+        }
+        dialogue::postpone_settling(db, id, idle_at).await?;
+    }
+
+    let mut written = Vec::new();
+    for turn in &changes.turns {
+        let at = turn.at.map_or(log.born_at, nanos);
+        let origin = turn.place.cwd.as_ref().and_then(|cwd| origins.get(cwd));
+        let (role, copied_from) = role(db, log, turn, at).await?;
+        let entry = Entry {
+            turn,
+            agent: log.head.agent,
+            log: id,
+            pass: log.pass,
+            role,
+            parent_session: turn.session.parent.as_deref().or(copied_from.as_deref()),
+            at,
+            settled_at: if turn.finished { 0 } else { idle_at },
+            repo: turn
+                .place
+                .remote
+                .as_deref()
+                .or(origin.and_then(|origin| origin.remote.as_deref())),
+            repo_root: origin.map(|origin| origin.root.as_str()),
+        };
+        written.extend(dialogue::put(db, &entry).await?);
+    }
+    search::turns::reindex(db, &written).await?;
+
+    let reread_to_the_end = log.pass > 0 && log.head.caught_up && log.head.error.is_none();
+    if reread_to_the_end {
+        forget_passes_before(db, id, log.pass).await
+    } else {
+        Ok(Reopened(false))
+    }
+}
+
+/// Claude Code can copy a turn into a fork unmarked. Then the pair is settled here, the same way
+/// whichever arrives first. For a copy, also returns the session it was copied from.
+async fn role(
+    db: &mut SqliteConnection,
+    log: &Log,
+    turn: &Turn,
+    at: i64,
+) -> sqlx::Result<(Role, Option<String>)> {
+    if turn.session.subagent {
+        return Ok((Role::Delegated, None));
+    }
+    if log.head.agent == Agent::Claude
+        && let Some(twin) = dialogue::twin(db, turn, at).await?
+    {
+        if is_original(&twin, log, turn) {
+            return Ok((Role::Copy, Some(twin.session)));
+        }
+        dialogue::mark_as_copy(db, twin.key, &turn.session.id).await?;
+    }
+    Ok((Role::Own, None))
+}
+
+/// A known parent is the original. Failing that, the older log is.
+fn is_original(twin: &Twin, log: &Log, turn: &Turn) -> bool {
+    let session = &turn.session;
+    let twin_is_child = twin.parent_session.as_ref() == Some(&session.id);
+    let turn_is_child = session.parent.as_ref() == Some(&twin.session);
+    (twin_is_child, twin.began_at, twin.born_at, &twin.session)
+        < (turn_is_child, log.began_at, log.born_at, &session.id)
+}
+
+async fn forget_passes_before(
+    db: &mut SqliteConnection,
+    log: LogId,
+    pass: i64,
+) -> sqlx::Result<Reopened> {
+    let stale = dialogue::older_than(db, log, pass).await?;
+    forget(db, &stale).await?;
+    // A turn is filed under one log, but a copy of that log may still have it.
+    Ok(Reopened(!stale.is_empty() && logs::reopen_copies_of(db, log).await?))
+}
+
+async fn forget(db: &mut SqliteConnection, turns: &[Key]) -> sqlx::Result<()> {
+    dialogue::forget(db, turns).await?;
+    search::turns::reindex(db, turns).await
+}

@@ -1,0 +1,93 @@
+//! Keeps the index in step with the agents' logs. Logs are only ever read.
+//!
+//! One worker does all the reading and writing. Everyone else leaves hints in its inbox.
+
+mod commit;
+mod inbox;
+mod origin;
+mod reader;
+mod survey;
+mod watch;
+mod worker;
+
+use std::{path::PathBuf, pin::pin, sync::Arc};
+
+use anyhow::{Context, Result, anyhow};
+use tokio_util::sync::CancellationToken;
+
+use self::{inbox::Inbox, worker::Worker};
+use crate::{
+    config::ConfigFile,
+    fault::Warning,
+    progress::{Progress, Reporter},
+    store::{Store, stages::Backlog},
+};
+
+/// A cheap handle on the worker.
+#[derive(Clone)]
+pub struct Ingest {
+    inbox: Arc<Inbox>,
+    state: tokio::sync::watch::Sender<State>,
+}
+
+/// What the worker tells of itself.
+#[derive(Clone, Debug, Default)]
+struct State {
+    backlog: Backlog,
+    bytes_done: u64,
+    bytes_left: u64,
+    /// Whether turns have arrived since [`Ingest::take_news`].
+    news: bool,
+    /// Folders that cannot be listed or watched.
+    warnings: Vec<Warning>,
+}
+
+impl Ingest {
+    /// Returns the handle, and the worker for the caller to run.
+    pub fn new(
+        store: Store,
+        config: Arc<ConfigFile>,
+        stop: CancellationToken,
+    ) -> (Self, impl Future<Output = ()>) {
+        let ingest = Self { inbox: Arc::default(), state: tokio::sync::watch::Sender::default() };
+        let worker = Worker::new(store, config, ingest.clone());
+        (ingest, async move { stop.run_until_cancelled(worker.run()).await.unwrap_or_default() })
+    }
+
+    /// Hints that a file has changed.
+    pub fn notice(&self, path: PathBuf) {
+        self.inbox.notice(path);
+    }
+
+    /// Returns once everything that was in the logs at the time of the call is indexed.
+    pub async fn catch_up(&self, reporter: &Reporter) -> Result<()> {
+        let mut state = self.state.subscribe();
+        let mut done = pin!(self.inbox.request_catch_up());
+        loop {
+            tokio::select! {
+                outcome = &mut done => return outcome.context("the daemon is stopping")?.map_err(|error| anyhow!(error)),
+                Ok(()) = state.changed() => {
+                    let State { bytes_done, bytes_left, .. } = *state.borrow_and_update();
+                    if bytes_left > 0 {
+                        let (done, total) = (bytes_done, bytes_done + bytes_left);
+                        let activity = "Indexing logs".to_owned();
+                        reporter.send_replace(Progress { activity, done, total, in_bytes: true, ..Progress::default() });
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn backlog(&self) -> Backlog {
+        self.state.borrow().backlog
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.state.borrow().warnings.clone()
+    }
+
+    /// Whether turns have arrived since the last call.
+    pub fn take_news(&self) -> bool {
+        self.state.send_if_modified(|state| std::mem::take(&mut state.news))
+    }
+}

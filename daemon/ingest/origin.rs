@@ -1,0 +1,54 @@
+//! The repository of each folder that a turn took place in.
+
+use std::{collections::HashMap, path::PathBuf, time::Duration};
+
+use crate::{
+    git,
+    redact::redact,
+    store::{
+        Store,
+        identities::{self, Origin},
+    },
+};
+
+/// A folder on a dead mount, or one that macOS guards, can block for good.
+const LOOK_DEADLINE: Duration = Duration::from_secs(2);
+
+pub async fn origins<'a>(
+    store: &Store,
+    folders: impl Iterator<Item = &'a str>,
+) -> sqlx::Result<HashMap<String, Origin>> {
+    let mut origins = HashMap::new();
+    for folder in folders {
+        let origin = match look(folder.into()).await {
+            Some(Look { exists: true, origin }) => {
+                if let Some(origin) = &origin {
+                    identities::remember_origin(store, folder, origin).await?;
+                }
+                origin
+            }
+            // What is above a deleted worktree may be another repository, so memory comes first.
+            gone => identities::recall_origin(store, folder)
+                .await?
+                .or(gone.and_then(|look| look.origin)),
+        };
+        origins.extend(origin.map(|origin| (folder.to_owned(), origin)));
+    }
+    Ok(origins)
+}
+
+struct Look {
+    exists: bool,
+    origin: Option<Origin>,
+}
+
+async fn look(folder: PathBuf) -> Option<Look> {
+    let looking = tokio::task::spawn_blocking(move || Look {
+        exists: folder.is_dir(),
+        origin: git::discover(&folder).map(|repository| Origin {
+            root: repository.root.to_string_lossy().into_owned(),
+            remote: repository.remote.map(|remote| redact(&remote).into_owned()),
+        }),
+    });
+    tokio::time::timeout(LOOK_DEADLINE, looking).await.ok()?.ok()
+}

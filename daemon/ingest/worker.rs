@@ -1,0 +1,258 @@
+//! The one task that reads logs: a step at a time, with live changes ahead of the backfill.
+
+use std::{
+    collections::HashMap,
+    mem,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use tokio::{
+    task::spawn_blocking,
+    time::{Instant, sleep, timeout},
+};
+
+use super::{
+    Ingest,
+    commit::{self, Reopened},
+    inbox::Waiter,
+    reader::{self, Budget, Reading},
+    survey::{self, LogFile, Root, Unread, log_stem},
+    watch::{ActiveLogs, Watch},
+};
+use crate::{
+    config::ConfigFile,
+    paths::normalize,
+    store::{
+        Store, logs,
+        stages::{self, Backlog, Stage},
+    },
+};
+
+/// One step is one transaction. Its size bounds memory, and how long a live turn waits.
+const STEP: Budget = Budget { bytes: 16 << 20, turns: 400 };
+const STEP_LOGS: usize = 64;
+
+const POLL: Duration = Duration::from_millis(400);
+/// An agent writes several records in a burst, and they are best read together.
+const BURST: Duration = Duration::from_millis(10);
+/// How soon to survey again after a failure, or where there are no file events.
+const RESURVEY: Duration = Duration::from_secs(5);
+
+pub struct Worker {
+    store: Store,
+    config: Arc<ConfigFile>,
+    handle: Ingest,
+    roots: Vec<Root>,
+    watch: Watch,
+    active: ActiveLogs,
+    /// The most urgent last.
+    queue: IndexMap<PathBuf, Unread>,
+    /// Forgotten only once the queue is empty, so that a log under a new name takes over first.
+    gone: Vec<String>,
+    waiters: Vec<Waiter>,
+    survey_due: Option<Instant>,
+    bytes_done: u64,
+    /// Whether anything has been done since the stage's state was last recorded.
+    worked: bool,
+}
+
+impl Worker {
+    pub fn new(store: Store, config: Arc<ConfigFile>, handle: Ingest) -> Self {
+        Self {
+            store,
+            config,
+            handle,
+            roots: Vec::new(),
+            watch: Watch::default(),
+            active: ActiveLogs::default(),
+            queue: IndexMap::new(),
+            gone: Vec::new(),
+            waiters: Vec::new(),
+            survey_due: None,
+            bytes_done: 0,
+            worked: false,
+        }
+    }
+
+    pub async fn run(mut self) {
+        loop {
+            let outcome =
+                self.work_off().await.map_err(|error| format!("cannot index the logs: {error:#}"));
+            if outcome.is_err() {
+                self.queue.clear();
+                self.survey_due = Some(Instant::now() + RESURVEY);
+            }
+            if mem::take(&mut self.worked) || outcome.is_err() {
+                self.bytes_done = 0;
+                self.publish();
+                stages::record(
+                    &self.store,
+                    Stage::Ingest,
+                    outcome.as_ref().err().map(String::as_str),
+                )
+                .await;
+            }
+            for waiter in self.waiters.drain(..) {
+                // A caller that has left needs no answer.
+                let _ = waiter.send(outcome.clone());
+            }
+            if timeout(POLL, self.handle.inbox.rung()).await.is_ok() {
+                sleep(BURST).await;
+            }
+        }
+    }
+
+    async fn work_off(&mut self) -> Result<()> {
+        loop {
+            self.take_hints().await?;
+            let Reopened(reopened) = if !self.queue.is_empty() {
+                self.publish();
+                self.read_step().await?
+            } else if let Some(path) = self.gone.pop() {
+                commit::deletion(&self.store, &path).await?
+            } else {
+                return Ok(());
+            };
+            self.worked = true;
+            if reopened {
+                self.handle.inbox.request_survey();
+            } else if self.queue.is_empty() && self.gone.is_empty() && !self.waiters.is_empty() {
+                // A log that never stops growing must not keep a `sync` waiting.
+                return Ok(());
+            }
+        }
+    }
+
+    async fn take_hints(&mut self) -> Result<()> {
+        let mut hints = self.handle.inbox.take();
+        self.waiters.append(&mut hints.waiters);
+        hints.paths.extend(self.active.changed().map(Path::to_owned));
+        hints.survey |=
+            self.follow_roots() || self.survey_due.is_some_and(|due| due <= Instant::now());
+
+        let named: Vec<_> = hints.paths.iter().filter_map(|path| self.in_sources(path)).collect();
+        if hints.survey || named.iter().any(Option::is_none) {
+            self.survey().await?;
+        }
+        for file in named.into_iter().flatten() {
+            self.active.add(&file);
+            let bytes = self.queue.shift_remove(&file.path).map_or(0, |queued| queued.bytes);
+            self.queue.insert(file.path.clone(), Unread { file, bytes });
+        }
+        Ok(())
+    }
+
+    /// Watches anew if a source folder appeared, was replaced or was reconfigured, and says so.
+    fn follow_roots(&mut self) -> bool {
+        let roots: Vec<_> = self.config.current().sources.iter().map(Root::of).collect();
+        let changed = roots != self.roots;
+        if changed {
+            self.watch = Watch::new(&roots, Arc::clone(&self.handle.inbox));
+            self.roots = roots;
+        }
+        changed
+    }
+
+    /// For the path of a log in the sources: the log, or nothing if it is no longer there.
+    fn in_sources(&self, path: &Path) -> Option<Option<LogFile>> {
+        log_stem(path)?;
+        let under_a_root = |path: PathBuf| {
+            let root = self.roots.iter().rfind(|root| path.starts_with(&root.folder))?;
+            Some(LogFile::at(&path, root.agent))
+        };
+        under_a_root(normalize(path)).or_else(|| under_a_root(path.canonicalize().ok()?))
+    }
+
+    async fn survey(&mut self) -> Result<()> {
+        self.survey_due = (!self.watch.failures.is_empty()).then(|| Instant::now() + RESURVEY);
+        let roots = self.roots.clone();
+        let (survey, known) =
+            tokio::join!(spawn_blocking(move || survey::survey(&roots)), logs::heads(&self.store));
+        let survey = survey?;
+        self.active = ActiveLogs::among(survey.files.values());
+        let plan = survey.plan(known?);
+
+        if !plan.moved.is_empty() {
+            let mut db = self.store.write().await?;
+            for (from, to) in &plan.moved {
+                logs::rename(&mut db, from, to).await?;
+            }
+            db.commit().await?;
+        }
+        self.queue =
+            plan.unread.into_iter().map(|unread| (unread.file.path.clone(), unread)).collect();
+        self.gone = plan.gone;
+        self.worked = true;
+        self.handle.state.send_modify(|state| {
+            state.warnings = [&survey.warnings[..], &self.watch.failures].concat()
+        });
+        Ok(())
+    }
+
+    async fn read_step(&mut self) -> Result<Reopened> {
+        let files: Vec<_> =
+            self.queue.values().rev().take(STEP_LOGS).map(|unread| unread.file.clone()).collect();
+        let keys: Vec<_> = files.iter().map(LogFile::key).collect();
+        let saved = logs::by_paths(&self.store, &keys).await?;
+        let Step { mut readings, finished, bytes_of_unfinished } =
+            spawn_blocking(move || read_within_budget(&files, saved)).await?;
+
+        let reopened = commit::readings(&self.store, &mut readings).await?;
+        self.bytes_done += self
+            .queue
+            .drain(self.queue.len() - finished..)
+            .map(|(_, unread)| unread.bytes)
+            .sum::<u64>();
+        if let Some((_, unread)) = self.queue.last_mut() {
+            let read = bytes_of_unfinished.min(unread.bytes);
+            (unread.bytes, self.bytes_done) = (unread.bytes - read, self.bytes_done + read);
+        }
+        if readings.iter().any(|reading| !reading.changes.turns.is_empty()) {
+            self.handle.state.send_modify(|state| state.news = true);
+        }
+        Ok(reopened)
+    }
+
+    fn publish(&self) {
+        let oldest = self.queue.values().map(|unread| unread.file.stamp.modified()).min();
+        self.handle.state.send_modify(|state| {
+            state.backlog = Backlog { waiting: self.queue.len() as u64, oldest };
+            state.bytes_done = self.bytes_done;
+            state.bytes_left = self.queue.values().map(|unread| unread.bytes).sum();
+        });
+    }
+}
+
+#[derive(Default)]
+struct Step {
+    readings: Vec<Reading>,
+    /// How many of the files were read to their end.
+    finished: usize,
+    /// What was read of the one after those.
+    bytes_of_unfinished: u64,
+}
+
+fn read_within_budget(files: &[LogFile], saved: Vec<logs::Log>) -> Step {
+    let mut saved: HashMap<_, _> =
+        saved.into_iter().map(|log| (log.head.path.clone(), log)).collect();
+    let (mut step, mut budget) = (Step::default(), STEP);
+    for file in files {
+        let before = budget.bytes;
+        let reading = reader::read(file, saved.remove(&file.key()), &mut budget);
+        let unfinished = reading.as_ref().is_some_and(|reading| !reading.log.head.caught_up);
+        step.readings.extend(reading);
+        if unfinished {
+            step.bytes_of_unfinished = before - budget.bytes;
+            break;
+        }
+        step.finished += 1;
+        if budget.is_spent() {
+            break;
+        }
+    }
+    step
+}

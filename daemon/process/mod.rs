@@ -1,0 +1,112 @@
+//! The daemon as a process: start in order, run the tasks, and leave nothing behind.
+
+mod logging;
+mod tenancy;
+
+use std::{env, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+use stillroom::places::{Environment, StateFolder};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    task::JoinSet,
+    time::Instant,
+};
+use tokio_util::sync::CancellationToken;
+
+pub use self::tenancy::AlreadyRunning;
+use self::tenancy::{Lock, Socket};
+use crate::{
+    config::ConfigFile,
+    ingest::Ingest,
+    jobs::{self, Jobs},
+    knowledge::Knowledge,
+    rpc::{self, Api, Launch},
+    stamp::Stamp,
+    store::Store,
+};
+
+/// The work is mostly waiting, and what is heavy runs on blocking threads.
+const WORKER_THREADS: usize = 2;
+/// How long a write that is under way gets to finish at exit.
+const LAST_WRITES: Duration = Duration::from_secs(3);
+
+pub fn run(detach: bool) -> Result<()> {
+    if detach {
+        // This fails only for a group leader, which has already left its caller's job.
+        let _ = rustix::process::setsid();
+    }
+    let built_at = env::current_exe().and_then(|path| Stamp::read(&path)).ok().map(Stamp::modified);
+    let environment = Environment::of_process()?;
+    let state = environment.state_folder();
+    // Working here keeps the socket's address short, and holds on to no folder of the user's.
+    state.prepare().and_then(|()| env::set_current_dir(state.path())).with_context(|| {
+        format!(
+            "cannot use the state folder {}. Fix it, or set STILLROOM_STATE_DIR",
+            state.path().display()
+        )
+    })?;
+    let _lock = Lock::take(&state)?;
+    logging::start(&state, environment.text("STILLROOM_LOG"), !detach)?;
+
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(WORKER_THREADS)
+        .enable_all()
+        .build()?;
+    let launch = Launch { at: Utc::now(), instant: Instant::now(), built_at };
+    let outcome = runtime.block_on(serve(environment, &state, launch));
+    runtime.shutdown_timeout(LAST_WRITES);
+    match &outcome {
+        Ok(()) => tracing::info!("stopped"),
+        Err(error) => tracing::error!("{error:#}"),
+    }
+    outcome
+}
+
+async fn serve(environment: Environment, state: &StateFolder, launch: Launch) -> Result<()> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let config = Arc::new(ConfigFile::open(environment)?);
+    let store = Store::open(state.path()).await?;
+    // Bound last, so that a client that connects has found a daemon that works.
+    let (socket, listener) = Socket::bind(state)?;
+    tracing::info!(
+        "stillroomd {} is listening as process {}",
+        stillroom::VERSION,
+        std::process::id()
+    );
+
+    let stop = CancellationToken::new();
+    let (ingest, ingest_worker) = Ingest::new(store.clone(), Arc::clone(&config), stop.clone());
+    let knowledge = Arc::new(Knowledge::new(store.clone(), Arc::clone(&config)));
+    let jobs = Arc::new(Jobs::new(store.clone(), ingest.clone(), Arc::clone(&knowledge)));
+
+    let mut tasks = JoinSet::new();
+    tasks.spawn(async move {
+        ingest_worker.await;
+        Ok(())
+    });
+    tasks.spawn(jobs::run_schedule(Arc::clone(&jobs), stop.clone()));
+    let api =
+        Api { store: store.clone(), config, ingest, knowledge, jobs, stop: stop.clone(), launch };
+    tasks.spawn(rpc::serve(api, listener));
+
+    // No task ends unless told to, so the first to end, even by a panic, ends the daemon.
+    let mut ended = Vec::new();
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+        path = tenancy::removal_of(store.files().into_iter().chain([state.socket()])) => {
+            tracing::warn!("{} was removed, so the next command must start afresh", path.display());
+        }
+        first = tasks.join_next() => ended.extend(first),
+    }
+    stop.cancel();
+    drop(socket);
+    while let Some(next) = tasks.join_next().await {
+        ended.push(next);
+    }
+    let _ = tokio::time::timeout(LAST_WRITES, store.close()).await;
+    ended.into_iter().try_for_each(|outcome| outcome?)
+}

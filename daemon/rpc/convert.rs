@@ -1,0 +1,51 @@
+//! Conversions that several services need.
+
+use stillroom::{time, v1};
+use tonic::Status;
+
+use crate::{fault::Warning, progress::Progress, search::Query, transcript::Agent};
+
+const DEFAULT_LIMIT: u32 = 20;
+
+/// In proto3 an empty string is an absent one.
+pub fn present(text: String) -> Option<String> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+pub fn instant(time: Option<prost_types::Timestamp>) -> Result<Option<time::Time>, Status> {
+    let valid = |time| {
+        time::from_wire(time).ok_or_else(|| Status::invalid_argument("a time is out of range"))
+    };
+    time.map(valid).transpose()
+}
+
+pub fn query(query: Option<v1::Query>) -> Result<Query, Status> {
+    let v1::Query { keywords, since, until, limit } = query.unwrap_or_default();
+    let limit = if limit == 0 { DEFAULT_LIMIT } else { limit };
+    Ok(Query { keywords, since: instant(since)?, until: instant(until)?, limit })
+}
+
+pub fn agent_from_wire(agent: v1::Agent) -> Option<Agent> {
+    Agent::ALL.into_iter().find(|&known| v1::Agent::from(known) == agent)
+}
+
+pub fn warnings(warnings: impl IntoIterator<Item = Warning>) -> Vec<v1::Warning> {
+    warnings.into_iter().map(|Warning { path, reason }| v1::Warning { path, reason }).collect()
+}
+
+impl From<Agent> for v1::Agent {
+    fn from(agent: Agent) -> Self {
+        match agent {
+            Agent::Claude => Self::Claude,
+            Agent::Codex => Self::Codex,
+        }
+    }
+}
+
+impl From<Progress> for v1::Progress {
+    fn from(
+        Progress { activity, done, total, in_bytes, input_tokens, output_tokens }: Progress,
+    ) -> Self {
+        Self { activity, done, total, in_bytes, input_tokens, output_tokens }
+    }
+}

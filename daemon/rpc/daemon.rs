@@ -1,0 +1,139 @@
+//! `stillroom.v1.Daemon`.
+
+use chrono::Utc;
+use stillroom::{
+    time::to_wire,
+    v1::{self, daemon_server::Daemon, sync_response::Event},
+};
+use tonic::{Request, Response, Result};
+
+use super::{Api, convert, status, streaming::JobStream};
+use crate::{
+    config::Source,
+    fault::Warning,
+    knowledge::Overview,
+    store::{
+        Nanos, logs, sessions,
+        stages::{self, Backlog, Stage},
+        turns,
+    },
+};
+
+#[tonic::async_trait]
+impl Daemon for Api {
+    type SyncStream = JobStream<v1::SyncResponse>;
+
+    async fn hello(&self, _: Request<v1::HelloRequest>) -> Result<Response<v1::HelloResponse>> {
+        Ok(Response::new(self.identity()))
+    }
+
+    async fn status(&self, _: Request<v1::StatusRequest>) -> Result<Response<v1::StatusResponse>> {
+        self.warm_up().await;
+        self.describe().await.map(Response::new).map_err(status)
+    }
+
+    async fn sync(&self, _: Request<v1::SyncRequest>) -> Result<Response<Self::SyncStream>> {
+        let progress = |progress| v1::SyncResponse { event: Some(Event::Progress(progress)) };
+        Ok(self.stream_job(progress, |api, reporter| async move {
+            api.jobs.catch_up(&reporter).await?;
+            let index = api.index_summary(api.vault_overview().await.warnings).await?;
+            let closeout = match (index.failed_logs, api.ingest.take_news()) {
+                (1.., _) => v1::Closeout::Blocked,
+                (0, true) => v1::Closeout::LiveFrontier,
+                (0, false) => v1::Closeout::Settled,
+            };
+            let report = v1::SyncReport { index: Some(index), closeout: closeout.into() };
+            Ok(v1::SyncResponse { event: Some(Event::Report(report)) })
+        }))
+    }
+
+    async fn shutdown(
+        &self,
+        _: Request<v1::ShutdownRequest>,
+    ) -> Result<Response<v1::ShutdownResponse>> {
+        self.stop.cancel();
+        Ok(Response::new(v1::ShutdownResponse {}))
+    }
+}
+
+impl Api {
+    fn identity(&self) -> v1::HelloResponse {
+        v1::HelloResponse {
+            version: stillroom::VERSION.to_owned(),
+            pid: std::process::id(),
+            built_at: self.launch.built_at.map(to_wire),
+        }
+    }
+
+    async fn describe(&self) -> anyhow::Result<v1::StatusResponse> {
+        let (config, vault) = (self.config.current(), self.vault_overview().await);
+        let mut stages = Vec::new();
+        for (stage, backlog) in [
+            (Stage::Ingest, self.ingest.backlog()),
+            (Stage::Vault, Backlog::default()),
+            (Stage::Draw, turns::draw_backlog(&self.store).await?),
+            (Stage::Brew, vault.unbrewed),
+            (Stage::Distill, vault.undistilled),
+        ] {
+            stages.push(describe_stage(stage, stages::read(&self.store, stage).await?, backlog));
+        }
+        Ok(v1::StatusResponse {
+            daemon: Some(self.identity()),
+            started_at: Some(to_wire(self.launch.at)),
+            config_path: config
+                .path
+                .as_ref()
+                .map(|path| path.display().to_string())
+                .unwrap_or_default(),
+            vault_path: config.vault.display().to_string(),
+            index: Some(self.index_summary(vault.warnings).await?),
+            stages,
+            pending_claims: vault.pending_claims,
+            active_claims: vault.active_claims,
+        })
+    }
+
+    /// A vault that cannot be read is something to report, and no reason to report nothing.
+    async fn vault_overview(&self) -> Overview {
+        self.knowledge.overview().await.unwrap_or_else(|error| Overview {
+            warnings: vec![Warning::new(&self.config.current().vault, format!("{error:#}"))],
+            ..Overview::default()
+        })
+    }
+
+    async fn index_summary(
+        &self,
+        vault_warnings: Vec<Warning>,
+    ) -> anyhow::Result<v1::IndexSummary> {
+        let ((sessions, turns), damage) =
+            tokio::try_join!(sessions::totals(&self.store), logs::damage(&self.store))?;
+        let source = |Source { agent, folder }: &Source| v1::Source {
+            agent: v1::Agent::from(*agent).into(),
+            path: folder.display().to_string(),
+            exists: folder.exists(),
+        };
+        let warnings =
+            [self.config.warnings(), self.ingest.warnings(), damage.warnings, vault_warnings];
+        Ok(v1::IndexSummary {
+            sessions,
+            turns,
+            skipped_lines: damage.skipped_lines,
+            failed_logs: damage.failed_logs,
+            sources: self.config.current().sources.iter().map(source).collect(),
+            warnings: convert::warnings(warnings.concat()),
+        })
+    }
+}
+
+fn describe_stage(stage: Stage, record: stages::Record, backlog: Backlog) -> v1::Stage {
+    let wire = |time: Nanos| to_wire(time.into());
+    let lag = backlog.oldest.map_or(0, |oldest| (Utc::now() - oldest).num_seconds());
+    v1::Stage {
+        name: stage.name().to_owned(),
+        last_success: record.last_success.map(wire),
+        last_error: record.last_error.unwrap_or_default(),
+        last_error_at: record.last_error_at.map(wire),
+        waiting: backlog.waiting,
+        lag_seconds: lag.try_into().unwrap_or(0),
+    }
+}

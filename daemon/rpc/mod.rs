@@ -1,0 +1,76 @@
+//! The gRPC services. Generated types stop here: the layers below know nothing of the wire.
+
+mod convert;
+mod daemon;
+mod history;
+mod knowledge;
+mod recall;
+mod server;
+mod streaming;
+
+use std::{sync::Arc, time::Duration};
+
+use stillroom::time::Time;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use tonic::Status;
+
+pub use self::server::serve;
+use crate::{
+    config::ConfigFile,
+    fault::{Fault, Warning},
+    ingest::Ingest,
+    jobs::Jobs,
+    knowledge::Knowledge,
+    store::Store,
+};
+
+/// How long after the start a query waits for the first reconcile pass. A small history is then
+/// whole on the very first command, and a large one answers from what it has.
+const WARM_UP: Duration = Duration::from_millis(1500);
+
+/// What the services work with. Each clone is a cheap handle.
+#[derive(Clone)]
+pub struct Api {
+    pub store: Store,
+    pub config: Arc<ConfigFile>,
+    pub ingest: Ingest,
+    pub knowledge: Arc<Knowledge>,
+    pub jobs: Arc<Jobs>,
+    /// Cancelled when the daemon is to exit.
+    pub stop: CancellationToken,
+    pub launch: Launch,
+}
+
+#[derive(Clone, Copy)]
+pub struct Launch {
+    pub at: Time,
+    pub instant: Instant,
+    /// When the executable was written.
+    pub built_at: Option<Time>,
+}
+
+impl Api {
+    /// Gives a daemon that has just started a moment to catch up, and warns if that was not enough.
+    async fn warm_up(&self) -> Option<Warning> {
+        let waited =
+            tokio::time::timeout_at(self.launch.instant + WARM_UP, self.jobs.first_catch_up());
+        let reason = "history is still being indexed, so this may be incomplete. `stillroom sync` waits for it.";
+        waited.await.err().map(|_| Warning::new("", reason))
+    }
+}
+
+/// The status for an error, with its whole chain of causes as the message.
+fn status(error: impl Into<anyhow::Error>) -> Status {
+    let error = error.into();
+    let message = format!("{error:#}");
+    match error.downcast_ref::<Fault>() {
+        Some(Fault::Invalid(_)) => Status::invalid_argument(message),
+        Some(Fault::NotFound(_)) => Status::not_found(message),
+        Some(Fault::Precondition(_)) => Status::failed_precondition(message),
+        None => {
+            tracing::error!("{message}");
+            Status::internal(message)
+        }
+    }
+}

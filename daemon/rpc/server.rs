@@ -1,0 +1,58 @@
+//! Serves the API, with health and reflection, to the socket's owner alone.
+
+use std::{io, time::Duration};
+
+use anyhow::Result;
+use stillroom::v1::{
+    self, daemon_server::DaemonServer, history_server::HistoryServer,
+    knowledge_server::KnowledgeServer, recall_server::RecallServer,
+};
+use tokio::net::{UnixListener, UnixStream};
+use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
+use tonic::transport::Server;
+
+use super::Api;
+
+/// How long open requests get to finish once the daemon is told to stop.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
+    let (health, health_service) = tonic_health::server::health_reporter();
+    health.set_serving::<DaemonServer<Api>>().await;
+    health.set_serving::<HistoryServer<Api>>().await;
+    health.set_serving::<KnowledgeServer<Api>>().await;
+    health.set_serving::<RecallServer<Api>>().await;
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(v1::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+
+    let stop = api.stop.clone();
+    let serving = Server::builder()
+        .add_service(health_service)
+        .add_service(reflection().build_v1()?)
+        .add_service(reflection().build_v1alpha()?)
+        .add_service(DaemonServer::new(api.clone()))
+        .add_service(HistoryServer::new(api.clone()))
+        .add_service(KnowledgeServer::new(api.clone()))
+        .add_service(RecallServer::new(api))
+        .serve_with_incoming_shutdown(
+            UnixListenerStream::new(listener).filter(is_from_owner),
+            stop.cancelled(),
+        );
+    let out_of_time = async {
+        stop.cancelled().await;
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        served = serving => Ok(served?),
+        () = out_of_time => Ok(()),
+    }
+}
+
+/// Not every system honours a socket's file mode, so the peer is checked as well.
+fn is_from_owner(connection: &io::Result<UnixStream>) -> bool {
+    let peer = connection.as_ref().ok().and_then(|stream| stream.peer_cred().ok());
+    peer.is_some_and(|peer| peer.uid() == rustix::process::geteuid().as_raw())
+}

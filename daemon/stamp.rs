@@ -1,0 +1,34 @@
+//! Tells whether a file has changed without reading it.
+
+use std::{fs::Metadata, io, os::unix::fs::MetadataExt, path::Path};
+
+use stillroom::time::Time;
+
+/// The fields are signed because SQLite's integers are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, sqlx::FromRow)]
+pub struct Stamp {
+    pub inode: i64,
+    pub size: i64,
+    pub modified_ns: i64,
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self {
+            inode: metadata.ino().cast_signed(),
+            size: metadata.size().cast_signed(),
+            modified_ns: metadata
+                .mtime()
+                .saturating_mul(1_000_000_000)
+                .saturating_add(metadata.mtime_nsec()),
+        }
+    }
+
+    pub fn read(path: &Path) -> io::Result<Self> {
+        Ok(Self::of(&path.metadata()?))
+    }
+
+    pub fn modified(self) -> Time {
+        Time::from_timestamp_nanos(self.modified_ns)
+    }
+}

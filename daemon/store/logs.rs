@@ -1,0 +1,159 @@
+//! How far each log has been read.
+
+use sqlx::{SqliteConnection, types::Json};
+use stillroom::text::counted;
+
+use super::Store;
+use crate::{
+    fault::Warning,
+    stamp::Stamp,
+    transcript::{self, Agent},
+};
+
+/// Enough to show that something is wrong. The counts cover the rest.
+const MOST_WARNINGS: u32 = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[sqlx(transparent)]
+pub struct LogId(i64);
+
+/// What decides whether a log needs reading.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Head {
+    pub path: String,
+    pub agent: Agent,
+    #[sqlx(flatten)]
+    pub stamp: Stamp,
+    pub caught_up: bool,
+    pub parser_version: i64,
+    pub error: Option<String>,
+    pub offset: i64,
+}
+
+impl Head {
+    pub fn is_read_by_this_parser(&self, agent: Agent) -> bool {
+        self.agent == agent && self.parser_version == transcript::VERSION
+    }
+
+    pub fn is_current(&self, agent: Agent, stamp: Stamp) -> bool {
+        self.is_read_by_this_parser(agent)
+            && self.caught_up
+            && self.stamp == stamp
+            && self.error.is_none()
+    }
+}
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Log {
+    #[sqlx(flatten)]
+    pub head: Head,
+    pub pass: i64,
+    pub first_session: Option<String>,
+    pub began_at: Option<i64>,
+    /// When the file came to be, as near as can be told.
+    pub born_at: i64,
+    pub skipped_lines: i64,
+    pub first_skipped: Option<i64>,
+    /// Line breaks before the offset.
+    pub lines: i64,
+    /// A digest of bytes before the offset, which a rewrite would change.
+    pub fingerprint: String,
+    /// The parser's state at the offset, as JSON.
+    pub parser: String,
+}
+
+pub async fn heads(store: &Store) -> sqlx::Result<Vec<Head>> {
+    sqlx::query_as("SELECT path, agent, inode, size, modified_ns, caught_up, parser_version, error, offset FROM logs")
+        .fetch_all(store.reader())
+        .await
+}
+
+pub async fn by_paths(store: &Store, paths: &[String]) -> sqlx::Result<Vec<Log>> {
+    let query = sqlx::query_as("SELECT * FROM logs WHERE path IN (SELECT value FROM json_each(?))");
+    query.bind(Json(paths)).fetch_all(store.reader()).await
+}
+
+pub async fn save(db: &mut SqliteConnection, log: &Log) -> sqlx::Result<LogId> {
+    sqlx::query_scalar(
+        "INSERT INTO logs (path, agent, inode, size, modified_ns, caught_up, parser_version, error, offset, pass,
+             first_session, began_at, born_at, skipped_lines, first_skipped, lines, fingerprint, parser)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)
+         ON CONFLICT (path) DO UPDATE SET
+             (agent, inode, size, modified_ns, caught_up, parser_version, error, offset, pass,
+              first_session, began_at, born_at, skipped_lines, first_skipped, lines, fingerprint, parser)
+             = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)
+         RETURNING id",
+    )
+    .bind(&log.head.path)
+    .bind(log.head.agent)
+    .bind(log.head.stamp.inode)
+    .bind(log.head.stamp.size)
+    .bind(log.head.stamp.modified_ns)
+    .bind(log.head.caught_up)
+    .bind(log.head.parser_version)
+    .bind(&log.head.error)
+    .bind(log.head.offset)
+    .bind(log.pass)
+    .bind(&log.first_session)
+    .bind(log.began_at)
+    .bind(log.born_at)
+    .bind(log.skipped_lines)
+    .bind(log.first_skipped)
+    .bind(log.lines)
+    .bind(&log.fingerprint)
+    .bind(&log.parser)
+    .fetch_one(db)
+    .await
+}
+
+pub async fn find(db: &mut SqliteConnection, path: &str) -> sqlx::Result<Option<LogId>> {
+    sqlx::query_scalar("SELECT id FROM logs WHERE path = ?").bind(path).fetch_optional(db).await
+}
+
+pub async fn rename(db: &mut SqliteConnection, from: &str, to: &str) -> sqlx::Result<()> {
+    sqlx::query("UPDATE logs SET path = ? WHERE path = ?").bind(to).bind(from).execute(db).await?;
+    Ok(())
+}
+
+pub async fn delete(db: &mut SqliteConnection, log: LogId) -> sqlx::Result<()> {
+    sqlx::query("DELETE FROM logs WHERE id = ?").bind(log).execute(db).await?;
+    Ok(())
+}
+
+/// Has the logs that may be copies of this one read again, and says whether there were any.
+pub async fn reopen_copies_of(db: &mut SqliteConnection, log: LogId) -> sqlx::Result<bool> {
+    let query = sqlx::query(
+        "UPDATE logs SET parser_version = 0
+         WHERE id <> ?1 AND first_session = (SELECT first_session FROM logs WHERE id = ?1)",
+    );
+    Ok(query.bind(log).execute(db).await?.rows_affected() > 0)
+}
+
+/// What could not be read.
+pub struct Damage {
+    pub skipped_lines: u64,
+    pub failed_logs: u64,
+    pub warnings: Vec<Warning>,
+}
+
+pub async fn damage(store: &Store) -> sqlx::Result<Damage> {
+    let totals = sqlx::query_as("SELECT coalesce(sum(skipped_lines), 0), count(error) FROM logs");
+    let (skipped_lines, failed_logs) = totals.fetch_one(store.reader()).await?;
+    let worst = sqlx::query_as(
+        "SELECT path, error, skipped_lines, coalesce(first_skipped, 0) FROM logs
+         WHERE error IS NOT NULL OR skipped_lines > 0 ORDER BY error IS NULL, modified_ns DESC LIMIT ?",
+    );
+    let warning = |(path, error, skipped, first): (String, Option<String>, u64, u64)| {
+        let lines =
+            || format!("skipped {}, starting at line {first}", counted(skipped, "damaged line"));
+        Warning { path, reason: error.unwrap_or_else(lines) }
+    };
+    let warnings = worst
+        .bind(MOST_WARNINGS)
+        .fetch_all(store.reader())
+        .await?
+        .into_iter()
+        .map(warning)
+        .collect();
+    Ok(Damage { skipped_lines, failed_logs, warnings })
+}

@@ -1,0 +1,87 @@
+//! Sessions. They have no table: a session is the turns that name it.
+
+use anyhow::Result;
+use sqlx::AssertSqlSafe;
+use stillroom::time::Time;
+
+use super::{Nanos, Store, prefix_end, resolve_prefix, turns::StoredTurn};
+use crate::transcript::Agent;
+
+#[derive(sqlx::FromRow)]
+pub struct Session {
+    pub session: String,
+    pub agent: Agent,
+    pub cwd: Option<String>,
+    pub parent: Option<String>,
+    pub turn_count: u64,
+    #[sqlx(try_from = "Nanos")]
+    pub started_at: Time,
+    #[sqlx(try_from = "Nanos")]
+    pub last_turn_at: Time,
+}
+
+/// How many sessions and turns the logs hold.
+pub async fn totals(store: &Store) -> sqlx::Result<(u64, u64)> {
+    sqlx::query_as(
+        "SELECT count(*), coalesce(sum(own), 0)
+         FROM (SELECT sum(role = 'own') AS own FROM turns WHERE role IS NOT NULL GROUP BY session, agent)",
+    )
+    .fetch_one(store.reader())
+    .await
+}
+
+/// The most recently active first.
+pub async fn list(store: &Store, limit: Option<u32>) -> sqlx::Result<Vec<Session>> {
+    sqlx::query_as(describe("true"))
+        .bind(limit.map_or(-1, i64::from))
+        .fetch_all(store.reader())
+        .await
+}
+
+/// The full id of the session that an id, or an unambiguous start of one, names.
+pub async fn resolve(store: &Store, typed: &str) -> Result<String> {
+    let starting = sqlx::query_scalar(
+        "SELECT DISTINCT session FROM turns WHERE session BETWEEN ? AND ? ORDER BY 1 LIMIT 2",
+    );
+    let matches = starting.bind(typed).bind(prefix_end(typed)).fetch_all(store.reader()).await?;
+    Ok(resolve_prefix(typed, matches, "session", "session list")?)
+}
+
+pub async fn get(store: &Store, id: &str) -> sqlx::Result<Option<Session>> {
+    sqlx::query_as(describe("session = ?")).bind(id).bind(1).fetch_optional(store.reader()).await
+}
+
+/// A session's turns in the order they were taken, across all its logs.
+pub async fn turns(
+    store: &Store,
+    session: &Session,
+    offset: u32,
+    limit: Option<u32>,
+) -> sqlx::Result<Vec<StoredTurn>> {
+    sqlx::query_as(
+        "SELECT turns.* FROM turns JOIN logs ON logs.id = log
+         WHERE session = ? AND turns.agent = ? AND role <> 'copy'
+         ORDER BY began_at, position, at LIMIT ? OFFSET ?",
+    )
+    .bind(&session.session)
+    .bind(session.agent)
+    .bind(limit.map_or(-1, i64::from))
+    .bind(offset)
+    .fetch_all(store.reader())
+    .await
+}
+
+/// The inner query runs on an index alone, so only the sessions returned have their rows read.
+fn describe(condition: &'static str) -> AssertSqlSafe<String> {
+    AssertSqlSafe(format!(
+        "SELECT chosen.*,
+             (SELECT session_cwd FROM turns WHERE session = chosen.session AND role IS NOT NULL ORDER BY at) AS cwd,
+             (SELECT max(parent_session) FROM turns WHERE session = chosen.session) AS parent
+         FROM (
+             SELECT session, agent, sum(role = 'own') AS turn_count, min(at) AS started_at, max(at) AS last_turn_at
+             FROM turns WHERE role IS NOT NULL AND {condition}
+             GROUP BY session, agent ORDER BY last_turn_at DESC, session LIMIT ?
+         ) AS chosen
+         ORDER BY last_turn_at DESC, session"
+    ))
+}

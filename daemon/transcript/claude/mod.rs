@@ -1,0 +1,268 @@
+//! Claude Code's session logs.
+//!
+//! Records are read by allow-list: the other types repeat prompts and carry injected context.
+
+mod record;
+mod speaker;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem,
+};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use serde_json::Result;
+
+use self::{
+    record::{Answers, Attachment, Block, Message, Record, ToolInput, blocks},
+    speaker::{Speech, classify},
+};
+use super::{
+    OWN_RUN_MARK,
+    dialogue::{Command, Dialogue, Prompt},
+    parse_raw,
+    turn::{Session, fallback_id},
+};
+use crate::redact::redact;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Claude {
+    /// In a subagent's file the sidechain is the conversation. Elsewhere it is noise.
+    subagent_file: bool,
+    /// Once the model has answered in this session, the history that a fork copied is over.
+    past_copied_history: bool,
+    /// Prompts seen, by id and text: some versions write a stretch of records twice.
+    seen: BTreeSet<String>,
+    replaying: bool,
+    /// Tool calls whose results have yet to come, by id.
+    calls: BTreeMap<String, Call>,
+    /// A slash command that may be built in.
+    command: Option<Prompt>,
+    /// Mid-turn messages known from the queue alone. Most versions go on to log an attachment.
+    absorbed: Vec<Prompt>,
+    /// The gists of mid-turn messages whose attachment came before the queue's record.
+    attached: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Call {
+    Edit(String),
+    Shell(Command),
+    Question,
+}
+
+/// A record with its bytes on disk, which name a turn when the record has no id.
+struct Line<'a> {
+    record: Record<'a>,
+    on_disk: &'a [u8],
+}
+
+impl Line<'_> {
+    fn prompt(&self, text: &str, dialogue: &mut Dialogue) -> Option<Prompt> {
+        let id = self.record.uuid.clone().filter(|id| !id.is_empty());
+        let at = dialogue.tick(self.record.timestamp.as_deref());
+        Prompt::new(id.unwrap_or_else(|| fallback_id(self.on_disk)), at, text)
+    }
+}
+
+impl Claude {
+    pub fn new(stem: &str) -> Self {
+        Self { subagent_file: stem.starts_with("agent-"), ..Self::default() }
+    }
+
+    pub fn read(&mut self, json: &[u8], on_disk: &[u8], dialogue: &mut Dialogue) -> Result<()> {
+        let line = Line { record: serde_json::from_slice(json)?, on_disk };
+        let record = &line.record;
+        let sidechain = record.is_sidechain == Some(true);
+        if record.entrypoint.as_deref() == Some(OWN_RUN_MARK) || sidechain && !self.subagent_file {
+            return Ok(());
+        }
+        dialogue.tick(record.timestamp.as_deref());
+        dialogue.locate(record.cwd.as_deref(), record.git_branch.as_deref(), None);
+        if sidechain {
+            dialogue.session.subagent = true;
+            dialogue.session.parent.clone_from(&record.session_id);
+        } else if let Some(parent) = record.copied_from().filter(|_| !self.past_copied_history) {
+            // `--fork-session` marks only the answers, so the prompts before them are taken back.
+            dialogue.session.parent = Some(parent.to_owned());
+            dialogue.withdraw_from(0);
+            (self.command, self.absorbed) = (None, Vec::new());
+            return Ok(());
+        }
+        match (&*record.kind, record.subtype.as_deref()) {
+            ("user", _) => self.read_user(&line, dialogue)?,
+            ("assistant", _) => self.read_assistant(record, dialogue)?,
+            ("attachment", _) => self.read_attachment(&line, dialogue)?,
+            ("queue-operation", _) => self.read_queue(&line, dialogue)?,
+            ("system", Some("local_command")) => self.command = None,
+            ("system", Some("turn_duration")) if !self.replaying => {
+                self.open_absorbed(dialogue);
+                dialogue.finish();
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_user(&mut self, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
+        let record = &line.record;
+        if record.is_flagged_as_machine() {
+            return Ok(());
+        }
+        let blocks = blocks(parse_raw::<Message>(record.message)?.content)?;
+        if blocks.iter().any(|block| block.kind == "tool_result") {
+            return self.read_results(record, &blocks, dialogue);
+        }
+        self.command = None;
+        match classify(&blocks, record.origin.as_ref()) {
+            Speech::Person(text) if record.prompt_source.as_deref() != Some("system") => {
+                if let Some(prompt) = line.prompt(&text, dialogue) {
+                    self.open_absorbed(dialogue);
+                    self.attached.clear();
+                    self.open(prompt, record, dialogue);
+                }
+            }
+            Speech::Command(text) => self.command = line.prompt(&text, dialogue),
+            Speech::Interruption if !self.replaying => {
+                self.open_absorbed(dialogue);
+                dialogue.finish();
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_results(
+        &mut self,
+        record: &Record,
+        blocks: &[Block],
+        dialogue: &mut Dialogue,
+    ) -> Result<()> {
+        for block in blocks {
+            let Some(id) = &block.tool_use_id else { continue };
+            let succeeded = block.is_error != Some(true);
+            let has_answers = record.tool_use_result.is_some_and(|raw| raw.get().starts_with('{'));
+            if has_answers && matches!(self.calls.get(id), Some(Call::Question)) {
+                let Answers { answers } = parse_raw(record.tool_use_result)?;
+                answers
+                    .values()
+                    .filter_map(|answer| answer.as_str())
+                    .for_each(|text| dialogue.input(text));
+            }
+            match self.calls.remove(id) {
+                Some(Call::Edit(path)) if succeeded => dialogue.edited(&path),
+                Some(Call::Shell(command)) if record.tool_denial_kind.is_none() => {
+                    dialogue.ran(command)
+                }
+                _ => {}
+            }
+        }
+        if let Some(reason) = record.user_feedback.as_ref().filter(|_| !self.replaying) {
+            dialogue.input(reason);
+        }
+        Ok(())
+    }
+
+    fn read_assistant(&mut self, record: &Record, dialogue: &mut Dialogue) -> Result<()> {
+        let message: Message = parse_raw(record.message)?;
+        let blocks = blocks(message.content)?;
+        let calls: Vec<_> = blocks.iter().map(call).flatten_ok().try_collect()?;
+        if message.model.as_deref() == Some("<synthetic>") {
+            // The CLI itself, reporting an API error or filling in after a killed run.
+            dialogue.finish();
+            return Ok(());
+        }
+        if let Some(command) = self.command.take() {
+            self.open(command, record, dialogue);
+        }
+        if self.replaying {
+            return Ok(());
+        }
+        self.past_copied_history = true;
+        self.open_absorbed(dialogue);
+        self.calls.extend(calls);
+        let text = blocks.iter().filter_map(Block::text).join("\n");
+        dialogue.answer(&text);
+        if !text.is_empty() && message.stop_reason.as_deref() == Some("end_turn") {
+            dialogue.finish();
+        }
+        Ok(())
+    }
+
+    fn read_attachment(&mut self, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
+        let attachment: Attachment = parse_raw(line.record.attachment)?;
+        let typed = attachment.command_mode.as_deref().is_none_or(|mode| mode == "prompt");
+        if attachment.kind == "queued_command"
+            && typed
+            && let Speech::Person(text) =
+                classify(&blocks(attachment.prompt)?, attachment.origin.as_ref())
+            && let Some(prompt) = line.prompt(&text, dialogue)
+        {
+            match self.absorbed.iter().position(|queued| queued.gist() == prompt.gist()) {
+                Some(twin) => drop(self.absorbed.remove(twin)),
+                None => self.attached.push(prompt.gist()),
+            }
+            self.open(prompt, &line.record, dialogue);
+        }
+        Ok(())
+    }
+
+    fn read_queue(&mut self, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
+        if line.record.reason.as_deref() == Some("absorbed_mid_turn")
+            && let Speech::Person(text) = classify(&blocks(line.record.content)?, None)
+            && let Some(prompt) = line.prompt(&text, dialogue)
+        {
+            match self.attached.iter().position(|gist| *gist == prompt.gist()) {
+                Some(twin) => drop(self.attached.remove(twin)),
+                None => self.absorbed.push(prompt),
+            }
+        }
+        Ok(())
+    }
+
+    /// Opens the mid-turn messages for which no attachment came.
+    fn open_absorbed(&mut self, dialogue: &mut Dialogue) {
+        for prompt in mem::take(&mut self.absorbed) {
+            if self.is_new(&prompt) {
+                dialogue.ask(prompt);
+            }
+        }
+    }
+
+    fn open(&mut self, prompt: Prompt, record: &Record, dialogue: &mut Dialogue) {
+        // A record without an id cannot be told from a person who repeats themselves.
+        if record.uuid.is_some() && !self.is_new(&prompt) {
+            self.replaying = dialogue.open_id() != Some(prompt.id());
+            return;
+        }
+        self.replaying = false;
+        let session = &dialogue.session;
+        if let Some(id) =
+            record.session_id.clone().filter(|id| *id != session.id && !session.subagent)
+        {
+            // Old versions resume into a new file that starts with the earlier session's records.
+            let earlier = dialogue.open_id().map(|_| session.id.clone());
+            dialogue.session =
+                Session { id, parent: earlier.or(session.parent.clone()), ..session.clone() };
+        }
+        dialogue.ask(prompt);
+    }
+
+    fn is_new(&mut self, prompt: &Prompt) -> bool {
+        self.seen.insert(format!("{} {}", prompt.id(), prompt.gist()))
+    }
+}
+
+fn call(block: &Block) -> Result<Option<(String, Call)>> {
+    let input = || parse_raw::<ToolInput>(block.input);
+    let call = match block.name.as_deref().filter(|_| block.kind == "tool_use") {
+        Some("Edit" | "MultiEdit" | "Write" | "NotebookEdit") => {
+            input()?.file_path.map(|path| Call::Edit(redact(&path).into_owned()))
+        }
+        Some("Bash") => input()?.command.map(|command| Call::Shell(Command::new(&command))),
+        Some("AskUserQuestion") => Some(Call::Question),
+        _ => None,
+    };
+    Ok(block.id.clone().zip(call))
+}

@@ -1,0 +1,131 @@
+//! The parts of Claude Code's records that we read. Tool output is skipped without being decoded.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::transcript::parse_raw;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record<'a> {
+    #[serde(rename = "type", default, borrow)]
+    pub kind: Cow<'a, str>,
+    pub subtype: Option<String>,
+    pub uuid: Option<String>,
+    pub timestamp: Option<String>,
+    pub session_id: Option<String>,
+    pub cwd: Option<String>,
+    pub git_branch: Option<String>,
+    pub entrypoint: Option<String>,
+    pub is_sidechain: Option<bool>,
+    pub is_meta: Option<bool>,
+    pub is_compact_summary: Option<bool>,
+    pub is_visible_in_transcript_only: Option<bool>,
+    pub origin: Option<Origin>,
+    pub prompt_source: Option<String>,
+    pub forked_from: Option<Fork>,
+    pub request_session_id: Option<String>,
+    pub user_feedback: Option<String>,
+    pub tool_denial_kind: Option<String>,
+    pub reason: Option<String>,
+    #[serde(borrow)]
+    pub message: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub attachment: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub content: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub tool_use_result: Option<&'a RawValue>,
+}
+
+impl Record<'_> {
+    /// Whether a flag says that the CLI wrote this `user` record.
+    pub fn is_flagged_as_machine(&self) -> bool {
+        [self.is_meta, self.is_compact_summary, self.is_visible_in_transcript_only]
+            .contains(&Some(true))
+    }
+
+    /// The session that a fork copied this record from.
+    pub fn copied_from(&self) -> Option<&str> {
+        let requested =
+            self.request_session_id.as_ref().filter(|&id| Some(id) != self.session_id.as_ref());
+        self.forked_from.as_ref().map(|fork| &fork.session_id).or(requested).map(String::as_str)
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Origin {
+    #[serde(default)]
+    pub kind: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fork {
+    pub session_id: String,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Message<'a> {
+    pub model: Option<String>,
+    pub stop_reason: Option<String>,
+    #[serde(borrow)]
+    pub content: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attachment<'a> {
+    #[serde(rename = "type", default)]
+    pub kind: String,
+    pub command_mode: Option<String>,
+    pub origin: Option<Origin>,
+    #[serde(borrow)]
+    pub prompt: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Block<'a> {
+    #[serde(rename = "type", default)]
+    pub kind: String,
+    pub text: Option<String>,
+    pub id: Option<String>,
+    pub name: Option<String>,
+    pub tool_use_id: Option<String>,
+    pub is_error: Option<bool>,
+    #[serde(borrow)]
+    pub input: Option<&'a RawValue>,
+}
+
+impl Block<'_> {
+    pub fn text(&self) -> Option<&str> {
+        self.text.as_deref().filter(|text| self.kind == "text" && !text.trim().is_empty())
+    }
+}
+
+/// Content is a list of blocks, or a string that stands for one text block.
+pub fn blocks(content: Option<&RawValue>) -> serde_json::Result<Vec<Block<'_>>> {
+    if content.is_some_and(|raw| raw.get().starts_with('"')) {
+        return Ok(vec![Block {
+            kind: "text".to_owned(),
+            text: parse_raw(content)?,
+            ..Block::default()
+        }]);
+    }
+    parse_raw(content)
+}
+
+#[derive(Default, Deserialize)]
+pub struct ToolInput {
+    #[serde(alias = "notebook_path")]
+    pub file_path: Option<String>,
+    pub command: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Answers {
+    #[serde(default)]
+    pub answers: serde_json::Map<String, serde_json::Value>,
+}

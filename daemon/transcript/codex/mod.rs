@@ -1,0 +1,282 @@
+//! Codex's rollouts: bare, early, legacy and paginated, told apart by shape and never by version.
+//!
+//! A message is stored twice, as an event and as an item that the model saw. Only events tell a
+//! person from an injection, so items count only until the first event of their kind.
+
+mod lineage;
+mod record;
+mod speaker;
+mod tools;
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::{Result, Value};
+use stillroom::time::Time;
+
+use self::{
+    lineage::Lineage,
+    record::{Envelope, Event, Header, Item, Part, TurnContext, joined},
+    tools::{Call, Patch},
+};
+use super::{
+    OWN_RUN_MARK,
+    dialogue::{Command, Dialogue, Prompt},
+    parse_raw,
+    turn::{FALLBACK_PREFIX, fallback_id},
+};
+
+/// Stands for a message that is only a picture.
+const IMAGE: &str = "[Image]";
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Codex {
+    has_header: bool,
+    own_run: bool,
+    lineage: Lineage,
+    has_prompt_events: bool,
+    has_answer_events: bool,
+    /// Whether the log marks where turns start and end. If not, any answer may be the last.
+    has_task_events: bool,
+    /// The id that the latest `turn_context` or `task_started` named.
+    task: Option<String>,
+    /// The id for the next prompt that has none of its own.
+    waiting_id: Option<String>,
+    /// The id of the open turn until it is answered. With `waiting_id`, this is knowbrew's rule.
+    unanswered_id: Option<String>,
+    /// The first turn opened from an item whose event may still follow.
+    provisional_from: Option<u32>,
+    patches: BTreeMap<String, Patch>,
+}
+
+struct Line<'a> {
+    payload: &'a [u8],
+    on_disk: &'a [u8],
+    at: Option<Time>,
+    ordinal: Option<u64>,
+}
+
+/// `rollout-2026-12-25T11-36-19-<thread>[_<segment>]` names its thread.
+pub fn session_in_name(stem: &str) -> &str {
+    let Some(name) = stem.strip_prefix("rollout-").and_then(|name| name.split('_').next()) else {
+        return stem;
+    };
+    let dashes: Vec<_> = name.rmatch_indices('-').collect();
+    if dashes.len() < 6 { stem } else { &name[dashes[4].0 + 1..] }
+}
+
+impl Codex {
+    pub fn read(&mut self, json: &[u8], on_disk: &[u8], dialogue: &mut Dialogue) -> Result<()> {
+        let envelope: Envelope = serde_json::from_slice(json)?;
+        let compaction =
+            envelope.metadata.is_some_and(|metadata| metadata.compaction_output == Some(true));
+        if self.own_run || compaction {
+            return Ok(());
+        }
+        let line = Line {
+            payload: envelope.payload.map_or(json, |payload| payload.get().as_bytes()),
+            on_disk,
+            at: dialogue.tick(envelope.timestamp.as_deref()),
+            ordinal: envelope.ordinal,
+        };
+        match (&*envelope.kind, envelope.payload) {
+            ("session_meta", Some(_)) | ("", None) => self.read_header(&line, dialogue),
+            ("turn_context", Some(_)) => self.read_context(&line, dialogue),
+            ("event_msg", Some(_)) => self.read_event(&line, dialogue),
+            ("response_item", Some(_)) | (_, None) => self.read_item(&line, dialogue),
+            _ => Ok(()),
+        }
+    }
+
+    fn read_header(&mut self, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
+        let mut header: Header = serde_json::from_slice(line.payload)?;
+        let Some(id) = header.id.take().or(header.session_id.take()) else { return Ok(()) };
+        if !self.has_header {
+            self.has_header = true;
+            self.own_run = header.thread_source.as_deref() == Some(OWN_RUN_MARK);
+            self.lineage = Lineage::of(&header, &id, line.at);
+            dialogue.session.id = id;
+            dialogue.session.parent = header.parent().map(str::to_owned);
+            dialogue.session.subagent = header.is_subagent();
+        } else if id != dialogue.session.id {
+            self.lineage.see_parent_header();
+            return Ok(());
+        }
+        let git = header.git.unwrap_or_default();
+        let remote = git.repository_url.or(git.repo_url);
+        dialogue.locate(header.cwd.as_deref(), git.branch.as_deref(), remote.as_deref());
+        Ok(())
+    }
+
+    fn read_context(&mut self, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
+        let TurnContext { turn_id, cwd } = serde_json::from_slice(line.payload)?;
+        if turn_id.is_some() {
+            self.enter_task(turn_id.clone(), line, dialogue);
+        }
+        if !self.lineage.is_copy(line.ordinal) {
+            dialogue.locate(cwd.as_deref(), None, None);
+            if turn_id.is_some() && turn_id != self.unanswered_id {
+                (self.waiting_id, self.unanswered_id) = (turn_id, None);
+            }
+        }
+        Ok(())
+    }
+
+    fn enter_task(&mut self, id: Option<String>, line: &Line, dialogue: &mut Dialogue) {
+        if id != self.task {
+            self.lineage.see_turn(id.as_deref(), line.at);
+            if self.task.is_some() {
+                dialogue.finish();
+            }
+            self.task = id;
+        }
+    }
+
+    fn read_event(&mut self, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
+        let mut event: Event = serde_json::from_slice(line.payload)?;
+        let mut body = line.payload;
+        if let Some(item) = event.item.filter(|_| event.kind == "item_completed") {
+            body = item.get().as_bytes();
+            event = Event { turn_id: event.turn_id, ..serde_json::from_slice(body)? };
+        }
+        match event.kind.as_str() {
+            "task_started" => {
+                self.has_task_events = true;
+                self.enter_task(event.turn_id.clone(), line, dialogue);
+            }
+            "user_message" | "UserMessage" => {
+                self.lineage.see_turn(event.turn_id.as_deref().or(self.task.as_deref()), line.at);
+            }
+            _ => {}
+        }
+        if self.lineage.is_copy(line.ordinal) {
+            return Ok(());
+        }
+        match event.kind.as_str() {
+            "user_message" | "UserMessage" => self.read_prompt(&event, line, dialogue)?,
+            "agent_message" | "AgentMessage" => {
+                let text = parse_raw::<String>(event.message)?
+                    + &joined(&parse_raw::<Vec<_>>(event.content)?);
+                self.has_answer_events = true;
+                self.answer(&text, event.phase.as_deref(), dialogue);
+            }
+            "patch_apply_end" | "FileChange" => {
+                let changes = serde_json::from_slice(body)?;
+                self.patches.remove(&parse_raw::<String>(event.call_id.or(event.id))?);
+                tools::edited(&changes).into_iter().for_each(|path| dialogue.edited(path));
+            }
+            // A `!command` is the person's, and belongs to no turn.
+            "CommandExecution" if parse_raw::<Value>(event.source)? != "user_shell" => {
+                if let Some(script) = tools::script(&parse_raw(event.command)?)
+                    && !script.contains("*** Begin Patch")
+                {
+                    dialogue.ran(Command::new(&script));
+                }
+            }
+            "task_complete" | "turn_aborted" => {
+                (self.unanswered_id, self.provisional_from) = (None, None);
+                dialogue.finish();
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_prompt(&mut self, event: &Event, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
+        let parts: Vec<Part> = parse_raw(event.content)?;
+        let text = parse_raw::<String>(event.message)? + &joined(&parts);
+        let has_image = parts.iter().any(Part::is_image)
+            || !parse_raw::<Vec<IgnoredAny>>(event.images)?.is_empty();
+        if parse_raw::<Option<String>>(event.message_kind)?.is_some_and(|kind| kind != "plain") {
+            return Ok(());
+        }
+        self.has_prompt_events = true;
+        if let Some(position) = self.provisional_from.take() {
+            dialogue.withdraw_from(position);
+        }
+        let prompt = if text.trim().is_empty() {
+            // knowbrew sees no turn here, so this one must not use up an id.
+            Prompt::new(fallback_id(line.on_disk), line.at, IMAGE).filter(|_| has_image)
+        } else {
+            let waiting = self.waiting_id.take();
+            let id = event.turn_id.clone().filter(|id| !id.is_empty()).or(waiting);
+            let id = self.unanswered_id.insert(id.unwrap_or_else(|| fallback_id(line.on_disk)));
+            Prompt::new(id.clone(), line.at, speaker::typed_part(&text))
+        };
+        match prompt {
+            Some(prompt) => dialogue.ask(prompt),
+            None => dialogue.leave_turn(),
+        }
+        Ok(())
+    }
+
+    fn read_item(&mut self, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
+        if self.lineage.is_copy(line.ordinal) {
+            return Ok(());
+        }
+        let item: Item = serde_json::from_slice(line.payload)?;
+        match (item.kind.as_str(), item.role.as_deref()) {
+            ("message", Some("user")) if !self.has_prompt_events => {
+                self.read_user_item(&item, line, dialogue)?
+            }
+            ("message", Some("assistant")) => {
+                if !self.has_answer_events {
+                    self.answer(
+                        &joined(&parse_raw::<Vec<_>>(item.content)?),
+                        item.phase.as_deref(),
+                        dialogue,
+                    );
+                }
+                if item.phase.as_deref() == Some("final_answer") {
+                    self.unanswered_id = None;
+                }
+            }
+            ("function_call_output" | "custom_tool_call_output", _) => {
+                let call_id = item.call_id.unwrap_or_default();
+                if let Some(patch) = self.patches.get(&call_id) {
+                    patch
+                        .edited(&parse_raw(item.output)?)
+                        .iter()
+                        .for_each(|path| dialogue.edited(path));
+                    self.patches.remove(&call_id);
+                }
+            }
+            _ => match tools::call(&item, dialogue.cwd())? {
+                Some(Call::Shell(command)) => dialogue.ran(command),
+                Some(Call::Patch(patch)) => self.patches.extend(item.call_id.zip(Some(patch))),
+                None => {}
+            },
+        }
+        Ok(())
+    }
+
+    fn read_user_item(&mut self, item: &Item, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
+        let parts: Vec<Part> = parse_raw(item.content)?;
+        let blocks = || parts.iter().filter_map(Part::text);
+        if dialogue.cwd().is_none() {
+            dialogue.locate(blocks().find_map(speaker::cwd_in_environment), None, None);
+        }
+        let mut text = blocks().filter(|block| !speaker::is_injected(block)).join("\n");
+        if text.is_empty() && parts.iter().any(Part::is_image) {
+            text = IMAGE.to_owned();
+        }
+        let id = item
+            .id
+            .as_ref()
+            .map_or_else(|| fallback_id(line.on_disk), |id| format!("{FALLBACK_PREFIX}{id}"));
+        if let Some(prompt) = Prompt::new(id, line.at, speaker::typed_part(&text)) {
+            self.provisional_from.get_or_insert(dialogue.next_position());
+            dialogue.ask(prompt);
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, text: &str, phase: Option<&str>, dialogue: &mut Dialogue) {
+        self.provisional_from = None;
+        dialogue.answer(text);
+        if phase.map_or(!self.has_task_events, |phase| phase != "commentary") {
+            dialogue.finish();
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Turns an agent's log into turns, one line at a time.
+//!
+//! Nothing here does I/O or reads a clock. A [`Parser`] can be saved between any two lines and
+//! resumed later with the same result, and neither its state nor its output holds a secret.
+
+mod claude;
+mod codex;
+mod damage;
+mod dialogue;
+mod turn;
+
+use serde::{Deserialize, Serialize};
+
+use self::{claude::Claude, codex::Codex, dialogue::Dialogue};
+pub use self::{
+    dialogue::Changes,
+    turn::{Agent, Turn, feedstock_id},
+};
+
+/// Raise this when parsing changes: logs read by an older parser are then read again.
+pub const VERSION: i64 = 1;
+
+/// The element that injected context is wrapped in. Its content is never a person's words.
+pub const INJECTION_TAG: &str = "stillroom-context";
+
+/// What a log of one of our own model runs names as its origin.
+pub const OWN_RUN_MARK: &str = "stillroom";
+
+/// Reads one log.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Parser {
+    format: Format,
+    dialogue: Dialogue,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Format {
+    Claude(Claude),
+    Codex(Codex),
+}
+
+/// A line, or a part of one, that held no readable record.
+#[derive(Debug, PartialEq, Eq)]
+pub struct BadLine;
+
+impl Parser {
+    /// `stem` is the file's name without extensions. It names a session that the log does not.
+    pub fn new(agent: Agent, stem: &str) -> Self {
+        let (format, session) = match agent {
+            Agent::Claude => (Format::Claude(Claude::new(stem)), stem),
+            Agent::Codex => (Format::Codex(Codex::default()), codex::session_in_name(stem)),
+        };
+        Self { format, dialogue: Dialogue::new(session) }
+    }
+
+    /// Takes the next line. Whatever can be saved from a damaged one is used.
+    pub fn read_line(&mut self, line: &[u8]) -> Result<(), BadLine> {
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        if line.trim_ascii().is_empty() || line.starts_with(b"{") && self.read(line, line).is_ok() {
+            return Ok(());
+        }
+        let mended = damage::mend(line);
+        let (records, mut whole) = damage::split(&mended);
+        for record in &records {
+            let on_disk = if whole && records.len() == 1 { line } else { record.as_bytes() };
+            whole &= self.read(record.as_bytes(), on_disk).is_ok();
+        }
+        whole.then_some(()).ok_or(BadLine)
+    }
+
+    /// A format changes nothing when it fails, so a record can be tried again once mended.
+    fn read(&mut self, record: &[u8], on_disk: &[u8]) -> serde_json::Result<()> {
+        match &mut self.format {
+            Format::Claude(format) => format.read(record, on_disk, &mut self.dialogue),
+            Format::Codex(format) => format.read(record, on_disk, &mut self.dialogue),
+        }
+    }
+
+    /// The number of turns that [`Self::take_changes`] would hand over, give or take the open one.
+    pub fn buffered_turns(&self) -> usize {
+        self.dialogue.buffered()
+    }
+
+    /// What the lines since the last call added or took back.
+    pub fn take_changes(&mut self) -> Changes {
+        self.dialogue.take_changes()
+    }
+}
+
+/// Whether a last line that has no line break yet is nevertheless complete.
+pub fn is_whole_record(line: &[u8]) -> bool {
+    line.ends_with(b"}") && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
+}
+
+/// Parses a field that was left raw because its shape depends on its neighbours.
+fn parse_raw<'a, T: Deserialize<'a> + Default>(
+    raw: Option<&'a serde_json::value::RawValue>,
+) -> serde_json::Result<T> {
+    raw.map_or_else(|| Ok(T::default()), |raw| serde_json::from_str(raw.get()))
+}
+
+#[cfg(test)]
+mod tests;
