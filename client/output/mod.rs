@@ -62,16 +62,16 @@ impl Printer {
     }
 
     pub fn print(self, report: &impl Report) -> Result<()> {
+        // Warnings go first, so that the result and its next step end up by the prompt.
+        stderr::warnings(&report.warnings());
         if self.is_for_people() {
             let mut page = Page::new(textwrap::termwidth());
             report.text(&mut page);
             // This stream drops the styles under NO_COLOR and on a dumb terminal.
-            write_to(anstream::stdout(), page.as_str())?;
+            write_to(anstream::stdout(), page.as_str())
         } else {
-            write(&json::pretty(&report.json()))?;
+            write(&json::pretty(&report.json()))
         }
-        stderr::warnings(&report.warnings());
-        Ok(())
     }
 
     /// Prints a result that is itself text. Only `--json` wraps it, under `key`.

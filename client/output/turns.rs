@@ -38,11 +38,13 @@ impl Hit for TurnHit {
     fn text(&self, page: &mut Page) {
         let Some(turn) = &self.turn else { return };
         heading(page, turn);
-        let summary = (!turn.summary.is_empty()).then(|| format!("Summary: {}", turn.summary));
-        for text in [Some(&self.excerpt), summary.as_ref()].into_iter().flatten() {
-            if !text.is_empty() {
-                page.block(&one_line(text));
-            }
+        let (excerpt, summary) = (one_line(&self.excerpt), one_line(&turn.summary));
+        // When the match is in the summary, the excerpt would only repeat it.
+        if !summary.contains(excerpt.trim_matches('…')) {
+            page.block(&excerpt);
+        }
+        if !summary.is_empty() {
+            page.block(&format!("Summary: {summary}"));
         }
     }
 

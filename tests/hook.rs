@@ -1,0 +1,119 @@
+//! A hook is never in the agent's way: it gives its whole answer or nothing, and exits 0.
+
+use rustix::process::{Signal, kill_process};
+use serde_json::{Value, json};
+use stillroom::OWN_RUN_VARIABLE;
+
+use crate::{
+    lifecycle::{daemon, socket},
+    support::{Home, Invocation, wait_for},
+};
+
+const HOOKS: [&[&str]; 3] = [&["hook"], &["context", "--hook"], &["draw", "--hook"]];
+
+const START: &str = r#"{"hook_event_name": "SessionStart", "cwd": "/"}"#;
+const STOP: &str = r#"{"hook_event_name": "Stop", "transcript_path": "/no/such/log.jsonl"}"#;
+
+#[track_caller]
+fn assert_silent(hook: Invocation) {
+    let outcome = hook.run();
+    assert_eq!((outcome.code, &*outcome.stdout, &*outcome.stderr), (Some(0), "", ""));
+}
+
+/// The sample vault has a document that every session is given, so silence means something.
+fn home_with_context() -> Home {
+    let home = Home::new();
+    home.copy_sample("knowbrew-vault", home.vault());
+    home.json(&["sync"]);
+    home
+}
+
+/// On a busy machine a hook may miss its deadline, so this asks until it answers.
+fn answer(home: &Home, args: &[&str], input: &str) -> String {
+    let mut output = String::new();
+    wait_for("the hook to answer", || {
+        output = home.stillroom(args).stdin(input).succeeds();
+        !output.is_empty()
+    });
+    output
+}
+
+#[test]
+fn a_session_start_is_given_the_context_and_no_other_key() {
+    let home = home_with_context();
+    let context = home.stillroom(&["context"]).succeeds();
+
+    let injected: Value = serde_json::from_str(&answer(&home, &["hook"], START)).unwrap();
+    let expected = json!({ "hookEventName": "SessionStart", "additionalContext": context });
+    assert_eq!(injected, json!({ "hookSpecificOutput": expected }));
+    assert_eq!(answer(&home, &["context", "--hook"], START), context);
+    assert_eq!(answer(&home, &["context", "--hook"], ""), context);
+}
+
+#[test]
+fn bad_flags_junk_and_other_events_give_nothing() {
+    let home = home_with_context();
+    let other = br#"{"hook_event_name": "PreToolUse"}"#;
+    for hook in HOOKS {
+        assert_silent(home.stillroom(&[hook, &["--no-such-flag"]].concat()).stdin(START));
+        for input in [&b"not json"[..], b"\xff\x00", b"[]", b"{\"cwd\":", other, STOP.as_bytes()] {
+            assert_silent(home.stillroom(hook).stdin(input));
+        }
+    }
+}
+
+#[test]
+fn an_agent_that_serves_as_our_model_is_given_nothing() {
+    let home = home_with_context();
+    for variable in [OWN_RUN_VARIABLE, "KNOWBREW_INVOCATION_ID"] {
+        assert_silent(home.stillroom(&["hook"]).env(variable, "1").stdin(START));
+    }
+}
+
+#[test]
+fn a_stdin_that_never_closes_is_given_up_on() {
+    let home = Home::new();
+    home.program("mkfifo", &["input"]).succeeds();
+    // A pipe that is open for writing as well never reaches its end.
+    let shell = ["-c", r#"exec "$0" "$@" <>input"#, env!("CARGO_BIN_EXE_stillroom")];
+    for hook in HOOKS {
+        assert_silent(home.program("sh", &[&shell, hook].concat()));
+    }
+}
+
+#[test]
+fn only_a_session_start_starts_the_daemon() {
+    let home = Home::new();
+    for hook in HOOKS {
+        assert_silent(home.stillroom(hook).stdin(STOP));
+    }
+    assert!(!home.state().exists());
+
+    wait_for("a hook to start the daemon", || {
+        assert_silent(home.stillroom(&["hook"]).stdin(START));
+        socket(&home).exists()
+    });
+}
+
+#[test]
+fn a_daemon_that_cannot_start_gives_nothing() {
+    let home = Home::new();
+    home.write_config("not toml");
+    assert_silent(home.stillroom(&["hook"]).stdin(START));
+    // Waits for the attempt to end, while the config is still there to refuse it.
+    home.fails(&["status"]);
+}
+
+#[test]
+fn a_frozen_daemon_is_given_up_on() {
+    let home = home_with_context();
+    let frozen = daemon(&home);
+    kill_process(frozen, Signal::STOP).unwrap();
+    for hook in HOOKS {
+        for event in [START, STOP] {
+            assert_silent(home.stillroom(hook).stdin(event));
+        }
+    }
+    kill_process(frozen, Signal::CONT).unwrap();
+    assert_eq!(daemon(&home), frozen);
+}
