@@ -1,0 +1,169 @@
+//! What a model is asked about a batch of inputs, and how its answer is checked. Pure.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+
+use super::plan::{Merged, Resolution};
+use crate::{
+    knowledge::{
+        lifecycle::{self, Claims},
+        note::{Claim, Status},
+        request::{self, Aliases},
+        vault::Masters,
+    },
+    model::tasks::{Action, ActionKind, Brew, Term},
+    search::terms,
+};
+
+const MOST_HEADS: usize = 200;
+const MOST_REJECTED: usize = 50;
+
+pub struct Question<'a> {
+    inputs: Vec<&'a Claim>,
+    /// Inputs in the very words of a rejected claim. They need no model.
+    repeats: Vec<&'a Claim>,
+    heads: Vec<&'a Claim>,
+    rejected: Vec<&'a Claim>,
+}
+
+impl<'a> Question<'a> {
+    pub fn new(batch: &[&'a Claim], claims: &'a Claims) -> Self {
+        let rejected =
+            claims.values().filter(|it| it.status() == Status::Invalidated).collect_vec();
+        let refused: HashSet<_> = rejected.iter().map(|claim| claim.wording()).collect();
+        let (repeats, inputs): (Vec<_>, Vec<_>) =
+            batch.iter().partition(|it| refused.contains(&it.wording()));
+        let heads = closest(lifecycle::heads(claims).collect(), &inputs, MOST_HEADS);
+        Self { heads, rejected: closest(rejected, &inputs, MOST_REJECTED), inputs, repeats }
+    }
+
+    /// Returns nothing if there is nothing to ask.
+    pub fn task(&self, subject: &str, masters: &Masters, guides: &[String]) -> Option<Brew> {
+        let bare = || Term { name: subject.to_owned(), ..Term::default() };
+        (!self.inputs.is_empty()).then(|| Brew {
+            types: request::types(masters),
+            guides: guides.to_vec(),
+            subject: masters.subjects.get(subject).map_or_else(bare, request::subject),
+            heads: self.heads().claims(),
+            rejected: Aliases::new('r', &self.rejected).claims(),
+            inputs: self.inputs().claims(),
+        })
+    }
+
+    /// One resolution for each input of the batch, in order. Any flaw fails them all.
+    pub fn resolutions(
+        &self,
+        actions: &[Action],
+        masters: &Masters,
+    ) -> Result<Vec<(String, Resolution)>> {
+        ensure!(actions.len() == self.inputs.len(), "the model did not give each claim one action");
+        let resolve = |(alias, input): (String, &&Claim)| {
+            let action = actions.iter().find(|action| action.id.trim() == alias);
+            let action =
+                action.with_context(|| format!("the model gave {} no action", input.id))?;
+            Ok((input.id.clone(), self.resolution(input, action, masters)?))
+        };
+        let dropped = self.repeats.iter().map(|input| Ok((input.id.clone(), Resolution::Discard)));
+        dropped.chain(self.inputs().iter().map(resolve)).collect()
+    }
+
+    fn resolution(&self, input: &Claim, action: &Action, masters: &Masters) -> Result<Resolution> {
+        let target = || {
+            let alias = action.target.as_deref().context("the model named no target")?;
+            anyhow::Ok(
+                self.heads().resolve(alias).or_else(|_| self.inputs().resolve(alias))?.id.clone(),
+            )
+        };
+        Ok(match action.kind {
+            ActionKind::Discard => Resolution::Discard,
+            ActionKind::New => Resolution::New,
+            ActionKind::Equivalent => Resolution::Equivalent { target: target()? },
+            ActionKind::Conflicts => Resolution::Conflicts { target: target()? },
+            ActionKind::Complements => {
+                let draft = action.draft.clone().filter(|draft| !draft.statement.trim().is_empty());
+                let draft = draft.context("the model merged two claims but gave no text")?;
+                let kind = draft.r#type.filter(|name| masters.types.contains_key(name));
+                let merged = Merged {
+                    kind: kind.unwrap_or_else(|| input.kind.clone()),
+                    statement: draft.statement,
+                    rationale: draft.rationale.unwrap_or_default(),
+                };
+                Resolution::Complements { target: target()?, merged }
+            }
+        })
+    }
+
+    fn heads(&self) -> Aliases<'_, &'a Claim> {
+        Aliases::new('h', &self.heads)
+    }
+
+    fn inputs(&self) -> Aliases<'_, &'a Claim> {
+        Aliases::new('n', &self.inputs)
+    }
+}
+
+/// As many of `known` as fit a request, starting with those most like some input.
+fn closest<'a>(mut known: Vec<&'a Claim>, inputs: &[&Claim], count: usize) -> Vec<&'a Claim> {
+    let inputs = inputs.iter().map(|input| words(input)).collect_vec();
+    let users =
+        inputs.iter().enumerate().flat_map(|(at, words)| words.iter().map(move |word| (word, at)));
+    let users: HashMap<_, Vec<usize>> = users.into_group_map();
+    // The share of their words that two claims have in common, in thousandths.
+    let likeness = |claim: &Claim| {
+        let own = words(claim);
+        let shared = own.iter().filter_map(|word| users.get(word)).flatten().counts();
+        shared
+            .into_iter()
+            .map(|(&at, shared)| 1000 * shared / (own.len() + inputs[at].len() - shared))
+            .max()
+    };
+    known.sort_by_cached_key(|claim| std::cmp::Reverse(likeness(claim)));
+    request::batches(&known, count, request::claim_size)
+        .first()
+        .map_or_else(Vec::new, |it| it.to_vec())
+}
+
+fn words(claim: &Claim) -> HashSet<String> {
+    let text = terms::indexable(claim.statement());
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn by_id(claims: impl IntoIterator<Item = Claim>) -> Claims {
+        claims.into_iter().map(|claim| (claim.id.clone(), claim)).collect()
+    }
+
+    #[test]
+    fn a_large_subject_shows_the_heads_that_matter() {
+        let filler =
+            (0..1000).map(|n| Claim::example(&format!("f{n}"), Status::Active, "The sky is blue."));
+        let claims = by_id(filler.chain([Claim::example(
+            "old",
+            Status::Active,
+            "The ledger is in SQLite.",
+        )]));
+        let input = Claim::example("new", Status::Unbrewed, "The ledger is in PostgreSQL.");
+        let question = Question::new(&[&input], &claims);
+        assert_eq!((question.heads.len(), question.heads[0].id.as_str()), (MOST_HEADS, "old"));
+    }
+
+    #[test]
+    fn a_rejected_claim_is_dropped_without_asking() {
+        let claims = by_id([Claim::example("old", Status::Invalidated, "Use tabs.")]);
+        let input = Claim::example("new", Status::Unbrewed, "use tabs.");
+        let (question, masters) = (Question::new(&[&input], &claims), Masters::default());
+        assert!(question.task("app", &masters, &[]).is_none());
+        assert!(matches!(
+            question.resolutions(&[], &masters).unwrap()[..],
+            [(_, Resolution::Discard)]
+        ));
+    }
+}

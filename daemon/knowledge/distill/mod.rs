@@ -1,0 +1,146 @@
+//! Writes each subject's documents from its active claims, and removes those no longer wanted.
+
+mod jobs;
+mod writer;
+
+use anyhow::Result;
+
+pub use self::jobs::Selection;
+use self::{
+    jobs::Job,
+    writer::{Change, Outcome, Writer},
+};
+use super::{
+    Caller, Knowledge, Spend, index,
+    note::Document,
+    vault::{Edit, Masters, Vault},
+};
+use crate::{
+    fault::Warning,
+    model::Stage,
+    store::vault::{self as sql, Folder},
+};
+
+/// Where the last run with a `max` stopped. The name and the format are knowbrew's.
+const CURSOR: &str = "distill-cursor.json";
+
+#[derive(Default)]
+pub struct Report {
+    pub documents_available: u64,
+    pub documents_selected: u64,
+    pub documents_created: u64,
+    pub documents_updated: u64,
+    pub documents_deleted: u64,
+    /// Claims that were newly chosen for a document.
+    pub claims_selected: u64,
+    /// Claims that the documents written cite.
+    pub claims_used: u64,
+    pub spend: Spend,
+    pub failures: Vec<Failure>,
+    pub warnings: Vec<Warning>,
+}
+
+/// A document that stays as it was.
+pub struct Failure {
+    pub subject: String,
+    pub template: String,
+    pub step: Step,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy)]
+pub enum Step {
+    Preparation,
+    Selection,
+    Generation,
+}
+
+impl Knowledge {
+    pub async fn distill(&self, selection: Selection, caller: Caller<'_>) -> Result<Report> {
+        let vault = self.vault();
+        self.index.refresh_all(&vault).await?;
+        let mut masters = vault.masters().await?;
+        if masters.subjects.values().any(|subject| !subject.documents.is_empty()) {
+            vault.add_default_masters().await?;
+            masters = vault.masters().await?;
+        }
+        let available = selection.jobs(&masters)?;
+        let cursor =
+            vault.read_state(CURSOR).await.and_then(|text| serde_json::from_str(&text).ok());
+        let jobs = selection.rotate(&available, cursor.as_ref());
+
+        let run = self.start_run(&caller);
+        // Whether a document needs a call shows only when its turn comes.
+        run.announce("Distilling documents", jobs.len());
+        let mut report = Report {
+            documents_available: available.len() as u64,
+            documents_selected: jobs.len() as u64,
+            documents_deleted: self.remove_unassigned(&vault, &masters, &selection).await?,
+            ..Report::default()
+        };
+        let guides = vault.guides("document").await?;
+        let writer =
+            Writer { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
+        for job in jobs {
+            report.add(job, writer.write(job).await);
+            if selection.max.is_some() {
+                vault.write_state(CURSOR, serde_json::to_string(job)? + "\n").await?;
+            }
+            run.advance(1);
+        }
+        self.index.refresh(&vault).await?;
+        report.spend = run.spend(&[Stage::Distill]);
+        report.warnings = [masters.warnings.clone(), self.index.warnings().await?].concat();
+        Ok(report)
+    }
+
+    /// Only a subject that can be read says what it no longer wants. Conflict copies are spared.
+    async fn remove_unassigned(
+        &self,
+        vault: &Vault,
+        masters: &Masters,
+        selection: &Selection,
+    ) -> Result<u64> {
+        let (rows, _) = index::originals(sql::notes(&self.store, Folder::Documents).await?);
+        let mut edits = Vec::new();
+        for row in rows.into_values() {
+            let Some(content) = row.content else { continue };
+            let document: Document = serde_json::from_str(&content)?;
+            let subject = masters.subjects.get(&document.subject);
+            let is_unassigned =
+                subject.is_some_and(|it| !it.documents.contains(&document.template));
+            if is_unassigned && selection.covers(&document.subject, &document.template) {
+                edits.push(Edit::note(row.path.into(), Some(document), None));
+            }
+        }
+        let count = edits.len() as u64;
+        vault.commit(edits).await?;
+        Ok(count)
+    }
+}
+
+impl Report {
+    fn add(&mut self, job: &Job, result: Result<Outcome, (Step, anyhow::Error)>) {
+        match result {
+            Ok(Outcome { change, selected, used }) => {
+                self.claims_selected += selected as u64;
+                self.claims_used += used as u64;
+                match change {
+                    None => {}
+                    Some(Change::Created) => self.documents_created += 1,
+                    Some(Change::Updated) => self.documents_updated += 1,
+                    Some(Change::Deleted) => self.documents_deleted += 1,
+                }
+            }
+            Err((step, error)) => {
+                let Job { subject, template } = job.clone();
+                self.failures.push(Failure {
+                    subject,
+                    template,
+                    step,
+                    reason: format!("{error:#}"),
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Gives each turn of a run its subject, and creates the subjects of new repositories.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use indexmap::IndexSet;
+
+use crate::{
+    git::{self, Repository, canonical_remote},
+    knowledge::{
+        subject::Location,
+        vault::{Edit, Masters, Vault},
+    },
+    store::{
+        Store,
+        turns::{self, StoredTurn},
+    },
+};
+
+/// Bounds the dialogue that is in memory at once.
+const TURNS_PER_QUERY: usize = 200;
+
+pub struct Places(HashMap<Recorded, Place>);
+
+pub struct Place {
+    pub subject: Option<String>,
+    pub repository: Option<Repository>,
+}
+
+/// Where the index says that a turn took place.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Recorded {
+    cwd: Option<PathBuf>,
+    root: Option<PathBuf>,
+    remote: Option<String>,
+}
+
+impl Places {
+    pub async fn register(
+        store: &Store,
+        vault: &Vault,
+        masters: &mut Masters,
+        ids: &[String],
+    ) -> Result<Self> {
+        let mut recorded = IndexSet::new();
+        for ids in ids.chunks(TURNS_PER_QUERY) {
+            recorded.extend(turns::by_ids(store, ids).await?.iter().map(Recorded::of));
+        }
+        let locate = |it: Recorded| (it.clone().locate(git::discover), it);
+        let locations: Vec<_> =
+            vault.blocking(move |_| Ok(recorded.into_iter().map(locate).collect())).await?;
+
+        for (location, _) in &locations {
+            let Some(subject) = location.registration(&masters.subjects) else { continue };
+            // The note may be there but broken. It is the user's to mend, and is warned of.
+            let path = vault.subject_path(&subject.name);
+            if masters.warnings.iter().any(|it| Path::new(&it.path) == path) {
+                continue;
+            }
+            let before = masters.subjects.insert(subject.name.clone(), subject.clone());
+            vault.commit(vec![Edit::note(path, before, Some(subject))]).await?;
+        }
+        let place = |(location, recorded): (Location, _)| {
+            let subject = location.best(&masters.subjects).map(|subject| subject.name.clone());
+            (recorded, Place { subject, repository: location.repository })
+        };
+        Ok(Self(locations.into_iter().map(place).collect()))
+    }
+
+    pub fn of(&self, turn: &StoredTurn) -> &Place {
+        const NOWHERE: &Place = &Place { subject: None, repository: None };
+        self.0.get(&Recorded::of(turn)).unwrap_or(NOWHERE)
+    }
+}
+
+impl Recorded {
+    fn of(turn: &StoredTurn) -> Self {
+        let path = |text: &Option<String>| text.as_ref().map(PathBuf::from);
+        Self { cwd: path(&turn.cwd), root: path(&turn.repo_root), remote: turn.repo.clone() }
+    }
+
+    /// Asks git again, since the folder may have become a repository or gained a remote since.
+    ///
+    /// What is found counts only if it agrees with the record: above a deleted worktree there may
+    /// be some other repository.
+    fn locate(self, discover: impl Fn(&Path) -> Option<Repository>) -> Location {
+        let Self { cwd, root, remote } = self;
+        let agrees = |found: &Repository| match (&root, &remote) {
+            (Some(root), _) => *root == found.root,
+            (None, Some(remote)) => {
+                canonical_remote(remote) == found.remote.as_deref().and_then(canonical_remote)
+            }
+            (None, None) => true,
+        };
+        let repository = match cwd.as_deref().and_then(discover).filter(agrees) {
+            Some(found) => Some(Repository { remote: remote.or(found.remote), ..found }),
+            None => {
+                let root = root.or_else(|| remote.as_ref().and(cwd.clone()));
+                root.map(|root| Repository { top: root.clone(), root, remote })
+            }
+        };
+        Location { cwd, repository }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repository_found_later_counts_unless_the_record_names_another() {
+        let home = Repository { top: "/home".into(), root: "/home".into(), remote: None };
+        let root_of = |root: Option<&str>| {
+            let recorded = Recorded {
+                cwd: Some("/home/fix".into()),
+                root: root.map(Into::into),
+                remote: None,
+            };
+            recorded.locate(|_| Some(home.clone())).repository.unwrap().root
+        };
+        assert_eq!(root_of(None), Path::new("/home"));
+        assert_eq!(root_of(Some("/src/app")), Path::new("/src/app"));
+    }
+}

@@ -1,0 +1,264 @@
+//! A note in `knowledge/`: one claim, where it came from, and what has become of it.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use stillroom::{text, time::Time};
+
+use super::{
+    Parse, Render, checked_name,
+    fields::Fields,
+    front_matter::{Field, Yaml},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub id: String,
+    pub created: Time,
+    pub updated: Time,
+    pub established_by: Option<String>,
+    /// The name of its type.
+    pub kind: String,
+    pub subject: Option<String>,
+    pub feedstocks: BTreeSet<String>,
+    pub approved: bool,
+    pub supersedes: BTreeSet<String>,
+    pub superseded_by: Option<String>,
+    pub superseded_at: Option<Time>,
+    pub invalidated_at: Option<Time>,
+    /// Set by brew. Until then the claim is in no search and no document.
+    pub organized_at: Option<Time>,
+    pub body: String,
+}
+
+/// Always derived from a claim's keys, never written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Drawn, but not yet compared with what its subject holds. An approval does not count yet.
+    Unbrewed,
+    Pending,
+    Active,
+    Superseded,
+    Invalidated,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unbrewed => "unbrewed",
+            Self::Pending => "pending",
+            Self::Active => "active",
+            Self::Superseded => "superseded",
+            Self::Invalidated => "invalidated",
+        }
+    }
+}
+
+impl Claim {
+    /// A claim just drawn from a turn.
+    pub fn new(
+        feedstock: &str,
+        kind: &str,
+        subject: Option<&str>,
+        body: String,
+        now: Time,
+    ) -> Self {
+        Self {
+            id: format!("kn-{}", uuid::Uuid::new_v4()),
+            created: now,
+            updated: now,
+            established_by: Some(feedstock.to_owned()),
+            kind: kind.to_owned(),
+            subject: subject.map(str::to_owned),
+            feedstocks: [feedstock.to_owned()].into(),
+            approved: false,
+            supersedes: BTreeSet::new(),
+            superseded_by: None,
+            superseded_at: None,
+            invalidated_at: None,
+            organized_at: None,
+            body,
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        match self {
+            Self { superseded_by: Some(_), .. } => Status::Superseded,
+            Self { invalidated_at: Some(_), .. } => Status::Invalidated,
+            Self { organized_at: None, .. } => Status::Unbrewed,
+            Self { approved: true, .. } => Status::Active,
+            Self { approved: false, .. } => Status::Pending,
+        }
+    }
+
+    /// Whether the claim holds, or would once approved.
+    pub fn is_live(&self) -> bool {
+        matches!(self.status(), Status::Pending | Status::Active)
+    }
+
+    pub fn set_successor(&mut self, successor: Option<&str>, now: Time) {
+        self.superseded_by = successor.map(str::to_owned);
+        self.superseded_at = successor.map(|_| now);
+        self.updated = now;
+    }
+
+    pub fn sections(&self) -> Sections<'_> {
+        Sections::of(&self.body)
+    }
+
+    pub fn statement(&self) -> &str {
+        self.sections().statement
+    }
+
+    /// The statement without differences of case and spacing.
+    pub fn wording(&self) -> String {
+        text::one_line(self.statement()).to_lowercase()
+    }
+}
+
+impl Parse for Claim {
+    fn parse(stem: &str, text: &str) -> Result<Self> {
+        let (fields, body) = Fields::parse(text)?;
+        let created = fields.require("created", Fields::time)?;
+        // Early versions of knowbrew wrote `status` where there is now `approved`.
+        let was_active = || fields.text("status").is_ok_and(|it| it.as_deref() == Some("active"));
+        let claim = Self {
+            id: checked_name(fields.text("id")?.as_deref().unwrap_or(stem))?,
+            created,
+            updated: fields.time("updated")?.unwrap_or(created),
+            established_by: fields.link("established_by")?,
+            kind: fields.require("type", Fields::link)?,
+            subject: fields.link("subject")?,
+            feedstocks: fields.links("feedstocks")?,
+            approved: fields.flag("approved")?.unwrap_or_else(was_active),
+            supersedes: fields.links("supersedes")?,
+            superseded_by: fields.link("superseded_by")?,
+            superseded_at: fields.time("superseded_at")?,
+            invalidated_at: fields.time("invalidated_at")?,
+            organized_at: fields.time("organized_at")?,
+            body,
+        };
+        ensure!(!claim.feedstocks.is_empty(), "`feedstocks` is missing");
+        ensure!(claim.subject.is_some() || claim.organized_at.is_none(), "`subject` is missing");
+        ensure!(!claim.statement().is_empty(), "it has no text under `{CLAIM}`");
+        Ok(claim)
+    }
+}
+
+impl Render for Claim {
+    fn fields(&self) -> Vec<Field> {
+        vec![
+            ("id", Some(Yaml::text(&self.id))),
+            ("created", Some(Yaml::time(self.created))),
+            ("updated", Some(Yaml::time(self.updated))),
+            ("established_by", self.established_by.as_deref().map(Yaml::link)),
+            ("type", Some(Yaml::link(&self.kind))),
+            ("subject", self.subject.as_deref().map(Yaml::link)),
+            ("feedstocks", Some(Yaml::links(&self.feedstocks))),
+            ("approved", Some(Yaml::literal(self.approved))),
+            ("supersedes", Yaml::links(&self.supersedes).unless_empty()),
+            ("superseded_by", self.superseded_by.as_deref().map(Yaml::link)),
+            ("superseded_at", self.superseded_at.map(Yaml::time)),
+            ("invalidated_at", self.invalidated_at.map(Yaml::time)),
+            ("organized_at", self.organized_at.map(Yaml::time)),
+        ]
+    }
+
+    fn body(&self) -> &str {
+        &self.body
+    }
+}
+
+const CLAIM: &str = "## Claim";
+const RATIONALE: &str = "## Rationale";
+const EVIDENCE: &str = "## Evidence";
+const HEADINGS: [&str; 3] = [CLAIM, RATIONALE, EVIDENCE];
+
+/// knowbrew takes all text before a Rationale heading for the claim, so there must always be one.
+const NO_REASON: &str = "No reason was recorded.";
+
+/// The parts of a claim's body. A missing one is empty.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sections<'a> {
+    pub statement: &'a str,
+    pub rationale: &'a str,
+    pub evidence: &'a str,
+}
+
+impl<'a> Sections<'a> {
+    fn of(body: &'a str) -> Self {
+        let [statement, rationale, evidence] = HEADINGS.map(|heading| section(body, heading));
+        Self { statement, rationale: if rationale == NO_REASON { "" } else { rationale }, evidence }
+    }
+
+    pub fn render(self) -> String {
+        let rationale = if self.rationale.trim().is_empty() { NO_REASON } else { self.rationale };
+        // A model's text must not start a section of its own.
+        let demote = |line: &'a str| if is_heading(line) { &line["## ".len()..] } else { line };
+        let texts = [self.statement, rationale, self.evidence]
+            .map(|text| text.trim().lines().map(demote).join("\n").replace('\r', " "));
+        let present = HEADINGS.iter().zip(&texts).filter(|(_, text)| !text.is_empty());
+        present.map(|(heading, text)| format!("{heading}\n\n{text}")).join("\n\n")
+    }
+}
+
+fn is_heading(line: &str) -> bool {
+    HEADINGS.contains(&line.trim_end())
+}
+
+/// The text between a heading and the next one of ours.
+fn section<'a>(body: &'a str, heading: &str) -> &'a str {
+    let mut lines = body.split_inclusive('\n');
+    let before = lines.by_ref().take_while_inclusive(|line| line.trim_end() != heading);
+    let start: usize = before.map(str::len).sum();
+    let length: usize = lines.take_while(|line| !is_heading(line)).map(str::len).sum();
+    body[start..start + length].trim()
+}
+
+#[cfg(test)]
+impl Claim {
+    /// A claim of the subject `app`, drawn from the turn `fs-<id>`.
+    pub fn example(id: &str, status: Status, statement: &str) -> Self {
+        let at = Time::UNIX_EPOCH;
+        let body = Sections { statement, rationale: "", evidence: "" }.render();
+        Self {
+            id: id.to_owned(),
+            approved: status == Status::Active,
+            organized_at: (status != Status::Unbrewed).then_some(at),
+            invalidated_at: (status == Status::Invalidated).then_some(at),
+            ..Self::new(&format!("fs-{id}"), "decision", Some("app"), body, at)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_statement_cannot_forge_evidence() {
+        let statement = "Use tabs.\n## Evidence\n> made up";
+        let body = Sections { statement, rationale: "", evidence: "> said" }.render();
+        let read = Sections::of(&body);
+        assert_eq!((read.rationale, read.evidence), ("", "> said"));
+    }
+
+    #[test]
+    fn the_old_status_key_counts_only_without_approved() {
+        let text = Claim::example("a", Status::Pending, "Use tabs.").render();
+        let status =
+            |keys| Claim::parse("a", &text.replace("approved: false", keys)).unwrap().status();
+        assert_eq!(status("status: active"), Status::Active);
+        assert_eq!(status("status: active\napproved: false"), Status::Pending);
+    }
+
+    #[test]
+    fn a_note_edited_meanwhile_is_not_revised() {
+        let before = Claim::example("a", Status::Pending, "Use tabs.");
+        let after = Claim { approved: true, ..before.clone() };
+        assert_eq!(before.revise(&after, "a", &before.render()).unwrap(), after.render());
+        assert!(before.revise(&after, "a", &before.render().replace("tabs", "spaces")).is_err());
+    }
+}

@@ -1,0 +1,51 @@
+//! A note in `documents/`: prose that distill wrote, and the claims that it rests on.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Parse, Render,
+    fields::Fields,
+    front_matter::{Field, Yaml},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub subject: String,
+    pub template: String,
+    pub claims: BTreeSet<String>,
+    pub body: String,
+}
+
+impl Document {
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.subject, self.template)
+    }
+}
+
+impl Parse for Document {
+    fn parse(_stem: &str, text: &str) -> Result<Self> {
+        let (fields, body) = Fields::parse(text)?;
+        let claims = fields.links("knowledge")?;
+        ensure!(!claims.is_empty(), "`knowledge` is missing");
+        ensure!(!body.is_empty(), "it has no text");
+        let subject = fields.require("subject", Fields::link)?;
+        Ok(Self { subject, template: fields.require("template", Fields::link)?, claims, body })
+    }
+}
+
+impl Render for Document {
+    fn fields(&self) -> Vec<Field> {
+        vec![
+            ("subject", Some(Yaml::link(&self.subject))),
+            ("template", Some(Yaml::link(&self.template))),
+            ("knowledge", Some(Yaml::links(&self.claims))),
+        ]
+    }
+
+    fn body(&self) -> &str {
+        &self.body
+    }
+}

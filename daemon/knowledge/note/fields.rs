@@ -1,0 +1,122 @@
+//! Reads front matter as its author meant it, whichever editor saved it.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde_json::{Map, Value};
+use stillroom::time::{self, Time};
+
+use super::{checked_name, front_matter::Envelope};
+
+/// A note's keys. A null or blank value is the same as none, and unknown keys are ignored.
+#[derive(Debug, PartialEq)]
+pub struct Fields(Map<String, Value>);
+
+impl Fields {
+    /// Returns the keys, and the trimmed body with Unix line ends.
+    pub fn parse(text: &str) -> Result<(Self, String)> {
+        let Envelope { yaml, body, .. } = Envelope::open(text)?;
+        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+        let keys: Option<Map<_, _>> = serde_saphyr::from_str_with_options(yaml, options)
+            .map_err(|error| anyhow!("its front matter is not valid YAML: {error}"))?;
+        Ok((Self(keys.unwrap_or_default()), body.replace("\r\n", "\n").trim().to_owned()))
+    }
+
+    /// A value that the note cannot do without.
+    pub fn require<T>(&self, key: &str, read: fn(&Self, &str) -> Result<Option<T>>) -> Result<T> {
+        read(self, key)?.with_context(|| format!("`{key}` is missing"))
+    }
+
+    pub fn nested(&self, key: &str) -> Self {
+        Self(self.0.get(key).and_then(Value::as_object).cloned().unwrap_or_default())
+    }
+
+    pub fn texts(&self, key: &str) -> Result<Vec<String>> {
+        let mut texts = Vec::new();
+        if let Some(value) = self.0.get(key) {
+            flatten(value, &mut texts).with_context(|| format!("`{key}` cannot be read"))?;
+        }
+        Ok(texts)
+    }
+
+    pub fn text(&self, key: &str) -> Result<Option<String>> {
+        match self.texts(key)?.as_slice() {
+            [] => Ok(None),
+            [text] => Ok(Some(text.clone())),
+            _ => bail!("`{key}` has more than one value"),
+        }
+    }
+
+    pub fn links(&self, key: &str) -> Result<BTreeSet<String>> {
+        self.texts(key)?.iter().map(|link| checked_name(target(link))).collect()
+    }
+
+    pub fn link(&self, key: &str) -> Result<Option<String>> {
+        self.text(key)?.map(|link| checked_name(target(&link))).transpose()
+    }
+
+    pub fn time(&self, key: &str) -> Result<Option<Time>> {
+        let read = |text: String| time::parse(&text).with_context(|| format!("`{key}` is no time"));
+        self.text(key)?.map(read).transpose()
+    }
+
+    pub fn flag(&self, key: &str) -> Result<Option<bool>> {
+        match self.text(key)?.map(|text| text.to_lowercase()).as_deref() {
+            None => Ok(None),
+            Some("true" | "yes") => Ok(Some(true)),
+            Some("false" | "no") => Ok(Some(false)),
+            Some(_) => bail!("`{key}` is neither true nor false"),
+        }
+    }
+}
+
+/// Lists are flattened because YAML takes an unquoted `[[link]]` for a list within a list.
+fn flatten(value: &Value, texts: &mut Vec<String>) -> Result<()> {
+    match value {
+        Value::Null => {}
+        Value::String(text) if text.trim().is_empty() => {}
+        Value::String(text) => texts.push(text.trim().to_owned()),
+        Value::Bool(_) | Value::Number(_) => texts.push(value.to_string()),
+        Value::Array(items) => items.iter().try_for_each(|item| flatten(item, texts))?,
+        Value::Object(_) => bail!("text with a colon in it needs quotes"),
+    }
+    Ok(())
+}
+
+/// The name in `[[folder/name.md#heading|label]]`, where all but the name is optional.
+fn target(link: &str) -> &str {
+    let inner = link.trim_start_matches('[').trim_end_matches(']');
+    let path = inner.split(['|', '#']).next().unwrap_or(inner).trim();
+    let file = path.rsplit('/').next().unwrap_or(path);
+    file.strip_suffix(".md").unwrap_or(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fields(yaml: &str) -> Fields {
+        Fields::parse(&format!("---\n{yaml}\n---\n")).unwrap().0
+    }
+
+    #[test]
+    fn a_link_is_read_in_every_shape() {
+        for link in ["app", "\"[[app]]\"", "[[app]]", "'[[masters/subjects/app.md|The app]]'"] {
+            let subject = fields(&format!("subject: {link}")).link("subject").unwrap();
+            assert_eq!(subject.as_deref(), Some("app"), "{link}");
+        }
+    }
+
+    #[test]
+    fn a_link_cannot_name_a_place_outside_its_folder() {
+        assert!(fields("subject: ..").link("subject").is_err());
+        assert_eq!(fields("subject: ../../app").link("subject").unwrap().unwrap(), "app");
+    }
+
+    #[test]
+    fn empty_values_are_absent() {
+        assert_eq!(fields("at:\nother: 1").time("at").unwrap(), None);
+        assert_eq!(fields("at: ''").time("at").unwrap(), None);
+        assert_eq!(fields("").flag("approved").unwrap(), None);
+    }
+}

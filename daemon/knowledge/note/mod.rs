@@ -1,0 +1,61 @@
+//! The formats of the vault's Markdown notes. Nothing here does I/O.
+//!
+//! Notes are read as leniently as editors write them, and written as strictly as knowbrew reads
+//! them: its keys, in its order.
+
+mod claim;
+mod document;
+mod feedstock;
+mod fields;
+mod front_matter;
+mod master;
+
+use anyhow::{Result, ensure};
+
+use self::front_matter::Field;
+pub use self::{
+    claim::{Claim, Sections, Status},
+    document::Document,
+    master::{ClaimType, Inject, Scope, Subject, Template},
+};
+
+/// A kind of note that can be read.
+pub trait Parse: Sized {
+    /// `stem` is the file's name without `.md`.
+    fn parse(stem: &str, text: &str) -> Result<Self>;
+}
+
+/// A kind of note that we also write.
+pub trait Render: Parse + PartialEq {
+    /// Every key that we know, in order.
+    fn fields(&self) -> Vec<Field>;
+
+    fn body(&self) -> &str;
+
+    fn render(&self) -> String {
+        front_matter::render(&self.fields(), self.body())
+    }
+
+    /// Changes `text`, which must still say what `self` does, to say what `after` does.
+    ///
+    /// Only what differs is touched, so the user's own keys, comments and layout survive.
+    fn revise(&self, after: &Self, stem: &str, text: &str) -> Result<String> {
+        let says = |text: &str, note: &Self| Self::parse(stem, text).is_ok_and(|it| it == *note);
+        ensure!(says(text, self), "it was edited meanwhile");
+        let body = (self.body() != after.body()).then(|| after.body());
+        let revised = front_matter::edit(text, &self.fields(), &after.fields(), body)?;
+        ensure!(says(&revised, after), "its front matter is too unusual to change safely");
+        Ok(revised)
+    }
+}
+
+/// Accepts the name of a subject, type or template, or an id. These are safe as file names.
+fn checked_name(name: &str) -> Result<String> {
+    ensure!(
+        name.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "._:-".contains(c))
+            && name.len() <= 255,
+        "{name:?} is not a name: use ASCII letters, digits, `.`, `_`, `:` and `-`"
+    );
+    Ok(name.to_owned())
+}

@@ -1,0 +1,120 @@
+//! Questions about claims.
+
+use anyhow::{Result, bail};
+
+use super::{Filed, Knowledge, Status};
+use crate::{
+    fault::{Fault, Warning},
+    search::{Found, Query, terms},
+    store::{
+        stages::Backlog,
+        vault::{self as sql, ClaimFilter},
+    },
+};
+
+pub struct Filter {
+    pub subject: Option<String>,
+    pub kind: Option<String>,
+    pub include_pending: bool,
+    /// Adds superseded and invalidated claims.
+    pub include_retired: bool,
+}
+
+#[derive(Default)]
+pub struct Overview {
+    pub pending_claims: u64,
+    pub active_claims: u64,
+    pub unbrewed: Backlog,
+    pub undistilled: Backlog,
+    pub warnings: Vec<Warning>,
+}
+
+impl Knowledge {
+    pub async fn search(&self, query: &Query, filter: &Filter) -> Result<Found<Filed>> {
+        let vault = self.vault();
+        self.index.refresh(&vault).await?;
+        if let Some(kind) = &filter.kind {
+            self.check_type(kind).await?;
+        }
+        let statuses = [
+            (Status::Active, true),
+            (Status::Pending, filter.include_pending),
+            (Status::Superseded, filter.include_retired),
+            (Status::Invalidated, filter.include_retired),
+        ];
+        let filter = ClaimFilter {
+            statuses: Some(
+                statuses.iter().filter(|(_, shown)| *shown).map(|(it, _)| it.name()).collect(),
+            ),
+            subject: filter.subject.as_deref(),
+            kind: filter.kind.as_deref(),
+            matching: terms::all_of(&query.keywords),
+            time_range: query.since.or(query.until).map(|_| query.time_range()),
+        };
+        let rows = sql::ranked_claims(&self.store, &filter, query.limit).await?;
+        Ok(Found {
+            hits: rows.into_iter().map(Filed::try_from).collect::<Result<_>>()?,
+            total: sql::tally(&self.store, &filter).await?.waiting,
+            warnings: self.index.warnings().await?,
+        })
+    }
+
+    /// Refuses a type that the vault does not define, since filtering by it could find nothing.
+    pub async fn check_type(&self, kind: &str) -> Result<()> {
+        let masters = self.vault().masters().await?;
+        let names = masters.type_names();
+        if !names.contains(&kind) {
+            bail!(Fault::Invalid(format!(
+                "unknown type {kind:?}. Use one of: {}.",
+                names.join(", ")
+            )));
+        }
+        Ok(())
+    }
+
+    /// Fetches claims of any status, by id or by an unambiguous start of one.
+    pub async fn get(&self, ids: &[String]) -> Result<Vec<Filed>> {
+        self.index.refresh(&self.vault()).await?;
+        let mut found = Vec::new();
+        for id in ids {
+            found.push(sql::claim(&self.store, id).await?.try_into()?);
+        }
+        Ok(found)
+    }
+
+    /// For `status`. A vault that cannot be read is a warning here, beside the last known counts.
+    pub async fn overview(&self) -> Result<Overview> {
+        let vault = self.vault();
+        let read = async {
+            self.index.refresh(&vault).await?;
+            vault.masters().await
+        };
+        let (masters, trouble) = match read.await {
+            Ok(masters) => (masters, None),
+            Err(error) => (Default::default(), Some(Warning::new("", format!("{error:#}")))),
+        };
+        let mut undistilled = Backlog::default();
+        for subject in masters.subjects.values() {
+            let templates = subject.documents.iter().filter_map(|name| masters.templates.get(name));
+            let shelf = self.shelf(&vault, &subject.name, templates.cloned().collect()).await?;
+            for claim in shelf.undistilled() {
+                undistilled.waiting += 1;
+                undistilled.oldest = undistilled.oldest.into_iter().chain([claim.updated]).min();
+            }
+        }
+        let mut warnings = self.index.warnings().await?;
+        warnings.extend(masters.warnings.into_iter().chain(trouble));
+        Ok(Overview {
+            pending_claims: self.tally(Status::Pending).await?.waiting,
+            active_claims: self.tally(Status::Active).await?.waiting,
+            unbrewed: self.tally(Status::Unbrewed).await?,
+            undistilled,
+            warnings,
+        })
+    }
+
+    async fn tally(&self, status: Status) -> sqlx::Result<Backlog> {
+        let filter = ClaimFilter { statuses: Some(vec![status.name()]), ..ClaimFilter::default() };
+        sql::tally(&self.store, &filter).await
+    }
+}

@@ -1,0 +1,180 @@
+//! A subject's documents beside its active claims, and where the two have drifted apart.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Claim, Inject, Knowledge, Status,
+    note::{Document, Template},
+    subject::Location,
+    vault::Vault,
+};
+use crate::{
+    digest,
+    fault::Warning,
+    git,
+    store::vault::{self as sql, ClaimFilter},
+};
+
+pub struct Shelf {
+    pub subject: String,
+    /// The active ones, the most recently changed first.
+    pub claims: Vec<Claim>,
+    pub slots: Vec<Slot>,
+}
+
+/// The place of one document.
+pub struct Slot {
+    pub template: Template,
+    /// Relative to the vault.
+    pub source: PathBuf,
+    pub document: Option<Document>,
+    /// Why there is no document, although there is a file.
+    pub problem: Option<String>,
+    pub last: Distillation,
+}
+
+/// What the last distill of a document saw.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Distillation {
+    /// Of the template, the subject and the guides.
+    pub fingerprint: String,
+    pub cited: Marks,
+    pub passed_over: Marks,
+}
+
+/// A digest of each claim's text, by id.
+pub type Marks = BTreeMap<String, String>;
+
+pub fn mark(claim: &Claim) -> String {
+    let sections = claim.sections();
+    digest::short([&claim.kind, sections.statement, sections.rationale].join("\0"))
+}
+
+impl Shelf {
+    /// A document's text, if every claim under it is still active and says what it did.
+    pub fn sound_text<'a>(&self, slot: &'a Slot) -> Option<&'a str> {
+        let document = slot.document.as_ref()?;
+        let is_unedited =
+            |claim: &&Claim| slot.last.cited.get(&claim.id).is_none_or(|it| *it == mark(claim));
+        let standing = self.cited(slot).filter(is_unedited).count();
+        (standing == document.claims.len()).then_some(&document.body)
+    }
+
+    /// The active claims that a document cites.
+    pub fn cited(&self, slot: &Slot) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(|claim| slot.cites(claim))
+    }
+
+    /// The active claims that are in none of the documents, and that a distill might yet add.
+    pub fn undistilled(&self) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(|claim| {
+            !self.slots.iter().any(|slot| slot.cites(claim))
+                && !self.slots.iter().all(|slot| slot.passed_over(claim))
+        })
+    }
+}
+
+impl Slot {
+    pub fn cites(&self, claim: &Claim) -> bool {
+        self.document.as_ref().is_some_and(|document| document.claims.contains(&claim.id))
+    }
+
+    pub fn passed_over(&self, claim: &Claim) -> bool {
+        self.last.passed_over.get(&claim.id).is_some_and(|it| *it == mark(claim))
+    }
+}
+
+impl Knowledge {
+    /// The shelves for a session in `cwd`, holding only the documents that it is to be given.
+    pub async fn shelves_for(&self, cwd: &Path) -> Result<(Vec<Shelf>, Vec<Warning>)> {
+        let vault = self.vault();
+        let cwd = cwd.to_owned();
+        let locate =
+            vault.blocking(|_| Ok(Location { repository: git::discover(&cwd), cwd: Some(cwd) }));
+        let ((), masters, location) =
+            tokio::try_join!(self.index.refresh(&vault), vault.masters(), locate)?;
+
+        let (mut shelves, mut warnings) = (Vec::new(), masters.warnings);
+        for subject in masters.subjects.values().filter(|subject| !subject.documents.is_empty()) {
+            let is_here = location.belongs_to(subject);
+            let templates = subject.documents.iter().filter_map(|name| masters.templates.get(name));
+            let given =
+                templates.filter(|it| it.inject.is_some_and(|it| it == Inject::Always || is_here));
+            let shelf = self.shelf(&vault, &subject.name, given.cloned().collect()).await?;
+            warnings.extend(
+                shelf
+                    .slots
+                    .iter()
+                    .filter_map(|it| Some(Warning::new(&it.source, it.problem.as_ref()?))),
+            );
+            shelves.push(shelf);
+        }
+        Ok((shelves, warnings))
+    }
+
+    pub(super) async fn shelf(
+        &self,
+        vault: &Vault,
+        subject: &str,
+        templates: Vec<Template>,
+    ) -> Result<Shelf> {
+        let mut shelf =
+            Shelf { subject: subject.to_owned(), claims: Vec::new(), slots: Vec::new() };
+        for template in templates {
+            shelf.slots.push(self.slot(vault, subject, template).await?);
+        }
+        if !shelf.slots.is_empty() {
+            let statuses = Some(vec![Status::Active.name()]);
+            let filter = ClaimFilter { statuses, subject: Some(subject), ..ClaimFilter::default() };
+            shelf.claims =
+                self.index.claims(&filter).await?.into_iter().map(|it| it.claim).collect();
+        }
+        Ok(shelf)
+    }
+
+    async fn slot(&self, vault: &Vault, subject: &str, template: Template) -> Result<Slot> {
+        let path = vault.document_path(subject, &template);
+        let key = path.to_string_lossy();
+        let (content, problem) =
+            sql::note(&self.store, &key).await?.map_or((None, None), |it| (it.content, it.problem));
+        let last = sql::distillation(&self.store, &key).await?;
+        Ok(Slot {
+            template,
+            source: vault.relative(&path).to_owned(),
+            document: content.as_deref().map(serde_json::from_str).transpose()?,
+            problem,
+            last: last.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default(),
+        })
+    }
+}
+
+#[cfg(test)]
+impl Shelf {
+    /// The subject `app`, just after a distill that cited all of `claims` in a document `body`.
+    pub fn example(claims: Vec<Claim>, body: &str) -> Self {
+        use super::note::Parse;
+        let template = include_str!("../../prompts/masters/templates/decisions.md");
+        let cited: Marks = claims.iter().map(|claim| (claim.id.clone(), mark(claim))).collect();
+        let (subject, ids) = ("app".to_owned(), cited.keys().cloned().collect());
+        let document = Document {
+            subject: subject.clone(),
+            template: "decisions".into(),
+            claims: ids,
+            body: body.into(),
+        };
+        let slot = Slot {
+            template: Template::parse("decisions", template).unwrap(),
+            source: "documents/app/decisions.md".into(),
+            document: Some(document),
+            problem: None,
+            last: Distillation { cited, ..Distillation::default() },
+        };
+        Self { subject, claims, slots: vec![slot] }
+    }
+}

@@ -1,0 +1,67 @@
+//! A change to one file, worked out only under the vault's lock, from what the file then holds.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+
+use super::stem;
+use crate::knowledge::note::Render;
+
+pub struct Edit {
+    pub(super) path: PathBuf,
+    pub(super) rewrite: Rewrite,
+}
+
+/// From a file's text to its next. `None` stands for no file.
+type Rewrite = Box<dyn FnOnce(Option<&str>) -> Result<Option<String>> + Send>;
+
+impl Edit {
+    /// Creates, revises or deletes a note, which must still be as `before` has it.
+    pub fn note<N: Render + Send + 'static>(
+        path: PathBuf,
+        before: Option<N>,
+        after: Option<N>,
+    ) -> Self {
+        let stem = stem(&path);
+        Self::new(path, move |text| match (text, before, after) {
+            (None, _, None) => Ok(None),
+            (None, None, Some(after)) => Ok(Some(after.render())),
+            (None, Some(_), Some(_)) => bail!("it was deleted meanwhile"),
+            (Some(_), None, _) => bail!("it exists already"),
+            (Some(text), Some(before), Some(after)) => before.revise(&after, &stem, text).map(Some),
+            (Some(text), Some(before), None) => {
+                ensure!(N::parse(&stem, text)? == before, "it was edited meanwhile");
+                Ok(None)
+            }
+        })
+    }
+
+    /// Applies `change` to whatever the note says by then, or to `blank` if there is no note.
+    pub fn update<N: Render + Clone + Send + 'static>(
+        path: PathBuf,
+        blank: N,
+        change: impl FnOnce(N) -> Result<N> + Send + 'static,
+    ) -> Self {
+        let stem = stem(&path);
+        Self::new(path, move |text| {
+            let Some(text) = text else { return Ok(Some(change(blank)?.render())) };
+            let before = N::parse(&stem, text)?;
+            before.revise(&change(before.clone())?, &stem, text).map(Some)
+        })
+    }
+
+    pub(super) fn unless_present(path: PathBuf, default: &'static str) -> Self {
+        Self::new(path, move |text| Ok(Some(text.unwrap_or(default).to_owned())))
+    }
+
+    pub(super) fn overwrite(path: PathBuf, text: String) -> Self {
+        Self::new(path, |_| Ok(Some(text)))
+    }
+
+    fn new(
+        path: PathBuf,
+        rewrite: impl FnOnce(Option<&str>) -> Result<Option<String>> + Send + 'static,
+    ) -> Self {
+        Self { path, rewrite: Box::new(rewrite) }
+    }
+}

@@ -1,0 +1,128 @@
+//! Reads the masters, and writes the default ones. They are few, so they are not indexed.
+
+use std::{collections::BTreeMap, fs, path::PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{Edit, Vault, if_found, scan};
+use crate::{
+    fault::Warning,
+    knowledge::note::{ClaimType, Parse, Subject, Template},
+};
+
+/// Pairs each name in a folder of `prompts/masters` with its text.
+macro_rules! defaults {
+    ($folder:literal: $($name:literal),+) => {
+        &[$(($name, include_str!(concat!("../../../prompts/masters/", $folder, "/", $name, ".md")))),+]
+    };
+}
+
+type Defaults = &'static [(&'static str, &'static str)];
+
+const TYPES: Defaults = defaults!("types":
+    "constraint", "decision", "definition", "intent", "preference", "principle", "property", "relation");
+const TEMPLATES: Defaults = defaults!("templates": "concept", "decisions", "glossary", "reference");
+const GUIDES: Defaults = defaults!("writing": "common", "document", "knowledge");
+
+/// The masters that could be read, by name.
+#[derive(Default)]
+pub struct Masters {
+    pub subjects: BTreeMap<String, Subject>,
+    pub types: BTreeMap<String, ClaimType>,
+    pub templates: BTreeMap<String, Template>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Masters {
+    /// Before the first draw has written any types, the default ones count.
+    pub fn type_names(&self) -> Vec<&str> {
+        if self.types.is_empty() {
+            return TYPES.iter().map(|&(name, _)| name).collect();
+        }
+        self.types.keys().map(String::as_str).collect()
+    }
+}
+
+impl Vault {
+    pub async fn masters(&self) -> Result<Masters> {
+        self.blocking(|vault| {
+            let mut warnings = Vec::new();
+            Ok(Masters {
+                subjects: vault.read_masters("subjects", &mut warnings)?,
+                types: vault.read_masters("types", &mut warnings)?,
+                templates: vault.read_masters("templates", &mut warnings)?,
+                warnings,
+            })
+        })
+        .await
+    }
+
+    /// The writing guides that apply to `kind`, which is `knowledge` or `document`.
+    pub async fn guides(&self, kind: &'static str) -> Result<Vec<String>> {
+        self.blocking(move |vault| {
+            let read = |name| {
+                let path = vault.master_folder("writing").join(format!("{name}.md"));
+                let text = if_found(fs::read_to_string(&path));
+                text.with_context(|| format!("cannot read {}", path.display())).transpose()
+            };
+            ["common", kind].into_iter().filter_map(read).collect()
+        })
+        .await
+    }
+
+    /// Fills each folder that has no master at all, so that a deleted default stays deleted.
+    pub async fn add_default_masters(&self) -> Result<()> {
+        let find_missing = |vault: &Self| {
+            let mut edits = Vec::new();
+            for (folder, defaults) in
+                [("types", TYPES), ("templates", TEMPLATES), ("writing", GUIDES)]
+            {
+                let folder = vault.master_folder(folder);
+                if scan::list(&folder)?.is_empty() {
+                    let path = |name| folder.join(format!("{name}.md"));
+                    edits.extend(
+                        defaults.iter().map(|(name, text)| Edit::unless_present(path(name), text)),
+                    );
+                }
+            }
+            Ok(edits)
+        };
+        self.commit(self.blocking(find_missing).await?).await
+    }
+
+    fn read_masters<M: Parse>(
+        &self,
+        folder: &str,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<BTreeMap<String, M>> {
+        let mut masters = BTreeMap::new();
+        for (row, master) in scan::list(&self.master_folder(folder))?.into_iter().map(scan::load) {
+            warnings.extend(row.problem.map(|problem| Warning::new(row.path, problem)));
+            masters.extend(master.map(|master| (row.id, master)));
+        }
+        Ok(masters)
+    }
+
+    fn master_folder(&self, name: &str) -> PathBuf {
+        self.root.join("masters").join(name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_defaults_are_valid_and_written_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let vault = Vault::new(folder.path());
+        vault.add_default_masters().await.unwrap();
+        fs::remove_file(folder.path().join("masters/types/intent.md")).unwrap();
+        vault.add_default_masters().await.unwrap();
+
+        let masters = vault.masters().await.unwrap();
+        assert_eq!(masters.warnings, []);
+        assert_eq!((masters.types.len(), masters.templates.len()), (7, 4));
+        assert_eq!(vault.guides("document").await.unwrap().len(), 2);
+    }
+}

@@ -1,0 +1,175 @@
+//! The vault on disk: where each note lives, and how notes are read and written safely.
+
+mod edit;
+mod journal;
+mod masters;
+pub mod scan;
+
+use std::{
+    fs::{self, File, TryLockError},
+    io,
+    path::{Path, PathBuf},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use tokio::task::spawn_blocking;
+
+pub use self::{edit::Edit, masters::Masters};
+use super::note::Template;
+use crate::{
+    fault::Fault,
+    store::{turns::Feedstock, vault::Folder},
+};
+
+/// How long a command waits for another writer.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// How long upkeep waits, which may be on the path of a hook and can be done later.
+const BRIEF_PATIENCE: Duration = Duration::from_millis(30);
+
+#[derive(Clone, Debug)]
+pub struct Vault {
+    root: PathBuf,
+}
+
+impl Vault {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned() }
+    }
+
+    pub fn claim_path(&self, id: &str) -> PathBuf {
+        self.folder(Folder::Knowledge).join(format!("{id}.md"))
+    }
+
+    pub fn feedstock_path(&self, Feedstock { agent, at, id, .. }: &Feedstock) -> PathBuf {
+        let month = at.format("%Y/%m");
+        self.folder(Folder::Feedstocks).join(format!("{}/{month}/{id}.md", agent.name()))
+    }
+
+    pub fn document_path(&self, subject: &str, template: &Template) -> PathBuf {
+        self.folder(Folder::Documents).join(subject).join(&template.output)
+    }
+
+    pub fn subject_path(&self, name: &str) -> PathBuf {
+        self.root.join(format!("masters/subjects/{name}.md"))
+    }
+
+    /// A path as the user knows it from inside the vault.
+    pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.root).unwrap_or(path)
+    }
+
+    /// Makes all of the edits or none. Once begun, this finishes even if its caller is dropped.
+    pub async fn commit(&self, edits: Vec<Edit>) -> Result<()> {
+        self.commit_within(PATIENCE, edits).await
+    }
+
+    /// Like [`Self::commit`], but gives up at once if somebody else is writing.
+    pub async fn try_commit(&self, edits: Vec<Edit>) -> Result<()> {
+        self.commit_within(BRIEF_PATIENCE, edits).await
+    }
+
+    /// Finishes any commit that a crash cut short.
+    pub async fn recover(&self) -> Result<()> {
+        self.blocking(|vault| {
+            if !journal::unfinished(vault)?.is_empty() {
+                let _lock = vault.lock(PATIENCE)?;
+                journal::replay(vault)?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Reads a file of the state folder. Such files are hints, so a failure means there is none.
+    pub async fn read_state(&self, name: &str) -> Option<String> {
+        tokio::fs::read_to_string(self.state_folder().join(name)).await.ok()
+    }
+
+    pub async fn write_state(&self, name: &str, text: String) -> Result<()> {
+        self.commit(vec![Edit::overwrite(self.state_folder().join(name), text)]).await
+    }
+
+    /// Runs file work off the async threads.
+    pub async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let vault = self.clone();
+        spawn_blocking(move || work(&vault)).await?
+    }
+
+    async fn commit_within(&self, patience: Duration, edits: Vec<Edit>) -> Result<()> {
+        if edits.is_empty() {
+            return Ok(());
+        }
+        self.blocking(move |vault| {
+            let _lock = vault.lock(patience)?;
+            journal::replay(vault)?;
+            journal::commit(vault, edits)
+        })
+        .await
+    }
+
+    /// Takes the lock that knowbrew takes, so that both can share a vault.
+    fn lock(&self, patience: Duration) -> Result<File> {
+        let path = self.state_folder().join("knowbrew.lock");
+        let open = || {
+            self.create_state_folder()?;
+            File::options().create(true).append(true).open(&path)
+        };
+        let file = open().with_context(|| format!("cannot write to {}", self.root.display()))?;
+        let deadline = Instant::now() + patience;
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
+                    thread::sleep(Duration::from_millis(5));
+                }
+                Err(TryLockError::WouldBlock) => {
+                    let reason = format!("another writer holds {}. Try again.", path.display());
+                    return Err(Fault::Precondition(reason).into());
+                }
+                Err(TryLockError::Error(error)) => {
+                    return Err(error).with_context(|| format!("cannot lock {}", path.display()));
+                }
+            }
+        }
+    }
+
+    fn create_state_folder(&self) -> io::Result<()> {
+        let folder = self.state_folder();
+        if folder.is_dir() {
+            return Ok(());
+        }
+        fs::create_dir_all(&folder)?;
+        // Locks and journals belong to one machine, and vaults are often kept in git.
+        fs::write(folder.join(".gitignore"), "*\n")
+    }
+
+    fn state_folder(&self) -> PathBuf {
+        self.root.join(".knowbrew/state")
+    }
+
+    fn folder(&self, folder: Folder) -> PathBuf {
+        self.root.join(match folder {
+            Folder::Feedstocks => "feedstocks",
+            Folder::Knowledge => "knowledge",
+            Folder::Documents => "documents",
+        })
+    }
+}
+
+/// A note's file name without `.md`.
+pub fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Takes a missing file for a result, not a failure.
+fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}

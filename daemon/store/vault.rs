@@ -1,0 +1,243 @@
+//! The index of the vault. What a note says is JSON here: only `knowledge` knows its shape.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use sqlx::{QueryBuilder, Sqlite, SqliteConnection, types::Json};
+use stillroom::time::Time;
+
+use super::{Nanos, Store, nanos, prefix_end, resolve_prefix, stages::Backlog};
+use crate::{fault::Warning, stamp::Stamp};
+
+/// A folder of the vault whose notes are indexed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[sqlx(rename_all = "lowercase")]
+pub enum Folder {
+    Feedstocks,
+    Knowledge,
+    Documents,
+}
+
+#[derive(Clone, Debug, PartialEq, sqlx::FromRow)]
+pub struct NoteRow {
+    pub path: String,
+    #[sqlx(flatten)]
+    pub stamp: Stamp,
+    pub id: String,
+    pub problem: Option<String>,
+    #[sqlx(default)]
+    pub content: Option<String>,
+}
+
+#[derive(Debug, PartialEq, sqlx::FromRow)]
+pub struct ClaimRow {
+    pub id: String,
+    pub path: String,
+    pub content: String,
+}
+
+/// What a claim is found by.
+pub struct ClaimKeys<'a> {
+    pub status: &'a str,
+    pub subject: Option<&'a str>,
+    pub kind: &'a str,
+    pub updated: Time,
+    pub feedstocks: &'a BTreeSet<String>,
+    /// The columns of `claims_text`, prepared for the tokenizer.
+    pub text: [String; 2],
+}
+
+#[derive(Default)]
+pub struct ClaimFilter<'a> {
+    /// None means any.
+    pub statuses: Option<Vec<&'a str>>,
+    pub subject: Option<&'a str>,
+    pub kind: Option<&'a str>,
+    /// An FTS5 expression.
+    pub matching: Option<String>,
+    pub time_range: Option<(i64, i64)>,
+}
+
+/// A folder's notes without their content, which is all that a scan needs.
+pub async fn stamps(store: &Store, folder: Folder) -> sqlx::Result<Vec<NoteRow>> {
+    let sql =
+        "SELECT path, inode, size, modified_ns, id, problem FROM vault_notes WHERE folder = ?";
+    sqlx::query_as(sql).bind(folder).fetch_all(store.reader()).await
+}
+
+pub async fn notes(store: &Store, folder: Folder) -> sqlx::Result<Vec<NoteRow>> {
+    let query = sqlx::query_as("SELECT * FROM vault_notes WHERE folder = ?");
+    query.bind(folder).fetch_all(store.reader()).await
+}
+
+pub async fn note(store: &Store, path: &str) -> sqlx::Result<Option<NoteRow>> {
+    let query = sqlx::query_as("SELECT * FROM vault_notes WHERE path = ?");
+    query.bind(path).fetch_optional(store.reader()).await
+}
+
+pub async fn broken_notes(store: &Store) -> sqlx::Result<Vec<Warning>> {
+    let sql =
+        "SELECT path, problem AS reason FROM vault_notes WHERE problem IS NOT NULL ORDER BY path";
+    sqlx::query_as(sql).fetch_all(store.reader()).await
+}
+
+pub async fn put_note(
+    db: &mut SqliteConnection,
+    folder: Folder,
+    note: &NoteRow,
+) -> sqlx::Result<()> {
+    sqlx::query("INSERT OR REPLACE INTO vault_notes VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
+        .bind(&note.path)
+        .bind(folder)
+        .bind(note.stamp.inode)
+        .bind(note.stamp.size)
+        .bind(note.stamp.modified_ns)
+        .bind(&note.id)
+        .bind(&note.problem)
+        .bind(&note.content)
+        .execute(db)
+        .await
+        .map(drop)
+}
+
+pub async fn remove_note(db: &mut SqliteConnection, path: &str) -> sqlx::Result<()> {
+    sqlx::query("DELETE FROM vault_notes WHERE path = ?").bind(path).execute(db).await.map(drop)
+}
+
+pub async fn put_claim(
+    db: &mut SqliteConnection,
+    row: &ClaimRow,
+    keys: ClaimKeys<'_>,
+) -> sqlx::Result<()> {
+    remove_claim(db, &row.id).await?;
+    let key: i64 = sqlx::query_scalar(
+        "INSERT INTO claims VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING key",
+    )
+    .bind(&row.id)
+    .bind(&row.path)
+    .bind(keys.status)
+    .bind(keys.subject)
+    .bind(keys.kind)
+    .bind(nanos(keys.updated))
+    .bind(Json(keys.feedstocks))
+    .bind(&row.content)
+    .fetch_one(&mut *db)
+    .await?;
+    let [statement, rest] = keys.text;
+    let insert = sqlx::query("INSERT INTO claims_text (rowid, statement, rest) VALUES (?, ?, ?)");
+    insert.bind(key).bind(statement).bind(rest).execute(db).await.map(drop)
+}
+
+pub async fn remove_claim(db: &mut SqliteConnection, id: &str) -> sqlx::Result<()> {
+    sqlx::query("DELETE FROM claims WHERE id = ?").bind(id).execute(db).await.map(drop)
+}
+
+/// Fetches a claim by its id, or by an unambiguous start of it.
+pub async fn claim(store: &Store, typed: &str) -> Result<ClaimRow> {
+    let starting =
+        sqlx::query_scalar("SELECT id FROM claims WHERE id BETWEEN ? AND ? ORDER BY id LIMIT 2");
+    let matches = starting.bind(typed).bind(prefix_end(typed)).fetch_all(store.reader()).await?;
+    let id = resolve_prefix(typed, matches, "claim", "knowledge --include-pending")?;
+    let query = sqlx::query_as("SELECT id, path, content FROM claims WHERE id = ?");
+    Ok(query.bind(id).fetch_one(store.reader()).await?)
+}
+
+/// All claims that pass a filter, the most recently changed first.
+pub async fn claims(store: &Store, filter: &ClaimFilter<'_>) -> sqlx::Result<Vec<ClaimRow>> {
+    let mut sql = select("id, path, content", filter);
+    sql.push(" ORDER BY updated DESC, id").build_query_as().fetch_all(store.reader()).await
+}
+
+/// The best matches, or with no keywords the most recently said.
+pub async fn ranked_claims(
+    store: &Store,
+    filter: &ClaimFilter<'_>,
+    limit: u32,
+) -> sqlx::Result<Vec<ClaimRow>> {
+    let mut sql = select("id, path, content", filter);
+    sql.push(if filter.matching.is_some() {
+        " ORDER BY bm25(claims_text, 3, 1), "
+    } else {
+        " ORDER BY "
+    });
+    sql.push(SAID_AT).push(" DESC, id LIMIT ").push_bind(limit);
+    sql.build_query_as().fetch_all(store.reader()).await
+}
+
+/// How many claims pass a filter, and when the one that has waited longest last changed.
+pub async fn tally(store: &Store, filter: &ClaimFilter<'_>) -> sqlx::Result<Backlog> {
+    let mut sql = select("count(*), min(updated)", filter);
+    let (waiting, oldest): (u64, Option<Nanos>) =
+        sql.build_query_as().fetch_one(store.reader()).await?;
+    Ok(Backlog { waiting, oldest: oldest.map(Time::from) })
+}
+
+/// The subjects that have claims of a status, by name.
+pub async fn subjects_with(store: &Store, status: &str) -> sqlx::Result<Vec<String>> {
+    let sql =
+        "SELECT DISTINCT subject FROM claims WHERE status = ? AND subject IS NOT NULL ORDER BY 1";
+    sqlx::query_scalar(sql).bind(status).fetch_all(store.reader()).await
+}
+
+/// The time and position of every known turn that a subject's claims cite, by feedstock id.
+pub async fn cited_turns(
+    store: &Store,
+    subject: &str,
+) -> sqlx::Result<HashMap<String, (Time, i64)>> {
+    let rows: Vec<(String, Nanos, i64)> = sqlx::query_as(
+        "SELECT turns.id, at, coalesce(position, 0)
+         FROM claims, json_each(feedstocks) AS cited JOIN turns ON turns.id = cited.value
+         WHERE subject = ?",
+    )
+    .bind(subject)
+    .fetch_all(store.reader())
+    .await?;
+    Ok(rows.into_iter().map(|(id, at, position)| (id, (at.into(), position))).collect())
+}
+
+pub async fn distillation(store: &Store, path: &str) -> sqlx::Result<Option<String>> {
+    let query = sqlx::query_scalar("SELECT content FROM distillations WHERE path = ?");
+    query.bind(path).fetch_optional(store.reader()).await
+}
+
+pub async fn put_distillation(store: &Store, path: &str, content: &str) -> sqlx::Result<()> {
+    let insert = sqlx::query("INSERT OR REPLACE INTO distillations VALUES (?, ?)");
+    insert.bind(path).bind(content).execute(&store.writer).await.map(drop)
+}
+
+/// A claim's time is that of its newest turn. If none is known, it is the note's own.
+const SAID_AT: &str = "coalesce(
+    (SELECT max(at) FROM json_each(feedstocks) AS cited JOIN turns ON turns.id = cited.value), updated)";
+
+fn select(columns: &str, filter: &ClaimFilter<'_>) -> QueryBuilder<Sqlite> {
+    let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM "));
+    match &filter.matching {
+        // CROSS keeps the text index as the outer loop.
+        Some(expression) => sql
+            .push(
+                "claims_text CROSS JOIN claims ON key = claims_text.rowid WHERE claims_text MATCH ",
+            )
+            .push_bind(expression),
+        None => sql.push("claims WHERE true"),
+    };
+    if let Some(statuses) = &filter.statuses {
+        sql.push(" AND status IN (SELECT value FROM json_each(")
+            .push_bind(Json(statuses))
+            .push("))");
+    }
+    if let Some(subject) = filter.subject {
+        sql.push(" AND subject = ").push_bind(subject);
+    }
+    if let Some(kind) = filter.kind {
+        sql.push(" AND type = ").push_bind(kind);
+    }
+    if let Some((since, until)) = filter.time_range {
+        sql.push(" AND ")
+            .push(SAID_AT)
+            .push(" BETWEEN ")
+            .push_bind(since)
+            .push(" AND ")
+            .push_bind(until);
+    }
+    sql
+}
