@@ -3,5 +3,6 @@
 mod history;
 mod hook;
 mod knowledge;
+mod layers;
 mod lifecycle;
 mod support;

@@ -21,7 +21,7 @@ pub async fn first_turn_ids(
     turns: &[&Turn],
 ) -> sqlx::Result<HashMap<(String, String), String>> {
     let row = |&turn: &&'_ Turn| [&turn.session.id, &turn.signature, &turn.id].map(String::clone);
-    let fragile: Vec<_> = turns.iter().filter(|turn| turn.has_fallback_id()).map(row).collect();
+    let fragile: Vec<_> = turns.iter().filter(|turn| turn.has_fragile_id()).map(row).collect();
     if !fragile.is_empty() {
         sqlx::query("INSERT OR IGNORE INTO first_turn_ids SELECT value ->> 0, value ->> 1, value ->> 2 FROM json_each(?)")
             .bind(Json(fragile))

@@ -151,6 +151,12 @@ impl Dialogue {
         self.open_changed = true;
     }
 
+    /// Opens a turn that [`Self::withdraw_from`] may take back until it is answered.
+    pub fn ask_provisionally(&mut self, prompt: Prompt) {
+        self.ask(prompt);
+        self.change(|turn| turn.provisional = turn.answer.is_none());
+    }
+
     /// Ends the open turn for good: what follows answers something that no person asked.
     pub fn leave_turn(&mut self) {
         if self.session.subagent {
@@ -164,7 +170,7 @@ impl Dialogue {
 
     pub fn answer(&mut self, text: &str) {
         if let Some(text) = message(text) {
-            self.change(|turn| turn.answer = Some(text));
+            self.change(|turn| (turn.answer, turn.provisional) = (Some(text), false));
         }
     }
 

@@ -251,6 +251,14 @@ mod codex {
     }
 
     #[test]
+    fn an_id_is_not_final_while_its_event_may_follow() {
+        let fragile = |records: &[Value]| parse(Agent::Codex, records)[0].has_fragile_id();
+        assert!(!fragile(&[item("user", "Why?")]));
+        assert!(fragile(&[item("user", "Why?"), prompt("Why?")]));
+        assert!(fragile(&[item("user", "Why?"), item("assistant", "Because.")]));
+    }
+
+    #[test]
     fn ids_follow_knowbrews_rules() {
         let context = record("turn_context", json!({"turn_id": "t"}));
         let message =

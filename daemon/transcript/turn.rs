@@ -47,12 +47,14 @@ pub struct Turn {
     pub commands: Vec<String>,
     /// A finished turn can still grow, as when a Stop hook sends the agent back to work.
     pub finished: bool,
+    /// Whether the next record may yet replace the turn with one under another id.
+    pub provisional: bool,
 }
 
 impl Turn {
-    /// Whether the id is a hash of the record's bytes, which a rewrite of the log would change.
-    pub fn has_fallback_id(&self) -> bool {
-        self.id.starts_with(FALLBACK_PREFIX)
+    /// Whether the id is final, but a hash of bytes that a rewrite of the log would change.
+    pub fn has_fragile_id(&self) -> bool {
+        !self.provisional && self.id.starts_with(FALLBACK_PREFIX)
     }
 }
 

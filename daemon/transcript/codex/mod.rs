@@ -267,7 +267,7 @@ impl Codex {
             .map_or_else(|| fallback_id(line.on_disk), |id| format!("{FALLBACK_PREFIX}{id}"));
         if let Some(prompt) = Prompt::new(id, line.at, speaker::typed_part(&text)) {
             self.provisional_from.get_or_insert(dialogue.next_position());
-            dialogue.ask(prompt);
+            dialogue.ask_provisionally(prompt);
         }
         Ok(())
     }

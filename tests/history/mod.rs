@@ -1,0 +1,29 @@
+//! From logs to searchable turns, with no model.
+
+mod changing_logs;
+mod own_logs;
+mod queries;
+mod samples;
+
+use serde_json::Value;
+
+use crate::support::Home;
+
+/// The string at `key` in each item of a list.
+fn column<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
+    list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
+}
+
+fn prompts(home: &Home, session: &str) -> Vec<String> {
+    let shown = home.json(&["session", "show", session]);
+    column(&shown["turns"], "user").into_iter().map(str::to_owned).collect()
+}
+
+fn matches(home: &Home, keyword: &str) -> u64 {
+    home.json(&["feedstock", "--", keyword])["total"].as_u64().unwrap()
+}
+
+/// Syncs, and returns the number of turns in the index.
+fn synced_turns(home: &Home) -> u64 {
+    home.json(&["sync"])["turns"].as_u64().unwrap()
+}
