@@ -1,0 +1,87 @@
+//! A scratch installation to measure.
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{Floor, Timings};
+
+pub const CLIENT: &str = env!("CARGO_BIN_EXE_stillroom");
+
+pub struct Installation(TempDir);
+
+impl Installation {
+    pub fn new() -> Result<Self> {
+        Ok(Self(tempfile::tempdir()?))
+    }
+
+    pub fn home(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn state(&self) -> PathBuf {
+        self.home().join(".local/state/stillroom")
+    }
+
+    /// Writes a synthetic history, and returns the generator's summary of it.
+    pub fn generate(&self, options: &[&str]) -> Result<Value> {
+        let generator = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tools/corpus.py");
+        let output = Command::new("python3")
+            .arg(generator)
+            .arg(self.home())
+            .args(options)
+            .output()
+            .context("python3")?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        Ok(serde_json::from_slice(&output.stdout)?)
+    }
+
+    /// Runs a program to its end, and returns its output.
+    pub fn run(&self, program: &str, arguments: &[&str], input: &str) -> Result<Vec<u8>> {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(self.home()).env_clear();
+        command.env("HOME", self.home()).env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().with_context(|| format!("cannot run {program}"))?;
+        child.stdin.take().context("no stdin")?.write_all(input.as_bytes())?;
+        let output = child.wait_with_output()?;
+        ensure!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(output.stdout)
+    }
+
+    pub fn json(&self, arguments: &[&str]) -> Result<Value> {
+        Ok(serde_json::from_slice(&self.run(CLIENT, arguments, "")?)?)
+    }
+
+    pub fn time(&self, runs: usize, arguments: &[&str], input: &str) -> Result<Timings> {
+        Timings::of(runs, || self.run(CLIENT, arguments, input).map(drop))
+    }
+
+    /// What it costs to start any process.
+    pub fn process_floor(&self) -> Result<Floor> {
+        let time = Timings::of(100, || self.run("/bin/true", &[], "").map(drop))?.median();
+        Ok(Floor { name: "/bin/true", time })
+    }
+
+    /// A line of the daemon's `/proc` status, in megabytes.
+    pub fn daemon_megabytes(&self, field: &str) -> Result<u64> {
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", self.json(&["status"])?["pid"]))?;
+        let line =
+            status.lines().find_map(|line| line.strip_prefix(field)).context("no such field")?;
+        Ok(line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<u64>()? * 1024 / 1_000_000)
+    }
+}
+
+impl Drop for Installation {
+    fn drop(&mut self) {
+        let _ = self.run(CLIENT, &["daemon", "stop"], "");
+    }
+}
