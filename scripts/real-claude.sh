@@ -25,7 +25,7 @@ prepare() {
 
     claude=${CLAUDE:-}
     if [[ -z $claude ]]; then
-        npm install --silent --prefix "$scratch/npm" @anthropic-ai/claude-code
+        npm install --silent --ignore-scripts --prefix "$scratch/npm" @anthropic-ai/claude-code
         claude=$(find "$scratch"/npm/node_modules/@anthropic-ai/claude-code-linux-* \
             -type f -name claude | sort | sed -n 1p)
     fi
@@ -82,12 +82,12 @@ count_logs() { find "$HOME/.claude/projects" -name '*.jsonl' | wc -l; }
 # The mock's script: one answer for each task. Inputs go by short aliases, so ids are known ahead.
 write_replies() {
     jq -n --arg claim "$CLAIM" '{
-        draft: {turns: [{id: "T1", summary: "Settled how amounts are stored.", types: ["decision"]}]},
-        extract: {knowledge: [{turn: "T1", quote: $claim, type: "decision", subject: "shop",
+        draft: {turns: [{id: "t1", summary: "Settled how amounts are stored.", types: ["decision"]}]},
+        extract: {knowledge: [{turn: "t1", quote: $claim, type: "decision", subject: "shop",
                                statement: $claim, rationale: null}]},
-        brew: {actions: [{id: "N1", kind: "new", target: null, draft: null}]},
-        select: {ids: ["K1"]},
-        generate: {body: "# Decisions\n\n\($claim)", ids: ["K1"]}
+        brew: {actions: [{id: "n1", kind: "new", target: null, draft: null}]},
+        select: {ids: ["k1"]},
+        generate: {body: "# Decisions\n\n\($claim)", ids: ["k1"]}
     } | to_entries | map({
         when: "\"task\":\"\(.key)\"", tools: [{name: "StructuredOutput", input: .value}]
     })' >"$1"

@@ -110,9 +110,9 @@ impl Model {
             Stage::Draft => &self.config.draw_draft_model,
             Stage::Extract => &self.config.draw_extract_model,
             Stage::Brew => &self.config.brew_model,
-            Stage::Distill => &self.config.distill_model,
+            Stage::Distill => self.config.distill_model.as_ref().unwrap_or(&self.config.brew_model),
         };
-        name.as_deref().filter(|name| !name.is_empty())
+        Some(name.as_str()).filter(|name| !name.is_empty())
     }
 
     fn effort(&self, stage: Stage) -> Option<&str> {

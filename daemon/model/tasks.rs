@@ -230,7 +230,8 @@ pub struct Turn {
     pub id: String,
     /// The subject that matches the turn's repository.
     pub subject: Option<String>,
-    /// The turns just before, oldest first, for resolving "yes, do that".
+    /// The turns just before, oldest first, for resolving "yes, do that". Left empty where the
+    /// previous turn of the same call is the one that it follows.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<Exchange>,
     pub user: String,

@@ -26,7 +26,7 @@ const STUCK_CLAUDE: &str = r#"
 wait
 "#;
 
-/// A home with one turn to draw, and these lines under `[llm]`.
+/// A home with one turn to draw, and a config that goes on from `[llm]`.
 fn home_with(llm: &str) -> Home {
     let home = Home::new();
     home.write_config(&format!("[llm]\n{llm}"));
@@ -39,6 +39,12 @@ fn install_claude(home: &Home, script: &str) -> String {
     let path = home.write("bin/claude", format!("#!/bin/sh\n{script}"));
     fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
     format!("{}:/usr/bin:/bin", home.join("bin").display())
+}
+
+/// Why the first turn of a draw failed. As in knowbrew, that does not fail the command.
+#[track_caller]
+fn failure(report: &Value) -> &str {
+    report["failures"][0]["reason"].as_str().unwrap()
 }
 
 #[test]
@@ -76,10 +82,14 @@ fn a_passing_rate_limit_is_waited_out() {
 
 #[test]
 fn a_refused_key_stops_the_job_and_says_what_to_set() {
-    let home = home_with("");
+    let home = home_with("[draw]\nconcurrency = 1");
+    let several_batches = home.claude_log(home.path());
+    for number in 0..50 {
+        several_batches.turn(&format!("Look into ticket {number}."), "It is fixed.");
+    }
     home.model.misbehave(|_| Some(Fault::Status(401)));
 
-    assert!(home.fails(&["draw"]).contains("STILLROOM_API_KEY"));
+    assert!(failure(&home.json(&["draw"])).contains("STILLROOM_API_KEY"));
     assert_eq!(home.model.calls().len(), 1);
 }
 
@@ -117,13 +127,13 @@ fn claude_runs_without_tools_hooks_or_a_log_and_reads_the_turn_from_stdin() {
 fn a_missing_or_logged_out_claude_stops_the_job_with_the_fix() {
     let home = home_with("backend = 'claude-cli'");
     home.json(&["sync"]);
-    let message = home.stillroom(&["draw"]).env("PATH", home.join("bin")).fails();
-    assert!(message.contains("Install Claude Code"), "{message}");
+    let report = home.stillroom(&["draw"]).env("PATH", home.join("bin")).json();
+    assert!(failure(&report).contains("Install Claude Code"), "{report:#}");
 
     let path =
         install_claude(&home, r#"echo '{"is_error":true,"result":"Not logged in"}'; exit 1"#);
-    let message = home.stillroom(&["draw"]).env("PATH", path).fails();
-    assert!(message.contains("claude auth login"), "{message}");
+    let report = home.stillroom(&["draw"]).env("PATH", path).json();
+    assert!(failure(&report).contains("claude auth login"), "{report:#}");
 }
 
 #[test]
@@ -134,7 +144,7 @@ fn a_timeout_ends_claude_and_its_children() {
     let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
 
     let report = home.stillroom(&["draw"]).env("PATH", path).json();
-    assert!(report["failures"][0]["reason"].as_str().unwrap().contains("llm.timeout"));
+    assert!(failure(&report).contains("llm.timeout"), "{report:#}");
     reads_until_the_child_is_gone.wait();
 }
 

@@ -46,6 +46,19 @@ fn a_repeated_decision_adds_evidence_and_no_claim() {
 }
 
 #[test]
+fn an_acceptance_is_extracted_with_the_proposal_that_it_answers() {
+    const PROPOSAL: &str = "I suggest integer cents.";
+    let home = Home::new();
+    home.claude_log(home.repository("shop", Some(ORIGIN)))
+        .turn("How should we store amounts?", PROPOSAL)
+        .turn("Decision: Yes, do that.", "Done.");
+    home.json(&["draw"]);
+
+    let [_draft, extract] = home.model.calls().try_into().unwrap();
+    assert_eq!(extract.input["turns"][0]["earlier"][0]["assistant"], PROPOSAL);
+}
+
+#[test]
 fn a_secret_reaches_neither_the_model_nor_the_vault() {
     // In two parts, so that secret scanners pass over this file.
     let token = ["ghp_", "0123456789abcdefghijABCDEFGHIJ012345"].concat();
