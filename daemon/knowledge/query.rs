@@ -103,6 +103,7 @@ impl Knowledge {
             }
         }
         let mut warnings = self.index.warnings().await?;
+        warnings.extend(self.index.subjectless().await?);
         warnings.extend(masters.warnings.into_iter().chain(trouble));
         Ok(Overview {
             pending_claims: self.tally(Status::Pending).await?.waiting,

@@ -179,6 +179,11 @@ pub async fn subjects_with(store: &Store, status: &str) -> sqlx::Result<Vec<Stri
     sqlx::query_scalar(sql).bind(status).fetch_all(store.reader()).await
 }
 
+pub async fn paths_without_subject(store: &Store, status: &str) -> sqlx::Result<Vec<String>> {
+    let sql = "SELECT path FROM claims WHERE status = ? AND subject IS NULL ORDER BY path";
+    sqlx::query_scalar(sql).bind(status).fetch_all(store.reader()).await
+}
+
 /// The time and position of every known turn that a subject's claims cite, by feedstock id.
 pub async fn cited_turns(
     store: &Store,

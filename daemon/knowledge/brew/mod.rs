@@ -87,6 +87,7 @@ impl Knowledge {
         report.subjects_pending = waiting.len() as u64 - report.subjects_processed;
         report.spend = run.spend(&[Stage::Brew]);
         report.warnings = [masters.warnings.clone(), self.index.warnings().await?].concat();
+        report.warnings.extend(self.index.subjectless().await?);
         Ok(report)
     }
 }

@@ -124,6 +124,7 @@ impl Knowledge {
         report.turns_pending = candidates.len() as u64 - report.tally.extracted;
         report.spend = run.spend(&[Stage::Draft, Stage::Extract]);
         report.warnings.extend(self.index.warnings().await?);
+        report.warnings.extend(self.index.subjectless().await?);
         Ok(report)
     }
 }

@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 pub use self::settle::originals;
 use self::settle::{Settled, settle};
 use super::{
-    note::{Claim, Document, Parse},
+    note::{Claim, Document, Parse, Status},
     vault::{
         Vault,
         scan::{self, Changes, Entry},
@@ -120,6 +120,14 @@ impl Index {
         let mut warnings = sql::broken_notes(&self.store).await?;
         warnings.extend(self.claims.lock().await.iter().flatten().cloned());
         Ok(warnings)
+    }
+
+    /// The claims that brew cannot take. They are a chore, not a fault, so searches leave them out.
+    pub async fn subjectless(&self) -> Result<Vec<Warning>> {
+        let advice = "this claim has no subject. Add `subject: \"[[name]]\"` to it and run \
+                      `stillroom brew`, or delete it.";
+        let paths = sql::paths_without_subject(&self.store, Status::Unbrewed.name()).await?;
+        Ok(paths.iter().map(|path| Warning::new(path, advice)).collect())
     }
 
     /// Scans a folder whose notes are kept whole in their rows.

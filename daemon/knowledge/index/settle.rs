@@ -13,11 +13,14 @@ use crate::{
     fault::Warning,
     knowledge::{
         lifecycle::{self, Claims},
-        note::{Claim, Status},
+        note::Status,
         vault::{Edit, stem},
     },
     store::vault::NoteRow,
 };
+
+const EARLY_APPROVAL: &str =
+    "an approval counts only after `stillroom brew`. Approve it again then.";
 
 pub struct Settled {
     pub filed: Vec<Filed>,
@@ -45,7 +48,9 @@ pub fn settle(claims: Vec<NoteRow>, documents: Vec<NoteRow>, now: Time) -> Resul
     let (mut filed, mut edits) = (Vec::new(), Vec::new());
     for (before, claim) in written.into_values().zip(settled.into_values()) {
         let path = PathBuf::from(&rows[&claim.id].path);
-        warnings.extend(advice(&claim).map(|advice| Warning::new(&path, advice)));
+        if claim.approved && claim.status() == Status::Unbrewed {
+            warnings.push(Warning::new(&path, EARLY_APPROVAL));
+        }
         if before != claim {
             edits.push(Edit::note(path.clone(), Some(before), Some(claim.clone())));
         }
@@ -75,23 +80,10 @@ pub fn originals(mut rows: Vec<NoteRow>) -> (BTreeMap<String, NoteRow>, Vec<Warn
     (originals, warnings)
 }
 
-/// What the user must do before a claim can move on.
-fn advice(claim: &Claim) -> Option<&'static str> {
-    match (claim.status(), &claim.subject) {
-        (Status::Unbrewed, None) => Some(
-            "this claim has no subject. Add `subject: \"[[name]]\"` to it and run `stillroom brew`, or delete it.",
-        ),
-        (Status::Unbrewed, Some(_)) if claim.approved => {
-            Some("an approval counts only after brew. Run `stillroom brew`, then approve it again.")
-        }
-        _ => None,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::stamp::Stamp;
+    use crate::{knowledge::Claim, stamp::Stamp};
 
     fn row(name: &str, claim: Option<&Claim>) -> NoteRow {
         let content = claim.map(|claim| serde_json::to_string(claim).unwrap());

@@ -73,8 +73,8 @@ impl<'a> Envelope<'a> {
 pub fn render(fields: &[Field], body: &str) -> String {
     let present = fields.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
     let yaml = present.map(|(key, Yaml(value))| format!("{key}:{value}\n")).join("");
-    let end = if body.is_empty() { "" } else { "\n" };
-    format!("---\n{yaml}---\n\n{body}{end}")
+    let body = if body.is_empty() { String::new() } else { format!("\n{body}\n") };
+    format!("---\n{yaml}---\n{body}")
 }
 
 /// Rewrites the keys that differ between `before` and `after`, and the body if one is given.
@@ -130,6 +130,7 @@ fn comment(line: &str) -> Option<&str> {
 }
 
 /// Text as it is, unless some YAML reader could take it for something else.
+/// The choice between the two kinds of quotes is knowbrew's.
 fn scalar(text: &str) -> String {
     const WORDS: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
     let is_special = |c: char| {
@@ -143,10 +144,9 @@ fn scalar(text: &str) -> String {
     let is_plain = text.starts_with(|first: char| first.is_alphanumeric() || first == '/')
         && !text.ends_with([':', ' '])
         && !text.contains(": ")
-        && !text.contains(" #")
-        && !text.contains(is_special);
-    if is_plain && !is_typed {
-        return text.to_owned();
+        && !text.contains(" #");
+    if !is_typed && !text.starts_with("[[") && !text.contains(is_special) {
+        return if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "''")) };
     }
     let escape = |c| match c {
         '"' | '\\' => format!("\\{c}"),

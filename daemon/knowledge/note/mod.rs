@@ -59,3 +59,27 @@ fn checked_name(name: &str) -> Result<String> {
     );
     Ok(name.to_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, path::Path};
+
+    use super::*;
+    use crate::{knowledge::vault::scan, store::turns::Feedstock};
+
+    fn assert_rendered_alike<N: Render>(folder: &str) {
+        let vault = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/knowbrew-vault");
+        let entries = scan::list(&vault.join(folder)).unwrap();
+        assert!(!entries.is_empty());
+        for (row, note) in entries.into_iter().map(scan::load::<N>) {
+            assert_eq!(note.unwrap().render(), fs::read_to_string(row.path).unwrap());
+        }
+    }
+
+    #[test]
+    fn notes_are_written_byte_for_byte_as_knowbrew_writes_them() {
+        assert_rendered_alike::<Feedstock>("feedstocks");
+        assert_rendered_alike::<Claim>("knowledge");
+        assert_rendered_alike::<Document>("documents");
+    }
+}
