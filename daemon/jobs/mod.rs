@@ -1,5 +1,6 @@
 //! Work that outlasts a request: catching up, the schedule, and the queue for model work.
 
+mod catch_up;
 mod schedule;
 
 use std::sync::Arc;
@@ -42,22 +43,6 @@ impl Jobs {
             model_queue: Mutex::new(()),
             caught_up_once: watch::Sender::new(false),
         }
-    }
-
-    /// Brings the index up to date with the logs and the vault. A fault in one spares the other.
-    pub async fn catch_up(&self, reporter: &Reporter) -> Result<()> {
-        let (logs, vault) =
-            tokio::join!(self.ingest.catch_up(reporter), self.knowledge.refresh_all());
-        let failure = vault.err().map(|error| format!("{error:#}"));
-        stages::record(&self.store, Stage::Vault, failure.as_deref()).await;
-        self.caught_up_once.send_replace(true);
-        logs
-    }
-
-    /// Returns once the daemon has caught up for the first time since it started.
-    pub async fn first_catch_up(&self) {
-        // The sender lives in `self`, so waiting cannot fail.
-        let _ = self.caught_up_once.subscribe().wait_for(|&done| done).await;
     }
 
     /// Runs a model stage when its turn comes, and records how it went.

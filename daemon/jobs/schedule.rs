@@ -22,11 +22,13 @@ pub async fn run_schedule(jobs: Arc<Jobs>, stop: CancellationToken) -> Result<()
     scheduler.start().await?;
 
     stop.run_until_cancelled(async {
+        let mut pass = jobs.catch_up(&Reporter::default()).await;
         loop {
-            if let Err(error) = jobs.catch_up(&Reporter::default()).await {
+            if let Err(error) = pass {
                 tracing::warn!("the reconcile pass failed: {error:#}");
             }
             due.notified().await;
+            pass = jobs.scheduled_sync(&Reporter::default()).await;
         }
     })
     .await;
