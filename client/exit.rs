@@ -7,7 +7,7 @@ use std::{error::Error, process::ExitCode};
 use clap::error::ErrorKind;
 use tonic::{Code, Status};
 
-use crate::output::stderr;
+use crate::{alias::Tool, output::stderr};
 
 /// What shells report for a process that SIGINT ended.
 const INTERRUPTED: u8 = 130;
@@ -17,18 +17,23 @@ const INTERRUPTED: u8 = 130;
 #[error("interrupted. {0}")]
 pub struct Interrupted(pub &'static str);
 
-pub fn on_error(error: &anyhow::Error) -> ExitCode {
-    stderr::error(&error.downcast_ref().map_or_else(|| format!("{error:#}"), explain));
-    if error.is::<Interrupted>() { INTERRUPTED.into() } else { ExitCode::FAILURE }
+pub fn on_error(tool: Tool, error: &anyhow::Error) -> ExitCode {
+    stderr::error(tool, &error.downcast_ref().map_or_else(|| format!("{error:#}"), explain));
+    // knowbrew has no code but 0 and 1.
+    if error.is::<Interrupted>() && tool != Tool::Knowbrew {
+        INTERRUPTED.into()
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 /// Handles what clap calls errors, which include `--help` and `--version`.
-pub fn on_usage(usage: &clap::Error) -> ExitCode {
+pub fn on_usage(tool: Tool, usage: &clap::Error) -> ExitCode {
     if !usage.use_stderr() || usage.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
         // This fails only when nobody is reading any more.
         let _ = usage.print();
     } else {
-        stderr::error(usage.to_string().trim_start_matches("error: ").trim_end());
+        stderr::error(tool, usage.to_string().trim_start_matches("error: ").trim_end());
     }
     if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

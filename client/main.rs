@@ -3,6 +3,7 @@
 //! It runs on every agent hook, so it must start fast. It opens no database, reads no log and
 //! calls no model.
 
+mod alias;
 mod args;
 mod commands;
 mod connection;
@@ -12,27 +13,28 @@ mod output;
 
 use std::{env, ffi::OsString, io, process::ExitCode};
 
-use clap::Parser;
 use stillroom::places::Environment;
 use tokio::runtime::{self, Runtime};
 
-use crate::{args::Args, commands::Client, output::Printer};
+use crate::{alias::Tool, args::Args, commands::Client};
 
 fn main() -> ExitCode {
     let words: Vec<OsString> = env::args_os().collect();
+    let tool = Tool::called(&words);
     // Decided before parsing, because a hook must not fail even on a usage error.
     if hook::is_requested(&words) {
-        hook::run(words);
+        hook::run(tool, words);
         return ExitCode::SUCCESS;
     }
-    match Args::try_parse_from(words) {
-        Ok(args) => run(args).map_or_else(|error| exit::on_error(&error), |()| ExitCode::SUCCESS),
-        Err(usage) => exit::on_usage(&usage),
+    match tool.parse(words).map(|args| run(tool, args)) {
+        Ok(Ok(())) => ExitCode::SUCCESS,
+        Ok(Err(error)) => exit::on_error(tool, &error),
+        Err(usage) => exit::on_usage(tool, &usage),
     }
 }
 
-fn run(args: Args) -> anyhow::Result<()> {
-    let client = Client::new(Environment::of_process()?, Printer::new(args.json));
+fn run(tool: Tool, args: Args) -> anyhow::Result<()> {
+    let client = Client::new(tool, Environment::of_process()?, tool.printer(args.json));
     runtime()?.block_on(commands::run(&client, args.command))
 }
 

@@ -47,6 +47,7 @@ pub async fn context(client: &Client, args: args::Context) -> Result<()> {
         cwd: client.environment.directory.to_string_lossy().into_owned(),
         max_tokens: args.max_tokens.map_or(0, NonZeroU32::get),
         for_hook: false,
+        program: client.tool.name().into(),
     };
     let reply = client.connect().await?.recall().get_context(request).await?.into_inner();
     client.printer.print_verbatim("context", &reply.text)?;

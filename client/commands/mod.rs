@@ -15,6 +15,7 @@ use stillroom::{
 };
 
 use crate::{
+    alias::Tool,
     args::{Command, Daemon, Knowledge, KnowledgeCommand, Session},
     connection::{self, Connection},
     output::Printer,
@@ -22,14 +23,15 @@ use crate::{
 
 /// What every command works with.
 pub struct Client {
+    tool: Tool,
     environment: Environment,
     state: StateFolder,
     printer: Printer,
 }
 
 impl Client {
-    pub fn new(environment: Environment, printer: Printer) -> Self {
-        Self { state: environment.state_folder(), environment, printer }
+    pub fn new(tool: Tool, environment: Environment, printer: Printer) -> Self {
+        Self { tool, state: environment.state_folder(), environment, printer }
     }
 
     async fn connect(&self) -> Result<Connection> {

@@ -17,7 +17,7 @@ use std::{
 };
 
 use anyhow::Result;
-use clap::{Parser, error::ErrorKind};
+use clap::error::ErrorKind;
 use serde_json::json;
 use stillroom::{
     OWN_RUN_VARIABLE,
@@ -26,10 +26,7 @@ use stillroom::{
 };
 
 use self::event::Event;
-use crate::{
-    args::{Args, Command},
-    connection, output,
-};
+use crate::{alias::Tool, args::Command, connection, output};
 
 const DEADLINE: Duration = Duration::from_millis(200);
 
@@ -50,10 +47,10 @@ pub fn is_requested(words: &[OsString]) -> bool {
 
 /// Does the work on another thread and stops waiting for it at the deadline, so that nothing can
 /// hold the hook up: not an open stdin, a hung disk or a frozen daemon. The caller then exits.
-pub fn run(words: Vec<OsString>) {
+pub fn run(tool: Tool, words: Vec<OsString>) {
     panic::set_hook(Box::new(|_| {}));
     let (sender, receiver) = mpsc::channel();
-    let worker = thread::Builder::new().spawn(move || sender.send(answer(words)));
+    let worker = thread::Builder::new().spawn(move || sender.send(answer(tool, words)));
     if worker.is_ok()
         && let Ok(Ok(text)) = receiver.recv_timeout(DEADLINE)
     {
@@ -62,8 +59,8 @@ pub fn run(words: Vec<OsString>) {
 }
 
 /// Returns what to print, which is often nothing.
-fn answer(words: Vec<OsString>) -> Result<String> {
-    let command = match Args::try_parse_from(words) {
+fn answer(tool: Tool, words: Vec<OsString>) -> Result<String> {
+    let command = match tool.parse(words) {
         Ok(args) => args.command,
         Err(help) if help.kind() == ErrorKind::DisplayHelp => return Ok(help.to_string()),
         Err(usage) => return Err(usage.into()),
@@ -74,22 +71,23 @@ fn answer(words: Vec<OsString>) -> Result<String> {
     }
     let stdin = io::stdin().lock();
     let event = if stdin.is_terminal() { None } else { Event::read(stdin)? };
-    crate::runtime()?.block_on(respond(&environment, command, event))
+    crate::runtime()?.block_on(respond(tool, &environment, command, event))
 }
 
 async fn respond(
+    tool: Tool,
     environment: &Environment,
     command: Command,
     event: Option<Event>,
 ) -> Result<String> {
     match (command, event) {
         (Command::Hook { .. }, Some(Event::SessionStart { cwd })) => {
-            Ok(injection(&context(environment, cwd, None).await?))
+            Ok(injection(&context(tool, environment, cwd, None).await?))
         }
         (Command::Context(args), Some(Event::SessionStart { cwd })) => {
-            context(environment, cwd, args.max_tokens).await
+            context(tool, environment, cwd, args.max_tokens).await
         }
-        (Command::Context(args), None) => context(environment, None, args.max_tokens).await,
+        (Command::Context(args), None) => context(tool, environment, None, args.max_tokens).await,
         (Command::Hook { .. } | Command::Draw(_), Some(Event::Stop { log: Some(path) })) => {
             if let Some(connection) = connection::find(&environment.state_folder()).await? {
                 connection.history().notice_log(NoticeLogRequest { path }).await?;
@@ -101,6 +99,7 @@ async fn respond(
 }
 
 async fn context(
+    tool: Tool,
     environment: &Environment,
     cwd: Option<String>,
     max_tokens: Option<NonZeroU32>,
@@ -110,6 +109,7 @@ async fn context(
         cwd: cwd.to_string_lossy().into_owned(),
         max_tokens: max_tokens.map_or(0, NonZeroU32::get),
         for_hook: true,
+        program: tool.name().into(),
     };
     let connection = connection::open_unchecked(&environment.state_folder()).await?;
     Ok(connection.recall().get_context(request).await?.into_inner().text)

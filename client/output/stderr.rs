@@ -5,12 +5,13 @@ use std::io::Write;
 use stillroom::v1::Warning;
 
 use super::page::{alert, neutralise, plain};
+use crate::alias::Tool;
 
 /// More than this would push the result off the screen.
 const MOST_WARNINGS: usize = 20;
 
-pub fn error(message: &str) {
-    note(&format!("stillroom: {message}"));
+pub fn error(tool: Tool, message: &str) {
+    note(&format!("{}: {message}", tool.name()));
 }
 
 pub fn note(message: &str) {

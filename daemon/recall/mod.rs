@@ -26,10 +26,15 @@ pub struct Context {
     pub warnings: Vec<Warning>,
 }
 
-/// The approved knowledge for a session that starts in `cwd`.
-pub async fn context(knowledge: &Knowledge, cwd: &Path, budget: Budget) -> Result<Context> {
+/// The approved knowledge for a session that starts in `cwd`. The agent knows us as `program`.
+pub async fn context(
+    knowledge: &Knowledge,
+    cwd: &Path,
+    budget: Budget,
+    program: &str,
+) -> Result<Context> {
     let (shelves, warnings) = knowledge.shelves_for(cwd).await?;
-    Ok(Context { text: page::render(&sections::of(&shelves), budget.bytes()), warnings })
+    Ok(Context { text: page::render(&sections::of(&shelves), budget.bytes(), program), warnings })
 }
 
 impl Budget {

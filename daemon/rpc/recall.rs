@@ -17,7 +17,7 @@ impl Recall for Api {
         &self,
         request: Request<v1::GetContextRequest>,
     ) -> Result<Response<v1::GetContextResponse>> {
-        let v1::GetContextRequest { cwd, max_tokens, for_hook } = request.into_inner();
+        let v1::GetContextRequest { cwd, max_tokens, for_hook, program } = request.into_inner();
         if !Path::new(&cwd).is_absolute() {
             return Err(Status::invalid_argument("`cwd` must be an absolute path"));
         }
@@ -26,9 +26,10 @@ impl Recall for Api {
             max_tokens: if max_tokens == 0 { configured() } else { max_tokens },
             for_hook,
         };
+        let program = if program == "knowbrew" { "knowbrew" } else { "stillroom" };
         let cwd = normalize(Path::new(&cwd));
         let Context { text, warnings } =
-            recall::context(&self.knowledge, &cwd, budget).await.map_err(status)?;
+            recall::context(&self.knowledge, &cwd, budget, program).await.map_err(status)?;
         Ok(Response::new(v1::GetContextResponse { text, warnings: convert::warnings(warnings) }))
     }
 }

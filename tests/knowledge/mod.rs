@@ -1,5 +1,6 @@
 //! From a decision in a log to the next session's context, against a stand-in model.
 
+mod alias;
 mod backends;
 mod drawing;
 mod injection;

@@ -1,0 +1,65 @@
+//! Started through a link that has the name of a tool we replace, the client is that tool.
+
+use std::{ffi::OsString, path::Path};
+
+use clap::{CommandFactory, FromArgMatches};
+
+use crate::{args::Args, output::Printer};
+
+/// The others still work through the link, but its help leaves them out.
+const KNOWBREW_COMMANDS: [&str; 10] = [
+    "init",
+    "draw",
+    "brew",
+    "distill",
+    "knowledge",
+    "feedstock",
+    "document",
+    "show",
+    "context",
+    "index",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Stillroom,
+    Knowbrew,
+}
+
+impl Tool {
+    /// The tool that a command line's first word names.
+    pub fn called(words: &[OsString]) -> Self {
+        match words.first().and_then(|program| Path::new(program).file_name()?.to_str()) {
+            Some("knowbrew") => Self::Knowbrew,
+            _ => Self::Stillroom,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stillroom => "stillroom",
+            Self::Knowbrew => "knowbrew",
+        }
+    }
+
+    pub fn parse(self, words: Vec<OsString>) -> Result<Args, clap::Error> {
+        let command = if self == Self::Knowbrew { knowbrew() } else { Args::command() };
+        Args::from_arg_matches_mut(&mut command.try_get_matches_from(words)?)
+    }
+
+    /// knowbrew prints the same on a terminal as into a pipe.
+    pub fn printer(self, json: bool) -> Printer {
+        if self == Self::Knowbrew && !json { Printer::Pipe } else { Printer::new(json) }
+    }
+}
+
+fn knowbrew() -> clap::Command {
+    Args::command()
+        .name(Tool::Knowbrew.name())
+        .version(concat!("version ", env!("CARGO_PKG_VERSION")))
+        .after_help("This is stillroom under knowbrew's name. `stillroom --help` lists more.")
+        .mut_subcommands(|command| {
+            let is_knowbrews = KNOWBREW_COMMANDS.contains(&command.get_name());
+            command.hide(!is_knowbrews)
+        })
+}
