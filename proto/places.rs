@@ -10,6 +10,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
 /// The socket's name inside the state folder.
 pub const SOCKET_NAME: &str = "stillroom.sock";
 
@@ -70,6 +73,33 @@ impl Environment {
         let default = || self.xdg("XDG_STATE_HOME", ".local/state").join("stillroom");
         StateFolder(self.path("STILLROOM_STATE_DIR").unwrap_or_else(default))
     }
+
+    /// The config file, ours or knowbrew's. With none, the defaults hold.
+    pub fn config_file(&self) -> Result<Option<PathBuf>> {
+        let folder = self.xdg("XDG_CONFIG_HOME", ".config");
+        let ours = || {
+            Some(folder.join("stillroom/config.toml"))
+                .filter(|path| path.is_symlink() || path.exists())
+        };
+        match self.path("STILLROOM_CONFIG").or_else(ours).or_else(|| self.path("KNOWBREW_CONFIG")) {
+            Some(path) => Ok(Some(path)),
+            None => knowbrew_location(&folder.join("knowbrew/location.toml")),
+        }
+    }
+}
+
+fn knowbrew_location(pointer: &Path) -> Result<Option<PathBuf>> {
+    #[derive(Deserialize)]
+    struct Location {
+        config: PathBuf,
+    }
+    if !pointer.exists() {
+        return Ok(None);
+    }
+    let read = || anyhow::Ok(toml::from_str::<Location>(&fs::read_to_string(pointer)?)?.config);
+    read()
+        .map(Some)
+        .with_context(|| format!("cannot read {}. Fix it or remove it", pointer.display()))
 }
 
 /// The private folder of one installation: databases, socket, locks and log.

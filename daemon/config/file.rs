@@ -1,4 +1,4 @@
-//! Finds the config file, and follows edits to it.
+//! Reads the config file, and follows edits to it.
 
 use std::{
     fs,
@@ -7,7 +7,6 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
 use stillroom::places::Environment;
 
 use super::Config;
@@ -70,36 +69,10 @@ impl ConfigFile {
 }
 
 fn locate(environment: &Environment) -> Result<Version> {
-    let folder = environment.xdg("XDG_CONFIG_HOME", ".config");
-    let ours = || {
-        Some(folder.join("stillroom/config.toml")).filter(|path| path.is_symlink() || path.exists())
-    };
-    let path = match environment
-        .path("STILLROOM_CONFIG")
-        .or_else(ours)
-        .or_else(|| environment.path("KNOWBREW_CONFIG"))
-    {
-        Some(path) => Some(path),
-        None => knowbrew_location(&folder.join("knowbrew/location.toml"))?,
-    };
-    Ok(path.map(|path| {
+    Ok(environment.config_file()?.map(|path| {
         let stamp = Stamp::read(&path).ok();
         (path, stamp)
     }))
-}
-
-fn knowbrew_location(pointer: &Path) -> Result<Option<PathBuf>> {
-    #[derive(Deserialize)]
-    struct Location {
-        config: PathBuf,
-    }
-    if !pointer.exists() {
-        return Ok(None);
-    }
-    let read = || anyhow::Ok(toml::from_str::<Location>(&fs::read_to_string(pointer)?)?.config);
-    read()
-        .map(Some)
-        .with_context(|| format!("cannot read {}. Fix it or remove it", pointer.display()))
 }
 
 fn read(version: &Version, environment: &Environment) -> Result<Config> {
