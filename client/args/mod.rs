@@ -53,6 +53,8 @@ pub enum Command {
     Reject(ClaimIds),
     /// Write each subject's documents from its approved claims (calls a model)
     Distill(Distill),
+    /// Lift the pause after a usage limit, and unpark the turns that kept failing
+    Resume,
     /// Print what a session that starts in this folder is given
     Context(Context),
     /// Answer an agent's hook event, read from stdin; always exits 0
@@ -153,6 +155,9 @@ pub struct Draw {
     /// Which turns come first
     #[arg(long, default_value = "newest")]
     pub order: Order,
+    /// Say how many turns, calls and tokens it would take, and call no model
+    #[arg(long)]
+    pub estimate: bool,
     /// Print each step on stderr
     #[arg(long)]
     pub verbose: bool,

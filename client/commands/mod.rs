@@ -56,6 +56,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Draw(args) => pipeline::draw(client, args).await,
         Command::Brew(args) => pipeline::brew(client, args).await,
         Command::Distill(args) => pipeline::distill(client, args).await,
+        Command::Resume => pipeline::resume(client).await,
 
         Command::Knowledge(Knowledge { command: Some(KnowledgeCommand::Show(claims)), .. }) => {
             knowledge::show(client, claims.ids).await

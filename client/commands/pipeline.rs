@@ -10,7 +10,7 @@ use stillroom::{
     places::Environment,
     text::counted,
     time,
-    v1::{BrewRequest, DistillRequest, DrawRequest, ModelAccess},
+    v1::{BrewRequest, DistillRequest, DrawRequest, ModelAccess, ResumeRequest},
 };
 
 use super::{Client, job, query};
@@ -32,6 +32,9 @@ pub async fn draw(client: &Client, args: args::Draw) -> Result<()> {
         oldest_first: args.order == Order::Oldest,
     };
     let mut knowledge = client.connect().await?.knowledge();
+    if args.estimate {
+        return client.printer.print(knowledge.estimate_draw(request).await?.get_ref());
+    }
     let report = job::follow(knowledge.draw(request), Meter::new(args.verbose)).await?;
     client.printer.print(&report)?;
 
@@ -58,6 +61,11 @@ pub async fn distill(client: &Client, args: args::Distill) -> Result<()> {
     };
     let mut knowledge = client.connect().await?.knowledge();
     client.printer.print(&job::follow(knowledge.distill(request), Meter::new(args.verbose)).await?)
+}
+
+pub async fn resume(client: &Client) -> Result<()> {
+    let mut knowledge = client.connect().await?.knowledge();
+    client.printer.print(knowledge.resume(ResumeRequest {}).await?.get_ref())
 }
 
 /// The daemon may have been started from another shell, without this one's keys.

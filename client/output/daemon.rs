@@ -9,7 +9,7 @@ use stillroom::{
 };
 
 use super::{
-    Report, json,
+    Report, budget, json,
     page::{Cell, Page, alert, dim, plain},
     sources, words,
 };
@@ -31,6 +31,7 @@ impl Report for StatusResponse {
             "sources": index.sources.iter().map(sources::json).collect::<Value>(),
             "stages": self.stages.iter().map(stage_json).collect::<Value>(),
             "claims": { "pending": self.pending_claims, "active": self.active_claims },
+            "budget": self.budget.as_ref().map(budget::json),
             "warnings": json::warnings(&index.warnings),
         })
     }
@@ -40,11 +41,13 @@ impl Report for StatusResponse {
         let index = self.index.clone().unwrap_or_default();
         let (active, pending) = (self.active_claims, self.pending_claims);
         let config = if self.config_path.is_empty() { "defaults" } else { &self.config_path };
+        let budget = self.budget.clone().unwrap_or_default();
         let fields = [
             ("daemon", format!("{version}, pid {pid}, started {}", words::ago(self.started_at))),
             ("index", totals(&index)),
             ("unread", damage(&index).unwrap_or_default()),
             ("claims", format!("{active} active, {pending} waiting for approval")),
+            ("budget", budget::summary(&budget)),
             ("config", config.into()),
             ("vault", self.vault_path.clone()),
         ];
@@ -65,6 +68,7 @@ impl Report for StatusResponse {
             ))]);
             page.block(&stage.last_error);
         }
+        budget::holds(&budget, page);
     }
 
     fn warnings(&self) -> Cow<'_, [Warning]> {

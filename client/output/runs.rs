@@ -31,8 +31,10 @@ impl Report for DrawReport {
             "knowledge_created": self.knowledge_created,
             "knowledge_dropped": self.knowledge_dropped,
             "feedstocks_failed": self.failures.len(),
+            "turns_parked": self.turns_parked,
             "masters_added": self.masters_added,
             "usage": usage(self.usage.as_ref()),
+            "postponed": postponed(self.usage.as_ref()),
             "source_failures": unread.collect::<Value>(),
             "failures": failures.collect::<Value>(),
             "warnings": json::warnings(&self.warnings),
@@ -45,9 +47,11 @@ impl Report for DrawReport {
             page.say("No new turns to draw.");
             return page.hint("To reach back more than 24 hours, add --since 30d or --max 50.");
         }
-        let drawn = self.turns_selected.saturating_sub(self.failures.len() as u64);
         let claims = counted(self.knowledge_created, "claim");
-        page.say(format!("Drew {} and found {claims}.", counted(drawn, "turn")));
+        page.say(format!(
+            "Drew {} and found {claims}.",
+            counted(self.feedstocks_extracted, "turn")
+        ));
         if self.knowledge_dropped > 0 {
             let dropped = counted(self.knowledge_dropped, "claim");
             page.say(format!("Dropped {dropped} whose quote was not in the turn."));
@@ -55,7 +59,12 @@ impl Report for DrawReport {
         if self.turns_pending > 0 {
             page.say(format!("Still to draw: {}.", counted(self.turns_pending, "turn")));
         }
-        footer(page, self.failures.len(), "turn", self.usage.as_ref());
+        if self.turns_parked > 0 {
+            let parked = counted(self.turns_parked, "turn");
+            page.line([alert(format!("Parked {parked} that the model keeps failing on."))]);
+        }
+        let retried = self.failures.len().saturating_sub(self.turns_parked as usize);
+        footer(page, retried, "turn", self.usage.as_ref());
         if self.knowledge_created > 0 {
             page.hint("Next, `stillroom brew` merges new claims with what is already known.");
         }
@@ -79,6 +88,7 @@ impl Report for BrewReport {
             "subjects_failed": self.failures.len(),
             "changed_subjects": self.changed_subjects,
             "usage": usage(self.usage.as_ref()),
+            "postponed": postponed(self.usage.as_ref()),
             "failures": failures.collect::<Value>(),
             "warnings": json::warnings(&self.warnings),
         });
@@ -130,6 +140,7 @@ impl Report for DistillReport {
             "knowledge_selected": self.knowledge_selected,
             "knowledge_used": self.knowledge_used,
             "usage": usage(self.usage.as_ref()),
+            "postponed": postponed(self.usage.as_ref()),
             "failures": failures.collect::<Value>(),
             "warnings": json::warnings(&self.warnings),
         });
@@ -173,11 +184,18 @@ fn footer(page: &mut Page, failed: usize, noun: &str, usage: Option<&Usage>) {
         let failed = counted(failed as u64, noun);
         page.line([alert(format!("{failed} failed, to be tried again by the next run."))]);
     }
+    if let Some(reason) = postponed(usage) {
+        page.say(format!("Stopped early: {reason}"));
+    }
     if let Some(usage) = usage.filter(|usage| usage.input_tokens > 0) {
         let (input, output) = (HumanCount(usage.input_tokens), HumanCount(usage.output_tokens));
         let model = format!("{} {}", usage.backend, usage.model);
         page.line([dim(format!("{input} tokens in, {output} out ({})", model.trim()))]);
     }
+}
+
+fn postponed(usage: Option<&Usage>) -> Option<&str> {
+    usage?.postponed.as_deref()
 }
 
 fn usage(usage: Option<&Usage>) -> Value {

@@ -35,7 +35,8 @@ pub struct Llm {
     pub distill_effort: String,
     #[serde(deserialize_with = "positive_duration")]
     pub timeout: Duration,
-    pub daily_tokens: Option<u64>,
+    /// 0 means no cap.
+    pub daily_tokens: u64,
 }
 
 impl Default for Llm {
@@ -52,7 +53,7 @@ impl Default for Llm {
             // Not knowbrew's "high": many models refuse a request that names an effort.
             distill_effort: String::new(),
             timeout: Duration::from_secs(300),
-            daily_tokens: None,
+            daily_tokens: 1_000_000,
         }
     }
 }
@@ -130,7 +131,6 @@ impl Keys {
         let embedding = !matches!(self.embedding.model.as_str(), "" | "disabled");
         let keys = [
             ("draw.auto", self.draw.auto),
-            ("llm.daily_tokens", self.llm.daily_tokens.is_some()),
             ("embedding.model", embedding),
             ("embedding.path", embedding && !self.embedding.path.is_empty()),
             ("index.archive", self.index.archive),

@@ -1,16 +1,25 @@
 //! One job's use of the model: its calls, its spend and its progress.
 
-use std::{collections::HashMap, sync::OnceLock};
+use std::{
+    collections::HashMap,
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Error, Result, bail};
 use itertools::Itertools;
 
 use super::Knowledge;
 use crate::{
     fault::Fault,
-    model::{Model, ModelError, Stage, Task, Usage},
+    model::{Blame, Model, ModelError, Stage, Task, Usage},
     progress::{Progress, Reporter},
 };
+
+/// After this many failed calls in a row, the backend as a whole counts as down.
+const FAILURES_OF_AN_OUTAGE: usize = 10;
 
 /// Who asked for model work.
 pub struct Caller<'a> {
@@ -25,6 +34,8 @@ pub struct Spend {
     pub backend: &'static str,
     pub model: String,
     pub usage: Usage,
+    /// Why some work was left for later: a spent budget, or a usage limit.
+    pub postponed: Option<String>,
 }
 
 pub struct Run<'a> {
@@ -32,14 +43,26 @@ pub struct Run<'a> {
     model: Result<Model, ModelError>,
     /// The first failure that every further call would repeat.
     fatal: OnceLock<String>,
+    postponed: OnceLock<String>,
+    failures_in_a_row: AtomicUsize,
     reporter: &'a Reporter,
 }
 
 impl Knowledge {
     pub(super) fn start_run<'a>(&self, caller: &Caller<'a>) -> Run<'a> {
-        let model = Model::new(&self.config.current().llm, caller.variables, self.store.folder());
-        Run { model, fatal: OnceLock::new(), reporter: caller.reporter }
+        Run {
+            model: Model::new(&self.config.current().llm, caller.variables, &self.store),
+            fatal: OnceLock::new(),
+            postponed: OnceLock::new(),
+            failures_in_a_row: AtomicUsize::new(0),
+            reporter: caller.reporter,
+        }
     }
+}
+
+/// What is at fault for an error. `None` if it is no model call's.
+pub fn blame(error: &Error) -> Option<Blame> {
+    error.downcast_ref().map(ModelError::blame)
 }
 
 impl Run<'_> {
@@ -71,18 +94,53 @@ impl Run<'_> {
         let Usage { input_tokens, output_tokens, .. } = model.usage();
         self.reporter
             .send_modify(|it| (it.input_tokens, it.output_tokens) = (input_tokens, output_tokens));
-        answer.map_err(|error| {
-            if error.is_fatal() {
-                self.fatal.get_or_init(|| error.to_string());
-            }
-            anyhow!(error)
-        })
+        match &answer {
+            Ok(_) => self.failures_in_a_row.store(0, Ordering::Relaxed),
+            Err(error) => self.note(error),
+        }
+        Ok(answer?)
+    }
+
+    /// Whether `error` only puts work off, and so is no failure. If so, the report will say why.
+    pub fn postpones(&self, error: &Error) -> bool {
+        let postpones = matches!(blame(error), Some(Blame::Budget | Blame::UsageLimit));
+        if postpones {
+            self.postponed.get_or_init(|| error.to_string());
+        }
+        postpones
+    }
+
+    /// Whether `error` says that a call was needed and there is no backend to make it.
+    pub fn lacks_backend(&self, error: &Error) -> bool {
+        self.model.is_err() && error.is::<Fault>()
+    }
+
+    /// Whether there is no point in starting on more items.
+    pub fn is_over(&self) -> bool {
+        self.fatal.get().or(self.postponed.get()).is_some()
     }
 
     pub fn spend(&self, stages: &[Stage]) -> Spend {
         let Ok(model) = &self.model else { return Spend::default() };
-        let names = stages.iter().filter_map(|&stage| model.name(stage)).unique().join(", ");
-        Spend { backend: model.backend(), model: names, usage: model.usage() }
+        Spend {
+            backend: model.backend(),
+            model: stages.iter().filter_map(|&stage| model.name(stage)).unique().join(", "),
+            usage: model.usage(),
+            postponed: self.postponed.get().cloned(),
+        }
+    }
+
+    fn note(&self, error: &ModelError) {
+        let is_fatal = match error.blame() {
+            Blame::Backend => true,
+            Blame::Request => {
+                self.failures_in_a_row.fetch_add(1, Ordering::Relaxed) + 1 >= FAILURES_OF_AN_OUTAGE
+            }
+            Blame::Budget | Blame::UsageLimit => false,
+        };
+        if is_fatal {
+            self.fatal.get_or_init(|| error.to_string());
+        }
     }
 
     fn model(&self) -> Result<&Model, Fault> {

@@ -2,6 +2,7 @@
 
 use std::{error::Error, iter, net::IpAddr, time::Duration};
 
+use chrono::Utc;
 use reqwest::{
     Client, Response, StatusCode, Url,
     header::{HeaderMap, RETRY_AFTER},
@@ -26,6 +27,7 @@ const MAX_REPLY_BYTES: usize = 8 << 20;
 const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 /// A server that asks for a longer pause is left to the next run.
 const MAX_PAUSE: Duration = Duration::from_secs(60);
+const LONGEST_LIMIT: Duration = Duration::from_hours(31 * 24);
 
 pub struct Api {
     url: Url,
@@ -126,8 +128,9 @@ impl Api {
         let (error, retry) = match status.as_u16() {
             401 | 403 => (ModelError::BadKey(self.origin()), Retry::Never),
             300..=399 | 404 | 405 => (ModelError::NotFound(reason), Retry::Never),
-            429 if !out_of_credit => (ModelError::UsageLimit(reason), retry),
-            402 | 429 => (ModelError::UsageLimit(reason), Retry::Never),
+            429 if !out_of_credit => (rate_limit(reason, &retry), retry),
+            402 | 429 => (ModelError::usage_limit(&reason), Retry::Never),
+            502 | 503 | 529 => (ModelError::Busy(reason), retry),
             408 | 500.. => (ModelError::Failed(reason), retry),
             _ => (ModelError::Failed(reason), Retry::Never),
         };
@@ -137,6 +140,16 @@ impl Api {
     /// The server's name for messages. Any other part of the URL could hold a key.
     fn origin(&self) -> String {
         self.url.origin().ascii_serialization()
+    }
+}
+
+/// A server that asks for a long wait has a quota that is used up.
+fn rate_limit(reason: String, retry: &Retry) -> ModelError {
+    match *retry {
+        Retry::After(wait) if wait > MAX_PAUSE => {
+            ModelError::UsageLimit { reason, until: Utc::now() + wait.min(LONGEST_LIMIT) }
+        }
+        _ => ModelError::Busy(reason),
     }
 }
 
@@ -281,7 +294,10 @@ mod tests {
     fn a_rate_limit_is_retried_but_an_empty_account_is_not() {
         assert!(matches!(refusal(429, &json!("slow down")).retry, Retry::Soon));
         let empty = refusal(429, &json!({ "code": "insufficient_quota" }));
-        assert!(matches!(empty.retry, Retry::Never) && empty.error.is_fatal());
+        assert!(
+            matches!(empty.retry, Retry::Never)
+                && matches!(empty.error, ModelError::UsageLimit { .. })
+        );
     }
 
     #[test]

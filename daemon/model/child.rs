@@ -1,6 +1,8 @@
 //! Runs a program so that nothing it starts outlives the call.
 
 use std::{
+    env,
+    ffi::OsString,
     io,
     process::{Output, Stdio},
 };
@@ -12,6 +14,10 @@ use tokio::{
 };
 
 const MAX_OUTPUT_BYTES: u64 = 8 << 20;
+
+pub fn is_on_path(program: &str, path: Option<&OsString>) -> bool {
+    path.into_iter().flat_map(env::split_paths).any(|folder| folder.join(program).is_file())
+}
 
 /// Feeds `input` to the program and collects what it prints.
 ///

@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     io,
     path::{Path, PathBuf},
     process::Output,
@@ -98,6 +98,11 @@ impl Claude {
         Self { environment, scratch: scratch.to_owned() }
     }
 
+    pub fn installed(self) -> Result<Self, ModelError> {
+        let path = self.environment.get(OsStr::new("PATH"));
+        child::is_on_path("claude", path).then_some(self).ok_or(ModelError::NoClaude)
+    }
+
     /// Returns the answer's text. The caller sets the deadline.
     pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
         read_result(&self.run(call).await?, meter)
@@ -178,8 +183,9 @@ impl Envelope {
         match self.api_error_status {
             Some(401 | 403) => ModelError::NotLoggedIn,
             Some(404) => ModelError::NotFound(reason),
-            Some(429) => ModelError::UsageLimit(reason),
-            Some(400) if mentions("credit") => ModelError::UsageLimit(reason),
+            Some(429) if mentions("resets") => ModelError::usage_limit(&reason),
+            Some(400) if mentions("credit") => ModelError::usage_limit(&reason),
+            Some(429 | 502 | 503 | 529) => ModelError::Busy(reason),
             None if mentions("not logged in") => ModelError::NotLoggedIn,
             None if mentions("connect") => ModelError::ProviderUnreachable(reason),
             _ => ModelError::Failed(reason),
@@ -194,6 +200,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::model::Blame;
 
     fn environment(caller: &[(&str, &str)], daemon: &[(&str, &str)]) -> Vec<String> {
         let caller = caller.iter().map(|&(name, value)| (name.into(), value.into())).collect();
@@ -231,18 +238,18 @@ mod tests {
     }
 
     #[test]
-    fn only_errors_that_would_recur_are_fatal() {
-        for (status, result, fatal) in [
-            (None, "Not logged in · Please run /login", true),
-            (Some(429), "5-hour limit · resets 1:23pm (UTC)", true),
-            (Some(400), "Credit balance is too low", true),
-            (Some(400), "Prompt is too long", false),
-            (Some(529), "Overloaded", false),
+    fn each_failure_is_blamed_on_its_cause() {
+        for (status, result, blame) in [
+            (None, "Not logged in · Please run /login", Blame::Backend),
+            (Some(429), "5-hour limit · resets 1:23pm (UTC)", Blame::UsageLimit),
+            (Some(400), "Credit balance is too low", Blame::UsageLimit),
+            (Some(400), "Prompt is too long", Blame::Request),
+            (Some(529), "Overloaded", Blame::Backend),
         ] {
             let envelope = json!({
                 "subtype": "success", "is_error": true, "api_error_status": status, "result": result,
             });
-            assert_eq!(read(&envelope).unwrap_err().is_fatal(), fatal, "{result}");
+            assert_eq!(read(&envelope).unwrap_err().blame(), blame, "{result}");
         }
     }
 }

@@ -2,9 +2,17 @@
 
 use std::{io, time::Duration};
 
-use stillroom::text::{cut_end, one_line};
+use chrono::{Local, TimeDelta, Utc};
+use stillroom::{
+    text::{cut_end, one_line},
+    time::{self, Time},
+};
 
+use super::reset;
 use crate::redact::redact;
+
+/// How long a usage limit is taken to last if the provider does not say.
+const USUAL_PAUSE: TimeDelta = TimeDelta::hours(1);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
@@ -52,9 +60,22 @@ pub enum ModelError {
          Check the models under `[llm]` in the config, and the API's URL."
     )]
     NotFound(String),
-    #[error("the provider's usage limit is reached: {0}. Run this again once it has lifted.")]
-    UsageLimit(String),
-    #[error("the model call failed: {0}. The next run tries again.")]
+    #[error(
+        "the provider's usage limit is reached: {reason}. Model work is paused until {}, \
+         or until you run `stillroom resume`.",
+        until.with_timezone(&Local).format("%Y-%m-%d %H:%M")
+    )]
+    UsageLimit { reason: String, until: Time },
+    #[error(
+        "today's budget of {0} tokens has no room for the next call, so the rest waits. \
+         Run this again tomorrow, or raise `llm.daily_tokens`."
+    )]
+    OverBudget(u64),
+    #[error("cannot keep count of the tokens spent: {0}. Check that the state folder has room.")]
+    Uncounted(String),
+    #[error("the provider is overloaded or limits the rate of calls: {0}. Try again later.")]
+    Busy(String),
+    #[error("the model call failed: {0}.")]
     Failed(String),
     #[error(
         "the model did not answer within {}. Raise `llm.timeout` if it needs longer.",
@@ -69,10 +90,47 @@ pub enum ModelError {
     Malformed(String),
 }
 
+/// What is at fault for a call that gave no answer, which decides what a job does next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Blame {
+    /// Possibly what was asked. Another question may fare better.
+    Request,
+    /// Any further call would fail the same way.
+    Backend,
+    /// The call was not made. A smaller one may fit.
+    Budget,
+    /// No call is made until the limit lifts.
+    UsageLimit,
+}
+
 impl ModelError {
-    /// Whether every further call would fail the same way, so that a job should stop.
-    pub fn is_fatal(&self) -> bool {
-        !matches!(self, Self::Failed(_) | Self::TimedOut(_) | Self::CutOff | Self::Malformed(_))
+    /// A usage limit that lasts until the time that the provider's `message` names.
+    pub(super) fn usage_limit(message: &str) -> Self {
+        let named = reset::named_in(message, Local::now().naive_local()).and_then(time::from_local);
+        let until = named.unwrap_or_else(|| Utc::now() + USUAL_PAUSE);
+        Self::UsageLimit { reason: quoted(message), until }
+    }
+
+    pub fn blame(&self) -> Blame {
+        match self {
+            Self::Failed(_) | Self::TimedOut(_) | Self::CutOff | Self::Malformed(_) => {
+                Blame::Request
+            }
+            Self::OverBudget(_) => Blame::Budget,
+            Self::UsageLimit { .. } => Blame::UsageLimit,
+            _ => Blame::Backend,
+        }
+    }
+
+    /// Whether the call is likely to be billed, although it failed.
+    pub(super) fn reached_the_model(&self) -> bool {
+        matches!(self, Self::TimedOut(_) | Self::CutOff | Self::Malformed(_))
+    }
+}
+
+impl From<sqlx::Error> for ModelError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Uncounted(quoted(&error.to_string()))
     }
 }
 

@@ -1,34 +1,41 @@
 //! Asks a language model one typed question at a time.
 //!
-//! Each call is stateless, redacted and has a deadline. This layer knows nothing of the vault
-//! or the database, so it cannot tell whether a well-formed answer is a true one.
+//! Each call is stateless, redacted, within the budget and has a deadline. This layer knows
+//! nothing of the vault, so it cannot tell whether a well-formed answer is a true one.
 
 mod api;
+mod budget;
 mod child;
 mod claude;
 mod error;
 mod message;
+mod reset;
 mod schema;
 pub mod tasks;
 mod usage;
 mod variables;
 
-use std::{collections::HashMap, env, path::Path};
+use std::{collections::HashMap, env};
 
 use serde_json::Value;
 
-use self::{api::Api, claude::Claude, usage::Meter, variables::Variables};
+use self::{api::Api, budget::Budget, claude::Claude, usage::Meter, variables::Variables};
 pub use self::{
-    error::ModelError,
+    budget::tokens_for,
+    error::{Blame, ModelError},
     tasks::{Stage, Task},
     usage::Usage,
 };
-use crate::config::{Backend, Llm};
+use crate::{
+    config::{Backend, Llm},
+    store::Store,
+};
 
 /// The configured backend, with one caller's access to it. Calls may run concurrently.
 pub struct Model {
     connection: Connection,
     config: Llm,
+    budget: Budget,
     meter: Meter,
 }
 
@@ -50,24 +57,24 @@ struct Call<'a> {
 impl Model {
     /// Chooses the backend, without contacting it.
     ///
-    /// `variables` are the caller's values for [`stillroom::MODEL_VARIABLES`], and `scratch`
-    /// is a private folder for the files of a call.
+    /// `variables` are the caller's values for [`stillroom::MODEL_VARIABLES`].
     pub fn new(
         config: &Llm,
         variables: &HashMap<String, String>,
-        scratch: &Path,
+        store: &Store,
     ) -> Result<Self, ModelError> {
         let variables = Variables::new(variables);
         let connection = match config.backend {
             Some(Backend::Api) => Connection::Api(Api::new(&variables)?),
             None if variables.api_url().is_some() => Connection::Api(Api::new(&variables)?),
-            Some(Backend::ClaudeCli) | None => {
-                Connection::Claude(Claude::new(&variables, env::vars_os(), scratch))
-            }
+            Some(Backend::ClaudeCli) | None => Connection::Claude(
+                Claude::new(&variables, env::vars_os(), store.folder()).installed()?,
+            ),
             Some(Backend::CodexCli) => return Err(ModelError::NoCodexBackend),
             Some(Backend::Ollama) => return Err(ModelError::NoOllamaBackend),
         };
-        Ok(Self { connection, config: config.clone(), meter: Meter::default() })
+        let budget = Budget::new(store.clone(), connection.name(), config.daily_tokens);
+        Ok(Self { connection, config: config.clone(), budget, meter: Meter::default() })
     }
 
     /// Makes one call. Dropping the future ends the request or the child process.
@@ -80,15 +87,18 @@ impl Model {
             model: self.name(T::STAGE),
             effort: self.effort(T::STAGE),
         };
-        let reply = async {
-            match &self.connection {
-                Connection::Api(api) => api.call(&call, &self.meter).await,
-                Connection::Claude(claude) => claude.call(&call, &self.meter).await,
-            }
-        };
-        let limit = self.config.timeout;
-        let reply = tokio::time::timeout(limit, reply).await;
-        message::parse_answer(&reply.map_err(|_| ModelError::TimedOut(limit))??)
+        let bytes = bytes_beside_input::<T>(&self.config) + call.input.len();
+        let charge = self.budget.charge(T::STAGE, tokens_for(bytes)).await?;
+
+        let (limit, meter) = (self.config.timeout, Meter::default());
+        let reply = tokio::time::timeout(limit, self.connection.call(&call, &meter)).await;
+        let reply = reply.unwrap_or(Err(ModelError::TimedOut(limit)));
+        self.meter.add(meter.total());
+        // The answer is paid for, and the estimate is on record, so this is no reason to lose it.
+        if let Err(error) = charge.settle(meter.total(), reply.as_ref().err()).await {
+            tracing::warn!("cannot record what a model call cost: {error}");
+        }
+        message::parse_answer(&reply?)
     }
 
     /// The tokens spent so far, on failed calls too.
@@ -98,10 +108,7 @@ impl Model {
 
     /// The backend's name, as the config spells it.
     pub fn backend(&self) -> &'static str {
-        match self.connection {
-            Connection::Api(_) => "api",
-            Connection::Claude(_) => "claude-cli",
-        }
+        self.connection.name()
     }
 
     /// The model that the config names for a stage. With none, the backend chooses.
@@ -124,4 +131,36 @@ impl Model {
         };
         Some(effort.as_str()).filter(|effort| !effort.is_empty())
     }
+}
+
+impl Connection {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Api(_) => "api",
+            Self::Claude(_) => "claude-cli",
+        }
+    }
+
+    /// Returns the answer's text. The caller sets the deadline.
+    async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
+        match self {
+            Self::Api(api) => api.call(call, meter).await,
+            Self::Claude(claude) => claude.call(call, meter).await,
+        }
+    }
+}
+
+/// The size of all that a model would read for `task`.
+pub fn request_bytes<T: Task>(config: &Llm, task: &T) -> usize {
+    bytes_beside_input::<T>(config) + message::compose(task).len()
+}
+
+fn bytes_beside_input<T: Task>(config: &Llm) -> usize {
+    // An agent CLI adds instructions of its own, whatever it is told.
+    let added = match config.backend {
+        Some(Backend::ClaudeCli) => 3_000,
+        Some(Backend::CodexCli) => 13_000,
+        Some(Backend::Api | Backend::Ollama) | None => 0,
+    };
+    added + T::PROMPT.len() + T::schema().to_string().len()
 }

@@ -30,6 +30,17 @@ pub enum Stage {
     Distill,
 }
 
+impl Stage {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Draft => "draft",
+            Self::Extract => "extract",
+            Self::Brew => "brew",
+            Self::Distill => "distill",
+        }
+    }
+}
+
 /// Summarises turns, and says which kinds of knowledge each may hold.
 #[derive(Debug, Serialize)]
 pub struct Draft {
@@ -40,6 +51,8 @@ pub struct Draft {
 #[derive(Debug, Deserialize)]
 pub struct DraftAnswer {
     pub turns: Vec<Drafted>,
+    /// The turns that the model asks to see again, with more of what came before them.
+    pub unresolved: Option<Vec<String>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -58,7 +71,7 @@ impl Task for Draft {
 
     fn schema() -> Value {
         let turn = object([("id", text()), ("summary", text()), ("types", list(text()))]);
-        object([("turns", list(turn))])
+        object([("turns", list(turn)), ("unresolved", nullable(list(text())))])
     }
 }
 
@@ -75,6 +88,8 @@ pub struct Extract {
 #[derive(Debug, Deserialize)]
 pub struct ExtractAnswer {
     pub knowledge: Vec<Extracted>,
+    /// The turns that the model asks to see again, with more of what came before them.
+    pub unresolved: Option<Vec<String>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -104,7 +119,7 @@ impl Task for Extract {
             ("statement", text()),
             ("rationale", nullable(text())),
         ]);
-        object([("knowledge", list(claim))])
+        object([("knowledge", list(claim)), ("unresolved", nullable(list(text())))])
     }
 }
 

@@ -90,6 +90,7 @@ impl Api {
             stages,
             pending_claims: vault.pending_claims,
             active_claims: vault.active_claims,
+            budget: Some(self.describe_budget().await?),
         })
     }
 

@@ -17,6 +17,7 @@ use super::{
 use crate::{
     jobs::Outcome,
     knowledge::{self, Caller, Filed, Filter, Spend, Verdict, brew, distill, draw},
+    progress::Reporter,
     store::stages::Stage,
 };
 
@@ -29,14 +30,7 @@ impl Knowledge for Api {
     async fn draw(&self, request: Request<v1::DrawRequest>) -> Result<Response<Self::DrawStream>> {
         use draw_response::Event;
         let request = request.into_inner();
-        let selection = draw::Selection {
-            paths: request.paths.iter().map(PathBuf::from).collect(),
-            agents: request.agents().filter_map(convert::agent_from_wire).collect(),
-            since: convert::instant(request.since)?,
-            until: convert::instant(request.until)?,
-            max: limit(request.max),
-            oldest_first: request.oldest_first,
-        };
+        let selection = draw_selection(&request)?;
         let variables = request.access.unwrap_or_default().variables;
         let progress = |progress| v1::DrawResponse { event: Some(Event::Progress(progress)) };
         Ok(self.stream_job(progress, |api, reporter| async move {
@@ -46,6 +40,19 @@ impl Knowledge for Api {
             let report = api.jobs.run_stage(Stage::Draw, &reporter, work).await?;
             Ok(v1::DrawResponse { event: Some(Event::Report(report.into())) })
         }))
+    }
+
+    async fn estimate_draw(
+        &self,
+        request: Request<v1::DrawRequest>,
+    ) -> Result<Response<v1::EstimateDrawResponse>> {
+        let selection = draw_selection(request.get_ref())?;
+        self.ingest.catch_up(&Reporter::default()).await.map_err(status)?;
+        Ok(Response::new(self.knowledge.estimate_draw(selection).await.map_err(status)?.into()))
+    }
+
+    async fn resume(&self, _: Request<v1::ResumeRequest>) -> Result<Response<v1::ResumeResponse>> {
+        self.resume_model_work().await.map(Response::new).map_err(status)
     }
 
     async fn brew(&self, request: Request<v1::BrewRequest>) -> Result<Response<Self::BrewStream>> {
@@ -133,6 +140,17 @@ impl Knowledge for Api {
     }
 }
 
+fn draw_selection(request: &v1::DrawRequest) -> Result<draw::Selection> {
+    Ok(draw::Selection {
+        paths: request.paths.iter().map(PathBuf::from).collect(),
+        agents: request.agents().filter_map(convert::agent_from_wire).collect(),
+        since: convert::instant(request.since)?,
+        until: convert::instant(request.until)?,
+        max: limit(request.max),
+        oldest_first: request.oldest_first,
+    })
+}
+
 /// On the wire, 0 means no limit.
 fn limit(max: u32) -> Option<usize> {
     (max > 0).then_some(max as usize)
@@ -173,7 +191,7 @@ impl From<Filed> for v1::Claim {
 }
 
 impl From<Spend> for v1::Usage {
-    fn from(Spend { backend, model, usage }: Spend) -> Self {
+    fn from(Spend { backend, model, usage, postponed }: Spend) -> Self {
         Self {
             backend: backend.to_owned(),
             model,
@@ -181,6 +199,7 @@ impl From<Spend> for v1::Usage {
             cache_read_tokens: usage.cache_read_tokens,
             cache_write_tokens: usage.cache_write_tokens,
             output_tokens: usage.output_tokens,
+            postponed,
         }
     }
 }
@@ -202,6 +221,7 @@ impl From<draw::Report> for v1::DrawReport {
             feedstocks_extracted: report.tally.extracted,
             knowledge_created: report.tally.claims_created,
             knowledge_dropped: report.tally.claims_dropped,
+            turns_parked: report.tally.parked,
             masters_added: report.subjects_added,
             usage: Some(report.spend.into()),
             failures: report.tally.failures.into_iter().map(failure).collect(),

@@ -1,5 +1,6 @@
 //! The gRPC services. Generated types stop here: the layers below know nothing of the wire.
 
+mod budget;
 mod convert;
 mod daemon;
 mod history;

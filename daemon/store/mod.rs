@@ -6,7 +6,9 @@
 pub mod dialogue;
 pub mod identities;
 pub mod logs;
+pub mod parked;
 pub mod sessions;
+pub mod spend;
 pub mod stages;
 pub mod turns;
 pub mod vault;

@@ -127,8 +127,8 @@ fn claude_runs_without_tools_hooks_or_a_log_and_reads_the_turn_from_stdin() {
 fn a_missing_or_logged_out_claude_stops_the_job_with_the_fix() {
     let home = home_with("backend = 'claude-cli'");
     home.json(&["sync"]);
-    let report = home.stillroom(&["draw"]).env("PATH", home.join("bin")).json();
-    assert!(failure(&report).contains("Install Claude Code"), "{report:#}");
+    let message = home.stillroom(&["draw"]).env("PATH", home.join("bin")).fails();
+    assert!(message.contains("Install Claude Code"), "{message}");
 
     let path =
         install_claude(&home, r#"echo '{"is_error":true,"result":"Not logged in"}'; exit 1"#);

@@ -2,7 +2,9 @@
 
 mod alias;
 mod backends;
+mod budget;
 mod drawing;
+mod faults;
 mod injection;
 mod knowbrew;
 

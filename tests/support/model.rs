@@ -27,6 +27,8 @@ pub enum Fault {
     Garbage,
     CutOff,
     InventedQuote,
+    /// Answers, but asks to see more of what came before every turn.
+    Unresolved,
     /// Never answers.
     Hang,
 }
@@ -48,6 +50,7 @@ struct State {
     calls: Vec<Call>,
     script: Option<Script>,
     unanswered: Vec<Request>,
+    counts_tokens: bool,
 }
 
 impl StandIn {
@@ -78,6 +81,11 @@ impl StandIn {
         self.state.lock().unwrap().script = Some(Box::new(script));
     }
 
+    /// Makes the reported usage follow the size of the request, where it is otherwise fixed.
+    pub fn count_tokens(&self) {
+        self.state.lock().unwrap().counts_tokens = true;
+    }
+
     pub fn recover(&self) {
         self.state.lock().unwrap().script = None;
     }
@@ -100,12 +108,13 @@ impl State {
         let authorization = (request.headers().iter())
             .find(|header| header.field.equiv("Authorization"))
             .map(|header| header.value.to_string());
+        let tokens = if self.counts_tokens { body.to_string().len() / 4 } else { 100 };
         self.calls.push(Call { authorization, body, input: input.clone(), fault });
 
         let (status, reply) = match fault {
             Some(Fault::Hang) => return self.unanswered.push(request),
             Some(Fault::Status(status)) => (status, json!({ "error": { "message": "scripted" } })),
-            _ => (200, completion(&input, fault)),
+            _ => (200, completion(&input, fault, tokens)),
         };
         let no_pause = Header::from_bytes("Retry-After", "0").unwrap();
         let response = Response::from_string(reply.to_string()).with_status_code(status);
@@ -113,8 +122,8 @@ impl State {
     }
 }
 
-fn completion(input: &Value, fault: Option<Fault>) -> Value {
-    let answer = match text(&input["task"]) {
+fn completion(input: &Value, fault: Option<Fault>, prompt_tokens: usize) -> Value {
+    let mut answer = match text(&input["task"]) {
         "draft" => draft(input),
         "extract" => extract(input, fault),
         "brew" => brew(input),
@@ -122,6 +131,9 @@ fn completion(input: &Value, fault: Option<Fault>) -> Value {
         "generate" => generate(input),
         other => panic!("unknown task {other}"),
     };
+    if fault == Some(Fault::Unresolved) {
+        answer["unresolved"] = items(&input["turns"]).map(|turn| turn["id"].clone()).collect();
+    }
     let (content, finish_reason) = match fault {
         Some(Fault::Garbage) => ("Happy to help!".to_owned(), "stop"),
         // The text is left whole, so that only the reason gives the fault away.
@@ -130,7 +142,7 @@ fn completion(input: &Value, fault: Option<Fault>) -> Value {
     };
     json!({
         "choices": [{ "message": { "content": content }, "finish_reason": finish_reason }],
-        "usage": { "prompt_tokens": 100, "completion_tokens": 10 },
+        "usage": { "prompt_tokens": prompt_tokens, "completion_tokens": 10 },
     })
 }
 

@@ -18,12 +18,12 @@ use super::{
     Caller, Knowledge, Spend, Status,
     lifecycle::Claims,
     request,
-    run::Run,
+    run::{self, Run},
     vault::{Edit, Masters, Vault},
 };
 use crate::{
     fault::Warning,
-    model::Stage,
+    model::{Blame, Stage},
     store::vault::{self as sql, ClaimFilter},
 };
 
@@ -77,6 +77,7 @@ impl Knowledge {
                     report.subjects_processed += 1;
                     report.changed_subjects.extend(changed.then_some(subject));
                 }
+                Err(error) if run.postpones(&error) => {}
                 Err(error) => {
                     report.failures.push(Failure { subject, reason: format!("{error:#}") })
                 }
@@ -111,14 +112,20 @@ impl Brewer<'_> {
             filed.into_iter().map(|it| (it.claim.id.clone(), it.claim)).collect();
         let chronology = Chronology(sql::cited_turns(&self.knowledge.store, subject).await?);
 
-        let mut changed = false;
+        let (mut changed, mut most) = (false, INPUTS_PER_CALL);
         loop {
             let unbrewed = claims.values().filter(|claim| claim.status() == Status::Unbrewed);
             let inputs = unbrewed.sorted_by_key(|claim| chronology.of(claim)).collect_vec();
-            let batches = request::batches(&inputs, INPUTS_PER_CALL, request::claim_size);
+            let batches = request::batches(&inputs, most, request::claim_size);
             let Some(batch) = batches.first() else { return Ok(changed) };
 
-            let resolutions = self.resolve(subject, Question::new(batch, &claims)).await?;
+            let resolutions = match self.resolve(subject, Question::new(batch, &claims)).await {
+                Err(error) if batch.len() > 1 && run::blame(&error) == Some(Blame::Budget) => {
+                    most = batch.len() / 2;
+                    continue;
+                }
+                other => other?,
+            };
             let after = plan::apply(&claims, resolutions, &chronology, Utc::now())?;
             self.vault.commit(edits(&claims, &after, &paths)).await?;
             changed |= after.iter().any(|(id, claim)| claims.get(id) != Some(claim));

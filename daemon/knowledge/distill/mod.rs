@@ -82,7 +82,11 @@ impl Knowledge {
         let writer =
             Writer { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
         for job in jobs {
-            report.add(job, writer.write(job).await);
+            match writer.write(job).await {
+                Err((_, error)) if run.lacks_backend(&error) => return Err(error),
+                Err((_, error)) if run.postpones(&error) => break,
+                result => report.add(job, result),
+            }
             if selection.max.is_some() {
                 vault.write_state(CURSOR, serde_json::to_string(job)? + "\n").await?;
             }

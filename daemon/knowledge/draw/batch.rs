@@ -1,30 +1,28 @@
-//! Takes one batch of turns through the draft and the extraction.
+//! One call about some turns, and what is kept of its answer.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use chrono::Utc;
 use itertools::Itertools;
-use stillroom::text::cut_middle;
 
-use super::{Phase, TURNS_PER_BATCH, Tally, answers, evidence::Record, places::Places};
+use super::{
+    Failure, Phase, Tally, answers,
+    evidence::Record,
+    places::Places,
+    view::{Shown, user_words},
+};
 use crate::{
+    config,
     knowledge::{
         Knowledge,
         request::{self, Aliases},
         run::Run,
         vault::{Edit, Masters, Vault},
     },
-    model::tasks::{self, Draft, Exchange, Extract, Extracted},
-    store::turns::{self, Feedstock, StoredTurn},
+    model::tasks::{self, Draft, Extract, Extracted},
+    store::turns::{Feedstock, StoredTurn},
 };
-
-// What a person says settles more than what the agent answers, so it gets more room.
-const USER_BYTES: usize = 6_000;
-const ASSISTANT_BYTES: usize = 2_000;
-const EARLIER_BYTES: usize = 300;
-/// The answer just before a turn holds the proposal that "yes, do that" accepts.
-const PROPOSAL_BYTES: usize = 1_200;
 
 pub struct Drawer<'a> {
     pub knowledge: &'a Knowledge,
@@ -33,66 +31,27 @@ pub struct Drawer<'a> {
     pub masters: &'a Masters,
     pub places: &'a Places,
     pub guides: Vec<String>,
-    pub context_turns: usize,
-}
-
-/// A turn, and what a model is shown of it.
-struct Shown<'a> {
-    turn: &'a StoredTurn,
-    view: tasks::Turn,
+    pub config: &'a config::Draw,
 }
 
 impl Drawer<'_> {
-    /// A failure of the model or the vault is tallied against its turns, and stops no others.
-    pub async fn draw(&self, ids: &[String]) -> Result<Tally> {
-        let mut tally = Tally::default();
-        let turns = turns::by_ids(&self.knowledge.store, ids).await?;
-        let fresh = turns.iter().filter(|turn| turn.drafted_at.is_none()).collect_vec();
-        self.run_phase(Phase::Draft, &fresh, &mut tally).await?;
-
-        // The index now has the drafts, so a turn drafted by an earlier run is no special case.
-        let turns = turns::by_ids(&self.knowledge.store, ids).await?;
-        let closed_early =
-            |turn: &StoredTurn| turn.types.is_empty() && fresh.iter().any(|it| it.id == turn.id);
-        let drafted = turns.iter().filter(|turn| turn.drafted_at.is_some() && !closed_early(turn));
-        self.run_phase(Phase::Extract, &drafted.collect_vec(), &mut tally).await?;
-        self.run.advance(ids.len());
-        Ok(tally)
-    }
-
-    async fn run_phase(
-        &self,
-        phase: Phase,
-        turns: &[&StoredTurn],
-        tally: &mut Tally,
-    ) -> Result<()> {
-        let shown = self.show(turns).await?;
-        for batch in request::batches(&shown, TURNS_PER_BATCH, Shown::size) {
-            let outcome = match phase {
-                Phase::Draft => self.draft(batch).await,
-                Phase::Extract => self.extract(batch).await,
-            };
-            match outcome {
-                Ok(done) => tally.add(done),
-                Err(error) => batch.iter().for_each(|it| tally.fail(&it.turn.id, phase, &error)),
-            }
-        }
-        Ok(())
-    }
-
-    async fn draft(&self, batch: &[Shown<'_>]) -> Result<Tally> {
+    pub async fn draft(&self, batch: &[Shown<'_>], may_widen: bool) -> Result<Tally> {
         let aliases = Aliases::new('t', batch);
-        let task = Draft { types: request::types(self.masters), turns: views(&aliases) };
+        let task = Draft { types: request::types(self.masters), turns: self.views(&aliases) };
         let answer = self.run.ask(&task).await?;
 
         let now = Utc::now();
         let (mut tally, mut edits, mut written) = (Tally::default(), Vec::new(), Vec::new());
+        tally.unresolved = unresolved(&aliases, answer.unresolved.as_ref().filter(|_| may_widen));
         for (alias, Shown { turn, .. }) in aliases.iter() {
+            if tally.unresolved.contains(&turn.id) {
+                continue;
+            }
             let answers::Draft { summary, types } =
                 match answers::draft(&answer.turns, &alias, self.masters) {
                     Ok(draft) => draft,
                     Err(error) => {
-                        tally.fail(&turn.id, Phase::Draft, &error);
+                        tally.failures.push(Failure::new(&turn.id, Phase::Draft, &error));
                         continue;
                     }
                 };
@@ -107,22 +66,32 @@ impl Drawer<'_> {
                 Ok(Feedstock { summary, types, drafted_at: Some(now), extracted_at, ..old })
             }));
         }
+        if tally.drafted > 0 {
+            // The model did its job for other turns, so the trouble may lie in these.
+            tally.suspects.append(&mut tally.failures);
+        }
         self.commit(edits, written).await?;
         Ok(tally)
     }
 
     /// The claims commit together with the mark on their turns, so none is ever drawn twice.
-    async fn extract(&self, batch: &[Shown<'_>]) -> Result<Tally> {
+    pub async fn extract(&self, batch: &[Shown<'_>], may_widen: bool) -> Result<Tally> {
         let aliases = Aliases::new('t', batch);
         let task = Extract {
             types: request::types(self.masters),
             subjects: self.masters.subjects.values().map(request::subject).collect(),
             guides: self.guides.clone(),
-            turns: views(&aliases),
+            turns: self.views(&aliases),
         };
-        let answer = self.run.ask(&task).await?;
+        let mut answer = self.run.ask(&task).await?;
 
         let now = Utc::now();
+        let unresolved = unresolved(&aliases, answer.unresolved.as_ref().filter(|_| may_widen));
+        let is_settled = |shown: &&Shown| !unresolved.contains(&shown.turn.id);
+        let batch = batch.iter().filter(is_settled).collect_vec();
+        answer
+            .knowledge
+            .retain(|it| aliases.resolve(&it.turn).ok().is_none_or(|it| is_settled(&it)));
         let check = |answer: &Extracted| {
             let turn = aliases.resolve(&answer.turn).ok()?.turn;
             let place = self.places.of(turn);
@@ -143,6 +112,7 @@ impl Drawer<'_> {
             extracted: batch.len() as u64,
             claims_created: edits.len() as u64,
             claims_dropped: (answer.knowledge.len() - edits.len()) as u64,
+            unresolved,
             ..Tally::default()
         };
         let mut written = Vec::new();
@@ -186,49 +156,18 @@ impl Drawer<'_> {
         (turn.note.as_ref().map_or_else(|| self.vault.feedstock_path(&blank), PathBuf::from), blank)
     }
 
-    /// Cuts turns to size, and adds those just before them that the model would not see otherwise.
-    async fn show<'t>(&self, turns: &[&'t StoredTurn]) -> Result<Vec<Shown<'t>>> {
-        let in_batch: HashSet<_> = turns.iter().map(|turn| &turn.id).collect();
-        let mut shown = Vec::new();
-        for &turn in turns {
-            let before = turns::before(&self.knowledge.store, turn.key, self.context_turns).await?;
-            let unseen = before.iter().rev().take_while(|it| !in_batch.contains(&it.id));
-            let rooms = std::iter::once(PROPOSAL_BYTES).chain(std::iter::repeat(EARLIER_BYTES));
-            let mut earlier =
-                unseen.zip(rooms).map(|(it, room)| exchange(it, EARLIER_BYTES, room)).collect_vec();
-            earlier.reverse();
-            let Exchange { user, assistant } = exchange(turn, USER_BYTES, ASSISTANT_BYTES);
-            let subject = self.places.of(turn).subject.clone();
-            shown.push(Shown {
-                turn,
-                view: tasks::Turn { subject, earlier, user, assistant, ..Default::default() },
-            });
-        }
-        Ok(shown)
+    fn views(&self, aliases: &Aliases<'_, Shown<'_>>) -> Vec<tasks::Turn> {
+        let view = |(id, Shown { turn, view }): (String, &Shown)| tasks::Turn {
+            id,
+            subject: self.places.of(turn).subject.clone(),
+            ..view.clone()
+        };
+        aliases.iter().map(view).collect()
     }
 }
 
-impl Shown<'_> {
-    fn size(&self) -> usize {
-        let earlier: usize =
-            self.view.earlier.iter().map(|it| it.user.len() + it.assistant.len()).sum();
-        earlier + self.view.user.len() + self.view.assistant.len()
-    }
-}
-
-fn views(aliases: &Aliases<'_, Shown<'_>>) -> Vec<tasks::Turn> {
-    aliases.iter().map(|(id, shown)| tasks::Turn { id, ..shown.view.clone() }).collect()
-}
-
-fn exchange(turn: &StoredTurn, user_bytes: usize, assistant_bytes: usize) -> Exchange {
-    Exchange {
-        user: cut_middle(&user_words(turn), user_bytes).into_owned(),
-        assistant: cut_middle(turn.answer.as_deref().unwrap_or_default(), assistant_bytes)
-            .into_owned(),
-    }
-}
-
-/// Answers to the agent's questions are where many decisions are made.
-fn user_words(turn: &StoredTurn) -> String {
-    std::iter::once(&turn.prompt).chain(&turn.inputs).join("\n\n")
+/// The turns that the model asked to see more of. Nothing that it said of them is kept yet.
+fn unresolved(aliases: &Aliases<'_, Shown<'_>>, named: Option<&Vec<String>>) -> Vec<String> {
+    let shown = named.into_iter().flatten().filter_map(|alias| aliases.resolve(alias).ok());
+    shown.map(|it| it.turn.id.clone()).collect()
 }

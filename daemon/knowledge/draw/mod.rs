@@ -5,23 +5,27 @@
 
 mod answers;
 mod batch;
+mod course;
+mod estimate;
 mod evidence;
 mod places;
 mod selection;
+mod split;
+mod view;
 
 use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
 
-pub use self::selection::Selection;
 use self::{batch::Drawer, places::Places};
-use super::{Caller, Knowledge, Spend};
+pub use self::{estimate::Estimate, selection::Selection};
+use super::{Caller, Knowledge, Spend, vault::Vault};
 use crate::{
     fault::{Fault, Warning},
     model::Stage,
     store::{
-        logs, turns,
+        logs, parked, turns,
         vault::{self as sql, Folder},
     },
 };
@@ -51,6 +55,12 @@ pub struct Tally {
     /// Claims that did not pass our checks.
     pub claims_dropped: u64,
     pub failures: Vec<Failure>,
+    /// The failed turns that later draws will pass over.
+    pub parked: u64,
+    /// Turns that failed while the model answered for others, and are yet to be tried again.
+    suspects: Vec<Failure>,
+    /// Turns that are yet to be shown again, with more of what came before them.
+    unresolved: Vec<String>,
 }
 
 /// A turn that stays where it was, for the next run.
@@ -60,36 +70,25 @@ pub struct Failure {
     pub reason: String,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
     Draft,
     Extract,
 }
 
+/// What a selection comes to.
+struct Chosen {
+    ids: Vec<String>,
+    /// How many turns there were to choose from.
+    candidates: u64,
+    source_failures: Vec<Warning>,
+}
+
 impl Knowledge {
     pub async fn draw(&self, selection: Selection, caller: Caller<'_>) -> Result<Report> {
         let (vault, config) = (self.vault(), self.config.current());
-        self.index.refresh_all(&vault).await?;
-        let damage = logs::damage(&self.store).await?;
-        let sources = config.sources.clone();
-        let resolve = move |_: &_| {
-            let selection = selection.resolve(&sources, chrono::Utc::now())?;
-            // Logs that failed are listed before those that only have bad lines.
-            let failed = damage.warnings.into_iter().take(damage.failed_logs.try_into()?);
-            let failed: Vec<_> =
-                failed.filter(|it| selection.covers_file(it.path.as_ref())).collect();
-            Ok((selection, failed))
-        };
-        let (selection, source_failures) = vault.blocking(resolve).await?;
-
-        // A broken feedstock cannot be rewritten, so drawing its turn would only waste calls.
-        let feedstocks = sql::stamps(&self.store, Folder::Feedstocks).await?;
-        let broken: HashSet<_> =
-            feedstocks.into_iter().filter(|it| it.problem.is_some()).map(|it| it.id).collect();
-        let mut candidates = turns::undrawn(&self.store).await?;
-        candidates.retain(|turn| selection.covers(turn) && !broken.contains(&turn.id));
-        let ids = selection.pick(&candidates);
-
+        let Chosen { ids, candidates, source_failures } =
+            self.choose_turns(&vault, selection).await?;
         let run = self.start_run(&caller);
         run.begin("Drawing turns", ids.len())?;
         let mut report =
@@ -111,21 +110,50 @@ impl Knowledge {
                 masters: &masters,
                 places: &places,
                 guides: vault.guides("knowledge").await?,
-                context_turns: config.draw.context_turns,
+                config: &config.draw,
             };
             let batches: Vec<_> = ids.chunks(TURNS_PER_BATCH).map(|ids| drawer.draw(ids)).collect();
             let mut tallies = stream::iter(batches).buffer_unordered(config.draw.concurrency.get());
             while let Some(tally) = tallies.next().await {
                 report.tally.add(tally?);
             }
+            drawer.retry_suspects(&mut report.tally).await?;
             report.warnings.clone_from(&masters.warnings);
             self.index.refresh(&vault).await?;
         }
-        report.turns_pending = candidates.len() as u64 - report.tally.extracted;
+        report.turns_pending = candidates - report.tally.extracted - report.tally.parked;
         report.spend = run.spend(&[Stage::Draft, Stage::Extract]);
         report.warnings.extend(self.index.warnings().await?);
         report.warnings.extend(self.index.subjectless().await?);
         Ok(report)
+    }
+
+    async fn choose_turns(&self, vault: &Vault, selection: Selection) -> Result<Chosen> {
+        self.index.refresh_all(vault).await?;
+        let damage = logs::damage(&self.store).await?;
+        let sources = self.config.current().sources.clone();
+        let resolve = move |_: &_| {
+            let selection = selection.resolve(&sources, chrono::Utc::now())?;
+            // Logs that failed are listed before those that only have bad lines.
+            let failed = damage.warnings.into_iter().take(damage.failed_logs.try_into()?);
+            let failed: Vec<_> =
+                failed.filter(|it| selection.covers_file(it.path.as_ref())).collect();
+            Ok((selection, failed))
+        };
+        let (selection, source_failures) = vault.blocking(resolve).await?;
+
+        // A broken feedstock cannot be rewritten, so drawing its turn would only waste calls.
+        let feedstocks = sql::stamps(&self.store, Folder::Feedstocks).await?;
+        let mut skipped: HashSet<_> =
+            feedstocks.into_iter().filter(|it| it.problem.is_some()).map(|it| it.id).collect();
+        skipped.extend(parked::list(&self.store).await?.into_iter().map(|it| it.turn));
+        let mut candidates = turns::undrawn(&self.store).await?;
+        candidates.retain(|turn| selection.covers(turn) && !skipped.contains(&turn.id));
+        Ok(Chosen {
+            ids: selection.pick(&candidates),
+            candidates: candidates.len() as u64,
+            source_failures,
+        })
     }
 }
 
@@ -137,13 +165,23 @@ impl Tally {
         self.claims_created += other.claims_created;
         self.claims_dropped += other.claims_dropped;
         self.failures.extend(other.failures);
+        self.parked += other.parked;
+        self.suspects.extend(other.suspects);
+        self.unresolved.extend(other.unresolved);
     }
+}
 
-    fn fail(&mut self, feedstock: &str, phase: Phase, error: &anyhow::Error) {
-        self.failures.push(Failure {
-            feedstock: feedstock.to_owned(),
-            phase,
-            reason: format!("{error:#}"),
-        });
+impl Failure {
+    fn new(feedstock: &str, phase: Phase, error: &anyhow::Error) -> Self {
+        Self { feedstock: feedstock.to_owned(), phase, reason: format!("{error:#}") }
+    }
+}
+
+impl Phase {
+    fn stage(self) -> Stage {
+        match self {
+            Self::Draft => Stage::Draft,
+            Self::Extract => Stage::Extract,
+        }
     }
 }

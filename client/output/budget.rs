@@ -1,0 +1,109 @@
+//! The token budget: its part of `status`, and what `draw --estimate` and `resume` print.
+
+use indicatif::HumanCount;
+use serde_json::{Value, json};
+use stillroom::{
+    text::counted,
+    v1::{Budget, EstimateDrawResponse, ResumeResponse},
+};
+
+use super::{
+    Report, json,
+    page::{Page, alert},
+    words,
+};
+
+pub fn json(budget: &Budget) -> Value {
+    let stages = budget.today.iter();
+    let stages =
+        stages.map(|it| json!({ "name": it.stage, "calls": it.calls, "tokens": it.tokens }));
+    let pauses = budget.pauses.iter().map(|it| {
+        json!({ "backend": it.backend, "until": json::timestamp(it.until), "reason": it.reason })
+    });
+    let parked = budget.parked.iter().map(|it| {
+        json!({
+            "feedstock_id": it.feedstock_id,
+            "stage": it.stage,
+            "reason": it.reason,
+            "at": json::timestamp(it.at),
+        })
+    });
+    json!({
+        "daily_tokens": budget.daily_tokens,
+        "spent_today": spent(budget),
+        "stages": stages.collect::<Value>(),
+        "pauses": pauses.collect::<Value>(),
+        "parked": parked.collect::<Value>(),
+    })
+}
+
+pub fn summary(budget: &Budget) -> String {
+    let spent = HumanCount(spent(budget));
+    match budget.daily_tokens {
+        0 => format!("{spent} tokens spent today, with no cap"),
+        cap => format!("{spent} of {} tokens spent today", HumanCount(cap)),
+    }
+}
+
+/// Says what is held back, if anything is.
+pub fn holds(budget: &Budget, page: &mut Page) {
+    for pause in &budget.pauses {
+        let until = words::local_time(pause.until);
+        page.gap();
+        page.line([alert(format!("{} is paused until {until}", pause.backend))]);
+        page.block(&pause.reason);
+    }
+    if let Some(newest) = budget.parked.first() {
+        page.gap();
+        page.line([alert(format!("{} parked", counted(budget.parked.len() as u64, "turn")))]);
+        page.block(&format!("{}: {}", words::short_id(&newest.feedstock_id), newest.reason));
+    }
+    if budget.pauses.len() + budget.parked.len() > 0 {
+        page.hint("`stillroom resume` lets the next run try again.");
+    }
+}
+
+fn spent(budget: &Budget) -> u64 {
+    budget.today.iter().map(|stage| stage.tokens).sum()
+}
+
+impl Report for EstimateDrawResponse {
+    fn json(&self) -> Value {
+        let Self { turns, calls, tokens, daily_tokens, days } = self;
+        json!({
+            "turns": turns, "calls": calls, "tokens": tokens,
+            "daily_tokens": daily_tokens, "days": days,
+        })
+    }
+
+    fn text(&self, page: &mut Page) {
+        if self.turns == 0 {
+            page.say("No new turns to draw.");
+            return page.hint("To reach back more than 24 hours, add --since 30d or --max 50.");
+        }
+        let (turns, calls) = (counted(self.turns, "turn"), counted(self.calls, "call"));
+        let tokens = HumanCount(self.tokens);
+        page.say(format!("Drawing {turns} would take about {calls} and {tokens} tokens."));
+        if let Some(days) = self.days {
+            let (days, cap) = (counted(days, "day"), HumanCount(self.daily_tokens));
+            page.say(format!("That fits into {days} at {cap} tokens a day."));
+        }
+        page.hint("The backend's account pays: by default, your Claude subscription.");
+    }
+}
+
+impl Report for ResumeResponse {
+    fn json(&self) -> Value {
+        json!({ "pauses_lifted": self.pauses_lifted, "turns_unparked": self.turns_unparked })
+    }
+
+    fn text(&self, page: &mut Page) {
+        page.say(match (self.pauses_lifted, self.turns_unparked) {
+            (0, 0) => "Nothing was paused or parked.".to_owned(),
+            (pauses, turns) => {
+                let (pauses, turns) = (counted(pauses, "pause"), counted(turns, "turn"));
+                format!("Lifted {pauses} and unparked {turns}.")
+            }
+        });
+    }
+}
