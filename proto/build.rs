@@ -2,7 +2,7 @@
 
 use std::{env, error::Error, fs, path::PathBuf};
 
-const FILES: [&str; 5] = ["common", "daemon", "history", "knowledge", "recall"];
+const FILES: [&str; 6] = ["common", "daemon", "history", "jobs", "knowledge", "recall"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto/stillroom");

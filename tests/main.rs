@@ -2,6 +2,7 @@
 
 mod history;
 mod hook;
+mod jobs;
 mod knowledge;
 mod layers;
 mod lifecycle;

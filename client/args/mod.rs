@@ -33,6 +33,11 @@ pub enum Command {
     },
     /// Show what is indexed, and how each stage is doing
     Status,
+    /// Show what is running, queued, failed and next
+    Jobs {
+        #[command(subcommand)]
+        command: Option<Jobs>,
+    },
     /// List or search past turns
     Feedstock(Feedstock),
     /// Show turns by id
@@ -161,7 +166,7 @@ pub struct Draw {
     /// Print each step on stderr
     #[arg(long)]
     pub verbose: bool,
-    /// Act as a Stop hook: tell the daemon that the log named on stdin has grown
+    /// Act as a Stop hook: with `draw.auto`, queue the session named on stdin
     #[arg(long)]
     hook: bool,
 }
@@ -230,6 +235,20 @@ pub struct Context {
     /// Act as a SessionStart hook that prints plain text
     #[arg(long)]
     hook: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Jobs {
+    /// Stop a queued or running job, or dismiss a failed one
+    Cancel {
+        /// The job's number
+        id: i64,
+    },
+    /// Queue a failed or cancelled job again
+    Retry {
+        /// The job's number
+        id: i64,
+    },
 }
 
 #[derive(Debug, Subcommand)]

@@ -7,6 +7,7 @@ mod knowledge;
 mod logs;
 mod pipeline;
 mod query;
+mod queue;
 
 use anyhow::Result;
 use stillroom::{
@@ -43,6 +44,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     match command {
         Command::Sync { all } => daemon::sync(client, all).await,
         Command::Status => daemon::status(client).await,
+        Command::Jobs { command } => queue::run(client, command).await,
         Command::Daemon(Daemon::Start) => daemon::start(client).await,
         Command::Daemon(Daemon::Stop) => daemon::stop(client).await,
         Command::Daemon(Daemon::Restart) => daemon::restart(client).await,

@@ -69,7 +69,7 @@ pub async fn resume(client: &Client) -> Result<()> {
 }
 
 /// The daemon may have been started from another shell, without this one's keys.
-fn model_access(environment: &Environment) -> ModelAccess {
+pub fn model_access(environment: &Environment) -> ModelAccess {
     let pair = |&name: &&str| Some((name.into(), environment.text(name)?.into()));
     ModelAccess { variables: MODEL_VARIABLES.iter().filter_map(pair).collect() }
 }

@@ -16,7 +16,7 @@ use stillroom::{
     places::StateFolder,
     v1::{
         HelloRequest, HelloResponse, daemon_client::DaemonClient, history_client::HistoryClient,
-        knowledge_client::KnowledgeClient, recall_client::RecallClient,
+        jobs_client::JobsClient, knowledge_client::KnowledgeClient, recall_client::RecallClient,
     },
 };
 use tokio::time::timeout;
@@ -118,6 +118,10 @@ impl Connection {
 
     pub fn history(&self) -> HistoryClient<Channel> {
         HistoryClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
+    }
+
+    pub fn jobs(&self) -> JobsClient<Channel> {
+        JobsClient::new(self.0.clone())
     }
 
     pub fn knowledge(&self) -> KnowledgeClient<Channel> {

@@ -6,6 +6,7 @@
 mod budget;
 pub mod claims;
 pub mod daemon;
+mod jobs;
 mod json;
 mod page;
 pub mod progress;

@@ -48,7 +48,7 @@ impl Meter {
     }
 }
 
-fn describe(progress: &Progress) -> String {
+pub(super) fn describe(progress: &Progress) -> String {
     let &Progress { done, total, .. } = progress;
     let amount = match total {
         0 => String::new(),

@@ -1,6 +1,7 @@
 //! Reads the config file, and follows edits to it.
 
 use std::{
+    collections::HashMap,
     fs,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -9,7 +10,7 @@ use std::{
 use anyhow::{Context, Result};
 use stillroom::places::Environment;
 
-use super::Config;
+use super::{Config, access};
 use crate::{fault::Warning, stamp::Stamp};
 
 /// The settings in force. After a bad edit, the last good ones stay.
@@ -37,6 +38,11 @@ impl ConfigFile {
     /// Costs a few `stat` calls. Returns the same `Arc` until the settings change.
     pub fn current(&self) -> Arc<Config> {
         Arc::clone(&self.refreshed().config)
+    }
+
+    /// The keys and addresses for model work that runs unasked.
+    pub fn model_variables(&self) -> Result<HashMap<String, String>> {
+        access::variables(&self.current(), &self.environment)
     }
 
     pub fn warnings(&self) -> Vec<Warning> {

@@ -4,6 +4,7 @@ use std::{num::NonZero, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Deserializer, de::Error};
 
+use super::Schedule;
 use crate::transcript::Agent;
 
 #[derive(Debug, Default, Deserialize)]
@@ -16,6 +17,7 @@ pub struct Keys {
     pub embedding: Embedding,
     pub index: Index,
     pub ledger: Ledger,
+    pub schedule: Schedule,
     pub sources: Vec<SourceKeys>,
 }
 
@@ -130,7 +132,6 @@ impl Keys {
     pub fn without_effect(&self) -> Vec<&'static str> {
         let embedding = !matches!(self.embedding.model.as_str(), "" | "disabled");
         let keys = [
-            ("draw.auto", self.draw.auto),
             ("embedding.model", embedding),
             ("embedding.path", embedding && !self.embedding.path.is_empty()),
             ("index.archive", self.index.archive),
@@ -140,7 +141,7 @@ impl Keys {
     }
 }
 
-fn positive_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+pub fn positive_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     let duration = humantime::parse_duration(&String::deserialize(deserializer)?).ok();
     let positive = duration.filter(|duration| !duration.is_zero());
     positive

@@ -1,7 +1,9 @@
 //! Settings: where the config file is, and what it says once defaults and paths are resolved.
 
+mod access;
 mod file;
 mod keys;
+mod schedule;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +15,7 @@ use self::keys::Keys;
 pub use self::{
     file::ConfigFile,
     keys::{Backend, Context, Draw, Llm},
+    schedule::Schedule,
 };
 use crate::transcript::Agent;
 
@@ -25,6 +28,7 @@ pub struct Config {
     pub llm: Llm,
     pub draw: Draw,
     pub context: Context,
+    pub schedule: Schedule,
     without_effect: Vec<&'static str>,
 }
 
@@ -51,6 +55,7 @@ impl Config {
             llm: keys.llm,
             draw: keys.draw,
             context: keys.context,
+            schedule: keys.schedule,
         })
     }
 }

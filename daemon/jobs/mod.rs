@@ -1,70 +1,69 @@
-//! Work that outlasts a request: catching up, the schedule, and the queue for model work.
+//! Work that takes a while: catching up, the queue for model work, and what runs unasked.
+//!
+//! A job lives in memory, and enters the history when it ends. What it is owed to, a schedule or a
+//! queued session, lives in the database until then, so a daemon that dies loses no work.
 
+mod background;
 mod catch_up;
+mod control;
+mod queue;
+mod run;
 mod schedule;
+mod sessions;
+mod timetable;
+mod work;
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use tokio::sync::{Mutex, watch};
+use tokio::sync::{Notify, watch};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub use self::schedule::run_schedule;
+use self::queue::Queue;
+pub use self::{
+    control::{Job, Overview, State},
+    schedule::run_schedule,
+    work::Work,
+};
 use crate::{
+    config::ConfigFile,
     ingest::Ingest,
     knowledge::Knowledge,
-    progress::{Progress, Reporter},
-    store::{
-        Store,
-        stages::{self, Stage},
-    },
+    store::{Store, jobs},
 };
 
 pub struct Jobs {
     store: Store,
+    config: Arc<ConfigFile>,
     ingest: Ingest,
     knowledge: Arc<Knowledge>,
-    /// Model work runs one job at a time, in the order asked.
-    model_queue: Mutex<()>,
+    queue: Queue,
+    /// The jobs that no caller waits for.
+    background: TaskTracker,
+    /// Has the schedule look for work that is due.
+    bell: Notify,
     caught_up_once: watch::Sender<bool>,
-}
-
-/// A job's report, in which single items may have failed.
-pub trait Outcome {
-    /// The reason for the first failure, if there was one.
-    fn first_failure(&self) -> Option<&str>;
+    stop: CancellationToken,
 }
 
 impl Jobs {
-    pub fn new(store: Store, ingest: Ingest, knowledge: Arc<Knowledge>) -> Self {
-        Self {
+    pub async fn open(
+        store: Store,
+        config: Arc<ConfigFile>,
+        ingest: Ingest,
+        knowledge: Arc<Knowledge>,
+        stop: CancellationToken,
+    ) -> Result<Self> {
+        Ok(Self {
+            queue: Queue::new(jobs::last_id(&store).await?),
             store,
+            config,
             ingest,
             knowledge,
-            model_queue: Mutex::new(()),
+            background: TaskTracker::new(),
+            bell: Notify::new(),
             caught_up_once: watch::Sender::new(false),
-        }
-    }
-
-    /// Runs a model stage when its turn comes, and records how it went.
-    pub async fn run_stage<R: Outcome>(
-        &self,
-        stage: Stage,
-        reporter: &Reporter,
-        work: impl Future<Output = Result<R>>,
-    ) -> Result<R> {
-        reporter.send_replace(Progress {
-            activity: "Waiting for an earlier job".to_owned(),
-            ..Progress::default()
-        });
-        let _turn = self.model_queue.lock().await;
-        if stage == Stage::Draw {
-            self.ingest.catch_up(reporter).await?;
-        }
-        let result = work.await;
-        match &result {
-            Ok(report) => stages::record(&self.store, stage, report.first_failure()).await,
-            Err(error) => stages::record(&self.store, stage, Some(&format!("{error:#}"))).await,
-        }
-        result
+            stop,
+        })
     }
 }

@@ -80,14 +80,21 @@ async fn serve(environment: Environment, state: &StateFolder, launch: Launch) ->
     let stop = CancellationToken::new();
     let (ingest, ingest_worker) = Ingest::new(store.clone(), Arc::clone(&config), stop.clone());
     let knowledge = Arc::new(Knowledge::new(store.clone(), Arc::clone(&config)));
-    let jobs = Arc::new(Jobs::new(store.clone(), ingest.clone(), Arc::clone(&knowledge)));
+    let jobs = Jobs::open(
+        store.clone(),
+        Arc::clone(&config),
+        ingest.clone(),
+        Arc::clone(&knowledge),
+        stop.clone(),
+    );
+    let jobs = Arc::new(jobs.await?);
 
     let mut tasks = JoinSet::new();
     tasks.spawn(async move {
         ingest_worker.await;
         Ok(())
     });
-    tasks.spawn(jobs::run_schedule(Arc::clone(&jobs), stop.clone()));
+    tasks.spawn(jobs::run_schedule(Arc::clone(&jobs)));
     let api =
         Api { store: store.clone(), config, ingest, knowledge, jobs, stop: stop.clone(), launch };
     tasks.spawn(rpc::serve(api, listener));

@@ -11,6 +11,7 @@ use super::{Api, convert, status, streaming::JobStream};
 use crate::{
     config::Source,
     fault::Warning,
+    jobs::Work,
     knowledge::Overview,
     store::{
         Nanos, logs, sessions,
@@ -35,7 +36,7 @@ impl Daemon for Api {
     async fn sync(&self, _: Request<v1::SyncRequest>) -> Result<Response<Self::SyncStream>> {
         let progress = |progress| v1::SyncResponse { event: Some(Event::Progress(progress)) };
         Ok(self.stream_job(progress, |api, reporter| async move {
-            api.jobs.catch_up(&reporter).await?;
+            api.jobs.run(Work::Sync, &reporter, api.jobs.catch_up(&reporter)).await?;
             let index = api.index_summary(api.vault_overview().await.warnings).await?;
             let closeout = match (index.failed_logs, api.ingest.take_news()) {
                 (1.., _) => v1::Closeout::Blocked,

@@ -100,7 +100,7 @@ impl History for Api {
         &self,
         request: Request<v1::NoticeLogRequest>,
     ) -> Result<Response<v1::NoticeLogResponse>> {
-        self.ingest.notice(request.into_inner().path.into());
+        self.jobs.turn_ended(request.into_inner().path.into()).await.map_err(status)?;
         Ok(Response::new(v1::NoticeLogResponse {}))
     }
 }

@@ -15,10 +15,9 @@ use super::{
     streaming::JobStream,
 };
 use crate::{
-    jobs::Outcome,
+    jobs::Work,
     knowledge::{self, Caller, Filed, Filter, Spend, Verdict, brew, distill, draw},
     progress::Reporter,
-    store::stages::Stage,
 };
 
 #[tonic::async_trait]
@@ -34,10 +33,10 @@ impl Knowledge for Api {
         let variables = request.access.unwrap_or_default().variables;
         let progress = |progress| v1::DrawResponse { event: Some(Event::Progress(progress)) };
         Ok(self.stream_job(progress, |api, reporter| async move {
-            let work = api
+            let task = api
                 .knowledge
-                .draw(selection, Caller { variables: &variables, reporter: &reporter });
-            let report = api.jobs.run_stage(Stage::Draw, &reporter, work).await?;
+                .draw(selection.clone(), Caller { variables: &variables, reporter: &reporter });
+            let report = api.jobs.run(Work::Draw(selection), &reporter, task).await?;
             Ok(v1::DrawResponse { event: Some(Event::Report(report.into())) })
         }))
     }
@@ -61,10 +60,10 @@ impl Knowledge for Api {
         let variables = access.unwrap_or_default().variables;
         let progress = |progress| v1::BrewResponse { event: Some(Event::Progress(progress)) };
         Ok(self.stream_job(progress, |api, reporter| async move {
-            let work = api
+            let task = api
                 .knowledge
                 .brew(limit(max), Caller { variables: &variables, reporter: &reporter });
-            let report = api.jobs.run_stage(Stage::Brew, &reporter, work).await?;
+            let report = api.jobs.run(Work::Brew { max: limit(max) }, &reporter, task).await?;
             Ok(v1::BrewResponse { event: Some(Event::Report(report.into())) })
         }))
     }
@@ -83,10 +82,10 @@ impl Knowledge for Api {
         let variables = access.unwrap_or_default().variables;
         let progress = |progress| v1::DistillResponse { event: Some(Event::Progress(progress)) };
         Ok(self.stream_job(progress, |api, reporter| async move {
-            let work = api
+            let task = api
                 .knowledge
-                .distill(selection, Caller { variables: &variables, reporter: &reporter });
-            let report = api.jobs.run_stage(Stage::Distill, &reporter, work).await?;
+                .distill(selection.clone(), Caller { variables: &variables, reporter: &reporter });
+            let report = api.jobs.run(Work::Distill(selection), &reporter, task).await?;
             Ok(v1::DistillResponse { event: Some(Event::Report(report.into())) })
         }))
     }
@@ -269,23 +268,5 @@ impl From<distill::Report> for v1::DistillReport {
             failures: report.failures.into_iter().map(failure).collect(),
             warnings: convert::warnings(report.warnings),
         }
-    }
-}
-
-impl Outcome for draw::Report {
-    fn first_failure(&self) -> Option<&str> {
-        self.tally.failures.first().map(|failure| failure.reason.as_str())
-    }
-}
-
-impl Outcome for brew::Report {
-    fn first_failure(&self) -> Option<&str> {
-        self.failures.first().map(|failure| failure.reason.as_str())
-    }
-}
-
-impl Outcome for distill::Report {
-    fn first_failure(&self) -> Option<&str> {
-        self.failures.first().map(|failure| failure.reason.as_str())
     }
 }

@@ -4,6 +4,7 @@ mod budget;
 mod convert;
 mod daemon;
 mod history;
+mod jobs;
 mod knowledge;
 mod recall;
 mod server;

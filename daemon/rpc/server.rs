@@ -4,7 +4,7 @@ use std::{io, time::Duration};
 
 use anyhow::Result;
 use stillroom::v1::{
-    self, daemon_server::DaemonServer, history_server::HistoryServer,
+    self, daemon_server::DaemonServer, history_server::HistoryServer, jobs_server::JobsServer,
     knowledge_server::KnowledgeServer, recall_server::RecallServer,
 };
 use tokio::net::{UnixListener, UnixStream};
@@ -20,6 +20,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
     let (health, health_service) = tonic_health::server::health_reporter();
     health.set_serving::<DaemonServer<Api>>().await;
     health.set_serving::<HistoryServer<Api>>().await;
+    health.set_serving::<JobsServer<Api>>().await;
     health.set_serving::<KnowledgeServer<Api>>().await;
     health.set_serving::<RecallServer<Api>>().await;
     let reflection = || {
@@ -35,6 +36,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
         .add_service(reflection().build_v1alpha()?)
         .add_service(DaemonServer::new(api.clone()))
         .add_service(HistoryServer::new(api.clone()))
+        .add_service(JobsServer::new(api.clone()))
         .add_service(KnowledgeServer::new(api.clone()))
         .add_service(RecallServer::new(api))
         .serve_with_incoming_shutdown(

@@ -5,11 +5,14 @@
 
 pub mod dialogue;
 pub mod identities;
+pub mod jobs;
 pub mod logs;
 pub mod parked;
+pub mod schedules;
 pub mod sessions;
 pub mod spend;
 pub mod stages;
+pub mod stops;
 pub mod turns;
 pub mod vault;
 

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{fault::Fault, knowledge::vault::Masters};
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Selection {
     pub subject: Option<String>,
     pub template: Option<String>,

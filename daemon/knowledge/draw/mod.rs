@@ -30,7 +30,7 @@ use crate::{
     },
 };
 
-const TURNS_PER_BATCH: usize = 20;
+pub const TURNS_PER_BATCH: usize = 20;
 
 #[derive(Default)]
 pub struct Report {

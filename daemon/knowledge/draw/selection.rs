@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use chrono::TimeDelta;
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 use stillroom::time::Time;
 
 use crate::{config::Source, fault::Fault, stamp::Stamp, store::turns::Undrawn, transcript::Agent};
@@ -12,7 +13,8 @@ use crate::{config::Source, fault::Fault, stamp::Stamp, store::turns::Undrawn, t
 /// Old history costs tokens, so it is drawn only on request.
 const DEFAULT_WINDOW: TimeDelta = TimeDelta::hours(24);
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Selection {
     /// Logs, or folders of them, inside the sources.
     pub paths: Vec<PathBuf>,

@@ -1,0 +1,21 @@
+//! `jobs`, `jobs cancel` and `jobs retry`.
+
+use anyhow::Result;
+use stillroom::v1::{CancelJobRequest, ListJobsRequest, RetryJobRequest};
+
+use super::{Client, pipeline::model_access};
+use crate::args::Jobs;
+
+pub async fn run(client: &Client, command: Option<Jobs>) -> Result<()> {
+    let mut jobs = client.connect().await?.jobs();
+    match command {
+        None => client.printer.print(jobs.list_jobs(ListJobsRequest {}).await?.get_ref()),
+        Some(Jobs::Cancel { id }) => {
+            client.printer.print(jobs.cancel_job(CancelJobRequest { id }).await?.get_ref())
+        }
+        Some(Jobs::Retry { id }) => {
+            let request = RetryJobRequest { id, access: Some(model_access(&client.environment)) };
+            client.printer.print(jobs.retry_job(request).await?.get_ref())
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Jobs that no caller waits for: those of the schedule, of the Stop hook, and retries.
+
+use std::{collections::HashMap, sync::Arc};
+
+use anyhow::Result;
+
+use super::{
+    Jobs, Work,
+    queue::{Entry, Ticket},
+    work::Outcome,
+};
+use crate::{
+    knowledge::Caller,
+    progress::Reporter,
+    store::{
+        jobs::Origin,
+        schedules,
+        stops::{self, Stop},
+    },
+};
+
+/// Why a job runs. That decides whose keys it has, and what is settled when it ends.
+pub enum Cause {
+    Schedule,
+    FullBatch(Stop),
+    PausedSession(Stop),
+    /// Holds the caller's values for [`stillroom::MODEL_VARIABLES`].
+    Retry(HashMap<String, String>),
+}
+
+impl Jobs {
+    /// Queues a job. It has its place by the time that this returns.
+    pub(super) fn start(self: &Arc<Self>, work: Work, cause: Cause) -> Entry {
+        let origin = match cause {
+            Cause::Schedule => Origin::Schedule,
+            Cause::FullBatch(_) | Cause::PausedSession(_) => Origin::Hook,
+            Cause::Retry(_) => Origin::Retry,
+        };
+        let ticket = self.queue.join(work, origin, Reporter::default());
+        let (entry, jobs) = (ticket.entry.clone(), Arc::clone(self));
+        self.background.spawn(async move {
+            // A job that the daemon's exit cuts short settles nothing, and so is due again.
+            if let Some(Err(error)) =
+                jobs.stop.run_until_cancelled(jobs.see_through(&ticket, &cause)).await
+            {
+                tracing::warn!("job {}: {error:#}", ticket.entry.id);
+            }
+        });
+        entry
+    }
+
+    async fn see_through(&self, ticket: &Ticket, cause: &Cause) -> Result<()> {
+        let job = &ticket.entry;
+        // The reason to run may have passed while the job waited.
+        let had_turn = job.cancel.run_until_cancelled(ticket.turn()).await.is_some();
+        if had_turn && !matches!(cause, Cause::Retry(_)) && !self.may_run_unasked(&job.work).await?
+        {
+            return Ok(());
+        }
+        let result = self.run_in_turn(ticket, self.perform(job, cause)).await;
+        // A job that failed or was cancelled is settled too, or it would start again at once.
+        match (cause, &result) {
+            (Cause::Schedule, _) => schedules::advance(&self.store, job.work.kind()).await?,
+            (Cause::FullBatch(stop), Ok(())) => stops::mark_batch_drawn(&self.store, stop).await?,
+            (Cause::FullBatch(stop) | Cause::PausedSession(stop), _) => {
+                stops::remove(&self.store, stop).await?;
+            }
+            (Cause::Retry(_), _) => {}
+        }
+        result
+    }
+
+    pub(super) async fn may_run_unasked(&self, work: &Work) -> Result<bool> {
+        Ok(!work.calls_model() || self.config.current().draw.auto)
+    }
+
+    /// With nobody to read a report, an item that failed fails the job.
+    async fn perform(&self, job: &Entry, cause: &Cause) -> Result<()> {
+        let variables = match cause {
+            _ if !job.work.calls_model() => HashMap::new(),
+            Cause::Retry(callers) => {
+                self.config.model_variables()?.into_iter().chain(callers.clone()).collect()
+            }
+            _ => self.config.model_variables()?,
+        };
+        let caller = Caller { variables: &variables, reporter: &job.reporter };
+        match job.work.clone() {
+            Work::Sync => self.scheduled_sync(&job.reporter).await,
+            Work::Draw(selection) => whole(self.knowledge.draw(selection, caller).await?),
+            Work::Brew { max } => whole(self.knowledge.brew(max, caller).await?),
+            Work::Distill(selection) => whole(self.knowledge.distill(selection, caller).await?),
+        }
+    }
+}
+
+fn whole(report: impl Outcome) -> Result<()> {
+    report.first_failure().map_or(Ok(()), |reason| anyhow::bail!("{reason}"))
+}

@@ -1,0 +1,100 @@
+//! The `Jobs` service.
+
+use stillroom::{
+    time::to_wire,
+    v1::{
+        self,
+        jobs_server::Jobs,
+        list_jobs_response::{Schedule, Session},
+    },
+};
+use tonic::{Request, Response, Result};
+
+use super::{Api, convert, status};
+use crate::{
+    jobs::{Job, Overview, State},
+    store::jobs::{Ending, Origin},
+};
+
+#[tonic::async_trait]
+impl Jobs for Api {
+    async fn list_jobs(
+        &self,
+        _: Request<v1::ListJobsRequest>,
+    ) -> Result<Response<v1::ListJobsResponse>> {
+        Ok(Response::new(self.jobs.overview().await.map_err(status)?.into()))
+    }
+
+    async fn cancel_job(
+        &self,
+        request: Request<v1::CancelJobRequest>,
+    ) -> Result<Response<v1::CancelJobResponse>> {
+        let job = self.jobs.cancel(request.get_ref().id).await.map_err(status)?;
+        Ok(Response::new(v1::CancelJobResponse { job: Some(job.into()) }))
+    }
+
+    async fn retry_job(
+        &self,
+        request: Request<v1::RetryJobRequest>,
+    ) -> Result<Response<v1::RetryJobResponse>> {
+        let v1::RetryJobRequest { id, access } = request.into_inner();
+        let job = self.jobs.retry(id, access.unwrap_or_default().variables).await;
+        Ok(Response::new(v1::RetryJobResponse { job: Some(job.map_err(status)?.into()) }))
+    }
+}
+
+impl From<Overview> for v1::ListJobsResponse {
+    fn from(overview: Overview) -> Self {
+        let jobs = |jobs: Vec<Job>| jobs.into_iter().map(Into::into).collect();
+        let next = overview.next.into_iter().map(|appointment| Schedule {
+            kind: appointment.work.kind().to_owned(),
+            line: appointment.line,
+            due_at: Some(to_wire(appointment.due)),
+        });
+        let sessions = (overview.sessions.into_iter())
+            .map(|stop| Session { log: stop.log, stopped_at: Some(to_wire(stop.stopped_at)) });
+        Self {
+            live: jobs(overview.live),
+            failed: jobs(overview.failed),
+            ended: jobs(overview.ended),
+            next: next.collect(),
+            sessions: sessions.collect(),
+            warnings: convert::warnings(overview.warnings),
+        }
+    }
+}
+
+impl From<Job> for v1::Job {
+    fn from(Job { id, work, origin, queued_at, state }: Job) -> Self {
+        let mut job = Self {
+            id,
+            kind: work.kind().to_owned(),
+            scope: work.scope(),
+            queued_at: Some(to_wire(queued_at)),
+            ..Self::default()
+        };
+        job.set_origin(match origin {
+            Origin::Command => v1::job::Origin::Command,
+            Origin::Schedule => v1::job::Origin::Schedule,
+            Origin::Hook => v1::job::Origin::Hook,
+            Origin::Retry => v1::job::Origin::Retry,
+        });
+        match state {
+            State::Queued => job.set_state(v1::job::State::Queued),
+            State::Running(progress) => {
+                job.set_state(v1::job::State::Running);
+                job.progress = Some(progress.into());
+            }
+            State::Ended { ending, at, error } => {
+                job.set_state(match ending {
+                    Ending::Done => v1::job::State::Done,
+                    Ending::Failed => v1::job::State::Failed,
+                    Ending::Cancelled => v1::job::State::Cancelled,
+                });
+                job.ended_at = Some(to_wire(at));
+                job.error = error.unwrap_or_default();
+            }
+        }
+        job
+    }
+}
