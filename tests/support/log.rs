@@ -1,13 +1,14 @@
 //! Writes session logs as the agents do, reduced to the records that make a turn.
 
 use std::{
-    fs::{self, OpenOptions},
+    fs::{self, File, OpenOptions},
     io::Write,
     path::{Path, PathBuf},
     sync::{
         LazyLock,
         atomic::{AtomicI64, Ordering},
     },
+    time::{Duration, SystemTime},
 };
 
 use chrono::{TimeDelta, Utc};
@@ -41,11 +42,46 @@ impl Log {
 
     /// Appends a finished turn.
     pub fn turn(&self, user: &str, assistant: &str) -> &Self {
-        self.append(&match self.agent {
-            Agent::Codex => self.codex_turn(user, assistant),
-            _ => self.claude_turn(user, assistant),
-        });
-        self
+        self.write([self.prompt_records(user), self.answer_records(assistant)].concat())
+    }
+
+    /// Opens a turn, and leaves it running.
+    pub fn prompt(&self, text: &str) -> &Self {
+        self.write(self.prompt_records(text))
+    }
+
+    /// Has the agent say something on the way.
+    pub fn remark(&self, text: &str) -> &Self {
+        self.write(self.speech_records(text, "commentary", "tool_use"))
+    }
+
+    /// Has the agent change a file.
+    pub fn edit(&self, file: impl AsRef<Path>) -> &Self {
+        let file = self.cwd.join(file);
+        if self.agent == Agent::Claude {
+            return self.call("Edit", json!({ "file_path": file }));
+        }
+        let changes = json!({ file.to_str().unwrap(): { "type": "update" } });
+        let event = json!({ "type": "patch_apply_end", "call_id": new_id(), "success": true, "changes": changes });
+        self.write(vec![codex_record("event_msg", event)])
+    }
+
+    /// Has Claude Code call a tool, with success.
+    pub fn call(&self, tool: &str, input: Value) -> &Self {
+        let id = new_id();
+        let call = json!({ "type": "tool_use", "id": id, "name": tool, "input": input });
+        let result = json!({ "type": "tool_result", "tool_use_id": id, "content": "ok" });
+        self.write(vec![
+            self.claude_record(
+                json!({ "role": "assistant", "content": [call], "stop_reason": "tool_use" }),
+            ),
+            self.claude_record(json!({ "role": "user", "content": [result] })),
+        ])
+    }
+
+    /// Ends the running turn.
+    pub fn answer(&self, text: &str) -> &Self {
+        self.write(self.answer_records(text))
     }
 
     /// Appends text as it is.
@@ -55,35 +91,72 @@ impl Log {
         file.write_all(text.as_bytes()).unwrap();
     }
 
-    fn claude_turn(&self, user: &str, assistant: &str) -> String {
-        let record = |kind, message| {
-            json!({
-                "type": kind, "message": message, "uuid": new_id(), "timestamp": next_instant(),
-                "sessionId": self.session, "cwd": self.cwd, "gitBranch": "main", "entrypoint": "cli",
-            })
-        };
-        let answer = json!({
-            "role": "assistant",
-            "content": [{ "type": "text", "text": assistant }],
-            "stop_reason": "end_turn",
-        });
-        lines([
-            record("user", json!({ "role": "user", "content": user })),
-            record("assistant", answer),
-        ])
+    fn write(&self, records: Vec<Value>) -> &Self {
+        self.append(&lines(records));
+        self
     }
 
-    fn codex_turn(&self, user: &str, assistant: &str) -> String {
+    fn prompt_records(&self, text: &str) -> Vec<Value> {
+        if self.agent == Agent::Claude {
+            return vec![self.claude_record(json!({ "role": "user", "content": text }))];
+        }
         let id = new_id();
-        let record = |kind, payload| json!({ "timestamp": next_instant(), "type": kind, "payload": payload });
-        lines([
-            record("event_msg", json!({ "type": "task_started", "turn_id": id })),
-            record("turn_context", json!({ "turn_id": id, "cwd": self.cwd })),
-            record("event_msg", json!({ "type": "user_message", "message": user })),
-            record("event_msg", json!({ "type": "agent_message", "message": assistant })),
-            record("event_msg", json!({ "type": "task_complete", "turn_id": id })),
-        ])
+        let content = json!([{ "type": "input_text", "text": text }]);
+        vec![
+            codex_record("event_msg", json!({ "type": "task_started", "turn_id": id })),
+            codex_record("turn_context", json!({ "turn_id": id, "cwd": self.cwd })),
+            codex_record(
+                "response_item",
+                json!({ "type": "message", "role": "user", "content": content }),
+            ),
+            codex_record("event_msg", json!({ "type": "user_message", "message": text })),
+        ]
     }
+
+    fn answer_records(&self, text: &str) -> Vec<Value> {
+        let mut records = self.speech_records(text, "final_answer", "end_turn");
+        if self.agent == Agent::Codex {
+            records.push(codex_record("event_msg", json!({ "type": "task_complete" })));
+        }
+        records
+    }
+
+    /// Codex marks a last word by its `phase`, and Claude Code by its `stop_reason`.
+    fn speech_records(&self, text: &str, phase: &str, stop_reason: &str) -> Vec<Value> {
+        if self.agent == Agent::Claude {
+            let content = json!([{ "type": "text", "text": text }]);
+            let message =
+                json!({ "role": "assistant", "content": content, "stop_reason": stop_reason });
+            return vec![self.claude_record(message)];
+        }
+        let content = json!([{ "type": "output_text", "text": text }]);
+        let item =
+            json!({ "type": "message", "role": "assistant", "content": content, "phase": phase });
+        vec![
+            codex_record(
+                "event_msg",
+                json!({ "type": "agent_message", "message": text, "phase": phase }),
+            ),
+            codex_record("response_item", item),
+        ]
+    }
+
+    fn claude_record(&self, message: Value) -> Value {
+        json!({
+            "type": message["role"], "message": message, "uuid": new_id(), "timestamp": next_instant(),
+            "sessionId": self.session, "cwd": self.cwd, "gitBranch": "main", "entrypoint": "cli",
+        })
+    }
+}
+
+/// Makes a file look as if it was last written that many minutes ago.
+pub fn age(file: &Path, minutes: u64) {
+    let then = SystemTime::now() - Duration::from_mins(minutes);
+    File::open(file).unwrap().set_modified(then).unwrap();
+}
+
+fn codex_record(kind: &str, payload: Value) -> Value {
+    json!({ "timestamp": next_instant(), "type": kind, "payload": payload })
 }
 
 fn lines(records: impl IntoIterator<Item = Value>) -> String {
