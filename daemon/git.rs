@@ -27,6 +27,17 @@ pub fn discover(folder: &Path) -> Option<Repository> {
     folder.ancestors().find_map(at_top)
 }
 
+/// The tops of the worktrees that were added to a repository, and not yet pruned.
+pub fn linked_worktrees(repository: &Repository) -> Vec<PathBuf> {
+    let dot_git = repository.top.join(".git");
+    let own = follow(&dot_git, "gitdir:").unwrap_or(dot_git);
+    let common = follow(&own.join("commondir"), "").unwrap_or(own);
+    let entries = fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten();
+    let top =
+        |entry: fs::DirEntry| Some(follow(&entry.path().join("gitdir"), "")?.parent()?.into());
+    entries.filter_map(top).collect()
+}
+
 fn at_top(top: &Path) -> Option<Repository> {
     let dot_git = top.join(".git");
     let own = if dot_git.is_dir() { dot_git } else { follow(&dot_git, "gitdir:")? };

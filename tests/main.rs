@@ -6,4 +6,5 @@ mod jobs;
 mod knowledge;
 mod layers;
 mod lifecycle;
+mod recall;
 mod support;

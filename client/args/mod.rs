@@ -1,11 +1,14 @@
 //! The command line. Doc comments here are the text of `--help`.
 
+mod recall;
 mod when;
 
 use std::{ffi::OsString, num::NonZeroU32, path::PathBuf};
 
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use stillroom::{time::Time, v1};
+
+pub use self::recall::{Recap, Why};
 
 /// Memory for coding agents: searchable history and approved knowledge from Claude Code and
 /// Codex logs.
@@ -42,6 +45,10 @@ pub enum Command {
     Feedstock(Feedstock),
     /// Show turns by id
     Show(Show),
+    /// List the turns that changed a file, and the claims drawn from them
+    Why(Why),
+    /// Print where work in this repository stopped, to paste into another session
+    Recap(Recap),
     /// List sessions, or read one
     #[command(subcommand)]
     Session(Session),

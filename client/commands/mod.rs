@@ -8,8 +8,11 @@ mod logs;
 mod pipeline;
 mod query;
 mod queue;
+mod recall;
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Context, Result};
 use stillroom::{
     places::{Environment, StateFolder},
     v1::Verdict,
@@ -38,6 +41,18 @@ impl Client {
     async fn connect(&self) -> Result<Connection> {
         Ok(connection::open(&self.state).await?.connection)
     }
+
+    /// A path as the daemon needs it, which has a directory of its own.
+    fn absolute(&self, path: &Path) -> Result<String> {
+        let path = self.environment.resolve(path, &self.environment.directory);
+        let text =
+            path.to_str().with_context(|| format!("{} is not valid UTF-8", path.display()))?;
+        Ok(text.into())
+    }
+
+    fn directory(&self) -> String {
+        self.environment.directory.to_string_lossy().into_owned()
+    }
 }
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
@@ -51,6 +66,8 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Daemon(Daemon::Logs { lines }) => logs::print(client, lines),
 
         Command::Feedstock(args) => history::search(client, args).await,
+        Command::Why(args) => recall::why(client, args).await,
+        Command::Recap(args) => recall::recap(client, args).await,
         Command::Show(args) => history::show(client, args).await,
         Command::Session(Session::List { limit }) => history::list_sessions(client, limit).await,
         Command::Session(Session::Show { id }) => history::show_session(client, id).await,

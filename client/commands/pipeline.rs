@@ -2,9 +2,9 @@
 //!
 //! An item that fails is named on stderr but does not fail the command: the next run retries it.
 
-use std::{num::NonZeroU32, path::Path};
+use std::num::NonZeroU32;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use stillroom::{
     MODEL_VARIABLES,
     places::Environment,
@@ -21,7 +21,7 @@ use crate::{
 
 pub async fn draw(client: &Client, args: args::Draw) -> Result<()> {
     query::check_order(args.since, args.until)?;
-    let paths = args.paths.iter().map(|path| absolute(&client.environment, path));
+    let paths = args.paths.iter().map(|path| client.absolute(path));
     let request = DrawRequest {
         access: Some(model_access(&client.environment)),
         paths: paths.collect::<Result<_>>()?,
@@ -72,10 +72,4 @@ pub async fn resume(client: &Client) -> Result<()> {
 pub fn model_access(environment: &Environment) -> ModelAccess {
     let pair = |&name: &&str| Some((name.into(), environment.text(name)?.into()));
     ModelAccess { variables: MODEL_VARIABLES.iter().filter_map(pair).collect() }
-}
-
-fn absolute(environment: &Environment, path: &Path) -> Result<String> {
-    let path = environment.resolve(path, &environment.directory);
-    let text = path.to_str().with_context(|| format!("{} is not valid UTF-8", path.display()))?;
-    Ok(text.into())
 }

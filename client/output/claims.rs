@@ -142,7 +142,7 @@ fn properties(claim: &Claim) -> Value {
     json::without_empty(properties, &OPTIONAL)
 }
 
-fn status(claim: &Claim) -> &'static str {
+pub fn status(claim: &Claim) -> &'static str {
     match claim.status() {
         ClaimStatus::Pending => "pending",
         ClaimStatus::Active => "active",

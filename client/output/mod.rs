@@ -11,12 +11,14 @@ mod json;
 mod page;
 pub mod progress;
 pub mod raw;
+pub mod recap;
 pub mod results;
 mod runs;
 pub mod sessions;
 pub mod sources;
 pub mod stderr;
 mod turns;
+mod why;
 mod words;
 
 use std::{

@@ -47,6 +47,7 @@ async fn look(folder: PathBuf) -> Option<Look> {
         exists: folder.is_dir(),
         origin: git::discover(&folder).map(|repository| Origin {
             root: repository.root.to_string_lossy().into_owned(),
+            top: repository.top.to_string_lossy().into_owned(),
             remote: repository.remote.map(|remote| redact(&remote).into_owned()),
         }),
     });

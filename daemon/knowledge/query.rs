@@ -50,6 +50,7 @@ impl Knowledge {
             kind: filter.kind.as_deref(),
             matching: terms::all_of(&query.keywords),
             time_range: query.since.or(query.until).map(|_| query.time_range()),
+            citing: None,
         };
         let rows = sql::ranked_claims(&self.store, &filter, query.limit).await?;
         Ok(Found {
@@ -57,6 +58,16 @@ impl Knowledge {
             total: sql::tally(&self.store, &filter).await?.waiting,
             warnings: self.index.warnings().await?,
         })
+    }
+
+    /// The active claims that cite any of these turns, the most recently changed first.
+    pub async fn citing(&self, turns: &[String], include_pending: bool) -> Result<Vec<Filed>> {
+        self.index.refresh(&self.vault()).await?;
+        let mut statuses = vec![Status::Active.name()];
+        statuses.extend(include_pending.then(|| Status::Pending.name()));
+        let filter =
+            ClaimFilter { statuses: Some(statuses), citing: Some(turns), ..ClaimFilter::default() };
+        self.index.claims(&filter).await
     }
 
     /// Refuses a type that the vault does not define, since filtering by it could find nothing.

@@ -1,15 +1,22 @@
-//! What is handed back to an agent. This is on the path of a hook, so it waits for no model.
+//! What is handed back: a session's context, a file's history, a recap. None of it waits for a
+//! model.
 //!
-//! Only active claims, and documents that rest on nothing else, ever get here.
+//! Context reaches an agent unasked, so it holds only active claims, and documents that rest on
+//! nothing else.
 
+mod checkouts;
 mod page;
+pub mod recap;
 mod sections;
+pub mod why;
+mod wrapper;
 
 use std::path::Path;
 
 use anyhow::Result;
+use stillroom::text::cut_middle;
 
-use crate::{fault::Warning, knowledge::Knowledge};
+use crate::{fault::Warning, knowledge::Knowledge, store::turns::StoredTurn};
 
 const BYTES_PER_TOKEN: usize = 4;
 /// Both agents replace a longer hook output with a preview of it.
@@ -42,4 +49,13 @@ impl Budget {
         let asked = (self.max_tokens as usize).saturating_mul(BYTES_PER_TOKEN);
         if self.for_hook { asked.min(HOOK_BYTES - page::OUTSIDE_BUDGET) } else { asked }
     }
+}
+
+/// Cuts a turn down to what was asked and answered, each in about so many bytes.
+fn abridge(turn: &mut StoredTurn, request_bytes: usize, answer_bytes: usize) {
+    turn.prompt = cut_middle(&turn.prompt, request_bytes).into_owned();
+    turn.answer =
+        turn.answer.as_deref().map(|answer| cut_middle(answer, answer_bytes).into_owned());
+    turn.inputs.clear();
+    turn.commands.clear();
 }

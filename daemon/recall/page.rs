@@ -1,12 +1,11 @@
 //! Lays sections out within a budget, inside a wrapper that marks them as data. Pure.
 
-use std::{borrow::Cow, sync::LazyLock};
-
-use regex::Regex;
 use stillroom::text::counted;
 
-use super::sections::{Content, Section};
-use crate::transcript::INJECTION_TAG;
+use super::{
+    sections::{Content, Section},
+    wrapper::{defuse, wrap},
+};
 
 /// The most that the wrapper and the note on omissions add to the budget.
 pub const OUTSIDE_BUDGET: usize = 300;
@@ -32,7 +31,7 @@ pub fn render(sections: &[Section], budget: usize, program: &str) -> String {
     for section in sections {
         page.add(section);
     }
-    format!("<{INJECTION_TAG}>\n{}{}\n</{INJECTION_TAG}>", page.text, page.omissions(program))
+    wrap(&format!("{}{}", page.text, page.omissions(program)))
 }
 
 struct Page<'a> {
@@ -106,14 +105,6 @@ impl<'a> Page<'a> {
             omitted.join(" and ")
         )
     }
-}
-
-/// Keeps text from closing the wrapper or opening another, however the tag is spelled.
-fn defuse(text: &str) -> Cow<'_, str> {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(&format!(r"(?i)<([\s/]*{INJECTION_TAG})")).expect("the pattern is valid")
-    });
-    TAG.replace_all(text, "&lt;$1")
 }
 
 #[cfg(test)]

@@ -21,8 +21,16 @@ pub fn instant(time: Option<prost_types::Timestamp>) -> Result<Option<time::Time
 
 pub fn query(query: Option<v1::Query>) -> Result<Query, Status> {
     let v1::Query { keywords, since, until, limit } = query.unwrap_or_default();
-    let limit = if limit == 0 { DEFAULT_LIMIT } else { limit };
-    Ok(Query { keywords, since: instant(since)?, until: instant(until)?, limit })
+    Ok(Query {
+        keywords,
+        since: instant(since)?,
+        until: instant(until)?,
+        limit: limit_or_default(limit),
+    })
+}
+
+pub fn limit_or_default(limit: u32) -> u32 {
+    if limit == 0 { DEFAULT_LIMIT } else { limit }
 }
 
 pub fn agent_from_wire(agent: v1::Agent) -> Option<Agent> {

@@ -8,7 +8,11 @@ use tonic::{Request, Response, Result, Status};
 use super::{Api, convert, status};
 use crate::{
     paths::normalize,
-    recall::{self, Budget, Context},
+    recall::{
+        self, Budget, Context,
+        recap::{self, Ending, Subject, Thread},
+        why::{self, Change, Question},
+    },
 };
 
 #[tonic::async_trait]
@@ -18,18 +22,76 @@ impl Recall for Api {
         request: Request<v1::GetContextRequest>,
     ) -> Result<Response<v1::GetContextResponse>> {
         let v1::GetContextRequest { cwd, max_tokens, for_hook, program } = request.into_inner();
-        if !Path::new(&cwd).is_absolute() {
-            return Err(Status::invalid_argument("`cwd` must be an absolute path"));
-        }
+        let cwd = normalize(absolute("cwd", &cwd)?);
         let configured = || self.config.current().context.max_tokens.get();
         let budget = Budget {
             max_tokens: if max_tokens == 0 { configured() } else { max_tokens },
             for_hook,
         };
         let program = if program == "knowbrew" { "knowbrew" } else { "stillroom" };
-        let cwd = normalize(Path::new(&cwd));
         let Context { text, warnings } =
             recall::context(&self.knowledge, &cwd, budget, program).await.map_err(status)?;
         Ok(Response::new(v1::GetContextResponse { text, warnings: convert::warnings(warnings) }))
+    }
+
+    async fn explain_path(
+        &self,
+        request: Request<v1::ExplainPathRequest>,
+    ) -> Result<Response<v1::ExplainPathResponse>> {
+        let v1::ExplainPathRequest { path, limit, include_pending } = request.into_inner();
+        let path = absolute("path", &path)?;
+        let question =
+            Question { path, limit: convert::limit_or_default(limit) as usize, include_pending };
+        let warnings = convert::warnings(self.warm_up().await);
+        let found = why::explain(&self.store, &self.knowledge, question).await.map_err(status)?;
+        Ok(Response::new(v1::ExplainPathResponse {
+            path: normalize(path).to_string_lossy().into_owned(),
+            changes: found.changes.into_iter().map(Into::into).collect(),
+            total: found.total as u64,
+            claims: found.claims.into_iter().map(Into::into).collect(),
+            warnings,
+        }))
+    }
+
+    async fn get_recap(
+        &self,
+        request: Request<v1::GetRecapRequest>,
+    ) -> Result<Response<v1::GetRecapResponse>> {
+        let v1::GetRecapRequest { cwd, since, session } = request.into_inner();
+        let subject = match session.as_str() {
+            "" => Subject::Folder(absolute("cwd", &cwd)?),
+            session => Subject::Session(session),
+        };
+        let warnings = convert::warnings(self.warm_up().await);
+        let recap =
+            recap::recap(&self.store, subject, convert::instant(since)?).await.map_err(status)?;
+        Ok(Response::new(v1::GetRecapResponse {
+            text: recap.text,
+            sessions: recap.threads.into_iter().map(Into::into).collect(),
+            has_more: recap.has_more,
+            warnings,
+        }))
+    }
+}
+
+fn absolute<'a>(field: &str, path: &'a str) -> Result<&'a Path> {
+    let path = Some(Path::new(path)).filter(|path| path.is_absolute());
+    path.ok_or_else(|| Status::invalid_argument(format!("`{field}` must be an absolute path")))
+}
+
+impl From<Change> for v1::PathChange {
+    fn from(Change { turn, subagents }: Change) -> Self {
+        Self { turn: Some(turn.into()), subagents }
+    }
+}
+
+impl From<Thread> for v1::SessionRecap {
+    fn from(Thread { turns, ending }: Thread) -> Self {
+        let ending = match ending {
+            Ending::Finished => v1::Ending::Finished,
+            Ending::Stopped => v1::Ending::Stopped,
+            Ending::Running => v1::Ending::Running,
+        };
+        Self { turns: turns.into_iter().map(Into::into).collect(), ending: ending.into() }
     }
 }

@@ -26,8 +26,22 @@ pub fn indexable(text: &str) -> Cow<'_, str> {
 /// The `MATCH` expression that requires every keyword, or nothing if there are none.
 /// Keywords that are all punctuation give an expression that matches nothing.
 pub fn all_of(keywords: &[String]) -> Option<String> {
-    let quoted = |word| format!("\"{}\"", indexable(word).replace(['"', '\0'], " "));
     Some(words(keywords).map(quoted).join(" ")).filter(|expression| !expression.is_empty())
+}
+
+/// The `MATCH` expression that requires one of some phrases in a column. Returns nothing if the
+/// index cannot tell, because a phrase has no word in it.
+pub fn any_phrase_in<'a>(
+    column: &str,
+    phrases: impl IntoIterator<Item = &'a String>,
+) -> Option<String> {
+    let phrase = |text: &String| text.contains(char::is_alphanumeric).then(|| quoted(text));
+    let phrases: Vec<_> = phrases.into_iter().map(phrase).collect::<Option<_>>()?;
+    Some(format!("{column} : ({})", phrases.join(" OR ")))
+}
+
+fn quoted(phrase: &str) -> String {
+    format!("\"{}\"", indexable(phrase).replace(['"', '\0'], " "))
 }
 
 pub(super) fn words(keywords: &[String]) -> impl Iterator<Item = &str> {

@@ -38,12 +38,12 @@ pub async fn put(db: &mut SqliteConnection, entry: &Entry<'_>) -> sqlx::Result<O
     let turn = entry.turn;
     sqlx::query_scalar(
         "INSERT INTO turns (id, agent, session, turn_id, at, log, pass, role, position, changed_at, settled_at,
-             session_cwd, parent_session, cwd, repo, repo_root, branch, prompt, answer, inputs, files, commands)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22)
+             session_cwd, parent_session, cwd, repo, repo_root, branch, prompt, answer, inputs, files, commands, cut_short)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23)
          ON CONFLICT (id) DO UPDATE SET
              (at, log, pass, role, position, changed_at, settled_at,
-              session_cwd, parent_session, cwd, repo, repo_root, branch, prompt, answer, inputs, files, commands)
-             = (?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, coalesce(?15, repo), ?16, ?17, ?18, ?19, ?20, ?21, ?22)
+              session_cwd, parent_session, cwd, repo, repo_root, branch, prompt, answer, inputs, files, commands, cut_short)
+             = (?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, coalesce(?15, repo), ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23)
          WHERE log IS NULL OR log = ?6 OR changed_at <= ?10
          RETURNING key",
     )
@@ -69,6 +69,7 @@ pub async fn put(db: &mut SqliteConnection, entry: &Entry<'_>) -> sqlx::Result<O
     .bind(Json(&turn.inputs))
     .bind(Json(&turn.files))
     .bind(Json(&turn.commands))
+    .bind(turn.cut_short)
     .fetch_optional(db)
     .await
 }

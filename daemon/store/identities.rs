@@ -11,6 +11,8 @@ use crate::transcript::Turn;
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Origin {
     pub root: String,
+    /// The top of the folder's own worktree.
+    pub top: String,
     pub remote: Option<String>,
 }
 
@@ -41,14 +43,27 @@ pub async fn first_turn_ids(
 pub async fn remember_origin(store: &Store, folder: &str, origin: &Origin) -> sqlx::Result<()> {
     // The condition spares a disk flush in the usual case, where nothing changed.
     let query = sqlx::query(
-        "INSERT INTO repositories VALUES (?1, ?2, ?3)
-         ON CONFLICT DO UPDATE SET root = ?2, remote = ?3 WHERE root <> ?2 OR remote IS NOT ?3",
+        "INSERT INTO repositories VALUES (?1, ?2, ?3, ?4)
+         ON CONFLICT DO UPDATE SET root = ?2, top = ?3, remote = ?4 WHERE (root, top, remote) IS NOT (?2, ?3, ?4)",
     );
-    query.bind(folder).bind(&origin.root).bind(&origin.remote).execute(&store.durable).await?;
+    query
+        .bind(folder)
+        .bind(&origin.root)
+        .bind(&origin.top)
+        .bind(&origin.remote)
+        .execute(&store.durable)
+        .await?;
     Ok(())
 }
 
 pub async fn recall_origin(store: &Store, folder: &str) -> sqlx::Result<Option<Origin>> {
-    let query = sqlx::query_as("SELECT root, remote FROM repositories WHERE folder = ?");
+    let query = sqlx::query_as("SELECT root, top, remote FROM repositories WHERE folder = ?");
     query.bind(folder).fetch_optional(&store.durable).await
+}
+
+/// Every worktree that a turn has taken place in.
+pub async fn origins(store: &Store) -> sqlx::Result<Vec<Origin>> {
+    sqlx::query_as("SELECT DISTINCT root, top, remote FROM repositories")
+        .fetch_all(&store.durable)
+        .await
 }

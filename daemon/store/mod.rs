@@ -15,6 +15,7 @@ pub mod stages;
 pub mod stops;
 pub mod turns;
 pub mod vault;
+pub mod work;
 
 use std::path::{Path, PathBuf};
 

@@ -56,6 +56,8 @@ pub struct ClaimFilter<'a> {
     /// An FTS5 expression.
     pub matching: Option<String>,
     pub time_range: Option<(i64, i64)>,
+    /// Feedstock ids, of which a claim must cite one.
+    pub citing: Option<&'a [String]>,
 }
 
 /// A folder's notes without their content, which is all that a scan needs.
@@ -235,6 +237,12 @@ fn select(columns: &str, filter: &ClaimFilter<'_>) -> QueryBuilder<Sqlite> {
     }
     if let Some(kind) = filter.kind {
         sql.push(" AND type = ").push_bind(kind);
+    }
+    if let Some(turns) = filter.citing {
+        sql.push(" AND EXISTS (SELECT 1 FROM json_each(feedstocks) AS cited");
+        sql.push(" WHERE cited.value IN (SELECT value FROM json_each(")
+            .push_bind(Json(turns))
+            .push(")))");
     }
     if let Some((since, until)) = filter.time_range {
         sql.push(" AND ")

@@ -10,7 +10,7 @@ use stillroom::{
 };
 
 use super::{
-    INJECTION_TAG,
+    INJECTION_TAG, RECAP_HEADING,
     turn::{Place, Session, Turn},
 };
 use crate::{digest, git, redact::redact};
@@ -23,6 +23,9 @@ const MOST_COMMANDS: usize = 1_000;
 
 /// The id of a subagent's only turn.
 const DELEGATED_ID: &str = "delegated";
+
+/// Stands for a message that is only a pasted recap.
+const RECAP: &str = "[Recap]";
 
 /// The effect of some lines on the turns of a log.
 #[derive(Debug, Default)]
@@ -47,10 +50,12 @@ impl Prompt {
     /// Returns nothing if no words are left once our own injections are taken out.
     pub fn new(id: String, at: Option<Time>, text: &str) -> Option<Self> {
         static INJECTION: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(&format!(r"(?s)<{INJECTION_TAG}>\n.*?</{INJECTION_TAG}>"))
+            Regex::new(&format!(r"(?s)<{INJECTION_TAG}>\r?\n.*?</{INJECTION_TAG}>"))
                 .expect("a valid pattern")
         });
-        let text = message(&INJECTION.replace_all(text, ""))?;
+        // A person pasted it to have the agent go on, so the work that follows needs a turn.
+        let recap = || text.contains(RECAP_HEADING).then(|| RECAP.to_owned());
+        let text = message(&INJECTION.replace_all(text, "")).or_else(recap)?;
         Some(Self { id, at, text })
     }
 
@@ -170,7 +175,9 @@ impl Dialogue {
 
     pub fn answer(&mut self, text: &str) {
         if let Some(text) = message(text) {
-            self.change(|turn| (turn.answer, turn.provisional) = (Some(text), false));
+            self.change(|turn| {
+                (turn.answer, turn.provisional, turn.cut_short) = (Some(text), false, false)
+            });
         }
     }
 
@@ -195,6 +202,13 @@ impl Dialogue {
     pub fn finish(&mut self) {
         if self.open.as_ref().is_some_and(|turn| !turn.finished) {
             self.change(|turn| turn.finished = true);
+        }
+    }
+
+    /// Ends a turn that the agent did not get to finish.
+    pub fn cut_short(&mut self) {
+        if self.open.as_ref().is_some_and(|turn| !turn.finished) {
+            self.change(|turn| (turn.finished, turn.cut_short) = (true, true));
         }
     }
 

@@ -23,6 +23,9 @@ pub const VERSION: i64 = 1;
 /// The element that injected context is wrapped in. Its content is never a person's words.
 pub const INJECTION_TAG: &str = "stillroom-context";
 
+/// How the wrapped text of a recap starts.
+pub const RECAP_HEADING: &str = "# stillroom recap";
+
 /// What a log of one of our own model runs names as its origin.
 pub const OWN_RUN_MARK: &str = "stillroom";
 

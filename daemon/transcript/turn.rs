@@ -47,6 +47,8 @@ pub struct Turn {
     pub commands: Vec<String>,
     /// A finished turn can still grow, as when a Stop hook sends the agent back to work.
     pub finished: bool,
+    /// Whether an interruption or an error finished it, and not the agent's last word.
+    pub cut_short: bool,
     /// Whether the next record may yet replace the turn with one under another id.
     pub provisional: bool,
 }

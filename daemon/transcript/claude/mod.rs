@@ -126,7 +126,7 @@ impl Claude {
             Speech::Command(text) => self.command = line.prompt(&text, dialogue),
             Speech::Interruption if !self.replaying => {
                 self.open_absorbed(dialogue);
-                dialogue.finish();
+                dialogue.cut_short();
             }
             _ => {}
         }
@@ -170,7 +170,7 @@ impl Claude {
         let calls: Vec<_> = blocks.iter().map(call).flatten_ok().try_collect()?;
         if message.model.as_deref() == Some("<synthetic>") {
             // The CLI itself, reporting an API error or filling in after a killed run.
-            dialogue.finish();
+            dialogue.cut_short();
             return Ok(());
         }
         if let Some(command) = self.command.take() {

@@ -37,6 +37,7 @@ pub struct Codex {
     lineage: Lineage,
     has_prompt_events: bool,
     has_answer_events: bool,
+    last_said_commentary: bool,
     /// Whether the log marks where turns start and end. If not, any answer may be the last.
     has_task_events: bool,
     /// The id that the latest `turn_context` or `task_started` named.
@@ -176,7 +177,12 @@ impl Codex {
             }
             "task_complete" | "turn_aborted" => {
                 (self.unanswered_id, self.provisional_from) = (None, None);
-                dialogue.finish();
+                // An error, such as a usage limit, completes the task too.
+                if event.kind == "turn_aborted" || self.last_said_commentary {
+                    dialogue.cut_short();
+                } else {
+                    dialogue.finish();
+                }
             }
             _ => {}
         }
@@ -274,6 +280,7 @@ impl Codex {
 
     fn answer(&mut self, text: &str, phase: Option<&str>, dialogue: &mut Dialogue) {
         self.provisional_from = None;
+        self.last_said_commentary = phase == Some("commentary");
         dialogue.answer(text);
         if phase.map_or(!self.has_task_events, |phase| phase != "commentary") {
             dialogue.finish();

@@ -10,5 +10,6 @@ CREATE TABLE first_turn_ids (
 CREATE TABLE repositories (
     folder TEXT PRIMARY KEY,
     root   TEXT NOT NULL,
+    top    TEXT NOT NULL,
     remote TEXT
 ) STRICT, WITHOUT ROWID;

@@ -43,6 +43,7 @@ CREATE TABLE turns (
     changed_at     INTEGER,
     -- When the turn counts as finished: at once, or after its log has been idle.
     settled_at     INTEGER,
+    cut_short      INTEGER NOT NULL DEFAULT 0,
     session_cwd    TEXT,
     parent_session TEXT,
     cwd            TEXT,

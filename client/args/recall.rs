@@ -1,0 +1,32 @@
+//! The flags of `why` and `recap`.
+
+use std::{num::NonZeroU32, path::PathBuf};
+
+use stillroom::time::Time;
+
+use super::{count, when};
+
+#[derive(Debug, clap::Args)]
+pub struct Why {
+    /// A file or a folder, which may have been deleted since
+    pub path: PathBuf,
+    /// The most turns to list [default: 20]
+    #[arg(long, value_name = "N", value_parser = count)]
+    pub limit: Option<NonZeroU32>,
+    /// Add the claims that wait for approval
+    #[arg(long)]
+    pub include_pending: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Recap {
+    /// Only turns since this date, time or age (2026-03-01, 2026-03-01T09:30, 7d)
+    #[arg(long, value_name = "WHEN", value_parser = when::first_instant)]
+    pub since: Option<Time>,
+    /// Only this session, wherever it ran, and more of it
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+    /// Print the Markdown alone, even into a pipe
+    #[arg(long, conflicts_with = "json")]
+    pub markdown: bool,
+}

@@ -1,0 +1,75 @@
+//! Every folder in which a repository is, or once was, checked out.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use tokio::task::spawn_blocking;
+
+use crate::{
+    git::{self, Repository},
+    paths::normalize,
+    store::{
+        Store,
+        identities::{self, Origin},
+    },
+};
+
+/// A path, and the repository around it.
+pub struct Surroundings {
+    /// The path with symbolic links resolved.
+    pub path: PathBuf,
+    pub checkouts: Option<Checkouts>,
+}
+
+/// A repository's worktrees, deleted ones too, and those of other clones of its remote.
+pub struct Checkouts {
+    /// The top of the one that holds the path.
+    pub here: PathBuf,
+    /// The tops of all, also as the logs spell them.
+    pub tops: BTreeSet<PathBuf>,
+    /// Their main worktrees, which is how turns name their repository.
+    pub roots: BTreeSet<String>,
+}
+
+/// Looks around an absolute path, which need not exist.
+pub async fn around(store: &Store, path: &Path) -> Result<Surroundings> {
+    let (path, known) = (path.to_owned(), identities::origins(store).await?);
+    let look = move || {
+        let path = physical(&path);
+        let checkouts = git::discover(&path).map(|repository| gather(&repository, known));
+        Surroundings { path, checkouts }
+    };
+    Ok(spawn_blocking(look).await?)
+}
+
+/// Resolves symbolic links in as much of an absolute path as exists.
+pub fn physical(path: &Path) -> PathBuf {
+    let resolve =
+        |start: &Path| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?));
+    normalize(&path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned()))
+}
+
+fn gather(repository: &Repository, known: Vec<Origin>) -> Checkouts {
+    let remote = repository.remote.as_deref().and_then(git::canonical_remote);
+    let is_same = |root: &Path, other: Option<&str>| {
+        root == repository.root
+            || remote.is_some() && other.and_then(git::canonical_remote) == remote
+    };
+    let mut tops = BTreeSet::from([repository.top.clone(), repository.root.clone()]);
+    tops.extend(git::linked_worktrees(repository));
+    let mut roots = BTreeSet::from([repository.root.to_string_lossy().into_owned()]);
+    for origin in known.into_iter().filter(|it| is_same(Path::new(&it.root), it.remote.as_deref()))
+    {
+        tops.insert(origin.top.into());
+        roots.insert(origin.root);
+    }
+    // The folder of a deleted worktree may since have gone to another repository.
+    tops.retain(|top| {
+        git::discover(top)
+            .is_none_or(|now| now.top != *top || is_same(&now.root, now.remote.as_deref()))
+    });
+    Checkouts { here: repository.top.clone(), tops, roots }
+}
