@@ -21,6 +21,7 @@ use crate::{
 pub struct Surroundings {
     /// The path with symbolic links resolved.
     pub path: PathBuf,
+    pub is_folder: bool,
     pub checkouts: Option<Checkouts>,
 }
 
@@ -40,7 +41,7 @@ pub async fn around(store: &Store, path: &Path) -> Result<Surroundings> {
     let look = move || {
         let path = physical(&path);
         let checkouts = git::discover(&path).map(|repository| gather(&repository, known));
-        Surroundings { path, checkouts }
+        Surroundings { is_folder: path.is_dir(), path, checkouts }
     };
     Ok(spawn_blocking(look).await?)
 }

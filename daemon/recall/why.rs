@@ -87,17 +87,17 @@ struct Target {
 }
 
 impl Target {
-    fn new(given: &Path, Surroundings { path, checkouts }: Surroundings) -> Self {
+    fn new(given: &Path, Surroundings { path, is_folder, checkouts }: Surroundings) -> Self {
         let inside = checkouts.as_ref().and_then(|it| path.strip_prefix(&it.here).ok());
         let inside = inside.unwrap_or(Path::new("")).to_owned();
         let mut places = BTreeSet::from([normalize(given), path]);
         places.extend(checkouts.iter().flat_map(|it| &it.tops).map(|top| top.join(&inside)));
 
+        // Most edits in any repository are under a `src`, so a folder takes its checkout's name.
+        let depth = inside.iter().count() + usize::from(is_folder);
         let ending = |place: &PathBuf| {
-            let is_telling = inside.file_name().is_some() && place.ends_with(&inside);
-            let ending =
-                if is_telling { inside.as_os_str() } else { place.file_name().unwrap_or_default() };
-            ending.to_string_lossy().into_owned()
+            let depth = if place.ends_with(&inside) { depth.max(1) } else { 1 };
+            place.iter().tail(depth).map(|name| name.to_string_lossy()).join("/")
         };
         Self { endings: places.iter().map(ending).collect(), places }
     }

@@ -112,6 +112,8 @@ fn every_checkout_of_the_repository_counts() {
             ["clone", "removed", "reaching over", "main"]
         );
         assert!(requests(&home, cwd, "cart.rs").is_empty());
+        fs::create_dir(cwd.join("src")).unwrap();
+        assert_eq!(requests(&home, cwd, "src").len(), 4);
     }
     edit(&home, &home.repository("gone", None), "namesake", "src/cart.rs");
     home.json(&["sync"]);

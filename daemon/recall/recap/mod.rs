@@ -91,7 +91,7 @@ pub async fn recap(store: &Store, subject: Subject<'_>, since: Option<Time>) -> 
     Ok(fit(threads, has_more))
 }
 
-fn scope(Surroundings { path, checkouts }: Surroundings, since: Option<Time>) -> Scope {
+fn scope(Surroundings { path, checkouts, .. }: Surroundings, since: Option<Time>) -> Scope {
     let (folders, roots) = match checkouts {
         Some(checkouts) => (Vec::from_iter(checkouts.tops), Vec::from_iter(checkouts.roots)),
         None => (vec![path], Vec::new()),
