@@ -2,7 +2,7 @@
 
 use std::{env, error::Error, fs, path::PathBuf};
 
-const FILES: [&str; 6] = ["common", "daemon", "history", "jobs", "knowledge", "recall"];
+const FILES: [&str; 7] = ["common", "daemon", "history", "jobs", "knowledge", "recall", "vault"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto/stillroom");

@@ -76,15 +76,20 @@ impl Environment {
 
     /// The config file, ours or knowbrew's. With none, the defaults hold.
     pub fn config_file(&self) -> Result<Option<PathBuf>> {
-        let folder = self.xdg("XDG_CONFIG_HOME", ".config");
-        let ours = || {
-            Some(folder.join("stillroom/config.toml"))
-                .filter(|path| path.is_symlink() || path.exists())
-        };
-        match self.path("STILLROOM_CONFIG").or_else(ours).or_else(|| self.path("KNOWBREW_CONFIG")) {
+        match self.own_config_file().or_else(|| self.path("KNOWBREW_CONFIG")) {
             Some(path) => Ok(Some(path)),
-            None => knowbrew_location(&folder.join("knowbrew/location.toml")),
+            None => knowbrew_location(&self.config_folder().join("knowbrew/location.toml")),
         }
+    }
+
+    pub fn own_config_file(&self) -> Option<PathBuf> {
+        let usual = self.config_folder().join("stillroom/config.toml");
+        self.path("STILLROOM_CONFIG")
+            .or_else(|| (usual.is_symlink() || usual.exists()).then_some(usual))
+    }
+
+    fn config_folder(&self) -> PathBuf {
+        self.xdg("XDG_CONFIG_HOME", ".config")
     }
 }
 

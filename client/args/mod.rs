@@ -1,6 +1,7 @@
 //! The command line. Doc comments here are the text of `--help`.
 
 mod recall;
+pub mod vault;
 mod when;
 
 use std::{ffi::OsString, num::NonZeroU32, path::PathBuf};
@@ -42,6 +43,7 @@ pub enum Command {
         command: Option<Jobs>,
     },
     /// List or search past turns
+    #[command(disable_help_subcommand = true)]
     Feedstock(Feedstock),
     /// Show turns by id
     Show(Show),
@@ -59,6 +61,8 @@ pub enum Command {
     /// List or search claims
     #[command(visible_alias = "kn", disable_help_subcommand = true)]
     Knowledge(Knowledge),
+    /// Add a claim in your own words, to be approved like any other
+    Remember(vault::Remember),
     /// Approve claims, so that they can reach an agent
     Approve(ClaimIds),
     /// Reject claims, or withdraw approved ones
@@ -67,6 +71,11 @@ pub enum Command {
     Distill(Distill),
     /// Lift the pause after a usage limit, and unpark the turns that kept failing
     Resume,
+    /// List or search the distilled documents
+    Document(vault::Document),
+    /// Inspect or refresh the index of the vault
+    #[command(subcommand)]
+    Index(vault::Index),
     /// Print what a session that starts in this folder is given
     Context(Context),
     /// Answer an agent's hook event, read from stdin; always exits 0
@@ -98,15 +107,33 @@ pub struct Search {
     /// The most tokens of results to return [default: 2000, unless a count is given]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub max_tokens: Option<i64>,
-    /// Only this type of knowledge, such as `decision`
+    /// Read every note of the vault again first
     #[arg(long)]
-    pub r#type: Option<String>,
+    pub reindex: bool,
+    /// How to match; without an embedding model, hybrid means text
+    #[arg(long, value_name = "MODE", default_value = "hybrid")]
+    pub search_mode: SearchMode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum SearchMode {
+    Hybrid,
+    Text,
+    Vector,
 }
 
 #[derive(Debug, clap::Args)]
 pub struct Feedstock {
+    #[command(subcommand)]
+    pub command: Option<vault::FeedstockCommand>,
     #[command(flatten)]
     pub search: Search,
+    /// Only this type of knowledge, such as `decision`
+    #[arg(long)]
+    pub r#type: Option<String>,
+    /// Only turns in this subject's folders, or cited by its claims
+    #[arg(long)]
+    pub subject: Option<String>,
     /// Only this session
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
@@ -213,6 +240,9 @@ pub struct Knowledge {
     /// Only this subject
     #[arg(long)]
     pub subject: Option<String>,
+    /// Only this type of knowledge, such as `decision`
+    #[arg(long)]
+    pub r#type: Option<String>,
     /// Add the claims that wait for approval
     #[arg(long)]
     pub include_pending: bool,

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use stillroom::v1::{
-    GetSessionRequest, GetTurnsRequest, ListSessionsRequest, SearchTurnsRequest, StatusRequest,
+    GetSessionRequest, GetTurnContextRequest, GetTurnsRequest, ListSessionsRequest,
+    SearchTurnsRequest, StatusRequest,
 };
 
 use super::{Client, query};
@@ -27,9 +28,10 @@ pub async fn search(client: &Client, args: args::Feedstock) -> Result<()> {
         query: Some(query),
         agent: args.agent.map_or(0, Into::into),
         session: args.session.unwrap_or_default(),
-        r#type: args.search.r#type.unwrap_or_default(),
+        r#type: args.r#type.unwrap_or_default(),
+        subject: args.subject.unwrap_or_default(),
     };
-    let connection = client.connect().await?;
+    let connection = query::connect(client, &args.search).await?;
     let reply = connection.history().search_turns(request).await?.into_inner();
 
     let mut results = Results::within(budget, reply.hits, reply.total, reply.warnings);
@@ -52,6 +54,11 @@ pub async fn show(client: &Client, args: args::Show) -> Result<()> {
     }
     let turn = reply.turns.first().context("the daemon returned no turn")?;
     client.printer.print(&RawPage::of(turn, args.page)?)
+}
+
+pub async fn context(client: &Client, id: String) -> Result<()> {
+    let mut history = client.connect().await?.history();
+    client.printer.print(history.get_turn_context(GetTurnContextRequest { id }).await?.get_ref())
 }
 
 pub async fn list_sessions(client: &Client, limit: Option<u32>) -> Result<()> {

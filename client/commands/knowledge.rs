@@ -19,11 +19,13 @@ pub async fn search(client: &Client, args: args::Knowledge) -> Result<()> {
     let request = SearchClaimsRequest {
         query: Some(query),
         subject: args.subject.unwrap_or_default(),
-        r#type: args.search.r#type.unwrap_or_default(),
+        r#type: args.r#type.unwrap_or_default(),
         include_pending: args.include_pending,
         include_retired: args.include_retired,
+        cwd: client.cwd(),
     };
-    let reply = client.connect().await?.knowledge().search_claims(request).await?.into_inner();
+    let connection = query::connect(client, &args.search).await?;
+    let reply = connection.knowledge().search_claims(request).await?.into_inner();
     client.printer.print(&Results::within(budget, reply.claims, reply.total, reply.warnings))?;
     if reply.total == 0 && !args.include_pending && client.printer.is_for_people() {
         stderr::note("Add --include-pending to see the claims that wait for approval.");
@@ -32,7 +34,8 @@ pub async fn search(client: &Client, args: args::Knowledge) -> Result<()> {
 }
 
 pub async fn show(client: &Client, ids: Vec<String>) -> Result<()> {
-    let reply = client.connect().await?.knowledge().get_claims(GetClaimsRequest { ids }).await?;
+    let request = GetClaimsRequest { ids, cwd: client.cwd() };
+    let reply = client.connect().await?.knowledge().get_claims(request).await?;
     client.printer.print(reply.get_ref())
 }
 
@@ -44,7 +47,7 @@ pub async fn review(client: &Client, ids: Vec<String>, verdict: Verdict) -> Resu
 
 pub async fn context(client: &Client, args: args::Context) -> Result<()> {
     let request = GetContextRequest {
-        cwd: client.environment.directory.to_string_lossy().into_owned(),
+        cwd: client.cwd(),
         max_tokens: args.max_tokens.map_or(0, NonZeroU32::get),
         for_hook: false,
         program: client.tool.name().into(),

@@ -9,6 +9,7 @@ mod pipeline;
 mod query;
 mod queue;
 mod recall;
+mod vault;
 
 use std::path::Path;
 
@@ -20,7 +21,7 @@ use stillroom::{
 
 use crate::{
     alias::Tool,
-    args::{Command, Daemon, Knowledge, KnowledgeCommand, Session},
+    args::{Command, Daemon, Knowledge, KnowledgeCommand, Session, vault::FeedstockCommand},
     connection::{self, Connection},
     output::Printer,
 };
@@ -36,6 +37,10 @@ pub struct Client {
 impl Client {
     pub fn new(tool: Tool, environment: Environment, printer: Printer) -> Self {
         Self { tool, state: environment.state_folder(), environment, printer }
+    }
+
+    fn cwd(&self) -> String {
+        self.environment.directory.to_string_lossy().into_owned()
     }
 
     async fn connect(&self) -> Result<Connection> {
@@ -65,9 +70,13 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Daemon(Daemon::Restart) => daemon::restart(client).await,
         Command::Daemon(Daemon::Logs { lines }) => logs::print(client, lines),
 
-        Command::Feedstock(args) => history::search(client, args).await,
         Command::Why(args) => recall::why(client, args).await,
         Command::Recap(args) => recall::recap(client, args).await,
+        Command::Feedstock(args) => match args.command {
+            Some(FeedstockCommand::Context { id }) => history::context(client, id).await,
+            Some(FeedstockCommand::Draft(args)) => vault::draft(client, args).await,
+            None => history::search(client, args).await,
+        },
         Command::Show(args) => history::show(client, args).await,
         Command::Session(Session::List { limit }) => history::list_sessions(client, limit).await,
         Command::Session(Session::Show { id }) => history::show_session(client, id).await,
@@ -84,6 +93,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Approve(claims) => knowledge::review(client, claims.ids, Verdict::Approve).await,
         Command::Reject(claims) => knowledge::review(client, claims.ids, Verdict::Reject).await,
         Command::Context(args) => knowledge::context(client, args).await,
+        Command::Remember(args) => vault::remember(client, args).await,
+        Command::Document(args) => vault::search_documents(client, args).await,
+        Command::Index(command) => vault::index(client, command).await,
 
         // `main` hands hooks to `crate::hook` before it parses anything.
         Command::Hook { .. } => Ok(()),

@@ -3,16 +3,24 @@
 use anyhow::{Result, ensure};
 use stillroom::{
     time::{self, Time},
-    v1::Query,
+    v1::{Query, SyncIndexRequest},
 };
 
-use crate::args::Search;
+use super::Client;
+use crate::{
+    args::{Search, SearchMode},
+    connection::Connection,
+};
 
 const DEFAULT_TOKENS: usize = 2000;
 const BYTES_PER_TOKEN: usize = 4;
 
 pub fn from_flags(search: &Search) -> Result<Query> {
     check_order(search.since, search.until)?;
+    ensure!(
+        search.search_mode != SearchMode::Vector,
+        "vector search needs an embedding model, and this version has none. Use --search-mode text."
+    );
     let words = search.keywords.iter().flat_map(|keyword| keyword.split_whitespace());
     Ok(Query {
         keywords: words.map(Into::into).collect(),
@@ -20,6 +28,15 @@ pub fn from_flags(search: &Search) -> Result<Query> {
         until: search.until.map(time::to_wire),
         limit: search.limit.unwrap_or(0),
     })
+}
+
+/// Connects, and has the vault read again if the flags ask for that.
+pub async fn connect(client: &Client, search: &Search) -> Result<Connection> {
+    let connection = client.connect().await?;
+    if search.reindex {
+        connection.vault().sync_index(SyncIndexRequest { rebuild: true }).await?;
+    }
+    Ok(connection)
 }
 
 pub fn check_order(since: Option<Time>, until: Option<Time>) -> Result<()> {

@@ -17,6 +17,7 @@ use stillroom::{
     v1::{
         HelloRequest, HelloResponse, daemon_client::DaemonClient, history_client::HistoryClient,
         jobs_client::JobsClient, knowledge_client::KnowledgeClient, recall_client::RecallClient,
+        vault_client::VaultClient,
     },
 };
 use tokio::time::timeout;
@@ -126,6 +127,10 @@ impl Connection {
 
     pub fn knowledge(&self) -> KnowledgeClient<Channel> {
         KnowledgeClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
+    }
+
+    pub fn vault(&self) -> VaultClient<Channel> {
+        VaultClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
     }
 
     pub fn recall(&self) -> RecallClient<Channel> {

@@ -1,9 +1,11 @@
-//! Claims, as `knowledge`, `knowledge show`, `approve` and `reject` print them.
+//! Claims, as `knowledge`, `knowledge show`, `remember`, `approve` and `reject` print them.
+
+use std::borrow::Cow;
 
 use serde_json::{Value, json};
 use stillroom::{
     text::counted,
-    v1::{Claim, ClaimStatus, GetClaimsResponse, Verdict},
+    v1::{Claim, ClaimStatus, GetClaimsResponse, RememberResponse, StaleFile, Verdict, Warning},
 };
 
 use super::{
@@ -34,7 +36,7 @@ impl Hit for Claim {
             "type": self.r#type,
             "claim": self.statement,
         });
-        json::without_empty(hit, &["subject", "type", "claim"])
+        with_staleness(json::without_empty(hit, &["subject", "type", "claim"]), self)
     }
 
     fn text(&self, page: &mut Page) {
@@ -51,14 +53,15 @@ impl Hit for Claim {
 impl Report for GetClaimsResponse {
     fn json(&self) -> Value {
         let entry = |claim: &Claim| {
-            json!({
+            let entry = json!({
                 "id": claim.id,
                 "knowledge": properties(claim),
                 "body": claim.body,
                 "path": claim.path,
-            })
+            });
+            with_staleness(entry, claim)
         };
-        json!({ "knowledge": self.claims.iter().map(entry).collect::<Value>(), "warnings": null })
+        json!({ "knowledge": self.claims.iter().map(entry).collect::<Value>(), "warnings": json::warnings_or_null(&self.warnings) })
     }
 
     fn text(&self, page: &mut Page) {
@@ -68,16 +71,50 @@ impl Report for GetClaimsResponse {
         for claim in &self.claims {
             page.gap();
             heading(page, claim);
+            let stale = claim.stale_files.iter().map(|it| format!("{} ({})", it.path, fate(it)));
             page.fields([
                 ("from turns", short(&claim.feedstocks)),
                 ("supersedes", short(&claim.supersedes)),
                 ("superseded by", short(claim.superseded_by.as_slice())),
                 ("updated", words::local_time(claim.updated)),
+                ("stale files", stale.collect::<Vec<_>>().join(", ")),
                 ("file", claim.path.clone()),
             ]);
             page.gap();
             page.block(claim.body.trim());
         }
+    }
+
+    fn warnings(&self) -> Cow<'_, [Warning]> {
+        Cow::from(&self.warnings)
+    }
+}
+
+impl Report for RememberResponse {
+    fn json(&self) -> Value {
+        let Some(claim) = &self.claim else { return Value::Null };
+        let mut reply = with_status(claim);
+        reply["created"] = self.created.into();
+        reply["path"] = claim.path.as_str().into();
+        reply["warnings"] = json::warnings(&self.warnings);
+        json::without_empty(reply, &["warnings"])
+    }
+
+    fn text(&self, page: &mut Page) {
+        let Some(claim) = &self.claim else { return };
+        Hit::text(claim, page);
+        page.gap();
+        if !self.created {
+            page.say("This claim was there already.");
+        }
+        if claim.status() == ClaimStatus::Pending {
+            let id = words::short_id(&claim.id);
+            page.say(format!("It reaches a session after `stillroom approve {id}`."));
+        }
+    }
+
+    fn warnings(&self) -> Cow<'_, [Warning]> {
+        Cow::from(&self.warnings)
     }
 }
 
@@ -89,12 +126,7 @@ pub struct Reviewed {
 
 impl Report for Reviewed {
     fn json(&self) -> Value {
-        let entry = |claim: &Claim| {
-            let mut entry = Hit::json(claim);
-            entry["status"] = status(claim).into();
-            entry
-        };
-        json!({ "knowledge": self.claims.iter().map(entry).collect::<Value>() })
+        json!({ "knowledge": self.claims.iter().map(with_status).collect::<Value>() })
     }
 
     fn text(&self, page: &mut Page) {
@@ -104,7 +136,7 @@ impl Report for Reviewed {
         }
         let claims = counted(self.claims.len() as u64, "claim");
         page.say(if self.verdict == Verdict::Approve {
-            format!("Approved {claims}. Next, `stillroom distill` writes what sessions are given.")
+            format!("Approved {claims}, with effect from the next session. `stillroom distill` updates the documents.")
         } else {
             format!("Rejected {claims}, with effect from the next session.")
         });
@@ -118,7 +150,27 @@ fn heading(page: &mut Page, claim: &Claim) {
         plain(claim.subject()),
         dim(&claim.r#type),
         style(status(claim)),
+        alert(if claim.stale_files.is_empty() { "" } else { "possibly stale" }),
     ]);
+}
+
+fn with_status(claim: &Claim) -> Value {
+    let mut entry = Hit::json(claim);
+    entry["status"] = status(claim).into();
+    entry
+}
+
+fn with_staleness(mut entry: Value, claim: &Claim) -> Value {
+    if !claim.stale_files.is_empty() {
+        let file = |file: &StaleFile| json!({ "path": file.path, "state": fate(file) });
+        entry["possibly_stale"] = true.into();
+        entry["stale_files"] = claim.stale_files.iter().map(file).collect();
+    }
+    entry
+}
+
+fn fate(file: &StaleFile) -> &'static str {
+    if file.gone { "gone" } else { "changed" }
 }
 
 /// The note's front matter, in the file's order, and the status that follows from it.

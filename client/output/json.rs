@@ -38,6 +38,10 @@ pub fn warnings(warnings: &[Warning]) -> Value {
     warnings.iter().map(entry).collect()
 }
 
+pub fn warnings_or_null(list: &[Warning]) -> Value {
+    if list.is_empty() { Value::Null } else { warnings(list) }
+}
+
 fn is_empty(value: &Value) -> bool {
     value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)
 }

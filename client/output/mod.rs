@@ -6,6 +6,9 @@
 mod budget;
 pub mod claims;
 pub mod daemon;
+mod documents;
+mod drafting;
+mod index;
 mod jobs;
 mod json;
 mod page;

@@ -90,8 +90,9 @@ mod tests {
 
     #[test]
     fn the_file_is_never_looked_for_in_the_vault() {
-        let environment = Environment::new("/home/dev".into(), "/".into(), []);
         let beside = |path: &str| {
+            let variables = [("STILLROOM_CONFIG".into(), path.into())];
+            let environment = Environment::new("/home/dev".into(), "/".into(), variables);
             locate(&Config::parse("", Some(path.as_ref()), &environment).unwrap(), &environment)
         };
         assert_eq!(beside("/etc/memory/config.toml"), Path::new("/etc/memory/keys.env"));

@@ -57,7 +57,9 @@ impl ConfigFile {
             .without_effect
             .iter()
             .map(|key| format!("{key} has no effect in this version"));
-        broken.chain(idle).map(|reason| Warning::new(path, reason)).collect()
+        let unknown =
+            state.config.unknown_keys.iter().map(|key| format!("{key} is unknown, and ignored"));
+        broken.chain(idle).chain(unknown).map(|reason| Warning::new(path, reason)).collect()
     }
 
     fn refreshed(&self) -> MutexGuard<'_, State> {

@@ -1,6 +1,7 @@
 //! Settings: where the config file is, and what it says once defaults and paths are resolved.
 
 mod access;
+mod dialect;
 mod file;
 mod keys;
 mod schedule;
@@ -11,7 +12,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use stillroom::places::Environment;
 
-use self::keys::Keys;
+use self::{dialect::Dialect, keys::Keys};
 pub use self::{
     file::ConfigFile,
     keys::{Backend, Context, Draw, Llm},
@@ -30,6 +31,7 @@ pub struct Config {
     pub context: Context,
     pub schedule: Schedule,
     without_effect: Vec<&'static str>,
+    unknown_keys: Vec<String>,
 }
 
 /// A folder of logs. It need not exist yet.
@@ -41,7 +43,8 @@ pub struct Source {
 
 impl Config {
     fn parse(text: &str, path: Option<&Path>, environment: &Environment) -> Result<Self> {
-        let keys: Keys = toml::from_str(text)?;
+        let dialect = path.map_or(Dialect::Ours, |path| Dialect::of(path, environment));
+        let (keys, unknown_keys) = dialect.read(text)?;
         ensure!(
             keys.draw.context_turns <= keys.draw.max_context_turns,
             "draw.context_turns is above draw.max_context_turns. Lower the first or raise the second."
@@ -49,9 +52,10 @@ impl Config {
         let folder = path.and_then(Path::parent).unwrap_or(&environment.home);
         Ok(Self {
             path: path.map(Path::to_owned),
-            vault: vault(keys.root.as_deref(), folder, environment),
+            vault: vault(keys.root.as_deref(), dialect, folder, environment),
             sources: sources(&keys, folder, environment)?,
             without_effect: keys.without_effect(),
+            unknown_keys,
             llm: keys.llm,
             draw: keys.draw,
             context: keys.context,
@@ -60,9 +64,14 @@ impl Config {
     }
 }
 
-fn vault(root: Option<&Path>, folder: &Path, environment: &Environment) -> PathBuf {
+fn vault(
+    root: Option<&Path>,
+    dialect: Dialect,
+    folder: &Path,
+    environment: &Environment,
+) -> PathBuf {
     // knowbrew keeps its config inside the vault, and `root` defaults to the folder above it.
-    let implied = folder.ends_with(".knowbrew").then_some(Path::new(".."));
+    let implied = (dialect == Dialect::Knowbrew).then_some(Path::new(".."));
     match root.filter(|root| !root.as_os_str().is_empty()).or(implied) {
         Some(root) => crate::paths::normalize(&environment.resolve(root, folder)),
         None => environment.xdg("XDG_DATA_HOME", ".local/share").join("stillroom/vault"),
@@ -107,7 +116,11 @@ mod tests {
         Config::parse(
             text,
             Some(Path::new(path)),
-            &Environment::new("/home/dev".into(), "/".into(), []),
+            &Environment::new(
+                "/home/dev".into(),
+                "/".into(),
+                [("STILLROOM_CONFIG".into(), path.into())],
+            ),
         )
     }
 

@@ -4,33 +4,44 @@
 //! starts by bringing the index up to date, and every write first checks what it replaces.
 //!
 //! `note`, `lifecycle`, `subject` and each stage's rules are pure. Only `vault` touches notes on
-//! disk, and only `run` calls a model.
+//! disk, only `checkout` reads the code that they are about, and only `run` calls a model.
 
 pub mod brew;
+mod checkout;
 pub mod distill;
+pub mod documents;
 pub mod draw;
+mod feedstocks;
+mod footprint;
 mod index;
 mod lifecycle;
 mod note;
 mod query;
+mod remember;
 mod request;
 mod review;
 mod run;
 mod shelf;
+mod staleness;
 mod subject;
+mod upkeep;
 mod vault;
 
 use std::sync::Arc;
 
 use anyhow::Result;
+use tokio::sync::Mutex;
 
 pub use self::{
     index::Filed,
     note::{Claim, Inject, Status},
     query::{Filter, Overview},
+    remember::{Remembered, Statement},
     review::Verdict,
     run::{Caller, Spend},
     shelf::Shelf,
+    staleness::StaleFile,
+    upkeep::Standing,
 };
 use self::{index::Index, vault::Vault};
 use crate::{config::ConfigFile, store::Store};
@@ -39,11 +50,13 @@ pub struct Knowledge {
     store: Store,
     config: Arc<ConfigFile>,
     index: Index,
+    /// Held from the search for an equal claim until the new one is written.
+    remembering: Mutex<()>,
 }
 
 impl Knowledge {
     pub fn new(store: Store, config: Arc<ConfigFile>) -> Self {
-        Self { index: Index::new(store.clone()), store, config }
+        Self { index: Index::new(store.clone()), store, config, remembering: Mutex::new(()) }
     }
 
     /// Indexes the whole vault. Creates nothing if there is none yet.

@@ -49,6 +49,7 @@ impl Knowledge {
             subject: filter.subject.as_deref(),
             kind: filter.kind.as_deref(),
             matching: terms::all_of(&query.keywords),
+            substrings: terms::substrings(&query.keywords),
             time_range: query.since.or(query.until).map(|_| query.time_range()),
             citing: None,
         };
@@ -74,13 +75,15 @@ impl Knowledge {
     pub async fn check_type(&self, kind: &str) -> Result<()> {
         let masters = self.vault().masters().await?;
         let names = masters.type_names();
-        if !names.contains(&kind) {
-            bail!(Fault::Invalid(format!(
-                "unknown type {kind:?}. Use one of: {}.",
-                names.join(", ")
-            )));
+        if names.contains(&kind) {
+            return Ok(());
         }
-        Ok(())
+        let own_note = format!("masters/types/{kind}.md");
+        bail!(match masters.warnings.iter().find(|it| it.path.ends_with(&own_note)) {
+            Some(Warning { path, reason }) => Fault::Precondition(format!("mend {path}: {reason}")),
+            None =>
+                Fault::Invalid(format!("unknown type {kind:?}. Use one of: {}.", names.join(", "))),
+        })
     }
 
     /// Fetches claims of any status, by id or by an unambiguous start of one.
@@ -91,6 +94,11 @@ impl Knowledge {
             found.push(sql::claim(&self.store, id).await?.try_into()?);
         }
         Ok(found)
+    }
+
+    /// The notes that are broken, doubled or stuck, as of the last look at the vault.
+    pub async fn warnings(&self) -> Result<Vec<Warning>> {
+        self.index.warnings().await
     }
 
     /// For `status`. A vault that cannot be read is a warning here, beside the last known counts.

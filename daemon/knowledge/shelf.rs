@@ -1,7 +1,7 @@
 //! A subject's documents beside its active claims, and where the two have drifted apart.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
@@ -11,21 +11,28 @@ use serde::{Deserialize, Serialize};
 use super::{
     Claim, Inject, Knowledge, Status,
     note::{Document, Template},
+    staleness::Inspector,
     subject::Location,
     vault::Vault,
 };
 use crate::{
     digest,
     fault::Warning,
-    git,
     store::vault::{self as sql, ClaimFilter},
 };
 
+/// What an injection spends on staleness, which is on the path of a hook.
+const INSPECTED_CLAIMS: usize = 50;
+const INSPECTED_BYTES: u64 = 1 << 20;
+
+#[derive(Default)]
 pub struct Shelf {
     pub subject: String,
     /// The active ones, the most recently changed first.
     pub claims: Vec<Claim>,
     pub slots: Vec<Slot>,
+    /// The ids of the claims that were found to be possibly stale.
+    pub stale: BTreeSet<String>,
 }
 
 /// The place of one document.
@@ -78,6 +85,12 @@ impl Shelf {
                 && !self.slots.iter().all(|slot| slot.passed_over(claim))
         })
     }
+
+    /// The claims that no sound document speaks for.
+    fn listed(&self) -> impl Iterator<Item = &Claim> {
+        let unsound = self.slots.iter().filter(|slot| self.sound_text(slot).is_none());
+        unsound.flat_map(|slot| self.cited(slot)).chain(self.undistilled())
+    }
 }
 
 impl Slot {
@@ -95,8 +108,7 @@ impl Knowledge {
     pub async fn shelves_for(&self, cwd: &Path) -> Result<(Vec<Shelf>, Vec<Warning>)> {
         let vault = self.vault();
         let cwd = cwd.to_owned();
-        let locate =
-            vault.blocking(|_| Ok(Location { repository: git::discover(&cwd), cwd: Some(cwd) }));
+        let locate = vault.blocking(|_| Ok(Location::of(Some(cwd))));
         let ((), masters, location) =
             tokio::try_join!(self.index.refresh(&vault), vault.masters(), locate)?;
 
@@ -115,7 +127,17 @@ impl Knowledge {
             );
             shelves.push(shelf);
         }
-        Ok((shelves, warnings))
+        let mark_stale = move |_: &_| {
+            let mut inspector = Inspector::new(location, INSPECTED_BYTES);
+            for shelf in &mut shelves {
+                let subject = &masters.subjects[&shelf.subject];
+                let listed = shelf.listed().take(INSPECTED_CLAIMS);
+                let stale = listed.filter(|claim| !inspector.inspect(subject, claim).is_empty());
+                shelf.stale = stale.map(|claim| claim.id.clone()).collect();
+            }
+            Ok(shelves)
+        };
+        Ok((vault.blocking(mark_stale).await?, warnings))
     }
 
     pub(super) async fn shelf(
@@ -124,8 +146,7 @@ impl Knowledge {
         subject: &str,
         templates: Vec<Template>,
     ) -> Result<Shelf> {
-        let mut shelf =
-            Shelf { subject: subject.to_owned(), claims: Vec::new(), slots: Vec::new() };
+        let mut shelf = Shelf { subject: subject.to_owned(), ..Shelf::default() };
         for template in templates {
             shelf.slots.push(self.slot(vault, subject, template).await?);
         }
@@ -175,6 +196,6 @@ impl Shelf {
             problem: None,
             last: Distillation { cited, ..Distillation::default() },
         };
-        Self { subject, claims, slots: vec![slot] }
+        Self { subject, claims, slots: vec![slot], stale: BTreeSet::new() }
     }
 }

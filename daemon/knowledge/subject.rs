@@ -1,4 +1,4 @@
-//! Which subject a place belongs to. Pure: the caller asks git.
+//! Which subject a place belongs to. Pure, once git has been asked where the place is.
 //!
 //! Subjects come from git or from the user, never from a model.
 
@@ -13,7 +13,7 @@ use itertools::Itertools;
 use super::note::Subject;
 use crate::{
     digest,
-    git::{Repository, canonical_remote},
+    git::{self, Repository, canonical_remote},
 };
 
 /// The one default template that is injected, so that a first approval shows with no set-up.
@@ -25,7 +25,18 @@ pub struct Location {
     pub repository: Option<Repository>,
 }
 
+impl Subject {
+    pub(super) fn new(name: String) -> Self {
+        Self { name, documents: BTreeSet::from([FIRST_DOCUMENT.to_owned()]), ..Self::default() }
+    }
+}
+
 impl Location {
+    /// This blocks.
+    pub fn of(cwd: Option<PathBuf>) -> Self {
+        Self { repository: cwd.as_deref().and_then(git::discover), cwd }
+    }
+
     pub fn belongs_to(&self, subject: &Subject) -> bool {
         self.distance(subject).is_some()
     }
@@ -56,9 +67,7 @@ impl Location {
         if named(&name).is_some_and(|namesake| !namesake.aliases.is_empty()) {
             name = format!("{name}-{}", &digest::full(identity)[..8]);
         }
-        let documents = BTreeSet::from([FIRST_DOCUMENT.to_owned()]);
-        let mut subject =
-            named(&name).cloned().unwrap_or(Subject { name, documents, ..Subject::default() });
+        let mut subject = named(&name).cloned().unwrap_or_else(|| Subject::new(name));
         subject.aliases.extend(remote.iter().cloned().chain([folder]));
         Some(subject)
     }

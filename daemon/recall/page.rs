@@ -24,6 +24,7 @@ pub fn render(sections: &[Section], budget: usize, program: &str) -> String {
     let mut page = Page {
         text: format!("# {program} session context\n\n{PREAMBLE}"),
         budget,
+        reserve: sections.iter().map(list_size).sum::<usize>().min(budget / 4),
         group: None,
         omitted_documents: 0,
         omitted_claims: 0,
@@ -34,9 +35,16 @@ pub fn render(sections: &[Section], budget: usize, program: &str) -> String {
     wrap(&format!("{}{}", page.text, page.omissions(program)))
 }
 
+fn list_size(Section { group, heading, content }: &Section) -> usize {
+    let Content::Claims(items) = content else { return 0 };
+    items.iter().chain([group, heading]).map(|text| text.len() + 2 * "\n\n".len()).sum()
+}
+
 struct Page<'a> {
     text: String,
     budget: usize,
+    /// What a document that is cut leaves to the claims, so that a new approval still shows.
+    reserve: usize,
     /// The group of the last section that was given.
     group: Option<&'a str>,
     omitted_documents: u64,
@@ -67,7 +75,8 @@ impl<'a> Page<'a> {
         if text.len() <= room {
             return Some(text.to_owned());
         }
-        let start = &text[..text.floor_char_boundary(room.saturating_sub(CUT_MARK.len()))];
+        let start =
+            &text[..text.floor_char_boundary(room.saturating_sub(CUT_MARK.len() + self.reserve))];
         if self.group.is_none() && !start.is_empty() {
             return Some(format!("{start}{CUT_MARK}"));
         }

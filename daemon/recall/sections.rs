@@ -2,6 +2,8 @@
 
 use crate::knowledge::{Claim, Inject, Shelf};
 
+const STALE_MARK: &str = " (possibly stale: its files are gone or much changed)";
+
 pub struct Section {
     /// The heading that it shares with its neighbours.
     pub group: String,
@@ -41,7 +43,7 @@ fn documents(shelf: &Shelf, inject: Inject) -> impl Iterator<Item = Section> {
                     Section { group, heading, content: Content::Document(text.to_owned()) }
                 }
                 // Prose cannot be trusted to have lost just one claim, so all of it goes.
-                None => Section { group, heading, content: list(shelf.cited(slot))? },
+                None => Section { group, heading, content: list(shelf, shelf.cited(slot))? },
             })
         },
     )
@@ -53,13 +55,16 @@ fn recent(shelf: &Shelf) -> Option<Section> {
     Some(Section {
         group,
         heading: format!("### {}", shelf.subject),
-        content: list(shelf.undistilled())?,
+        content: list(shelf, shelf.undistilled())?,
     })
 }
 
-fn list<'a>(claims: impl Iterator<Item = &'a Claim>) -> Option<Content> {
-    let items: Vec<_> =
-        claims.map(|claim| format!("- {}", claim.statement().replace('\n', "\n  "))).collect();
+fn list<'a>(shelf: &Shelf, claims: impl Iterator<Item = &'a Claim>) -> Option<Content> {
+    let item = |claim: &Claim| {
+        let mark = if shelf.stale.contains(&claim.id) { STALE_MARK } else { "" };
+        format!("- {}{mark}", claim.statement().replace('\n', "\n  "))
+    };
+    let items: Vec<_> = claims.map(item).collect();
     (!items.is_empty()).then_some(Content::Claims(items))
 }
 

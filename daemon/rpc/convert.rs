@@ -1,5 +1,7 @@
 //! Conversions that several services need.
 
+use std::path::Path;
+
 use stillroom::{time, v1};
 use tonic::Status;
 
@@ -10,6 +12,11 @@ const DEFAULT_LIMIT: u32 = 20;
 /// In proto3 an empty string is an absent one.
 pub fn present(text: String) -> Option<String> {
     Some(text).filter(|text| !text.is_empty())
+}
+
+pub fn absolute<'a>(field: &str, path: &'a str) -> Result<&'a Path, Status> {
+    let path = Some(Path::new(path)).filter(|path| path.is_absolute());
+    path.ok_or_else(|| Status::invalid_argument(format!("`{field}` must be an absolute path")))
 }
 
 pub fn instant(time: Option<prost_types::Timestamp>) -> Result<Option<time::Time>, Status> {

@@ -33,7 +33,15 @@ impl History for Api {
             Some(typed) => Some(sessions::resolve(&self.store, &typed).await.unwrap_or(typed)),
             None => None,
         };
-        let filter = Filter { agent, session, kind: present(request.r#type) };
+        let kind = present(request.r#type);
+        if let Some(kind) = &kind {
+            self.knowledge.check_type(kind).await.map_err(status)?;
+        }
+        let subject = match present(request.subject) {
+            Some(name) => Some(self.knowledge.turns_of(name).await.map_err(status)?),
+            None => None,
+        };
+        let filter = Filter { agent, session, kind, subject };
         let found =
             search(&self.store, &convert::query(request.query)?, &filter).await.map_err(status)?;
         let hit = |Hit { turn, excerpt }| v1::TurnHit {
@@ -57,6 +65,27 @@ impl History for Api {
             turns.push(turns::get(&self.store, id).await.map_err(status)?.into());
         }
         Ok(Response::new(v1::GetTurnsResponse { turns }))
+    }
+
+    async fn get_turn_context(
+        &self,
+        request: Request<v1::GetTurnContextRequest>,
+    ) -> Result<Response<v1::GetTurnContextResponse>> {
+        self.warm_up().await;
+        let turn = turns::get(&self.store, &request.get_ref().id).await.map_err(status)?;
+        if turn.role.is_none() {
+            return Err(Status::not_found(format!(
+                "the log of {0} is not on this machine. `stillroom show {0}` prints its summary.",
+                turn.id
+            )));
+        }
+        let count = self.config.current().draw.max_context_turns;
+        let earlier = turns::before(&self.store, turn.key, count).await.map_err(status)?;
+        Ok(Response::new(v1::GetTurnContextResponse {
+            id: turn.id,
+            user: turn.prompt,
+            earlier: earlier.into_iter().filter_map(|it| v1::Turn::from(it).dialogue).collect(),
+        }))
     }
 
     async fn list_sessions(

@@ -16,7 +16,8 @@ use super::{
 };
 use crate::{
     jobs::Work,
-    knowledge::{self, Caller, Filed, Filter, Spend, Verdict, brew, distill, draw},
+    knowledge::{self, Caller, Filed, Filter, Spend, StaleFile, Verdict, brew, distill, draw},
+    paths::normalize,
     progress::Reporter,
 };
 
@@ -94,8 +95,14 @@ impl Knowledge for Api {
         &self,
         request: Request<v1::SearchClaimsRequest>,
     ) -> Result<Response<v1::SearchClaimsResponse>> {
-        let v1::SearchClaimsRequest { query, subject, r#type, include_pending, include_retired } =
-            request.into_inner();
+        let v1::SearchClaimsRequest {
+            query,
+            subject,
+            r#type,
+            include_pending,
+            include_retired,
+            cwd,
+        } = request.into_inner();
         let filter = Filter {
             subject: present(subject),
             kind: present(r#type),
@@ -108,7 +115,7 @@ impl Knowledge for Api {
             self.knowledge.search(&convert::query(query)?, &filter).await.map_err(status)?;
         let warnings = convert::warnings(found.warnings.into_iter().chain(incomplete));
         Ok(Response::new(v1::SearchClaimsResponse {
-            claims: claims(found.hits),
+            claims: self.inspected(found.hits, &cwd).await?,
             total: found.total,
             warnings,
         }))
@@ -118,8 +125,12 @@ impl Knowledge for Api {
         &self,
         request: Request<v1::GetClaimsRequest>,
     ) -> Result<Response<v1::GetClaimsResponse>> {
-        let found = self.knowledge.get(&request.get_ref().ids).await.map_err(status)?;
-        Ok(Response::new(v1::GetClaimsResponse { claims: claims(found) }))
+        let v1::GetClaimsRequest { ids, cwd } = request.into_inner();
+        let found = self.knowledge.get(&ids).await.map_err(status)?;
+        Ok(Response::new(v1::GetClaimsResponse {
+            claims: self.inspected(found, &cwd).await?,
+            warnings: convert::warnings(self.knowledge.warnings().await.map_err(status)?),
+        }))
     }
 
     async fn review(
@@ -135,7 +146,9 @@ impl Knowledge for Api {
             }
         };
         let judged = self.knowledge.review(&request.ids, verdict).await.map_err(status)?;
-        Ok(Response::new(v1::ReviewResponse { claims: claims(judged) }))
+        Ok(Response::new(v1::ReviewResponse {
+            claims: judged.into_iter().map(Into::into).collect(),
+        }))
     }
 }
 
@@ -155,8 +168,18 @@ fn limit(max: u32) -> Option<usize> {
     (max > 0).then_some(max as usize)
 }
 
-fn claims(filed: Vec<Filed>) -> Vec<v1::Claim> {
-    filed.into_iter().map(Into::into).collect()
+impl Api {
+    /// Claims, with the files that make them possibly stale.
+    async fn inspected(&self, filed: Vec<Filed>, cwd: &str) -> Result<Vec<v1::Claim>> {
+        let cwd = convert::absolute("cwd", cwd).ok().map(normalize);
+        let stale = self.knowledge.stale_files(&filed, cwd).await.map_err(status)?;
+        let file = |StaleFile { path, is_gone }| v1::StaleFile { path, gone: is_gone };
+        let claim = |(filed, files): (Filed, Vec<_>)| v1::Claim {
+            stale_files: files.into_iter().map(file).collect(),
+            ..filed.into()
+        };
+        Ok(filed.into_iter().zip(stale).map(claim).collect())
+    }
 }
 
 impl From<Filed> for v1::Claim {
@@ -185,6 +208,7 @@ impl From<Filed> for v1::Claim {
             organized_at: claim.organized_at.map(time::to_wire),
             superseded_at: claim.superseded_at.map(time::to_wire),
             invalidated_at: claim.invalidated_at.map(time::to_wire),
+            stale_files: Vec::new(),
         }
     }
 }

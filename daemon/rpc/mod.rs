@@ -9,6 +9,7 @@ mod knowledge;
 mod recall;
 mod server;
 mod streaming;
+mod vault;
 
 use std::{sync::Arc, time::Duration};
 

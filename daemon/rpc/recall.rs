@@ -1,11 +1,13 @@
 //! The `Recall` service.
 
-use std::path::Path;
-
 use stillroom::v1::{self, recall_server::Recall};
-use tonic::{Request, Response, Result, Status};
+use tonic::{Request, Response, Result};
 
-use super::{Api, convert, status};
+use super::{
+    Api,
+    convert::{self, absolute},
+    status,
+};
 use crate::{
     paths::normalize,
     recall::{
@@ -72,11 +74,6 @@ impl Recall for Api {
             warnings,
         }))
     }
-}
-
-fn absolute<'a>(field: &str, path: &'a str) -> Result<&'a Path> {
-    let path = Some(Path::new(path)).filter(|path| path.is_absolute());
-    path.ok_or_else(|| Status::invalid_argument(format!("`{field}` must be an absolute path")))
 }
 
 impl From<Change> for v1::PathChange {

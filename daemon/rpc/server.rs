@@ -5,7 +5,7 @@ use std::{io, time::Duration};
 use anyhow::Result;
 use stillroom::v1::{
     self, daemon_server::DaemonServer, history_server::HistoryServer, jobs_server::JobsServer,
-    knowledge_server::KnowledgeServer, recall_server::RecallServer,
+    knowledge_server::KnowledgeServer, recall_server::RecallServer, vault_server::VaultServer,
 };
 use tokio::net::{UnixListener, UnixStream};
 use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
@@ -23,6 +23,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
     health.set_serving::<JobsServer<Api>>().await;
     health.set_serving::<KnowledgeServer<Api>>().await;
     health.set_serving::<RecallServer<Api>>().await;
+    health.set_serving::<VaultServer<Api>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(v1::DESCRIPTORS)
@@ -38,6 +39,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
         .add_service(HistoryServer::new(api.clone()))
         .add_service(JobsServer::new(api.clone()))
         .add_service(KnowledgeServer::new(api.clone()))
+        .add_service(VaultServer::new(api.clone()))
         .add_service(RecallServer::new(api))
         .serve_with_incoming_shutdown(
             UnixListenerStream::new(listener).filter(is_from_owner),

@@ -44,6 +44,11 @@ fn quoted(phrase: &str) -> String {
     format!("\"{}\"", indexable(phrase).replace(['"', '\0'], " "))
 }
 
+/// The keywords in lower case, to be matched anywhere in a text, as knowbrew does.
+pub fn substrings(keywords: &[String]) -> Vec<String> {
+    words(keywords).map(str::to_lowercase).collect()
+}
+
 pub(super) fn words(keywords: &[String]) -> impl Iterator<Item = &str> {
     keywords.iter().flat_map(|keyword| keyword.split_whitespace()).unique()
 }

@@ -1,13 +1,13 @@
 //! Turns by their summary, dialogue, files and commands.
 
 use chrono::Utc;
-use sqlx::{QueryBuilder, Sqlite, SqliteConnection};
+use sqlx::{QueryBuilder, Sqlite, SqliteConnection, types::Json};
 
 use super::{Found, Query, excerpt::Excerpter, terms};
 use crate::{
     store::{
         Store, nanos,
-        turns::{self, Key, StoredTurn},
+        turns::{self, Key, Place, StoredTurn},
     },
     transcript::Agent,
 };
@@ -16,6 +16,13 @@ pub struct Filter {
     pub agent: Option<Agent>,
     pub session: Option<String>,
     pub kind: Option<String>,
+    pub subject: Option<OfSubject>,
+}
+
+/// Admits the turns that a subject's claims cite, and those in its places.
+pub struct OfSubject {
+    pub name: String,
+    pub places: Vec<Place>,
 }
 
 pub struct Hit {
@@ -43,18 +50,28 @@ pub async fn reindex(db: &mut SqliteConnection, keys: &[Key]) -> sqlx::Result<()
 /// The best matches, or with no keywords the newest turns.
 pub async fn search(store: &Store, query: &Query, filter: &Filter) -> sqlx::Result<Found<Hit>> {
     let expression = terms::all_of(&query.keywords);
-    let select = |columns| matching(columns, expression.as_deref(), query, filter);
-    let total = select("count(*)").build_query_scalar().fetch_one(store.reader()).await?;
-
-    let mut best = select("turns.id");
-    // A word counts for more in the summary or the person's message than in what the agent did.
-    best.push(if expression.is_some() {
-        " ORDER BY bm25(turns_text, 3, 2, 1, 0.5),"
-    } else {
-        " ORDER BY"
-    });
-    best.push(" at DESC, position DESC LIMIT ").push_bind(query.limit);
-    let ids: Vec<String> = best.build_query_scalar().fetch_all(store.reader()).await?;
+    let passes = match &expression {
+        Some(expression) => vec![Pass::Words(expression), Pass::PartsOfSummary(expression)],
+        None => vec![Pass::All],
+    };
+    let (mut total, mut ids) = (0, Vec::<String>::new());
+    for pass in passes {
+        let select = |columns| matching(columns, pass, query, filter);
+        let count: u64 = select("count(*)").build_query_scalar().fetch_one(store.reader()).await?;
+        total += count;
+        let room = query.limit - ids.len() as u32;
+        if count == 0 || room == 0 {
+            continue;
+        }
+        let mut best = select("turns.id");
+        best.push(match pass {
+            // A word counts for more in the summary or the person's message than in the agent's work.
+            Pass::Words(_) => " ORDER BY bm25(turns_text, 3, 2, 1, 0.5),",
+            _ => " ORDER BY",
+        });
+        best.push(" at DESC, position DESC LIMIT ").push_bind(room);
+        ids.extend(best.build_query_scalar::<String>().fetch_all(store.reader()).await?);
+    }
 
     let excerpter = Excerpter::new(&query.keywords);
     let hit = |turn| {
@@ -65,20 +82,33 @@ pub async fn search(store: &Store, query: &Query, filter: &Filter) -> sqlx::Resu
     Ok(Found { hits, total, warnings: Vec::new() })
 }
 
-fn matching(
-    columns: &str,
-    expression: Option<&str>,
-    query: &Query,
-    filter: &Filter,
-) -> QueryBuilder<Sqlite> {
+/// One way to find turns. The text is an FTS5 expression.
+#[derive(Clone, Copy)]
+enum Pass<'a> {
+    All,
+    Words(&'a str),
+    /// Those that have the keywords in their summary, though not as words.
+    PartsOfSummary(&'a str),
+}
+
+fn matching(columns: &str, pass: Pass<'_>, query: &Query, filter: &Filter) -> QueryBuilder<Sqlite> {
     let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM "));
-    match expression {
+    match pass {
+        Pass::All => sql.push("turns WHERE"),
         // CROSS keeps the text index as the outer loop.
-        Some(expression) => sql
+        Pass::Words(expression) => sql
             .push("turns_text CROSS JOIN turns ON key = turns_text.rowid WHERE turns_text MATCH ")
             .push_bind(expression)
             .push(" AND"),
-        None => sql.push("turns WHERE"),
+        Pass::PartsOfSummary(expression) => {
+            sql.push("turns INDEXED BY turns_by_summary WHERE summary <> '' AND ");
+            for substring in terms::substrings(&query.keywords) {
+                sql.push("instr(lower(summary), ").push_bind(substring).push(") AND ");
+            }
+            sql.push("key NOT IN (SELECT rowid FROM turns_text WHERE turns_text MATCH ")
+                .push_bind(expression)
+                .push(") AND")
+        }
     };
     let (since, until) = query.time_range();
     sql.push(" at BETWEEN ").push_bind(since).push(" AND ").push_bind(until);
@@ -93,6 +123,13 @@ fn matching(
     }
     if let Some(kind) = &filter.kind {
         sql.push(" AND ").push_bind(kind).push(" IN (SELECT value FROM json_each(types))");
+    }
+    if let Some(OfSubject { name, places }) = &filter.subject {
+        sql.push(" AND (json_array(cwd, repo_root, repo) IN (SELECT value FROM json_each(")
+            .push_bind(Json(places))
+            .push(")) OR turns.id IN (SELECT value FROM claims, json_each(feedstocks) WHERE subject = ")
+            .push_bind(name)
+            .push("))");
     }
     sql
 }

@@ -1,7 +1,7 @@
 //! Sessions. They have no table: a session is the turns that name it.
 
 use anyhow::Result;
-use sqlx::AssertSqlSafe;
+use sqlx::{AssertSqlSafe, types::Json};
 use stillroom::time::Time;
 
 use super::{Nanos, Store, prefix_end, resolve_prefix, turns::StoredTurn};
@@ -68,6 +68,17 @@ pub async fn turns(
     .bind(limit.map_or(-1, i64::from))
     .bind(offset)
     .fetch_all(store.reader())
+    .await
+}
+
+/// The turn that began last in any of these sessions, finished or not.
+pub async fn latest_turn(store: &Store, sessions: &[String]) -> sqlx::Result<Option<StoredTurn>> {
+    sqlx::query_as(
+        "SELECT * FROM turns WHERE session IN (SELECT value FROM json_each(?)) AND role = 'own'
+         ORDER BY at DESC, position DESC LIMIT 1",
+    )
+    .bind(Json(sessions))
+    .fetch_optional(store.reader())
     .await
 }
 

@@ -75,6 +75,30 @@ pub struct Feedstock {
     pub extracted_at: Option<Time>,
 }
 
+impl Feedstock {
+    /// What it says before its turn is drafted.
+    pub fn bare(turn: &StoredTurn) -> Self {
+        Self {
+            id: turn.id.clone(),
+            agent: turn.agent,
+            session: turn.session.clone(),
+            turn_id: turn.turn_id.clone(),
+            at: turn.at,
+            cwd: turn.cwd.clone(),
+            repo: turn.repo.clone(),
+            branch: turn.branch.clone(),
+            types: Vec::new(),
+            summary: String::new(),
+            drafted_at: None,
+            extracted_at: None,
+        }
+    }
+}
+
+/// A turn's folder, main worktree and remote.
+#[derive(serde::Serialize, sqlx::FromRow)]
+pub struct Place(pub Option<String>, pub Option<String>, pub Option<String>);
+
 /// A finished turn that is not drawn to the end.
 #[derive(sqlx::FromRow)]
 pub struct Undrawn {
@@ -119,6 +143,12 @@ pub async fn before(store: &Store, turn: Key, count: usize) -> sqlx::Result<Vec<
     .bind(i64::try_from(count).unwrap_or(i64::MAX))
     .fetch_all(store.reader())
     .await
+}
+
+pub async fn places(store: &Store) -> sqlx::Result<Vec<Place>> {
+    sqlx::query_as("SELECT DISTINCT cwd, repo_root, repo FROM turns")
+        .fetch_all(store.reader())
+        .await
 }
 
 /// All turns that a draw could take, oldest first.

@@ -45,6 +45,7 @@ pub struct ClaimKeys<'a> {
     pub feedstocks: &'a BTreeSet<String>,
     /// The columns of `claims_text`, prepared for the tokenizer.
     pub text: [String; 2],
+    pub folded: String,
 }
 
 #[derive(Default)]
@@ -55,6 +56,8 @@ pub struct ClaimFilter<'a> {
     pub kind: Option<&'a str>,
     /// An FTS5 expression.
     pub matching: Option<String>,
+    /// In lower case. A claim that has all of these passes even without `matching`.
+    pub substrings: Vec<String>,
     pub time_range: Option<(i64, i64)>,
     /// Feedstock ids, of which a claim must cite one.
     pub citing: Option<&'a [String]>,
@@ -81,6 +84,27 @@ pub async fn broken_notes(store: &Store) -> sqlx::Result<Vec<Warning>> {
     let sql =
         "SELECT path, problem AS reason FROM vault_notes WHERE problem IS NOT NULL ORDER BY path";
     sqlx::query_as(sql).fetch_all(store.reader()).await
+}
+
+pub async fn note_paths(store: &Store) -> sqlx::Result<Vec<String>> {
+    sqlx::query_scalar("SELECT path FROM vault_notes").fetch_all(store.reader()).await
+}
+
+/// Makes every note look changed, and leaves it searchable until it is read again.
+pub async fn forget_stamps(store: &Store) -> sqlx::Result<()> {
+    sqlx::query("UPDATE vault_notes SET size = -1").execute(&store.writer).await.map(drop)
+}
+
+/// How many feedstocks, documents and claims there are, apart from claims of one status.
+pub async fn records(store: &Store, except_status: &str) -> sqlx::Result<u64> {
+    let sql = "SELECT (SELECT count(*) FROM claims WHERE status <> ?) + count(*)
+               FROM vault_notes WHERE folder <> 'knowledge' AND problem IS NULL";
+    sqlx::query_scalar(sql).bind(except_status).fetch_one(store.reader()).await
+}
+
+/// The number of the index's last migration.
+pub async fn version(store: &Store) -> sqlx::Result<i64> {
+    sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations").fetch_one(store.reader()).await
 }
 
 pub async fn put_note(
@@ -113,7 +137,7 @@ pub async fn put_claim(
 ) -> sqlx::Result<()> {
     remove_claim(db, &row.id).await?;
     let key: i64 = sqlx::query_scalar(
-        "INSERT INTO claims VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING key",
+        "INSERT INTO claims VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING key",
     )
     .bind(&row.id)
     .bind(&row.path)
@@ -122,6 +146,7 @@ pub async fn put_claim(
     .bind(keys.kind)
     .bind(nanos(keys.updated))
     .bind(Json(keys.feedstocks))
+    .bind(keys.folded)
     .bind(&row.content)
     .fetch_one(&mut *db)
     .await?;
@@ -157,11 +182,7 @@ pub async fn ranked_claims(
     limit: u32,
 ) -> sqlx::Result<Vec<ClaimRow>> {
     let mut sql = select("id, path, content", filter);
-    sql.push(if filter.matching.is_some() {
-        " ORDER BY bm25(claims_text, 3, 1), "
-    } else {
-        " ORDER BY "
-    });
+    sql.push(if filter.matching.is_some() { " ORDER BY score NULLS LAST, " } else { " ORDER BY " });
     sql.push(SAID_AT).push(" DESC, id LIMIT ").push_bind(limit);
     sql.build_query_as().fetch_all(store.reader()).await
 }
@@ -172,6 +193,11 @@ pub async fn tally(store: &Store, filter: &ClaimFilter<'_>) -> sqlx::Result<Back
     let (waiting, oldest): (u64, Option<Nanos>) =
         sql.build_query_as().fetch_one(store.reader()).await?;
     Ok(Backlog { waiting, oldest: oldest.map(Time::from) })
+}
+
+pub async fn ids_with(store: &Store, status: &str) -> sqlx::Result<Vec<String>> {
+    let query = sqlx::query_scalar("SELECT id FROM claims WHERE status = ?");
+    query.bind(status).fetch_all(store.reader()).await
 }
 
 /// The subjects that have claims of a status, by name.
@@ -217,16 +243,21 @@ const SAID_AT: &str = "coalesce(
     (SELECT max(at) FROM json_each(feedstocks) AS cited JOIN turns ON turns.id = cited.value), updated)";
 
 fn select(columns: &str, filter: &ClaimFilter<'_>) -> QueryBuilder<Sqlite> {
-    let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM "));
-    match &filter.matching {
-        // CROSS keeps the text index as the outer loop.
-        Some(expression) => sql
-            .push(
-                "claims_text CROSS JOIN claims ON key = claims_text.rowid WHERE claims_text MATCH ",
-            )
-            .push_bind(expression),
-        None => sql.push("claims WHERE true"),
-    };
+    let mut sql = QueryBuilder::new("");
+    if let Some(expression) = &filter.matching {
+        sql.push(
+            "WITH ranked AS MATERIALIZED (
+                 SELECT rowid AS key, bm25(claims_text, 3, 1) AS score FROM claims_text WHERE claims_text MATCH ",
+        );
+        sql.push_bind(expression).push(format!(") SELECT {columns} FROM claims"));
+        sql.push(" LEFT JOIN ranked USING (key) WHERE (score IS NOT NULL OR true");
+        for substring in &filter.substrings {
+            sql.push(" AND instr(folded, ").push_bind(substring).push(")");
+        }
+        sql.push(")");
+    } else {
+        sql.push(format!("SELECT {columns} FROM claims WHERE true"));
+    }
     if let Some(statuses) = &filter.statuses {
         sql.push(" AND status IN (SELECT value FROM json_each(")
             .push_bind(Json(statuses))

@@ -136,3 +136,41 @@ fn a_claim_cannot_close_the_wrapper_that_marks_it_as_data() {
     assert!(context.trim_end().ends_with(CLOSE), "{context}");
     assert_eq!(context.to_lowercase().matches(CLOSE).count(), 1, "{context}");
 }
+
+#[test]
+fn an_approval_takes_effect_on_the_very_next_injection_however_long_the_document() {
+    const NEW: &str = "Exports are deleted after 30 days.";
+    let approvals: [fn(&Home, &str); 2] = [
+        |home, id| drop(home.json(&["approve", id])),
+        |home, id| edit(home, id, "approved: false", "approved: true"),
+    ];
+    for approve in approvals {
+        let home = Home::new();
+        let shop = home.repository("shop", Some(ORIGIN));
+        establish(&home, &shop, CENTS);
+        let document = home.vault().join("documents/shop/decisions.md");
+        fs::write(&document, fs::read_to_string(&document).unwrap() + &"More. ".repeat(2000))
+            .unwrap();
+        decide(&home, &shop, NEW);
+
+        approve(&home, &learn(&home, NEW));
+        let context = injected(&home, &shop);
+        let (before, _) = context.split_once(NEW).expect(&context);
+        assert!(before.contains(CENTS), "{context}");
+    }
+}
+
+#[test]
+fn a_rejected_claim_is_not_proposed_again() {
+    let home = Home::new();
+    let shop = home.repository("shop", Some(ORIGIN));
+    decide(&home, &shop, CENTS);
+    home.json(&["reject", &learn(&home, CENTS)]);
+
+    decide(&home, &shop, &CENTS.to_uppercase());
+    decide(&home, &shop, "Exports are kept.");
+    learn(&home, "Exports are kept.");
+    assert_eq!(home.json(&["knowledge", "--include-pending"])["total"], 1);
+    // A rewording is for the model to recognise.
+    assert_eq!(home.model.calls().pop().unwrap().input["rejected"][0]["statement"], CENTS);
+}

@@ -3,17 +3,17 @@
 use std::{fs, path::Path, sync::LazyLock};
 
 use itertools::Itertools;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{injected, results, shown, status};
-use crate::support::Home;
+use crate::support::{Home, wait_for};
 
-static EXPECTED: LazyLock<Value> = LazyLock::new(|| {
+pub(super) static EXPECTED: LazyLock<Value> = LazyLock::new(|| {
     serde_json::from_slice(&fs::read(Home::sample("knowbrew-vault.expected.json")).unwrap())
         .unwrap()
 });
 
-fn home_with_vault() -> Home {
+pub(super) fn home_with_vault() -> Home {
     let home = Home::new();
     home.copy_sample("knowbrew-vault", home.vault());
     home
@@ -54,6 +54,23 @@ fn its_documents_are_injected_as_they_are() {
 }
 
 #[test]
+fn each_folder_is_given_the_documents_that_knowbrew_gave_it() {
+    let home = home_with_vault();
+    for (cwd, expected) in EXPECTED["context_documents_by_cwd"].as_object().unwrap() {
+        // These folders do not exist, so only a hook can ask about them.
+        let event = json!({ "hook_event_name": "SessionStart", "cwd": cwd }).to_string();
+        let mut context = String::new();
+        wait_for("the hook to answer", || {
+            context = home.stillroom(&["context", "--hook"]).stdin(&*event).succeeds();
+            !context.is_empty()
+        });
+        let sources = context.lines().filter_map(|line| line.strip_prefix("Source: documents/"));
+        let given: Value = sources.map(|source| source.trim_end_matches(".md")).collect();
+        assert_eq!(given, *expected, "{cwd}");
+    }
+}
+
+#[test]
 fn notes_saved_by_an_editor_are_read_as_their_owner_meant() {
     for (name, variant) in EXPECTED["obsidian_variants"].as_object().unwrap() {
         let home = home_with_vault();
@@ -83,4 +100,33 @@ fn only_the_turns_that_knowbrew_left_unfinished_are_drawn() {
     assert_eq!(report["feedstocks_drawn"], 1);
     assert_eq!(report["feedstocks_extracted"], 2);
     assert_eq!(report["turns_pending"], 0);
+}
+
+#[test]
+fn masters_and_claims_pasted_from_a_web_page_or_saved_on_windows_mean_the_same() {
+    const NOTES: [&str; 4] = [
+        "knowledge/kn-2365b125-6510-4f96-a860-4a0fa94899cb.md",
+        "masters/subjects/ledgerline.md",
+        "masters/types/decision.md",
+        "masters/templates/decisions.md",
+    ];
+    type Rewrite = fn(&str) -> String;
+    let variants: [(&str, Rewrite); 4] = [
+        ("md", |text| text.replace(": ", ":\u{a0}").replace("  - ", "\u{a0} -\u{a0}")),
+        ("md", |text| format!("\u{feff}{}", text.replace('\n', "\r\n"))),
+        ("md", |text| text.replace('\n', " \n")),
+        ("MD", |text| text.trim_end().to_owned()),
+    ];
+    for (extension, rewrite) in variants {
+        let home = home_with_vault();
+        for note in NOTES.map(|note| home.vault().join(note)) {
+            let text = rewrite(&fs::read_to_string(&note).unwrap());
+            fs::remove_file(&note).unwrap();
+            fs::write(note.with_extension(extension), text).unwrap();
+        }
+        let reply = home.json(&["knowledge", "--type", "decision", "cents"]);
+        assert_eq!(results(&reply)[0]["claim"], "Monetary amounts are stored as integer cents.");
+        let clone = home.repository("clone", Some("https://git.example.com/acme/ledgerline"));
+        assert!(injected(&home, &clone).contains("Source: documents/ledgerline/decisions.md"));
+    }
 }

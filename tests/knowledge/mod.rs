@@ -7,6 +7,10 @@ mod drawing;
 mod faults;
 mod injection;
 mod knowbrew;
+mod parity;
+mod remembering;
+mod scale;
+mod staleness;
 
 use std::{fs, path::Path};
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use stillroom::time::Time;
 
 use crate::knowledge::{
@@ -46,7 +47,9 @@ pub fn apply(
     chronology: &Chronology,
     now: Time,
 ) -> Result<Claims> {
-    let mut plan = Plan { claims: claims.clone(), heirs: HashMap::new(), chronology, now };
+    let by_wording = claims.values().map(|it| (it.wording(), it.id.clone())).into_group_map();
+    let mut plan =
+        Plan { claims: claims.clone(), by_wording, heirs: HashMap::new(), chronology, now };
     for (id, resolution) in resolutions {
         let input = plan.claims.remove(&id).with_context(|| format!("{id} is not an input"))?;
         plan.resolve(input, resolution).with_context(|| format!("cannot resolve {id}"))?;
@@ -56,6 +59,8 @@ pub fn apply(
 
 struct Plan<'a> {
     claims: Claims,
+    /// The ids that have, or had, each wording. It spares a pass over all claims for each input.
+    by_wording: HashMap<String, Vec<String>>,
     /// For a claim that an earlier step merged or replaced, the one that now stands for it.
     heirs: HashMap<String, String>,
     chronology: &'a Chronology,
@@ -106,13 +111,24 @@ impl Plan<'_> {
         self.heirs.insert(input.id, target);
     }
 
-    /// Makes the input pending, unless a head has the same words: whatever the model said of it.
+    /// Makes the input pending, whatever the model said, unless a head or a rejected claim has its words.
     fn admit(&mut self, mut input: Claim, replaced: Option<Claim>) {
         let wording = input.wording();
-        let twin = lifecycle::heads(&self.claims).find(|head| head.wording() == wording);
-        if let Some(twin) = twin.map(|twin| twin.id.clone()) {
-            return self.absorb(input, twin);
+        let ids = self.by_wording.get(&wording).into_iter().flatten();
+        let twins = ids
+            .filter_map(|id| self.claims.get(id))
+            .filter(|it| it.wording() == wording)
+            .collect_vec();
+        let is_head = |claim: &Claim| lifecycle::heads(&self.claims).any(|it| it.id == claim.id);
+        if let Some(head) = twins.iter().find(|twin| is_head(twin)) {
+            return self.absorb(input, head.id.clone());
         }
+        // A merge can arrive at words that were rejected, although no input had them.
+        if twins.iter().any(|twin| twin.status() == Status::Invalidated) {
+            self.heirs.extend(replaced.map(|target| (input.id, target.id)));
+            return;
+        }
+        self.by_wording.entry(wording).or_default().push(input.id.clone());
         if let Some(mut target) = replaced {
             // If the target never gets its approval, the input must retire what it would have.
             let is_active = |id: &&String| {
@@ -147,7 +163,7 @@ fn merge(mut input: Claim, target: &Claim, merged: Merged) -> Claim {
 #[cfg(test)]
 mod tests {
     use super::{
-        Status::{Active, Pending, Superseded, Unbrewed},
+        Status::{Active, Invalidated, Pending, Superseded, Unbrewed},
         *,
     };
 
@@ -204,6 +220,15 @@ mod tests {
             brew(&[("a", Active, "One."), ("b", Unbrewed, "Two.")], &[("b", step)]).unwrap();
         assert_eq!(statuses(&after), [("a", Active), ("b", Pending)]);
         assert_eq!((after["b"].statement(), after["b"].feedstocks.len()), ("Both.", 2));
+    }
+
+    #[test]
+    fn a_merge_that_was_rejected_is_not_proposed_again() {
+        let merged =
+            Merged { kind: "property".into(), statement: "both".into(), rationale: "".into() };
+        let claims = [("a", Active, "One."), ("b", Invalidated, "Both."), ("c", Unbrewed, "Two.")];
+        let after = brew(&claims, &[("c", Resolution::Complements { target: "a".into(), merged })]);
+        assert_eq!(statuses(&after.unwrap()), [("a", Active), ("b", Invalidated)]);
     }
 
     #[test]

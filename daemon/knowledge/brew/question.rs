@@ -47,7 +47,7 @@ impl<'a> Question<'a> {
             guides: guides.to_vec(),
             subject: masters.subjects.get(subject).map_or_else(bare, request::subject),
             heads: self.heads().claims(),
-            rejected: Aliases::new('r', &self.rejected).claims(),
+            rejected: self.rejected().claims(),
             inputs: self.inputs().claims(),
         })
     }
@@ -76,7 +76,12 @@ impl<'a> Question<'a> {
                 self.heads().resolve(alias).or_else(|_| self.inputs().resolve(alias))?.id.clone(),
             )
         };
+        // A rejected claim is no target, but a model that names one has made itself clear.
+        let names_rejected =
+            action.target.as_ref().is_some_and(|alias| self.rejected().resolve(alias).is_ok());
         Ok(match action.kind {
+            ActionKind::Equivalent if names_rejected => Resolution::Discard,
+            ActionKind::Conflicts | ActionKind::Complements if names_rejected => Resolution::New,
             ActionKind::Discard => Resolution::Discard,
             ActionKind::New => Resolution::New,
             ActionKind::Equivalent => Resolution::Equivalent { target: target()? },
@@ -97,6 +102,10 @@ impl<'a> Question<'a> {
 
     fn heads(&self) -> Aliases<'_, &'a Claim> {
         Aliases::new('h', &self.heads)
+    }
+
+    fn rejected(&self) -> Aliases<'_, &'a Claim> {
+        Aliases::new('r', &self.rejected)
     }
 
     fn inputs(&self) -> Aliases<'_, &'a Claim> {
@@ -153,6 +162,18 @@ mod tests {
         let input = Claim::example("new", Status::Unbrewed, "The ledger is in PostgreSQL.");
         let question = Question::new(&[&input], &claims);
         assert_eq!((question.heads.len(), question.heads[0].id.as_str()), (MOST_HEADS, "old"));
+    }
+
+    #[test]
+    fn a_rewording_of_a_rejected_claim_is_dropped_and_its_opposite_is_kept() {
+        let claims = by_id([Claim::example("old", Status::Invalidated, "Use tabs.")]);
+        let input = Claim::example("new", Status::Unbrewed, "Mind the indentation.");
+        let resolve = |kind| {
+            let action = Action { id: "n1".into(), kind, target: Some("r1".into()), draft: None };
+            Question::new(&[&input], &claims).resolution(&input, &action, &Masters::default())
+        };
+        assert!(matches!(resolve(ActionKind::Equivalent), Ok(Resolution::Discard)));
+        assert!(matches!(resolve(ActionKind::Conflicts), Ok(Resolution::New)));
     }
 
     #[test]

@@ -1,13 +1,14 @@
-//! Finds a claim's quote in its turn. A model can invent a claim, but not this. Pure.
+//! Finds a claim's quote in its turn. A model can invent a claim, but not this.
 
 use std::path::Path;
 
-use itertools::Itertools;
 use stillroom::text::{cut_end, one_line};
+use tokio::task::block_in_place;
+
+use crate::knowledge::checkout::files_edited;
 
 /// The vault may be shared, so it holds short quotes only.
 const QUOTE_BYTES: usize = 400;
-const MOST_FILES: usize = 20;
 
 /// What a claim may rest on.
 pub struct Record<'a> {
@@ -20,7 +21,7 @@ pub struct Record<'a> {
 }
 
 impl Record<'_> {
-    /// The text of an Evidence section, or nothing if nobody said `quote`.
+    /// The text of an Evidence section, or nothing if nobody said `quote`. Reads the files.
     pub fn evidence(&self, quote: &str) -> Option<String> {
         let squeeze = |text: &str| text.split_whitespace().collect::<String>();
         let wanted = Some(squeeze(quote)).filter(|wanted| !wanted.is_empty())?;
@@ -29,23 +30,9 @@ impl Record<'_> {
             speakers.into_iter().find(|(_, said)| squeeze(said).contains(&wanted))?;
 
         let quote = one_line(quote);
-        let source = format!(
-            "> {}\n\nSaid by {speaker} in [[{}]].",
-            cut_end(&quote, QUOTE_BYTES),
-            self.feedstock
-        );
-        if self.files.is_empty() {
-            return Some(source);
-        }
-        let item = |file: &String| {
-            let relative =
-                self.top.and_then(|top| Path::new(file).strip_prefix(top).ok()?.to_str());
-            format!("- `{}`", relative.unwrap_or(file).replace(char::is_control, " "))
-        };
-        Some(format!(
-            "{source} Files edited:\n\n{}",
-            self.files.iter().take(MOST_FILES).map(item).join("\n")
-        ))
+        let quote = cut_end(&quote, QUOTE_BYTES);
+        let files = block_in_place(|| files_edited(self.files, self.top));
+        Some(format!("> {quote}\n\nSaid by {speaker} in [[{}]].{files}", self.feedstock))
     }
 }
 

@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 pub use self::settle::originals;
 use self::settle::{Settled, settle};
 use super::{
-    note::{Claim, Document, Parse, Status},
+    note::{Claim, Document, Parse, Sections, Status},
     vault::{
         Vault,
         scan::{self, Changes, Entry},
@@ -233,15 +233,19 @@ async fn save_notes<N>(
 }
 
 fn keys(claim: &Claim) -> ClaimKeys<'_> {
-    let labels =
-        [&claim.body, &claim.kind].into_iter().chain(&claim.subject).chain(&claim.supersedes);
-    let rest = itertools::join(labels, "\n");
+    let labels = [&claim.kind].into_iter().chain(&claim.subject).chain(&claim.supersedes);
+    let labels = itertools::join(labels, "\n");
+    // Evidence is left out here, since parts of its ids and samples would match by chance.
+    let Sections { statement, rationale, .. } = claim.sections();
+    let folded = [statement, rationale, &labels].join("\n");
+    let rest = format!("{}\n{labels}", claim.body);
     ClaimKeys {
+        folded: folded.to_lowercase(),
         status: claim.status().name(),
         subject: claim.subject.as_deref(),
         kind: &claim.kind,
         updated: claim.updated,
         feedstocks: &claim.feedstocks,
-        text: [claim.statement(), &rest].map(|text| terms::indexable(text).into_owned()),
+        text: [statement, &rest].map(|text| terms::indexable(text).into_owned()),
     }
 }

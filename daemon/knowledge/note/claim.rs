@@ -112,9 +112,9 @@ impl Claim {
         self.sections().statement
     }
 
-    /// The statement without differences of case and spacing.
+    /// The statement without differences of case, spacing and final full stop.
     pub fn wording(&self) -> String {
-        text::one_line(self.statement()).to_lowercase()
+        text::one_line(self.statement().trim_end_matches(['.', '。'])).to_lowercase()
     }
 }
 

@@ -19,9 +19,18 @@ pub struct Document {
     pub body: String,
 }
 
+const LEAD_BYTES: usize = 500;
+
 impl Document {
     pub fn id(&self) -> String {
         format!("{}/{}", self.subject, self.template)
+    }
+
+    /// The start of the first paragraph that is no heading.
+    pub fn lead(&self) -> &str {
+        let mut paragraphs = self.body.split("\n\n").map(str::trim);
+        let lead = paragraphs.find(|it| !it.is_empty() && !it.starts_with('#')).unwrap_or_default();
+        &lead[..lead.floor_char_boundary(LEAD_BYTES)]
     }
 }
 

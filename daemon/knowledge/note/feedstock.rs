@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::{
     Parse, Render, checked_name,
     fields::Fields,
-    front_matter::{Field, Yaml},
+    front_matter::{self, Field, Yaml},
 };
 use crate::{store::turns::Feedstock, transcript::Agent};
 
@@ -60,5 +60,24 @@ impl Render for Feedstock {
 
     fn body(&self) -> &str {
         ""
+    }
+
+    /// knowbrew refuses a note with the keys of both schemas.
+    fn upgrade(text: &str) -> Result<String> {
+        let (fields, _) = Fields::parse(text)?;
+        let keys = |schema: &str, drafted_at, annotated_at| {
+            let schema = Some(Yaml::literal(schema));
+            [("schema", schema), ("annotated_at", annotated_at), ("drafted_at", drafted_at)]
+        };
+        if fields.text("schema")?.as_deref() != Some(PREVIOUS_SCHEMA) {
+            return Ok(text.to_owned());
+        }
+        let at = fields.time("annotated_at")?.map(Yaml::time);
+        front_matter::edit(
+            text,
+            &keys(PREVIOUS_SCHEMA, None, at.clone()),
+            &keys(SCHEMA, at, None),
+            None,
+        )
     }
 }

@@ -1,8 +1,9 @@
 //! Reads front matter as its author meant it, whichever editor saved it.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet, sync::LazyLock};
 
 use anyhow::{Context, Result, anyhow, bail};
+use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 use stillroom::time::{self, Time};
 
@@ -17,7 +18,9 @@ impl Fields {
     pub fn parse(text: &str) -> Result<(Self, String)> {
         let Envelope { yaml, body, .. } = Envelope::open(text)?;
         let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-        let keys: Option<Map<_, _>> = serde_saphyr::from_str_with_options(yaml, options)
+        // The first line stands for the `---`, so that an error names the line of the file.
+        let yaml = format!("\n{}", with_plain_spacing(yaml));
+        let keys: Option<Map<_, _>> = serde_saphyr::from_str_with_options(&yaml, options)
             .map_err(|error| anyhow!("its front matter is not valid YAML: {error}"))?;
         Ok((Self(keys.unwrap_or_default()), body.replace("\r\n", "\n").trim().to_owned()))
     }
@@ -70,6 +73,17 @@ impl Fields {
     }
 }
 
+/// Text copied from a web page has no-break spaces, which YAML does not take for spacing.
+fn with_plain_spacing(yaml: &str) -> Cow<'_, str> {
+    static BEFORE_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^[- \u{a0}]*(?:[a-z_]+:[ \u{a0}]*)?").expect("the pattern is valid")
+    });
+    if !yaml.contains('\u{a0}') {
+        return yaml.into();
+    }
+    BEFORE_VALUE.replace_all(yaml, |found: &Captures<'_>| found[0].replace('\u{a0}', " "))
+}
+
 /// Lists are flattened because YAML takes an unquoted `[[link]]` for a list within a list.
 fn flatten(value: &Value, texts: &mut Vec<String>) -> Result<()> {
     match value {
@@ -111,6 +125,12 @@ mod tests {
     fn a_link_cannot_name_a_place_outside_its_folder() {
         assert!(fields("subject: ..").link("subject").is_err());
         assert_eq!(fields("subject: ../../app").link("subject").unwrap().unwrap(), "app");
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_the_line_of_the_file() {
+        let error = Fields::parse("---\na: 1\nb: \"quoted\" and more\n---\n").unwrap_err();
+        assert!(error.to_string().contains("line 3"), "{error}");
     }
 
     #[test]

@@ -113,7 +113,8 @@ fn entry(lines: &[String], key: &str) -> Option<Range<usize>> {
         line.split_once(':').is_some_and(|(it, _)| it.trim_end().trim_matches(['"', '\'']) == key)
     };
     let is_filler = |line: &String| line.trim().is_empty() || line.trim_start().starts_with('#');
-    let continues = |line: &&String| is_filler(line) || line.starts_with([' ', '\t', '-', ']']);
+    let continues =
+        |line: &&String| is_filler(line) || line.starts_with([' ', '\u{a0}', '\t', '-', ']']);
     let start = lines.iter().position(names)?;
     let following = lines[start + 1..].iter().take_while(continues);
     let last = following.positions(|line| !is_filler(line)).last();

@@ -36,6 +36,11 @@ pub trait Render: Parse + PartialEq {
         front_matter::render(&self.fields(), self.body())
     }
 
+    /// Brings a note of an older format up to the one that we write.
+    fn upgrade(text: &str) -> Result<String> {
+        Ok(text.to_owned())
+    }
+
     /// Changes `text`, which must still say what `self` does, to say what `after` does.
     ///
     /// Only what differs is touched, so the user's own keys, comments and layout survive.
@@ -43,14 +48,15 @@ pub trait Render: Parse + PartialEq {
         let says = |text: &str, note: &Self| Self::parse(stem, text).is_ok_and(|it| it == *note);
         ensure!(says(text, self), "it was edited meanwhile");
         let body = (self.body() != after.body()).then(|| after.body());
-        let revised = front_matter::edit(text, &self.fields(), &after.fields(), body)?;
+        let revised =
+            front_matter::edit(&Self::upgrade(text)?, &self.fields(), &after.fields(), body)?;
         ensure!(says(&revised, after), "its front matter is too unusual to change safely");
         Ok(revised)
     }
 }
 
 /// Accepts the name of a subject, type or template, or an id. These are safe as file names.
-fn checked_name(name: &str) -> Result<String> {
+pub fn checked_name(name: &str) -> Result<String> {
     ensure!(
         name.starts_with(|first: char| first.is_ascii_alphanumeric())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "._:-".contains(c))

@@ -148,6 +148,13 @@ impl Vault {
         fs::write(folder.join(".gitignore"), "*\n")
     }
 
+    /// An unmounted drive often leaves an empty folder behind, so the root alone proves nothing.
+    fn is_vacant(&self) -> bool {
+        let folders = [Folder::Knowledge, Folder::Feedstocks, Folder::Documents];
+        let folders = folders.map(|folder| self.folder(folder));
+        !folders.iter().chain([&self.root.join("masters")]).any(|folder| folder.is_dir())
+    }
+
     fn state_folder(&self) -> PathBuf {
         self.root.join(".knowbrew/state")
     }

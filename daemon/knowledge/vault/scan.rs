@@ -38,10 +38,9 @@ pub struct Entry {
 
 /// Compares a folder with its rows. Whatever cannot be read counts as broken, never as removed.
 pub fn changes<N: Parse>(vault: &Vault, folder: Folder, known: Vec<NoteRow>) -> Result<Changes<N>> {
-    if known.iter().any(|row| Path::new(&row.path).starts_with(&vault.root)) && !vault.root.exists()
-    {
+    if known.iter().any(|row| Path::new(&row.path).starts_with(&vault.root)) && vault.is_vacant() {
         bail!(Fault::Precondition(format!(
-            "the vault {} is gone. Mount or restore it, or create the folder to start an empty one.",
+            "the vault {} is gone or cannot be read. Mount or restore it. To start afresh, create the folder `knowledge` in it.",
             vault.root.display()
         )));
     }
@@ -102,7 +101,8 @@ pub fn list(folder: &Path) -> Result<Vec<Entry>> {
     let walk = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
     let entry = |found: walkdir::Result<walkdir::DirEntry>| match found {
         Ok(file) => {
-            let is_note = file.file_type().is_file() && file.path().extension()? == "md";
+            let is_note =
+                file.file_type().is_file() && file.path().extension()?.eq_ignore_ascii_case("md");
             let stamp = if_found(Stamp::read(is_note.then_some(file.path())?)).transpose()?;
             Some(Entry { path: file.into_path(), stamp })
         }

@@ -25,6 +25,8 @@ CREATE TABLE claims (
     type       TEXT NOT NULL,
     updated    INTEGER NOT NULL,
     feedstocks TEXT NOT NULL,
+    -- Its text in lower case, to match parts of words.
+    folded     TEXT NOT NULL,
     content    TEXT NOT NULL
 ) STRICT;
 
@@ -40,6 +42,9 @@ CREATE VIRTUAL TABLE claims_text USING fts5 (
 CREATE TRIGGER claims_text_follows AFTER DELETE ON claims BEGIN
     DELETE FROM claims_text WHERE rowid = old.key;
 END;
+
+-- Parts of words are matched by a scan, which this keeps off the table with the dialogue.
+CREATE INDEX turns_by_summary ON turns (summary) WHERE summary <> '';
 
 -- What each document was last distilled from, as JSON. Losing a row costs one more distill.
 CREATE TABLE distillations (

@@ -1,0 +1,63 @@
+//! The arguments of `remember`, `document`, `index` and the subcommands of `feedstock`.
+
+use clap::Subcommand;
+
+use super::Search;
+
+#[derive(Debug, clap::Args)]
+pub struct Remember {
+    /// The claim, as a sentence that is clear without its conversation
+    #[arg(value_name = "CLAIM", required = true)]
+    pub words: Vec<String>,
+    /// The type of knowledge [default: decision]
+    #[arg(long)]
+    pub r#type: Option<String>,
+    /// What it is about [default: this folder's repository]
+    #[arg(long)]
+    pub subject: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Document {
+    #[command(flatten)]
+    pub search: Search,
+    /// Only this subject
+    #[arg(long)]
+    pub subject: Option<String>,
+    /// Only documents made from this template
+    #[arg(long)]
+    pub template: Option<String>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Index {
+    /// Read the notes that have changed
+    Sync,
+    /// Read every note again
+    Rebuild,
+    /// Show how far the index is behind the vault
+    Status,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum FeedstockCommand {
+    /// Print a turn's message, and the turns before it
+    Context {
+        /// A turn id, or the start of one
+        id: String,
+    },
+    /// Summarise a turn by hand
+    Draft(Draft),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Draft {
+    /// A turn id, or the start of one
+    pub id: String,
+    /// What happened in the turn
+    #[arg(long)]
+    pub summary: String,
+    /// A type of knowledge that the turn settled; with none, it is not read for claims
+    #[arg(long = "type", value_name = "TYPE")]
+    pub types: Vec<String>,
+}

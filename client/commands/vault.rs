@@ -1,0 +1,51 @@
+//! `remember`, `document`, `index` and `feedstock draft`.
+
+use anyhow::Result;
+use stillroom::v1::{
+    DraftTurnRequest, GetIndexRequest, RememberRequest, SearchDocumentsRequest, SyncIndexRequest,
+};
+
+use super::{Client, query};
+use crate::{args::vault as args, output::results::Results};
+
+/// Each agent names its session to the commands that it runs.
+const SESSION_VARIABLES: [&str; 2] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"];
+
+pub async fn remember(client: &Client, args: args::Remember) -> Result<()> {
+    let sessions = SESSION_VARIABLES.iter().filter_map(|name| client.environment.text(name));
+    let request = RememberRequest {
+        statement: args.words.join(" "),
+        r#type: args.r#type.unwrap_or_default(),
+        subject: args.subject.unwrap_or_default(),
+        cwd: client.cwd(),
+        sessions: sessions.map(|session| session.trim().into()).collect(),
+    };
+    client.printer.print(client.connect().await?.vault().remember(request).await?.get_ref())
+}
+
+pub async fn draft(client: &Client, args: args::Draft) -> Result<()> {
+    let request = DraftTurnRequest { id: args.id, summary: args.summary, types: args.types };
+    client.printer.print(client.connect().await?.vault().draft_turn(request).await?.get_ref())
+}
+
+pub async fn search_documents(client: &Client, args: args::Document) -> Result<()> {
+    let query = query::from_flags(&args.search)?;
+    let budget = query::budget(args.search.max_tokens, query.limit);
+    let request = SearchDocumentsRequest {
+        query: Some(query),
+        subject: args.subject.unwrap_or_default(),
+        template: args.template.unwrap_or_default(),
+    };
+    let connection = query::connect(client, &args.search).await?;
+    let reply = connection.vault().search_documents(request).await?.into_inner();
+    client.printer.print(&Results::within(budget, reply.documents, reply.total, reply.warnings))
+}
+
+pub async fn index(client: &Client, command: args::Index) -> Result<()> {
+    let mut vault = client.connect().await?.vault();
+    if let args::Index::Status = command {
+        return client.printer.print(vault.get_index(GetIndexRequest {}).await?.get_ref());
+    }
+    let request = SyncIndexRequest { rebuild: matches!(command, args::Index::Rebuild) };
+    client.printer.print(vault.sync_index(request).await?.get_ref())
+}

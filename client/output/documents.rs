@@ -1,0 +1,39 @@
+//! Documents, as `document` lists them.
+
+use serde_json::{Value, json};
+use stillroom::v1::Document;
+
+use super::{
+    json,
+    page::{Page, accent, alert, dim},
+    results::Hit,
+    words,
+};
+
+impl Hit for Document {
+    const NONE: &str = "No documents found.";
+
+    fn json(&self) -> Value {
+        let hit = json!({
+            "id": self.id,
+            "timestamp": json::timestamp(self.modified),
+            "subject": self.subject,
+            "claim": self.lead,
+            "template": self.template,
+            "path": self.path,
+            "outdated": self.outdated.then_some(true),
+        });
+        json::without_empty(hit, &["claim", "outdated"])
+    }
+
+    fn text(&self, page: &mut Page) {
+        let mark = if self.outdated { "outdated" } else { "" };
+        page.line([accent(&self.id), dim(words::local_time(self.modified)), alert(mark)]);
+        page.line([dim(&self.path)]);
+        page.block(&self.lead);
+    }
+
+    fn next_step(&self) -> Option<&'static str> {
+        self.outdated.then_some("`stillroom distill` rewrites what cites a withdrawn claim.")
+    }
+}

@@ -1,0 +1,110 @@
+//! Whether the code has moved on since a claim was made. This is a hint, and changes no status.
+//!
+//! A claim is possibly stale when at least half of its files are gone or have lost most of their
+//! sampled lines. With no working copy on this machine, nothing is.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::{
+    Claim, Filed, Knowledge,
+    checkout::{self, File, LARGEST_FILE},
+    footprint::{self, Entry, Lines},
+    note::Subject,
+    subject::Location,
+};
+
+#[derive(Debug, PartialEq)]
+pub struct StaleFile {
+    pub path: String,
+    /// Otherwise it has changed a lot.
+    pub is_gone: bool,
+}
+
+impl Knowledge {
+    /// For each claim, the files that make it possibly stale: none, if it is not.
+    pub async fn stale_files(
+        &self,
+        claims: &[Filed],
+        cwd: Option<PathBuf>,
+    ) -> Result<Vec<Vec<StaleFile>>> {
+        let vault = self.vault();
+        let masters = vault.masters().await?;
+        let claims = claims.iter().map(|filed| filed.claim.clone()).collect_vec();
+        vault
+            .blocking(move |_| {
+                let mut inspector = Inspector::new(Location::of(cwd), u64::MAX);
+                let inspect = |claim: &Claim| {
+                    let subject = claim.subject.as_ref().and_then(|it| masters.subjects.get(it));
+                    subject.map(|subject| inspector.inspect(subject, claim)).unwrap_or_default()
+                };
+                Ok(claims.iter().map(inspect).collect())
+            })
+            .await
+    }
+}
+
+/// Looks at each file once, however many claims list it. This blocks.
+pub struct Inspector {
+    caller: Location,
+    /// Once these are read, files are only looked for.
+    bytes_left: u64,
+    files: HashMap<PathBuf, State>,
+}
+
+enum State {
+    Gone,
+    Unread,
+    Holds(Lines),
+}
+
+impl Inspector {
+    pub fn new(caller: Location, most_bytes: u64) -> Self {
+        Self { caller, bytes_left: most_bytes, files: HashMap::new() }
+    }
+
+    pub fn inspect(&mut self, subject: &Subject, claim: &Claim) -> Vec<StaleFile> {
+        let entries = footprint::entries(claim.sections().evidence);
+        if entries.is_empty() {
+            return Vec::new();
+        }
+        let Some(top) = checkout::top(subject, &self.caller) else { return Vec::new() };
+        let mut files = entries
+            .into_iter()
+            .filter_map(|it| Some((checkout::locate(&top, &it)?, it)))
+            .collect_vec();
+        // A file that was missing from the start, beside others, is one that the turn removed.
+        if files.iter().any(|(_, entry)| entry.sample.is_some()) {
+            files.retain(|(_, entry)| entry.sample.is_some());
+        }
+        let stale = files.iter().filter_map(|(path, entry)| self.judge(path, entry)).collect_vec();
+        if 2 * stale.len() >= files.len() { stale } else { Vec::new() }
+    }
+
+    fn judge(&mut self, path: &Path, entry: &Entry) -> Option<StaleFile> {
+        let is_gone = match (self.state(path), &entry.sample) {
+            (State::Gone, _) => true,
+            (State::Holds(lines), Some(sample)) if sample.is_mostly_lost(lines) => false,
+            _ => return None,
+        };
+        Some(StaleFile { path: entry.path.clone(), is_gone })
+    }
+
+    fn state(&mut self, path: &Path) -> &State {
+        self.files.entry(path.to_owned()).or_insert_with(|| {
+            match File::read(path, self.bytes_left.min(LARGEST_FILE)) {
+                File::Gone => State::Gone,
+                File::Unread => State::Unread,
+                File::Read(content) => {
+                    self.bytes_left = self.bytes_left.saturating_sub(content.len() as u64);
+                    State::Holds(Lines::of(&content))
+                }
+            }
+        })
+    }
+}

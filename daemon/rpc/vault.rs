@@ -1,0 +1,118 @@
+//! The `Vault` service.
+
+use std::time::Duration;
+
+use stillroom::{
+    time::to_wire,
+    v1::{self, vault_server::Vault},
+};
+use tonic::{Request, Response, Result};
+
+use super::{
+    Api,
+    convert::{self, present},
+    status,
+};
+use crate::{
+    knowledge::{Remembered, Standing, Statement, documents},
+    paths::normalize,
+    progress::Reporter,
+};
+
+/// How long `Remember` waits for the caller's turn to be indexed. A first indexing takes longer.
+const TURN_PATIENCE: Duration = Duration::from_secs(10);
+
+#[tonic::async_trait]
+impl Vault for Api {
+    async fn remember(
+        &self,
+        request: Request<v1::RememberRequest>,
+    ) -> Result<Response<v1::RememberResponse>> {
+        let v1::RememberRequest { statement, r#type, subject, cwd, mut sessions } =
+            request.into_inner();
+        let cwd = normalize(convert::absolute("cwd", &cwd)?);
+        if !sessions.is_empty() {
+            let reporter = Reporter::default();
+            let indexed = tokio::time::timeout(TURN_PATIENCE, self.ingest.catch_up(&reporter));
+            // Citing no turn is better than citing an earlier one.
+            if !matches!(indexed.await, Ok(Ok(()))) {
+                sessions.clear();
+            }
+        }
+        let (kind, subject) = (present(r#type), present(subject));
+        let statement = Statement { text: statement, kind, subject, cwd, sessions };
+        let Remembered { filed, is_new, warnings } =
+            self.knowledge.remember(statement).await.map_err(status)?;
+        Ok(Response::new(v1::RememberResponse {
+            claim: Some(filed.into()),
+            created: is_new,
+            warnings: convert::warnings(warnings),
+        }))
+    }
+
+    async fn draft_turn(
+        &self,
+        request: Request<v1::DraftTurnRequest>,
+    ) -> Result<Response<v1::DraftTurnResponse>> {
+        self.warm_up().await;
+        let v1::DraftTurnRequest { id, summary, types } = request.into_inner();
+        let id = self.knowledge.draft(&id, &summary, types).await.map_err(status)?;
+        Ok(Response::new(v1::DraftTurnResponse { id }))
+    }
+
+    async fn search_documents(
+        &self,
+        request: Request<v1::SearchDocumentsRequest>,
+    ) -> Result<Response<v1::SearchDocumentsResponse>> {
+        let v1::SearchDocumentsRequest { query, subject, template } = request.into_inner();
+        let filter = documents::Filter { subject: present(subject), template: present(template) };
+        let query = convert::query(query)?;
+        let found = self.knowledge.search_documents(&query, &filter).await.map_err(status)?;
+        Ok(Response::new(v1::SearchDocumentsResponse {
+            documents: found.hits.into_iter().map(Into::into).collect(),
+            total: found.total,
+            warnings: convert::warnings(found.warnings),
+        }))
+    }
+
+    async fn sync_index(
+        &self,
+        request: Request<v1::SyncIndexRequest>,
+    ) -> Result<Response<v1::SyncIndexResponse>> {
+        let deleted = self.knowledge.sync_index(request.get_ref().rebuild).await.map_err(status)?;
+        let standing = self.knowledge.index_standing().await.map_err(status)?;
+        Ok(Response::new(v1::SyncIndexResponse { index: Some(standing.into()), deleted }))
+    }
+
+    async fn get_index(&self, _: Request<v1::GetIndexRequest>) -> Result<Response<v1::VaultIndex>> {
+        self.warm_up().await;
+        Ok(Response::new(self.knowledge.index_standing().await.map_err(status)?.into()))
+    }
+}
+
+impl From<documents::Hit> for v1::Document {
+    fn from(documents::Hit { document, path, modified, is_outdated }: documents::Hit) -> Self {
+        Self {
+            id: document.id(),
+            lead: document.lead().to_owned(),
+            subject: document.subject,
+            template: document.template,
+            path,
+            modified: Some(to_wire(modified)),
+            outdated: is_outdated,
+        }
+    }
+}
+
+impl From<Standing> for v1::VaultIndex {
+    fn from(standing: Standing) -> Self {
+        Self {
+            version: standing.version,
+            records: standing.records,
+            unsynchronized: standing.unsynchronized,
+            synchronized_at: standing.synchronized_at.map(to_wire),
+            last_error: standing.last_error,
+            warnings: convert::warnings(standing.warnings),
+        }
+    }
+}
