@@ -61,10 +61,15 @@ fn column<'a>(list: &'a Value, key: &str) -> Vec<&'a Value> {
 /// On a busy machine a hook may miss its deadline, so this sends Stop until it has had an effect.
 fn stop(home: &Home, hook: &[&str], log: &Path) {
     let event = json!({ "hook_event_name": "Stop", "transcript_path": log }).to_string();
-    let before = home.json(&["jobs"]);
+    let traces = || {
+        let jobs = home.json(&["jobs"]);
+        let ended = ["history", "failed"].iter().flat_map(|list| column(&jobs[list], "origin"));
+        (jobs["sessions"].clone(), ended.filter(|&origin| origin == "hook").count())
+    };
+    let before = traces();
     wait_for("the hook to reach the daemon", || {
         assert_eq!(home.stillroom(hook).stdin(&*event).succeeds(), "");
-        home.json(&["jobs"]) != before
+        traces() != before
     });
 }
 
@@ -214,7 +219,8 @@ fn a_stopped_session_outlasts_a_restart_and_is_drawn_with_the_turn_flushed_late(
     assert_eq!(drafted_turns(&home), 0);
 
     configure(&home, true, "1ms");
-    let jobs = await_jobs(&home, "sessions", 0);
+    await_jobs(&home, "sessions", 0);
+    let jobs = home.json(&["jobs"]);
     assert_eq!(column(&jobs["history"], "origin"), ["hook"]);
     assert_eq!(jobs["failed"], json!([]), "a log outside the sources is ignored");
     assert_eq!(drafted_turns(&home), 2);
@@ -252,4 +258,69 @@ fn automatic_work_takes_keys_from_a_private_file_and_refuses_an_open_one() {
     stop(&home, &["hook"], &log.path);
     wait_for("the session to be drawn", || drafted_turns(&home) == 1);
     assert_eq!(home.model.calls()[0].authorization.as_deref(), Some("Bearer from-the-file"));
+}
+
+#[test]
+fn automatic_work_waits_out_a_usage_limit() {
+    let home = home_with(true, "1ms");
+    let log = home.claude_log(home.path());
+    log.turn(DECISION, "Understood.");
+    home.model.misbehave(|_| Some(Fault::Status(402)));
+    miss_many_runs(&home);
+    await_jobs(&home, "history", 2);
+    stop(&home, &["hook"], &log.path);
+    await_jobs(&home, "queued", 0);
+    let jobs = await_jobs(&home, "running", 0);
+    assert_eq!(column(&jobs["history"], "state"), ["postponed", "done"]);
+    assert!(jobs["held"].as_str().unwrap().contains("stillroom resume"), "{jobs:#}");
+    assert_eq!(column(&jobs["pauses"], "backend"), ["api"]);
+
+    home.model.recover();
+    home.json(&["resume"]);
+    let jobs = await_jobs(&home, "sessions", 0);
+    assert_eq!((&jobs["held"], &jobs["failed"]), (&Value::Null, &json!([])));
+    assert!(home.model.calls().iter().any(|call| call.input["task"] == "extract"));
+}
+
+#[test]
+fn a_session_stays_queued_while_the_budget_is_spent() {
+    let home = Home::new();
+    let config = "[draw]\nauto = true\n[schedule]\nsession_pause = '1ms'\ndraw = 'off'\n[llm]\n";
+    home.write_config(&format!("{config}daily_tokens = 1"));
+    let log = home.claude_log(home.path());
+    log.turn("Explain the build.", "It is cargo.");
+    stop(&home, &["hook"], &log.path);
+    wait_for("work to be held", || home.json(&["jobs"])["held"].is_string());
+    assert_eq!(column(&home.json(&["jobs"])["sessions"], "log"), [&json!(log.path)]);
+
+    home.write_config(config);
+    assert_eq!(home.json(&["jobs"])["held"], Value::Null);
+    // This only spares the wait for the next tick.
+    home.json(&["resume"]);
+    await_jobs(&home, "sessions", 0);
+    assert_eq!(drafted_turns(&home), 1);
+}
+
+#[test]
+fn a_parked_turn_is_listed_and_retried_alone() {
+    let home = home_with(false, "1h");
+    let log = home.claude_log(home.path());
+    for prompt in ["Explain the build.", "Explain the tests.", "Explain the riddle."] {
+        log.turn(prompt, "It is simple.");
+    }
+    home.model.misbehave(|input| input.to_string().contains("riddle").then_some(Fault::Garbage));
+    home.json(&["draw"]);
+    let turn = await_jobs(&home, "parked", 1)["parked"][0]["feedstock_id"].take();
+    assert!(home.fails(&["jobs", "retry", "fs-none"]).contains("no parked turn"));
+
+    home.model.recover();
+    log.turn("Explain the docs.", "They are short.");
+    let retry = home.json(&["jobs", "retry", &turn.as_str().unwrap()[..11]]);
+    assert_eq!(retry["job"]["scope"], turn);
+    assert_eq!(await_jobs(&home, "history", 1)["parked"], json!([]));
+    let call = home.model.calls().pop().unwrap();
+    assert_eq!(
+        (call.fault, column(&call.input["turns"], "user")),
+        (None, vec![&json!("Explain the riddle.")])
+    );
 }

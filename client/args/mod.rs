@@ -281,10 +281,10 @@ pub enum Jobs {
         /// The job's number
         id: i64,
     },
-    /// Queue a failed or cancelled job again
+    /// Queue a job that did not succeed again, or unpark a turn and draw it
     Retry {
-        /// The job's number
-        id: i64,
+        /// The job's number, or the turn's id (fs-1a2b3c4d)
+        id: String,
     },
 }
 

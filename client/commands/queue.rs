@@ -1,7 +1,9 @@
 //! `jobs`, `jobs cancel` and `jobs retry`.
 
 use anyhow::Result;
-use stillroom::v1::{CancelJobRequest, ListJobsRequest, RetryJobRequest};
+use stillroom::v1::{
+    CancelJobRequest, ListJobsRequest, RetryJobRequest, retry_job_request::Target,
+};
 
 use super::{Client, pipeline::model_access};
 use crate::args::Jobs;
@@ -14,7 +16,9 @@ pub async fn run(client: &Client, command: Option<Jobs>) -> Result<()> {
             client.printer.print(jobs.cancel_job(CancelJobRequest { id }).await?.get_ref())
         }
         Some(Jobs::Retry { id }) => {
-            let request = RetryJobRequest { id, access: Some(model_access(&client.environment)) };
+            let target = Some(id.parse().map_or(Target::Turn(id), Target::Id));
+            let request =
+                RetryJobRequest { target, access: Some(model_access(&client.environment)) };
             client.printer.print(jobs.retry_job(request).await?.get_ref())
         }
     }

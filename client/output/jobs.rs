@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use serde_json::{Value, json};
 use stillroom::v1::{
-    CancelJobResponse, Job, ListJobsResponse, RetryJobResponse, Warning,
+    Budget, CancelJobResponse, Job, ListJobsResponse, RetryJobResponse, Warning,
     job::{Origin, State},
     list_jobs_response::{Schedule, Session},
 };
 
 use super::{
-    Report, json,
+    Report, budget, json,
     page::{Cell, Page, accent, alert, dim, plain, strong},
     progress, words,
 };
@@ -21,12 +21,16 @@ const RECENT: usize = 5;
 impl Report for ListJobsResponse {
     fn json(&self) -> Value {
         let live = |state| self.live.iter().filter(move |job| job.state() == state);
+        let mut budget = budget::json(&self.budget.clone().unwrap_or_default());
         json!({
             "running": live(State::Running).map(job_json).collect::<Value>(),
             "queued": live(State::Queued).map(job_json).collect::<Value>(),
             "failed": self.failed.iter().map(job_json).collect::<Value>(),
             "next": self.next.iter().map(schedule_json).collect::<Value>(),
             "sessions": self.sessions.iter().map(session_json).collect::<Value>(),
+            "held": json::text_or_null(&self.held),
+            "pauses": budget["pauses"].take(),
+            "parked": budget["parked"].take(),
             "history": self.ended.iter().map(job_json).collect::<Value>(),
             "warnings": json::warnings(&self.warnings),
         })
@@ -37,6 +41,15 @@ impl Report for ListJobsResponse {
             page.say("Nothing is running.");
         }
         page.table(self.live.iter().map(job_row));
+        let Budget { pauses, parked, .. } = self.budget.clone().unwrap_or_default();
+        if !self.held.is_empty() {
+            page.gap();
+            page.section("Automatic work waits", &self.held);
+        }
+        let pauses = pauses.iter().map(|pause| {
+            [plain(&pause.backend), alert(format!("until {}", words::local_time(pause.until)))]
+        });
+        titled(page, "Paused", pauses);
 
         let schedules = self.next.iter().map(|Schedule { kind, line, due_at }| {
             [plain(kind), plain(words::local_time(*due_at)), dim(line)]
@@ -53,10 +66,19 @@ impl Report for ListJobsResponse {
             page.line(job_row(job));
             page.block(&job.error);
         }
-        if !self.failed.is_empty() {
-            page.hint(
-                "`stillroom jobs retry ID` tries again; `stillroom jobs cancel ID` dismisses.",
-            );
+        for turn in &parked {
+            page.gap();
+            let id = words::short_id(&turn.feedstock_id);
+            page.line([
+                accent(id),
+                plain(&turn.stage),
+                alert("parked"),
+                plain(words::ago(turn.at)),
+            ]);
+            page.block(&turn.reason);
+        }
+        if self.failed.len() + parked.len() > 0 {
+            page.hint("`stillroom jobs retry ID` tries again; `cancel ID` dismisses a job.");
         }
     }
 
@@ -158,6 +180,7 @@ fn state(job: &Job) -> &'static str {
         State::Done => "done",
         State::Failed => "failed",
         State::Cancelled => "cancelled",
+        State::Postponed => "postponed",
         State::Unspecified => "unknown",
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{
     Jobs, Work,
     queue::{Entry, Ticket},
-    work::Outcome,
+    work::{Outcome, Shortfall},
 };
 use crate::{
     knowledge::Caller,
@@ -58,24 +58,29 @@ impl Jobs {
             return Ok(());
         }
         let result = self.run_in_turn(ticket, self.perform(job, cause)).await;
+        let is_whole = match &result {
+            // The work stays due, and starts again once the hold is over.
+            Ok(Shortfall { postponed: Some(reason), .. }) => {
+                return self.hold_back(reason.clone()).await;
+            }
+            Ok(Shortfall { failure, .. }) => failure.is_none(),
+            Err(_) => false,
+        };
         // A job that failed or was cancelled is settled too, or it would start again at once.
-        match (cause, &result) {
-            (Cause::Schedule, _) => schedules::advance(&self.store, job.work.kind()).await?,
-            (Cause::FullBatch(stop), Ok(())) => stops::mark_batch_drawn(&self.store, stop).await?,
-            (Cause::FullBatch(stop) | Cause::PausedSession(stop), _) => {
+        match cause {
+            Cause::Schedule => schedules::advance(&self.store, job.work.kind()).await?,
+            Cause::FullBatch(stop) if is_whole => {
+                stops::mark_batch_drawn(&self.store, stop).await?
+            }
+            Cause::FullBatch(stop) | Cause::PausedSession(stop) => {
                 stops::remove(&self.store, stop).await?;
             }
-            (Cause::Retry(_), _) => {}
+            Cause::Retry(_) => {}
         }
-        result
+        result.map(drop)
     }
 
-    pub(super) async fn may_run_unasked(&self, work: &Work) -> Result<bool> {
-        Ok(!work.calls_model() || self.config.current().draw.auto)
-    }
-
-    /// With nobody to read a report, an item that failed fails the job.
-    async fn perform(&self, job: &Entry, cause: &Cause) -> Result<()> {
+    async fn perform(&self, job: &Entry, cause: &Cause) -> Result<Shortfall> {
         let variables = match cause {
             _ if !job.work.calls_model() => HashMap::new(),
             Cause::Retry(callers) => {
@@ -84,15 +89,13 @@ impl Jobs {
             _ => self.config.model_variables()?,
         };
         let caller = Caller { variables: &variables, reporter: &job.reporter };
-        match job.work.clone() {
-            Work::Sync => self.scheduled_sync(&job.reporter).await,
-            Work::Draw(selection) => whole(self.knowledge.draw(selection, caller).await?),
-            Work::Brew { max } => whole(self.knowledge.brew(max, caller).await?),
-            Work::Distill(selection) => whole(self.knowledge.distill(selection, caller).await?),
-        }
+        Ok(match job.work.clone() {
+            Work::Sync => self.scheduled_sync(&job.reporter).await?.shortfall(),
+            Work::Draw(selection) => self.knowledge.draw(selection, caller).await?.shortfall(),
+            Work::Brew { max } => self.knowledge.brew(max, caller).await?.shortfall(),
+            Work::Distill(selection) => {
+                self.knowledge.distill(selection, caller).await?.shortfall()
+            }
+        })
     }
-}
-
-fn whole(report: impl Outcome) -> Result<()> {
-    report.first_failure().map_or(Ok(()), |reason| anyhow::bail!("{reason}"))
 }

@@ -1,6 +1,6 @@
 //! What a person can do with jobs: list, cancel and retry them.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, slice, sync::Arc};
 
 use anyhow::{Context, Result, bail};
 use chrono::Utc;
@@ -9,9 +9,11 @@ use stillroom::time::Time;
 use super::{Jobs, Work, background::Cause, queue::Entry, timetable::Appointment};
 use crate::{
     fault::{Fault, Warning},
+    knowledge::draw::Selection,
     progress::Progress,
     store::{
         jobs::{self, Ended, Ending, JobId, Origin},
+        parked, resolve_prefix,
         stops::{self, Stop},
     },
 };
@@ -25,6 +27,8 @@ pub struct Overview {
     pub ended: Vec<Job>,
     pub next: Vec<Appointment>,
     pub sessions: Vec<Stop>,
+    /// Why automatic model work waits, if it does.
+    pub held: Option<String>,
     pub warnings: Vec<Warning>,
 }
 
@@ -62,6 +66,7 @@ impl Jobs {
             ended: ended.into_iter().map(Job::ended).collect::<Result<_>>()?,
             next: self.timetable(Utc::now()).await?,
             sessions: stops::queued(&self.store).await?,
+            held: self.held().await?,
             warnings,
         })
     }
@@ -80,7 +85,7 @@ impl Jobs {
         Job::ended(job)
     }
 
-    /// Queues the work of a failed or cancelled job again, unless it is in the queue already.
+    /// Queues the work of a job that did not succeed again.
     /// `variables` are the caller's values for [`stillroom::MODEL_VARIABLES`].
     pub async fn retry(
         self: &Arc<Self>,
@@ -97,9 +102,27 @@ impl Jobs {
         if matches!(state, State::Ended { ending: Ending::Done, .. }) {
             bail!(refusal("succeeded"));
         }
-        let same = self.queue.entries().into_iter().find(|it| it.id != id && it.work == work);
-        let entry = same.unwrap_or_else(|| self.start(work, Cause::Retry(variables)));
-        Ok(Job::live(&entry, &self.queue.entries()))
+        Ok(self.start_again(work, variables))
+    }
+
+    /// Unparks a turn, given its id or the start of it, and queues a draw of that turn alone.
+    pub async fn retry_turn(
+        self: &Arc<Self>,
+        typed: &str,
+        variables: HashMap<String, String>,
+    ) -> Result<Job> {
+        let parked = parked::list(&self.store).await?.into_iter().map(|parked| parked.turn);
+        let matches = parked.filter(|turn| turn.starts_with(typed)).collect();
+        let turn = resolve_prefix(typed, matches, "parked turn", "jobs")?;
+        parked::unpark(&self.store, slice::from_ref(&turn)).await?;
+        // With a `max`, the turn is taken however old its log is.
+        let selection = Selection { turn: Some(turn), max: Some(1), ..Selection::default() };
+        Ok(self.start_again(Work::Draw(selection), variables))
+    }
+
+    fn start_again(self: &Arc<Self>, work: Work, variables: HashMap<String, String>) -> Job {
+        let entry = self.start(work, Cause::Retry(variables));
+        Job::live(&entry, &self.queue.entries())
     }
 
     async fn recorded(&self, id: JobId) -> Result<Ended> {

@@ -6,6 +6,7 @@
 mod background;
 mod catch_up;
 mod control;
+mod hold;
 mod queue;
 mod run;
 mod schedule;
@@ -13,18 +14,18 @@ mod sessions;
 mod timetable;
 mod work;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use tokio::sync::{Notify, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::queue::Queue;
 pub use self::{
     control::{Job, Overview, State},
     schedule::run_schedule,
     work::Work,
 };
+use self::{hold::Hold, queue::Queue};
 use crate::{
     config::ConfigFile,
     ingest::Ingest,
@@ -42,6 +43,7 @@ pub struct Jobs {
     background: TaskTracker,
     /// Has the schedule look for work that is due.
     bell: Notify,
+    hold: Mutex<Option<Hold>>,
     caught_up_once: watch::Sender<bool>,
     stop: CancellationToken,
 }
@@ -62,6 +64,7 @@ impl Jobs {
             knowledge,
             background: TaskTracker::new(),
             bell: Notify::new(),
+            hold: Mutex::default(),
             caught_up_once: watch::Sender::new(false),
             stop,
         })

@@ -6,7 +6,7 @@ use chrono::Utc;
 use super::{
     Jobs, Work,
     queue::{Entry, Ticket},
-    work::Outcome,
+    work::{Outcome, Shortfall},
 };
 use crate::{
     fault::Fault,
@@ -52,17 +52,21 @@ impl Jobs {
             let reason = format!("job {} was cancelled. Finished work is kept.", job.id);
             return Err(Fault::Precondition(reason).into());
         };
-        let failure = match &result {
-            Ok(report) => report.first_failure().map(str::to_owned),
+        let Shortfall { failure, postponed } = match &result {
+            Ok(report) => report.shortfall(),
             // A mistyped command is no failure to keep: its caller is told, and no retry can help.
             Err(error) if job.origin == Origin::Command && is_bad_request(error) => return result,
-            Err(error) => Some(format!("{error:#}")),
+            Err(error) => Shortfall { failure: Some(format!("{error:#}")), postponed: None },
         };
         if let Some(stage) = job.work.model_stage() {
             stages::record(&self.store, stage, failure.as_deref()).await;
         }
-        let ending = if failure.is_some() { Ending::Failed } else { Ending::Done };
-        self.record(job, ending, failure.as_deref()).await;
+        let ending = match (&failure, &postponed) {
+            (Some(_), _) => Ending::Failed,
+            (None, Some(_)) => Ending::Postponed,
+            (None, None) => Ending::Done,
+        };
+        self.record(job, ending, failure.or(postponed).as_deref()).await;
         result
     }
 

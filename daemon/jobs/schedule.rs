@@ -21,7 +21,7 @@ const SESSION_RECHECK: Duration = Duration::from_secs(1);
 pub async fn run_schedule(jobs: Arc<Jobs>) -> Result<()> {
     let ticked = Arc::clone(&jobs);
     let mut scheduler = JobScheduler::new().await?;
-    scheduler.add(Job::new(EVERY_MINUTE, move |_, _| ticked.bell.notify_one())?).await?;
+    scheduler.add(Job::new(EVERY_MINUTE, move |_, _| ticked.wake())?).await?;
     scheduler.start().await?;
 
     jobs.stop.run_until_cancelled(jobs.keep_schedule()).await;
@@ -31,6 +31,11 @@ pub async fn run_schedule(jobs: Arc<Jobs>) -> Result<()> {
 }
 
 impl Jobs {
+    /// Has what is due start now, and not at the next tick.
+    pub fn wake(&self) {
+        self.bell.notify_one();
+    }
+
     async fn keep_schedule(self: &Arc<Self>) {
         let mut last_look = Utc::now();
         if let Err(error) = self.catch_up(&Reporter::default()).await {

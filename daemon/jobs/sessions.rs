@@ -32,7 +32,7 @@ impl Jobs {
             // The index knows a log by its real path.
             let log = tokio::fs::canonicalize(&log).await.unwrap_or(log);
             stops::queue(&self.store, &log.to_string_lossy()).await?;
-            self.bell.notify_one();
+            self.wake();
         }
         Ok(())
     }

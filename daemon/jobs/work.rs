@@ -24,10 +24,11 @@ impl Work {
         self.model_stage().map_or("sync", Stage::name)
     }
 
-    /// The logs or documents that it is confined to, for people. Empty if it is not.
+    /// The logs, turn or documents that it is confined to, for people. Empty if it is not.
     pub fn scope(&self) -> String {
         match self {
             Self::Sync | Self::Brew { .. } => String::new(),
+            Self::Draw(draw::Selection { turn: Some(turn), .. }) => turn.clone(),
             Self::Draw(draw) => draw.paths.iter().map(|path| path.display()).join(", "),
             Self::Distill(distill) => distill.subject.iter().chain(&distill.template).join("/"),
         }
@@ -47,32 +48,49 @@ impl Work {
     }
 }
 
-/// A job's report, in which single items may have failed.
+/// What a job left undone, although it ran to its end.
+#[derive(Clone, Default)]
+pub struct Shortfall {
+    /// The reason for the first of its items to fail.
+    pub failure: Option<String>,
+    /// Why some of it must wait: a spent budget, or a usage limit.
+    pub postponed: Option<String>,
+}
+
+/// A job's report.
 pub trait Outcome {
-    /// The reason for the first failure, if there was one.
-    fn first_failure(&self) -> Option<&str>;
+    fn shortfall(&self) -> Shortfall;
 }
 
 impl Outcome for () {
-    fn first_failure(&self) -> Option<&str> {
-        None
+    fn shortfall(&self) -> Shortfall {
+        Shortfall::default()
+    }
+}
+
+impl Outcome for Shortfall {
+    fn shortfall(&self) -> Shortfall {
+        self.clone()
     }
 }
 
 impl Outcome for draw::Report {
-    fn first_failure(&self) -> Option<&str> {
-        self.tally.failures.first().map(|failure| failure.reason.as_str())
+    fn shortfall(&self) -> Shortfall {
+        let failure = self.tally.failures.first().map(|failure| failure.reason.clone());
+        Shortfall { failure, postponed: self.spend.postponed.clone() }
     }
 }
 
 impl Outcome for brew::Report {
-    fn first_failure(&self) -> Option<&str> {
-        self.failures.first().map(|failure| failure.reason.as_str())
+    fn shortfall(&self) -> Shortfall {
+        let failure = self.failures.first().map(|failure| failure.reason.clone());
+        Shortfall { failure, postponed: self.spend.postponed.clone() }
     }
 }
 
 impl Outcome for distill::Report {
-    fn first_failure(&self) -> Option<&str> {
-        self.failures.first().map(|failure| failure.reason.as_str())
+    fn shortfall(&self) -> Shortfall {
+        let failure = self.failures.first().map(|failure| failure.reason.clone());
+        Shortfall { failure, postponed: self.spend.postponed.clone() }
     }
 }

@@ -41,10 +41,12 @@ impl Api {
 
     pub(super) async fn resume_model_work(&self) -> Result<v1::ResumeResponse> {
         let turns = parked::list(&self.store).await?.into_iter().map(|it| it.turn).collect_vec();
-        Ok(v1::ResumeResponse {
+        let lifted = v1::ResumeResponse {
             pauses_lifted: spend::lift_pauses(&self.store).await?,
             turns_unparked: parked::unpark(&self.store, &turns).await?,
-        })
+        };
+        self.jobs.wake();
+        Ok(lifted)
     }
 }
 

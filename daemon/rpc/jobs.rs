@@ -6,9 +6,10 @@ use stillroom::{
         self,
         jobs_server::Jobs,
         list_jobs_response::{Schedule, Session},
+        retry_job_request::Target,
     },
 };
-use tonic::{Request, Response, Result};
+use tonic::{Request, Response, Result, Status};
 
 use super::{Api, convert, status};
 use crate::{
@@ -22,7 +23,9 @@ impl Jobs for Api {
         &self,
         _: Request<v1::ListJobsRequest>,
     ) -> Result<Response<v1::ListJobsResponse>> {
-        Ok(Response::new(self.jobs.overview().await.map_err(status)?.into()))
+        let overview = self.jobs.overview().await.map_err(status)?;
+        let budget = Some(self.describe_budget().await.map_err(status)?);
+        Ok(Response::new(v1::ListJobsResponse { budget, ..overview.into() }))
     }
 
     async fn cancel_job(
@@ -37,8 +40,13 @@ impl Jobs for Api {
         &self,
         request: Request<v1::RetryJobRequest>,
     ) -> Result<Response<v1::RetryJobResponse>> {
-        let v1::RetryJobRequest { id, access } = request.into_inner();
-        let job = self.jobs.retry(id, access.unwrap_or_default().variables).await;
+        let v1::RetryJobRequest { target, access } = request.into_inner();
+        let variables = access.unwrap_or_default().variables;
+        let job = match target {
+            Some(Target::Id(id)) => self.jobs.retry(id, variables).await,
+            Some(Target::Turn(turn)) => self.jobs.retry_turn(&turn, variables).await,
+            None => return Err(Status::invalid_argument("`id` or `turn` is required")),
+        };
         Ok(Response::new(v1::RetryJobResponse { job: Some(job.map_err(status)?.into()) }))
     }
 }
@@ -60,6 +68,8 @@ impl From<Overview> for v1::ListJobsResponse {
             next: next.collect(),
             sessions: sessions.collect(),
             warnings: convert::warnings(overview.warnings),
+            held: overview.held.unwrap_or_default(),
+            budget: None,
         }
     }
 }
@@ -90,6 +100,7 @@ impl From<Job> for v1::Job {
                     Ending::Done => v1::job::State::Done,
                     Ending::Failed => v1::job::State::Failed,
                     Ending::Cancelled => v1::job::State::Cancelled,
+                    Ending::Postponed => v1::job::State::Postponed,
                 });
                 job.ended_at = Some(to_wire(at));
                 job.error = error.unwrap_or_default();

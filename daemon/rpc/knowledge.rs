@@ -156,6 +156,7 @@ fn draw_selection(request: &v1::DrawRequest) -> Result<draw::Selection> {
     Ok(draw::Selection {
         paths: request.paths.iter().map(PathBuf::from).collect(),
         agents: request.agents().filter_map(convert::agent_from_wire).collect(),
+        turn: None,
         since: convert::instant(request.since)?,
         until: convert::instant(request.until)?,
         max: limit(request.max),

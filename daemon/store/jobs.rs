@@ -25,6 +25,8 @@ pub enum Ending {
     Done,
     Failed,
     Cancelled,
+    /// A spent budget or a usage limit left some of it for later.
+    Postponed,
 }
 
 #[derive(Clone, sqlx::FromRow)]
@@ -43,10 +45,10 @@ pub struct Ended {
     pub standing: bool,
 }
 
-/// Adds a job. Unless it was cancelled, it takes the place of earlier failures of the same work.
+/// Adds a job. If it ran to its end, it takes the place of earlier failures of the same work.
 pub async fn record(store: &Store, job: &Ended) -> sqlx::Result<()> {
     let mut db = store.durable.begin_with("BEGIN IMMEDIATE").await?;
-    if job.ending != Ending::Cancelled {
+    if matches!(job.ending, Ending::Done | Ending::Failed) {
         let supersede = sqlx::query("UPDATE jobs SET standing = 0 WHERE standing AND work = ?");
         supersede.bind(&job.work).execute(&mut *db).await?;
     }

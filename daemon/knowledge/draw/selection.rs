@@ -19,6 +19,8 @@ pub struct Selection {
     /// Logs, or folders of them, inside the sources.
     pub paths: Vec<PathBuf>,
     pub agents: Vec<Agent>,
+    /// The feedstock id of the one turn to take.
+    pub turn: Option<String>,
     /// Bounds on when a log last changed.
     pub since: Option<Time>,
     pub until: Option<Time>,
@@ -63,6 +65,7 @@ impl Selection {
 
     pub(super) fn covers(&self, turn: &Undrawn) -> bool {
         (self.agents.is_empty() || self.agents.contains(&turn.agent))
+            && self.turn.as_ref().is_none_or(|id| *id == turn.id)
             && self.covers_log(turn.log_path.as_ref(), turn.log_modified)
     }
 

@@ -6,7 +6,7 @@ CREATE TABLE jobs (
     -- What was asked for, as JSON. It never holds a key.
     work       TEXT NOT NULL,
     origin     TEXT NOT NULL CHECK (origin IN ('command', 'schedule', 'hook', 'retry')),
-    ending     TEXT NOT NULL CHECK (ending IN ('done', 'failed', 'cancelled')),
+    ending     TEXT NOT NULL CHECK (ending IN ('done', 'failed', 'cancelled', 'postponed')),
     error      TEXT,
     queued_at  INTEGER NOT NULL,
     ended_at   INTEGER NOT NULL,
