@@ -2,7 +2,7 @@
 
 use std::{env, error::Error, fs, path::PathBuf};
 
-const FILES: [&str; 7] = ["common", "daemon", "history", "jobs", "knowledge", "recall", "vault"];
+const FILES: &[&str] = &["common", "daemon", "history", "jobs", "knowledge", "ledger", "recall", "vault"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto/stillroom");
@@ -11,7 +11,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut compiler = protox::Compiler::new(["proto"])?;
     compiler.include_imports(true).include_source_info(true);
-    compiler.open_files(FILES.map(|name| format!("stillroom/v1/{name}.proto")))?;
+    compiler.open_files(FILES.iter().map(|name| format!("stillroom/v1/{name}.proto")))?;
 
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;

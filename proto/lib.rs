@@ -3,6 +3,7 @@
 //! The client links all of this, so nothing heavy belongs here.
 
 pub mod places;
+pub mod spaced_json;
 pub mod text;
 pub mod time;
 

@@ -69,6 +69,11 @@ impl Environment {
         value.filter(|path| path.is_absolute()).unwrap_or_else(|| self.home.join(under_home))
     }
 
+    /// The ledger's root, unless a flag names another.
+    pub fn ledger_root(&self) -> PathBuf {
+        self.path("META_LEDGER_ROOT").unwrap_or_else(|| self.home.join(".llm/ag-ledger"))
+    }
+
     pub fn state_folder(&self) -> StateFolder {
         let default = || self.xdg("XDG_STATE_HOME", ".local/state").join("stillroom");
         StateFolder(self.path("STILLROOM_STATE_DIR").unwrap_or_else(default))
