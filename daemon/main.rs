@@ -13,6 +13,7 @@ mod recall;
 // Features, which do not import each other.
 mod ingest;
 mod knowledge;
+mod ledger;
 
 // Services to the features.
 mod model;
@@ -28,6 +29,7 @@ mod progress;
 mod redact;
 mod stamp;
 mod store;
+mod tail;
 mod transcript;
 
 use std::process::ExitCode;

@@ -1,6 +1,9 @@
-//! Path arithmetic that touches no file.
+//! One spelling for each path, also for a path that does not exist.
 
-use std::path::{Component, Path, PathBuf};
+use std::{
+    io::ErrorKind,
+    path::{Component, Path, PathBuf},
+};
 
 /// Resolves `.` and `..` in an absolute path by its spelling alone.
 pub fn normalize(path: &Path) -> PathBuf {
@@ -12,4 +15,21 @@ pub fn normalize(path: &Path) -> PathBuf {
         }
     }
     result
+}
+
+/// Resolves as much of a path as exists, dangling links included, so that a folder has the same
+/// name while its disk is away.
+pub fn resolve_links(path: &Path) -> PathBuf {
+    match path.canonicalize() {
+        Ok(resolved) => resolved,
+        Err(error) => {
+            match (path.parent().map(resolve_links), path.read_link(), path.file_name()) {
+                (Some(parent), Ok(target), _) if error.kind() == ErrorKind::NotFound => {
+                    resolve_links(&parent.join(target))
+                }
+                (Some(parent), _, Some(name)) => parent.join(name),
+                _ => normalize(path),
+            }
+        }
+    }
 }

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use serde_json::{Serializer, Value, ser::Formatter};
+use serde_json::{Serializer, ser::Formatter};
 
-pub fn to_string(value: &Value) -> String {
+/// For JSON values and maps, which cannot fail to serialise.
+pub fn to_string(value: &impl Serialize) -> String {
     let mut bytes = Vec::new();
     let written = value.serialize(&mut Serializer::with_formatter(&mut bytes, Spaced));
     written.expect("a JSON value can always be written to memory");

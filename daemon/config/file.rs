@@ -45,6 +45,10 @@ impl ConfigFile {
         access::variables(&self.current(), &self.environment)
     }
 
+    pub fn home(&self) -> &Path {
+        &self.environment.home
+    }
+
     pub fn warnings(&self) -> Vec<Warning> {
         let state = self.refreshed();
         let path = state.version.as_ref().map_or(Path::new(""), |(path, _)| path);

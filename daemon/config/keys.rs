@@ -135,7 +135,6 @@ impl Keys {
             ("embedding.model", embedding),
             ("embedding.path", embedding && !self.embedding.path.is_empty()),
             ("index.archive", self.index.archive),
-            ("ledger.skill_dirs", self.ledger.skill_dirs.is_some()),
         ];
         keys.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()
     }

@@ -26,6 +26,11 @@ pub struct Config {
     pub path: Option<PathBuf>,
     pub vault: PathBuf,
     pub sources: Vec<Source>,
+    /// Where Codex's logs are for a caller that has no `CODEX_HOME`, whatever the daemon has.
+    pub usual_codex_sources: Vec<Source>,
+    /// The root of the ledger that is kept live.
+    pub ledger: PathBuf,
+    pub skill_folders: Vec<PathBuf>,
     pub llm: Llm,
     pub draw: Draw,
     pub context: Context,
@@ -50,10 +55,18 @@ impl Config {
             "draw.context_turns is above draw.max_context_turns. Lower the first or raise the second."
         );
         let folder = path.and_then(Path::parent).unwrap_or(&environment.home);
+        let sources = sources(&keys, folder, environment)?;
         Ok(Self {
             path: path.map(Path::to_owned),
             vault: vault(keys.root.as_deref(), dialect, folder, environment),
-            sources: sources(&keys, folder, environment)?,
+            usual_codex_sources: if keys.sources.is_empty() {
+                codex_sources(&environment.home.join(".codex")).into()
+            } else {
+                sources.iter().filter(|source| source.agent == Agent::Codex).cloned().collect()
+            },
+            sources,
+            ledger: environment.ledger_root(),
+            skill_folders: skill_folders(&keys, folder, environment),
             without_effect: keys.without_effect(),
             unknown_keys,
             llm: keys.llm,
@@ -78,17 +91,33 @@ fn vault(
     }
 }
 
+/// Claude Code's and Codex's own folders.
+fn agent_homes(environment: &Environment) -> (PathBuf, PathBuf) {
+    let home =
+        |variable, name| environment.path(variable).unwrap_or_else(|| environment.home.join(name));
+    (home("CLAUDE_CONFIG_DIR", ".claude"), home("CODEX_HOME", ".codex"))
+}
+
+pub fn codex_sources(codex_home: &Path) -> [Source; 2] {
+    ["sessions", "archived_sessions"]
+        .map(|name| Source { agent: Agent::Codex, folder: codex_home.join(name) })
+}
+
+fn skill_folders(keys: &Keys, folder: &Path, environment: &Environment) -> Vec<PathBuf> {
+    let (claude, codex) = agent_homes(environment);
+    match &keys.ledger.skill_dirs {
+        Some(named) => named.iter().map(|path| environment.resolve(path, folder)).collect(),
+        None => {
+            [claude, codex, environment.home.join(".agents")].map(|home| home.join("skills")).into()
+        }
+    }
+}
+
 fn sources(keys: &Keys, folder: &Path, environment: &Environment) -> Result<Vec<Source>> {
     if keys.sources.is_empty() {
-        let home = |variable, name| {
-            environment.path(variable).unwrap_or_else(|| environment.home.join(name))
-        };
-        let (claude, codex) = (home("CLAUDE_CONFIG_DIR", ".claude"), home("CODEX_HOME", ".codex"));
-        return Ok(vec![
-            Source { agent: Agent::Claude, folder: claude.join("projects") },
-            Source { agent: Agent::Codex, folder: codex.join("sessions") },
-            Source { agent: Agent::Codex, folder: codex.join("archived_sessions") },
-        ]);
+        let (claude, codex) = agent_homes(environment);
+        let claude = Source { agent: Agent::Claude, folder: claude.join("projects") };
+        return Ok([claude].into_iter().chain(codex_sources(&codex)).collect());
     }
     let mut sources = Vec::new();
     for source in &keys.sources {

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use chrono::{TimeDelta, Utc};
 use itertools::Itertools;
 use sqlx::SqliteConnection;
 
@@ -17,11 +16,9 @@ use crate::{
         nanos,
         turns::{Key, Role},
     },
+    tail,
     transcript::{Agent, Turn},
 };
-
-/// A killed agent writes no end to its turn, so a log this quiet has ended it.
-const IDLE: TimeDelta = TimeDelta::minutes(10);
 
 /// Whether other logs must now be read again.
 #[must_use]
@@ -74,7 +71,7 @@ async fn write(
 ) -> sqlx::Result<Reopened> {
     let Reading { log, changes, resumed } = reading;
     let id = logs::save(db, log).await?;
-    let idle_at = nanos(log.head.stamp.modified().min(Utc::now()) + IDLE);
+    let idle_at = nanos(tail::idle_at(log.head.stamp));
     if *resumed {
         if let Some(position) = changes.withdrawn_from {
             let withdrawn = dialogue::from_position(db, id, log.pass, position).await?;

@@ -5,8 +5,8 @@
 mod commit;
 mod inbox;
 mod origin;
+mod plan;
 mod reader;
-mod survey;
 mod watch;
 mod worker;
 
@@ -27,6 +27,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Ingest {
     inbox: Arc<Inbox>,
+    grown: Arc<tokio::sync::Notify>,
     state: tokio::sync::watch::Sender<State>,
 }
 
@@ -36,8 +37,6 @@ struct State {
     backlog: Backlog,
     bytes_done: u64,
     bytes_left: u64,
-    /// Whether turns have arrived since [`Ingest::take_news`].
-    news: bool,
     /// Folders that cannot be listed or watched.
     warnings: Vec<Warning>,
 }
@@ -49,7 +48,11 @@ impl Ingest {
         config: Arc<ConfigFile>,
         stop: CancellationToken,
     ) -> (Self, impl Future<Output = ()>) {
-        let ingest = Self { inbox: Arc::default(), state: tokio::sync::watch::Sender::default() };
+        let ingest = Self {
+            inbox: Arc::default(),
+            grown: Arc::default(),
+            state: tokio::sync::watch::Sender::default(),
+        };
         let worker = Worker::new(store, config, ingest.clone());
         (ingest, async move { stop.run_until_cancelled(worker.run()).await.unwrap_or_default() })
     }
@@ -86,8 +89,8 @@ impl Ingest {
         self.state.borrow().warnings.clone()
     }
 
-    /// Whether turns have arrived since the last call.
-    pub fn take_news(&self) -> bool {
-        self.state.send_if_modified(|state| std::mem::take(&mut state.news))
+    /// Returns once a log has been read since the last such call. For one listener only.
+    pub async fn growth(&self) {
+        self.grown.notified().await;
     }
 }

@@ -12,11 +12,12 @@ use notify::{
     event::{CreateKind, ModifyKind, RemoveKind},
 };
 
-use super::{
-    inbox::Inbox,
-    survey::{LogFile, Root, log_stem},
+use super::inbox::Inbox;
+use crate::{
+    fault::Warning,
+    stamp::Stamp,
+    tail::{LogFile, Root, log_stem},
 };
-use crate::{fault::Warning, stamp::Stamp};
 
 /// Watches the source folders for as long as it is kept.
 #[derive(Default)]

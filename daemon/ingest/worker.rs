@@ -19,8 +19,8 @@ use super::{
     Ingest,
     commit::{self, Reopened},
     inbox::Waiter,
-    reader::{self, Budget, Reading},
-    survey::{self, LogFile, Root, Unread, log_stem},
+    plan::{Unread, plan},
+    reader::{self, Reading},
     watch::{ActiveLogs, Watch},
 };
 use crate::{
@@ -30,10 +30,11 @@ use crate::{
         Store, logs,
         stages::{self, Backlog, Stage},
     },
+    tail::{Budget, LogFile, Root, log_stem, survey},
 };
 
 /// One step is one transaction. Its size bounds memory, and how long a live turn waits.
-const STEP: Budget = Budget { bytes: 16 << 20, turns: 400 };
+const STEP: Budget = Budget { bytes: 16 << 20, items: 400 };
 const STEP_LOGS: usize = 64;
 
 const POLL: Duration = Duration::from_millis(400);
@@ -171,10 +172,10 @@ impl Worker {
         self.survey_due = (!self.watch.failures.is_empty()).then(|| Instant::now() + RESURVEY);
         let roots = self.roots.clone();
         let (survey, known) =
-            tokio::join!(spawn_blocking(move || survey::survey(&roots)), logs::heads(&self.store));
+            tokio::join!(spawn_blocking(move || survey(&roots)), logs::heads(&self.store));
         let survey = survey?;
         self.active = ActiveLogs::among(survey.files.values());
-        let plan = survey.plan(known?);
+        let plan = plan(&survey, known?);
 
         if !plan.moved.is_empty() {
             let mut db = self.store.write().await?;
@@ -211,9 +212,7 @@ impl Worker {
             let read = bytes_of_unfinished.min(unread.bytes);
             (unread.bytes, self.bytes_done) = (unread.bytes - read, self.bytes_done + read);
         }
-        if readings.iter().any(|reading| !reading.changes.turns.is_empty()) {
-            self.handle.state.send_modify(|state| state.news = true);
-        }
+        self.handle.grown.notify_one();
         Ok(reopened)
     }
 

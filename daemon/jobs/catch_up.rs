@@ -1,9 +1,10 @@
 //! Catching up: bringing what the daemon derives level with the files that it is derived from.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Jobs;
 use crate::{
+    ledger::{Place, Report},
     progress::Reporter,
     store::stages::{self, Stage},
 };
@@ -21,7 +22,25 @@ impl Jobs {
 
     /// What the schedule runs as `sync`. It finds what file events missed.
     pub(super) async fn scheduled_sync(&self, reporter: &Reporter) -> Result<()> {
-        self.catch_up(reporter).await
+        let report = self.sync(self.ledger.live_place(), false, reporter).await??;
+        ensure!(report.failures.is_empty(), "the ledger is blocked: {}", report.failures[0].error);
+        Ok(())
+    }
+
+    /// Catches up, and closes out a ledger. The inner result is the ledger's, whose faults spare the rest.
+    pub async fn sync(
+        &self,
+        ledger: Place,
+        all: bool,
+        reporter: &Reporter,
+    ) -> Result<Result<Report>> {
+        // Both read at once, and the one progress bar is the index's.
+        let unwatched = Reporter::default();
+        let (index, ledger) = tokio::join!(
+            self.catch_up(reporter),
+            self.sync_ledger(ledger, self.ledger.scope(all), &unwatched)
+        );
+        index.map(|()| ledger)
     }
 
     /// Returns once the daemon has caught up for the first time since it started.

@@ -7,6 +7,7 @@ mod background;
 mod catch_up;
 mod control;
 mod hold;
+mod live_ledger;
 mod queue;
 mod run;
 mod schedule;
@@ -30,6 +31,7 @@ use crate::{
     config::ConfigFile,
     ingest::Ingest,
     knowledge::Knowledge,
+    ledger::Ledger,
     store::{Store, jobs},
 };
 
@@ -38,6 +40,7 @@ pub struct Jobs {
     config: Arc<ConfigFile>,
     ingest: Ingest,
     knowledge: Arc<Knowledge>,
+    ledger: Arc<Ledger>,
     queue: Queue,
     /// The jobs that no caller waits for.
     background: TaskTracker,
@@ -54,6 +57,7 @@ impl Jobs {
         config: Arc<ConfigFile>,
         ingest: Ingest,
         knowledge: Arc<Knowledge>,
+        ledger: Arc<Ledger>,
         stop: CancellationToken,
     ) -> Result<Self> {
         Ok(Self {
@@ -62,6 +66,7 @@ impl Jobs {
             config,
             ingest,
             knowledge,
+            ledger,
             background: TaskTracker::new(),
             bell: Notify::new(),
             hold: Mutex::default(),

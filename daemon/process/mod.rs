@@ -22,6 +22,7 @@ use crate::{
     ingest::Ingest,
     jobs::{self, Jobs},
     knowledge::Knowledge,
+    ledger::Ledger,
     rpc::{self, Api, Launch},
     stamp::Stamp,
     store::Store,
@@ -80,11 +81,13 @@ async fn serve(environment: Environment, state: &StateFolder, launch: Launch) ->
     let stop = CancellationToken::new();
     let (ingest, ingest_worker) = Ingest::new(store.clone(), Arc::clone(&config), stop.clone());
     let knowledge = Arc::new(Knowledge::new(store.clone(), Arc::clone(&config)));
+    let ledger = Arc::new(Ledger::new(store.clone(), Arc::clone(&config)));
     let jobs = Jobs::open(
         store.clone(),
         Arc::clone(&config),
         ingest.clone(),
         Arc::clone(&knowledge),
+        Arc::clone(&ledger),
         stop.clone(),
     );
     let jobs = Arc::new(jobs.await?);
@@ -95,8 +98,17 @@ async fn serve(environment: Environment, state: &StateFolder, launch: Launch) ->
         Ok(())
     });
     tasks.spawn(jobs::run_schedule(Arc::clone(&jobs)));
-    let api =
-        Api { store: store.clone(), config, ingest, knowledge, jobs, stop: stop.clone(), launch };
+    tasks.spawn(Arc::clone(&jobs).keep_ledger_live());
+    let api = Api {
+        store: store.clone(),
+        config,
+        ingest,
+        knowledge,
+        ledger,
+        jobs,
+        stop: stop.clone(),
+        launch,
+    };
     tasks.spawn(rpc::serve(api, listener));
 
     // No task ends unless told to, so the first to end, even by a panic, ends the daemon.

@@ -1,6 +1,7 @@
 //! `stillroom.v1.Daemon`.
 
 use chrono::Utc;
+use itertools::Itertools;
 use stillroom::{
     time::to_wire,
     v1::{self, daemon_server::Daemon, sync_response::Event},
@@ -33,17 +34,31 @@ impl Daemon for Api {
         self.describe().await.map(Response::new).map_err(status)
     }
 
-    async fn sync(&self, _: Request<v1::SyncRequest>) -> Result<Response<Self::SyncStream>> {
+    async fn sync(&self, request: Request<v1::SyncRequest>) -> Result<Response<Self::SyncStream>> {
+        let v1::SyncRequest { all, ledger_root: root } = request.into_inner();
+        let place = self.ledger_place(Some(v1::LedgerPlace { root, state_file: String::new() }))?;
         let progress = |progress| v1::SyncResponse { event: Some(Event::Progress(progress)) };
-        Ok(self.stream_job(progress, |api, reporter| async move {
-            api.jobs.run(Work::Sync, &reporter, api.jobs.catch_up(&reporter)).await?;
-            let index = api.index_summary(api.vault_overview().await.warnings).await?;
-            let closeout = match (index.failed_logs, api.ingest.take_news()) {
-                (1.., _) => v1::Closeout::Blocked,
-                (0, true) => v1::Closeout::LiveFrontier,
-                (0, false) => v1::Closeout::Settled,
-            };
-            let report = v1::SyncReport { index: Some(index), closeout: closeout.into() };
+        Ok(self.stream_job(progress, move |api, reporter| async move {
+            let ledger =
+                api.jobs.run(Work::Sync, &reporter, api.jobs.sync(place, all, &reporter)).await?;
+            let mut warnings = api.vault_overview().await.warnings;
+            let mut report = v1::SyncReport::default();
+            match ledger {
+                Ok(ledger) => {
+                    report.set_closeout(ledger.closeout.state.into());
+                    (report.entries_appended, report.stable_blocked) =
+                        (ledger.appended, ledger.closeout.stable);
+                    let reasons = ledger.failures.into_iter().map(|failure| failure.error).unique();
+                    warnings.extend(reasons.map(|reason| {
+                        Warning::new("", format!("the ledger is blocked: {reason}"))
+                    }));
+                }
+                Err(error) => {
+                    report.set_closeout(v1::Closeout::Blocked);
+                    warnings.push(Warning::new("", format!("the ledger is blocked: {error:#}")));
+                }
+            }
+            report.index = Some(api.index_summary(warnings).await?);
             Ok(v1::SyncResponse { event: Some(Event::Report(report)) })
         }))
     }
@@ -71,6 +86,7 @@ impl Api {
         let mut stages = Vec::new();
         for (stage, backlog) in [
             (Stage::Ingest, self.ingest.backlog()),
+            (Stage::Ledger, self.ledger.backlog().await?),
             (Stage::Vault, Backlog::default()),
             (Stage::Draw, turns::draw_backlog(&self.store).await?),
             (Stage::Brew, vault.unbrewed),
@@ -86,6 +102,7 @@ impl Api {
                 .as_ref()
                 .map(|path| path.display().to_string())
                 .unwrap_or_default(),
+            ledger_path: config.ledger.display().to_string(),
             vault_path: config.vault.display().to_string(),
             index: Some(self.index_summary(vault.warnings).await?),
             stages,
@@ -103,10 +120,7 @@ impl Api {
         })
     }
 
-    async fn index_summary(
-        &self,
-        vault_warnings: Vec<Warning>,
-    ) -> anyhow::Result<v1::IndexSummary> {
+    async fn index_summary(&self, more_warnings: Vec<Warning>) -> anyhow::Result<v1::IndexSummary> {
         let ((sessions, turns), damage) =
             tokio::try_join!(sessions::totals(&self.store), logs::damage(&self.store))?;
         let source = |Source { agent, folder }: &Source| v1::Source {
@@ -115,7 +129,7 @@ impl Api {
             exists: folder.exists(),
         };
         let warnings =
-            [self.config.warnings(), self.ingest.warnings(), damage.warnings, vault_warnings];
+            [self.config.warnings(), self.ingest.warnings(), damage.warnings, more_warnings];
         Ok(v1::IndexSummary {
             sessions,
             turns,

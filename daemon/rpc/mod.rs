@@ -6,6 +6,7 @@ mod daemon;
 mod history;
 mod jobs;
 mod knowledge;
+mod ledger;
 mod recall;
 mod server;
 mod streaming;
@@ -25,6 +26,7 @@ use crate::{
     ingest::Ingest,
     jobs::Jobs,
     knowledge::Knowledge,
+    ledger::Ledger,
     store::Store,
 };
 
@@ -39,6 +41,7 @@ pub struct Api {
     pub config: Arc<ConfigFile>,
     pub ingest: Ingest,
     pub knowledge: Arc<Knowledge>,
+    pub ledger: Arc<Ledger>,
     pub jobs: Arc<Jobs>,
     /// Cancelled when the daemon is to exit.
     pub stop: CancellationToken,

@@ -5,7 +5,7 @@ use std::{io, time::Duration};
 use anyhow::Result;
 use stillroom::v1::{
     self, daemon_server::DaemonServer, history_server::HistoryServer, jobs_server::JobsServer,
-    knowledge_server::KnowledgeServer, recall_server::RecallServer, vault_server::VaultServer,
+    knowledge_server::KnowledgeServer, ledger_server::LedgerServer, recall_server::RecallServer, vault_server::VaultServer,
 };
 use tokio::net::{UnixListener, UnixStream};
 use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
@@ -22,6 +22,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
     health.set_serving::<HistoryServer<Api>>().await;
     health.set_serving::<JobsServer<Api>>().await;
     health.set_serving::<KnowledgeServer<Api>>().await;
+    health.set_serving::<LedgerServer<Api>>().await;
     health.set_serving::<RecallServer<Api>>().await;
     health.set_serving::<VaultServer<Api>>().await;
     let reflection = || {
@@ -40,6 +41,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
         .add_service(JobsServer::new(api.clone()))
         .add_service(KnowledgeServer::new(api.clone()))
         .add_service(VaultServer::new(api.clone()))
+        .add_service(LedgerServer::new(api.clone()))
         .add_service(RecallServer::new(api))
         .serve_with_incoming_shutdown(
             UnixListenerStream::new(listener).filter(is_from_owner),

@@ -7,6 +7,7 @@ use super::Store;
 use crate::{
     fault::Warning,
     stamp::Stamp,
+    tail::Cursor,
     transcript::{self, Agent},
 };
 
@@ -54,12 +55,26 @@ pub struct Log {
     pub born_at: i64,
     pub skipped_lines: i64,
     pub first_skipped: Option<i64>,
-    /// Line breaks before the offset.
     pub lines: i64,
-    /// A digest of bytes before the offset, which a rewrite would change.
     pub fingerprint: String,
     /// The parser's state at the offset, as JSON.
     pub parser: String,
+}
+
+impl Log {
+    pub fn cursor(&self) -> Cursor {
+        let (stamp, offset) = (self.head.stamp, self.head.offset);
+        Cursor { stamp, offset, lines: self.lines, fingerprint: self.fingerprint.clone() }
+    }
+
+    pub fn move_to(&mut self, cursor: Cursor) {
+        Cursor {
+            stamp: self.head.stamp,
+            offset: self.head.offset,
+            lines: self.lines,
+            fingerprint: self.fingerprint,
+        } = cursor;
+    }
 }
 
 pub async fn heads(store: &Store) -> sqlx::Result<Vec<Head>> {

@@ -6,6 +6,8 @@
 pub mod dialogue;
 pub mod identities;
 pub mod jobs;
+pub mod ledger_logs;
+pub mod ledger_rows;
 pub mod logs;
 pub mod parked;
 pub mod schedules;

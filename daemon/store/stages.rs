@@ -10,6 +10,7 @@ use crate::redact::redact;
 #[sqlx(rename_all = "lowercase")]
 pub enum Stage {
     Ingest,
+    Ledger,
     Vault,
     Draw,
     Brew,
@@ -20,6 +21,7 @@ impl Stage {
     pub fn name(self) -> &'static str {
         match self {
             Self::Ingest => "ingest",
+            Self::Ledger => "ledger",
             Self::Vault => "vault",
             Self::Draw => "draw",
             Self::Brew => "brew",

@@ -11,6 +11,7 @@ use stillroom::{
 
 use super::{
     INJECTION_TAG, RECAP_HEADING,
+    remark::{Remark, Said},
     turn::{Place, Session, Turn},
 };
 use crate::{digest, git, redact::redact};
@@ -49,14 +50,14 @@ pub struct Prompt {
 impl Prompt {
     /// Returns nothing if no words are left once our own injections are taken out.
     pub fn new(id: String, at: Option<Time>, text: &str) -> Option<Self> {
-        static INJECTION: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(&format!(r"(?s)<{INJECTION_TAG}>\r?\n.*?</{INJECTION_TAG}>"))
-                .expect("a valid pattern")
-        });
-        // A person pasted it to have the agent go on, so the work that follows needs a turn.
-        let recap = || text.contains(RECAP_HEADING).then(|| RECAP.to_owned());
-        let text = message(&INJECTION.replace_all(text, "")).or_else(recap)?;
-        Some(Self { id, at, text })
+        Some(Self { id, at, text: own_words(text)? })
+    }
+
+    pub fn remark(&self) -> Remark {
+        Remark {
+            at: self.at,
+            said: Said::Prompt { words: self.text.clone(), turn_id: Some(self.id.clone()) },
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -81,6 +82,8 @@ pub struct Dialogue {
     ids: BTreeMap<String, u32>,
     /// The same for prompts sent at one instant: the oldest logs give all turns the same time.
     simultaneous: (Option<Time>, BTreeMap<String, u32>),
+    /// Absent if nobody wants them.
+    pub remarks: Option<Vec<Remark>>,
     #[serde(skip)]
     open_changed: bool,
     #[serde(skip)]
@@ -113,6 +116,13 @@ impl Dialogue {
         }
         if self.session.cwd.is_none() {
             self.session.cwd.clone_from(&self.place.cwd);
+        }
+    }
+
+    /// Keeps a remark, which is made only if anyone wants it.
+    pub fn remark(&mut self, said: impl FnOnce() -> Option<Said>) {
+        if let Some(remarks) = &mut self.remarks {
+            remarks.extend(said().map(|said| Remark { at: self.now, said }));
         }
     }
 
@@ -260,8 +270,19 @@ impl Command {
     }
 }
 
+/// A message without our own injections.
+pub fn own_words(text: &str) -> Option<String> {
+    static INJECTION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(r"(?s)<{INJECTION_TAG}>\r?\n.*?</{INJECTION_TAG}>"))
+            .expect("a valid pattern")
+    });
+    // A person pasted it to have the agent go on, so the work that follows needs a turn.
+    let recap = || text.contains(RECAP_HEADING).then(|| RECAP.to_owned());
+    message(&INJECTION.replace_all(text, "")).or_else(recap)
+}
+
 /// Redacts before cutting, since half a secret would no longer be recognised.
-fn message(text: &str) -> Option<String> {
+pub fn message(text: &str) -> Option<String> {
     let text = text.trim();
     (!text.is_empty()).then(|| cut_middle(&redact(text), MOST_MESSAGE_BYTES).into_owned())
 }

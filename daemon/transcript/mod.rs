@@ -7,6 +7,7 @@ mod claude;
 mod codex;
 mod damage;
 mod dialogue;
+mod remark;
 mod turn;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,8 @@ use serde::{Deserialize, Serialize};
 use self::{claude::Claude, codex::Codex, dialogue::Dialogue};
 pub use self::{
     dialogue::Changes,
-    turn::{Agent, Turn, feedstock_id},
+    remark::{Remark, Said},
+    turn::{Agent, Session, Turn, feedstock_id},
 };
 
 /// Raise this when parsing changes: logs read by an older parser are then read again.
@@ -56,6 +58,21 @@ impl Parser {
         Self { format, dialogue: Dialogue::new(session) }
     }
 
+    /// Has the parser keep [`Remark`]s, for the caller to take after each line.
+    pub fn with_remarks(mut self) -> Self {
+        self.dialogue.remarks = Some(Vec::new());
+        self
+    }
+
+    pub fn take_remarks(&mut self) -> Vec<Remark> {
+        self.dialogue.remarks.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// The session that the latest line belongs to.
+    pub fn session(&self) -> &Session {
+        &self.dialogue.session
+    }
+
     /// Takes the next line. Whatever can be saved from a damaged one is used.
     pub fn read_line(&mut self, line: &[u8]) -> Result<(), BadLine> {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
@@ -89,11 +106,6 @@ impl Parser {
     pub fn take_changes(&mut self) -> Changes {
         self.dialogue.take_changes()
     }
-}
-
-/// Whether a last line that has no line break yet is nevertheless complete.
-pub fn is_whole_record(line: &[u8]) -> bool {
-    line.ends_with(b"}") && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
 }
 
 /// Parses a field that was left raw because its shape depends on its neighbours.

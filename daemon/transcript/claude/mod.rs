@@ -19,8 +19,8 @@ use self::{
     speaker::{Speech, classify},
 };
 use super::{
-    OWN_RUN_MARK,
-    dialogue::{Command, Dialogue, Prompt},
+    OWN_RUN_MARK, Said,
+    dialogue::{self, Command, Dialogue, Prompt},
     parse_raw,
     turn::{Session, fallback_id},
 };
@@ -49,6 +49,7 @@ pub struct Claude {
 enum Call {
     Edit(String),
     Shell(Command),
+    Skill(String),
     Question,
 }
 
@@ -87,6 +88,7 @@ impl Claude {
             // `--fork-session` marks only the answers, so the prompts before them are taken back.
             dialogue.session.parent = Some(parent.to_owned());
             dialogue.withdraw_from(0);
+            dialogue.remark(|| Some(Said::Withdrawn));
             (self.command, self.absorbed) = (None, Vec::new());
             return Ok(());
         }
@@ -98,7 +100,7 @@ impl Claude {
             ("system", Some("local_command")) => self.command = None,
             ("system", Some("turn_duration")) if !self.replaying => {
                 self.open_absorbed(dialogue);
-                dialogue.finish();
+                stop(dialogue, Dialogue::finish);
             }
             _ => {}
         }
@@ -126,7 +128,7 @@ impl Claude {
             Speech::Command(text) => self.command = line.prompt(&text, dialogue),
             Speech::Interruption if !self.replaying => {
                 self.open_absorbed(dialogue);
-                dialogue.cut_short();
+                stop(dialogue, Dialogue::cut_short);
             }
             _ => {}
         }
@@ -151,7 +153,11 @@ impl Claude {
                     .for_each(|text| dialogue.input(text));
             }
             match self.calls.remove(id) {
-                Some(Call::Edit(path)) if succeeded => dialogue.edited(&path),
+                Some(Call::Edit(path)) if succeeded => {
+                    dialogue.edited(&path);
+                    dialogue.remark(|| Some(Said::Edit(path)));
+                }
+                Some(Call::Skill(name)) if succeeded => dialogue.remark(|| Some(Said::Skill(name))),
                 Some(Call::Shell(command)) if record.tool_denial_kind.is_none() => {
                     dialogue.ran(command)
                 }
@@ -170,7 +176,7 @@ impl Claude {
         let calls: Vec<_> = blocks.iter().map(call).flatten_ok().try_collect()?;
         if message.model.as_deref() == Some("<synthetic>") {
             // The CLI itself, reporting an API error or filling in after a killed run.
-            dialogue.cut_short();
+            stop(dialogue, Dialogue::cut_short);
             return Ok(());
         }
         if let Some(command) = self.command.take() {
@@ -184,8 +190,12 @@ impl Claude {
         self.calls.extend(calls);
         let text = blocks.iter().filter_map(Block::text).join("\n");
         dialogue.answer(&text);
+        dialogue.remark(|| Some(Said::Reply { text: dialogue::message(&text)?, phase: None }));
+        dialogue.remark(|| {
+            blocks.iter().any(|block| block.kind == "tool_use").then_some(Said::ToolCall)
+        });
         if !text.is_empty() && message.stop_reason.as_deref() == Some("end_turn") {
-            dialogue.finish();
+            stop(dialogue, Dialogue::finish);
         }
         Ok(())
     }
@@ -225,7 +235,7 @@ impl Claude {
     fn open_absorbed(&mut self, dialogue: &mut Dialogue) {
         for prompt in mem::take(&mut self.absorbed) {
             if self.is_new(&prompt) {
-                dialogue.ask(prompt);
+                ask(prompt, dialogue);
             }
         }
     }
@@ -246,12 +256,24 @@ impl Claude {
             dialogue.session =
                 Session { id, parent: earlier.or(session.parent.clone()), ..session.clone() };
         }
-        dialogue.ask(prompt);
+        ask(prompt, dialogue);
     }
 
     fn is_new(&mut self, prompt: &Prompt) -> bool {
         self.seen.insert(format!("{} {}", prompt.id(), prompt.gist()))
     }
+}
+
+fn ask(prompt: Prompt, dialogue: &mut Dialogue) {
+    if let Some(remarks) = &mut dialogue.remarks {
+        remarks.push(prompt.remark());
+    }
+    dialogue.ask(prompt);
+}
+
+fn stop(dialogue: &mut Dialogue, how: fn(&mut Dialogue)) {
+    how(dialogue);
+    dialogue.remark(|| Some(Said::Stop));
 }
 
 fn call(block: &Block) -> Result<Option<(String, Call)>> {
@@ -261,6 +283,11 @@ fn call(block: &Block) -> Result<Option<(String, Call)>> {
             input()?.file_path.map(|path| Call::Edit(redact(&path).into_owned()))
         }
         Some("Bash") => input()?.command.map(|command| Call::Shell(Command::new(&command))),
+        // Early versions call the name `command`.
+        Some("Skill") => {
+            let ToolInput { skill, command, .. } = input()?;
+            skill.or(command).map(|name| Call::Skill(redact(&name).into_owned()))
+        }
         Some("AskUserQuestion") => Some(Call::Question),
         _ => None,
     };

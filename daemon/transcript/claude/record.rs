@@ -122,6 +122,7 @@ pub struct ToolInput {
     #[serde(alias = "notebook_path")]
     pub file_path: Option<String>,
     pub command: Option<String>,
+    pub skill: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

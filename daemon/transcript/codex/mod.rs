@@ -5,6 +5,7 @@
 
 mod lineage;
 mod record;
+mod remarks;
 mod speaker;
 mod tools;
 
@@ -21,7 +22,7 @@ use self::{
     tools::{Call, Patch},
 };
 use super::{
-    OWN_RUN_MARK,
+    OWN_RUN_MARK, Said,
     dialogue::{Command, Dialogue, Prompt},
     parse_raw,
     turn::{FALLBACK_PREFIX, fallback_id},
@@ -183,6 +184,7 @@ impl Codex {
                 } else {
                     dialogue.finish();
                 }
+                dialogue.remark(|| Some(Said::Stop));
             }
             _ => {}
         }
@@ -218,10 +220,17 @@ impl Codex {
     }
 
     fn read_item(&mut self, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
-        if self.lineage.is_copy(line.ordinal) {
-            return Ok(());
-        }
         let item: Item = serde_json::from_slice(line.payload)?;
+        let copied = self.lineage.is_copy(line.ordinal);
+        let said = if dialogue.remarks.is_some() { remarks::of(&item, copied)? } else { None };
+        if !copied {
+            self.apply_item(item, line, dialogue)?;
+        }
+        dialogue.remark(|| said);
+        Ok(())
+    }
+
+    fn apply_item(&mut self, item: Item, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
         match (item.kind.as_str(), item.role.as_deref()) {
             ("message", Some("user")) if !self.has_prompt_events => {
                 self.read_user_item(&item, line, dialogue)?

@@ -125,6 +125,22 @@ pub struct Item<'a> {
     pub action: Option<&'a RawValue>,
     #[serde(borrow)]
     pub output: Option<&'a RawValue>,
+    #[serde(rename = "internal_chat_message_metadata_passthrough")]
+    labels: Option<Labels>,
+}
+
+#[derive(Deserialize)]
+struct Labels {
+    content_item_kinds: Option<Vec<String>>,
+}
+
+impl Item<'_> {
+    /// Recent versions say where each part of a message came from.
+    pub fn is_labelled_as_injected(&self) -> bool {
+        let kinds = self.labels.as_ref().and_then(|labels| labels.content_item_kinds.as_deref());
+        let injected = |kind: &String| kind != "unknown" && !kind.starts_with("user.");
+        kinds.is_some_and(|kinds| !kinds.is_empty() && kinds.iter().all(injected))
+    }
 }
 
 #[derive(Deserialize)]

@@ -1,6 +1,6 @@
 //! Tells a person's words from the text that Codex and its clients write in the user's role.
 
-/// How injected blocks start. Only logs without prompt events need this list.
+/// How injected blocks start.
 const INJECTED_STARTS: &[&str] = &[
     "# AGENTS.md instructions",
     "<user_instructions>",
@@ -12,7 +12,7 @@ const INJECTED_STARTS: &[&str] = &[
     "<turn_aborted>",
     "<subagent_notification>",
     "<recommended_plugins>",
-    "<image",
+    "<image name=",
     "</image>",
 ];
 
@@ -27,7 +27,7 @@ const STOCK_REVIEWS: &[&str] = &[
 const REQUEST_HEADINGS: &[&str] = &["\n## My request for Codex:", "\n## My request:"];
 
 pub fn is_injected(block: &str) -> bool {
-    INJECTED_STARTS.iter().any(|start| block.trim_start().starts_with(start))
+    block == "<image>" || INJECTED_STARTS.iter().any(|start| block.trim_start().starts_with(start))
 }
 
 /// The part of a prompt that a person typed.

@@ -1,0 +1,106 @@
+//! Works out how the logs on disk differ from those in the index.
+
+use std::{collections::HashMap, ffi::OsStr, path::Path};
+
+use crate::{
+    stamp::Stamp,
+    store::logs::Head,
+    tail::{LogFile, Survey},
+};
+
+/// A log with bytes to read.
+#[derive(Clone, Debug)]
+pub struct Unread {
+    pub file: LogFile,
+    pub bytes: u64,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// `(from, to)`. A moved log keeps its cursor.
+    pub moved: Vec<(String, String)>,
+    /// Oldest first.
+    pub unread: Vec<Unread>,
+    pub gone: Vec<String>,
+}
+
+pub fn plan(survey: &Survey, known: Vec<Head>) -> Plan {
+    let identity = |path: &Path, stamp: Stamp| (stamp.inode, path.file_name().map(OsStr::to_owned));
+    let (present, missing): (Vec<_>, Vec<_>) =
+        known.into_iter().partition(|head| survey.files.contains_key(&head.path));
+    let mut present: HashMap<_, _> =
+        present.into_iter().map(|head| (head.path.clone(), head)).collect();
+    let mut newcomers: HashMap<_, _> = (survey.files.iter())
+        .filter(|(key, _)| !present.contains_key(*key))
+        .map(|(key, file)| (identity(&file.path, file.stamp), key))
+        .collect();
+
+    let mut plan = Plan::default();
+    for head in missing {
+        let path = Path::new(&head.path);
+        if let Some(to) = newcomers.remove(&identity(path, head.stamp)) {
+            plan.moved.push((head.path.clone(), to.clone()));
+            present.insert(to.clone(), head);
+        } else if !survey.unseen.iter().any(|folder| path.starts_with(folder)) {
+            plan.gone.push(head.path);
+        }
+    }
+    for (key, file) in &survey.files {
+        let head = present.get(key);
+        if !head.is_some_and(|head| head.is_current(file.agent, file.stamp)) {
+            let read = head.map(|head| head.offset).filter(|&offset| offset < file.stamp.size);
+            plan.unread.push(Unread {
+                file: file.clone(),
+                bytes: file.stamp.size.abs_diff(read.unwrap_or(0)),
+            });
+        }
+    }
+    plan.unread.sort_by_key(|unread| unread.file.stamp.modified_ns);
+    plan
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::transcript::{self, Agent};
+
+    fn stamp(inode: i64) -> Stamp {
+        Stamp { inode, size: 10, modified_ns: -inode }
+    }
+
+    fn head(path: &str, inode: i64) -> Head {
+        let (agent, parser_version) = (Agent::Codex, transcript::VERSION);
+        Head {
+            path: path.into(),
+            agent,
+            stamp: stamp(inode),
+            caught_up: true,
+            parser_version,
+            error: None,
+            offset: 10,
+        }
+    }
+
+    #[test]
+    fn a_plan_tells_moved_new_gone_and_unseen_logs_apart() {
+        let on_disk = [("/archive/a.jsonl", 1), ("/live/new.jsonl", 4), ("/live/old.jsonl", 5)];
+        let file = |(path, inode): (&str, i64)| {
+            (path.into(), LogFile { path: path.into(), agent: Agent::Codex, stamp: stamp(inode) })
+        };
+        let survey = Survey {
+            files: on_disk.map(file).into(),
+            unseen: vec!["/away".into()],
+            warnings: Vec::new(),
+        };
+
+        let plan = plan(
+            &survey,
+            vec![head("/live/a.jsonl", 1), head("/live/b.jsonl", 2), head("/away/c.jsonl", 3)],
+        );
+
+        assert_eq!(plan.moved, [("/live/a.jsonl".to_owned(), "/archive/a.jsonl".to_owned())]);
+        assert_eq!(plan.gone, ["/live/b.jsonl"]);
+        let unread: Vec<_> = plan.unread.iter().map(|unread| unread.file.key()).collect();
+        assert_eq!(unread, ["/live/old.jsonl", "/live/new.jsonl"]);
+    }
+}

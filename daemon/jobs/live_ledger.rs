@@ -1,0 +1,67 @@
+//! Keeps the daemon's own ledger level with the logs, and records how that goes.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use tokio::time::timeout;
+
+use super::Jobs;
+use crate::{
+    ledger::{Failure, Place, Report, Scope},
+    progress::Reporter,
+    store::stages::{self, Stage},
+};
+
+/// How often to look for turns that have gone idle, when no log grows.
+const IDLE_CHECK: Duration = Duration::from_secs(20);
+/// While the ledger is blocked, each attempt reads the waiting logs again. So they space out.
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+
+impl Jobs {
+    pub async fn keep_ledger_live(self: Arc<Self>) -> Result<()> {
+        self.stop
+            .run_until_cancelled(async {
+                let mut retry = FIRST_RETRY;
+                loop {
+                    let outcome = self.ledger.keep_up().await.transpose();
+                    let succeeded = match &outcome {
+                        Some(outcome) => self.record_ledger(outcome.as_deref()).await,
+                        None => true,
+                    };
+                    if succeeded {
+                        retry = FIRST_RETRY;
+                        let _ = timeout(IDLE_CHECK, self.ingest.growth()).await;
+                    } else {
+                        tokio::time::sleep(retry).await;
+                        retry = IDLE_CHECK.min(retry * 2);
+                    }
+                }
+            })
+            .await;
+        Ok(())
+    }
+
+    pub async fn sync_ledger(
+        &self,
+        place: Place,
+        scope: Scope,
+        reporter: &Reporter,
+    ) -> Result<Report> {
+        let is_live = place.root == self.ledger.live_place().root;
+        let outcome = self.ledger.sync(place, scope, reporter).await;
+        if is_live {
+            self.record_ledger(outcome.as_ref().map(|report| &report.failures[..])).await;
+        }
+        outcome
+    }
+
+    /// Returns whether all went well.
+    async fn record_ledger(&self, outcome: Result<&[Failure], &anyhow::Error>) -> bool {
+        let error = match outcome {
+            Ok(failures) => failures.first().map(|failure| failure.error.clone()),
+            Err(error) => Some(format!("{error:#}")),
+        };
+        stages::record(&self.store, Stage::Ledger, error.as_deref()).await;
+        error.is_none()
+    }
+}

@@ -1,0 +1,173 @@
+//! The day files. They are the truth, other programs write them too, and we only ever append.
+
+use std::{
+    collections::HashMap,
+    fs::{self, File, OpenOptions},
+    io::{self, ErrorKind, Write},
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use itertools::Itertools;
+use tokio::task::spawn_blocking;
+
+use super::{
+    closeout::Blocker,
+    row::{INVALID_JSON, Row},
+};
+use crate::{
+    stamp::Stamp,
+    store::{
+        Store,
+        ledger_logs::LedgerId,
+        ledger_rows::{self, Day, Indexed},
+    },
+    tail::{Budget, Tail},
+};
+
+/// One transaction of an import.
+const STEP: Budget = Budget { bytes: 8 << 20, items: 4_000 };
+
+/// The sole right to append, among all daemons that share the folder.
+pub struct Pen {
+    data: PathBuf,
+    _lock: File,
+}
+
+impl Pen {
+    /// Creates the folder if need be. This blocks.
+    pub fn take(data: PathBuf) -> Result<Self, Blocker> {
+        let folder = fs::create_dir_all(&data)
+            .and_then(|()| File::open(&data))
+            .map_err(Blocker::at(&data))?;
+        // Some network file systems cannot lock a folder, and one daemon alone needs no lock.
+        let _ = folder.lock();
+        Ok(Self { data, _lock: folder })
+    }
+
+    /// Returns how many rows were written, and why any were not. This blocks.
+    pub fn append(self, rows: &[Row]) -> (usize, Result<(), Blocker>) {
+        let mut written = 0;
+        for (name, rows) in rows.iter().into_group_map_by(|row| row.day_file()) {
+            let path = self.data.join(name);
+            if let Err(error) = append_lines(&path, &rows) {
+                return (written, Err(Blocker { path, error }));
+            }
+            written += rows.len();
+        }
+        (written, Ok(()))
+    }
+}
+
+fn append_lines(path: &Path, rows: &[&Row]) -> io::Result<()> {
+    let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
+    let mut last = [b'\n'];
+    if let Some(end) = file.metadata()?.len().checked_sub(1) {
+        file.read_exact_at(&mut last, end)?;
+    }
+    // A torn last line would otherwise swallow the first of ours.
+    let mend = if last == [b'\n'] { "" } else { "\n" };
+    file.write_all(
+        format!("{mend}{}\n", rows.iter().map(|row| row.line()).format("\n")).as_bytes(),
+    )?;
+    // The log's cursor moves next, and a power cut must not leave it ahead of the rows.
+    file.sync_data()
+}
+
+/// Brings the index up to date with the folder. Writes nothing if nothing has changed.
+pub async fn import(store: &Store, ledger: LedgerId, data: &Path) -> Result<()> {
+    loop {
+        let folder = data.to_owned();
+        let (on_disk, known) =
+            tokio::join!(spawn_blocking(move || list(&folder)), ledger_rows::days(store, ledger));
+        let (mut changed, mut known) = (on_disk??, known?);
+        known.retain(|day| {
+            let current = day.caught_up && changed.get(&day.name) == Some(&day.cursor.stamp);
+            !(current && changed.remove(&day.name).is_some())
+        });
+        if changed.is_empty() && known.is_empty() {
+            return Ok(());
+        }
+        let folder = data.to_owned();
+        let step = spawn_blocking(move || {
+            read_step(&folder, changed.into_keys().sorted().collect(), known)
+        })
+        .await??;
+
+        let mut db = store.write().await?;
+        for name in &step.forgotten {
+            ledger_rows::forget_day(&mut db, ledger, name).await?;
+        }
+        for (day, rows) in &step.read {
+            ledger_rows::extend_day(&mut db, ledger, day, rows).await?;
+        }
+        db.commit().await?;
+        if !step.more {
+            return Ok(());
+        }
+    }
+}
+
+fn list(data: &Path) -> Result<HashMap<String, Stamp>, Blocker> {
+    let entries = match fs::read_dir(data) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(HashMap::new());
+        }
+        entries => entries.map_err(Blocker::at(data))?,
+    };
+    let day_file = |entry: fs::DirEntry| {
+        let name = entry
+            .file_name()
+            .into_string()
+            .ok()
+            .filter(|name| name.starts_with("ledger-") && name.ends_with(".md"))?;
+        Some((name, Stamp::of(&entry.path().metadata().ok().filter(fs::Metadata::is_file)?)))
+    };
+    Ok(entries.flatten().filter_map(day_file).collect())
+}
+
+#[derive(Default)]
+struct Step {
+    /// Deleted or rewritten.
+    forgotten: Vec<String>,
+    read: Vec<(Day, Vec<Indexed>)>,
+    more: bool,
+}
+
+fn read_step(data: &Path, changed: Vec<String>, known: Vec<Day>) -> Result<Step, Blocker> {
+    let (mut known, gone): (HashMap<_, _>, HashMap<_, _>) = known
+        .into_iter()
+        .map(|day| (day.name.clone(), day))
+        .partition(|(name, _)| changed.contains(name));
+    let (mut step, mut budget) =
+        (Step { forgotten: gone.into_keys().collect(), ..Step::default() }, STEP);
+    for name in changed {
+        let path = data.join(&name);
+        let tail = Tail::open(&path).map_err(Blocker::at(&path))?;
+        let mut day =
+            known.remove(&name).filter(|day| tail.continues(&day.cursor)).unwrap_or_else(|| {
+                step.forgotten.push(name.clone());
+                Day { name, ..Day::default() }
+            });
+        let mut rows = Vec::new();
+        let reading = tail.read(&mut day.cursor, &mut budget, |line, bytes| {
+            if !bytes.is_some_and(|bytes| bytes.trim_ascii().is_empty()) {
+                let bad = |problem| Indexed { line, problem: Some(problem), ..Indexed::default() };
+                rows.push(
+                    bytes
+                        .map_or(Err(INVALID_JSON), Row::parse)
+                        .map_or_else(bad, |row| row.indexed(line)),
+                );
+            }
+            1
+        });
+        day.caught_up = reading.map_err(Blocker::at(&path))?;
+        step.read.push((day, rows));
+        step.more = budget.is_spent();
+        if step.more {
+            break;
+        }
+    }
+    Ok(step)
+}

@@ -1,0 +1,150 @@
+//! Turns a log's lines into rows. Pure, and resumable between any two lines.
+//!
+//! What is derived never depends on when a log was read. Rows that are only due because a turn
+//! has gone quiet are offered apart, and leave no trace in the state.
+
+mod claude;
+mod codex;
+mod moment;
+
+use std::{collections::BTreeMap, path::Path};
+
+use serde::{Deserialize, Serialize};
+use stillroom::time::Time;
+
+use self::{claude::ClaudeTurns, codex::CodexTurns, moment::Moment};
+use super::{row::Row, skills::Skills};
+use crate::transcript::{self, Agent, Parser};
+
+#[derive(Serialize, Deserialize)]
+pub struct Deriver {
+    parser_version: i64,
+    parser: Parser,
+    turns: Turns,
+    /// How often each identity has occurred at its time. The oldest logs give all rows the same time.
+    repeats: BTreeMap<i64, (Time, usize)>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Turns {
+    Claude(Box<ClaudeTurns>),
+    Codex(Box<CodexTurns>),
+}
+
+/// A place in a log.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spot {
+    pub line: i64,
+    pub at: Time,
+}
+
+/// A row that the ledger may or may not hold yet.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub row: Row,
+    /// 2 for the second row of its log with this identity.
+    pub occurrence: usize,
+    /// For a start row: the message that ag-ledger would take for the turn's first.
+    pub opening: Option<Spot>,
+    /// For a start row: what to write instead if the turn already has another.
+    pub demoted: Option<Row>,
+}
+
+/// What deriving needs from outside the log.
+pub struct Setting<'a> {
+    pub path: &'a Path,
+    pub skills: &'a Skills,
+}
+
+impl Deriver {
+    pub fn new(agent: Agent, stem: &str) -> Self {
+        let turns = match agent {
+            Agent::Claude => Turns::Claude(Box::default()),
+            Agent::Codex => Turns::Codex(Box::default()),
+        };
+        let parser = Parser::new(agent, stem).with_remarks();
+        Self { parser_version: transcript::VERSION, parser, turns, repeats: BTreeMap::new() }
+    }
+
+    /// Returns nothing for a state that another version of the parser saved.
+    pub fn restore(saved: &str) -> Option<Self> {
+        serde_json::from_str(saved)
+            .ok()
+            .filter(|deriver: &Self| deriver.parser_version == transcript::VERSION)
+    }
+
+    pub fn read_line(&mut self, line: i64, bytes: &[u8], setting: &Setting) -> Vec<Candidate> {
+        // Ingest counts the damaged lines.
+        let _ = self.parser.read_line(bytes);
+        let mut moments = Vec::new();
+        for remark in self.parser.take_remarks() {
+            let Some(at) = remark.at else { continue };
+            let spot = Spot { line, at };
+            match &mut self.turns {
+                Turns::Claude(turns) => {
+                    moments.extend(turns.hear(remark.said, spot, self.parser.session()))
+                }
+                Turns::Codex(turns) => moments.extend(turns.hear(
+                    remark.said,
+                    spot,
+                    self.parser.session(),
+                    setting.skills,
+                )),
+            }
+        }
+        if moments.is_empty() {
+            return Vec::new();
+        }
+        // Nobody wants the parser's turns here, and they must not pile up.
+        self.parser.take_changes();
+        let mut candidates = Vec::new();
+        for moment in moments {
+            let candidate = self.candidate(&moment, setting.path);
+            let at = moment.identifying_time();
+            self.repeats.retain(|_, &mut (other, _)| other >= at);
+            self.repeats.extend(candidate.row.identity().zip(Some((at, candidate.occurrence))));
+            candidates.push(candidate);
+        }
+        candidates
+    }
+
+    /// The rows that are due if nothing more is written.
+    pub fn waiting(&self, setting: &Setting) -> Vec<Candidate> {
+        let moments = match &self.turns {
+            Turns::Claude(turns) => turns.clone().close(),
+            Turns::Codex(turns) => turns.clone().close(setting.skills),
+        };
+        // A copy of the log may stop short of the rows already written from the whole.
+        moments
+            .iter()
+            .map(|moment| Candidate { demoted: None, ..self.candidate(moment, setting.path) })
+            .collect()
+    }
+
+    /// Whether the log says that the agent has stopped, so that waiting rows need not wait.
+    pub fn has_stopped(&self) -> bool {
+        matches!(&self.turns, Turns::Codex(turns) if turns.stopped)
+    }
+
+    fn candidate(&self, moment: &Moment, path: &Path) -> Candidate {
+        let agent = match self.turns {
+            Turns::Claude(_) => Agent::Claude,
+            Turns::Codex(_) => Agent::Codex,
+        };
+        let row = moment.row(agent, path);
+        let earlier = row
+            .identity()
+            .and_then(|identity| self.repeats.get(&identity))
+            .map_or(0, |&(_, count)| count);
+        let demoted = moment.demoted().map(|moment| moment.row(agent, path));
+        Candidate {
+            row,
+            occurrence: earlier + 1,
+            opening: moment.start.as_ref().map(|start| start.opening),
+            demoted,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

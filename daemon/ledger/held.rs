@@ -1,0 +1,110 @@
+//! Decides whether the ledger already holds a row. Pure.
+//!
+//! Our rows carry exact times. ag-ledger's have only a local minute in an unknown zone, so they
+//! are recognised by their line in the log or, once that has shifted, by their text.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::{NaiveDateTime, Timelike};
+
+use super::{
+    derive::Candidate,
+    row::{Kind, Row},
+};
+
+#[derive(Debug)]
+pub enum Verdict {
+    New(Row),
+    Present,
+    /// The state file says that it was written once, so someone has removed it.
+    Removed,
+}
+
+/// The rows of a ledger that some candidates might repeat.
+#[derive(Default)]
+pub struct Held {
+    /// The messages of our rows, by identity.
+    ours: HashMap<i64, Vec<String>>,
+    inherited: Vec<Row>,
+    keys: HashSet<String>,
+}
+
+impl Held {
+    pub fn add(&mut self, row: &Row) {
+        self.keys.extend(row.text("source_key").map(str::to_owned));
+        match row.identity() {
+            Some(identity) => self.ours.entry(identity).or_default().push(message(row).to_owned()),
+            None => self.inherited.push(row.clone()),
+        }
+    }
+
+    /// Judges a candidate, and counts a new row as held. `emitted` says if the state file has a key.
+    pub fn admit(&mut self, candidate: Candidate, emitted: impl Fn(&str) -> bool) -> Verdict {
+        let Candidate { row, occurrence, opening, demoted } = candidate;
+        let twins = row.identity().and_then(|identity| self.ours.get(&identity));
+        let twin = twins.and_then(|twins| twins.get(occurrence - 1));
+        if twin.is_some_and(|twin| twin == message(&row))
+            || self.inherited.iter().any(|old| covers(old, &row))
+        {
+            return Verdict::Present;
+        }
+        let opened = |old: &Row| {
+            opening.is_some_and(|opening| is_at(old, &row, opening.line, opening.at.naive_utc()))
+        };
+        let started_by_ag_ledger = self.inherited.iter().any(opened);
+        if twin.is_some() || started_by_ag_ledger {
+            // The turn has its start row. One from ag-ledger differs from ours only by its markup.
+            let adds_nothing = started_by_ag_ledger && row.text("source_role") == Some("user");
+            return match demoted.filter(|_| !adds_nothing) {
+                Some(row) => self
+                    .admit(Candidate { row, occurrence: 1, opening: None, demoted: None }, emitted),
+                None => Verdict::Present,
+            };
+        }
+        let key = row.text("source_key").unwrap_or_default();
+        if !self.keys.contains(key) && emitted(key) {
+            return Verdict::Removed;
+        }
+        // A migration shifts lines, and a new message can land on one that an older row names.
+        let mut keys =
+            [key.to_owned()].into_iter().chain((2..).map(|number| format!("{key}#{number}")));
+        let free = keys.find(|key| !self.keys.contains(key));
+        let row = row.with("source_key", free);
+        self.add(&row);
+        Verdict::New(row)
+    }
+}
+
+fn message(row: &Row) -> &str {
+    row.text("msg").unwrap_or_default()
+}
+
+/// Whether a row that ag-ledger wrote stands for one of ours.
+fn covers(old: &Row, new: &Row) -> bool {
+    let same = |key| old.text(key) == new.text(key);
+    let (line, turn) = ("source_line", "source_turn_index");
+    // A migration drops undone turns, so a turn's number can fall but never rise.
+    let same_text = same("session")
+        && same("entry_kind")
+        && same("msg")
+        && old.number(turn) >= new.number(turn);
+    // ag-ledger wrote no end for an answer without a phase. Its past is left as it recorded it.
+    let unphased =
+        new.text("entry_kind") == Some(Kind::End.name()) && new.text("source_phase").is_none();
+    is_at(old, new, new.number(line).unwrap_or_default(), new.time)
+        || same_text && could_be_the_same_minute(old.time, new.time)
+        || unphased && old.source_log() == new.source_log() && old.number(line) > new.number(line)
+}
+
+/// Whether `old` is of the same kind as `new`, and from this line of the same log.
+fn is_at(old: &Row, new: &Row, line: i64, time: NaiveDateTime) -> bool {
+    old.number("source_line") == Some(line)
+        && old.text("entry_kind") == new.text("entry_kind")
+        && could_be_the_same_minute(old.time, time)
+        && old.source_log() == new.source_log()
+}
+
+/// Time zones differ by whole quarters of an hour, and by at most 26 hours.
+fn could_be_the_same_minute(one: NaiveDateTime, other: NaiveDateTime) -> bool {
+    one.minute() % 15 == other.minute() % 15 && (one - other).num_hours().abs() <= 26
+}

@@ -1,0 +1,131 @@
+//! What happened: an append-only record in ag-ledger's files, derived from the logs with no model.
+//!
+//! A request may name any ledger. The daemon keeps its own one live.
+
+mod closeout;
+mod day_files;
+mod derive;
+mod follow;
+mod held;
+mod query;
+mod row;
+mod skills;
+mod state_file;
+mod sync;
+
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use chrono::Utc;
+use tokio::{sync::Mutex, task::spawn_blocking};
+
+pub use self::{
+    closeout::{Closeout, Failure, State},
+    query::{Filter, PAGE},
+    row::Row,
+    sync::{Report, Scope, sources_for},
+};
+use self::{
+    day_files::Pen,
+    skills::{Invocation, Trigger},
+};
+use crate::{
+    config::ConfigFile,
+    paths::resolve_links,
+    redact::redact,
+    store::{
+        Store,
+        ledger_logs::{self, LedgerId},
+    },
+};
+
+pub struct Ledger {
+    store: Store,
+    config: Arc<ConfigFile>,
+    /// Held for a whole pass over the logs.
+    deriving: Mutex<()>,
+    /// Held while day files are imported, and from an import to the append that relies on it.
+    files: Mutex<()>,
+    /// Closeouts whose state file could not be written. Without them no such blocker would become stable.
+    unstored: Mutex<HashMap<PathBuf, Closeout>>,
+}
+
+/// Where a ledger is, with symbolic links resolved.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub root: PathBuf,
+    pub state_file: PathBuf,
+}
+
+impl Place {
+    fn data(&self) -> PathBuf {
+        self.root.join("data")
+    }
+}
+
+/// A ledger that the index knows.
+struct Book {
+    id: LedgerId,
+    place: Place,
+}
+
+/// A row that someone adds by hand.
+pub struct Note {
+    pub workspace: String,
+    pub session: String,
+    pub message: String,
+    pub skill: String,
+    pub mode: String,
+    pub parent_session: String,
+}
+
+impl Ledger {
+    pub fn new(store: Store, config: Arc<ConfigFile>) -> Self {
+        Self {
+            store,
+            config,
+            deriving: Mutex::default(),
+            files: Mutex::default(),
+            unstored: Mutex::default(),
+        }
+    }
+
+    /// Fills in what a request left out.
+    pub fn place(&self, root: Option<PathBuf>, state_file: Option<PathBuf>) -> Place {
+        let root = resolve_links(&root.unwrap_or_else(|| self.config.current().ledger.clone()));
+        Place {
+            state_file: resolve_links(
+                &state_file.unwrap_or_else(|| root.join("state/sync-state.json")),
+            ),
+            root,
+        }
+    }
+
+    pub fn live_place(&self) -> Place {
+        self.place(None, None)
+    }
+
+    /// Needs no lock of ours and no database: the row is indexed by whatever reads the ledger next.
+    pub async fn append(&self, place: Place, note: Note) -> Result<Row> {
+        let given =
+            |text: &str| Some(redact(text.trim()).into_owned()).filter(|text| !text.is_empty());
+        let invocation = given(&note.skill)
+            .map(|skill| Invocation { skills: vec![skill], trigger: Trigger::Explicit });
+        let row =
+            Row::new(Utc::now(), &note.workspace, &note.session, &redact(note.message.trim()))
+                .with("invoked_skill", given(&note.skill))
+                .with("mode", given(&note.mode))
+                .with("parent_session_id", given(&note.parent_session))
+                .with_skills(invocation.as_ref());
+        let rows = [row.clone()];
+        spawn_blocking(move || Pen::take(place.data())?.append(&rows).1).await??;
+        Ok(row)
+    }
+
+    async fn book(&self, place: Place) -> Result<Book> {
+        Ok(Book {
+            id: ledger_logs::register(&self.store, &place.root.to_string_lossy()).await?,
+            place,
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! `filter`: the rows that match, as the day files stand at this moment.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use itertools::Itertools;
+use tokio::task::spawn_blocking;
+
+use super::{Ledger, Place, Row};
+use crate::{
+    fault::Warning,
+    paths::resolve_links,
+    store::ledger_rows::{self, Conditions, RowKey},
+};
+
+/// The rows that are in memory at once.
+pub const PAGE: usize = 500;
+
+pub struct Filter {
+    pub conditions: Conditions,
+    pub workspace: Option<String>,
+    /// What a relative workspace counts from.
+    pub cwd: PathBuf,
+    pub keywords: Vec<String>,
+    /// Keeps the last so many.
+    pub limit: Option<usize>,
+}
+
+impl Ledger {
+    /// The keys of the matching rows, for [`Self::rows`], and the lines that are no rows.
+    pub async fn filter(
+        &self,
+        place: Place,
+        filter: Filter,
+    ) -> Result<(Vec<RowKey>, Vec<Warning>)> {
+        let Filter { mut conditions, workspace, cwd, keywords, limit } = filter;
+        let book = self.book(place).await?;
+        self.import(&book).await?;
+        if let Some(wanted) = workspace {
+            let (known, home) = (
+                ledger_rows::workspaces(&self.store, book.id).await?,
+                self.config.home().to_owned(),
+            );
+            conditions.workspaces =
+                Some(spawn_blocking(move || same_folders(&wanted, known, &cwd, &home)).await?);
+        }
+        let (mut keys, problems) = tokio::try_join!(
+            ledger_rows::matching(&self.store, book.id, &conditions),
+            ledger_rows::problems(&self.store, book.id)
+        )?;
+        let limit = limit.unwrap_or(usize::MAX);
+        if !keywords.is_empty() {
+            keys = self.last_with_words(&keys, &keywords, limit).await?;
+        }
+        keys.drain(..keys.len().saturating_sub(limit));
+        let data = book.place.data();
+        let warning =
+            |(name, line, problem)| Warning::new(data.join(format!("{name}:{line}")), problem);
+        Ok((keys, problems.into_iter().map(warning).collect()))
+    }
+
+    pub async fn rows(&self, keys: &[RowKey]) -> Result<Vec<(RowKey, Row)>> {
+        let texts = ledger_rows::texts(&self.store, keys).await?;
+        Ok(texts
+            .into_iter()
+            .filter_map(|(key, text)| Some((key, Row::parse(text.as_bytes()).ok()?)))
+            .collect())
+    }
+
+    /// Goes backwards, to stop as soon as there are enough.
+    async fn last_with_words(
+        &self,
+        keys: &[RowKey],
+        keywords: &[String],
+        enough: usize,
+    ) -> Result<Vec<RowKey>> {
+        let words = keywords
+            .iter()
+            .flat_map(|keyword| keyword.split_whitespace())
+            .map(str::to_lowercase)
+            .collect_vec();
+        let has_all = |row: &Row| {
+            let text =
+                ["msg", "request"].iter().filter_map(|key| row.text(key)).join("\n").to_lowercase();
+            words.iter().all(|word| text.contains(word))
+        };
+        let mut found = Vec::new();
+        for page in keys.rchunks(PAGE) {
+            found.extend(
+                self.rows(page)
+                    .await?
+                    .iter()
+                    .rev()
+                    .filter(|(_, row)| has_all(row))
+                    .map(|&(key, _)| key),
+            );
+            if found.len() >= enough {
+                break;
+            }
+        }
+        found.reverse();
+        Ok(found)
+    }
+}
+
+/// Those of `known` that name the same folder as `wanted`. This blocks.
+fn same_folders(wanted: &str, mut known: Vec<String>, cwd: &Path, home: &Path) -> Vec<String> {
+    let resolve = |path: &str| {
+        resolve_links(
+            &Path::new(path)
+                .strip_prefix("~")
+                .map_or_else(|_| cwd.join(path), |rest| home.join(rest)),
+        )
+    };
+    let folder = resolve(wanted);
+    known.retain(|workspace| workspace == wanted || resolve(workspace) == folder);
+    known
+}

@@ -1,0 +1,200 @@
+//! A row of the ledger: one JSON object, whose keys keep their order and may be anyone's.
+
+use std::path::Path;
+
+use chrono::{Local, NaiveDateTime};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use stillroom::{spaced_json, time::Time};
+
+use super::skills::Invocation;
+use crate::{digest, store::ledger_rows::Indexed, transcript::Agent};
+
+const TIME_FORMAT: &str = "%Y-%m-%d %H:%M";
+
+/// Why a line is no row, in the words of ag-ledger's warnings.
+pub const INVALID_JSON: &str = "invalid JSON";
+const NO_TIME: &str = "entry without valid time";
+const INVALID_TIME: &str = "entry with invalid time";
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    fields: Map<String, Value>,
+    /// Local wall-clock time.
+    pub time: NaiveDateTime,
+}
+
+/// Despite their names, these are the parts of a turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    Start,
+    Notable,
+    End,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Start => "session_start",
+            Self::Notable => "notable_change",
+            Self::End => "session_end",
+        }
+    }
+}
+
+impl Row {
+    pub fn new(at: Time, workspace: &str, session: &str, message: &str) -> Self {
+        let time = at.with_timezone(&Local).naive_local();
+        let row = Self { fields: Map::new(), time };
+        row.with("time", time.format(TIME_FORMAT).to_string())
+            .with("workspace", workspace)
+            .with("session", session)
+            .with("msg", message)
+    }
+
+    pub fn parse(line: &[u8]) -> Result<Self, &'static str> {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let fields: Map<_, _> = serde_json::from_slice(line).map_err(|_| INVALID_JSON)?;
+        let time = fields.get("time").and_then(Value::as_str).ok_or(NO_TIME)?;
+        let time =
+            NaiveDateTime::parse_from_str(time.trim(), TIME_FORMAT).map_err(|_| INVALID_TIME)?;
+        Ok(Self { fields, time })
+    }
+
+    /// Adds a key. An absent value is left out, never written as `null`.
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        match value.into() {
+            Value::Null => {}
+            value => drop(self.fields.insert(key.to_owned(), value)),
+        }
+        self
+    }
+
+    pub fn with_skills(self, invocation: Option<&Invocation>) -> Self {
+        let Some(Invocation { skills, trigger }) = invocation else { return self };
+        self.with("invoked_skill", skills.first().cloned())
+            .with("invoked_skills", skills.clone())
+            .with("invocation_trigger", trigger.name())
+    }
+
+    /// The row in the day files' style, without a line break.
+    pub fn line(&self) -> String {
+        spaced_json::to_string(&self.fields)
+    }
+
+    pub fn day_file(&self) -> String {
+        self.time.format("ledger-%Y-%m-%d.md").to_string()
+    }
+
+    pub fn padded_time(&self) -> String {
+        self.time.format(TIME_FORMAT).to_string()
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.fields.get(key)?.as_str()
+    }
+
+    pub fn number(&self, key: &str) -> Option<i64> {
+        self.fields.get(key)?.as_i64()
+    }
+
+    pub fn skills(&self) -> Vec<String> {
+        let listed =
+            self.fields.get("invoked_skills").and_then(Value::as_array).into_iter().flatten();
+        let mut skills: Vec<_> = listed.filter_map(Value::as_str).collect();
+        skills.extend(self.text("invoked_skill").filter(|first| !skills.contains(first)));
+        skills.into_iter().map(str::to_owned).collect()
+    }
+
+    /// ag-ledger derived rows from Codex alone, and did not say so.
+    pub fn agent(&self) -> Option<Agent> {
+        match self.text("agent") {
+            Some(name) => Agent::ALL.into_iter().find(|agent| agent.name() == name),
+            None => self.text("source_key").map(|_| Agent::Codex),
+        }
+    }
+
+    /// What recognises a row that we derived, whatever became of its log or of the time zone.
+    ///
+    /// A turn has one start row, so that goes by the request. Claude Code's turn ids also hold
+    /// across forks, which copy turns into another session.
+    pub fn identity(&self) -> Option<i64> {
+        let (kind, scope) =
+            (self.text("entry_kind")?, self.text("source_turn_id").or(self.text("session"))?);
+        let (time, text) = match self.text("request_time") {
+            Some(time) => (time, ""),
+            None => (self.text("source_time")?, self.text("msg")?),
+        };
+        Some(digest::number([scope, kind, time, text].join("\0")))
+    }
+
+    pub fn source_log(&self) -> Option<i64> {
+        self.text("source_key")
+            .and(self.text("source_path"))
+            .map(|path| log_number(Path::new(path)))
+    }
+
+    pub fn indexed(&self, line: i64) -> Indexed {
+        let text = |key| self.text(key).map(str::to_owned);
+        Indexed {
+            line,
+            problem: None,
+            time: Some(self.padded_time()),
+            session: text("session"),
+            workspace: text("workspace"),
+            kind: text("entry_kind").or(Some("manual".to_owned())),
+            agent: self.agent(),
+            mode: text("mode"),
+            parent: text("parent_session_id"),
+            skills: self.skills(),
+            identity: self.identity(),
+            source_log: self.source_log(),
+            source_line: self.number("source_line"),
+            text: self.line(),
+        }
+    }
+}
+
+/// Stands for a log's file name, which survives moving and compressing it.
+pub fn log_number(path: &Path) -> i64 {
+    digest::number(path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(".zst"))
+}
+
+/// One line of at most `limit` characters, cut as ag-ledger does.
+pub fn cut(text: &str, limit: usize) -> String {
+    let is_space =
+        |character: char| character.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&character);
+    let words = text.split(is_space).filter(|word| !word.is_empty());
+    let line: String =
+        words.flat_map(|word| [" ", word]).skip(1).flat_map(str::chars).take(limit + 1).collect();
+    if line.chars().count() <= limit {
+        return line;
+    }
+    format!("{}...", line.chars().take(limit - 3).collect::<String>().trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cutting_counts_characters_and_drops_a_trailing_space() {
+        assert_eq!(cut(" a\u{1c}\n b ", 3), "a b");
+        assert_eq!(cut("金額は 整数です", 7), "金額は...");
+    }
+
+    #[test]
+    fn a_foreign_row_keeps_its_keys_and_takes_our_style() {
+        let row = Row::parse("\u{feff}{\"z\":[1,\"é\"],\"time\":\"2026-3-5 9:07\"}\r\n".as_bytes())
+            .unwrap();
+        assert_eq!(row.line(), r#"{"z": [1, "\u00e9"], "time": "2026-3-5 9:07"}"#);
+        assert_eq!(row.padded_time(), "2026-03-05 09:07");
+    }
+
+    #[test]
+    fn each_kind_of_bad_line_is_named() {
+        let problems = ["[1]", r#"{"time": 1}"#, r#"{"time": "noon"}"#]
+            .map(|line| Row::parse(line.as_bytes()).unwrap_err());
+        assert_eq!(problems, [INVALID_JSON, NO_TIME, INVALID_TIME]);
+    }
+}

@@ -1,0 +1,113 @@
+//! ag-ledger's `sync-state.json`: the last closeout, and what each log has yielded.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::{self, OpenOptions},
+    io::{ErrorKind, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::closeout::{Blocker, Closeout};
+use crate::{fault::Fault, stamp::Stamp};
+
+const VERSION: u64 = 1;
+
+/// The fields are in the file's order.
+#[derive(Serialize)]
+pub struct StateFile {
+    pub closeout: Closeout,
+    pub files: BTreeMap<String, Entry>,
+    version: u64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Entry {
+    pub emitted_source_keys: BTreeSet<String>,
+    pub mtime_ns: i64,
+    pub size: i64,
+}
+
+impl Entry {
+    pub fn matches(&self, stamp: Stamp) -> bool {
+        (self.size, self.mtime_ns) == (stamp.size, stamp.modified_ns)
+    }
+}
+
+impl Default for StateFile {
+    fn default() -> Self {
+        Self { closeout: Closeout::before_any_sync(), files: BTreeMap::new(), version: VERSION }
+    }
+}
+
+impl StateFile {
+    /// Returns nothing if there is no such file. This blocks.
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        match fs::read(path) {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory
+                ) =>
+            {
+                Ok(None)
+            }
+            bytes => Self::parse(
+                &bytes.with_context(|| format!("cannot read {}", path.display()))?,
+                path,
+            )
+            .map(Some),
+        }
+    }
+
+    fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
+        let invalid = |what| Fault::Invalid(format!("{what} in {}", path.display()));
+        let mut state: Value =
+            serde_json::from_slice(bytes).map_err(|_| invalid("Invalid sync state JSON"))?;
+        ensure!(
+            state["version"] == VERSION && state["files"].is_object(),
+            invalid("Unsupported sync state format")
+        );
+        let files: BTreeMap<String, Value> = serde_json::from_value(state["files"].take())?;
+        let closeout = Closeout::deserialize(&state["closeout"])
+            .ok()
+            .filter(|closeout| !closeout.reason.is_empty());
+        Ok(Self {
+            closeout: closeout.unwrap_or_else(Closeout::before_any_sync),
+            // An entry that makes no sense only has its log read again.
+            files: files
+                .into_iter()
+                .filter_map(|(path, entry)| Some((path, serde_json::from_value(entry).ok()?)))
+                .collect(),
+            version: VERSION,
+        })
+    }
+
+    /// Replaces the file in one step. This blocks.
+    pub fn write(&self, path: &Path) -> Result<(), Blocker> {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder).map_err(Blocker::at(folder))?;
+        // Opened by hand, since `tempfile` hides the error number that a closeout is made from.
+        let create = |temporary: &Path| {
+            OpenOptions::new().write(true).create_new(true).mode(0o600).open(temporary)
+        };
+        let replace = || {
+            let mut file = tempfile::Builder::new().make_in(folder, create)?;
+            file.as_file_mut()
+                .write_all(&[&serde_json::to_vec_pretty(self)?[..], b"\n"].concat())?;
+            file.as_file().sync_data()?;
+            file.persist(path)?;
+            Ok(())
+        };
+        replace().map_err(Blocker::at(path))
+    }
+
+    pub fn has_emitted(&self, log: &str, key: &str) -> bool {
+        self.files.get(log).is_some_and(|entry| entry.emitted_source_keys.contains(key))
+    }
+}

@@ -1,0 +1,112 @@
+//! Finds the logs on disk.
+
+use std::{
+    collections::HashMap,
+    ffi::OsStr,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use walkdir::WalkDir;
+
+use crate::{
+    config::Source, fault::Warning, paths::resolve_links, stamp::Stamp, transcript::Agent,
+};
+
+/// Claude Code spills tool output here, and some of that is JSON Lines too.
+const TOOL_OUTPUT_FOLDER: &str = "tool-results";
+
+/// A source folder as it stands now.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Root {
+    pub agent: Agent,
+    /// With symbolic links resolved, which is how file events name it.
+    pub folder: PathBuf,
+    /// Nothing while the folder is missing. A new number means that it was replaced.
+    pub inode: Option<i64>,
+}
+
+impl Root {
+    pub fn of(source: &Source) -> Self {
+        let folder = resolve_links(&source.folder);
+        Self {
+            agent: source.agent,
+            inode: Stamp::read(&folder).ok().map(|stamp| stamp.inode),
+            folder,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct LogFile {
+    pub path: PathBuf,
+    pub agent: Agent,
+    pub stamp: Stamp,
+}
+
+impl LogFile {
+    /// The log at a path, if there is one and it counts.
+    pub fn at(path: &Path, agent: Agent) -> Option<Self> {
+        let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
+        // While Codex compresses or restores a rollout both forms exist, and the plain one counts.
+        let shadowed = is_compressed(path) && path.with_extension("").exists();
+        (!shadowed).then(|| Self { path: path.to_owned(), agent, stamp: Stamp::of(&metadata) })
+    }
+
+    /// The name that the index knows it by.
+    pub fn key(&self) -> String {
+        self.path.to_string_lossy().into_owned()
+    }
+}
+
+pub(super) fn is_compressed(path: &Path) -> bool {
+    path.extension() == Some(OsStr::new("zst"))
+}
+
+/// A log's file name without its extensions, or nothing if the path is not that of a log.
+pub fn log_stem(path: &Path) -> Option<&str> {
+    let name = path.file_name()?.to_str()?;
+    let stem = name.strip_suffix(".zst").unwrap_or(name).strip_suffix(".jsonl")?;
+    (!path.parent()?.ends_with(TOOL_OUTPUT_FOLDER)).then_some(stem)
+}
+
+#[derive(Default)]
+pub struct Survey {
+    pub files: HashMap<String, LogFile>,
+    /// Folders that are missing or unreadable. A log under one of them is not known to be gone.
+    pub unseen: Vec<PathBuf>,
+    pub warnings: Vec<Warning>,
+}
+
+pub fn survey(roots: &[Root]) -> Survey {
+    let mut survey = Survey::default();
+    for root in roots {
+        if root.inode.is_none() {
+            survey.unseen.push(root.folder.clone());
+            continue;
+        }
+        let walk = WalkDir::new(&root.folder).follow_links(true).into_iter();
+        for entry in walk.filter_entry(|entry| entry.file_name() != TOOL_OUTPUT_FOLDER) {
+            match entry {
+                Ok(entry) if log_stem(entry.path()).is_some() => {
+                    survey.files.extend(
+                        LogFile::at(entry.path(), root.agent).map(|file| (file.key(), file)),
+                    );
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    if let Some(cause) =
+                        error.io_error().filter(|cause| cause.kind() != ErrorKind::NotFound)
+                    {
+                        let path = error.path().unwrap_or(&root.folder);
+                        survey
+                            .warnings
+                            .push(Warning::new(path, format!("cannot be listed: {cause}")));
+                        survey.unseen.push(path.to_owned());
+                    }
+                }
+            }
+        }
+    }
+    survey
+}

@@ -1,0 +1,176 @@
+//! Reads files of JSON Lines that other programs append to, move, compress and rewrite.
+
+mod find;
+
+use std::{
+    fs::{File, Metadata},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+    os::unix::fs::FileExt,
+    path::Path,
+};
+
+use chrono::{TimeDelta, Utc};
+use stillroom::time::Time;
+
+pub use self::find::{LogFile, Root, Survey, log_stem, survey};
+use crate::{digest, stamp::Stamp};
+
+/// Codex has written lines of over 50 MiB, by repeating images.
+const MOST_LINE_BYTES: u64 = 128 << 20;
+const BUFFER_BYTES: usize = 256 << 10;
+const FINGERPRINT_BYTES: u64 = 1024;
+const IDLE: TimeDelta = TimeDelta::minutes(10);
+
+/// How far a file has been read.
+#[derive(Clone, Debug, Default, sqlx::FromRow)]
+pub struct Cursor {
+    /// The file as it stood then.
+    #[sqlx(flatten)]
+    pub stamp: Stamp,
+    /// In a compressed file, this counts unpacked bytes.
+    pub offset: i64,
+    /// Line breaks before the offset.
+    pub lines: i64,
+    /// A digest of bytes before the offset, which a rewrite would change.
+    pub fingerprint: String,
+}
+
+/// How much may be read before the result is committed, and other files get their turn.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub bytes: u64,
+    /// Whatever the reader keeps in memory.
+    pub items: usize,
+}
+
+impl Budget {
+    pub fn is_spent(self) -> bool {
+        self.bytes == 0 || self.items == 0
+    }
+}
+
+/// An open file.
+pub struct Tail {
+    handle: File,
+    metadata: Metadata,
+    compressed: bool,
+}
+
+impl Tail {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let handle = File::open(path)?;
+        Ok(Self { metadata: handle.metadata()?, handle, compressed: find::is_compressed(path) })
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        Stamp::of(&self.metadata)
+    }
+
+    /// Whether the file can only have grown since the cursor was saved.
+    pub fn continues(&self, cursor: &Cursor) -> bool {
+        let (now, then) = (self.stamp(), cursor.stamp);
+        let grown = now.inode == then.inode && now.size > then.size && !self.compressed;
+        now == then
+            || grown
+                && self.fingerprint(cursor.offset).is_ok_and(|print| print == cursor.fingerprint)
+    }
+
+    /// Hands over the lines after the cursor, and says whether the end was reached.
+    ///
+    /// `take` gets each line's number, and its bytes unless it is too long. It returns how many
+    /// items it kept. The cursor follows the lines handed over, also when reading fails.
+    pub fn read(
+        &self,
+        cursor: &mut Cursor,
+        budget: &mut Budget,
+        take: impl FnMut(i64, Option<&[u8]>) -> usize,
+    ) -> io::Result<bool> {
+        let outcome = self.read_lines(cursor, budget, take);
+        cursor.stamp = self.stamp();
+        cursor.fingerprint = self.fingerprint(cursor.offset).unwrap_or_default();
+        outcome
+    }
+
+    fn read_lines(
+        &self,
+        cursor: &mut Cursor,
+        budget: &mut Budget,
+        mut take: impl FnMut(i64, Option<&[u8]>) -> usize,
+    ) -> io::Result<bool> {
+        let mut source =
+            BufReader::with_capacity(BUFFER_BYTES, self.bytes_from(cursor.offset.cast_unsigned())?);
+        let mut line = Vec::new();
+        // Resuming a compressed file means unpacking its start again, so only memory limits its stretch.
+        while (self.compressed || budget.bytes > 0) && budget.items > 0 {
+            let Line { bytes, ended, too_long } = next_line(&mut source, &mut line)?;
+            if !ended && (too_long || !is_whole_record(&line)) {
+                // Half a line is not yet a line.
+                return Ok(true);
+            }
+            let kept = take(cursor.lines + 1, (!too_long).then_some(&line));
+            cursor.lines += i64::from(ended);
+            cursor.offset += bytes.cast_signed();
+            *budget = Budget {
+                bytes: budget.bytes.saturating_sub(bytes),
+                items: budget.items.saturating_sub(kept),
+            };
+        }
+        Ok(false)
+    }
+
+    fn bytes_from(&self, offset: u64) -> io::Result<Box<dyn Read + '_>> {
+        let mut handle = &self.handle;
+        if !self.compressed {
+            handle.seek(SeekFrom::Start(offset))?;
+            return Ok(Box::new(handle));
+        }
+        handle.rewind()?;
+        let mut decoder = zstd::Decoder::new(handle)?;
+        io::copy(&mut decoder.by_ref().take(offset), &mut io::sink())?;
+        Ok(Box::new(decoder))
+    }
+
+    /// A digest of the file's first bytes and of those just before `offset`.
+    fn fingerprint(&self, offset: i64) -> io::Result<String> {
+        let length = offset.cast_unsigned().min(FINGERPRINT_BYTES);
+        let mut bytes = vec![0; 2 * length as usize];
+        let (head, tail) = bytes.split_at_mut(length as usize);
+        self.handle.read_exact_at(head, 0)?;
+        self.handle.read_exact_at(tail, offset.cast_unsigned() - length)?;
+        Ok(digest::short(bytes))
+    }
+}
+
+/// When a log will have been quiet for long enough to have ended its turn. A killed agent writes no end.
+pub fn idle_at(log: Stamp) -> Time {
+    log.modified().min(Utc::now()) + IDLE
+}
+
+/// Whether a last line that has no line break yet is nevertheless complete.
+fn is_whole_record(line: &[u8]) -> bool {
+    line.ends_with(b"}") && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
+}
+
+struct Line {
+    bytes: u64,
+    /// Whether a line break follows.
+    ended: bool,
+    too_long: bool,
+}
+
+fn next_line(source: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Line> {
+    let mut bytes = 0;
+    loop {
+        line.clear();
+        let piece = source.take(MOST_LINE_BYTES).read_until(b'\n', line)? as u64;
+        bytes += piece;
+        let ended = line.ends_with(b"\n");
+        if ended || piece < MOST_LINE_BYTES {
+            return Ok(Line { bytes, ended, too_long: bytes > piece });
+        }
+    }
+}
