@@ -2,9 +2,12 @@
 
 use std::{ffi::OsString, path::Path};
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::{args::Args, output::Printer};
+use crate::{
+    args::{Args, Command, ledger::Ledger},
+    output::Printer,
+};
 
 /// The others still work through the link, but its help leaves them out.
 const KNOWBREW_COMMANDS: [&str; 10] = [
@@ -24,6 +27,7 @@ const KNOWBREW_COMMANDS: [&str; 10] = [
 pub enum Tool {
     Stillroom,
     Knowbrew,
+    AgLedger,
 }
 
 impl Tool {
@@ -31,6 +35,7 @@ impl Tool {
     pub fn called(words: &[OsString]) -> Self {
         match words.first().and_then(|program| Path::new(program).file_name()?.to_str()) {
             Some("knowbrew") => Self::Knowbrew,
+            Some("ag-ledger") => Self::AgLedger,
             _ => Self::Stillroom,
         }
     }
@@ -39,17 +44,25 @@ impl Tool {
         match self {
             Self::Stillroom => "stillroom",
             Self::Knowbrew => "knowbrew",
+            Self::AgLedger => "ag-ledger",
         }
     }
 
     pub fn parse(self, words: Vec<OsString>) -> Result<Args, clap::Error> {
-        let command = if self == Self::Knowbrew { knowbrew() } else { Args::command() };
+        let command = match self {
+            Self::Stillroom => Args::command(),
+            Self::Knowbrew => knowbrew(),
+            Self::AgLedger => {
+                let command = Command::Ledger(Ledger::try_parse_from(words)?);
+                return Ok(Args::plain(command));
+            }
+        };
         Args::from_arg_matches_mut(&mut command.try_get_matches_from(words)?)
     }
 
-    /// knowbrew prints the same on a terminal as into a pipe.
+    /// The replaced tools print the same on a terminal as into a pipe.
     pub fn printer(self, json: bool) -> Printer {
-        if self == Self::Knowbrew && !json { Printer::Pipe } else { Printer::new(json) }
+        if self != Self::Stillroom && !json { Printer::Pipe } else { Printer::new(json) }
     }
 }
 

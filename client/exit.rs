@@ -1,6 +1,7 @@
 //! How a run ends: the message and the exit code.
 //!
-//! The code is never 2, which Claude Code and Codex read from a hook as "block this action".
+//! Claude Code and Codex read code 2 from a hook as "block this action". So only the ledger's
+//! commands use it, whose scripts expect it.
 
 use std::{error::Error, process::ExitCode};
 
@@ -12,12 +13,31 @@ use crate::{alias::Tool, output::stderr};
 /// What shells report for a process that SIGINT ended.
 const INTERRUPTED: u8 = 130;
 
+/// What ag-ledger exits with on bad usage or input.
+const LEDGER_BAD_INPUT: u8 = 2;
+
 /// The person pressed Ctrl-C. Holds what became of the work.
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted. {0}")]
 pub struct Interrupted(pub &'static str);
 
+/// An ending that ag-ledger's scripts know. Its message is printed bare.
+#[derive(Debug, thiserror::Error)]
+pub enum LedgerExit {
+    #[error("{0}")]
+    BadInput(String),
+    #[error("{0}")]
+    Blocked(String),
+}
+
 pub fn on_error(tool: Tool, error: &anyhow::Error) -> ExitCode {
+    if let Some(ending) = error.downcast_ref::<LedgerExit>() {
+        stderr::note(&ending.to_string());
+        return match ending {
+            LedgerExit::BadInput(_) => LEDGER_BAD_INPUT.into(),
+            LedgerExit::Blocked(_) => ExitCode::FAILURE,
+        };
+    }
     stderr::error(tool, &error.downcast_ref().map_or_else(|| format!("{error:#}"), explain));
     // knowbrew has no code but 0 and 1.
     if error.is::<Interrupted>() && tool != Tool::Knowbrew {
@@ -36,6 +56,12 @@ pub fn on_usage(tool: Tool, usage: &clap::Error) -> ExitCode {
         stderr::error(tool, usage.to_string().trim_start_matches("error: ").trim_end());
     }
     if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+pub fn on_ledger_usage(usage: &clap::Error) -> ExitCode {
+    // This fails only when nobody is reading any more.
+    let _ = usage.print();
+    if usage.use_stderr() { LEDGER_BAD_INPUT.into() } else { ExitCode::SUCCESS }
 }
 
 fn explain(status: &Status) -> String {

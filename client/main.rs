@@ -16,19 +16,27 @@ use std::{env, ffi::OsString, io, process::ExitCode};
 use stillroom::places::Environment;
 use tokio::runtime::{self, Runtime};
 
-use crate::{alias::Tool, args::Args, commands::Client};
+use crate::{
+    alias::Tool,
+    args::{Args, ledger},
+    commands::Client,
+};
 
 fn main() -> ExitCode {
-    let words: Vec<OsString> = env::args_os().collect();
+    let mut words: Vec<OsString> = env::args_os().collect();
     let tool = Tool::called(&words);
-    // Decided before parsing, because a hook must not fail even on a usage error.
-    if hook::is_requested(&words) {
+    // Both are decided before parsing, because they change what a usage error exits with.
+    let for_ledger = tool == Tool::AgLedger || ledger::is_requested(&words);
+    if for_ledger {
+        words = words.into_iter().map(ledger::shield).collect();
+    } else if hook::is_requested(&words) {
         hook::run(tool, words);
         return ExitCode::SUCCESS;
     }
     match tool.parse(words).map(|args| run(tool, args)) {
         Ok(Ok(())) => ExitCode::SUCCESS,
         Ok(Err(error)) => exit::on_error(tool, &error),
+        Err(usage) if for_ledger => exit::on_ledger_usage(&usage),
         Err(usage) => exit::on_usage(tool, &usage),
     }
 }

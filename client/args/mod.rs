@@ -1,5 +1,6 @@
 //! The command line. Doc comments here are the text of `--help`.
 
+pub mod ledger;
 mod recall;
 pub mod vault;
 mod when;
@@ -27,11 +28,18 @@ pub struct Args {
     version: (),
 }
 
+impl Args {
+    /// A command with none of the global flags.
+    pub fn plain(command: Command) -> Self {
+        Self { command, json: false, version: () }
+    }
+}
+
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Catch up with the logs and the vault
+    /// Catch up with the logs, the vault and the ledger
     Sync {
-        /// Cover all history (the search index always does)
+        /// Have the ledger cover all history (the search index always does)
         #[arg(long)]
         all: bool,
     },
@@ -54,6 +62,7 @@ pub enum Command {
     /// List sessions, or read one
     #[command(subcommand)]
     Session(Session),
+    Ledger(ledger::Ledger),
     /// Summarise turns and extract claims from them (calls a model)
     Draw(Draw),
     /// Merge new claims with what is already known (calls a model)

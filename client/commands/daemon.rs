@@ -10,8 +10,10 @@ use crate::{
 };
 
 pub async fn sync(client: &Client, all: bool) -> Result<()> {
+    let request =
+        SyncRequest { all, ledger_root: client.absolute(&client.environment.ledger_root())? };
     let mut daemon = client.connect().await?.daemon();
-    let report = job::follow(daemon.sync(SyncRequest { all }), Meter::new(false)).await?;
+    let report = job::follow(daemon.sync(request), Meter::new(false)).await?;
     client.printer.print(&report)?;
     if let Some(index) = &report.index {
         sources::explain_if_empty(index);

@@ -4,6 +4,7 @@ mod daemon;
 mod history;
 mod job;
 mod knowledge;
+mod ledger;
 mod logs;
 mod pipeline;
 mod query;
@@ -80,6 +81,8 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Show(args) => history::show(client, args).await,
         Command::Session(Session::List { limit }) => history::list_sessions(client, limit).await,
         Command::Session(Session::Show { id }) => history::show_session(client, id).await,
+
+        Command::Ledger(args) => ledger::run(client, args).await,
 
         Command::Draw(args) => pipeline::draw(client, args).await,
         Command::Brew(args) => pipeline::brew(client, args).await,

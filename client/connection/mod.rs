@@ -16,8 +16,9 @@ use stillroom::{
     places::StateFolder,
     v1::{
         HelloRequest, HelloResponse, daemon_client::DaemonClient, history_client::HistoryClient,
-        jobs_client::JobsClient, knowledge_client::KnowledgeClient, recall_client::RecallClient,
-        vault_client::VaultClient,
+        jobs_client::JobsClient, knowledge_client::KnowledgeClient, ledger_client::LedgerClient,
+        recall_client::RecallClient,
+vault_client::VaultClient,
     },
 };
 use tokio::time::timeout;
@@ -131,6 +132,10 @@ impl Connection {
 
     pub fn vault(&self) -> VaultClient<Channel> {
         VaultClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
+    }
+
+    pub fn ledger(&self) -> LedgerClient<Channel> {
+        LedgerClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
     }
 
     pub fn recall(&self) -> RecallClient<Channel> {

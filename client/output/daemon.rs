@@ -28,6 +28,7 @@ impl Report for StatusResponse {
             "failed_logs": index.failed_logs,
             "config": json::text_or_null(&self.config_path),
             "vault": self.vault_path,
+        "ledger": self.ledger_path,
             "sources": index.sources.iter().map(sources::json).collect::<Value>(),
             "stages": self.stages.iter().map(stage_json).collect::<Value>(),
             "claims": { "pending": self.pending_claims, "active": self.active_claims },
@@ -50,6 +51,7 @@ impl Report for StatusResponse {
             ("budget", budget::summary(&budget)),
             ("config", config.into()),
             ("vault", self.vault_path.clone()),
+            ("ledger", self.ledger_path.clone()),
         ];
         let sources = index.sources.iter();
         let sources =
@@ -82,11 +84,9 @@ impl Report for SyncReport {
         json!({
             "sessions": index.sessions,
             "turns": index.turns,
-            "closeout_state": match self.closeout() {
-                Closeout::Settled => "settled",
-                Closeout::LiveFrontier => "live_frontier",
-                Closeout::Blocked | Closeout::Unspecified => "blocked",
-            },
+            "closeout_state": words::closeout(self.closeout()),
+            "entries_appended": self.entries_appended,
+            "stable_blocked": self.stable_blocked,
             "skipped_lines": index.skipped_lines,
             "failed_logs": index.failed_logs,
             "warnings": json::warnings(&index.warnings),
@@ -98,6 +98,9 @@ impl Report for SyncReport {
         let blocked = self.closeout() == Closeout::Blocked;
         let outcome = if blocked { "Synced in part" } else { "Up to date" };
         page.say(format!("{outcome}: {}.", totals(&index)));
+        if self.entries_appended > 0 {
+            page.say(format!("The ledger gained {}.", counted(self.entries_appended, "row")));
+        }
         if let Some(damage) = damage(&index) {
             page.line([alert(format!("Could not read {damage}."))]);
         }

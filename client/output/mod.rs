@@ -11,6 +11,7 @@ mod drafting;
 mod index;
 mod jobs;
 mod json;
+pub mod ledger;
 mod page;
 pub mod progress;
 pub mod raw;
@@ -31,7 +32,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-use stillroom::v1::Warning;
+use stillroom::{spaced_json, v1::Warning};
 
 use self::page::Page;
 
@@ -72,12 +73,25 @@ impl Printer {
         // Warnings go first, so that the result and its next step end up by the prompt.
         stderr::warnings(&report.warnings());
         if self.is_for_people() {
-            let mut page = Page::new(textwrap::termwidth());
-            report.text(&mut page);
-            // This stream drops the styles under NO_COLOR and on a dumb terminal.
-            write_to(anstream::stdout(), page.as_str())
+            write_page(|page| report.text(page))
         } else {
             write(&json::pretty(&report.json()))
+        }
+    }
+
+    /// Like [`Self::print`], but the JSON is one line in ag-ledger's style.
+    pub fn print_line(self, report: &impl Report) -> Result<()> {
+        if self.is_for_people() {
+            return self.print(report);
+        }
+        write(&(spaced_json::to_string(&report.json()) + "\n"))
+    }
+
+    /// Prints one value on a line of its own. Only `--json` wraps it, under `key`.
+    pub fn print_value(self, key: &str, value: &str) -> Result<()> {
+        match self {
+            Self::Pipe => write(&format!("{value}\n")),
+            _ => self.print_verbatim(key, value),
         }
     }
 
@@ -95,6 +109,13 @@ impl Printer {
 /// Writes to stdout exactly as given.
 pub fn write(text: &str) -> Result<()> {
     write_to(io::stdout(), text)
+}
+
+fn write_page(draw: impl FnOnce(&mut Page)) -> Result<()> {
+    let mut page = Page::new(textwrap::termwidth());
+    draw(&mut page);
+    // This stream drops the styles under NO_COLOR and on a dumb terminal.
+    write_to(anstream::stdout(), page.as_str())
 }
 
 fn write_to(mut stdout: impl Write, text: &str) -> Result<()> {

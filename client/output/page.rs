@@ -10,7 +10,6 @@ use stillroom::text::one_line;
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm, core::display_width};
 
 const GAP: &str = "  ";
-const INDENT: &str = "  ";
 
 pub struct Page {
     text: String,
@@ -45,13 +44,21 @@ impl Page {
 
     /// Indented and wrapped text that keeps its own line breaks.
     pub fn block(&mut self, text: &str) {
-        let options = Options::new(self.width - INDENT.len())
+        self.hanging(plain(""), 0, text);
+    }
+
+    /// Wrapped text, with a label beside its first line in a margin of that many columns.
+    pub fn hanging(&mut self, label: Cell, margin: usize, text: &str) {
+        let options = Options::new(self.width - margin - GAP.len())
             .wrap_algorithm(WrapAlgorithm::FirstFit)
             // Paths, flags and addresses stay in one piece.
             .word_separator(WordSeparator::AsciiSpace)
             .word_splitter(WordSplitter::NoHyphenation);
+        let padding = margin.saturating_sub(display_width(&label.text));
+        let mut lead = format!("{label}{}", " ".repeat(padding));
         for line in textwrap::wrap(&neutralise(text.trim_end()), options) {
-            self.push(&format!("{INDENT}{line}"));
+            self.push(&format!("{lead}{GAP}{line}"));
+            lead = " ".repeat(margin);
         }
     }
 

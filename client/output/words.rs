@@ -2,7 +2,11 @@
 
 use chrono::{Local, Utc};
 use prost_types::Timestamp;
-use stillroom::{text::counted, time, v1::Agent};
+use stillroom::{
+    text::counted,
+    time,
+    v1::{Agent, Closeout},
+};
 
 /// A kind and eight hex digits, as in `fs-1a2b3c4d`. The daemon takes it for the whole id.
 pub fn short_id(id: &str) -> &str {
@@ -18,6 +22,14 @@ pub fn agent(agent: Agent) -> &'static str {
         Agent::Claude => "claude",
         Agent::Codex => "codex",
         Agent::Unspecified => "unknown",
+    }
+}
+
+pub fn closeout(state: Closeout) -> &'static str {
+    match state {
+        Closeout::Settled => "settled",
+        Closeout::LiveFrontier => "live_frontier",
+        Closeout::Blocked | Closeout::Unspecified => "blocked",
     }
 }
 
