@@ -5,6 +5,7 @@ mod hook;
 mod jobs;
 mod knowledge;
 mod layers;
+mod ledger;
 mod lifecycle;
 mod recall;
 mod support;

@@ -1,0 +1,81 @@
+//! `filter`'s conditions, beyond those that the original's answers cover.
+
+use std::os::unix::fs::symlink;
+
+use super::{ROOT, filter, home_with_sample_ledger, ledger, messages, sync};
+use crate::support::Home;
+
+#[test]
+fn kinds_and_agents_narrow_the_rows() {
+    let home = home_with_sample_ledger();
+    home.claude_log("/repo").turn("Add a retry", "Added.");
+    sync(&home);
+    for (line, count) in [
+        ("--agent codex", 20),
+        ("--agent claude", 2),
+        ("--kind manual", 3),
+        ("--kind session_start", 9),
+        ("--kind start --agent codex", 8),
+        ("--kind change", 6),
+        ("--kind notable_change", 6),
+        ("--kind end", 7),
+        ("--session nobody --session= --mode= --from=", 25),
+        ("--from 2026-03-12 --from 2026-03-11 --to 2026-03-11", 12),
+    ] {
+        assert_eq!(filter(&home, &Vec::from_iter(line.split(' '))).len(), count, "{line}");
+    }
+}
+
+#[test]
+fn a_limit_keeps_the_last_matches_in_order() {
+    let home = home_with_sample_ledger();
+    assert_eq!(
+        messages(&filter(&home, &["--kind", "manual", "--limit", "2"])),
+        ["reviewed the berth migration", "applied naïve fare rounding"]
+    );
+}
+
+#[test]
+fn keywords_must_all_occur_wherever_they_stand() {
+    let home = home_with_sample_ledger();
+    for line in [
+        "NAÏVE fare",
+        "fare --from 2026-03-10 rounding",
+        "--from 2026-03-10 --to 2026-03-12 00:00 rounding",
+    ] {
+        let found = filter(&home, &Vec::from_iter(line.split(' ')));
+        assert_eq!(messages(&found), ["applied naïve fare rounding"], "{line}");
+    }
+    for keyword in ["%", "source_key", "ferry-api"] {
+        assert!(filter(&home, &[keyword]).is_empty(), "{keyword}");
+    }
+}
+
+#[test]
+fn a_keyword_finds_the_request_behind_a_remark() {
+    let home = Home::new();
+    home.codex_log("/repo").prompt("Why is Sunday broken?").remark("Looking.").answer("Fixed.");
+    sync(&home);
+    assert_eq!(messages(&filter(&home, &["sunday"])), ["session start: Looking."]);
+}
+
+#[test]
+fn a_workspace_matches_however_it_is_spelled_but_not_below() {
+    let home = Home::new();
+    let (work, below) = (home.repository("work", None), home.repository("work/below", None));
+    symlink(&work, home.join("link")).unwrap();
+    ledger(&home, &["append", "s", "top"]).cwd(&work).succeeds();
+    ledger(&home, &["append", "s", "below"]).cwd(&below).succeeds();
+    for spelling in ["work", "./work/", "~/work", "link", "work/below/.."] {
+        assert_eq!(messages(&filter(&home, &["--workspace", spelling])), ["top"], "{spelling}");
+    }
+}
+
+#[test]
+fn a_long_answer_comes_whole_and_in_order() {
+    let home = Home::new();
+    let row = |number| format!("{{\"time\": \"2026-03-10 08:00\", \"msg\": \"{number}\"}}\n");
+    let day: String = (0..5000).map(row).collect();
+    home.write(format!("{ROOT}/data/ledger-2026-03-10.md"), &day);
+    assert!(ledger(&home, &["filter"]).succeeds() == day);
+}
