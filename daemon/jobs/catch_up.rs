@@ -1,13 +1,26 @@
 //! Catching up: bringing what the daemon derives level with the files that it is derived from.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::Jobs;
+use super::{Jobs, work::{Outcome, Shortfall}};
 use crate::{
     ledger::{Place, Report},
     progress::Reporter,
     store::stages::{self, Stage},
 };
+
+/// How the ledger's part of a sync went. A fault there spares the rest.
+pub type Synced = Result<Report, String>;
+
+impl Outcome for Synced {
+    fn shortfall(&self) -> Shortfall {
+        let failure = match self {
+            Ok(report) => report.failures.first().map(|failure| failure.error.clone()),
+            Err(reason) => Some(reason.clone()),
+        };
+        Shortfall { failure, postponed: None }
+    }
+}
 
 impl Jobs {
     /// Brings the index up to date with the logs and the vault. A fault in one spares the other.
@@ -21,26 +34,19 @@ impl Jobs {
     }
 
     /// What the schedule runs as `sync`. It finds what file events missed.
-    pub(super) async fn scheduled_sync(&self, reporter: &Reporter) -> Result<()> {
-        let report = self.sync(self.ledger.live_place(), false, reporter).await??;
-        ensure!(report.failures.is_empty(), "the ledger is blocked: {}", report.failures[0].error);
-        Ok(())
+    pub(super) async fn scheduled_sync(&self, reporter: &Reporter) -> Result<Synced> {
+        self.sync(self.ledger.live_place(), false, reporter).await
     }
 
-    /// Catches up, and closes out a ledger. The inner result is the ledger's, whose faults spare the rest.
-    pub async fn sync(
-        &self,
-        ledger: Place,
-        all: bool,
-        reporter: &Reporter,
-    ) -> Result<Result<Report>> {
+    /// Catches up, and closes out a ledger.
+    pub async fn sync(&self, ledger: Place, all: bool, reporter: &Reporter) -> Result<Synced> {
         // Both read at once, and the one progress bar is the index's.
         let unwatched = Reporter::default();
         let (index, ledger) = tokio::join!(
             self.catch_up(reporter),
             self.sync_ledger(ledger, self.ledger.scope(all), &unwatched)
         );
-        index.map(|()| ledger)
+        index.map(|()| ledger.map_err(|error| format!("{error:#}")))
     }
 
     /// Returns once the daemon has caught up for the first time since it started.

@@ -62,12 +62,6 @@ pub trait Outcome {
     fn shortfall(&self) -> Shortfall;
 }
 
-impl Outcome for () {
-    fn shortfall(&self) -> Shortfall {
-        Shortfall::default()
-    }
-}
-
 impl Outcome for Shortfall {
     fn shortfall(&self) -> Shortfall {
         self.clone()

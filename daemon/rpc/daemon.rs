@@ -55,7 +55,7 @@ impl Daemon for Api {
                 }
                 Err(error) => {
                     report.set_closeout(v1::Closeout::Blocked);
-                    warnings.push(Warning::new("", format!("the ledger is blocked: {error:#}")));
+                    warnings.push(Warning::new("", format!("the ledger is blocked: {error}")));
                 }
             }
             report.index = Some(api.index_summary(warnings).await?);

@@ -109,6 +109,7 @@ fn bad_input_gets_the_originals_message() {
         let message = refusal(ledger(&home, &["sync", "--session-root", path.to_str().unwrap()]));
         assert_eq!(message, format!("Session root does not exist: {}\n", path.display()));
     }
+    home.codex_log("/repo");
     for (state, complaint) in [
         ("{", "Invalid sync state JSON in"),
         (r#"{"version": 2, "files": {}}"#, "Unsupported sync state format in"),
