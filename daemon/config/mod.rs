@@ -26,6 +26,8 @@ pub struct Config {
     pub path: Option<PathBuf>,
     pub vault: PathBuf,
     pub sources: Vec<Source>,
+    /// Whether the sources come from the file, and not from the defaults.
+    pub names_sources: bool,
     /// Where Codex's logs are for a caller that has no `CODEX_HOME`, whatever the daemon has.
     pub usual_codex_sources: Vec<Source>,
     /// The root of the ledger that is kept live.
@@ -65,6 +67,7 @@ impl Config {
                 sources.iter().filter(|source| source.agent == Agent::Codex).cloned().collect()
             },
             sources,
+            names_sources: !keys.sources.is_empty(),
             ledger: environment.ledger_root(),
             skill_folders: skill_folders(&keys, folder, environment),
             without_effect: keys.without_effect(),

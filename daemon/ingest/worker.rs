@@ -114,7 +114,7 @@ impl Worker {
                 self.publish();
                 self.read_step().await?
             } else if let Some(path) = self.gone.pop() {
-                commit::deletion(&self.store, &path).await?
+                self.forget(&path).await?
             } else {
                 return Ok(());
             };
@@ -126,6 +126,17 @@ impl Worker {
                 return Ok(());
             }
         }
+    }
+
+    /// The log may be back since the survey. Or it may lie in a default source of an earlier daemon,
+    /// which another profile's `CLAUDE_CONFIG_DIR` hides from this one.
+    async fn forget(&self, key: &str) -> sqlx::Result<Reopened> {
+        let path = Path::new(key);
+        let still_counts = match self.in_sources(path) {
+            Some(file) => file.is_some(),
+            None => !self.config.current().names_sources && path.exists(),
+        };
+        if still_counts { Ok(Reopened(false)) } else { commit::deletion(&self.store, key).await }
     }
 
     async fn take_hints(&mut self) -> Result<()> {

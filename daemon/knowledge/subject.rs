@@ -82,7 +82,18 @@ impl Location {
         let remote = self.repository.as_ref().and_then(|it| it.remote.as_deref());
         let has_remote =
             remote.is_some_and(|it| subject.aliases.iter().any(|alias| same_remote(alias, it)));
+        if remote.is_some() && !has_remote && self.has_taken_the_folder_of(subject) {
+            return None;
+        }
         Some((steps.min().or(has_remote.then_some(usize::MAX))?, !has_remote))
+    }
+
+    /// Whether the subject's only folder is this one, but was a checkout of some other remote.
+    fn has_taken_the_folder_of(&self, subject: &Subject) -> bool {
+        let (remotes, folders): (Vec<_>, Vec<_>) =
+            subject.aliases.iter().partition(|alias| canonical_remote(alias).is_some());
+        let root = self.repository.as_ref().map(|it| it.root.as_path());
+        !remotes.is_empty() && matches!(folders[..], [folder] if Some(Path::new(folder)) == root)
     }
 
     /// The climb ends at the worktree's top, so a repository inside another is not taken for it.
@@ -161,6 +172,14 @@ mod tests {
             locations.iter().map(|it| &it.best(&subjects).unwrap().name).unique().count(),
             4
         );
+    }
+
+    #[test]
+    fn another_repository_in_the_same_folder_is_another_subject() {
+        let (old, new) =
+            (at("/app", Some("git@host:a/billing")), at("/app", Some("git@host:b/shop")));
+        let subjects = register(&[old, at("/app", Some("git@host:b/shop"))]);
+        assert!(new.belongs_to(&subjects["shop"]) && !new.belongs_to(&subjects["billing"]));
     }
 
     #[test]

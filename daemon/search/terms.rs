@@ -56,6 +56,7 @@ pub(super) fn words(keywords: &[String]) -> impl Iterator<Item = &str> {
 fn is_unspaced_script(character: char) -> bool {
     matches!(character,
         '\u{3005}' | '\u{3040}'..='\u{30ff}' | '\u{ff66}'..='\u{ff9f}' // kana
+        | '\u{0e00}'..='\u{0eff}' | '\u{1780}'..='\u{17ff}' // Thai, Lao and Khmer
         | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}' // han
         | '\u{ac00}'..='\u{d7af}' // hangul, where particles are joined to their word
     )

@@ -135,11 +135,12 @@ pub async fn delete(db: &mut SqliteConnection, log: LogId) -> sqlx::Result<()> {
     Ok(())
 }
 
-/// Has the logs that may be copies of this one read again, and says whether there were any.
+/// Has the logs that may be copies or unmarked forks of this one read again, and says whether there were any.
 pub async fn reopen_copies_of(db: &mut SqliteConnection, log: LogId) -> sqlx::Result<bool> {
     let query = sqlx::query(
-        "UPDATE logs SET parser_version = 0
-         WHERE id <> ?1 AND first_session = (SELECT first_session FROM logs WHERE id = ?1)",
+        "WITH own (session) AS (SELECT first_session FROM logs WHERE id = ?1)
+         UPDATE logs SET parser_version = 0 WHERE id <> ?1
+         AND (first_session IN own OR id IN (SELECT log FROM turns WHERE role = 'copy' AND parent_session IN own))",
     );
     Ok(query.bind(log).execute(db).await?.rows_affected() > 0)
 }

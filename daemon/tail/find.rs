@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     ffi::OsStr,
-    io::ErrorKind,
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
 
@@ -95,10 +95,13 @@ pub fn survey(roots: &[Root]) -> Survey {
                 }
                 Ok(_) => {}
                 Err(error) => {
-                    if let Some(cause) =
-                        error.io_error().filter(|cause| cause.kind() != ErrorKind::NotFound)
-                    {
-                        let path = error.path().unwrap_or(&root.folder);
+                    let path = error.path().unwrap_or(&root.folder);
+                    // A folder that was just deleted is gone. One behind a dangling link is only away.
+                    let matters = |cause: &&io::Error| {
+                        cause.kind() != ErrorKind::NotFound
+                            || path.is_symlink() && log_stem(path).is_none()
+                    };
+                    if let Some(cause) = error.io_error().filter(matters) {
                         survey
                             .warnings
                             .push(Warning::new(path, format!("cannot be listed: {cause}")));

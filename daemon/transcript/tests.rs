@@ -171,9 +171,26 @@ mod claude {
         let records = [
             user("a", injection.clone()),
             user("b", "<system-reminder>be brief</system-reminder>"),
-            user("c", format!("<ide_opened_file>a.rs</ide_opened_file>{injection} Why?")),
+            user(
+                "c",
+                format!(
+                    "<ide_opened_file>a.rs</ide_opened_file>{injection} Why?\n<system-reminder>x</system-reminder>"
+                ),
+            ),
         ];
         assert_eq!(said(&parse(Agent::Claude, &records)), [("Why?", None)]);
+    }
+
+    #[test]
+    fn a_stop_hook_ends_a_turn_and_odd_tool_input_costs_nothing() {
+        let blocks = json!([{"type": "text", "text": "Done."}, {"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": ["ls"]}}]);
+        let records = [
+            user("a", "Go"),
+            json!({"type": "assistant", "message": {"content": blocks}}),
+            json!({"type": "system", "subtype": "stop_hook_summary"}),
+        ];
+        let turns = parse(Agent::Claude, &records);
+        assert_eq!((said(&turns), turns[0].finished), (vec![("Go", Some("Done."))], true));
     }
 
     #[test]
@@ -279,10 +296,22 @@ mod codex {
                 "# Context from my IDE setup:\n\n## Open tabs:\n- a.rs\n\n## My request for Codex:\nRename it.",
             ),
             item("assistant", "Renamed."),
-            prompt("Review the code changes introduced by commit abc123. Provide findings."),
+            prompt(
+                "Review the code changes introduced by commit abc123. Provide prioritized, actionable findings.",
+            ),
             item("assistant", "No findings."),
         ];
         assert_eq!(said(&parse(Agent::Codex, &records)), [("Rename it.", Some("Renamed."))]);
+    }
+
+    #[test]
+    fn a_person_may_write_much_as_codex_does() {
+        for text in [
+            "Review the code changes introduced by commit abc123 for locking.",
+            "## Context\nPostgres.\n## My request:\nMigrate.",
+        ] {
+            assert_eq!(said(&parse(Agent::Codex, &[prompt(text)])), [(text, None)]);
+        }
     }
 
     #[test]

@@ -192,6 +192,9 @@ fn an_unmarked_fork_leaves_its_parent_the_shared_turns_whichever_is_read_first()
             home.json(&["session", "show", &fork.session])["parent_session"],
             parent.session
         );
+
+        fs::remove_file(home.join(".claude/projects/repo/parent.jsonl")).unwrap();
+        wait_for("the fork to inherit", || prompts(&home, &fork.session) == ["Shared", "Own"]);
     }
 }
 
@@ -264,4 +267,22 @@ fn no_secret_reaches_the_state_folder() {
             path.display()
         );
     }
+}
+
+#[test]
+fn history_stays_while_another_profile_or_an_absent_disk_hides_its_logs() {
+    let home = Home::new();
+    home.claude_log("/repo").turn("One", "Done.");
+    let mut linked = home.claude_log("/other");
+    linked.path = home.join("disk/other/session.jsonl");
+    linked.turn("Two", "Done.");
+    std::os::unix::fs::symlink(home.join("disk/other"), home.join(".claude/projects/other"))
+        .unwrap();
+    assert_eq!(synced_turns(&home), 2);
+
+    home.stillroom(&["daemon", "restart"]).env("CLAUDE_CONFIG_DIR", home.join("work")).succeeds();
+    assert_eq!(synced_turns(&home), 2);
+    fs::rename(home.join("disk"), home.join("away")).unwrap();
+    home.json(&["daemon", "restart"]);
+    assert_eq!(synced_turns(&home), 2);
 }

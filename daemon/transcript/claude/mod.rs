@@ -12,10 +12,10 @@ use std::{
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use serde_json::Result;
+use serde_json::{Result, Value};
 
 use self::{
-    record::{Answers, Attachment, Block, Message, Record, ToolInput, blocks},
+    record::{Answers, Attachment, Block, Message, Record, blocks},
     speaker::{Speech, classify},
 };
 use super::{
@@ -98,7 +98,7 @@ impl Claude {
             ("attachment", _) => self.read_attachment(&line, dialogue)?,
             ("queue-operation", _) => self.read_queue(&line, dialogue)?,
             ("system", Some("local_command")) => self.command = None,
-            ("system", Some("turn_duration")) if !self.replaying => {
+            ("system", Some("turn_duration" | "stop_hook_summary")) if !self.replaying => {
                 self.open_absorbed(dialogue);
                 stop(dialogue, Dialogue::finish);
             }
@@ -277,17 +277,21 @@ fn stop(dialogue: &mut Dialogue, how: fn(&mut Dialogue)) {
 }
 
 fn call(block: &Block) -> Result<Option<(String, Call)>> {
-    let input = || parse_raw::<ToolInput>(block.input);
+    // The model wrote the input, so a value of the wrong type is no fault of the log.
+    let input = |keys: [&str; 2]| -> Result<Option<String>> {
+        let input: Value = parse_raw(block.input)?;
+        Ok(keys.iter().find_map(|&key| input[key].as_str()).map(|text| redact(text).into_owned()))
+    };
     let call = match block.name.as_deref().filter(|_| block.kind == "tool_use") {
         Some("Edit" | "MultiEdit" | "Write" | "NotebookEdit") => {
-            input()?.file_path.map(|path| Call::Edit(redact(&path).into_owned()))
+            input(["file_path", "notebook_path"])?.map(Call::Edit)
         }
-        Some("Bash") => input()?.command.map(|command| Call::Shell(Command::new(&command))),
+        Some("Bash") => {
+            let input: Value = parse_raw(block.input)?;
+            input["command"].as_str().map(|command| Call::Shell(Command::new(command)))
+        }
         // Early versions call the name `command`.
-        Some("Skill") => {
-            let ToolInput { skill, command, .. } = input()?;
-            skill.or(command).map(|name| Call::Skill(redact(&name).into_owned()))
-        }
+        Some("Skill") => input(["skill", "command"])?.map(Call::Skill),
         Some("AskUserQuestion") => Some(Call::Question),
         _ => None,
     };

@@ -118,14 +118,6 @@ pub fn blocks(content: Option<&RawValue>) -> serde_json::Result<Vec<Block<'_>>> 
 }
 
 #[derive(Default, Deserialize)]
-pub struct ToolInput {
-    #[serde(alias = "notebook_path")]
-    pub file_path: Option<String>,
-    pub command: Option<String>,
-    pub skill: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
 pub struct Answers {
     #[serde(default)]
     pub answers: serde_json::Map<String, serde_json::Value>,

@@ -72,6 +72,10 @@ fn without_preambles(mut text: &str) -> &str {
     while let Some(rest) = PREAMBLES.iter().find_map(|tag| after_element(text, tag)) {
         text = rest;
     }
+    // A reminder can also trail, on a line of its own.
+    if text.trim_end().ends_with("</system-reminder>") {
+        text = text.split_once("\n<system-reminder>").map_or(text, |(typed, _)| typed);
+    }
     text
 }
 

@@ -23,7 +23,11 @@ const STOCK_REVIEWS: &[&str] = &[
     "Review the code changes introduced by commit ",
 ];
 
-/// Editors put their state above one of these lines.
+/// They all ask for this, which tells them from a person who starts the same way.
+const STOCK_REVIEW_ASKS: &[&str] =
+    &["and provide prioritized findings.", "Provide prioritized, actionable findings."];
+
+/// Editors put their state above one of these lines, under a top-level heading.
 const REQUEST_HEADINGS: &[&str] = &["\n## My request for Codex:", "\n## My request:"];
 
 pub fn is_injected(block: &str) -> bool {
@@ -32,11 +36,15 @@ pub fn is_injected(block: &str) -> bool {
 
 /// The part of a prompt that a person typed.
 pub fn typed_part(prompt: &str) -> &str {
-    if STOCK_REVIEWS.iter().any(|start| prompt.starts_with(start)) {
+    if STOCK_REVIEWS.iter().any(|start| prompt.starts_with(start))
+        && STOCK_REVIEW_ASKS.iter().any(|ask| prompt.contains(ask))
+    {
         return "";
     }
     let request = REQUEST_HEADINGS.iter().find_map(|heading| prompt.split_once(heading));
-    request.map_or(prompt, |(_, request)| request)
+    request
+        .filter(|(state, _)| state.trim_start().starts_with("# "))
+        .map_or(prompt, |(_, request)| request)
 }
 
 /// The oldest logs name their folder nowhere else.

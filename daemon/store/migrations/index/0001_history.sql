@@ -70,6 +70,7 @@ CREATE INDEX turns_by_time ON turns (at, position, role, settled_at, note);
 CREATE INDEX turns_by_session ON turns (session, agent, role, at);
 CREATE INDEX turns_by_log ON turns (log, position, pass);
 CREATE INDEX turns_by_note ON turns (note) WHERE note IS NOT NULL;
+CREATE INDEX turns_copied ON turns (parent_session) WHERE role = 'copy';
 CREATE INDEX turns_undrawn ON turns (at, settled_at) WHERE role = 'own' AND extracted_at IS NULL;
 
 -- Its rowid is `turns.key`. It is fed prepared text, so it cannot share that table's content.
