@@ -5,6 +5,7 @@
 
 mod ingest;
 mod installation;
+mod ledger;
 
 use std::time::{Duration, Instant};
 
@@ -12,8 +13,12 @@ use anyhow::Result;
 
 type Group = fn() -> Result<()>;
 
-const GROUPS: &[(&str, Group)] =
-    &[("backfill", ingest::backfill), ("live", ingest::live), ("hooks", ingest::hooks)];
+const GROUPS: &[(&str, Group)] = &[
+    ("backfill", ingest::backfill),
+    ("live", ingest::live),
+    ("hooks", ingest::hooks),
+    ("ledger", ledger::filter),
+];
 
 fn main() -> Result<()> {
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
