@@ -2,7 +2,8 @@
 
 use std::{env, error::Error, fs, path::PathBuf};
 
-const FILES: &[&str] = &["common", "daemon", "history", "jobs", "knowledge", "ledger", "recall", "vault"];
+const FILES: &[&str] =
+    &["common", "daemon", "history", "jobs", "knowledge", "ledger", "recall", "vault"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto/stillroom");

@@ -220,7 +220,7 @@ fn a_stopped_session_outlasts_a_restart_and_is_drawn_with_the_turn_flushed_late(
 
     configure(&home, true, "1ms");
     await_jobs(&home, "sessions", 0);
-    let jobs = home.json(&["jobs"]);
+    let jobs = await_jobs(&home, "history", 1);
     assert_eq!(column(&jobs["history"], "origin"), ["hook"]);
     assert_eq!(jobs["failed"], json!([]), "a log outside the sources is ignored");
     assert_eq!(drafted_turns(&home), 2);

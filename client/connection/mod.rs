@@ -17,8 +17,7 @@ use stillroom::{
     v1::{
         HelloRequest, HelloResponse, daemon_client::DaemonClient, history_client::HistoryClient,
         jobs_client::JobsClient, knowledge_client::KnowledgeClient, ledger_client::LedgerClient,
-        recall_client::RecallClient,
-vault_client::VaultClient,
+        recall_client::RecallClient, vault_client::VaultClient,
     },
 };
 use tokio::time::timeout;

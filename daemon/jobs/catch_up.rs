@@ -2,7 +2,10 @@
 
 use anyhow::Result;
 
-use super::{Jobs, work::{Outcome, Shortfall}};
+use super::{
+    Jobs,
+    work::{Outcome, Shortfall},
+};
 use crate::{
     ledger::{Place, Report},
     progress::Reporter,

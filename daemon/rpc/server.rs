@@ -5,7 +5,8 @@ use std::{io, time::Duration};
 use anyhow::Result;
 use stillroom::v1::{
     self, daemon_server::DaemonServer, history_server::HistoryServer, jobs_server::JobsServer,
-    knowledge_server::KnowledgeServer, ledger_server::LedgerServer, recall_server::RecallServer, vault_server::VaultServer,
+    knowledge_server::KnowledgeServer, ledger_server::LedgerServer, recall_server::RecallServer,
+    vault_server::VaultServer,
 };
 use tokio::net::{UnixListener, UnixStream};
 use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
