@@ -37,4 +37,8 @@ pub const MODEL_VARIABLES: &[&str] = &[
     "ANTHROPIC_BASE_URL",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "CODEX_API_KEY",
+    "OPENAI_API_KEY",
+    "OLLAMA_HOST",
 ];

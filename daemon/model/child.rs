@@ -1,8 +1,6 @@
 //! Runs a program so that nothing it starts outlives the call.
 
 use std::{
-    env,
-    ffi::OsString,
     io,
     process::{Output, Stdio},
 };
@@ -15,17 +13,20 @@ use tokio::{
 
 const MAX_OUTPUT_BYTES: u64 = 8 << 20;
 
-pub fn is_on_path(program: &str, path: Option<&OsString>) -> bool {
-    path.into_iter().flat_map(env::split_paths).any(|folder| folder.join(program).is_file())
-}
-
 /// Feeds `input` to the program and collects what it prints.
 ///
 /// Dropping the future kills the program's whole process group, and tokio then reaps it.
-pub async fn run(mut command: Command, input: &[u8]) -> io::Result<Output> {
+pub async fn run(
+    mut command: Command,
+    input: &[u8],
+    on_start: impl FnOnce(Pid) -> io::Result<()>,
+) -> io::Result<Output> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.process_group(0).kill_on_drop(true).spawn()?;
     let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).map(Group);
+    if let Some(Group(leader)) = &group {
+        on_start(*leader)?;
+    }
     let (Some(mut stdin), Some(stdout), Some(stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
@@ -74,7 +75,7 @@ mod tests {
     async fn shell(script: &str, input: &[u8]) -> Output {
         let mut command = Command::new("/bin/sh");
         command.env_clear().env("PATH", "/usr/bin:/bin").args(["-c", script]);
-        run(command, input).await.unwrap()
+        run(command, input, |_| Ok(())).await.unwrap()
     }
 
     #[tokio::test]

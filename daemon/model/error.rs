@@ -1,6 +1,6 @@
 //! Why a call gave no answer. Each message names the cause and the fix, and never holds a key.
 
-use std::{io, time::Duration};
+use std::{io, path::PathBuf, time::Duration};
 
 use chrono::{Local, TimeDelta, Utc};
 use stillroom::{
@@ -16,45 +16,33 @@ const USUAL_PAUSE: TimeDelta = TimeDelta::hours(1);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
+    #[error("the model server's address is not an http or https URL. Correct {0}.")]
+    BadUrl(&'static str),
     #[error(
-        "this version has no `codex-cli` backend. Set `llm.backend` to \"claude-cli\" or \"api\"."
-    )]
-    NoCodexBackend,
-    #[error(
-        "this version has no `ollama` backend. Set `llm.backend` to \"api\" and \
-         STILLROOM_API_URL to Ollama's address, usually http://127.0.0.1:11434/v1."
-    )]
-    NoOllamaBackend,
-    #[error(
-        "the model API's address is not an http or https URL. \
-         Set STILLROOM_API_URL to one such as https://api.openai.com/v1."
-    )]
-    BadUrl,
-    #[error(
-        "OpenAI's API needs a model for the `{0}` task. Name one for each stage under `[llm]` \
-         in the config, or set STILLROOM_API_URL to another server."
+        "this backend has no default model, and the `{0}` stage names none. \
+         Name one for each stage under `[llm]` in the config."
     )]
     NoModelNamed(&'static str),
-    #[error("cannot reach {url}: {reason}. Check STILLROOM_API_URL and that the server runs.")]
-    Unreachable { url: String, reason: String },
+    #[error("cannot reach the model: {reason}. Check {setting}, the network and the server.")]
+    Unreachable { reason: String, setting: &'static str },
     #[error("{0} did not accept the key. Set STILLROOM_API_KEY to a valid one.")]
     BadKey(String),
     #[error(
-        "there is no `claude` program on PATH. Install Claude Code, \
-         or set STILLROOM_API_URL to use an OpenAI-compatible API."
+        "there is no `{command}` program on PATH. Install {product}, \
+         or choose another `llm.backend` in the config."
     )]
-    NoClaude,
-    #[error("cannot run `claude`: {0}. Check that `claude --version` works.")]
-    CannotRunClaude(io::Error),
-    #[error("`claude` failed: {0}. Check that it is up to date and that `claude -p hello` works.")]
-    ClaudeFailed(String),
+    NotInstalled { command: &'static str, product: &'static str },
+    #[error("cannot run `{0}`: {1}. Check that `{0} --version` works.")]
+    CannotRun(&'static str, io::Error),
+    #[error("`{0}` failed: {1}. Check that it is up to date and works on its own.")]
+    Crashed(&'static str, String),
     #[error(
-        "`claude` is not logged in, or its key was refused. \
-         Run `claude auth login`, and check ANTHROPIC_API_KEY if it is set."
+        "the CLI is not logged in, or its key was refused. \
+         Run `{login}`, and check {key} if it is set."
     )]
-    NotLoggedIn,
-    #[error("the provider cannot be reached: {0}. Check the network and ANTHROPIC_BASE_URL.")]
-    ProviderUnreachable(String),
+    NotLoggedIn { login: &'static str, key: &'static str },
+    #[error("cannot read Codex's provider from {path}: {1}. Mend that file.", path = .0.display())]
+    BadCodexConfig(PathBuf, String),
     #[error(
         "the provider knows no such model or address: {0}. \
          Check the models under `[llm]` in the config, and the API's URL."

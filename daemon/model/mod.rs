@@ -7,22 +7,29 @@ mod api;
 mod budget;
 mod child;
 mod claude;
+mod cli;
+mod codex;
+mod connection;
 mod error;
+mod http;
 mod message;
+mod ollama;
+mod orphans;
 mod reset;
 mod schema;
 pub mod tasks;
 mod usage;
 mod variables;
 
-use std::{collections::HashMap, env};
+use std::collections::HashMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use self::{api::Api, budget::Budget, claude::Claude, usage::Meter, variables::Variables};
+use self::{budget::Budget, connection::Connection, usage::Meter, variables::Variables};
 pub use self::{
     budget::tokens_for,
     error::{Blame, ModelError},
+    orphans::sweep as sweep_orphans,
     tasks::{Stage, Task},
     usage::Usage,
 };
@@ -37,11 +44,6 @@ pub struct Model {
     config: Llm,
     budget: Budget,
     meter: Meter,
-}
-
-enum Connection {
-    Api(Api),
-    Claude(Claude),
 }
 
 /// One question, in the terms that all backends share.
@@ -63,18 +65,16 @@ impl Model {
         variables: &HashMap<String, String>,
         store: &Store,
     ) -> Result<Self, ModelError> {
-        let variables = Variables::new(variables);
-        let connection = match config.backend {
-            Some(Backend::Api) => Connection::Api(Api::new(&variables)?),
-            None if variables.api_url().is_some() => Connection::Api(Api::new(&variables)?),
-            Some(Backend::ClaudeCli) | None => Connection::Claude(
-                Claude::new(&variables, env::vars_os(), store.folder()).installed()?,
-            ),
-            Some(Backend::CodexCli) => return Err(ModelError::NoCodexBackend),
-            Some(Backend::Ollama) => return Err(ModelError::NoOllamaBackend),
-        };
+        let connection =
+            Connection::new(config.backend, &Variables::new(variables), store.folder())?;
         let budget = Budget::new(store.clone(), connection.name(), config.daily_tokens);
-        Ok(Self { connection, config: config.clone(), budget, meter: Meter::default() })
+        let model = Self { connection, config: config.clone(), budget, meter: Meter::default() };
+        match Stage::ALL.into_iter().find(|&stage| model.name(stage).is_none()) {
+            Some(stage) if model.connection.needs_a_model_named() => {
+                Err(ModelError::NoModelNamed(stage.name()))
+            }
+            _ => Ok(model),
+        }
     }
 
     /// Makes one call. Dropping the future ends the request or the child process.
@@ -133,20 +133,13 @@ impl Model {
     }
 }
 
-impl Connection {
-    fn name(&self) -> &'static str {
-        match self {
-            Self::Api(_) => "api",
-            Self::Claude(_) => "claude-cli",
-        }
-    }
-
-    /// Returns the answer's text. The caller sets the deadline.
-    async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
-        match self {
-            Self::Api(api) => api.call(call, meter).await,
-            Self::Claude(claude) => claude.call(call, meter).await,
-        }
+impl Call<'_> {
+    /// The question as a chat API takes it.
+    fn messages(&self) -> Value {
+        json!([
+            { "role": "system", "content": self.prompt },
+            { "role": "user", "content": self.input },
+        ])
     }
 }
 
@@ -158,9 +151,9 @@ pub fn request_bytes<T: Task>(config: &Llm, task: &T) -> usize {
 fn bytes_beside_input<T: Task>(config: &Llm) -> usize {
     // An agent CLI adds instructions of its own, whatever it is told.
     let added = match config.backend {
-        Some(Backend::ClaudeCli) => 3_000,
+        Some(Backend::ClaudeCli) | None => 3_000,
         Some(Backend::CodexCli) => 13_000,
-        Some(Backend::Api | Backend::Ollama) | None => 0,
+        Some(Backend::Api | Backend::Ollama) => 0,
     };
     added + T::PROMPT.len() + T::schema().to_string().len()
 }

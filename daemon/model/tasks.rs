@@ -31,6 +31,8 @@ pub enum Stage {
 }
 
 impl Stage {
+    pub const ALL: [Self; 4] = [Self::Draft, Self::Extract, Self::Brew, Self::Distill];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Draft => "draft",

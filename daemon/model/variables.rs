@@ -16,18 +16,22 @@ impl Variables {
     }
 
     pub fn api_url(&self) -> Option<&str> {
-        self.first_of(["STILLROOM_API_URL", "KNOWBREW_API_URL"])
+        self.first_of(&["STILLROOM_API_URL", "KNOWBREW_API_URL"])
     }
 
     pub fn api_key(&self) -> Option<&str> {
-        self.first_of(["STILLROOM_API_KEY", "KNOWBREW_API_KEY"])
+        self.first_of(&["STILLROOM_API_KEY", "KNOWBREW_API_KEY"])
+    }
+
+    pub fn ollama_host(&self) -> Option<&str> {
+        self.first_of(&["OLLAMA_HOST"])
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
-    fn first_of(&self, names: [&str; 2]) -> Option<&str> {
+    fn first_of(&self, names: &[&str]) -> Option<&str> {
         names.iter().find_map(|&name| self.0.get(name)).map(|value| value.trim())
     }
 }

@@ -50,6 +50,7 @@ pub fn run(detach: bool) -> Result<()> {
     })?;
     let _lock = Lock::take(&state)?;
     logging::start(&state, environment.text("STILLROOM_LOG"), !detach)?;
+    crate::model::sweep_orphans(state.path());
 
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(WORKER_THREADS)

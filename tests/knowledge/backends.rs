@@ -1,14 +1,14 @@
-//! How the `api` and `claude-cli` backends are called, and what the user hears when they fail.
+//! How the backends are called, and what the user hears when they fail.
 
 use std::{
     fs::{self, Permissions},
     os::unix::fs::PermissionsExt,
 };
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use super::{CENTS, ORIGIN, decide, files_under, results};
+use super::{CENTS, ORIGIN, decide, files_under, learn, results};
 use crate::support::{Fault, Home, wait_for};
 
 /// Records how it was called, and summarises the one turn that it is given.
@@ -18,6 +18,17 @@ env > "$HOME/env"
 id=$(tee "$HOME/stdin" | sed 's/.*"turns":\[{"id":"\([^"]*\)".*/\1/')
 printf '{"is_error":false,"usage":{"input_tokens":5,"cache_read_input_tokens":2,"output_tokens":3},
   "structured_output":{"turns":[{"id":"%s","summary":"From the CLI.","types":[]}]}}' "$id"
+"#;
+
+const ANSWERING_CODEX: &str = r#"
+printf '%s\n' "$@" > "$HOME/args"
+env > "$HOME/env"
+cat <<'END'
+{"type":"error","message":"Reconnecting... 1/5"}
+{"type":"item.completed","item":{"type":"agent_message","text":"{\"turns\":[{\"id\":\"t1\",\"summary\":\"From the CLI.\",\"types\":[]}]}"}}
+{"type":"item.completed","item":{"type":"reasoning","text":"That is all."}}
+{"type":"turn.completed","usage":{"input_tokens":5,"cached_input_tokens":2,"output_tokens":3}}
+END
 "#;
 
 /// Never answers, and has a child of its own that holds a named pipe open for as long as it lives.
@@ -34,9 +45,9 @@ fn home_with(llm: &str) -> Home {
     home
 }
 
-/// Installs a shell script as `claude`, and returns the PATH that finds it.
-fn install_claude(home: &Home, script: &str) -> String {
-    let path = home.write("bin/claude", format!("#!/bin/sh\n{script}"));
+/// Installs a shell script as a program, and returns the PATH that finds it.
+fn install(home: &Home, name: &str, script: &str) -> String {
+    let path = home.write(format!("bin/{name}"), format!("#!/bin/sh\n{script}"));
     fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
     format!("{}:/usr/bin:/bin", home.join("bin").display())
 }
@@ -94,17 +105,67 @@ fn a_refused_key_stops_the_job_and_says_what_to_set() {
 }
 
 #[test]
-fn a_backend_that_this_version_lacks_names_one_that_works() {
-    for backend in ["codex-cli", "ollama"] {
-        let message = home_with(&format!("backend = '{backend}'")).fails(&["draw"]);
-        assert!(message.contains(backend) && message.contains("\"api\""), "{message}");
+fn a_backend_that_cannot_work_fails_each_command_that_has_work_for_it() {
+    for (backend, fix) in [("codex-cli", "Install Codex"), ("ollama", "Name one for each stage")] {
+        let home = home_with("");
+        home.json(&["approve", &learn(&home, CENTS)]);
+        home.write_config(&format!("llm.backend = '{backend}'"));
+        home.json(&["daemon", "restart"]);
+        let run = |command| home.stillroom(&[command]).env("PATH", home.join("bin"));
+
+        run("draw").succeeds();
+        assert!(run("distill").fails().contains(fix));
+        decide(&home, home.path(), "Tabs are used.");
+        assert!(run("draw").fails().contains(fix));
     }
+}
+
+#[test]
+fn ollama_gets_the_schema_and_room_for_the_whole_request() {
+    let home = home_with(
+        "backend = 'ollama'\ndraw_draft_model = 'small'\ndraw_draft_effort = 'low'\n\
+         draw_extract_model = 'large'\nbrew_model = 'large'",
+    );
+    let run = |command| home.stillroom(&[command]).env("OLLAMA_HOST", home.model.host()).json();
+
+    let report = run("draw");
+    assert_eq!(report["knowledge_created"], 1);
+    assert_eq!(report["usage"]["total_tokens"], 220);
+    let [thinking, draft, extract] = home.model.calls().try_into().unwrap();
+    assert_eq!((&thinking.body["think"], draft.body.get("think")), (&"low".into(), None));
+    assert_eq!(extract.body["model"], "large");
+    assert_eq!(extract.body["format"]["required"][0], "knowledge");
+    assert_eq!(extract.body["options"]["num_ctx"], 16_384);
+
+    home.model.misbehave(|_| Some(Fault::CutOff));
+    assert_eq!(run("brew")["subjects_failed"], 1);
+}
+
+#[test]
+fn codex_runs_with_the_users_provider_and_nothing_else_of_their_config() {
+    let home = home_with("backend = 'codex-cli'\ndraw_draft_effort = 'low'");
+    home.write(
+        ".codex/config.toml",
+        "model_provider = 'work'\nmodel_providers.work.env_key = 'WORK_KEY'\n\
+         mcp_servers.docs.command = 'docs'",
+    );
+    let path = install(&home, "codex", ANSWERING_CODEX);
+    let draw = home.stillroom(&["draw"]).env("PATH", path).env("WORK_KEY", "k");
+
+    assert_eq!(draw.env("ANTHROPIC_API_KEY", "unrelated").json()["usage"]["total_tokens"], 8);
+    assert_eq!(results(&home.json(&["feedstock"]))[0]["summary"], "From the CLI.");
+    let [args, env] = ["args", "env"].map(|name| fs::read_to_string(home.join(name)).unwrap());
+    for flag in ["--ignore-user-config", "model_provider=\"work\"", "effort=\"low\""] {
+        assert!(args.contains(flag), "{flag} is not in {args}");
+    }
+    assert!(!args.contains("mcp_servers") && !args.contains(CENTS));
+    assert!(env.contains("WORK_KEY=k") && !env.contains("ANTHROPIC_API_KEY"));
 }
 
 #[test]
 fn claude_runs_without_tools_hooks_or_a_log_and_reads_the_turn_from_stdin() {
     let home = home_with("backend = 'claude-cli'\ndraw_draft_model = 'haiku'");
-    let path = install_claude(&home, ANSWERING_CLAUDE);
+    let path = install(&home, "claude", ANSWERING_CLAUDE);
     let draw = home.stillroom(&["draw"]).env("PATH", path).env("GITHUB_TOKEN", "unrelated");
 
     assert_eq!(draw.json()["usage"]["total_tokens"], 10);
@@ -131,7 +192,7 @@ fn a_missing_or_logged_out_claude_stops_the_job_with_the_fix() {
     assert!(message.contains("Install Claude Code"), "{message}");
 
     let path =
-        install_claude(&home, r#"echo '{"is_error":true,"result":"Not logged in"}'; exit 1"#);
+        install(&home, "claude", r#"echo '{"is_error":true,"result":"Not logged in"}'; exit 1"#);
     let report = home.stillroom(&["draw"]).env("PATH", path).json();
     assert!(failure(&report).contains("claude auth login"), "{report:#}");
 }
@@ -139,7 +200,7 @@ fn a_missing_or_logged_out_claude_stops_the_job_with_the_fix() {
 #[test]
 fn a_timeout_ends_claude_and_its_children() {
     let home = home_with("backend = 'claude-cli'\ntimeout = '3s'");
-    let path = install_claude(&home, STUCK_CLAUDE);
+    let path = install(&home, "claude", STUCK_CLAUDE);
     home.program("mkfifo", &["pipe"]).succeeds();
     let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
 
@@ -151,7 +212,7 @@ fn a_timeout_ends_claude_and_its_children() {
 #[test]
 fn an_interrupt_ends_claude_and_its_children() {
     let home = home_with("backend = 'claude-cli'");
-    let path = install_claude(&home, STUCK_CLAUDE);
+    let path = install(&home, "claude", STUCK_CLAUDE);
     home.program("mkfifo", &["pipe"]).succeeds();
     let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
 
@@ -159,5 +220,22 @@ fn an_interrupt_ends_claude_and_its_children() {
     wait_for("claude to start", || home.join("stuck").exists());
     draw.signal(Signal::INT);
     draw.wait();
+    reads_until_the_child_is_gone.wait();
+}
+
+#[test]
+fn the_next_daemon_ends_what_a_killed_one_left_running() {
+    let home = home_with("backend = 'claude-cli'");
+    // The turn is sent only once the process is on record.
+    let path = install(&home, "claude", &format!("cat > /dev/null\n{STUCK_CLAUDE}"));
+    home.program("mkfifo", &["pipe"]).succeeds();
+    let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
+    let daemon = home.json(&["status"])["pid"].as_i64().unwrap().try_into().unwrap();
+
+    let draw = home.stillroom(&["draw"]).env("PATH", path).spawn();
+    wait_for("claude to start", || home.join("stuck").exists());
+    kill_process(Pid::from_raw(daemon).unwrap(), Signal::KILL).unwrap();
+    draw.wait();
+    home.json(&["status"]);
     reads_until_the_child_is_gone.wait();
 }

@@ -72,6 +72,11 @@ impl StandIn {
         format!("http://{}/v1/chat/completions", self.server.server_addr())
     }
 
+    /// The address for OLLAMA_HOST.
+    pub fn host(&self) -> String {
+        self.server.server_addr().to_string()
+    }
+
     pub fn calls(&self) -> Vec<Call> {
         self.state.lock().unwrap().calls.clone()
     }
@@ -109,11 +114,16 @@ impl State {
             .find(|header| header.field.equiv("Authorization"))
             .map(|header| header.value.to_string());
         let tokens = if self.counts_tokens { body.to_string().len() / 4 } else { 100 };
+        let asks_to_think = body.get("think").is_some();
         self.calls.push(Call { authorization, body, input: input.clone(), fault });
 
         let (status, reply) = match fault {
             Some(Fault::Hang) => return self.unanswered.push(request),
             Some(Fault::Status(status)) => (status, json!({ "error": { "message": "scripted" } })),
+            _ if asks_to_think => (400, json!({ "error": "this model does not support thinking" })),
+            _ if request.url() == "/api/chat" => {
+                (200, as_ollama(&completion(&input, fault, tokens)))
+            }
             _ => (200, completion(&input, fault, tokens)),
         };
         let no_pause = Header::from_bytes("Retry-After", "0").unwrap();
@@ -143,6 +153,14 @@ fn completion(input: &Value, fault: Option<Fault>, prompt_tokens: usize) -> Valu
     json!({
         "choices": [{ "message": { "content": content }, "finish_reason": finish_reason }],
         "usage": { "prompt_tokens": prompt_tokens, "completion_tokens": 10 },
+    })
+}
+
+fn as_ollama(completion: &Value) -> Value {
+    let (choice, usage) = (&completion["choices"][0], &completion["usage"]);
+    json!({
+        "message": choice["message"], "done": true, "done_reason": choice["finish_reason"],
+        "prompt_eval_count": usage["prompt_tokens"], "eval_count": usage["completion_tokens"],
     })
 }
 

@@ -1,0 +1,121 @@
+//! What the backends that run an agent's CLI share: its environment, and an empty folder per call.
+
+use std::{
+    collections::HashMap,
+    env,
+    ffi::{OsStr, OsString},
+    io,
+    path::{Path, PathBuf},
+    process::Output,
+};
+
+use stillroom::{MODEL_VARIABLES, OWN_RUN_VARIABLE};
+use tokio::process::Command;
+
+use super::{
+    child,
+    error::{ModelError, quoted},
+    orphans,
+    variables::Variables,
+};
+
+/// What any CLI needs to find its login and reach its provider.
+const PASSED_NAMES: &[&str] = &[
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "PATH",
+    "TMPDIR",
+    "TZ",
+    "LANG",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "DO_NOT_TRACK",
+];
+const PASSED_PREFIXES: &[&str] = &["LC_", "XDG_", "AWS_", "AZURE_"];
+
+pub type Environment = HashMap<OsString, OsString>;
+
+pub struct Program {
+    pub command: &'static str,
+    /// What to install to get it.
+    pub product: &'static str,
+}
+
+pub struct Cli {
+    program: &'static str,
+    environment: Environment,
+    state: PathBuf,
+}
+
+impl Cli {
+    /// Fails if the program is not on the environment's PATH.
+    pub fn new(
+        Program { command, product }: Program,
+        mut environment: Environment,
+        state: &Path,
+    ) -> Result<Self, ModelError> {
+        let mut folders =
+            environment.get(OsStr::new("PATH")).into_iter().flat_map(env::split_paths);
+        if !folders.any(|folder| folder.join(command).is_file()) {
+            return Err(ModelError::NotInstalled { command, product });
+        }
+        // Should a hook fire after all, this keeps ours out of the run.
+        environment.insert(OWN_RUN_VARIABLE.into(), "1".into());
+        Ok(Self { program: command, environment, state: state.to_owned() })
+    }
+
+    /// Runs the program in a folder that holds only `files`, so that no project's settings apply.
+    pub async fn run(
+        &self,
+        files: &[(&str, &str)],
+        arguments: &[&str],
+        input: &str,
+    ) -> Result<Output, ModelError> {
+        let run = async {
+            let folder = orphans::call_folder(&self.state)?;
+            for (name, text) in files {
+                tokio::fs::write(folder.path().join(name), text).await?;
+            }
+            let mut command = Command::new(self.program);
+            command.env_clear().envs(&self.environment).current_dir(folder.path()).args(arguments);
+            child::run(command, input.as_bytes(), |pid| orphans::record(folder.path(), pid)).await
+        };
+        run.await.map_err(|error: io::Error| ModelError::CannotRun(self.program, error))
+    }
+}
+
+/// The caller's variables laid over the daemon's.
+///
+/// The caller decides who pays, also by leaving a key unset: an inherited key would silently win
+/// over their subscription.
+pub fn available(caller: &Variables, daemon: Environment) -> Environment {
+    let inherited = daemon.into_iter().filter(|(name, _)| {
+        name == "PATH" || !MODEL_VARIABLES.iter().any(|callers| name == callers)
+    });
+    inherited.chain(caller.iter().map(|(name, value)| (name.into(), value.into()))).collect()
+}
+
+/// Keeps what any CLI needs, and the variables that `is_own` picks for this one.
+pub fn passed(mut available: Environment, is_own: impl Fn(&str) -> bool) -> Environment {
+    // Proxy variables are as often written in lower case.
+    let is_listed = |name: &str| PASSED_NAMES.iter().any(|it| it.eq_ignore_ascii_case(name));
+    let is_prefixed = |name: &str| PASSED_PREFIXES.iter().any(|it| name.starts_with(it));
+    available.retain(|name, _| {
+        name.to_str().is_some_and(|name| is_listed(name) || is_prefixed(name) || is_own(name))
+    });
+    available
+}
+
+/// The error for a run that printed nothing that we understand.
+pub fn crashed(program: &'static str, output: &Output) -> ModelError {
+    let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
+    let reason = format!("{} {}", output.status, String::from_utf8_lossy(said));
+    ModelError::Crashed(program, quoted(&reason))
+}

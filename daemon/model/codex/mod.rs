@@ -1,0 +1,110 @@
+//! The `codex-cli` backend: Codex run headless, under the user's own login.
+
+mod events;
+mod provider;
+
+use std::{
+    ffi::OsStr,
+    fs,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use self::provider::Provider;
+use super::{
+    Call,
+    cli::{self, Cli, Environment, Program},
+    error::{ModelError, quoted},
+    usage::Meter,
+};
+use crate::transcript::OWN_RUN_MARK;
+
+const PROGRAM: Program = Program { command: "codex", product: "Codex" };
+
+/// No log, and none of the user's config: nothing else keeps its MCP servers from starting.
+const FLAGS: &[&str] = &[
+    "exec",
+    "--json",
+    "--ephemeral",
+    "--skip-git-repo-check",
+    "--ignore-user-config",
+    "--ignore-rules",
+    "--sandbox=read-only",
+    "--output-schema=schema.json",
+    // Should a log be written after all, this keeps us from feeding on it.
+    "--thread-source",
+    OWN_RUN_MARK,
+];
+
+/// Features are turned off here, since `--disable` is fatal for a name that a release lacks.
+const SETTINGS: &[&str] = &[
+    r#"model_instructions_file="prompt.md""#,
+    r#"approval_policy="never""#,
+    r#"web_search="disabled""#,
+    "project_doc_max_bytes=0",
+    "skills.include_instructions=false",
+    "include_permissions_instructions=false",
+    "include_environment_context=false",
+    "agents.enabled=false",
+    "analytics.enabled=false",
+    "features.apps=false",
+    "features.goals=false",
+    "features.hooks=false",
+    "features.image_generation=false",
+    "features.memories=false",
+    "features.plugins=false",
+    "features.shell_snapshot=false",
+    "features.shell_tool=false",
+    "features.sleep_tool=false",
+    "features.view_image=false",
+    // Otherwise it waits for an unreachable server for ever.
+    "features.unbounded_connection_retries=false",
+];
+
+const OWN_NAMES: &[&str] = &["CODEX_HOME", "CODEX_API_KEY", "CODEX_CA_CERTIFICATE"];
+
+pub struct Codex {
+    cli: Cli,
+    /// What is carried over from the user's config.
+    settings: Vec<String>,
+}
+
+impl Codex {
+    pub fn new(available: Environment, state: &Path) -> Result<Self, ModelError> {
+        let Provider { settings, variables, secrets } = users_provider(&available)?;
+        let is_own = |name: &str| {
+            OWN_NAMES.contains(&name)
+                || name.starts_with("OPENAI_")
+                || variables.iter().any(|it| it == name)
+        };
+        let mut environment = cli::passed(available, is_own);
+        environment.extend(secrets.into_iter().map(|(name, value)| (name.into(), value.into())));
+        Ok(Self { cli: Cli::new(PROGRAM, environment, state)?, settings })
+    }
+
+    pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
+        let effort =
+            call.effort.map(|it| format!("model_reasoning_effort={}", toml::Value::from(it)));
+        let chosen = self.settings.iter().chain(&effort).map(String::as_str);
+        let mut arguments = FLAGS.to_vec();
+        arguments.extend(SETTINGS.iter().copied().chain(chosen).flat_map(|it| ["-c", it]));
+        arguments.extend(call.model.iter().flat_map(|model| ["--model", model]));
+        arguments.push("-");
+
+        let files = [("prompt.md", call.prompt), ("schema.json", &call.schema.to_string())];
+        events::read(&self.cli.run(&files, &arguments, &call.input).await?, meter)
+    }
+}
+
+/// A config that cannot be read is an error: without it, turns might go to the wrong provider.
+fn users_provider(available: &Environment) -> Result<Provider, ModelError> {
+    let variable = |name| available.get(OsStr::new(name)).map(PathBuf::from);
+    let home = variable("CODEX_HOME").or_else(|| Some(variable("HOME")?.join(".codex")));
+    let path = home.unwrap_or_default().join("config.toml");
+    let unreadable = |reason: &str| ModelError::BadCodexConfig(path.clone(), quoted(reason));
+    match fs::read_to_string(&path) {
+        Ok(config) => Provider::read(&config).map_err(|error| unreadable(error.message())),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Provider::default()),
+        Err(error) => Err(unreadable(&error.to_string())),
+    }
+}

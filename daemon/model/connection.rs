@@ -1,0 +1,61 @@
+//! The four backends behind one face.
+
+use std::{env, path::Path};
+
+use super::{
+    Call, ModelError, api::Api, claude::Claude, cli, codex::Codex, ollama::Ollama, usage::Meter,
+    variables::Variables,
+};
+use crate::config::Backend;
+
+pub enum Connection {
+    Api(Api),
+    Claude(Claude),
+    Codex(Codex),
+    Ollama(Ollama),
+}
+
+impl Connection {
+    pub fn new(
+        backend: Option<Backend>,
+        variables: &Variables,
+        state: &Path,
+    ) -> Result<Self, ModelError> {
+        let available = || cli::available(variables, env::vars_os().collect());
+        let implied = if variables.api_url().is_some() { Backend::Api } else { Backend::ClaudeCli };
+        match backend.unwrap_or(implied) {
+            Backend::Api => Api::new(variables).map(Self::Api),
+            Backend::ClaudeCli => Claude::new(available(), state).map(Self::Claude),
+            Backend::CodexCli => Codex::new(available(), state).map(Self::Codex),
+            Backend::Ollama => Ollama::new(variables).map(Self::Ollama),
+        }
+    }
+
+    /// As the config spells it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Api(_) => "api",
+            Self::Claude(_) => "claude-cli",
+            Self::Codex(_) => "codex-cli",
+            Self::Ollama(_) => "ollama",
+        }
+    }
+
+    pub fn needs_a_model_named(&self) -> bool {
+        match self {
+            Self::Api(api) => api.needs_a_model_named(),
+            Self::Claude(_) | Self::Codex(_) => false,
+            Self::Ollama(_) => true,
+        }
+    }
+
+    /// Returns the answer's text. The caller sets the deadline.
+    pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
+        match self {
+            Self::Api(api) => api.call(call, meter).await,
+            Self::Claude(claude) => claude.call(call, meter).await,
+            Self::Codex(codex) => codex.call(call, meter).await,
+            Self::Ollama(ollama) => ollama.call(call, meter).await,
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The `ollama` backend. Ollama's own chat API is used, since only that can size the context.
+
+use reqwest::Url;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    Call,
+    error::ModelError,
+    http::{self, Server},
+    tokens_for,
+    usage::{Meter, Usage},
+    variables::Variables,
+};
+
+const SETTING: &str = "OLLAMA_HOST";
+const DEFAULT_HOST: &str = "127.0.0.1";
+const DEFAULT_PORT: u16 = 11434;
+
+/// Each change of the context's size reloads the model, so this is enough for most calls.
+const LEAST_CONTEXT: u32 = 16_384;
+const ROOM_TO_THINK: u32 = 4_096;
+
+pub struct Ollama(Server);
+
+impl Ollama {
+    pub fn new(variables: &Variables) -> Result<Self, ModelError> {
+        let url = endpoint(variables.ollama_host().unwrap_or(DEFAULT_HOST));
+        Ok(Self(Server::new(url.ok_or(ModelError::BadUrl(SETTING))?, None, SETTING)))
+    }
+
+    pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
+        let reply = match self.0.post(&request_body(call, call.effort)).await {
+            // knowbrew writes an effort into every config, and most local models cannot think.
+            Err(ModelError::Failed(reason))
+                if call.effort.is_some() && reason.contains("think") =>
+            {
+                self.0.post(&request_body(call, None)).await
+            }
+            other => other,
+        };
+        read_chat(&reply?, meter)
+    }
+}
+
+/// Reads an address as Ollama does: without a scheme, the port is Ollama's own.
+fn endpoint(host: &str) -> Option<Url> {
+    let host = host.trim_end_matches('/');
+    let base = match host.rsplit_once(':') {
+        _ if host.contains("://") => host.to_owned(),
+        Some(("", port)) => format!("http://{DEFAULT_HOST}:{port}"),
+        Some((_, port)) if !port.ends_with(']') => format!("http://{host}"),
+        _ => format!("http://{host}:{DEFAULT_PORT}"),
+    };
+    http::parse_url(&format!("{base}/api/chat"))
+}
+
+fn request_body(call: &Call, effort: Option<&str>) -> Value {
+    let needed = tokens_for(call.prompt.len() + call.input.len()) + ROOM_TO_THINK;
+    let mut body = json!({
+        "model": call.model,
+        "messages": call.messages(),
+        "stream": false,
+        "format": call.schema,
+        "options": { "num_ctx": needed.next_power_of_two().max(LEAST_CONTEXT) },
+        // By default, what does not fit is dropped without a word.
+        "truncate": false,
+        "shift": false,
+    });
+    if let Some(effort) = effort {
+        body["think"] = if effort == "none" { false.into() } else { effort.into() };
+    }
+    body
+}
+
+fn read_chat(reply: &[u8], meter: &Meter) -> Result<String, ModelError> {
+    #[derive(Deserialize)]
+    struct Chat {
+        message: Message,
+        done: bool,
+        done_reason: Option<String>,
+        #[serde(default)]
+        prompt_eval_count: u64,
+        #[serde(default)]
+        eval_count: u64,
+    }
+    #[derive(Deserialize)]
+    struct Message {
+        content: String,
+    }
+
+    let chat: Chat = serde_json::from_slice(reply)
+        .map_err(|_| ModelError::Malformed("the reply is no Ollama chat".into()))?;
+    meter.add(Usage {
+        input_tokens: chat.prompt_eval_count,
+        output_tokens: chat.eval_count,
+        ..Usage::default()
+    });
+    if !chat.done || chat.done_reason.as_deref() == Some("length") {
+        return Err(ModelError::CutOff);
+    }
+    Ok(chat.message.content)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_is_read_as_ollama_reads_it() {
+        for (given, base) in [
+            ("localhost", "http://localhost:11434"),
+            ("[::1]", "http://[::1]:11434"),
+            ("gpu.example:8000", "http://gpu.example:8000"),
+            (":8000", "http://127.0.0.1:8000"),
+            ("https://gpu.example/ollama/", "https://gpu.example/ollama"),
+        ] {
+            assert_eq!(endpoint(given).unwrap().as_str(), format!("{base}/api/chat"));
+        }
+        assert_eq!(endpoint("ftp://gpu.example"), None);
+    }
+}
