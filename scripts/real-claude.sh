@@ -4,68 +4,21 @@
 #   scripts/real-claude.sh
 #
 #   CLAUDE     the `claude` program to test; by default npm installs one in a scratch folder
-#   BIN        a folder with `stillroom` and `stillroomd`; by default cargo builds them
-#   KEEP=1     keeps the scratch folder, as a failure does
 #
 # The CLI writes the logs, runs our hooks and serves as the `claude-cli` backend. It talks to
-# tests/tools/mock-anthropic.py, in a network namespace that has only loopback, with a scratch
-# home and a cleared environment: no login is needed or touched. Needs Linux with unprivileged
-# user namespaces, git, ip, jq and python3.
+# tests/tools/mock-anthropic.py. scripts/lib.sh says what it needs and how it is isolated.
 set -euo pipefail
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
 
-checkout=$(cd "$(dirname "$0")/.." && pwd)
-readonly checkout
-readonly CLAIM='Amounts are stored as integer cents.'
-
-# Builds and installs what is missing, then runs this script again in isolation.
-prepare() {
-    local scratch claude bin
-    scratch=$(mktemp -d /tmp/stillroom-claude.XXXXXX)
-    mkdir "$scratch/bin" "$scratch/home"
-
-    claude=${CLAUDE:-}
+provide() {
+    local claude=${CLAUDE:-}
     if [[ -z $claude ]]; then
-        npm install --silent --ignore-scripts --prefix "$scratch/npm" @anthropic-ai/claude-code
-        claude=$(find "$scratch"/npm/node_modules/@anthropic-ai/claude-code-linux-* \
+        npm install --silent --ignore-scripts --prefix "$1/npm" @anthropic-ai/claude-code
+        claude=$(find "$1"/npm/node_modules/@anthropic-ai/claude-code-linux-* \
             -type f -name claude | sort | sed -n 1p)
     fi
-    bin=${BIN:-}
-    if [[ -z $bin ]]; then
-        bin=$(cd "$checkout" && cargo build --locked --bins --message-format=json-render-diagnostics |
-            jq -r 'select(.executable and .target.name == "stillroom") | .executable | rtrimstr("/stillroom")')
-    fi
-    ln -s "$(realpath "$(command -v "$claude")")" "$scratch/bin/claude"
-    cp "$bin/stillroom" "$bin/stillroomd" "$scratch/bin"
-    ln -s "$(command -v jq)" "$scratch/bin/jq"
-
-    if ! unshare --map-root-user --net env -i \
-        PATH="$scratch/bin:/usr/bin:/bin:/usr/sbin:/sbin" HOME="$scratch/home" \
-        bash "$checkout/scripts/real-claude.sh" --isolated; then
-        echo "Logs and requests are in $scratch" >&2
-        exit 1
-    fi
-    if [[ -n ${KEEP:-} ]]; then echo "Kept $scratch"; else rm -rf "$scratch"; fi
-}
-
-# check DESCRIPTION COMMAND…
-check() {
-    local description=$1
-    shift
-    if "$@" >/dev/null; then echo "ok    $description"; else echo "FAIL  $description" && exit 1; fi
-}
-
-# Retries a command for up to ten seconds.
-eventually() {
-    for _ in {1..100}; do
-        "$@" && return
-        sleep 0.1
-    done
-    return 1
-}
-
-# answers JQ_CONDITION STILLROOM_ARGUMENTS…
-answers() {
-    stillroom "${@:2}" | tee -a "$HOME/replies.log" | jq -e "$1"
+    link_program "$claude" "$1/bin/claude"
 }
 
 # Runs a session in a folder, and leaves the requests that it made in $requests.
@@ -79,39 +32,18 @@ sent_claim() { grep -qF "$CLAIM" "$requests"; }
 sent_no_claim() { [[ -s $requests ]] && ! sent_claim; }
 count_logs() { find "$HOME/.claude/projects" -name '*.jsonl' | wc -l; }
 
-# The mock's script: one answer for each task. Inputs go by short aliases, so ids are known ahead.
-write_replies() {
-    jq -n --arg claim "$CLAIM" '{
-        draft: {turns: [{id: "t1", summary: "Settled how amounts are stored.", types: ["decision"]}]},
-        extract: {knowledge: [{turn: "t1", quote: $claim, type: "decision", subject: "shop",
-                               statement: $claim, rationale: null}]},
-        brew: {actions: [{id: "n1", kind: "new", target: null, draft: null}]},
-        select: {ids: ["k1"]},
-        generate: {body: "# Decisions\n\n\($claim)", ids: ["k1"]}
-    } | to_entries | map({
-        when: "\"task\":\"\(.key)\"", tools: [{name: "StructuredOutput", input: .value}]
-    })' >"$1"
-}
-
 scenario() {
-    cd "$HOME"
     requests=$HOME/requests.jsonl
-    ip link set lo up
-
-    write_replies replies.json
-    python3 "$checkout/tests/tools/mock-anthropic.py" \
-        --port 0 --script replies.json --record "$requests" --default Understood. >mock.url &
-    mock=$!
-    trap 'stillroom daemon stop >/dev/null; kill "$mock"' EXIT
+    scripted_answers | jq 'map({when, tools: [{name: "StructuredOutput", input: .answer}]})' >replies.json
+    serve python3 "$checkout/tests/tools/mock-anthropic.py" \
+        --port 0 --script replies.json --record "$requests" --default Understood. >mock.url
     eventually test -s mock.url
     ANTHROPIC_BASE_URL=$(<mock.url)
     export ANTHROPIC_BASE_URL ANTHROPIC_API_KEY=dummy
     export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_TELEMETRY=1 DISABLE_AUTOUPDATER=1
 
-    for name in shop blog; do
-        git init --quiet --initial-branch=main "$name"
-        git -C "$name" remote add origin "https://git.example.com/acme/$name.git"
-    done
+    repository shop
+    repository blog
     mkdir .claude
     # The second hook only records which events fired.
     jq -n '[{hooks: [("stillroom hook", "jq -r .hook_event_name >> ~/events") | {type: "command", command: .}]}]
@@ -131,7 +63,7 @@ scenario() {
     check 'a session runs before approval' session shop 'What is next?'
     check 'it is not told the claim' sent_no_claim
 
-    stillroom approve "$(stillroom knowledge --include-pending | jq -r '.results[0].id')" >/dev/null
+    approve_first_claim
     check 'distill runs through the CLI' answers '.documents_created == 1' distill
     check 'a session runs in another repository' session blog 'What is next here?'
     check 'it is not told the claim' sent_no_claim
@@ -143,4 +75,4 @@ scenario() {
     check 'the injected claim is not indexed as a prompt' answers '.total == 1' feedstock integer cents
 }
 
-if [[ ${1:-} == --isolated ]]; then scenario; else prepare; fi
+main "$@"

@@ -3,6 +3,7 @@
 //! `cargo bench` needs Linux, `python3`, `rg` and 1.2 GB in the temporary folder.
 //! `cargo bench -- NAME` runs one group.
 
+mod cost;
 mod ingest;
 mod installation;
 mod ledger;
@@ -18,6 +19,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("live", ingest::live),
     ("hooks", ingest::hooks),
     ("ledger", ledger::filter),
+    ("cost", cost::draw),
 ];
 
 fn main() -> Result<()> {

@@ -91,8 +91,10 @@ impl Codex {
         arguments.extend(call.model.iter().flat_map(|model| ["--model", model]));
         arguments.push("-");
 
+        // A `$name` in a turn would make the CLI attach that skill. In JSON this reads the same.
+        let input = call.input.replace('$', r"\u0024");
         let files = [("prompt.md", call.prompt), ("schema.json", &call.schema.to_string())];
-        events::read(&self.cli.run(&files, &arguments, &call.input).await?, meter)
+        events::read(&self.cli.run(&files, &arguments, &input).await?, meter)
     }
 }
 
