@@ -14,6 +14,8 @@ set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
+readonly TYPES=.local/share/stillroom/vault/masters/types
+
 provide() {
     link_program "${OLLAMA:-ollama}" "$1/bin/ollama"
     link_program "${LLAMA_SERVER:-llama-server}" "$1/bin/llama-server"
@@ -22,11 +24,13 @@ provide() {
         'temperature 0' 'num_predict 300' 'num_thread 1' >"$1/home/Modelfile"
 }
 
-# Starts over with an empty vault and one turn to draw, whose prompt is $1.
+# Starts over with one type and one turn to draw, whose prompt is $1.
 one_turn() {
     stillroom daemon stop >/dev/null
     rm -rf .local .claude
-    mkdir -p .claude/projects/shop
+    mkdir -p .claude/projects/shop "$TYPES"
+    # A tiny model takes the default types' examples for more turns, and goes on for ever.
+    printf '%s\n' --- 'definition: A choice that was made.' --- >"$TYPES/decision.md"
     jq -nc --arg prompt "$1" --arg cwd "$HOME/shop" '
         {role: "user", content: $prompt},
         {role: "assistant", content: [{type: "text", text: "Understood."}], stop_reason: "end_turn"}
