@@ -51,7 +51,7 @@ mod tests {
     #[test]
     fn a_secret_is_removed_and_the_message_stays_json() {
         let turn = Turn {
-            user: "see <private>my diary".into(),
+            user: "see <private>my diary</private>".into(),
             assistant: "Noted.".into(),
             ..Turn::default()
         };

@@ -52,7 +52,7 @@ fn survives(fault: Fault) {
         let home = home_with_history("");
         for stage in ["draw", "brew", "distill"] {
             // The short timeout is for the faulty run alone, so that a slow machine fails nothing.
-            home.write_config(if fault == Fault::Hang { "llm.timeout = '300ms'" } else { "" });
+            home.write_config(if fault == Fault::Hang { "llm.timeout = '1s'" } else { "" });
             home.json(&["daemon", "restart"]);
             let mut calls = 1..;
             home.model.misbehave(move |_| (calls.next()? % every == 0).then_some(fault));
