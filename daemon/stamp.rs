@@ -1,6 +1,11 @@
 //! Tells whether a file has changed without reading it.
 
-use std::{fs::Metadata, io, os::unix::fs::MetadataExt, path::Path};
+use std::{
+    fs::Metadata,
+    io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use stillroom::time::Time;
 
@@ -31,4 +36,23 @@ impl Stamp {
     pub fn modified(self) -> Time {
         Time::from_timestamp_nanos(self.modified_ns)
     }
+}
+
+/// Files that must stay the very same ones.
+pub struct Pinned(Vec<(Option<i64>, PathBuf)>);
+
+impl Pinned {
+    pub fn new(paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        Self(paths.into_iter().map(|path| (inode(&path), path)).collect())
+    }
+
+    /// The first that has been deleted or replaced.
+    pub fn lost(&self) -> Option<&Path> {
+        let lost = self.0.iter().find(|(first, path)| first.is_none() || inode(path) != *first);
+        lost.map(|(_, path)| path.as_path())
+    }
+}
+
+fn inode(path: &Path) -> Option<i64> {
+    Stamp::read(path).ok().map(|stamp| stamp.inode)
 }

@@ -113,6 +113,7 @@ async fn sync(client: &Client, place: LedgerPlace, args: Sync) -> Result<()> {
     };
     let mut ledger = client.connect().await?.ledger();
     let report = job::follow(ledger.sync_ledger(request), Meter::new(false)).await?;
+    rows::warn_of(&report.skipped);
     client.printer.print_line(&report)?;
     closeout::failures(&report).map_or(Ok(()), |lines| Err(LedgerExit::Blocked(lines).into()))
 }

@@ -19,7 +19,7 @@ use super::{
     closeout::{Blocker, Failure},
     day_files::{self, Pen},
     derive::{Candidate, Deriver, Setting},
-    held::{Held, Verdict},
+    held::Held,
     row::{Row, log_number},
     skills::Skills,
     state_file::StateFile,
@@ -76,8 +76,7 @@ impl Ledger {
             (stretches, failed, queue) =
                 spawn_blocking(move || read_step(queue, saved, &skills)).await?;
 
-            let (written, outcome) = self.write(book, state, &mut stretches, &mut tally).await;
-            if let Err(error) = outcome {
+            if let Err(error) = self.write(book, state, &mut stretches, &mut tally).await {
                 let blocker = Arc::new(error.downcast::<Blocker>()?);
                 let blocked = stretches.extract_if(.., |stretch| !stretch.candidates.is_empty());
                 failed.extend(blocked.map(|stretch| (stretch.file.path, Arc::clone(&blocker))));
@@ -88,7 +87,6 @@ impl Ledger {
             tally.failures.extend(failed.into_iter().map(failure));
 
             let mut db = self.store.write().await?;
-            ledger_logs::add_unreported(&mut db, book.id, written.try_into()?).await?;
             for Stretch { file, followed, at_end, .. } in stretches {
                 ledger_logs::save(&mut db, book.id, &followed).await?;
                 if !at_end {
@@ -100,49 +98,38 @@ impl Ledger {
         Ok(tally)
     }
 
-    /// Returns how many rows were written, also when not all could be.
+    /// Leaves each stretch with the candidates that were new: the ones that a failure costs.
     async fn write(
         &self,
         book: &Book,
         state: &StateFile,
         stretches: &mut [Stretch],
         tally: &mut Tally,
-    ) -> (usize, Result<()>) {
-        let mut written = 0;
-        let outcome = async {
-            if stretches.iter().all(|stretch| stretch.candidates.is_empty()) {
-                return Ok(());
-            }
-            let _files = self.files.lock().await;
-            let data = book.place.data();
-            let pen = spawn_blocking(move || Pen::take(data)).await??;
-            day_files::import(&self.store, book.id, &book.place.data()).await?;
-            let mut held = self.held(book, stretches).await?;
+    ) -> Result<()> {
+        if stretches.iter().all(|stretch| stretch.candidates.is_empty()) {
+            return Ok(());
+        }
+        let _files = self.files.lock().await;
+        let data = book.place.data();
+        let pen = spawn_blocking(move || Pen::take(data)).await??;
+        day_files::import(&self.store, book.id, &book.place.data()).await?;
+        let mut held = self.held(book, stretches).await?;
 
-            let mut rows = Vec::new();
-            for stretch in stretches {
-                let emitted = |key: &str| state.has_emitted(&stretch.followed.path, key);
-                // Those that are left are the ones that a failure would cost.
-                stretch.candidates.retain(|candidate| {
-                    match held.admit(candidate.clone(), emitted) {
-                        Verdict::New(row) => {
-                            rows.push(row);
-                            true
-                        }
-                        Verdict::Present | Verdict::Removed => {
-                            tally.already_present +=
-                                u64::from(!candidate.row.text("source_key").is_some_and(emitted));
-                            false
-                        }
-                    }
-                });
-            }
-            let appended;
-            (written, appended) = spawn_blocking(move || pen.append(&rows)).await?;
-            Ok(appended?)
-        };
-        let outcome = outcome.await;
-        (written, outcome)
+        let mut rows = Vec::new();
+        for stretch in stretches {
+            let emitted = |key: &str| state.has_emitted(&stretch.followed.path, key);
+            stretch.candidates.retain(|candidate| {
+                let new = held.admit(candidate, emitted);
+                let is_new = new.is_some();
+                tally.already_present +=
+                    u64::from(!is_new && !candidate.row.text("source_key").is_some_and(emitted));
+                rows.extend(new);
+                is_new
+            });
+        }
+        let (written, outcome) = spawn_blocking(move || pen.append(&rows)).await?;
+        ledger_logs::add_unreported(&self.store, book.id, written.try_into()?).await?;
+        Ok(outcome?)
     }
 
     async fn held(&self, book: &Book, stretches: &[Stretch]) -> Result<Held> {

@@ -12,14 +12,6 @@ use super::{
     row::{Kind, Row},
 };
 
-#[derive(Debug)]
-pub enum Verdict {
-    New(Row),
-    Present,
-    /// The state file says that it was written once, so someone has removed it.
-    Removed,
-}
-
 /// The rows of a ledger that some candidates might repeat.
 #[derive(Default)]
 pub struct Held {
@@ -38,40 +30,39 @@ impl Held {
         }
     }
 
-    /// Judges a candidate, and counts a new row as held. `emitted` says if the state file has a key.
-    pub fn admit(&mut self, candidate: Candidate, emitted: impl Fn(&str) -> bool) -> Verdict {
+    /// The row to append for a candidate, if any. It counts as held from now on.
+    /// `emitted` says whether the state file lists a key.
+    pub fn admit(&mut self, candidate: &Candidate, emitted: impl Fn(&str) -> bool) -> Option<Row> {
         let Candidate { row, occurrence, opening, demoted } = candidate;
         let twins = row.identity().and_then(|identity| self.ours.get(&identity));
         let twin = twins.and_then(|twins| twins.get(occurrence - 1));
-        if twin.is_some_and(|twin| twin == message(&row))
-            || self.inherited.iter().any(|old| covers(old, &row))
+        if twin.is_some_and(|twin| twin == message(row))
+            || self.inherited.iter().any(|old| covers(old, row))
         {
-            return Verdict::Present;
+            return None;
         }
         let opened = |old: &Row| {
-            opening.is_some_and(|opening| is_at(old, &row, opening.line, opening.at.naive_utc()))
+            opening.is_some_and(|opening| is_at(old, row, opening.line, opening.at.naive_utc()))
         };
         let started_by_ag_ledger = self.inherited.iter().any(opened);
         if twin.is_some() || started_by_ag_ledger {
             // The turn has its start row. One from ag-ledger differs from ours only by its markup.
             let adds_nothing = started_by_ag_ledger && row.text("source_role") == Some("user");
-            return match demoted.filter(|_| !adds_nothing) {
-                Some(row) => self
-                    .admit(Candidate { row, occurrence: 1, opening: None, demoted: None }, emitted),
-                None => Verdict::Present,
-            };
+            let row = demoted.clone().filter(|_| !adds_nothing)?;
+            return self
+                .admit(&Candidate { row, occurrence: 1, opening: None, demoted: None }, emitted);
         }
         let key = row.text("source_key").unwrap_or_default();
         if !self.keys.contains(key) && emitted(key) {
-            return Verdict::Removed;
+            // It was written once, so someone has removed it.
+            return None;
         }
         // A migration shifts lines, and a new message can land on one that an older row names.
         let mut keys =
             [key.to_owned()].into_iter().chain((2..).map(|number| format!("{key}#{number}")));
-        let free = keys.find(|key| !self.keys.contains(key));
-        let row = row.with("source_key", free);
+        let row = row.clone().with("source_key", keys.find(|key| !self.keys.contains(key)));
         self.add(&row);
-        Verdict::New(row)
+        Some(row)
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use tokio::task::spawn_blocking;
 
-use super::{Ledger, Place, Row};
+use super::{Book, Ledger, Place, Row};
 use crate::{
     fault::Warning,
     paths::resolve_links,
@@ -44,19 +44,20 @@ impl Ledger {
             conditions.workspaces =
                 Some(spawn_blocking(move || same_folders(&wanted, known, &cwd, &home)).await?);
         }
-        let (mut keys, problems) = tokio::try_join!(
-            ledger_rows::matching(&self.store, book.id, &conditions),
-            ledger_rows::problems(&self.store, book.id)
-        )?;
+        let mut keys = ledger_rows::matching(&self.store, book.id, &conditions).await?;
         let limit = limit.unwrap_or(usize::MAX);
         if !keywords.is_empty() {
             keys = self.last_with_words(&keys, &keywords, limit).await?;
         }
         keys.drain(..keys.len().saturating_sub(limit));
+        Ok((keys, self.bad_lines(&book).await?))
+    }
+
+    pub(super) async fn bad_lines(&self, book: &Book) -> Result<Vec<Warning>> {
         let data = book.place.data();
         let warning =
             |(name, line, problem)| Warning::new(data.join(format!("{name}:{line}")), problem);
-        Ok((keys, problems.into_iter().map(warning).collect()))
+        Ok(ledger_rows::problems(&self.store, book.id).await?.into_iter().map(warning).collect())
     }
 
     pub async fn rows(&self, keys: &[RowKey]) -> Result<Vec<(RowKey, Row)>> {

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     config::{Config, Source, codex_sources},
-    fault::Fault,
+    fault::{Fault, Warning},
     paths::resolve_links,
     progress::Reporter,
     stamp::Stamp,
@@ -47,6 +47,8 @@ pub struct Report {
     pub already_present: u64,
     pub failures: Vec<Failure>,
     pub closeout: Closeout,
+    /// Lines of the day files that are no rows.
+    pub skipped: Vec<Warning>,
 }
 
 /// The sources for ag-ledger's own command. The first is its "session root".
@@ -191,6 +193,7 @@ impl Ledger {
             already_present: tally.already_present.saturating_sub(by_watcher),
             failures,
             closeout,
+            skipped: if processed.is_empty() { Vec::new() } else { self.bad_lines(&book).await? },
         })
     }
 

@@ -24,7 +24,7 @@ use crate::{
     knowledge::Knowledge,
     ledger::Ledger,
     rpc::{self, Api, Launch},
-    stamp::Stamp,
+    stamp::{Pinned, Stamp},
     store::Store,
 };
 
@@ -79,6 +79,7 @@ async fn serve(environment: Environment, state: &StateFolder, launch: Launch) ->
         std::process::id()
     );
 
+    let footing = Arc::new(Pinned::new(store.files().into_iter().chain([state.socket()])));
     let stop = CancellationToken::new();
     let (ingest, ingest_worker) = Ingest::new(store.clone(), Arc::clone(&config), stop.clone());
     let knowledge = Arc::new(Knowledge::new(store.clone(), Arc::clone(&config)));
@@ -108,6 +109,7 @@ async fn serve(environment: Environment, state: &StateFolder, launch: Launch) ->
         ledger,
         jobs,
         stop: stop.clone(),
+        footing: Arc::clone(&footing),
         launch,
     };
     tasks.spawn(rpc::serve(api, listener));
@@ -117,7 +119,7 @@ async fn serve(environment: Environment, state: &StateFolder, launch: Launch) ->
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
-        path = tenancy::removal_of(store.files().into_iter().chain([state.socket()])) => {
+        path = tenancy::removal_of(&footing) => {
             tracing::warn!("{} was removed, so the next command must start afresh", path.display());
         }
         first = tasks.join_next() => ended.extend(first),

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use stillroom::places::{SOCKET_NAME, StateFolder, open_private};
 use tokio::net::UnixListener;
 
-use crate::stamp::Stamp;
+use crate::stamp::Pinned;
 
 const REMOVAL_CHECK: Duration = Duration::from_secs(1);
 
@@ -41,7 +41,7 @@ impl Lock {
 /// The socket's file, which is removed on drop.
 pub struct Socket {
     path: PathBuf,
-    inode: Option<i64>,
+    pinned: Pinned,
 }
 
 impl Socket {
@@ -57,33 +57,25 @@ impl Socket {
             fs::set_permissions(&path, Permissions::from_mode(0o600)).map(|()| listener)
         };
         let listener = bind().with_context(|| format!("cannot listen at {}", path.display()))?;
-        Ok((Self { inode: inode(&path), path }, listener))
+        Ok((Self { pinned: Pinned::new([path.clone()]), path }, listener))
     }
 }
 
 impl Drop for Socket {
     fn drop(&mut self) {
         // If the folder was deleted and made anew, the socket there is another daemon's.
-        if inode(&self.path) == self.inode {
+        if self.pinned.lost().is_none() {
             let _ = fs::remove_file(&self.path);
         }
     }
 }
 
-/// Returns the first of these files to be deleted or replaced.
-/// A daemon that went on without them would be unreachable, or write to nowhere.
-pub async fn removal_of(paths: impl Iterator<Item = PathBuf>) -> PathBuf {
-    let files: Vec<_> = paths.map(|path| (inode(&path), path)).collect();
+/// Returns the first of the files to be deleted or replaced.
+pub async fn removal_of(files: &Pinned) -> &Path {
     loop {
         tokio::time::sleep(REMOVAL_CHECK).await;
-        if let Some((_, path)) =
-            files.iter().find(|(first, path)| first.is_none() || inode(path) != *first)
-        {
-            return path.clone();
+        if let Some(path) = files.lost() {
+            return path;
         }
     }
-}
-
-fn inode(path: &Path) -> Option<i64> {
-    Stamp::read(path).ok().map(|stamp| stamp.inode)
 }

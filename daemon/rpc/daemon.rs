@@ -6,7 +6,7 @@ use stillroom::{
     time::to_wire,
     v1::{self, daemon_server::Daemon, sync_response::Event},
 };
-use tonic::{Request, Response, Result};
+use tonic::{Request, Response, Result, Status};
 
 use super::{Api, convert, status, streaming::JobStream};
 use crate::{
@@ -26,6 +26,13 @@ impl Daemon for Api {
     type SyncStream = JobStream<v1::SyncResponse>;
 
     async fn hello(&self, _: Request<v1::HelloRequest>) -> Result<Response<v1::HelloResponse>> {
+        if let Some(path) = self.footing.lost() {
+            self.stop.cancel();
+            return Err(Status::unavailable(format!(
+                "{} was removed, so this daemon is leaving",
+                path.display()
+            )));
+        }
         Ok(Response::new(self.identity()))
     }
 

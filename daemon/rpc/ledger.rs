@@ -175,6 +175,7 @@ fn describe(report: Report, paths: v1::LedgerReport) -> v1::LedgerReport {
         closeout_persisted: failed(Failure::PERSIST_CLOSEOUT) == 0,
         closeout: Some(report.closeout.into()),
         failures: report.failures.into_iter().map(failure).collect(),
+        skipped: convert::warnings(report.skipped),
         ..paths
     }
 }

@@ -27,6 +27,7 @@ use crate::{
     jobs::Jobs,
     knowledge::Knowledge,
     ledger::Ledger,
+    stamp::Pinned,
     store::Store,
 };
 
@@ -45,6 +46,8 @@ pub struct Api {
     pub jobs: Arc<Jobs>,
     /// Cancelled when the daemon is to exit.
     pub stop: CancellationToken,
+    /// The socket and the databases. Without them the daemon is unreachable, or writes to nowhere.
+    pub footing: Arc<Pinned>,
     pub launch: Launch,
 }
 

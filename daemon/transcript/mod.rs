@@ -116,4 +116,4 @@ fn parse_raw<'a, T: Deserialize<'a> + Default>(
 }
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

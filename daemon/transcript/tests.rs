@@ -62,7 +62,8 @@ fn hash_of(record: &Value) -> String {
     turn::fallback_id(record.to_string().as_bytes())
 }
 
-static SAMPLES: LazyLock<Vec<(Agent, String, Vec<u8>)>> = LazyLock::new(|| {
+/// The agent, file stem and bytes of each recorded log.
+pub static SAMPLES: LazyLock<Vec<(Agent, String, Vec<u8>)>> = LazyLock::new(|| {
     let sample = |agent: Agent, entry: walkdir::DirEntry| {
         let stem = entry.file_name().to_str()?.strip_suffix(".jsonl")?;
         Some((agent, stem.to_owned(), fs::read(entry.path()).unwrap()))

@@ -286,3 +286,14 @@ fn history_stays_while_another_profile_or_an_absent_disk_hides_its_logs() {
     home.json(&["daemon", "restart"]);
     assert_eq!(synced_turns(&home), 2);
 }
+
+#[test]
+fn the_command_after_the_index_is_deleted_gets_a_new_one() {
+    let home = Home::new();
+    home.claude_log("/repo").turn("One", "Done.");
+    assert_eq!(synced_turns(&home), 1);
+    let index = home.state().join("index.sqlite");
+    fs::remove_file(&index).unwrap();
+    assert_eq!(synced_turns(&home), 1);
+    assert!(index.exists());
+}

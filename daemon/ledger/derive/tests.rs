@@ -1,7 +1,5 @@
 //! Deriving and recognising together: however a log is read, each row is admitted once.
 
-use std::{fs, sync::LazyLock};
-
 use proptest::{
     prelude::*,
     sample::Index,
@@ -9,20 +7,7 @@ use proptest::{
 };
 
 use super::*;
-use crate::ledger::held::{Held, Verdict};
-
-static SAMPLES: LazyLock<Vec<(Agent, String, Vec<u8>)>> = LazyLock::new(|| {
-    let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples");
-    let of_agent = |agent: Agent| {
-        let entries =
-            walkdir::WalkDir::new(samples.join(agent.name())).sort_by_file_name().into_iter();
-        entries.map(Result::unwrap).filter_map(move |entry| {
-            let stem = entry.file_name().to_str()?.strip_suffix(".jsonl")?;
-            Some((agent, stem.to_owned(), fs::read(entry.path()).unwrap()))
-        })
-    };
-    Agent::ALL.into_iter().flat_map(of_agent).collect()
-});
+use crate::{ledger::held::Held, transcript::tests::SAMPLES};
 
 /// Reads a log as if it went idle, and the daemon restarted, after each line that `pause` picks.
 fn admitted(
@@ -40,11 +25,7 @@ fn admitted(
         }
     }
     candidates.extend(deriver.waiting(&setting));
-    let new = |candidate| match held.admit(candidate, |_| false) {
-        Verdict::New(row) => Some(row),
-        _ => None,
-    };
-    candidates.into_iter().filter_map(new).collect()
+    candidates.iter().filter_map(|candidate| held.admit(candidate, |_| false)).collect()
 }
 
 fn started_turns(rows: &[Row]) -> Vec<i64> {
