@@ -1,6 +1,7 @@
 //! Catching up: bringing what the daemon derives level with the files that it is derived from.
 
 use anyhow::Result;
+use tokio::sync::watch;
 
 use super::{
     Jobs,
@@ -8,7 +9,7 @@ use super::{
 };
 use crate::{
     ledger::{Place, Report},
-    progress::Reporter,
+    progress::{Progress, Reporter},
     store::stages::{self, Stage},
 };
 
@@ -43,12 +44,18 @@ impl Jobs {
 
     /// Catches up, and closes out a ledger.
     pub async fn sync(&self, ledger: Place, all: bool, reporter: &Reporter) -> Result<Synced> {
-        // Both read at once, and the one progress bar is the index's.
-        let unwatched = Reporter::default();
-        let (index, ledger) = tokio::join!(
-            self.catch_up(reporter),
-            self.sync_ledger(ledger, self.ledger.scope(all), &unwatched)
-        );
+        // Both read at once. There is one progress bar, and the ledger gets it when the index is done.
+        let (ledger_reporter, mut ledger_progress) = watch::channel(Progress::default());
+        let index = async {
+            let outcome = self.catch_up(reporter).await;
+            while ledger_progress.changed().await.is_ok() {
+                reporter.send_replace(ledger_progress.borrow_and_update().clone());
+            }
+            outcome
+        };
+        let ledger =
+            async move { self.sync_ledger(ledger, self.ledger.scope(all), &ledger_reporter).await };
+        let (index, ledger) = tokio::join!(index, ledger);
         index.map(|()| ledger.map_err(|error| format!("{error:#}")))
     }
 

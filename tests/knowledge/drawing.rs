@@ -151,3 +151,19 @@ fn an_interrupted_draw_keeps_its_finished_batches() {
     let turns = home.json(&["feedstock", "--limit", "100"]);
     assert_eq!(results(&turns).iter().filter(|turn| turn["summary"] != "").count(), TURNS);
 }
+
+#[test]
+fn the_first_turn_after_a_split_still_sees_the_proposal_before_it() {
+    let home = Home::new();
+    let log = home.claude_log("/repo");
+    for number in 0..12 {
+        log.turn(&"Long paste. ".repeat(490), &format!("Proposal {number}."));
+    }
+    home.json(&["draw"]);
+
+    let calls = home.model.calls();
+    assert_eq!(calls.len(), 2, "the turns fit one batch by number, but not by size");
+    let sent_first = calls[0].input["turns"].as_array().unwrap().len();
+    let earlier = calls[1].input["turns"][0]["earlier"].as_array().unwrap();
+    assert_eq!(earlier.last().unwrap()["assistant"], format!("Proposal {}.", sent_first - 1));
+}

@@ -139,30 +139,18 @@ impl Drawer<'_> {
     /// Where a turn's feedstock is or will be, and what it says before the turn is drafted.
     fn feedstock(&self, turn: &StoredTurn) -> (PathBuf, Feedstock) {
         let found = self.places.of(turn).repository.as_ref().and_then(|it| it.remote.clone());
-        let blank = Feedstock {
-            id: turn.id.clone(),
-            agent: turn.agent,
-            session: turn.session.clone(),
-            turn_id: turn.turn_id.clone(),
-            at: turn.at,
-            cwd: turn.cwd.clone(),
-            repo: turn.repo.clone().or(found),
-            branch: turn.branch.clone(),
-            types: Vec::new(),
-            summary: String::new(),
-            drafted_at: None,
-            extracted_at: None,
-        };
+        let blank = Feedstock { repo: turn.repo.clone().or(found), ..Feedstock::bare(turn) };
         (turn.note.as_ref().map_or_else(|| self.vault.feedstock_path(&blank), PathBuf::from), blank)
     }
 
     fn views(&self, aliases: &Aliases<'_, Shown<'_>>) -> Vec<tasks::Turn> {
-        let view = |(id, Shown { turn, view }): (String, &Shown)| tasks::Turn {
+        let view = |(index, (id, shown)): (usize, (String, &Shown))| tasks::Turn {
             id,
-            subject: self.places.of(turn).subject.clone(),
-            ..view.clone()
+            subject: self.places.of(shown.turn).subject.clone(),
+            earlier: if index == 0 { &shown.earlier_if_first } else { &shown.view.earlier }.clone(),
+            ..shown.view.clone()
         };
-        aliases.iter().map(view).collect()
+        aliases.iter().enumerate().map(view).collect()
     }
 }
 

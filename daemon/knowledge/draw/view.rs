@@ -36,6 +36,8 @@ pub struct Shown<'a> {
     pub turn: &'a StoredTurn,
     /// Without its id and subject.
     pub view: tasks::Turn,
+    /// Its earlier turns if a split puts it first in a call, away from those above it.
+    pub earlier_if_first: Vec<Exchange>,
 }
 
 impl Shown<'_> {
@@ -58,18 +60,20 @@ pub async fn show<'t>(
     let mut shown = Vec::new();
     for &turn in turns {
         let before = turns::before(store, turn.key, count).await?;
-        let unseen = before.iter().rev().take_while(|it| !seen.contains(&it.id));
         let rooms = iter::once(PROPOSAL_BYTES).chain(iter::repeat(older_room));
-        let earlier = unseen.zip(rooms).map(|(it, room)| exchange(it, EARLIER_BYTES, room));
+        let earlier =
+            before.iter().rev().zip(rooms).map(|(it, room)| exchange(it, EARLIER_BYTES, room));
         let fitting = earlier.scan(WINDOW_BYTES, |left, it| {
             *left = left.checked_sub(size(&it))?;
             Some(it)
         });
-        let mut earlier = fitting.collect_vec();
-        earlier.reverse();
+        let mut earlier_if_first = fitting.collect_vec();
+        earlier_if_first.reverse();
+        let unseen = before.iter().rev().take_while(|it| !seen.contains(&it.id)).count();
+        let earlier = earlier_if_first[earlier_if_first.len().saturating_sub(unseen)..].to_vec();
         let Exchange { user, assistant } = exchange(turn, USER_BYTES, ASSISTANT_BYTES);
         let view = tasks::Turn { earlier, user, assistant, ..Default::default() };
-        shown.push(Shown { turn, view });
+        shown.push(Shown { turn, view, earlier_if_first });
     }
     Ok(shown)
 }

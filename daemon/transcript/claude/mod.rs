@@ -112,7 +112,7 @@ impl Claude {
         if record.is_flagged_as_machine() {
             return Ok(());
         }
-        let blocks = blocks(parse_raw::<Message>(record.message)?.content)?;
+        let blocks = parse_raw::<Message>(record.message)?.content.0;
         if blocks.iter().any(|block| block.kind == "tool_result") {
             return self.read_results(record, &blocks, dialogue);
         }
@@ -172,7 +172,7 @@ impl Claude {
 
     fn read_assistant(&mut self, record: &Record, dialogue: &mut Dialogue) -> Result<()> {
         let message: Message = parse_raw(record.message)?;
-        let blocks = blocks(message.content)?;
+        let blocks = message.content.0;
         let calls: Vec<_> = blocks.iter().map(call).flatten_ok().try_collect()?;
         if message.model.as_deref() == Some("<synthetic>") {
             // The CLI itself, reporting an API error or filling in after a killed run.

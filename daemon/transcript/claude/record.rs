@@ -1,8 +1,11 @@
 //! The parts of Claude Code's records that we read. Tool output is skipped without being decoded.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{SeqAccess, Visitor, value::SeqAccessDeserializer},
+};
 use serde_json::value::RawValue;
 
 use crate::transcript::parse_raw;
@@ -71,8 +74,8 @@ pub struct Fork {
 pub struct Message<'a> {
     pub model: Option<String>,
     pub stop_reason: Option<String>,
-    #[serde(borrow)]
-    pub content: Option<&'a RawValue>,
+    #[serde(borrow, default)]
+    pub content: Content<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -105,16 +108,42 @@ impl Block<'_> {
     }
 }
 
-/// Content is a list of blocks, or a string that stands for one text block.
-pub fn blocks(content: Option<&RawValue>) -> serde_json::Result<Vec<Block<'_>>> {
-    if content.is_some_and(|raw| raw.get().starts_with('"')) {
-        return Ok(vec![Block {
-            kind: "text".to_owned(),
-            text: parse_raw(content)?,
-            ..Block::default()
-        }]);
+/// A list of blocks, or a string that stands for one text block.
+///
+/// An untagged enum would do, but it first copies everything, tool output included.
+#[derive(Default)]
+pub struct Content<'a>(pub Vec<Block<'a>>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ContentVisitor).map(Self)
     }
-    parse_raw(content)
+}
+
+struct ContentVisitor;
+
+impl<'de> Visitor<'de> for ContentVisitor {
+    type Value = Vec<Block<'de>>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a string or a list of blocks")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(Vec::new())
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(vec![Block { kind: "text".to_owned(), text: Some(text.to_owned()), ..Block::default() }])
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(blocks))
+    }
+}
+
+pub fn blocks(content: Option<&RawValue>) -> serde_json::Result<Vec<Block<'_>>> {
+    parse_raw(content).map(|Content(blocks)| blocks)
 }
 
 #[derive(Default, Deserialize)]
