@@ -95,6 +95,7 @@ async fn append(client: &Client, place: LedgerPlace, session: &str, entry: Entry
         invoked_skill: entry.invoked_skill.unwrap_or_default(),
         mode: entry.mode.unwrap_or_default(),
         parent_session_id: entry.parent_session_id.unwrap_or_default(),
+        utc_offset: Some(chrono::Local::now().offset().local_minus_utc()),
     };
     let reply = client.connect().await?.ledger().append_row(request).await?.into_inner();
     let mut listing = rows::Listing::new(client.printer);

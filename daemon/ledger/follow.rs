@@ -117,7 +117,7 @@ impl Ledger {
 
         let mut rows = Vec::new();
         for stretch in stretches {
-            let emitted = |key: &str| state.has_emitted(&stretch.followed.path, key);
+            let emitted = &state.emitted_by(&stretch.file.path);
             stretch.candidates.retain(|candidate| {
                 let new = held.admit(candidate, emitted);
                 let is_new = new.is_some();

@@ -8,9 +8,12 @@ use std::collections::{HashMap, HashSet};
 use chrono::{NaiveDateTime, Timelike};
 
 use super::{
-    derive::Candidate,
+    derive::{Candidate, Spot},
     row::{Kind, Row},
 };
+
+/// Enough of a request to recognise it by, and little enough to survive ag-ledger's cuts.
+const REQUEST_SAMPLE: usize = 20;
 
 /// The rows of a ledger that some candidates might repeat.
 #[derive(Default)]
@@ -41,9 +44,7 @@ impl Held {
         {
             return None;
         }
-        let opened = |old: &Row| {
-            opening.is_some_and(|opening| is_at(old, row, opening.line, opening.at.naive_utc()))
-        };
+        let opened = |old: &Row| opening.is_some_and(|opening| starts_from(old, row, opening));
         let started_by_ag_ledger = self.inherited.iter().any(opened);
         if twin.is_some() || started_by_ag_ledger {
             // The turn has its start row. One from ag-ledger differs from ours only by its markup.
@@ -73,18 +74,33 @@ fn message(row: &Row) -> &str {
 /// Whether a row that ag-ledger wrote stands for one of ours.
 fn covers(old: &Row, new: &Row) -> bool {
     let same = |key| old.text(key) == new.text(key);
-    let (line, turn) = ("source_line", "source_turn_index");
-    // A migration drops undone turns, so a turn's number can fall but never rise.
-    let same_text = same("session")
-        && same("entry_kind")
-        && same("msg")
-        && old.number(turn) >= new.number(turn);
+    let line = new.number("source_line").unwrap_or_default();
     // ag-ledger wrote no end for an answer without a phase. Its past is left as it recorded it.
     let unphased =
         new.text("entry_kind") == Some(Kind::End.name()) && new.text("source_phase").is_none();
-    is_at(old, new, new.number(line).unwrap_or_default(), new.time)
-        || same_text && could_be_the_same_minute(old.time, new.time)
-        || unphased && old.source_log() == new.source_log() && old.number(line) > new.number(line)
+    let went_past = || old.number("source_line") > Some(line) || old.time > new.time;
+    is_at(old, new, line, new.time)
+        || same("msg") && may_have_shifted(old, new, new.time)
+        || unphased && went_past() && old.source_log() == new.source_log()
+}
+
+/// Whether `old` is the start row that ag-ledger made from the turn's opening messages.
+fn starts_from(old: &Row, new: &Row, opening: Spot) -> bool {
+    let request: String =
+        new.text("request").unwrap_or_default().chars().take(REQUEST_SAMPLE).collect();
+    let has_the_request =
+        old.text("source_role") == Some("user") && message(old).contains(&request);
+    let time = opening.at.naive_utc();
+    is_at(old, new, opening.line, time) || has_the_request && may_have_shifted(old, new, time)
+}
+
+/// Whether `old` could be `new` from before a migration. That drops undone turns, so a turn's
+/// number can fall but never rise. ag-ledger gave a fork's rows its parent's session.
+fn may_have_shifted(old: &Row, new: &Row, time: NaiveDateTime) -> bool {
+    old.text("entry_kind") == new.text("entry_kind")
+        && old.number("source_turn_index") >= new.number("source_turn_index")
+        && could_be_the_same_minute(old.time, time)
+        && (old.text("session") == new.text("session") || old.source_log() == new.source_log())
 }
 
 /// Whether `old` is of the same kind as `new`, and from this line of the same log.

@@ -16,7 +16,7 @@ mod sync;
 use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
-use chrono::Utc;
+use chrono::{FixedOffset, Local, Utc};
 use tokio::{sync::Mutex, task::spawn_blocking};
 
 pub use self::{
@@ -77,6 +77,8 @@ pub struct Note {
     pub skill: String,
     pub mode: String,
     pub parent_session: String,
+    /// The writer's, if it is known.
+    pub zone: Option<FixedOffset>,
 }
 
 impl Ledger {
@@ -107,16 +109,19 @@ impl Ledger {
 
     /// Needs no lock of ours and no database: the row is indexed by whatever reads the ledger next.
     pub async fn append(&self, place: Place, note: Note) -> Result<Row> {
+        let now = note.zone.map_or_else(
+            || Local::now().naive_local(),
+            |zone| Utc::now().with_timezone(&zone).naive_local(),
+        );
         let given =
             |text: &str| Some(redact(text.trim()).into_owned()).filter(|text| !text.is_empty());
         let invocation = given(&note.skill)
             .map(|skill| Invocation { skills: vec![skill], trigger: Trigger::Explicit });
-        let row =
-            Row::new(Utc::now(), &note.workspace, &note.session, &redact(note.message.trim()))
-                .with("invoked_skill", given(&note.skill))
-                .with("mode", given(&note.mode))
-                .with("parent_session_id", given(&note.parent_session))
-                .with_skills(invocation.as_ref());
+        let row = Row::new(now, &note.workspace, &note.session, &redact(note.message.trim()))
+            .with("invoked_skill", given(&note.skill))
+            .with("mode", given(&note.mode))
+            .with("parent_session_id", given(&note.parent_session))
+            .with_skills(invocation.as_ref());
         let rows = [row.clone()];
         spawn_blocking(move || Pen::take(place.data())?.append(&rows).1).await??;
         Ok(row)

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use chrono::{Local, NaiveDateTime};
+use chrono::NaiveDateTime;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use stillroom::{spaced_json, time::Time};
+use stillroom::spaced_json;
 
 use super::skills::Invocation;
 use crate::{digest, store::ledger_rows::Indexed, transcript::Agent};
@@ -43,8 +43,7 @@ impl Kind {
 }
 
 impl Row {
-    pub fn new(at: Time, workspace: &str, session: &str, message: &str) -> Self {
-        let time = at.with_timezone(&Local).naive_local();
+    pub fn new(time: NaiveDateTime, workspace: &str, session: &str, message: &str) -> Self {
         let row = Self { fields: Map::new(), time };
         row.with("time", time.format(TIME_FORMAT).to_string())
             .with("workspace", workspace)
@@ -155,9 +154,14 @@ impl Row {
     }
 }
 
-/// Stands for a log's file name, which survives moving and compressing it.
+/// A log's file name, which survives moving and compressing it.
+pub fn log_name(path: &Path) -> &[u8] {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    name.strip_suffix(b".zst").unwrap_or(name)
+}
+
 pub fn log_number(path: &Path) -> i64 {
-    digest::number(path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(".zst"))
+    digest::number(log_name(path))
 }
 
 /// One line of at most `limit` characters, cut as ag-ledger does.

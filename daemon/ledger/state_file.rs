@@ -1,7 +1,7 @@
 //! ag-ledger's `sync-state.json`: the last closeout, and what each log has yielded.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     fs::{self, OpenOptions},
     io::{ErrorKind, Write},
     os::unix::fs::OpenOptionsExt,
@@ -12,7 +12,10 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::closeout::{Blocker, Closeout};
+use super::{
+    closeout::{Blocker, Closeout},
+    row::log_name,
+};
 use crate::{fault::Fault, stamp::Stamp};
 
 const VERSION: u64 = 1;
@@ -107,7 +110,18 @@ impl StateFile {
         replace().map_err(Blocker::at(path))
     }
 
-    pub fn has_emitted(&self, log: &str, key: &str) -> bool {
-        self.files.get(log).is_some_and(|entry| entry.emitted_source_keys.contains(key))
+    /// Says whether a key of this log is listed, also under a path that the log has since left.
+    pub fn emitted_by(&self, log: &Path) -> impl Fn(&str) -> bool {
+        let same_log =
+            self.files.iter().filter(|(path, _)| log_name(Path::new(path)) == log_name(log));
+        let listed: HashSet<_> = same_log
+            .flat_map(|(path, entry)| {
+                entry.emitted_source_keys.iter().filter_map(move |key| key.strip_prefix(path))
+            })
+            .collect();
+        let path = log.to_string_lossy();
+        move |key| {
+            key.strip_prefix(&*path).is_some_and(|line_and_kind| listed.contains(line_and_kind))
+        }
     }
 }

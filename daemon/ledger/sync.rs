@@ -57,7 +57,7 @@ pub fn sources_for(
     session_root: Option<PathBuf>,
     codex_home: Option<PathBuf>,
 ) -> Result<Vec<Source>> {
-    let explicit = session_root.is_some();
+    let explicit = session_root.is_some() || codex_home.is_some();
     let sources = match session_root {
         Some(folder) => vec![Source { agent: Agent::Codex, folder }],
         None => {
@@ -129,15 +129,12 @@ impl Ledger {
         let on_disk = spawn_blocking(move || survey(&roots).files).await?;
         let by_watcher = ledger_logs::unreported(&self.store, book.id).await?;
 
-        // As with ag-ledger, what the state file does not know of is read again.
+        // As with ag-ledger, deleting the state file has the logs read again.
         let state_is_new = stored.is_none();
         let mut state = stored.unwrap_or_default();
         let mut heads = ledger_logs::heads(&self.store, book.id).await?;
         let stale = heads.extract_if(.., |head| match on_disk.get(&head.path) {
-            Some(file) => {
-                file.stamp.modified() >= since
-                    && (state_is_new || scope.list_logs && !state.files.contains_key(&head.path))
-            }
+            Some(file) => state_is_new && file.stamp.modified() >= since,
             None => !Path::new(&head.path).exists(),
         });
         ledger_logs::forget(&self.store, book.id, &stale.map(|head| head.path).collect_vec())
@@ -248,9 +245,13 @@ impl Ledger {
 
     /// Where the lookback begins, or the gap since the last sync, which may have been ag-ledger's.
     async fn since(&self, book: &Book, sources: &[Source], lookback: TimeDelta) -> Result<Time> {
-        let ours = ledger_logs::last_sync(&self.store, book.id, &sources_key(sources)).await?;
-        let last_sync =
-            ours.or_else(|| Stamp::read(&book.place.state_file).ok().map(Stamp::modified));
+        let mut last_sync =
+            ledger_logs::last_sync(&self.store, book.id, &sources_key(sources)).await?;
+        if last_sync.is_none() {
+            // Kept from first sight, since a sync of any other sources rewrites the state file.
+            let written = Stamp::read(&book.place.state_file).ok().map(Stamp::modified);
+            last_sync = ledger_logs::inherited_sync(&self.store, book.id, written).await?;
+        }
         let start = Utc::now().checked_sub_signed(lookback).unwrap_or(Time::MIN_UTC);
         Ok(last_sync.map_or(start, |last| last.min(start)))
     }

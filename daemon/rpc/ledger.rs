@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use chrono::TimeDelta;
+use chrono::{FixedOffset, TimeDelta};
 use futures_util::{
     StreamExt,
     stream::{self, BoxStream},
@@ -38,6 +38,7 @@ impl Ledger for Api {
             invoked_skill,
             mode,
             parent_session_id,
+            utc_offset,
         } = request.into_inner();
         let note = Note {
             workspace,
@@ -46,6 +47,7 @@ impl Ledger for Api {
             skill: invoked_skill,
             mode,
             parent_session: parent_session_id,
+            zone: utc_offset.and_then(FixedOffset::east_opt),
         };
         let row = self.ledger.append(self.ledger_place(place)?, note).await.map_err(status)?;
         Ok(Response::new(v1::AppendRowResponse { row: Some(row.into()) }))

@@ -131,6 +131,20 @@ pub async fn last_sync(
     Ok(query.bind(ledger).bind(sources).fetch_optional(store.reader()).await?.map(Time::from))
 }
 
+/// The time of the last sync before ours: `seen`, unless an earlier call has recorded one.
+pub async fn inherited_sync(
+    store: &Store,
+    ledger: LedgerId,
+    seen: Option<Time>,
+) -> sqlx::Result<Option<Time>> {
+    let recorded = last_sync(store, ledger, "").await?;
+    if let (None, Some(at)) = (recorded, seen) {
+        let record = sqlx::query("INSERT OR IGNORE INTO ledger_syncs VALUES (?, '', ?)");
+        record.bind(ledger).bind(nanos(at)).execute(&store.writer).await?;
+    }
+    Ok(recorded.or(seen))
+}
+
 /// Records a closeout, and the time before which these sources have nothing more to give.
 pub async fn close_out(
     store: &Store,

@@ -198,3 +198,34 @@ fn a_link_named_ag_ledger_is_that_tool() {
         assert!(refusal(home.program(&link, args)).contains("Usage: ag-ledger"));
     }
 }
+
+#[test]
+fn a_sync_of_other_logs_leaves_the_gap_since_the_originals_last_one() {
+    let home = Home::new();
+    let root = home.join("other-ledger");
+    age(
+        &home.write("other-ledger/state/sync-state.json", r#"{"version": 1, "files": {}}"#),
+        5 * 24 * 60,
+    );
+    let log = home.claude_log("/repo");
+    age(&log.turn("Three days ago", "Done.").path, 3 * 24 * 60);
+    let sync = |args: &[&str]| {
+        ledger(&home, &[&["--root", root.to_str().unwrap(), "sync"], args].concat()).json()
+    };
+
+    assert_eq!(sync(&["--session-root", root.to_str().unwrap()])["entries_appended"], 0);
+    assert_eq!(sync(&[])["entries_appended"], 2);
+    let mistyped = ledger(&home, &["sync"]).env("CODEX_HOME", home.join("typo"));
+    assert!(refusal(mistyped).starts_with("Session root does not exist"));
+}
+
+#[test]
+fn a_manual_row_has_its_callers_time() {
+    let home = Home::new();
+    let stamped = |zone| {
+        let row = ledger(&home, &["append", "s", "note"]).env("TZ", zone).json();
+        stillroom::time::parse(&format!("{}:00Z", row["time"].as_str().unwrap())).unwrap()
+    };
+    let in_utc = stamped("UTC");
+    assert_eq!((stamped("JST-9") - in_utc).num_hours(), 9);
+}

@@ -141,3 +141,34 @@ fn the_same_words_in_the_same_minute_are_two_rows() {
     }
     assert_eq!(sync(&home)["entries_appended"], 8);
 }
+
+#[test]
+fn a_migration_adds_nothing_to_the_originals_rows_either() {
+    let home = home_with_sample_rollouts();
+    home.copy_sample("ag-ledger/ledger/data", format!("{ROOT}/data"));
+    for log in files_under(&home.join(".codex/sessions")) {
+        fs::write(&log, format!("\n\n{}", fs::read_to_string(&log).unwrap())).unwrap();
+        age(&log, IDLE_MINUTES);
+    }
+    assert_sync_adds_nothing(&home, &text_at(&home.join(ROOT)));
+}
+
+#[test]
+fn a_deleted_row_stays_deleted_also_when_its_log_is_archived() {
+    for first_sync in [&["sync"][..], &["ledger", "sync"]] {
+        let home = home_with_sample_rollouts();
+        home.json(first_sync);
+        let day = home.join(ROOT).join("data/ledger-2026-03-10.md");
+        fs::write(&day, fs::read_to_string(&day).unwrap().split_once('\n').unwrap().1).unwrap();
+        let before = text_at(&home.join(ROOT));
+        if first_sync.len() > 1 {
+            fs::create_dir(home.join(".codex/archived_sessions")).unwrap();
+            fs::rename(
+                home.join(".codex/sessions/2026"),
+                home.join(".codex/archived_sessions/2026"),
+            )
+            .unwrap();
+        }
+        assert_sync_adds_nothing(&home, &before);
+    }
+}

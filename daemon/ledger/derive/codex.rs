@@ -20,6 +20,8 @@ use crate::{
 
 /// How much of each prompt a start row shows.
 const PROMPT_CHARACTERS: usize = 80;
+/// Starts a turn that a hook or another agent set off.
+const NO_REQUEST: &str = "(no request from a person)";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct CodexTurns {
@@ -30,6 +32,7 @@ pub struct CodexTurns {
     started: bool,
     /// The turn's first message of its own.
     opening: Option<Spot>,
+    first_reply: Option<Spot>,
     /// What the person typed, until the start row is made.
     prompts: Vec<(Spot, String)>,
     /// A reply with no phase. It is the answer unless more work follows.
@@ -94,6 +97,7 @@ impl CodexTurns {
         skills: &Skills,
     ) -> Vec<Moment> {
         self.replied = true;
+        self.first_reply.get_or_insert(spot);
         let mut moment = Moment::new(&self.frame, Kind::End, spot, text);
         (moment.phase, moment.invocation) = (phase, skills.detect(text));
         self.unphased = None;
@@ -111,8 +115,16 @@ impl CodexTurns {
     }
 
     fn start_from_prompts(&mut self, skills: &Skills) -> Option<Moment> {
-        let &(spot, _) = self.prompts.first().filter(|_| !self.started)?;
-        let text = self.prompts.iter().map(|(_, words)| cut(words, PROMPT_CHARACTERS)).join(" | ");
+        if self.started {
+            return None;
+        }
+        let (spot, text) = match self.prompts.first() {
+            Some(&(spot, _)) => (
+                spot,
+                self.prompts.iter().map(|(_, words)| cut(words, PROMPT_CHARACTERS)).join(" | "),
+            ),
+            None => (self.first_reply?, NO_REQUEST.to_owned()),
+        };
         let mut moment = Moment::new(&self.frame, Kind::Start, spot, &text);
         (moment.from_user, moment.invocation) = (true, skills.detect(&text));
         Some(self.start(moment))

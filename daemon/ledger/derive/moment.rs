@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use chrono::Local;
 use serde::{Deserialize, Serialize};
 use stillroom::time::{self, Time};
 
@@ -85,7 +86,7 @@ impl Moment {
         let folder = || log.parent().unwrap_or(log).to_string_lossy().into_owned();
         let workspace = session.cwd.clone().unwrap_or_else(folder);
         Row::new(
-            self.spot.at,
+            self.spot.at.with_timezone(&Local).naive_local(),
             &workspace,
             &session.id,
             &format!("{}: {}", kind.replace('_', " "), self.text),
