@@ -34,7 +34,7 @@ use crate::{
 };
 
 /// Bounds memory, and how long a query or a manual row waits.
-const STEP: Budget = Budget { bytes: 64 << 20, items: 1_500 };
+const STEP: Budget = Budget { bytes: 64 << 20, items: 700 };
 const STEP_LOGS: usize = 256;
 
 #[derive(Default)]
