@@ -324,3 +324,18 @@ fn a_parked_turn_is_listed_and_retried_alone() {
         (None, vec![&json!("Explain the riddle.")])
     );
 }
+
+#[test]
+fn a_retried_sync_writes_the_ledger_that_was_asked_for() {
+    let home = Home::new();
+    home.claude_log("/repo").turn("Explain the build.", "It is cargo.");
+    home.json(&["daemon", "start"]);
+    let obstacle = home.write("other/data", "");
+    home.stillroom(&["sync"]).env("META_LEDGER_ROOT", home.join("other")).succeeds();
+    let failed = await_jobs(&home, "failed", 1)["failed"][0]["id"].to_string();
+
+    fs::remove_file(&obstacle).unwrap();
+    home.json(&["jobs", "retry", &failed]);
+    await_jobs(&home, "failed", 0);
+    assert!(obstacle.is_dir());
+}

@@ -90,7 +90,7 @@ impl Jobs {
         };
         let caller = Caller { variables: &variables, reporter: &job.reporter };
         Ok(match job.work.clone() {
-            Work::Sync => self.scheduled_sync(&job.reporter).await?.shortfall(),
+            Work::Sync(scope) => self.sync(scope, &job.reporter).await?.shortfall(),
             Work::Draw(selection) => self.knowledge.draw(selection, caller).await?.shortfall(),
             Work::Brew { max } => self.knowledge.brew(max, caller).await?.shortfall(),
             Work::Distill(selection) => {

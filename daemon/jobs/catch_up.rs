@@ -5,10 +5,10 @@ use tokio::sync::watch;
 
 use super::{
     Jobs,
-    work::{Outcome, Shortfall},
+    work::{Outcome, Shortfall, SyncScope},
 };
 use crate::{
-    ledger::{Place, Report},
+    ledger::Report,
     progress::{Progress, Reporter},
     store::stages::{self, Stage},
 };
@@ -37,13 +37,9 @@ impl Jobs {
         logs
     }
 
-    /// What the schedule runs as `sync`. It finds what file events missed.
-    pub(super) async fn scheduled_sync(&self, reporter: &Reporter) -> Result<Synced> {
-        self.sync(self.ledger.live_place(), false, reporter).await
-    }
-
     /// Catches up, and closes out a ledger.
-    pub async fn sync(&self, ledger: Place, all: bool, reporter: &Reporter) -> Result<Synced> {
+    pub async fn sync(&self, scope: SyncScope, reporter: &Reporter) -> Result<Synced> {
+        let (place, scope) = (self.ledger.place(scope.ledger, None), self.ledger.scope(scope.all));
         // Both read at once. There is one progress bar, and the ledger gets it when the index is done.
         let (ledger_reporter, mut ledger_progress) = watch::channel(Progress::default());
         let index = async {
@@ -53,8 +49,7 @@ impl Jobs {
             }
             outcome
         };
-        let ledger =
-            async move { self.sync_ledger(ledger, self.ledger.scope(all), &ledger_reporter).await };
+        let ledger = async move { self.sync_ledger(place, scope, &ledger_reporter).await };
         let (index, ledger) = tokio::join!(index, ledger);
         index.map(|()| ledger.map_err(|error| format!("{error:#}")))
     }

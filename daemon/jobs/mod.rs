@@ -24,7 +24,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 pub use self::{
     control::{Job, Overview, State},
     schedule::run_schedule,
-    work::Work,
+    work::{SyncScope, Work},
 };
 use self::{hold::Hold, queue::Queue};
 use crate::{

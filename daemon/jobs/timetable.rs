@@ -24,7 +24,7 @@ impl Jobs {
         let config = self.config.current();
         let mut appointments = Vec::new();
         for (work, line) in [
-            (Work::Sync, &config.schedule.sync),
+            (Work::Sync(Default::default()), &config.schedule.sync),
             // The default selection leaves old history alone.
             (Work::Draw(draw::Selection::default()), &config.schedule.draw),
             (Work::Brew { max: None }, &config.schedule.brew),

@@ -1,5 +1,7 @@
 //! What a job is asked to do, and how to tell whether it did.
 
+use std::path::PathBuf;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -12,10 +14,17 @@ use crate::{
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Work {
-    Sync,
+    Sync(SyncScope),
     Draw(draw::Selection),
     Brew { max: Option<usize> },
     Distill(distill::Selection),
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SyncScope {
+    /// The ledger's root, unless it is the live one.
+    pub ledger: Option<PathBuf>,
+    pub all: bool,
 }
 
 impl Work {
@@ -24,10 +33,11 @@ impl Work {
         self.model_stage().map_or("sync", Stage::name)
     }
 
-    /// The logs, turn or documents that it is confined to, for people. Empty if it is not.
+    /// The ledger, logs, turn or documents that it is confined to, for people. Empty if it is not.
     pub fn scope(&self) -> String {
         match self {
-            Self::Sync | Self::Brew { .. } => String::new(),
+            Self::Sync(sync) => sync.ledger.iter().map(|root| root.display()).join(""),
+            Self::Brew { .. } => String::new(),
             Self::Draw(draw::Selection { turn: Some(turn), .. }) => turn.clone(),
             Self::Draw(draw) => draw.paths.iter().map(|path| path.display()).join(", "),
             Self::Distill(distill) => distill.subject.iter().chain(&distill.template).join("/"),
@@ -40,7 +50,7 @@ impl Work {
 
     pub(super) fn model_stage(&self) -> Option<Stage> {
         match self {
-            Self::Sync => None,
+            Self::Sync(_) => None,
             Self::Draw(_) => Some(Stage::Draw),
             Self::Brew { .. } => Some(Stage::Brew),
             Self::Distill(_) => Some(Stage::Distill),

@@ -12,7 +12,7 @@ use super::{Api, convert, status, streaming::JobStream};
 use crate::{
     config::Source,
     fault::Warning,
-    jobs::Work,
+    jobs::{SyncScope, Work},
     knowledge::Overview,
     store::{
         Nanos, logs, sessions,
@@ -44,10 +44,16 @@ impl Daemon for Api {
     async fn sync(&self, request: Request<v1::SyncRequest>) -> Result<Response<Self::SyncStream>> {
         let v1::SyncRequest { all, ledger_root: root } = request.into_inner();
         let place = self.ledger_place(Some(v1::LedgerPlace { root, state_file: String::new() }))?;
+        let scope = SyncScope {
+            ledger: Some(place.root).filter(|root| *root != self.ledger.live_place().root),
+            all,
+        };
         let progress = |progress| v1::SyncResponse { event: Some(Event::Progress(progress)) };
         Ok(self.stream_job(progress, move |api, reporter| async move {
-            let ledger =
-                api.jobs.run(Work::Sync, &reporter, api.jobs.sync(place, all, &reporter)).await?;
+            let ledger = api
+                .jobs
+                .run(Work::Sync(scope.clone()), &reporter, api.jobs.sync(scope, &reporter))
+                .await?;
             let mut warnings = api.vault_overview().await.warnings;
             let mut report = v1::SyncReport::default();
             match ledger {
