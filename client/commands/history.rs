@@ -8,9 +8,16 @@ use stillroom::v1::{
 
 use super::{Client, query};
 use crate::{
+    alias::Tool,
     args,
     connection::Connection,
-    output::{raw::RawPage, results::Results, sessions::SessionList, sources},
+    output::{
+        raw::RawPage,
+        results::{Hit, Results},
+        sessions::SessionList,
+        sources,
+        turns::KnowbrewHit,
+    },
 };
 
 /// About a screenful.
@@ -34,15 +41,25 @@ pub async fn search(client: &Client, args: args::Feedstock) -> Result<()> {
     let connection = query::connect(client, &args.search).await?;
     let reply = connection.history().search_turns(request).await?.into_inner();
 
-    let mut results = Results::within(budget, reply.hits, reply.total, reply.warnings);
-    if args.last.is_some() {
-        results.reverse();
+    let oldest_first = args.last.is_some();
+    if client.tool == Tool::Knowbrew {
+        let hits = reply.hits.into_iter().map(KnowbrewHit).collect();
+        print(client, Results::within(budget, hits, reply.total, reply.warnings), oldest_first)?;
+    } else {
+        let hits = reply.hits;
+        print(client, Results::within(budget, hits, reply.total, reply.warnings), oldest_first)?;
     }
-    client.printer.print(&results)?;
     if reply.total == 0 {
         explain_if_no_logs(client, &connection).await?;
     }
     Ok(())
+}
+
+fn print(client: &Client, mut results: Results<impl Hit>, oldest_first: bool) -> Result<()> {
+    if oldest_first {
+        results.reverse();
+    }
+    client.printer.print(&results)
 }
 
 pub async fn show(client: &Client, args: args::Show) -> Result<()> {

@@ -21,7 +21,7 @@ mod runs;
 pub mod sessions;
 pub mod sources;
 pub mod stderr;
-mod turns;
+pub mod turns;
 mod why;
 mod words;
 

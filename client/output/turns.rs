@@ -18,6 +18,29 @@ use super::{
 /// How much of a message `show` prints without `--raw`.
 const PREVIEW_BYTES: usize = 1200;
 
+/// A hit with knowbrew's keys and no others.
+pub struct KnowbrewHit(pub TurnHit);
+
+impl Hit for KnowbrewHit {
+    const NONE: &str = TurnHit::NONE;
+
+    fn json(&self) -> Value {
+        let mut hit = self.0.json();
+        if let Some(fields) = hit.as_object_mut() {
+            fields.shift_remove("excerpt");
+        }
+        json::without_empty(hit, &["summary"])
+    }
+
+    fn text(&self, page: &mut Page) {
+        self.0.text(page);
+    }
+
+    fn next_step(&self) -> Option<&'static str> {
+        self.0.next_step()
+    }
+}
+
 impl Hit for TurnHit {
     const NONE: &str = "No turns found.";
 

@@ -39,7 +39,7 @@ pub use self::{
     remember::{Remembered, Statement},
     review::Verdict,
     run::{Caller, Spend},
-    shelf::Shelf,
+    shelf::{Shelf, Slot},
     staleness::StaleFile,
     upkeep::Standing,
 };

@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -18,7 +19,10 @@ use super::{
 use crate::{
     digest,
     fault::Warning,
-    store::vault::{self as sql, ClaimFilter},
+    store::{
+        distillations,
+        vault::{self as sql, ClaimFilter},
+    },
 };
 
 /// What an injection spends on staleness, which is on the path of a hook.
@@ -47,7 +51,7 @@ pub struct Slot {
 }
 
 /// What the last distill of a document saw.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Distillation {
     /// Of the template, the subject and the guides.
     pub fingerprint: String,
@@ -86,10 +90,13 @@ impl Shelf {
         })
     }
 
-    /// The claims that no sound document speaks for.
-    fn listed(&self) -> impl Iterator<Item = &Claim> {
-        let unsound = self.slots.iter().filter(|slot| self.sound_text(slot).is_none());
-        unsound.flat_map(|slot| self.cited(slot)).chain(self.undistilled())
+    /// The claims that a session is told of, starting with those that no sound document speaks for.
+    fn given(&self) -> impl Iterator<Item = &Claim> {
+        let (sound, unsound): (Vec<_>, Vec<_>) =
+            self.slots.iter().partition(|slot| self.sound_text(slot).is_some());
+        let cited = |slot| self.cited(slot);
+        let listed = unsound.into_iter().flat_map(cited).chain(self.undistilled());
+        listed.chain(sound.into_iter().flat_map(cited)).unique_by(|claim| &claim.id)
     }
 }
 
@@ -131,8 +138,8 @@ impl Knowledge {
             let mut inspector = Inspector::new(location, INSPECTED_BYTES);
             for shelf in &mut shelves {
                 let subject = &masters.subjects[&shelf.subject];
-                let listed = shelf.listed().take(INSPECTED_CLAIMS);
-                let stale = listed.filter(|claim| !inspector.inspect(subject, claim).is_empty());
+                let given = shelf.given().take(INSPECTED_CLAIMS);
+                let stale = given.filter(|claim| !inspector.inspect(subject, claim).is_empty());
                 shelf.stale = stale.map(|claim| claim.id.clone()).collect();
             }
             Ok(shelves)
@@ -164,7 +171,7 @@ impl Knowledge {
         let key = path.to_string_lossy();
         let (content, problem) =
             sql::note(&self.store, &key).await?.map_or((None, None), |it| (it.content, it.problem));
-        let last = sql::distillation(&self.store, &key).await?;
+        let last = distillations::last(&self.store, &key).await?;
         Ok(Slot {
             template,
             source: vault.relative(&path).to_owned(),

@@ -219,7 +219,17 @@ pub struct Generate {
     pub guides: Vec<String>,
     pub template: Template,
     pub subject: Term,
+    /// Set when the claims are too many for one call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<Position>,
     pub knowledge: Vec<Claim>,
+}
+
+/// Which of a document's parts a call writes, counted from 1.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Position {
+    pub number: usize,
+    pub of: usize,
 }
 
 #[derive(Debug, Deserialize)]

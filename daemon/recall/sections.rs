@@ -1,6 +1,6 @@
 //! What a session is told, most important first. Pure.
 
-use crate::knowledge::{Claim, Inject, Shelf};
+use crate::knowledge::{Claim, Inject, Shelf, Slot};
 
 const STALE_MARK: &str = " (possibly stale: its files are gone or much changed)";
 
@@ -28,25 +28,31 @@ pub fn of(shelves: &[Shelf]) -> Vec<Section> {
 }
 
 fn documents(shelf: &Shelf, inject: Inject) -> impl Iterator<Item = Section> {
-    shelf.slots.iter().filter(move |slot| slot.template.inject == Some(inject)).filter_map(
-        move |slot| {
-            let group = match inject {
-                Inject::Always => "## Always-injected documents".to_owned(),
-                Inject::Subject => {
-                    format!("## Working context: {} (resolved from cwd)", shelf.subject)
-                }
-            };
-            let heading = format!("### {} / {}", shelf.subject, slot.template.name);
-            Some(match shelf.sound_text(slot) {
-                Some(text) => {
-                    let heading = format!("{heading}\n\nSource: {}", slot.source.display());
-                    Section { group, heading, content: Content::Document(text.to_owned()) }
-                }
-                // Prose cannot be trusted to have lost just one claim, so all of it goes.
-                None => Section { group, heading, content: list(shelf, shelf.cited(slot))? },
-            })
-        },
-    )
+    let group = match inject {
+        Inject::Always => "## Always-injected documents".to_owned(),
+        Inject::Subject => format!("## Working context: {} (resolved from cwd)", shelf.subject),
+    };
+    let slots = shelf.slots.iter().filter(move |slot| slot.template.inject == Some(inject));
+    slots.flat_map(move |slot| document(shelf, slot, &group))
+}
+
+/// A document, and after it those of its claims that are possibly stale.
+fn document(shelf: &Shelf, slot: &Slot, group: &str) -> Vec<Section> {
+    let title = format!("### {} / {}", shelf.subject, slot.template.name);
+    let section = |suffix: &str, content| Section {
+        group: group.to_owned(),
+        heading: format!("{title}{suffix}"),
+        content,
+    };
+    let Some(text) = shelf.sound_text(slot) else {
+        // Prose cannot be trusted to have lost just one claim, so all of it goes.
+        return Vec::from_iter(list(shelf, shelf.cited(slot)).map(|it| section("", it)));
+    };
+    let source = format!("\n\nSource: {}", slot.source.display());
+    let mut sections = vec![section(&source, Content::Document(text.to_owned()))];
+    let stale = shelf.cited(slot).filter(|claim| shelf.stale.contains(&claim.id));
+    sections.extend(list(shelf, stale).map(|it| section(": claims to check", it)));
+    sections
 }
 
 /// An approval takes effect at once, without waiting for a distill.

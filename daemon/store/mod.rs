@@ -4,6 +4,7 @@
 //! steps of a caller's transaction.
 
 pub mod dialogue;
+pub mod distillations;
 pub mod identities;
 pub mod jobs;
 pub mod ledger_logs;

@@ -228,16 +228,6 @@ pub async fn cited_turns(
     Ok(rows.into_iter().map(|(id, at, position)| (id, (at.into(), position))).collect())
 }
 
-pub async fn distillation(store: &Store, path: &str) -> sqlx::Result<Option<String>> {
-    let query = sqlx::query_scalar("SELECT content FROM distillations WHERE path = ?");
-    query.bind(path).fetch_optional(store.reader()).await
-}
-
-pub async fn put_distillation(store: &Store, path: &str, content: &str) -> sqlx::Result<()> {
-    let insert = sqlx::query("INSERT OR REPLACE INTO distillations VALUES (?, ?)");
-    insert.bind(path).bind(content).execute(&store.writer).await.map(drop)
-}
-
 /// A claim's time is that of its newest turn. If none is known, it is the note's own.
 const SAID_AT: &str = "coalesce(
     (SELECT max(at) FROM json_each(feedstocks) AS cited JOIN turns ON turns.id = cited.value), updated)";

@@ -43,3 +43,19 @@ fn the_hooks_that_knowbrew_registered_go_on_working() {
     let stop = json!({ "hook_event_name": "Stop", "transcript_path": "" }).to_string();
     assert_eq!(home.program(&knowbrew, &["draw", "--hook"]).stdin(stop).succeeds(), "");
 }
+
+#[test]
+fn feedstock_has_only_knowbrews_keys() {
+    let home = Home::new();
+    home.claude_log(home.path()).turn("Why is the report off?", "Floats.");
+    home.json(&["sync"]);
+    let keys = |reply: serde_json::Value| {
+        itertools::join(reply["results"][0].as_object().unwrap().keys(), " ")
+    };
+    let knowbrew = link(&home);
+    let through_link = || keys(home.program(&knowbrew, &["feedstock"]).json());
+    assert_eq!(through_link(), "id timestamp agent session");
+    assert_eq!(keys(home.json(&["feedstock"])), "id timestamp agent session summary excerpt");
+    home.json(&["draw"]);
+    assert_eq!(through_link(), "id timestamp agent session summary");
+}

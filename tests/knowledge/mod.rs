@@ -3,6 +3,8 @@
 mod alias;
 mod backends;
 mod budget;
+mod damage;
+mod distilling;
 mod drawing;
 mod faults;
 mod injection;

@@ -77,3 +77,18 @@ fn another_machine_judges_by_its_own_clone_or_not_at_all() {
     second.write("code/store/money.rs", code(100..200));
     assert!(is_stale(&clone) && !is_stale(second.path()));
 }
+
+#[test]
+fn a_stale_claim_is_named_after_the_document_that_cites_it() {
+    let home = Home::new();
+    let shop = home.repository("shop", Some(ORIGIN));
+    let file = home.write("shop/money.rs", code(0..100));
+    approved_claim(&home, &shop, &["money.rs"]);
+    home.json(&["distill"]);
+    assert!(!injected(&home, &shop).contains("stale"));
+
+    fs::remove_file(file).unwrap();
+    let context = injected(&home, &shop);
+    let (_, after_title) = context.split_once("# Decisions").unwrap();
+    assert!(after_title.contains(&format!("{CENTS} (possibly stale")), "{context}");
+}

@@ -1,6 +1,8 @@
 //! Writes each subject's documents from its active claims, and removes those no longer wanted.
 
+mod evidence;
 mod jobs;
+mod progress;
 mod writer;
 
 use anyhow::Result;

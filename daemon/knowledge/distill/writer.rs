@@ -5,7 +5,11 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
-use super::{Step, jobs::Job};
+use super::{
+    Step, evidence,
+    jobs::Job,
+    progress::{Part, Progress},
+};
 use crate::{
     digest,
     knowledge::{
@@ -16,8 +20,8 @@ use crate::{
         shelf::{Distillation, Slot, mark},
         vault::{Edit, Masters, Vault},
     },
-    model::tasks::{self, Generate, Select, Term},
-    store::vault as sql,
+    model::tasks::{self, Generate, Position, Select, Term},
+    store::distillations,
 };
 
 const CLAIMS_PER_SELECTION: usize = 50;
@@ -58,20 +62,28 @@ impl Writer<'_> {
         let at = |step| move |error| (step, error);
         let (brief, shelf) = self.prepare(job).await.map_err(at(Step::Preparation))?;
         let slot = &shelf.slots[0];
+        let path = self.vault.document_path(&job.subject, &slot.template);
+        let key = path.to_string_lossy().into_owned();
+        let progress = Progress::load(&self.knowledge.store, key, &brief.fingerprint).await;
+        let mut progress = progress.map_err(at(Step::Preparation))?;
         let is_same_brief = slot.last.fingerprint == brief.fingerprint;
 
         // A claim that is cited stays, and one that was turned down is not offered again.
         let is_decided =
             |claim: &&Claim| slot.cites(claim) || is_same_brief && slot.passed_over(claim);
         let candidates = shelf.claims.iter().filter(|claim| !is_decided(claim)).collect_vec();
-        let selected = self.select(&brief, &candidates).await.map_err(at(Step::Selection))?;
+        let selected =
+            self.select(&brief, &candidates, &mut progress).await.map_err(at(Step::Selection))?;
 
         let mut document = slot.document.clone();
         let is_current = is_same_brief && selected.is_empty() && shelf.sound_text(slot).is_some();
         if !is_current {
             let evidence = shelf.cited(slot).chain(selected.iter().copied());
             let evidence = evidence.sorted_by_key(|claim| (claim.created, &claim.id)).collect_vec();
-            document = self.generate(job, &brief, &evidence).await.map_err(at(Step::Generation))?;
+            document = self
+                .generate(job, &brief, &evidence, &mut progress)
+                .await
+                .map_err(at(Step::Generation))?;
         }
         let change = match (&slot.document, &document) {
             (before, after) if before == after => None,
@@ -103,6 +115,11 @@ impl Writer<'_> {
                 source.display()
             );
         }
+        if let Some(document) = &shelf.slots[0].document
+            && shelf.cited(&shelf.slots[0]).count() < document.claims.len()
+        {
+            evidence::ensure_readable(&self.knowledge.store, self.vault, document).await?;
+        }
         let Template {
             name,
             description,
@@ -130,20 +147,25 @@ impl Writer<'_> {
         Ok((Brief { subject, template, fingerprint }, shelf))
     }
 
-    async fn select<'c>(&self, brief: &Brief, candidates: &[&'c Claim]) -> Result<Vec<&'c Claim>> {
-        let mut selected = Vec::new();
-        for batch in request::batches(candidates, CLAIMS_PER_SELECTION, request::claim_size) {
+    async fn select<'c>(
+        &self,
+        brief: &Brief,
+        candidates: &[&'c Claim],
+        progress: &mut Progress<'_>,
+    ) -> Result<Vec<&'c Claim>> {
+        let open = candidates.iter().copied().filter(|it| progress.verdict(it).is_none());
+        let open = open.collect_vec();
+        for batch in request::batches(&open, CLAIMS_PER_SELECTION, request::claim_size) {
             let aliases = Aliases::new('k', batch);
             let task = Select {
                 template: brief.template.clone(),
                 subject: brief.subject.clone(),
                 knowledge: aliases.claims(),
             };
-            for alias in self.run.ask(&task).await?.ids.iter().unique() {
-                selected.push(*aliases.resolve(alias)?);
-            }
+            let chosen = resolve(&aliases, &self.run.ask(&task).await?.ids)?;
+            progress.add_verdicts(batch, &chosen).await?;
         }
-        Ok(selected)
+        Ok(candidates.iter().copied().filter(|it| progress.verdict(it) == Some(true)).collect())
     }
 
     /// Returns no document if the evidence gives none.
@@ -152,30 +174,55 @@ impl Writer<'_> {
         job: &Job,
         brief: &Brief,
         evidence: &[&Claim],
+        progress: &mut Progress<'_>,
     ) -> Result<Option<Document>> {
-        let (mut parts, mut claims) = (Vec::new(), BTreeSet::new());
-        for batch in request::batches(evidence, CLAIMS_PER_PART, request::claim_size) {
-            let aliases = Aliases::new('k', batch);
-            let task = Generate {
-                guides: self.guides.clone(),
-                template: brief.template.clone(),
-                subject: brief.subject.clone(),
-                knowledge: aliases.claims(),
-            };
-            let answer = self.run.ask(&task).await?;
-            let body = answer.body.replace('\r', "").trim().to_owned();
-            ensure!(
-                body.is_empty() == answer.ids.is_empty(),
-                "the model's text and its citations disagree"
-            );
-            ensure!(!body.starts_with("---"), "the model wrote front matter");
-            for alias in &answer.ids {
-                claims.insert(aliases.resolve(alias)?.id.clone());
-            }
-            parts.push(body);
+        let batches = request::batches(evidence, CLAIMS_PER_PART, request::claim_size);
+        let (mut bodies, mut claims) = (Vec::new(), BTreeSet::new());
+        let of = batches.len();
+        for (number, batch) in (1..).zip(batches) {
+            let part = self.write_part(brief, batch, Position { number, of }, progress).await?;
+            bodies.push(part.body);
+            claims.extend(part.claims);
         }
         let Job { subject, template } = job.clone();
-        Ok((!claims.is_empty()).then(|| Document { subject, template, claims, body: join(&parts) }))
+        Ok((!claims.is_empty()).then(|| Document {
+            subject,
+            template,
+            claims,
+            body: join(&bodies),
+        }))
+    }
+
+    async fn write_part(
+        &self,
+        brief: &Brief,
+        batch: &[&Claim],
+        position: Position,
+        progress: &mut Progress<'_>,
+    ) -> Result<Part> {
+        let aliases = Aliases::new('k', batch);
+        let task = Generate {
+            guides: self.guides.clone(),
+            template: brief.template.clone(),
+            subject: brief.subject.clone(),
+            part: (position.of > 1).then_some(position),
+            knowledge: aliases.claims(),
+        };
+        let ids = batch.iter().map(|claim| &claim.id).collect_vec();
+        let request = digest::short(serde_json::to_vec(&(&task, ids))?);
+        if let Some(part) = progress.part(position.number, &request) {
+            return Ok(part);
+        }
+        let answer = self.run.ask(&task).await?;
+        let body = answer.body.replace('\r', "").trim().to_owned();
+        ensure!(
+            body.is_empty() == answer.ids.is_empty(),
+            "the model's text and its citations disagree"
+        );
+        ensure!(!body.starts_with("---"), "the model wrote front matter");
+        let part = Part { request, body, claims: resolve(&aliases, &answer.ids)? };
+        progress.add_part(position.number, part.clone()).await?;
+        Ok(part)
     }
 
     async fn save(
@@ -196,15 +243,17 @@ impl Writer<'_> {
                 .commit(vec![Edit::note(path.clone(), slot.document.clone(), document)])
                 .await?;
         }
-        if distillation != slot.last {
-            let content = serde_json::to_string(&distillation)?;
-            sql::put_distillation(&self.knowledge.store, &path.to_string_lossy(), &content).await?;
-        }
-        Ok(())
+        let content = serde_json::to_string(&distillation)?;
+        Ok(distillations::finish(&self.knowledge.store, &path.to_string_lossy(), &content).await?)
     }
 }
 
-/// Joins parts that were each written as a whole document. Only the first keeps its title.
+/// The ids of the claims that the model named.
+fn resolve(aliases: &Aliases<&Claim>, named: &[String]) -> Result<BTreeSet<String>> {
+    named.iter().map(|alias| Ok(aliases.resolve(alias)?.id.clone())).collect()
+}
+
+/// Each part has a title, since any may turn out to be the first with text. Only that one stays.
 fn join(parts: &[String]) -> String {
     let mut parts = parts.iter().map(String::as_str).filter(|part| !part.is_empty());
     let first = parts.next();

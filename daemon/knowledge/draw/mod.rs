@@ -12,17 +12,18 @@ mod places;
 mod selection;
 mod split;
 mod view;
+mod waiting;
 
 use std::collections::HashSet;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use futures_util::{StreamExt, stream};
 
 use self::{batch::Drawer, places::Places};
 pub use self::{estimate::Estimate, selection::Selection};
 use super::{Caller, Knowledge, Spend, vault::Vault};
 use crate::{
-    fault::{Fault, Warning},
+    fault::Warning,
     model::Stage,
     store::{
         logs, parked, turns,
@@ -82,12 +83,14 @@ struct Chosen {
     /// How many turns there were to choose from.
     candidates: u64,
     source_failures: Vec<Warning>,
+    /// The broken subjects that some of the candidates wait for.
+    awaited: Vec<Warning>,
 }
 
 impl Knowledge {
     pub async fn draw(&self, selection: Selection, caller: Caller<'_>) -> Result<Report> {
         let (vault, config) = (self.vault(), self.config.current());
-        let Chosen { ids, candidates, source_failures } =
+        let Chosen { ids, candidates, source_failures, awaited } =
             self.choose_turns(&vault, selection).await?;
         let run = self.start_run(&caller);
         run.begin("Drawing turns", ids.len())?;
@@ -96,9 +99,7 @@ impl Knowledge {
         if !ids.is_empty() {
             vault.add_default_masters().await?;
             let mut masters = vault.masters().await?;
-            let hint =
-                "no type in the vault's masters/types can be read. `stillroom status` says why.";
-            ensure!(!masters.types.is_empty(), Fault::Precondition(hint.to_owned()));
+            waiting::ensure_types(&masters)?;
             let known_subjects = masters.subjects.len();
             let places = Places::register(&self.store, &vault, &mut masters, &ids).await?;
             report.subjects_added = (masters.subjects.len() - known_subjects) as u64;
@@ -121,6 +122,8 @@ impl Knowledge {
             report.warnings.clone_from(&masters.warnings);
             self.index.refresh(&vault).await?;
         }
+        report.warnings.retain(|it| awaited.iter().all(|fuller| fuller.path != it.path));
+        report.warnings.extend(awaited);
         report.turns_pending = candidates - report.tally.extracted - report.tally.parked;
         report.spend = run.spend(&[Stage::Draft, Stage::Extract]);
         report.warnings.extend(self.index.warnings().await?);
@@ -149,10 +152,15 @@ impl Knowledge {
         skipped.extend(parked::list(&self.store).await?.into_iter().map(|it| it.turn));
         let mut candidates = turns::undrawn(&self.store).await?;
         candidates.retain(|turn| selection.covers(turn) && !skipped.contains(&turn.id));
+        let ids: Vec<_> = candidates.iter().map(|turn| turn.id.clone()).collect();
+        // These go before the pick, or a `max` might be spent on them in every run.
+        let waiting = waiting::for_subjects(&self.store, vault, &ids).await?;
+        candidates.retain(|turn| !waiting.turns.contains(&turn.id));
         Ok(Chosen {
             ids: selection.pick(&candidates),
-            candidates: candidates.len() as u64,
+            candidates: ids.len() as u64,
             source_failures,
+            awaited: waiting.warnings,
         })
     }
 }

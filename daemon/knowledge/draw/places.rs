@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 
 use crate::{
     git::{self, Repository, canonical_remote},
@@ -38,6 +38,29 @@ struct Recorded {
     remote: Option<String>,
 }
 
+/// The turns that took place in one spot.
+pub struct Site {
+    recorded: Recorded,
+    pub location: Location,
+    pub turns: Vec<String>,
+}
+
+/// Finds where turns took place, asking git once for each spot.
+pub async fn survey(store: &Store, vault: &Vault, ids: &[String]) -> Result<Vec<Site>> {
+    let mut spots = IndexMap::<_, Vec<_>>::new();
+    for ids in ids.chunks(TURNS_PER_QUERY) {
+        for turn in turns::by_ids(store, ids).await? {
+            spots.entry(Recorded::of(&turn)).or_default().push(turn.id);
+        }
+    }
+    let locate = |(recorded, turns): (Recorded, _)| Site {
+        location: recorded.clone().locate(git::discover),
+        recorded,
+        turns,
+    };
+    vault.blocking(move |_| Ok(spots.into_iter().map(locate).collect())).await
+}
+
 impl Places {
     pub async fn register(
         store: &Store,
@@ -45,17 +68,10 @@ impl Places {
         masters: &mut Masters,
         ids: &[String],
     ) -> Result<Self> {
-        let mut recorded = IndexSet::new();
-        for ids in ids.chunks(TURNS_PER_QUERY) {
-            recorded.extend(turns::by_ids(store, ids).await?.iter().map(Recorded::of));
-        }
-        let locate = |it: Recorded| (it.clone().locate(git::discover), it);
-        let locations: Vec<_> =
-            vault.blocking(move |_| Ok(recorded.into_iter().map(locate).collect())).await?;
-
-        for (location, _) in &locations {
+        let sites = survey(store, vault, ids).await?;
+        for Site { location, .. } in &sites {
             let Some(subject) = location.registration(&masters.subjects) else { continue };
-            // The note may be there but broken. It is the user's to mend, and is warned of.
+            // A note that is there but left out is the user's to mend, and is warned of.
             let path = vault.subject_path(&subject.name);
             if masters.warnings.iter().any(|it| Path::new(&it.path) == path) {
                 continue;
@@ -63,11 +79,11 @@ impl Places {
             let before = masters.subjects.insert(subject.name.clone(), subject.clone());
             vault.commit(vec![Edit::note(path, before, Some(subject))]).await?;
         }
-        let place = |(location, recorded): (Location, _)| {
+        let place = |Site { recorded, location, .. }| {
             let subject = location.best(&masters.subjects).map(|subject| subject.name.clone());
             (recorded, Place { subject, repository: location.repository })
         };
-        Ok(Self(locations.into_iter().map(place).collect()))
+        Ok(Self(sites.into_iter().map(place).collect()))
     }
 
     pub fn of(&self, turn: &StoredTurn) -> &Place {

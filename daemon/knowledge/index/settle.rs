@@ -14,7 +14,7 @@ use crate::{
     knowledge::{
         lifecycle::{self, Claims},
         note::Status,
-        vault::{Edit, stem},
+        vault::{Edit, copies, stem},
     },
     store::vault::NoteRow,
 };
@@ -62,7 +62,7 @@ pub fn settle(claims: Vec<NoteRow>, documents: Vec<NoteRow>, now: Time) -> Resul
 /// Picks one note for each id, and warns of the others.
 ///
 /// Sync tools name a conflict copy by adding to the original's name. A broken original still
-/// wins, so that an approval in a copy never takes effect.
+/// wins, and a numbered copy never does, so that an approval in a copy cannot take effect.
 pub fn originals(mut rows: Vec<NoteRow>) -> (BTreeMap<String, NoteRow>, Vec<Warning>) {
     rows.sort_by_cached_key(|row| {
         (stem(Path::new(&row.path)) != row.id, row.path.len(), row.path.clone())
@@ -73,11 +73,18 @@ pub fn originals(mut rows: Vec<NoteRow>) -> (BTreeMap<String, NoteRow>, Vec<Warn
             let reason =
                 format!("it is ignored as a copy of {}. Keep one of the two.", original.path);
             warnings.push(Warning::new(row.path, reason));
+        } else if is_numbered_copy(&row) {
+            warnings.push(Warning::new(row.path, copies::IGNORED));
         } else {
             originals.insert(row.id.clone(), row);
         }
     }
     (originals, warnings)
+}
+
+/// A claim's file is named after its id, and a document's after the last part of its id.
+fn is_numbered_copy(row: &NoteRow) -> bool {
+    copies::unnumbered(&stem(Path::new(&row.path))) == row.id.rsplit('/').next()
 }
 
 #[cfg(test)]

@@ -1,10 +1,14 @@
 //! Reads the masters, and writes the default ones. They are few, so they are not indexed.
 
-use std::{collections::BTreeMap, fs, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 
-use super::{Edit, Vault, if_found, scan};
+use super::{Edit, Vault, copies, if_found, scan, stem};
 use crate::{
     fault::Warning,
     knowledge::note::{ClaimType, Parse, Subject, Template},
@@ -30,7 +34,26 @@ pub struct Masters {
     pub subjects: BTreeMap<String, Subject>,
     pub types: BTreeMap<String, ClaimType>,
     pub templates: BTreeMap<String, Template>,
+    /// Of every note that was left out: the broken ones and the conflict copies.
     pub warnings: Vec<Warning>,
+    pub broken_types: Vec<Warning>,
+    pub broken_subjects: Vec<BrokenSubject>,
+}
+
+#[derive(Clone)]
+pub struct BrokenSubject {
+    pub name: String,
+    pub warning: Warning,
+    /// Empty if not even that can be read.
+    pub text: String,
+}
+
+impl BrokenSubject {
+    fn read(warning: Warning) -> Self {
+        let path = Path::new(&warning.path);
+        let text = String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
+        Self { name: stem(path), text, warning }
+    }
 }
 
 impl Masters {
@@ -47,12 +70,11 @@ impl Vault {
     pub async fn masters(&self) -> Result<Masters> {
         self.blocking(|vault| {
             let mut warnings = Vec::new();
-            Ok(Masters {
-                subjects: vault.read_masters("subjects", &mut warnings)?,
-                types: vault.read_masters("types", &mut warnings)?,
-                templates: vault.read_masters("templates", &mut warnings)?,
-                warnings,
-            })
+            let (subjects, broken) = vault.read_masters("subjects", &mut warnings)?;
+            let broken_subjects = broken.into_iter().map(BrokenSubject::read).collect();
+            let (types, broken_types) = vault.read_masters("types", &mut warnings)?;
+            let (templates, _) = vault.read_masters("templates", &mut warnings)?;
+            Ok(Masters { subjects, types, templates, warnings, broken_types, broken_subjects })
         })
         .await
     }
@@ -90,17 +112,28 @@ impl Vault {
         self.commit(self.blocking(find_missing).await?).await
     }
 
+    /// Returns the masters of a folder, and those of its notes that are broken.
     fn read_masters<M: Parse>(
         &self,
         folder: &str,
         warnings: &mut Vec<Warning>,
-    ) -> Result<BTreeMap<String, M>> {
-        let mut masters = BTreeMap::new();
-        for (row, master) in scan::list(&self.master_folder(folder))?.into_iter().map(scan::load) {
-            warnings.extend(row.problem.map(|problem| Warning::new(row.path, problem)));
-            masters.extend(master.map(|master| (row.id, master)));
+    ) -> Result<(BTreeMap<String, M>, Vec<Warning>)> {
+        let entries = scan::list(&self.master_folder(folder))?;
+        let names: BTreeSet<_> = entries.iter().map(|entry| stem(&entry.path)).collect();
+        let is_copy = |name: &str| {
+            copies::is_marked(name) || copies::unnumbered(name).is_some_and(|it| names.contains(it))
+        };
+        let (mut masters, mut broken) = (BTreeMap::new(), Vec::new());
+        for (row, master) in entries.into_iter().map(scan::load) {
+            if is_copy(&row.id) {
+                warnings.push(Warning::new(row.path, copies::IGNORED));
+            } else {
+                broken.extend(row.problem.map(|problem| Warning::new(row.path, problem)));
+                masters.extend(master.map(|master| (row.id, master)));
+            }
         }
-        Ok(masters)
+        warnings.extend_from_slice(&broken);
+        Ok((masters, broken))
     }
 
     fn master_folder(&self, name: &str) -> PathBuf {

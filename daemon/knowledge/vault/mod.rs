@@ -1,5 +1,6 @@
 //! The vault on disk: where each note lives, and how notes are read and written safely.
 
+pub mod copies;
 mod edit;
 mod journal;
 mod masters;
@@ -16,7 +17,10 @@ use std::{
 use anyhow::{Context, Result};
 use tokio::task::spawn_blocking;
 
-pub use self::{edit::Edit, masters::Masters};
+pub use self::{
+    edit::Edit,
+    masters::{BrokenSubject, Masters},
+};
 use super::note::Template;
 use crate::{
     fault::Fault,
@@ -159,7 +163,7 @@ impl Vault {
         self.root.join(".knowbrew/state")
     }
 
-    fn folder(&self, folder: Folder) -> PathBuf {
+    pub fn folder(&self, folder: Folder) -> PathBuf {
         self.root.join(match folder {
             Folder::Feedstocks => "feedstocks",
             Folder::Knowledge => "knowledge",

@@ -6,10 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use walkdir::WalkDir;
 
-use super::{Vault, if_found, stem};
+use super::{Vault, copies, if_found, stem};
 use crate::{
     fault::Fault,
     knowledge::note::Parse,
@@ -19,7 +19,7 @@ use crate::{
 
 /// How a folder differs from the index.
 pub struct Changes<N> {
-    /// Each new or changed note. A broken one has only its row, which says why.
+    /// Each new or changed note. A broken one or a conflict copy has only its row, which says why.
     pub read: Vec<(NoteRow, Option<N>)>,
     pub removed: Vec<String>,
 }
@@ -80,6 +80,7 @@ pub fn changes<N: Parse>(vault: &Vault, folder: Folder, known: Vec<NoteRow>) -> 
 pub fn load<N: Parse>(Entry { path, stamp }: Entry) -> (NoteRow, Option<N>) {
     let id = stem(&path);
     let (stamp, note) = match stamp.and_then(|stamp| Ok((stamp, fs::read_to_string(&path)?))) {
+        Ok((stamp, _)) if copies::is_marked(&id) => (stamp, Err(anyhow!(copies::IGNORED))),
         Ok((stamp, text)) => (stamp, N::parse(&id, &text)),
         // A change of permissions leaves a stamp as it was. Without one, the file is tried again.
         Err(error) => (Stamp::default(), Err(error.into())),

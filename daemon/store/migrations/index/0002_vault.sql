@@ -45,9 +45,3 @@ END;
 
 -- Parts of words are matched by a scan, which this keeps off the table with the dialogue.
 CREATE INDEX turns_by_summary ON turns (summary) WHERE summary <> '';
-
--- What each document was last distilled from, as JSON. Losing a row costs one more distill.
-CREATE TABLE distillations (
-    path    TEXT PRIMARY KEY,
-    content TEXT NOT NULL
-) STRICT;
