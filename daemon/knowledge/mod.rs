@@ -22,6 +22,7 @@ mod request;
 mod review;
 mod run;
 mod shelf;
+mod split;
 mod staleness;
 mod subject;
 mod upkeep;

@@ -1,12 +1,14 @@
 //! A person's verdict on claims, recorded as if they had edited the notes themselves.
 
+use std::iter;
+
 use anyhow::Result;
 use chrono::Utc;
 use itertools::Itertools;
 use stillroom::time::Time;
 
-use super::{Claim, Filed, Knowledge, vault::Edit};
-use crate::fault::Fault;
+use super::{Claim, Filed, Knowledge, lifecycle::Claims, vault::Edit};
+use crate::{fault::Fault, store::vault::ClaimFilter};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Verdict {
@@ -21,10 +23,14 @@ impl Knowledge {
         self.index.refresh_all(&vault).await?;
         let now = Utc::now();
         let (mut ids_in_full, mut edits) = (Vec::new(), Vec::new());
-        for Filed { path, claim } in
-            self.get(ids).await?.into_iter().unique_by(|it| it.path.clone())
-        {
-            let judged = judge(&claim, verdict, now)?;
+        let named = self.get(ids).await?;
+        let mut claims = Claims::new();
+        if named.iter().any(|it| it.claim.superseded_by.is_some()) {
+            let all = self.index.claims(&ClaimFilter::default()).await?;
+            claims.extend(all.into_iter().map(|it| (it.claim.id.clone(), it.claim)));
+        }
+        for Filed { path, claim } in named.into_iter().unique_by(|it| it.path.clone()) {
+            let judged = judge(&claim, heir(&claim, &claims), verdict, now)?;
             ids_in_full.push(claim.id.clone());
             edits.push(Edit::note(path, Some(claim), Some(judged)));
         }
@@ -33,12 +39,21 @@ impl Knowledge {
     }
 }
 
-fn judge(claim: &Claim, verdict: Verdict, now: Time) -> Result<Claim, Fault> {
+/// The live claim that stands in the place of `claim`, after any number of successions.
+fn heir<'a>(claim: &Claim, claims: &'a Claims) -> Option<&'a Claim> {
+    let successor = |claim: &Claim| claims.get(claim.superseded_by.as_ref()?);
+    // Notes that were edited by hand may go round in a circle.
+    iter::successors(successor(claim), |it| successor(it))
+        .take(claims.len())
+        .find(|it| it.is_live())
+}
+
+fn judge(claim: &Claim, heir: Option<&Claim>, verdict: Verdict, now: Time) -> Result<Claim, Fault> {
     let refuse = |reason| Err(Fault::Precondition(format!("{} {reason}", claim.id)));
-    if let Some(successor) = &claim.superseded_by {
-        return refuse(format!("was superseded by {successor}. Review that claim instead."));
+    if let Some(Claim { id, .. }) = heir {
+        return refuse(format!("was superseded by {id}. Review that claim instead."));
     }
-    let mut judged = claim.clone();
+    let mut judged = Claim { superseded_by: None, superseded_at: None, ..claim.clone() };
     match verdict {
         Verdict::Approve if claim.subject.is_none() => {
             return refuse(
@@ -69,7 +84,7 @@ mod tests {
     };
 
     fn after(status: Status, verdict: Verdict) -> Option<Status> {
-        judge(&Claim::example("a", status, "x"), verdict, Utc::now())
+        judge(&Claim::example("a", status, "x"), None, verdict, Utc::now())
             .ok()
             .map(|claim| claim.status())
     }
@@ -83,8 +98,24 @@ mod tests {
     }
 
     #[test]
+    fn a_superseded_claim_is_restored_only_if_nothing_stands_in_its_place() {
+        let approve = |last: Status, successor_of_b| {
+            let mut claims = [("a", Active), ("b", Active), ("c", last)]
+                .map(|(id, status)| Claim::example(id, status, "x"));
+            claims[0].set_successor(Some("b"), Utc::now());
+            claims[1].set_successor(Some(successor_of_b), Utc::now());
+            let claims: Claims = claims.into_iter().map(|it| (it.id.clone(), it)).collect();
+            judge(&claims["a"], heir(&claims["a"], &claims), Verdict::Approve, Utc::now())
+        };
+        assert!(approve(Active, "c").unwrap_err().to_string().contains("superseded by c."));
+        for successor in ["c", "deleted", "a"] {
+            assert_eq!(approve(Invalidated, successor).unwrap().status(), Active);
+        }
+    }
+
+    #[test]
     fn a_repeated_verdict_changes_nothing() {
         let claim = Claim::example("a", Active, "x");
-        assert_eq!(judge(&claim, Verdict::Approve, Utc::now()).unwrap(), claim);
+        assert_eq!(judge(&claim, None, Verdict::Approve, Utc::now()).unwrap(), claim);
     }
 }

@@ -2,6 +2,7 @@
 
 mod alias;
 mod backends;
+mod brewing;
 mod budget;
 mod damage;
 mod distilling;

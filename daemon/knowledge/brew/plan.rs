@@ -61,45 +61,121 @@ struct Plan<'a> {
     claims: Claims,
     /// The ids that have, or had, each wording. It spares a pass over all claims for each input.
     by_wording: HashMap<String, Vec<String>>,
-    /// For a claim that an earlier step merged or replaced, the one that now stands for it.
-    heirs: HashMap<String, String>,
+    /// What became of each claim that an earlier step merged or replaced.
+    heirs: HashMap<String, Heir>,
     chronology: &'a Chronology,
     now: Time,
 }
 
+/// The claim that took another's place.
+struct Heir {
+    id: String,
+    /// The other, if it lost a conflict. Otherwise the heir says all that it said.
+    beaten: Option<Claim>,
+}
+
+/// How an input comes to replace a claim.
+#[derive(PartialEq)]
+enum Step {
+    Merge,
+    Conflict,
+}
+
+impl Heir {
+    fn agreeing(id: &str) -> Self {
+        Self { id: id.to_owned(), beaten: None }
+    }
+}
+
 impl Plan<'_> {
     /// `input` has been taken out of the claims: unless it is admitted, it is deleted.
-    fn resolve(&mut self, input: Claim, resolution: Resolution) -> Result<()> {
+    fn resolve(&mut self, mut input: Claim, resolution: Resolution) -> Result<()> {
         match resolution {
             Resolution::Discard => {}
             Resolution::New => self.admit(input, None),
-            Resolution::Equivalent { target } => self.absorb(input, self.follow(&target)?.id),
-            Resolution::Complements { target, merged } => {
-                let target = self.follow(&target)?;
-                self.admit(merge(input, &target, merged), Some(target));
-            }
-            Resolution::Conflicts { target } => {
-                let target = self.follow(&target)?;
-                if !input.feedstocks.is_disjoint(&target.feedstocks) {
-                    // Both were said in one turn, so time cannot choose. The reviewer does.
-                    self.admit(input, None);
-                } else if self.chronology.of(&input) >= self.chronology.of(&target) {
-                    self.admit(input, Some(target));
-                } else {
-                    self.heirs.insert(input.id, target.id);
+            // To side with a claim that was beaten is to conflict with the one that now stands.
+            Resolution::Equivalent { target } => match self.follow(&target)? {
+                (head, None) => self.absorb(input, head.id),
+                (head, Some(beaten)) if self.claims.contains_key(&beaten.id) => {
+                    self.contest(input, head, Some(beaten.id));
                 }
+                (head, Some(deleted)) => {
+                    input.feedstocks.extend(deleted.feedstocks);
+                    self.heirs.insert(deleted.id, Heir::agreeing(&input.id));
+                    self.contest(input, head, None);
+                }
+            },
+            Resolution::Complements { target, merged } => match self.follow(&target)? {
+                (head, None) => self.admit(merge(input, &head, merged), Some((head, Step::Merge))),
+                (head, Some(beaten)) => {
+                    self.heirs.insert(beaten.id.clone(), Heir::agreeing(&input.id));
+                    self.contest(merge(input, &beaten, merged), head, None);
+                }
+            },
+            Resolution::Conflicts { target } => {
+                let (head, _) = self.follow(&target)?;
+                // The model is not shown an approved claim whose successor awaits review.
+                let restated = self
+                    .active_predecessors(&head)
+                    .find(|id| self.claims[id].wording() == input.wording());
+                self.contest(input, head, restated);
             }
         }
         Ok(())
     }
 
-    fn follow<'a>(&'a self, mut id: &'a str) -> Result<Claim> {
+    /// The claim that now stands in the place of `id`, and the first that was beaten on the way.
+    fn follow<'a>(&'a self, mut id: &'a str) -> Result<(Claim, Option<Claim>)> {
+        let mut beaten = None;
         while let Some(heir) = self.heirs.get(id) {
-            id = heir;
+            beaten = beaten.or(heir.beaten.as_ref());
+            id = &heir.id;
         }
         let target = self.claims.get(id).with_context(|| format!("its target {id} is gone"))?;
         ensure!(target.is_live(), "its target {id} is neither a head nor an earlier input");
-        Ok(target.clone())
+        Ok((target.clone(), beaten.cloned()))
+    }
+
+    /// The later of two claims wins. `restated` is a claim that the input goes back to.
+    fn contest(&mut self, input: Claim, rival: Claim, restated: Option<String>) {
+        if !input.feedstocks.is_disjoint(&rival.feedstocks) {
+            // Both were said in one turn, so time cannot choose. The reviewer does.
+            self.admit(input, None);
+        } else if self.chronology.of(&input) < self.chronology.of(&rival) {
+            self.heirs.insert(input.id.clone(), Heir { id: rival.id, beaten: Some(input) });
+        } else if let Some(restated) = restated.filter(|_| !rival.approved) {
+            self.reinstate(&restated, rival);
+            self.absorb(input, restated);
+        } else {
+            self.admit(input, Some((rival, Step::Conflict)));
+        }
+    }
+
+    /// Turns a succession round: `id` is a head again, and supersedes its pending `rival`.
+    fn reinstate(&mut self, id: &str, rival: Claim) {
+        let inherited = self.active_predecessors(&rival).collect_vec();
+        for claim in self.claims.values_mut() {
+            if claim.id == id {
+                claim.set_successor(None, self.now);
+                claim.supersedes.insert(rival.id.clone());
+                // An approval that was given before must not come to retire more.
+                if !claim.approved {
+                    claim.supersedes.extend(inherited.iter().cloned());
+                }
+            } else if claim.id == rival.id {
+                claim.set_successor(Some(id), self.now);
+            }
+            if claim.supersedes.remove(id) {
+                claim.updated = self.now;
+            }
+        }
+        self.heirs.remove(id);
+        self.heirs.insert(rival.id.clone(), Heir { id: id.to_owned(), beaten: Some(rival) });
+    }
+
+    fn active_predecessors(&self, claim: &Claim) -> impl Iterator<Item = String> {
+        let known = claim.supersedes.iter().filter_map(|id| self.claims.get(id));
+        known.filter(|it| it.status() == Status::Active).map(|it| it.id.clone())
     }
 
     /// The target gains the input's turns, and keeps its text and its approval.
@@ -108,11 +184,11 @@ impl Plan<'_> {
             target.feedstocks.extend(input.feedstocks);
             target.updated = self.now;
         }
-        self.heirs.insert(input.id, target);
+        self.heirs.insert(input.id, Heir::agreeing(&target));
     }
 
     /// Makes the input pending, whatever the model said, unless a head or a rejected claim has its words.
-    fn admit(&mut self, mut input: Claim, replaced: Option<Claim>) {
+    fn admit(&mut self, mut input: Claim, replaced: Option<(Claim, Step)>) {
         let wording = input.wording();
         let ids = self.by_wording.get(&wording).into_iter().flatten();
         let twins = ids
@@ -125,18 +201,19 @@ impl Plan<'_> {
         }
         // A merge can arrive at words that were rejected, although no input had them.
         if twins.iter().any(|twin| twin.status() == Status::Invalidated) {
-            self.heirs.extend(replaced.map(|target| (input.id, target.id)));
+            if let Some((target, step)) = replaced {
+                let beaten = (step == Step::Conflict).then(|| input.clone());
+                self.heirs.insert(input.id, Heir { id: target.id, beaten });
+            }
             return;
         }
         self.by_wording.entry(wording).or_default().push(input.id.clone());
-        if let Some(mut target) = replaced {
+        if let Some((mut target, step)) = replaced {
             // If the target never gets its approval, the input must retire what it would have.
-            let is_active = |id: &&String| {
-                self.claims.get(*id).is_some_and(|claim| claim.status() == Status::Active)
-            };
-            input.supersedes.extend(target.supersedes.iter().filter(is_active).cloned());
+            input.supersedes.extend(self.active_predecessors(&target));
             input.supersedes.insert(target.id.clone());
-            self.heirs.insert(target.id.clone(), input.id.clone());
+            let beaten = (step == Step::Conflict).then(|| target.clone());
+            self.heirs.insert(target.id.clone(), Heir { id: input.id.clone(), beaten });
             if !target.approved {
                 target.set_successor(Some(&input.id), self.now);
                 self.claims.insert(target.id.clone(), target);
@@ -209,6 +286,72 @@ mod tests {
         let after =
             brew(&[("a", Unbrewed, "Old."), ("b", Active, "New.")], &[("a", conflicts("b"))]);
         assert_eq!(statuses(&after.unwrap()), [("b", Active)]);
+    }
+
+    fn repeats(target: &str) -> Resolution {
+        Resolution::Equivalent { target: target.into() }
+    }
+
+    #[test]
+    fn siding_with_the_loser_of_a_conflict_challenges_the_winner() {
+        let claims = [
+            ("a", Unbrewed, "Tabs."),
+            ("b", Active, "Spaces."),
+            ("c", Unbrewed, "Tabs again."),
+            ("d", Unbrewed, "Still tabs."),
+        ];
+        let merged = Merged {
+            kind: "property".into(),
+            statement: "Wide tabs.".into(),
+            rationale: "".into(),
+        };
+        let adds = Resolution::Complements { target: "a".into(), merged };
+        for (step, statement) in [(repeats("a"), "Tabs again."), (adds, "Wide tabs.")] {
+            let after =
+                brew(&claims, &[("a", conflicts("b")), ("c", step), ("d", repeats("a"))]).unwrap();
+            assert_eq!(statuses(&after), [("b", Active), ("c", Pending)]);
+            assert_eq!(Vec::from_iter(&after["b"].feedstocks), ["fs-b"]);
+            assert_eq!(Vec::from_iter(&after["c"].feedstocks), ["fs-a", "fs-c", "fs-d"]);
+            assert_eq!(Vec::from_iter(&after["c"].supersedes), ["b"]);
+            assert_eq!(after["c"].statement(), statement);
+        }
+    }
+
+    #[test]
+    fn going_back_to_a_claim_withdraws_its_rival() {
+        for status in [Active, Pending] {
+            let claims =
+                [("a", status, "Spaces."), ("b", Unbrewed, "Tabs."), ("c", Unbrewed, "No tabs.")];
+            let after = brew(&claims, &[("b", conflicts("a")), ("c", repeats("a"))]).unwrap();
+            assert_eq!(statuses(&after), [("a", status), ("b", Superseded)]);
+            assert_eq!(Vec::from_iter(&after["a"].feedstocks), ["fs-a", "fs-c"]);
+            assert_eq!(Vec::from_iter(&after["b"].feedstocks), ["fs-b"]);
+        }
+    }
+
+    /// Each of five inputs takes one of two sides, and may name any claim before it.
+    #[test]
+    fn the_side_that_was_taken_last_is_the_only_head() {
+        let ids = ["a", "b", "c", "d", "e", "f"];
+        let choices = (1..ids.len()).map(|at| (0..at).cartesian_product([false, true]));
+        for choice in choices.multi_cartesian_product() {
+            let (mut sides, mut steps) = (vec![false], Vec::new());
+            for (&id, (target, side)) in ids[1..].iter().zip(choice) {
+                let step = if sides[target] == side { repeats } else { conflicts };
+                steps.push((id, step(ids[target])));
+                sides.push(side);
+            }
+            let text = |side| if side { "Tabs." } else { "Spaces." };
+            let status = |id| if id == "a" { Active } else { Unbrewed };
+            let claims = ids.iter().zip(&sides).map(|(&id, &side)| (id, status(id), text(side)));
+            let after = brew(&claims.collect_vec(), &steps).unwrap();
+
+            let heads = lifecycle::heads(&after).map(Claim::statement).collect_vec();
+            assert_eq!(heads, [text(sides[5])], "{steps:?}");
+            let mut settled = after.clone();
+            let snags = lifecycle::reconcile(&mut settled, &Default::default(), Time::UNIX_EPOCH);
+            assert_eq!((snags, settled), (vec![], after), "{steps:?}");
+        }
     }
 
     #[test]

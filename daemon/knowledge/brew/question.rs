@@ -20,10 +20,15 @@ use crate::{
 const MOST_HEADS: usize = 200;
 const MOST_REJECTED: usize = 50;
 
+/// The unbrewed claims: those to ask about, and those in the very words of a rejected claim.
+pub fn inputs_and_repeats(claims: &Claims) -> (Vec<&Claim>, Vec<&Claim>) {
+    let with = |status| claims.values().filter(move |claim| claim.status() == status);
+    let refused: HashSet<_> = with(Status::Invalidated).map(Claim::wording).collect();
+    with(Status::Unbrewed).partition(|claim| !refused.contains(&claim.wording()))
+}
+
 pub struct Question<'a> {
     inputs: Vec<&'a Claim>,
-    /// Inputs in the very words of a rejected claim. They need no model.
-    repeats: Vec<&'a Claim>,
     heads: Vec<&'a Claim>,
     rejected: Vec<&'a Claim>,
 }
@@ -32,24 +37,21 @@ impl<'a> Question<'a> {
     pub fn new(batch: &[&'a Claim], claims: &'a Claims) -> Self {
         let rejected =
             claims.values().filter(|it| it.status() == Status::Invalidated).collect_vec();
-        let refused: HashSet<_> = rejected.iter().map(|claim| claim.wording()).collect();
-        let (repeats, inputs): (Vec<_>, Vec<_>) =
-            batch.iter().partition(|it| refused.contains(&it.wording()));
+        let inputs = batch.to_vec();
         let heads = closest(lifecycle::heads(claims).collect(), &inputs, MOST_HEADS);
-        Self { heads, rejected: closest(rejected, &inputs, MOST_REJECTED), inputs, repeats }
+        Self { heads, rejected: closest(rejected, &inputs, MOST_REJECTED), inputs }
     }
 
-    /// Returns nothing if there is nothing to ask.
-    pub fn task(&self, subject: &str, masters: &Masters, guides: &[String]) -> Option<Brew> {
+    pub fn task(&self, subject: &str, masters: &Masters, guides: &[String]) -> Brew {
         let bare = || Term { name: subject.to_owned(), ..Term::default() };
-        (!self.inputs.is_empty()).then(|| Brew {
+        Brew {
             types: request::types(masters),
             guides: guides.to_vec(),
             subject: masters.subjects.get(subject).map_or_else(bare, request::subject),
             heads: self.heads().claims(),
             rejected: self.rejected().claims(),
             inputs: self.inputs().claims(),
-        })
+        }
     }
 
     /// One resolution for each input of the batch, in order. Any flaw fails them all.
@@ -65,8 +67,7 @@ impl<'a> Question<'a> {
                 action.with_context(|| format!("the model gave {} no action", input.id))?;
             Ok((input.id.clone(), self.resolution(input, action, masters)?))
         };
-        let dropped = self.repeats.iter().map(|input| Ok((input.id.clone(), Resolution::Discard)));
-        dropped.chain(self.inputs().iter().map(resolve)).collect()
+        self.inputs().iter().map(resolve).collect()
     }
 
     fn resolution(&self, input: &Claim, action: &Action, masters: &Masters) -> Result<Resolution> {
@@ -177,14 +178,12 @@ mod tests {
     }
 
     #[test]
-    fn a_rejected_claim_is_dropped_without_asking() {
-        let claims = by_id([Claim::example("old", Status::Invalidated, "Use tabs.")]);
-        let input = Claim::example("new", Status::Unbrewed, "use tabs.");
-        let (question, masters) = (Question::new(&[&input], &claims), Masters::default());
-        assert!(question.task("app", &masters, &[]).is_none());
-        assert!(matches!(
-            question.resolutions(&[], &masters).unwrap()[..],
-            [(_, Resolution::Discard)]
-        ));
+    fn a_rejected_claim_is_not_asked_about_again() {
+        let claims = by_id([
+            Claim::example("old", Status::Invalidated, "Use tabs."),
+            Claim::example("same", Status::Unbrewed, "use tabs."),
+            Claim::example("other", Status::Unbrewed, "Use cents."),
+        ]);
+        assert_eq!(inputs_and_repeats(&claims), (vec![&claims["other"]], vec![&claims["same"]]));
     }
 }

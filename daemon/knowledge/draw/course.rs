@@ -8,11 +8,10 @@ use itertools::Itertools;
 use super::{
     Failure, Phase, TURNS_PER_BATCH, Tally,
     batch::Drawer,
-    split::Splitter,
     view::{self, Shown, Window},
 };
 use crate::{
-    knowledge::{request, run},
+    knowledge::{request, run, split::Splitter},
     model::Blame,
     store::{
         parked,

@@ -9,6 +9,8 @@ use crate::knowledge::checkout::files_edited;
 
 /// The vault may be shared, so it holds short quotes only.
 const QUOTE_BYTES: usize = 400;
+/// Fewer letters than this can be found in almost any turn, and so show nothing.
+const FEWEST_LETTERS: usize = 6;
 
 /// What a claim may rest on.
 pub struct Record<'a> {
@@ -23,11 +25,8 @@ pub struct Record<'a> {
 impl Record<'_> {
     /// The text of an Evidence section, or nothing if nobody said `quote`. Reads the files.
     pub fn evidence(&self, quote: &str) -> Option<String> {
-        let squeeze = |text: &str| text.split_whitespace().collect::<String>();
-        let wanted = Some(squeeze(quote)).filter(|wanted| !wanted.is_empty())?;
         let speakers = [("the user", self.user), ("the agent", self.assistant)];
-        let (speaker, _) =
-            speakers.into_iter().find(|(_, said)| squeeze(said).contains(&wanted))?;
+        let (speaker, _) = speakers.into_iter().find(|(_, said)| is_quote_of(said, quote))?;
 
         let quote = one_line(quote);
         let quote = cut_end(&quote, QUOTE_BYTES);
@@ -36,9 +35,44 @@ impl Record<'_> {
     }
 }
 
+/// Spacing aside, `said` must contain `quote`. A short one must be all that was said, as "yes" may be.
+fn is_quote_of(said: &str, quote: &str) -> bool {
+    let [said, quote] = [said, quote].map(|text| text.split_whitespace().collect::<String>());
+    let is_telling = letters(&quote) >= FEWEST_LETTERS.min(letters(&said));
+    !quote.is_empty() && is_telling && said.contains(&quote)
+}
+
+/// Counts letters and digits. Those of three bytes or more, as in CJK, say more and count twice.
+fn letters(text: &str) -> usize {
+    text.chars().filter(|it| it.is_alphanumeric()).map(|it| it.len_utf8().div_ceil(2)).sum()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_short_quote_counts_only_as_the_whole_message() {
+        let (english, japanese) = ("Yes... Use tabs here.", "はい、タブを使う。");
+        for (said, quote) in [
+            (english, "Use tabs"),
+            (japanese, "タブを使う"),
+            ("Yes!", "Yes"),
+            ("はい。", "はい"),
+            ("👍", "👍"),
+        ] {
+            assert!(is_quote_of(said, quote), "{quote}");
+        }
+        for (said, quote) in [
+            (english, "e"),
+            (english, "Yes..."),
+            (english, "..."),
+            (japanese, "タブ"),
+            ("Yes", "e"),
+        ] {
+            assert!(!is_quote_of(said, quote), "{quote}");
+        }
+    }
 
     #[test]
     fn a_quote_must_have_been_said_but_may_be_spaced_differently() {

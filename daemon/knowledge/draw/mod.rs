@@ -10,7 +10,6 @@ mod estimate;
 mod evidence;
 mod places;
 mod selection;
-mod split;
 mod view;
 mod waiting;
 

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-/// Enough to find one bad item among twenty. What is left over waits for the next run.
+/// Enough to find one bad item among forty. What is left over waits for the next run.
 const MAX_CALLS: usize = 16;
 /// The whole batch, and each of its ends.
 const FAILURES_OF_AN_OUTAGE: usize = 3;
@@ -100,7 +100,7 @@ mod tests {
 
     #[test]
     fn one_bad_item_is_found_wherever_it_is() {
-        for items in 2..=20 {
+        for items in 2..=40 {
             for bad in 0..items {
                 let trace = trace(&Vec::from_iter((0..items).map(|item| item == bad)));
                 assert_eq!((trace.failed_alone, trace.answered.len()), (vec![bad], items - 1));
