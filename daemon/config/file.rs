@@ -45,8 +45,8 @@ impl ConfigFile {
         access::variables(&self.current(), &self.environment)
     }
 
-    pub fn home(&self) -> &Path {
-        &self.environment.home
+    pub fn environment(&self) -> &Environment {
+        &self.environment
     }
 
     pub fn warnings(&self) -> Vec<Warning> {

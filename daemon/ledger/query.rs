@@ -1,9 +1,13 @@
 //! `filter`: the rows that match, as the day files stand at this moment.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::Result;
 use itertools::Itertools;
+use stillroom::places::Environment;
 use tokio::task::spawn_blocking;
 
 use super::{Book, Ledger, Place, Row};
@@ -37,12 +41,10 @@ impl Ledger {
         let book = self.book(place).await?;
         self.import(&book).await?;
         if let Some(wanted) = workspace {
-            let (known, home) = (
-                ledger_rows::workspaces(&self.store, book.id).await?,
-                self.config.home().to_owned(),
-            );
-            conditions.workspaces =
-                Some(spawn_blocking(move || same_folders(&wanted, known, &cwd, &home)).await?);
+            let known = ledger_rows::workspaces(&self.store, book.id).await?;
+            let config = Arc::clone(&self.config);
+            let compare = move || same_folders(&wanted, known, &cwd, config.environment());
+            conditions.workspaces = Some(spawn_blocking(compare).await?);
         }
         let mut keys = ledger_rows::matching(&self.store, book.id, &conditions).await?;
         let limit = limit.unwrap_or(usize::MAX);
@@ -105,14 +107,13 @@ impl Ledger {
 }
 
 /// Those of `known` that name the same folder as `wanted`. This blocks.
-fn same_folders(wanted: &str, mut known: Vec<String>, cwd: &Path, home: &Path) -> Vec<String> {
-    let resolve = |path: &str| {
-        resolve_links(
-            &Path::new(path)
-                .strip_prefix("~")
-                .map_or_else(|_| cwd.join(path), |rest| home.join(rest)),
-        )
-    };
+fn same_folders(
+    wanted: &str,
+    mut known: Vec<String>,
+    cwd: &Path,
+    environment: &Environment,
+) -> Vec<String> {
+    let resolve = |path: &str| resolve_links(&environment.resolve(Path::new(path), cwd));
     let folder = resolve(wanted);
     known.retain(|workspace| workspace == wanted || resolve(workspace) == folder);
     known

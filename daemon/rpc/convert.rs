@@ -36,6 +36,11 @@ pub fn query(query: Option<v1::Query>) -> Result<Query, Status> {
     })
 }
 
+/// For the limits where 0 means none.
+pub fn limit(limit: u32) -> Option<usize> {
+    (limit > 0).then_some(limit as usize)
+}
+
 pub fn limit_or_default(limit: u32) -> u32 {
     if limit == 0 { DEFAULT_LIMIT } else { limit }
 }

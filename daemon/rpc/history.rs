@@ -93,8 +93,9 @@ impl History for Api {
         request: Request<v1::ListSessionsRequest>,
     ) -> Result<Response<v1::ListSessionsResponse>> {
         let warnings = convert::warnings(self.warm_up().await);
-        let sessions =
-            sessions::list(&self.store, limit(request.get_ref().limit)).await.map_err(status)?;
+        let sessions = sessions::list(&self.store, convert::limit(request.get_ref().limit))
+            .await
+            .map_err(status)?;
         Ok(Response::new(v1::ListSessionsResponse {
             sessions: sessions.into_iter().map(Into::into).collect(),
             warnings,
@@ -113,9 +114,10 @@ impl History for Api {
                 "the log of session {id} is not on this machine. `stillroom feedstock --session {id}` lists its summaries."
             ))
         })?;
-        let turns = sessions::turns(&self.store, &session, request.offset, limit(request.limit))
-            .await
-            .map_err(status)?;
+        let turns =
+            sessions::turns(&self.store, &session, request.offset, convert::limit(request.limit))
+                .await
+                .map_err(status)?;
         let (mut delegated, own): (Vec<_>, Vec<_>) =
             turns.into_iter().partition(|turn| turn.role == Some(Role::Delegated));
         Ok(Response::new(v1::GetSessionResponse {
@@ -132,10 +134,6 @@ impl History for Api {
         self.jobs.turn_ended(request.into_inner().path.into()).await.map_err(status)?;
         Ok(Response::new(v1::NoticeLogResponse {}))
     }
-}
-
-fn limit(limit: u32) -> Option<u32> {
-    (limit > 0).then_some(limit)
 }
 
 impl From<StoredTurn> for v1::Turn {

@@ -63,8 +63,9 @@ impl Knowledge for Api {
         Ok(self.stream_job(progress, |api, reporter| async move {
             let task = api
                 .knowledge
-                .brew(limit(max), Caller { variables: &variables, reporter: &reporter });
-            let report = api.jobs.run(Work::Brew { max: limit(max) }, &reporter, task).await?;
+                .brew(convert::limit(max), Caller { variables: &variables, reporter: &reporter });
+            let report =
+                api.jobs.run(Work::Brew { max: convert::limit(max) }, &reporter, task).await?;
             Ok(v1::BrewResponse { event: Some(Event::Report(report.into())) })
         }))
     }
@@ -78,7 +79,7 @@ impl Knowledge for Api {
         let selection = distill::Selection {
             subject: present(subject),
             template: present(template),
-            max: limit(max),
+            max: convert::limit(max),
         };
         let variables = access.unwrap_or_default().variables;
         let progress = |progress| v1::DistillResponse { event: Some(Event::Progress(progress)) };
@@ -159,14 +160,9 @@ fn draw_selection(request: &v1::DrawRequest) -> Result<draw::Selection> {
         turn: None,
         since: convert::instant(request.since)?,
         until: convert::instant(request.until)?,
-        max: limit(request.max),
+        max: convert::limit(request.max),
         oldest_first: request.oldest_first,
     })
-}
-
-/// On the wire, 0 means no limit.
-fn limit(max: u32) -> Option<usize> {
-    (max > 0).then_some(max as usize)
 }
 
 impl Api {

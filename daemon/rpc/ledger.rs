@@ -8,7 +8,7 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 use stillroom::v1::{self, ledger_server::Ledger, sync_ledger_response::Event};
-use tonic::{Request, Response, Result, Status};
+use tonic::{Request, Response, Result};
 
 use super::{
     Api,
@@ -71,9 +71,9 @@ impl Ledger for Api {
                 kind: present(request.kind),
             },
             workspace: present(request.workspace),
-            cwd: absolute(request.cwd)?.unwrap_or_else(|| "/".into()),
+            cwd: optional_path("cwd", request.cwd)?.unwrap_or_else(|| "/".into()),
             keywords: request.keywords,
-            limit: (request.limit > 0).then_some(request.limit as usize),
+            limit: convert::limit(request.limit),
         };
         let (keys, skipped) =
             self.ledger.filter(self.ledger_place(request.place)?, filter).await.map_err(status)?;
@@ -104,8 +104,10 @@ impl Ledger for Api {
     ) -> Result<Response<Self::SyncLedgerStream>> {
         let request = request.into_inner();
         let place = self.ledger_place(request.place)?;
-        let (session_root, codex_home) =
-            (absolute(request.session_root)?, absolute(request.codex_home)?);
+        let (session_root, codex_home) = (
+            optional_path("session_root", request.session_root)?,
+            optional_path("codex_home", request.codex_home)?,
+        );
         let sources = ledger::sources_for(&self.config.current(), session_root, codex_home)
             .map_err(status)?;
         let minutes = request.lookback_minutes.try_into().ok().and_then(TimeDelta::try_minutes);
@@ -141,18 +143,14 @@ impl Ledger for Api {
 impl Api {
     pub(super) fn ledger_place(&self, place: Option<v1::LedgerPlace>) -> Result<Place> {
         let v1::LedgerPlace { root, state_file } = place.unwrap_or_default();
-        Ok(self.ledger.place(absolute(root)?, absolute(state_file)?))
+        Ok(self
+            .ledger
+            .place(optional_path("root", root)?, optional_path("state_file", state_file)?))
     }
 }
 
-/// A relative path would count from the daemon's folder, which no caller means.
-fn absolute(path: String) -> Result<Option<PathBuf>> {
-    match present(path).map(PathBuf::from) {
-        Some(path) if path.is_relative() => {
-            Err(Status::invalid_argument(format!("{} is not an absolute path", path.display())))
-        }
-        path => Ok(path),
-    }
+fn optional_path(field: &str, path: String) -> Result<Option<PathBuf>> {
+    present(path).map(|path| convert::absolute(field, &path).map(PathBuf::from)).transpose()
 }
 
 fn describe(report: Report, paths: v1::LedgerReport) -> v1::LedgerReport {

@@ -31,11 +31,8 @@ pub async fn totals(store: &Store) -> sqlx::Result<(u64, u64)> {
 }
 
 /// The most recently active first.
-pub async fn list(store: &Store, limit: Option<u32>) -> sqlx::Result<Vec<Session>> {
-    sqlx::query_as(describe("true"))
-        .bind(limit.map_or(-1, i64::from))
-        .fetch_all(store.reader())
-        .await
+pub async fn list(store: &Store, limit: Option<usize>) -> sqlx::Result<Vec<Session>> {
+    sqlx::query_as(describe("true")).bind(sql_limit(limit)).fetch_all(store.reader()).await
 }
 
 /// The full id of the session that an id, or an unambiguous start of one, names.
@@ -56,7 +53,7 @@ pub async fn turns(
     store: &Store,
     session: &Session,
     offset: u32,
-    limit: Option<u32>,
+    limit: Option<usize>,
 ) -> sqlx::Result<Vec<StoredTurn>> {
     sqlx::query_as(
         "SELECT turns.* FROM turns JOIN logs ON logs.id = log
@@ -65,7 +62,7 @@ pub async fn turns(
     )
     .bind(&session.session)
     .bind(session.agent)
-    .bind(limit.map_or(-1, i64::from))
+    .bind(sql_limit(limit))
     .bind(offset)
     .fetch_all(store.reader())
     .await
@@ -80,6 +77,11 @@ pub async fn latest_turn(store: &Store, sessions: &[String]) -> sqlx::Result<Opt
     .bind(Json(sessions))
     .fetch_optional(store.reader())
     .await
+}
+
+/// To SQLite a negative limit is none.
+fn sql_limit(limit: Option<usize>) -> i64 {
+    limit.and_then(|limit| limit.try_into().ok()).unwrap_or(-1)
 }
 
 /// The inner query runs on an index alone, so only the sessions returned have their rows read.
