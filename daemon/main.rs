@@ -23,6 +23,8 @@ mod search;
 mod config;
 mod digest;
 mod fault;
+mod files;
+mod front_matter;
 mod git;
 mod paths;
 mod progress;

@@ -18,7 +18,7 @@ const LAYERS: &[&[&str]] = &[
     &["tail"],
     &["config"],
     &["transcript"],
-    &["git", "redact"],
+    &["files", "front_matter", "git", "redact"],
     &["digest", "fault", "paths", "progress", "stamp"],
 ];
 

@@ -16,11 +16,12 @@ use super::{
     note::{Claim, Document, Parse, Sections, Status},
     vault::{
         Vault,
-        scan::{self, Changes, Entry},
+        scan::{self, Changes},
     },
 };
 use crate::{
     fault::Warning,
+    files::Entry,
     search::{self, terms},
     stamp::Stamp,
     store::{

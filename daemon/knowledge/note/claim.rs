@@ -7,11 +7,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use stillroom::{text, time::Time};
 
-use super::{
-    Parse, Render, checked_name,
-    fields::Fields,
-    front_matter::{Field, Yaml},
-};
+use super::{Parse, Render, checked_name, links::Links};
+use crate::front_matter::{Field, Fields, Yaml};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {

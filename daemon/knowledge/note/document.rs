@@ -5,11 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Parse, Render,
-    fields::Fields,
-    front_matter::{Field, Yaml},
-};
+use super::{Parse, Render, links::Links};
+use crate::front_matter::{Field, Fields, Yaml};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Document {

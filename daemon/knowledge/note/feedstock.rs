@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::{
-    Parse, Render, checked_name,
-    fields::Fields,
-    front_matter::{self, Field, Yaml},
+use super::{Parse, Render, checked_name, links::Links};
+use crate::{
+    front_matter::{self, Field, Fields, Yaml},
+    store::turns::Feedstock,
+    transcript::Agent,
 };
-use crate::{store::turns::Feedstock, transcript::Agent};
 
 const SCHEMA: &str = "8";
 /// Differs only in calling `drafted_at` `annotated_at`.

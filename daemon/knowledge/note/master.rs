@@ -4,11 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{
-    Parse, Render, checked_name,
-    fields::Fields,
-    front_matter::{Field, Yaml},
-};
+use super::{Parse, Render, checked_name, links::Links};
+use crate::front_matter::{Field, Fields, Yaml};
 
 /// What belongs to a subject or type, and what does not.
 #[derive(Clone, Debug, Default, PartialEq)]

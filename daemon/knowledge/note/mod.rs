@@ -6,18 +6,17 @@
 mod claim;
 mod document;
 mod feedstock;
-mod fields;
-mod front_matter;
+mod links;
 mod master;
 
 use anyhow::{Result, ensure};
 
-use self::front_matter::Field;
 pub use self::{
     claim::{Claim, Sections, Status},
     document::Document,
     master::{ClaimType, Inject, Scope, Subject, Template},
 };
+use crate::front_matter::{self, Field};
 
 /// A kind of note that can be read.
 pub trait Parse: Sized {

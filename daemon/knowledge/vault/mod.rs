@@ -24,6 +24,7 @@ pub use self::{
 use super::note::Template;
 use crate::{
     fault::Fault,
+    files::if_found,
     store::{turns::Feedstock, vault::Folder},
 };
 
@@ -175,12 +176,4 @@ impl Vault {
 /// A note's file name without `.md`.
 pub fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// Takes a missing file for a result, not a failure.
-fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        result => result.map(Some),
-    }
 }

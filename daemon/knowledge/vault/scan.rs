@@ -2,16 +2,16 @@
 
 use std::{
     collections::HashMap,
-    fs, io,
+    fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Result, anyhow, bail};
-use walkdir::WalkDir;
 
-use super::{Vault, copies, if_found, stem};
+use super::{Vault, copies, stem};
 use crate::{
     fault::Fault,
+    files::{self, Entry},
     knowledge::note::Parse,
     stamp::Stamp,
     store::vault::{Folder, NoteRow},
@@ -28,12 +28,6 @@ impl<N> Changes<N> {
     pub fn is_empty(&self) -> bool {
         self.read.is_empty() && self.removed.is_empty()
     }
-}
-
-/// A note, or a subfolder that could not be listed.
-pub struct Entry {
-    pub path: PathBuf,
-    pub stamp: io::Result<Stamp>,
 }
 
 /// Compares a folder with its rows. Whatever cannot be read counts as broken, never as removed.
@@ -90,31 +84,7 @@ pub fn load<N: Parse>(Entry { path, stamp }: Entry) -> (NoteRow, Option<N>) {
     (NoteRow { path, stamp, id, problem, content: None }, note.ok())
 }
 
-/// Every `.md` file under a folder, leaving out what is hidden. A missing folder is an empty one.
+/// Every note under a folder.
 pub fn list(folder: &Path) -> Result<Vec<Entry>> {
-    match if_found(fs::read_dir(folder)) {
-        Ok(Some(_)) => {}
-        Ok(None) => return Ok(Vec::new()),
-        Err(error) => {
-            bail!(Fault::Precondition(format!("cannot read {}: {error}", folder.display())))
-        }
-    }
-    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
-    let entry = |found: walkdir::Result<walkdir::DirEntry>| match found {
-        Ok(file) => {
-            let is_note =
-                file.file_type().is_file() && file.path().extension()?.eq_ignore_ascii_case("md");
-            let stamp = if_found(Stamp::read(is_note.then_some(file.path())?)).transpose()?;
-            Some(Entry { path: file.into_path(), stamp })
-        }
-        Err(error) => {
-            let path = error.path().filter(|path| is_visible(path))?.to_owned();
-            Some(Entry { path, stamp: if_found(Err(error.into())).transpose()? })
-        }
-    };
-    Ok(walk.filter_entry(|entry| is_visible(entry.path())).filter_map(entry).collect())
-}
-
-fn is_visible(path: &Path) -> bool {
-    !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b".")
+    files::markdown(folder, Stamp::of)
 }

@@ -1,10 +1,14 @@
-//! Writes front matter, and edits it key by key as text.
+//! Writes front matter, and edits it key by key as text. [`Fields`] reads it.
+
+mod fields;
 
 use std::ops::Range;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use stillroom::time::{self, Time};
+
+pub use self::fields::Fields;
 
 /// A key, and its value unless it is left out.
 pub type Field = (&'static str, Option<Yaml>);
@@ -161,7 +165,7 @@ fn scalar(text: &str) -> String {
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
-    use super::{super::fields::Fields, *};
+    use super::*;
 
     #[test]
     fn an_edit_keeps_what_the_user_wrote() {

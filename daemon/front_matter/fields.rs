@@ -1,13 +1,13 @@
 //! Reads front matter as its author meant it, whichever editor saved it.
 
-use std::{borrow::Cow, collections::BTreeSet, sync::LazyLock};
+use std::{borrow::Cow, sync::LazyLock};
 
 use anyhow::{Context, Result, anyhow, bail};
 use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 use stillroom::time::{self, Time};
 
-use super::{checked_name, front_matter::Envelope};
+use super::Envelope;
 
 /// A note's keys. A null or blank value is the same as none, and unknown keys are ignored.
 #[derive(Debug, PartialEq)]
@@ -50,14 +50,6 @@ impl Fields {
         }
     }
 
-    pub fn links(&self, key: &str) -> Result<BTreeSet<String>> {
-        self.texts(key)?.iter().map(|link| checked_name(target(link))).collect()
-    }
-
-    pub fn link(&self, key: &str) -> Result<Option<String>> {
-        self.text(key)?.map(|link| checked_name(target(&link))).transpose()
-    }
-
     pub fn time(&self, key: &str) -> Result<Option<Time>> {
         let read = |text: String| time::parse(&text).with_context(|| format!("`{key}` is no time"));
         self.text(key)?.map(read).transpose()
@@ -97,34 +89,12 @@ fn flatten(value: &Value, texts: &mut Vec<String>) -> Result<()> {
     Ok(())
 }
 
-/// The name in `[[folder/name.md#heading|label]]`, where all but the name is optional.
-fn target(link: &str) -> &str {
-    let inner = link.trim_start_matches('[').trim_end_matches(']');
-    let path = inner.split(['|', '#']).next().unwrap_or(inner).trim();
-    let file = path.rsplit('/').next().unwrap_or(path);
-    file.strip_suffix(".md").unwrap_or(file)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn fields(yaml: &str) -> Fields {
         Fields::parse(&format!("---\n{yaml}\n---\n")).unwrap().0
-    }
-
-    #[test]
-    fn a_link_is_read_in_every_shape() {
-        for link in ["app", "\"[[app]]\"", "[[app]]", "'[[masters/subjects/app.md|The app]]'"] {
-            let subject = fields(&format!("subject: {link}")).link("subject").unwrap();
-            assert_eq!(subject.as_deref(), Some("app"), "{link}");
-        }
-    }
-
-    #[test]
-    fn a_link_cannot_name_a_place_outside_its_folder() {
-        assert!(fields("subject: ..").link("subject").is_err());
-        assert_eq!(fields("subject: ../../app").link("subject").unwrap().unwrap(), "app");
     }
 
     #[test]
