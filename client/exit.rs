@@ -38,13 +38,18 @@ pub fn on_error(tool: Tool, error: &anyhow::Error) -> ExitCode {
             LedgerExit::Blocked(_) => ExitCode::FAILURE,
         };
     }
-    stderr::error(tool, &error.downcast_ref().map_or_else(|| format!("{error:#}"), explain));
+    stderr::error(tool, &message(error));
     // knowbrew has no code but 0 and 1.
     if error.is::<Interrupted>() && tool != Tool::Knowbrew {
         INTERRUPTED.into()
     } else {
         ExitCode::FAILURE
     }
+}
+
+/// An error in words for a person, with all of its causes.
+pub fn message(error: &anyhow::Error) -> String {
+    error.downcast_ref().map_or_else(|| format!("{error:#}"), explain)
 }
 
 /// Handles what clap calls errors, which include `--help` and `--version`.

@@ -26,6 +26,7 @@ mod fault;
 mod files;
 mod front_matter;
 mod git;
+mod health;
 mod paths;
 mod progress;
 mod redact;
@@ -38,7 +39,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::process::AlreadyRunning;
+use crate::process::{AlreadyRunning, BadConfig};
+
+/// `EX_CONFIG`, which tells a service manager that a restart will not help.
+const EXIT_BAD_CONFIG: u8 = 78;
 
 /// The stillroom daemon. Any `stillroom` command starts it when needed.
 #[derive(Parser)]
@@ -54,6 +58,8 @@ fn main() -> ExitCode {
     eprintln!("stillroomd: {}", format!("{error:#}").trim_end());
     if error.is::<AlreadyRunning>() {
         stillroom::EXIT_ALREADY_RUNNING.into()
+    } else if error.is::<BadConfig>() {
+        EXIT_BAD_CONFIG.into()
     } else {
         ExitCode::FAILURE
     }

@@ -88,9 +88,36 @@ impl Environment {
     }
 
     pub fn own_config_file(&self) -> Option<PathBuf> {
-        let usual = self.config_folder().join("stillroom/config.toml");
+        let usual = self.usual_config_file();
         self.path("STILLROOM_CONFIG")
             .or_else(|| (usual.is_symlink() || usual.exists()).then_some(usual))
+    }
+
+    /// Where a new config goes.
+    pub fn usual_config_file(&self) -> PathBuf {
+        self.config_folder().join("stillroom/config.toml")
+    }
+
+    /// The vault, unless the config names another.
+    pub fn usual_vault(&self) -> PathBuf {
+        self.xdg("XDG_DATA_HOME", ".local/share").join("stillroom/vault")
+    }
+
+    /// Beside the config, unless that is in the vault, which people commit and sync.
+    pub fn keys_file(&self, config: Option<&Path>, vault: &Path) -> PathBuf {
+        let real = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let is_private = |config: &&Path| {
+            config.parent().is_some_and(|folder| !real(folder).starts_with(real(vault)))
+        };
+        config.filter(is_private).unwrap_or(&self.usual_config_file()).with_file_name("keys.env")
+    }
+
+    pub fn claude_home(&self) -> PathBuf {
+        self.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| self.home.join(".claude"))
+    }
+
+    pub fn codex_home(&self) -> PathBuf {
+        self.path("CODEX_HOME").unwrap_or_else(|| self.home.join(".codex"))
     }
 
     fn config_folder(&self) -> PathBuf {

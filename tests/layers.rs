@@ -18,7 +18,7 @@ const LAYERS: &[&[&str]] = &[
     &["tail"],
     &["config"],
     &["transcript"],
-    &["files", "front_matter", "git", "redact"],
+    &["files", "front_matter", "git", "health", "redact"],
     &["digest", "fault", "paths", "progress", "stamp"],
 ];
 

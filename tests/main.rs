@@ -8,4 +8,5 @@ mod layers;
 mod ledger;
 mod lifecycle;
 mod recall;
+mod setup;
 mod support;

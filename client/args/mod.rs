@@ -2,6 +2,7 @@
 
 pub mod ledger;
 mod recall;
+pub mod setup;
 pub mod vault;
 mod when;
 
@@ -37,6 +38,7 @@ impl Args {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    Init(setup::Init),
     /// Catch up with the logs, the vault and the ledger
     Sync {
         /// Have the ledger cover all history (the search index always does)
@@ -45,6 +47,9 @@ pub enum Command {
     },
     /// Show what is indexed, and how each stage is doing
     Status,
+    /// Check the whole set-up, and say how to fix what is wrong; exits 1 if a check fails
+    #[command(after_help = "Example:\n  stillroom doctor")]
+    Doctor,
     /// Show what is running, queued, failed and next
     Jobs {
         #[command(subcommand)]
@@ -96,6 +101,11 @@ pub enum Command {
     /// Start, stop or inspect the background process
     #[command(subcommand)]
     Daemon(Daemon),
+    #[command(subcommand)]
+    Service(setup::Service),
+    Uninstall(setup::Uninstall),
+    Completions(setup::Completions),
+    Man(setup::Man),
 }
 
 /// The flags that every search has.
@@ -313,10 +323,20 @@ pub enum Daemon {
     },
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Agent {
     Claude,
     Codex,
+}
+
+impl Agent {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+        }
+    }
 }
 
 impl From<Agent> for i32 {

@@ -1,7 +1,7 @@
 //! `sync`, `status` and `daemon start|stop|restart`.
 
 use anyhow::Result;
-use stillroom::v1::{StatusRequest, SyncRequest};
+use stillroom::v1::{StatusRequest, SyncReport, SyncRequest};
 
 use super::{Client, job};
 use crate::{
@@ -9,11 +9,15 @@ use crate::{
     output::{daemon::Life, progress::Meter, sources},
 };
 
-pub async fn sync(client: &Client, all: bool) -> Result<()> {
+pub async fn catch_up(client: &Client, all: bool) -> Result<SyncReport> {
     let request =
         SyncRequest { all, ledger_root: client.absolute(&client.environment.ledger_root())? };
     let mut daemon = client.connect().await?.daemon();
-    let report = job::follow(daemon.sync(request), Meter::new(false)).await?;
+    job::follow(daemon.sync(request), Meter::new(false)).await
+}
+
+pub async fn sync(client: &Client, all: bool) -> Result<()> {
+    let report = catch_up(client, all).await?;
     client.printer.print(&report)?;
     if let Some(index) = &report.index {
         sources::explain_if_empty(index);

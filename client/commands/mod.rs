@@ -1,15 +1,18 @@
 //! Each command turns its arguments into a request and hands the reply to [`crate::output`].
 
 mod daemon;
+mod doctor;
 mod history;
 mod job;
 mod knowledge;
 mod ledger;
 mod logs;
+mod manual;
 mod pipeline;
 mod query;
 mod queue;
 mod recall;
+mod setup;
 mod vault;
 
 use std::path::Path;
@@ -70,6 +73,13 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Daemon(Daemon::Stop) => daemon::stop(client).await,
         Command::Daemon(Daemon::Restart) => daemon::restart(client).await,
         Command::Daemon(Daemon::Logs { lines }) => logs::print(client, lines),
+
+        Command::Init(flags) => setup::init(client, flags).await,
+        Command::Doctor => doctor::run(client).await,
+        Command::Uninstall(flags) => setup::uninstall(client, flags).await,
+        Command::Service(command) => setup::service(client, command).await,
+        Command::Completions(args) => manual::completions(args),
+        Command::Man(args) => manual::man(client, args),
 
         Command::Why(args) => recall::why(client, args).await,
         Command::Recap(args) => recall::recap(client, args).await,

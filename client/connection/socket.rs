@@ -60,8 +60,9 @@ async fn dial<T>(
             | ErrorKind::BrokenPipe,
         ) => Ok(None),
         Some(ErrorKind::PermissionDenied) => bail!(
-            "not permitted to connect to {}. Agent sandboxes block Unix sockets: allow this one \
-             in the agent's settings, or run the command outside the sandbox.",
+            "not permitted to connect to {}. Agent sandboxes block Unix sockets: use \
+             stillroom's MCP tools, or run the command outside the sandbox. \
+             For Codex, `stillroom init --codex-rules` allows that.",
             socket.display()
         ),
         _ => bail!("cannot connect to {}: {}", socket.display(), error.root_cause()),

@@ -10,16 +10,20 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail};
 use stillroom::{
     EXIT_ALREADY_RUNNING,
-    places::{StateFolder, open_private},
+    places::{Environment, StateFolder, open_private},
 };
 use tokio::time::sleep;
 
 use super::{POLL, lock::StartLock};
+use crate::setup::service::Service;
 
 const PROGRAM: &str = "stillroomd";
 
 /// Leaves room for a database migration on a busy machine.
 const PATIENCE: Duration = Duration::from_secs(30);
+
+/// launchd does not wait for readiness. After this, a daemon of our own will say what is wrong.
+const SERVICE_PATIENCE: Duration = Duration::from_secs(2);
 
 const RESPAWN_PAUSE: Duration = Duration::from_millis(50);
 
@@ -29,6 +33,9 @@ pub async fn start<T>(
     probe: impl AsyncFn(&StateFolder) -> Result<Option<T>>,
 ) -> Result<T> {
     let state = lock.state;
+    if let Some(found) = start_as_service(state, &probe).await? {
+        return Ok(found);
+    }
     let deadline = Instant::now() + PATIENCE;
     let mut child = spawn(state)?;
     while Instant::now() < deadline {
@@ -52,6 +59,23 @@ pub async fn start<T>(
         "started the daemon, but it does not answer at {}. Run `stillroom daemon logs` to see why.",
         state.socket().display()
     )
+}
+
+/// A daemon that its manager starts has the recorded variables, and is restarted if it fails.
+async fn start_as_service<T>(
+    state: &StateFolder,
+    probe: &impl AsyncFn(&StateFolder) -> Result<Option<T>>,
+) -> Result<Option<T>> {
+    if !Service::find(&Environment::of_process()?).start_for(state) {
+        return Ok(None);
+    }
+    let deadline = Instant::now() + SERVICE_PATIENCE;
+    loop {
+        match probe(state).await? {
+            None if Instant::now() < deadline => sleep(POLL).await,
+            found => return Ok(found),
+        }
+    }
 }
 
 /// The daemon that was installed with this client. Links are followed to find it.

@@ -6,6 +6,7 @@
 mod budget;
 pub mod claims;
 pub mod daemon;
+pub mod doctor;
 mod documents;
 mod drafting;
 mod index;
@@ -19,6 +20,7 @@ pub mod recap;
 pub mod results;
 mod runs;
 pub mod sessions;
+pub mod setup;
 pub mod sources;
 pub mod stderr;
 pub mod turns;

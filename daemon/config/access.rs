@@ -13,8 +13,6 @@ use stillroom::{MODEL_VARIABLES, places::Environment};
 
 use super::Config;
 
-const FILE_NAME: &str = "keys.env";
-
 type Variables = HashMap<String, String>;
 
 /// The daemon's own values for [`MODEL_VARIABLES`], overridden by those in the private file.
@@ -24,12 +22,8 @@ pub(super) fn variables(config: &Config, environment: &Environment) -> Result<Va
     Ok(MODEL_VARIABLES.iter().filter_map(own).chain(from_file).collect())
 }
 
-/// Beside the config, unless that is in the vault, which people commit and sync.
 fn locate(config: &Config, environment: &Environment) -> PathBuf {
-    let beside = config.path.as_ref().map(|path| path.with_file_name(FILE_NAME));
-    beside.filter(|path| !crate::paths::normalize(path).starts_with(&config.vault)).unwrap_or_else(
-        || environment.xdg("XDG_CONFIG_HOME", ".config").join("stillroom").join(FILE_NAME),
-    )
+    environment.keys_file(config.path.as_deref(), &config.vault)
 }
 
 fn read(path: &Path) -> Result<Variables> {

@@ -90,15 +90,8 @@ fn vault(
     let implied = (dialect == Dialect::Knowbrew).then_some(Path::new(".."));
     match root.filter(|root| !root.as_os_str().is_empty()).or(implied) {
         Some(root) => crate::paths::normalize(&environment.resolve(root, folder)),
-        None => environment.xdg("XDG_DATA_HOME", ".local/share").join("stillroom/vault"),
+        None => environment.usual_vault(),
     }
-}
-
-/// Claude Code's and Codex's own folders.
-fn agent_homes(environment: &Environment) -> (PathBuf, PathBuf) {
-    let home =
-        |variable, name| environment.path(variable).unwrap_or_else(|| environment.home.join(name));
-    (home("CLAUDE_CONFIG_DIR", ".claude"), home("CODEX_HOME", ".codex"))
 }
 
 pub fn codex_sources(codex_home: &Path) -> [Source; 2] {
@@ -107,7 +100,7 @@ pub fn codex_sources(codex_home: &Path) -> [Source; 2] {
 }
 
 fn skill_folders(keys: &Keys, folder: &Path, environment: &Environment) -> Vec<PathBuf> {
-    let (claude, codex) = agent_homes(environment);
+    let (claude, codex) = (environment.claude_home(), environment.codex_home());
     match &keys.ledger.skill_dirs {
         Some(named) => named.iter().map(|path| environment.resolve(path, folder)).collect(),
         None => {
@@ -118,7 +111,7 @@ fn skill_folders(keys: &Keys, folder: &Path, environment: &Environment) -> Vec<P
 
 fn sources(keys: &Keys, folder: &Path, environment: &Environment) -> Result<Vec<Source>> {
     if keys.sources.is_empty() {
-        let (claude, codex) = agent_homes(environment);
+        let (claude, codex) = (environment.claude_home(), environment.codex_home());
         let claude = Source { agent: Agent::Claude, folder: claude.join("projects") };
         return Ok([claude].into_iter().chain(codex_sources(&codex)).collect());
     }

@@ -15,6 +15,7 @@ use crate::{
         logs::{self, Log, LogId},
         nanos,
         turns::{Key, Role},
+        yields,
     },
     tail,
     transcript::{Agent, Turn},
@@ -104,6 +105,10 @@ async fn write(
         written.extend(dialogue::put(db, &entry).await?);
     }
     search::turns::reindex(db, &written).await?;
+
+    if !changes.turns.is_empty() {
+        yields::record(db, id).await?;
+    }
 
     let reread_to_the_end = log.pass > 0 && log.head.caught_up && log.head.error.is_none();
     if reread_to_the_end {

@@ -3,6 +3,7 @@
 //! One worker does all the reading and writing. Everyone else leaves hints in its inbox.
 
 mod commit;
+mod health;
 mod inbox;
 mod origin;
 mod plan;
@@ -37,8 +38,10 @@ struct State {
     backlog: Backlog,
     bytes_done: u64,
     bytes_left: u64,
-    /// Folders that cannot be listed or watched.
-    warnings: Vec<Warning>,
+    /// Folders that cannot be listed.
+    unlisted: Vec<Warning>,
+    /// Folders that cannot be watched.
+    unwatched: Vec<Warning>,
 }
 
 impl Ingest {
@@ -86,7 +89,8 @@ impl Ingest {
     }
 
     pub fn warnings(&self) -> Vec<Warning> {
-        self.state.borrow().warnings.clone()
+        let state = self.state.borrow();
+        [&state.unlisted[..], &state.unwatched].concat()
     }
 
     /// Returns once a log has been read since the last such call. For one listener only.

@@ -200,7 +200,8 @@ impl Worker {
         self.gone = plan.gone;
         self.worked = true;
         self.handle.state.send_modify(|state| {
-            state.warnings = [&survey.warnings[..], &self.watch.failures].concat()
+            state.unlisted.clone_from(&survey.warnings);
+            state.unwatched.clone_from(&self.watch.failures);
         });
         Ok(())
     }

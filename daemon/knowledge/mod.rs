@@ -13,6 +13,7 @@ pub mod documents;
 pub mod draw;
 mod feedstocks;
 mod footprint;
+mod health;
 mod index;
 mod lifecycle;
 mod note;

@@ -28,6 +28,13 @@ impl Api {
         self.0.url().as_str() == OPENAI
     }
 
+    pub async fn check_access(&self) -> Result<String, ModelError> {
+        if self.0.url().as_str() == OPENAI && !self.0.has_key() {
+            return Err(ModelError::NoKey);
+        }
+        self.0.check_reach().await
+    }
+
     pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
         read_completion(&self.0.post(&request_body(call)).await?, meter)
     }

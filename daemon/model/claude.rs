@@ -49,6 +49,9 @@ const SESSION_NAMES: &[&str] = &[
     "CLAUDE_PROJECT_DIR",
 ];
 
+const LOGGED_OUT: ModelError =
+    ModelError::NotLoggedIn { login: "claude auth login", key: "ANTHROPIC_API_KEY" };
+
 pub struct Claude(Cli);
 
 impl Claude {
@@ -56,6 +59,11 @@ impl Claude {
         let mut environment = cli::passed(available, is_own);
         environment.extend(SETTINGS.map(|(name, value)| (name.into(), value.into())));
         Cli::new(PROGRAM, environment, state).map(Self)
+    }
+
+    pub async fn check_access(&self) -> Result<String, ModelError> {
+        let output = self.0.run(&[], &["auth", "status"], "").await?;
+        output.status.success().then(|| "logged in".into()).ok_or(LOGGED_OUT)
     }
 
     pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
@@ -115,15 +123,13 @@ impl Envelope {
         let said = self.result.as_ref().or(self.errors.first());
         let reason = quoted(said.map_or("`claude` gave no reason", String::as_str));
         let mentions = |words| reason.to_lowercase().contains(words);
-        let logged_out =
-            ModelError::NotLoggedIn { login: "claude auth login", key: "ANTHROPIC_API_KEY" };
         match self.api_error_status {
-            Some(401 | 403) => logged_out,
+            Some(401 | 403) => LOGGED_OUT,
             Some(404) => ModelError::NotFound(reason),
             Some(429) if mentions("resets") => ModelError::usage_limit(&reason),
             Some(400) if mentions("credit") => ModelError::usage_limit(&reason),
             Some(429 | 502 | 503 | 529) => ModelError::Busy(reason),
-            None if mentions("not logged in") => logged_out,
+            None if mentions("not logged in") => LOGGED_OUT,
             None if mentions("connect") => {
                 ModelError::Unreachable { reason, setting: "ANTHROPIC_BASE_URL" }
             }

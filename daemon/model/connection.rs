@@ -49,6 +49,16 @@ impl Connection {
         }
     }
 
+    /// Says how far access is known to work, without asking a model anything.
+    pub async fn check_access(&self) -> Result<String, ModelError> {
+        match self {
+            Self::Api(api) => api.check_access().await,
+            Self::Claude(claude) => claude.check_access().await,
+            Self::Codex(codex) => codex.check_access().await,
+            Self::Ollama(ollama) => ollama.check_access().await,
+        }
+    }
+
     /// Returns the answer's text. The caller sets the deadline.
     pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
         match self {

@@ -28,6 +28,10 @@ pub enum ModelError {
     #[error("{0} did not accept the key. Set STILLROOM_API_KEY to a valid one.")]
     BadKey(String),
     #[error(
+        "the daemon has no key of its own. Set STILLROOM_API_KEY in keys.env, beside the config."
+    )]
+    NoKey,
+    #[error(
         "there is no `{command}` program on PATH. Install {product}, \
          or choose another `llm.backend` in the config."
     )]

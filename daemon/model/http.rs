@@ -9,7 +9,7 @@ use reqwest::{
     redirect,
 };
 use serde_json::Value;
-use tokio::sync::OnceCell;
+use tokio::{net::TcpStream, sync::OnceCell};
 
 use super::error::{ModelError, quoted};
 
@@ -50,6 +50,23 @@ impl Server {
 
     pub fn url(&self) -> &Url {
         &self.url
+    }
+
+    pub fn has_key(&self) -> bool {
+        self.key.is_some()
+    }
+
+    /// Knocks at a server on this machine. One elsewhere may be behind a proxy, and is left alone.
+    pub async fn check_reach(&self) -> Result<String, ModelError> {
+        let origin = self.origin();
+        if !is_loopback(&self.url) {
+            let key = if self.has_key() { "a key" } else { "no key" };
+            return Ok(format!("{origin}, with {key} (not contacted)"));
+        }
+        let knock = async { TcpStream::connect(&self.url.socket_addrs(|| None)?[..]).await };
+        knock.await.map(|_| format!("{origin} is listening")).map_err(|error| {
+            ModelError::Unreachable { reason: format!("{origin}, {error}"), setting: self.setting }
+        })
     }
 
     /// Returns the body of a successful reply. The caller's deadline covers the retries too.

@@ -11,6 +11,7 @@ mod cli;
 mod codex;
 mod connection;
 mod error;
+pub mod health;
 mod http;
 mod message;
 mod ollama;

@@ -29,6 +29,10 @@ impl Ollama {
         Ok(Self(Server::new(url.ok_or(ModelError::BadUrl(SETTING))?, None, SETTING)))
     }
 
+    pub async fn check_access(&self) -> Result<String, ModelError> {
+        self.0.check_reach().await
+    }
+
     pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
         let reply = match self.0.post(&request_body(call, call.effort)).await {
             // knowbrew writes an effort into every config, and most local models cannot think.

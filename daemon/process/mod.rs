@@ -7,6 +7,7 @@ use std::{env, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use chrono::Utc;
+use sd_notify::NotifyState;
 use stillroom::places::{Environment, StateFolder};
 use tokio::{
     signal::unix::{SignalKind, signal},
@@ -33,6 +34,10 @@ const WORKER_THREADS: usize = 2;
 /// How long a write that is under way gets to finish at exit.
 const LAST_WRITES: Duration = Duration::from_secs(3);
 
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct BadConfig(anyhow::Error);
+
 pub fn run(detach: bool) -> Result<()> {
     if detach {
         // This fails only for a group leader, which has already left its caller's job.
@@ -57,7 +62,7 @@ pub fn run(detach: bool) -> Result<()> {
         .enable_all()
         .build()?;
     let launch = Launch { at: Utc::now(), instant: Instant::now(), built_at };
-    let outcome = runtime.block_on(serve(environment, &state, launch));
+    let outcome = runtime.block_on(serve(environment, &state, launch, detach));
     runtime.shutdown_timeout(LAST_WRITES);
     match &outcome {
         Ok(()) => tracing::info!("stopped"),
@@ -66,10 +71,15 @@ pub fn run(detach: bool) -> Result<()> {
     outcome
 }
 
-async fn serve(environment: Environment, state: &StateFolder, launch: Launch) -> Result<()> {
+async fn serve(
+    environment: Environment,
+    state: &StateFolder,
+    launch: Launch,
+    detached: bool,
+) -> Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let config = Arc::new(ConfigFile::open(environment)?);
+    let config = Arc::new(ConfigFile::open(environment).map_err(BadConfig)?);
     let store = Store::open(state.path()).await?;
     // Bound last, so that a client that connects has found a daemon that works.
     let (socket, listener) = Socket::bind(state)?;
@@ -113,6 +123,11 @@ async fn serve(environment: Environment, state: &StateFolder, launch: Launch) ->
         launch,
     };
     tasks.spawn(rpc::serve(api, listener));
+
+    // A detached daemon may have inherited the socket of some other service.
+    if !detached && let Err(error) = sd_notify::notify(&[NotifyState::Ready]) {
+        tracing::warn!("cannot tell the service manager that the daemon is ready: {error}");
+    }
 
     // No task ends unless told to, so the first to end, even by a panic, ends the daemon.
     let mut ended = Vec::new();

@@ -41,6 +41,11 @@ impl Daemon for Api {
         self.describe().await.map(Response::new).map_err(status)
     }
 
+    async fn doctor(&self, _: Request<v1::DoctorRequest>) -> Result<Response<v1::DoctorResponse>> {
+        self.warm_up().await;
+        Ok(Response::new(self.diagnose().await))
+    }
+
     async fn sync(&self, request: Request<v1::SyncRequest>) -> Result<Response<Self::SyncStream>> {
         let v1::SyncRequest { all, ledger_root: root } = request.into_inner();
         let place = self.ledger_place(Some(v1::LedgerPlace { root, state_file: String::new() }))?;
@@ -136,11 +141,6 @@ impl Api {
     async fn index_summary(&self, more_warnings: Vec<Warning>) -> anyhow::Result<v1::IndexSummary> {
         let ((sessions, turns), damage) =
             tokio::try_join!(sessions::totals(&self.store), logs::damage(&self.store))?;
-        let source = |Source { agent, folder }: &Source| v1::Source {
-            agent: v1::Agent::from(*agent).into(),
-            path: folder.display().to_string(),
-            exists: folder.exists(),
-        };
         let warnings =
             [self.config.warnings(), self.ingest.warnings(), damage.warnings, more_warnings];
         Ok(v1::IndexSummary {
@@ -148,9 +148,19 @@ impl Api {
             turns,
             skipped_lines: damage.skipped_lines,
             failed_logs: damage.failed_logs,
-            sources: self.config.current().sources.iter().map(source).collect(),
+            sources: self.config.current().sources.iter().map(Into::into).collect(),
             warnings: convert::warnings(warnings.concat()),
         })
+    }
+}
+
+impl From<&Source> for v1::Source {
+    fn from(Source { agent, folder }: &Source) -> Self {
+        Self {
+            agent: v1::Agent::from(*agent).into(),
+            path: folder.display().to_string(),
+            exists: folder.exists(),
+        }
     }
 }
 

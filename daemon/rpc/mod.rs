@@ -3,6 +3,7 @@
 mod budget;
 mod convert;
 mod daemon;
+mod doctor;
 mod history;
 mod jobs;
 mod knowledge;

@@ -5,6 +5,7 @@
 
 pub mod dialogue;
 pub mod distillations;
+mod health;
 pub mod identities;
 pub mod jobs;
 pub mod ledger_logs;
@@ -19,6 +20,7 @@ pub mod stops;
 pub mod turns;
 pub mod vault;
 pub mod work;
+pub mod yields;
 
 use std::path::{Path, PathBuf};
 

@@ -66,7 +66,7 @@ fn explain(message: &str) -> ModelError {
     if mentions(&["usage limit", "quota exceeded"]) {
         ModelError::usage_limit(message)
     } else if mentions(&["status 401", "status 403", "sign in again"]) {
-        ModelError::NotLoggedIn { login: "codex login", key: "CODEX_API_KEY" }
+        super::LOGGED_OUT
     } else if mentions(&["status 404", "model is not supported"]) {
         ModelError::NotFound(quoted(message))
     } else if mentions(&["status: 429", "status 502", "status 503", "at capacity", "high demand"]) {

@@ -63,10 +63,15 @@ const SETTINGS: &[&str] = &[
 
 const OWN_NAMES: &[&str] = &["CODEX_HOME", "CODEX_API_KEY", "CODEX_CA_CERTIFICATE"];
 
+const LOGGED_OUT: ModelError =
+    ModelError::NotLoggedIn { login: "codex login", key: "CODEX_API_KEY" };
+
 pub struct Codex {
     cli: Cli,
     /// What is carried over from the user's config.
     settings: Vec<String>,
+    /// Whether a key or a provider of the user's own stands in for the login.
+    needs_no_login: bool,
 }
 
 impl Codex {
@@ -77,9 +82,19 @@ impl Codex {
                 || name.starts_with("OPENAI_")
                 || variables.iter().any(|it| it == name)
         };
+        let needs_no_login = available.contains_key(OsStr::new("CODEX_API_KEY"))
+            || settings.iter().any(|setting| setting.starts_with("model_providers="));
         let mut environment = cli::passed(available, is_own);
         environment.extend(secrets.into_iter().map(|(name, value)| (name.into(), value.into())));
-        Ok(Self { cli: Cli::new(PROGRAM, environment, state)?, settings })
+        Ok(Self { cli: Cli::new(PROGRAM, environment, state)?, settings, needs_no_login })
+    }
+
+    pub async fn check_access(&self) -> Result<String, ModelError> {
+        if self.needs_no_login {
+            return Ok("it has a key or a provider of its own".into());
+        }
+        let output = self.cli.run(&[], &["login", "status"], "").await?;
+        output.status.success().then(|| "logged in".into()).ok_or(LOGGED_OUT)
     }
 
     pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {

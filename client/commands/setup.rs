@@ -1,0 +1,82 @@
+//! `init`, `uninstall` and `service`.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Client, daemon};
+use crate::{
+    alias::Tool,
+    args::setup::{self as args, Init, Uninstall},
+    connection,
+    output::{
+        setup::{Initialised, ServiceReport, Uninstalled},
+        stderr,
+    },
+    setup::{Journal, Setup, questions, service::Service},
+};
+
+pub async fn init(client: &Client, flags: Init) -> Result<()> {
+    let environment = &client.environment;
+    let setup = Setup::begin(environment)?;
+    let mut plan = setup.usual_plan();
+    // knowbrew makes the working directory its vault.
+    if client.tool == Tool::Knowbrew && !plan.config.exists() && flags.vault.is_none() {
+        plan.choose_vault(&environment.directory, environment);
+    }
+    plan.take_flags(&flags, environment);
+    if !flags.yes {
+        ensure!(can_ask(), "there is no terminal to ask on. Add `--yes` to take the defaults.");
+        questions::ask(&mut plan, &flags, environment)?;
+    }
+    let journal = setup.carry_out(&plan).await?;
+
+    let synced = daemon::catch_up(client, false).await;
+    let index = synced.as_ref().ok().and_then(|report| report.index.as_ref());
+    let service = Service::find(environment).state();
+    client.printer.print(&Initialised { journal: &journal, plan: &plan, service, index })?;
+    synced.map(drop).context("the set-up is done, but no history is indexed yet")
+}
+
+pub async fn uninstall(client: &Client, flags: Uninstall) -> Result<()> {
+    if !flags.yes {
+        ensure!(can_ask(), "there is no terminal to ask on. Add `--yes` to go ahead.");
+        let question = "Remove stillroom from the agents, and its service? Your data stays";
+        if !questions::confirm(question, false)? {
+            stderr::note("Nothing was changed.");
+            return Ok(());
+        }
+    }
+    let environment = &client.environment;
+    let setup = Setup::begin(environment)?;
+    let plan = setup.usual_plan();
+    let journal = setup.uninstall()?;
+    let stopped = connection::stop(&client.state).await;
+    let mut kept = vec![
+        ("vault", plan.settings.vault),
+        ("ledger", environment.ledger_root()),
+        ("databases", client.state.path().to_owned()),
+        ("config", plan.config),
+    ];
+    kept.retain(|(_, path)| path.exists());
+    client.printer.print(&Uninstalled { journal, kept })?;
+    stopped.map(drop)
+}
+
+pub async fn service(client: &Client, command: args::Service) -> Result<()> {
+    let environment = &client.environment;
+    let mut service = Service::find(environment);
+    let journal = match command {
+        args::Service::Install { manager } => {
+            service = Service::new(manager.unwrap_or(service.manager), environment);
+            Setup::begin(environment)?.install_service(&service).await?
+        }
+        args::Service::Uninstall => Setup::begin(environment)?.uninstall_service(&service)?,
+        args::Service::Status => Journal::default(),
+    };
+    client.printer.print(&ServiceReport { state: service.state(), service, journal })
+}
+
+fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}

@@ -1,0 +1,152 @@
+//! One agent's folder of settings, and the parts of it that registering touches.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use stillroom::places::Environment;
+
+use super::{
+    Installation, block,
+    hooks::{self, Hook},
+    server,
+};
+use crate::args::Agent;
+
+/// The hook gives up long before this. Codex allows SessionEnd no more.
+const HOOK_TIMEOUT_SECONDS: u32 = 3;
+
+pub const EVENTS: [&str; 5] =
+    ["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"];
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Profile {
+    pub agent: Agent,
+    pub folder: PathBuf,
+    /// The file that lists its MCP servers.
+    servers: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Hooks,
+    Server,
+    Usage,
+    /// Codex's exceptions to its sandbox.
+    Rules {
+        for_aliases: bool,
+    },
+}
+
+impl Profile {
+    /// The profile that the agent would use if it were started here.
+    pub fn of(agent: Agent, environment: &Environment) -> Self {
+        let folder = match agent {
+            Agent::Claude => environment.claude_home(),
+            Agent::Codex => environment.codex_home(),
+        };
+        let servers = match agent {
+            Agent::Claude if environment.path("CLAUDE_CONFIG_DIR").is_none() => {
+                environment.home.join(".claude.json")
+            }
+            Agent::Claude => folder.join(".claude.json"),
+            Agent::Codex => folder.join("config.toml"),
+        };
+        Self { agent, folder, servers }
+    }
+
+    pub fn both(environment: &Environment) -> [Self; 2] {
+        [Agent::Claude, Agent::Codex].map(|agent| Self::of(agent, environment))
+    }
+
+    pub fn product(&self) -> &'static str {
+        match self.agent {
+            Agent::Claude => "Claude Code",
+            Agent::Codex => "Codex",
+        }
+    }
+
+    pub fn log_folders(&self) -> Vec<PathBuf> {
+        let names: &[&str] = match self.agent {
+            Agent::Claude => &["projects"],
+            Agent::Codex => &["sessions", "archived_sessions"],
+        };
+        names.iter().map(|name| self.folder.join(name)).collect()
+    }
+
+    pub fn path(&self, part: Part) -> PathBuf {
+        match (part, self.agent) {
+            (Part::Hooks, Agent::Claude) => self.folder.join("settings.json"),
+            (Part::Hooks, Agent::Codex) => self.folder.join("hooks.json"),
+            (Part::Server, _) => self.servers.clone(),
+            (Part::Usage, Agent::Claude) => self.folder.join("CLAUDE.md"),
+            (Part::Usage, Agent::Codex) => self.folder.join("AGENTS.md"),
+            (Part::Rules { .. }, _) => self.folder.join("rules/stillroom.rules"),
+        }
+    }
+
+    /// The text of the part's file, with the part in it.
+    pub fn with(&self, part: Part, text: &str, installation: &Installation) -> Result<String> {
+        match (part, self.agent) {
+            (Part::Hooks, _) => {
+                let command = installation.shell_command(&["hook"]);
+                hooks::add(text, &EVENTS.map(|event| self.hook(event, &command)), is_our_hook)
+            }
+            (Part::Server, Agent::Claude) => server::add_to_claude(text, installation),
+            (Part::Server, Agent::Codex) => server::add_to_codex(text, installation),
+            (Part::Usage, _) => block::add(text, "stillroom", include_str!("usage.md")),
+            (Part::Rules { for_aliases }, _) => {
+                let client = json!(installation.client).to_string();
+                let aliases = if for_aliases { include_str!("alias.rules") } else { "" };
+                Ok(include_str!("sandbox.rules").replace("@CLIENT@", &client) + aliases)
+            }
+        }
+    }
+
+    /// The text of the part's file, without the part.
+    pub fn without(&self, part: Part, text: &str) -> Result<String> {
+        match (part, self.agent) {
+            (Part::Hooks, _) => hooks::remove(text, is_our_hook),
+            (Part::Server, Agent::Claude) => server::remove_from_claude(text),
+            (Part::Server, Agent::Codex) => server::remove_from_codex(text),
+            (Part::Usage, _) => block::remove(text, "stillroom"),
+            (Part::Rules { .. }, _) => Ok(String::new()),
+        }
+    }
+
+    fn hook<'a>(&self, event: &'a str, command: &'a str) -> Hook<'a> {
+        // Codex has no tool for reading but its shell.
+        let file_tools = match self.agent {
+            Agent::Claude => "Read|Edit|MultiEdit|Write|NotebookEdit",
+            Agent::Codex => "Bash|apply_patch",
+        };
+        let matcher = (event == "PostToolUse").then_some(file_tools);
+        Hook { event, matcher, command, timeout_seconds: HOOK_TIMEOUT_SECONDS }
+    }
+}
+
+impl Part {
+    /// What every registered agent gets.
+    pub const USUAL: [Self; 3] = [Self::Hooks, Self::Server, Self::Usage];
+    pub const RULES: Self = Self::Rules { for_aliases: false };
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hooks => "hooks",
+            Self::Server => "MCP server",
+            Self::Usage => "usage notes",
+            Self::Rules { .. } => "sandbox rules",
+        }
+    }
+}
+
+/// The program that a hook's command runs, if it is `stillroom hook`.
+pub fn hook_program(command: &str) -> Option<String> {
+    let (program, arguments) = hooks::invocation(command, "stillroom")?;
+    (arguments.first()? == "hook").then_some(program)
+}
+
+fn is_our_hook(command: &str) -> bool {
+    hook_program(command).is_some()
+}

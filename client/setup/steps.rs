@@ -1,0 +1,256 @@
+//! Carrying out a plan, or undoing it, one file at a time.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use stillroom::{places::Environment, v1::Warning};
+
+use super::{
+    Installation, Part, Plan, Profile, Receipt, installation::find_program, keys, links,
+    old_tools::Leftover, service::Service,
+};
+use crate::args::Agent;
+
+pub struct Setup<'a> {
+    environment: &'a Environment,
+    installation: Installation,
+    receipt: Receipt,
+    journal: Journal,
+}
+
+/// What was done, and what could not be.
+#[derive(Default)]
+pub struct Journal {
+    pub changes: Vec<Change>,
+    pub warnings: Vec<Warning>,
+}
+
+pub struct Change {
+    pub what: String,
+    pub action: Action,
+    pub path: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Written,
+    Unchanged,
+    Removed,
+}
+
+impl<'a> Setup<'a> {
+    pub fn begin(environment: &'a Environment) -> Result<Self> {
+        Ok(Self {
+            environment,
+            installation: Installation::of_process(environment)?,
+            receipt: Receipt::read(&environment.state_folder()),
+            journal: Journal::default(),
+        })
+    }
+
+    pub fn usual_plan(&self) -> Plan {
+        Plan::usual(self.environment, &self.receipt)
+    }
+
+    pub async fn carry_out(mut self, plan: &Plan) -> Result<Journal> {
+        self.configure(plan);
+        // Removals go first, since two agents may share one file of instructions.
+        for profile in Profile::both(self.environment) {
+            self.receipt.declined.retain(|declined| *declined != profile);
+            if !plan.profiles.contains(&profile) && profile.folder.is_dir() {
+                self.unregister(&profile);
+                self.receipt.declined.push(profile);
+            }
+        }
+        let has_links = plan.aliases && self.add_links();
+        if !plan.aliases {
+            self.remove_links();
+        }
+        let rules = plan.codex_rules.then_some(Part::Rules { for_aliases: has_links });
+        for profile in &plan.profiles {
+            self.mind_old_tools(profile, plan.replace_old_hooks);
+            self.register(profile, rules);
+        }
+        if plan.service || plan.save_keys {
+            self.add_keys(plan);
+        }
+        let service = Service::find(self.environment);
+        if plan.service {
+            let outcome = service.install(&self.installation, &mut self.receipt).await;
+            self.journal.added("service", &service.file, outcome);
+        } else {
+            self.journal.removed("service", &service.file, service.uninstall());
+        }
+        self.receipt.declined_service = !plan.service;
+        self.finish()
+    }
+
+    pub async fn install_service(mut self, service: &Service<'_>) -> Result<Journal> {
+        self.add_keys(&self.usual_plan());
+        let outcome = service.install(&self.installation, &mut self.receipt).await;
+        self.receipt.declined_service = false;
+        self.receipt.save(&self.environment.state_folder())?;
+        self.journal.added("service", &service.file, Ok(outcome?));
+        Ok(self.journal)
+    }
+
+    pub fn uninstall_service(mut self, service: &Service<'_>) -> Result<Journal> {
+        self.journal.removed("service", &service.file, Ok(service.uninstall()?));
+        self.remove_keys();
+        self.receipt.declined_service = true;
+        self.finish()
+    }
+
+    /// Leaves the config, the vault, the ledger and the databases.
+    pub fn uninstall(mut self) -> Result<Journal> {
+        let recorded = self.receipt.profiles.clone();
+        let unrecorded = Profile::both(self.environment).into_iter();
+        for profile in unrecorded.filter(|it| !recorded.contains(it)).chain(recorded.clone()) {
+            self.unregister(&profile);
+        }
+        self.remove_links();
+        let service = Service::find(self.environment);
+        self.journal.removed("service", &service.file, service.uninstall());
+        self.remove_keys();
+        if !self.journal.warnings.is_empty() {
+            // The next try has the same profiles to visit.
+            self.receipt.profiles = recorded;
+            return self.finish();
+        }
+        self.receipt.prune_folders();
+        Receipt::discard(&self.environment.state_folder())?;
+        Ok(self.journal)
+    }
+
+    fn finish(mut self) -> Result<Journal> {
+        self.receipt.prune_folders();
+        self.receipt.save(&self.environment.state_folder())?;
+        Ok(self.journal)
+    }
+
+    fn configure(&mut self, plan: &Plan) {
+        let vault = &plan.settings.vault;
+        let outcome = fs::create_dir_all(vault)
+            .with_context(|| format!("cannot make the vault {}", vault.display()))
+            // A new config would hide the one that a broken pointer is meant to name.
+            .and_then(|()| self.environment.config_file())
+            .and_then(|_| plan.settings.write(&plan.config, self.environment));
+        self.journal.added("config", &plan.config, outcome);
+    }
+
+    fn register(&mut self, profile: &Profile, rules: Option<Part>) {
+        let rules = rules.filter(|_| profile.agent == Agent::Codex);
+        if rules.is_none() {
+            self.remove_part(profile, Part::RULES);
+        }
+        for part in Part::USUAL.into_iter().chain(rules) {
+            let path = profile.path(part);
+            let outcome = self.receipt.add(
+                &path,
+                |text| profile.with(part, text, &self.installation),
+                |text| profile.without(part, text),
+            );
+            self.journal.added(&title(profile, part), &path, outcome);
+        }
+        if !self.receipt.profiles.contains(profile) {
+            self.receipt.profiles.push(profile.clone());
+        }
+    }
+
+    fn unregister(&mut self, profile: &Profile) {
+        for part in Part::USUAL.into_iter().chain([Part::RULES]) {
+            self.remove_part(profile, part);
+        }
+        self.receipt.profiles.retain(|registered| registered != profile);
+    }
+
+    fn remove_part(&mut self, profile: &Profile, part: Part) {
+        let path = profile.path(part);
+        let outcome = self.receipt.remove(&path, |text| profile.without(part, text));
+        self.journal.removed(&title(profile, part), &path, outcome);
+    }
+
+    fn mind_old_tools(&mut self, profile: &Profile, replace: bool) {
+        for leftover in Leftover::all_in(profile) {
+            if replace {
+                self.journal.removed("old tools' entries", &leftover.path, leftover.remove());
+            } else {
+                self.journal.warn(format!(
+                    "{} still has entries of knowbrew's or almanac's. \
+                     `stillroom init --replace-old-hooks` removes them",
+                    leftover.path.display()
+                ));
+            }
+        }
+    }
+
+    /// Says whether all three names now lead to us.
+    fn add_links(&mut self) -> bool {
+        let folder = links::folder(&self.installation, self.environment);
+        let warnings = self.journal.warnings.len();
+        for name in links::NAMES {
+            let link = folder.join(name);
+            let outcome = links::add(&link, &self.installation, &mut self.receipt);
+            if outcome.is_ok() && find_program(name, self.environment).as_ref() != Some(&link) {
+                let folder = folder.display();
+                self.journal
+                    .warn(format!("put {folder} first on your PATH, for `{name}` to be ours"));
+            }
+            self.journal.added("link", &link, outcome);
+        }
+        self.journal.warnings.len() == warnings
+    }
+
+    fn remove_links(&mut self) {
+        for link in self.receipt.links.clone() {
+            let outcome = links::remove(&link, &mut self.receipt);
+            self.journal.removed("link", &link, outcome);
+        }
+    }
+
+    fn add_keys(&mut self, plan: &Plan) {
+        let keys = if plan.save_keys { keys::offered(self.environment) } else { Vec::new() };
+        let path = plan.keys_file(self.environment);
+        let outcome = keys::add(&path, &keys, &mut self.receipt);
+        self.journal.added("private file for keys", &path, outcome);
+    }
+
+    fn remove_keys(&mut self) {
+        let path = self.usual_plan().keys_file(self.environment);
+        let outcome = keys::remove(&path, &mut self.receipt);
+        self.journal.removed("unused file for keys", &path, outcome);
+    }
+}
+
+impl Journal {
+    fn added(&mut self, what: &str, path: &Path, changed: Result<bool>) {
+        let action = |changed| if changed { Action::Written } else { Action::Unchanged };
+        self.note(what, path, changed.map(action));
+    }
+
+    fn removed(&mut self, what: &str, path: &Path, changed: Result<bool>) {
+        if !matches!(changed, Ok(false)) {
+            self.note(what, path, changed.map(|_| Action::Removed));
+        }
+    }
+
+    fn note(&mut self, what: &str, path: &Path, outcome: Result<Action>) {
+        match outcome {
+            Ok(action) => {
+                self.changes.push(Change { what: what.into(), action, path: path.into() })
+            }
+            Err(error) => self.warn(format!("{what}: {error:#}")),
+        }
+    }
+
+    fn warn(&mut self, reason: String) {
+        self.warnings.push(Warning { path: String::new(), reason });
+    }
+}
+
+fn title(profile: &Profile, part: Part) -> String {
+    format!("{} {}", profile.product(), part.name())
+}

@@ -1,0 +1,42 @@
+//! Whether the vault can be read and written.
+
+use std::{path::Path, time::Duration};
+
+use rustix::fs::{Access, access};
+use tokio::time::timeout;
+
+use super::Knowledge;
+use crate::health::{Check, Level};
+
+/// On macOS, opening a protected folder can hang until a person answers a dialogue.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+const ACCESS: &str = "Give your user access to it, or choose another with `stillroom init --vault \
+                      DIR`. On macOS, stillroomd may need Full Disk Access.";
+
+impl Knowledge {
+    pub async fn health(&self) -> Check {
+        let root = self.config.current().vault.clone();
+        let failure = |reason: &str| {
+            Check::new("vault", Level::Failure, format!("{}: {reason}", root.display()), ACCESS)
+        };
+        let overview = match timeout(PATIENCE, self.overview()).await {
+            Ok(Ok(overview)) => overview,
+            Ok(Err(error)) => return failure(&format!("{error:#}")),
+            Err(_) => return failure("it is taking too long to read"),
+        };
+        if !is_writable(&root) {
+            return failure("it is not a folder that can be written to");
+        }
+        let (active, pending) = (overview.active_claims, overview.pending_claims);
+        let detail = format!("{}: {active} active, {pending} waiting for approval", root.display());
+        let fix = "Mend or remove those notes. `stillroom status` lists them all.";
+        Check::of_warnings("vault", &overview.warnings, fix).unwrap_or(Check::ok("vault", detail))
+    }
+}
+
+/// A vault is made on first use, so a missing one is judged by the nearest folder above it.
+fn is_writable(root: &Path) -> bool {
+    let nearest = root.ancestors().find(|folder| folder.exists());
+    nearest.is_some_and(|folder| folder.is_dir() && access(folder, Access::WRITE_OK).is_ok())
+}

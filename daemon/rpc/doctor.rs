@@ -1,0 +1,65 @@
+//! `Daemon.Doctor`: gathers what each part says of its own health.
+
+use anyhow::Result;
+use stillroom::v1::{self, check};
+
+use super::Api;
+use crate::{
+    health::{Check, Level},
+    model,
+    store::stages::{self, Stage},
+};
+
+impl Api {
+    pub(super) async fn diagnose(&self) -> v1::DoctorResponse {
+        let config = self.config.current();
+        let (logs, backend, vault, databases) = tokio::join!(
+            self.ingest.health(&self.store, &config.sources),
+            model::health::check(&self.config, &self.store),
+            self.knowledge.health(),
+            self.store.health(),
+        );
+        // A damaged index is what the caller most needs to hear of, so it fails nothing here.
+        let unreadable = |name, error: anyhow::Error| {
+            vec![Check::of_error(name, Level::Failure, &format!("{error:#}"))]
+        };
+        let checks = [
+            vec![self.config_health()],
+            logs.unwrap_or_else(|error| unreadable("sources", error)),
+            vec![backend, vault],
+            databases,
+            self.failed_stages().await.unwrap_or_else(|error| unreadable("stages", error)),
+        ];
+        v1::DoctorResponse {
+            checks: checks.into_iter().flatten().map(Into::into).collect(),
+            sources: config.sources.iter().map(Into::into).collect(),
+            ledger_path: config.ledger.display().to_string(),
+        }
+    }
+
+    fn config_health(&self) -> Check {
+        let path = self.config.current().path.as_ref().map(|path| path.display().to_string());
+        Check::of_warnings("config", &self.config.warnings(), "Edit the config.")
+            .unwrap_or_else(|| Check::ok("config", path.as_deref().unwrap_or("the defaults")))
+    }
+
+    async fn failed_stages(&self) -> Result<Vec<Check>> {
+        let mut checks = Vec::new();
+        for stage in [Stage::Ingest, Stage::Ledger, Stage::Draw, Stage::Brew, Stage::Distill] {
+            let error = stages::read(&self.store, stage).await?.last_error;
+            checks.extend(error.map(|error| Check::of_error(stage.name(), Level::Warning, &error)));
+        }
+        Ok(checks)
+    }
+}
+
+impl From<Check> for v1::Check {
+    fn from(Check { name, level, detail, fix }: Check) -> Self {
+        let level = match level {
+            Level::Ok => check::Level::Ok,
+            Level::Warning => check::Level::Warning,
+            Level::Failure => check::Level::Failure,
+        };
+        Self { name: name.into(), level: level.into(), detail, fix }
+    }
+}
