@@ -5,7 +5,7 @@ use std::{ffi::OsString, path::Path};
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::{
-    args::{Args, Command, ledger::Ledger},
+    args::{Args, Command, almanac, ledger::Ledger},
     output::Printer,
 };
 
@@ -28,6 +28,7 @@ pub enum Tool {
     Stillroom,
     Knowbrew,
     AgLedger,
+    Almanac,
 }
 
 impl Tool {
@@ -36,6 +37,7 @@ impl Tool {
         match words.first().and_then(|program| Path::new(program).file_name()?.to_str()) {
             Some("knowbrew") => Self::Knowbrew,
             Some("ag-ledger") => Self::AgLedger,
+            Some("almanac" | "codealmanac") => Self::Almanac,
             _ => Self::Stillroom,
         }
     }
@@ -45,6 +47,7 @@ impl Tool {
             Self::Stillroom => "stillroom",
             Self::Knowbrew => "knowbrew",
             Self::AgLedger => "ag-ledger",
+            Self::Almanac => "almanac",
         }
     }
 
@@ -55,6 +58,12 @@ impl Tool {
             Self::AgLedger => {
                 let command = Command::Ledger(Ledger::try_parse_from(words)?);
                 return Ok(Args::plain(command));
+            }
+            Self::Almanac => {
+                let alias = almanac::Alias::try_parse_from(words)?;
+                let mut args = Args::plain(Command::Almanac(alias.command));
+                args.json = alias.json;
+                return Ok(args);
             }
         };
         Args::from_arg_matches_mut(&mut command.try_get_matches_from(words)?)

@@ -5,10 +5,13 @@
 
 use std::{error::Error, process::ExitCode};
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 use tonic::{Code, Status};
 
-use crate::{alias::Tool, output::stderr};
+use crate::{
+    alias::Tool,
+    output::{self, stderr},
+};
 
 /// What shells report for a process that SIGINT ended.
 const INTERRUPTED: u8 = 130;
@@ -21,6 +24,11 @@ const LEDGER_BAD_INPUT: u8 = 2;
 #[error("interrupted. {0}")]
 pub struct Interrupted(pub &'static str);
 
+/// The command has printed why it fails.
+#[derive(Debug, thiserror::Error)]
+#[error("the command failed")]
+pub struct Reported;
+
 /// An ending that ag-ledger's scripts know. Its message is printed bare.
 #[derive(Debug, thiserror::Error)]
 pub enum LedgerExit {
@@ -31,6 +39,9 @@ pub enum LedgerExit {
 }
 
 pub fn on_error(tool: Tool, error: &anyhow::Error) -> ExitCode {
+    if error.is::<Reported>() {
+        return ExitCode::FAILURE;
+    }
     if let Some(ending) = error.downcast_ref::<LedgerExit>() {
         stderr::note(&ending.to_string());
         return match ending {
@@ -67,6 +78,25 @@ pub fn on_ledger_usage(usage: &clap::Error) -> ExitCode {
     // This fails only when nobody is reading any more.
     let _ = usage.print();
     if usage.use_stderr() { LEDGER_BAD_INPUT.into() } else { ExitCode::SUCCESS }
+}
+
+/// codealmanac prints its version bare, and its usage errors in the words of commander.js.
+pub fn on_almanac_usage(usage: &clap::Error) -> ExitCode {
+    let named = |kind| usage.get(kind).map(ToString::to_string).unwrap_or_default();
+    let argument = named(ContextKind::InvalidArg);
+    // Printing fails only when nobody is reading any more.
+    match usage.kind() {
+        ErrorKind::DisplayVersion => drop(output::write(&format!("{}\n", stillroom::VERSION))),
+        ErrorKind::UnknownArgument if argument.starts_with('-') => {
+            stderr::note(&format!("error: unknown option '{argument}'"));
+        }
+        ErrorKind::InvalidSubcommand => {
+            let command = named(ContextKind::InvalidSubcommand);
+            stderr::note(&format!("error: unknown command '{command}'"));
+        }
+        _ => drop(usage.print()),
+    }
+    if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
 
 fn explain(status: &Status) -> String {

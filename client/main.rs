@@ -30,7 +30,7 @@ fn main() -> ExitCode {
     let for_ledger = tool == Tool::AgLedger || ledger::is_requested(&words);
     if for_ledger {
         words = words.into_iter().map(ledger::shield).collect();
-    } else if hook::is_requested(&words) {
+    } else if tool != Tool::Almanac && hook::is_requested(&words) {
         hook::run(tool, words);
         return ExitCode::SUCCESS;
     }
@@ -38,6 +38,7 @@ fn main() -> ExitCode {
         Ok(Ok(())) => ExitCode::SUCCESS,
         Ok(Err(error)) => exit::on_error(tool, &error),
         Err(usage) if for_ledger => exit::on_ledger_usage(&usage),
+        Err(usage) if tool == Tool::Almanac => exit::on_almanac_usage(&usage),
         Err(usage) => exit::on_usage(tool, &usage),
     }
 }

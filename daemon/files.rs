@@ -1,15 +1,16 @@
-//! Finds the files that people keep. All of this blocks.
+//! Finds and replaces the files that people keep. All of this blocks.
 
 use std::{
-    fs::{self, Metadata},
-    io,
+    fs::{self, Metadata, Permissions},
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use walkdir::WalkDir;
 
-use crate::{fault::Fault, stamp::Stamp};
+use crate::{fault::Fault, paths::resolve_links, stamp::Stamp};
 
 /// A Markdown file, or a subfolder that could not be listed.
 pub struct Entry<S = Stamp> {
@@ -44,6 +45,27 @@ pub fn markdown<S>(folder: &Path, stamp: fn(&Metadata) -> S) -> Result<Vec<Entry
 
 fn is_visible(path: &Path) -> bool {
     !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b".")
+}
+
+/// Gives a file new contents in one step. Its mode stays, and so does a symbolic link to it.
+pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let target = resolve_links(path);
+    let write = || {
+        let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(".stillroom-")
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
+        if let Some(old) = if_found(target.metadata())? {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.write_all(contents.as_ref())?;
+        file.as_file().sync_all()?;
+        file.persist(&target)?;
+        io::Result::Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Takes a missing file for a result, not a failure.

@@ -11,6 +11,7 @@ mod rpc;
 mod recall;
 
 // Features, which do not import each other.
+mod almanac;
 mod ingest;
 mod knowledge;
 mod ledger;

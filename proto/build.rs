@@ -3,7 +3,7 @@
 use std::{env, error::Error, fs, path::PathBuf};
 
 const FILES: &[&str] =
-    &["common", "daemon", "history", "jobs", "knowledge", "ledger", "recall", "vault"];
+    &["almanac", "common", "daemon", "history", "jobs", "knowledge", "ledger", "recall", "vault"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto/stillroom");

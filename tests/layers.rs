@@ -12,7 +12,7 @@ const LAYERS: &[&[&str]] = &[
     &["rpc"],
     &["jobs"],
     &["recall"],
-    &["ingest", "knowledge", "ledger"],
+    &["almanac", "ingest", "knowledge", "ledger"],
     &["search", "model"],
     &["store"],
     &["tail"],

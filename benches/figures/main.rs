@@ -7,6 +7,7 @@ mod cost;
 mod ingest;
 mod installation;
 mod ledger;
+mod wiki;
 
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("live", ingest::live),
     ("hooks", ingest::hooks),
     ("ledger", ledger::filter),
+    ("wiki", wiki::search),
     ("cost", cost::draw),
 ];
 

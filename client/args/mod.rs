@@ -1,5 +1,6 @@
 //! The command line. Doc comments here are the text of `--help`.
 
+pub mod almanac;
 pub mod ledger;
 mod recall;
 pub mod setup;
@@ -60,7 +61,7 @@ pub enum Command {
     Feedstock(Feedstock),
     /// Show turns by id
     Show(Show),
-    /// List the turns that changed a file, and the claims drawn from them
+    /// List the turns that changed a file, the claims drawn from them, and its wiki pages
     Why(Why),
     /// Print where work in this repository stopped, to paste into another session
     Recap(Recap),
@@ -68,6 +69,9 @@ pub enum Command {
     #[command(subcommand)]
     Session(Session),
     Ledger(ledger::Ledger),
+    /// Read and keep this repository's wiki
+    #[command(subcommand, after_help = "Example: stillroom almanac search --mentions src/db.rs")]
+    Almanac(almanac::Command),
     /// Summarise turns and extract claims from them (calls a model)
     Draw(Draw),
     /// Merge new claims with what is already known (calls a model)

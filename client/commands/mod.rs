@@ -1,5 +1,6 @@
 //! Each command turns its arguments into a request and hands the reply to [`crate::output`].
 
+mod almanac;
 mod daemon;
 mod doctor;
 mod history;
@@ -93,6 +94,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Session(Session::Show { id }) => history::show_session(client, id).await,
 
         Command::Ledger(args) => ledger::run(client, args).await,
+        Command::Almanac(command) => almanac::run(client, command).await,
 
         Command::Draw(args) => pipeline::draw(client, args).await,
         Command::Brew(args) => pipeline::brew(client, args).await,

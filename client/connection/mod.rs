@@ -15,9 +15,9 @@ use anyhow::{Result, bail};
 use stillroom::{
     places::StateFolder,
     v1::{
-        HelloRequest, HelloResponse, daemon_client::DaemonClient, history_client::HistoryClient,
-        jobs_client::JobsClient, knowledge_client::KnowledgeClient, ledger_client::LedgerClient,
-        recall_client::RecallClient, vault_client::VaultClient,
+        HelloRequest, HelloResponse, almanac_client::AlmanacClient, daemon_client::DaemonClient,
+        history_client::HistoryClient, jobs_client::JobsClient, knowledge_client::KnowledgeClient,
+        ledger_client::LedgerClient, recall_client::RecallClient, vault_client::VaultClient,
     },
 };
 use tokio::time::timeout;
@@ -115,6 +115,10 @@ async fn greet(state: &StateFolder) -> Result<Option<Running>> {
 impl Connection {
     pub fn daemon(&self) -> DaemonClient<Channel> {
         DaemonClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
+    }
+
+    pub fn almanac(&self) -> AlmanacClient<Channel> {
+        AlmanacClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
     }
 
     pub fn history(&self) -> HistoryClient<Channel> {

@@ -3,6 +3,7 @@
 //! The JSON is a contract with scripts, and with those written for knowbrew in particular. It may
 //! gain keys but never loses one. The text may change freely.
 
+pub mod almanac;
 mod budget;
 pub mod claims;
 pub mod daemon;

@@ -8,7 +8,7 @@ use super::page::{alert, neutralise, plain};
 use crate::alias::Tool;
 
 /// More than this would push the result off the screen.
-const MOST_WARNINGS: usize = 20;
+pub(super) const MOST_WARNINGS: usize = 20;
 
 pub fn error(tool: Tool, message: &str) {
     note(&format!("{}: {message}", tool.name()));

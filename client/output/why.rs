@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 use stillroom::{
     text::{counted, one_line},
-    v1::{Claim, ExplainPathResponse, PathChange, Warning},
+    v1::{Claim, ExplainPathResponse, PathChange, Warning, WikiMention},
 };
 
 use super::{
     Report, claims, json,
-    page::{Page, strong},
+    page::{Page, accent, plain, strong},
     results::Hit,
     turns, words,
 };
@@ -23,7 +23,7 @@ impl Report for ExplainPathResponse {
             "total": self.total,
             "has_more": left_out(self) > 0,
             "knowledge": self.claims.iter().map(claim_json).collect::<Value>(),
-            "pages": [],
+            "pages": self.pages.iter().map(mention_json).collect::<Value>(),
             "warnings": json::warnings(&self.warnings),
         });
         json::without_empty(reply, &["warnings"])
@@ -32,6 +32,7 @@ impl Report for ExplainPathResponse {
     fn text(&self, page: &mut Page) {
         if self.changes.is_empty() {
             page.say(format!("No turn is known to have changed {}.", self.path));
+            mentions_text(page, &self.pages);
             return page.hint("Changes made by shell commands are not tracked. `stillroom feedstock NAME` searches those too.");
         }
         for change in &self.changes {
@@ -45,6 +46,7 @@ impl Report for ExplainPathResponse {
             page.gap();
             claim.text(page);
         }
+        mentions_text(page, &self.pages);
         let more = match left_out(self) {
             0 => String::new(),
             count => format!("Raise --limit for {}. ", counted(count, "earlier turn")),
@@ -83,6 +85,18 @@ fn claim_json(claim: &Claim) -> Value {
     let mut entry = claim.json();
     entry["status"] = claims::status(claim).into();
     entry
+}
+
+fn mention_json(WikiMention { slug, title, path }: &WikiMention) -> Value {
+    json!({ "slug": slug, "title": title, "path": path })
+}
+
+fn mentions_text(page: &mut Page, mentions: &[WikiMention]) {
+    if !mentions.is_empty() {
+        page.gap();
+        page.line([strong("Wiki pages that mention it")]);
+        page.table(mentions.iter().map(|it| [accent(&it.slug), plain(&it.title)]));
+    }
 }
 
 fn change_text(page: &mut Page, change: &PathChange, path: &str) {

@@ -7,22 +7,69 @@ use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 use stillroom::time::{self, Time};
 
-use super::Envelope;
+use super::{Envelope, scalar};
 
 /// A note's keys. A null or blank value is the same as none, and unknown keys are ignored.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fields(Map<String, Value>);
 
 impl Fields {
     /// Returns the keys, and the trimmed body with Unix line ends.
     pub fn parse(text: &str) -> Result<(Self, String)> {
         let Envelope { yaml, body, .. } = Envelope::open(text)?;
-        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+        Ok((Self::of_front_matter(yaml)?, body.replace("\r\n", "\n").trim().to_owned()))
+    }
+
+    /// Reads what stands between a file's two `---`.
+    pub fn of_front_matter(yaml: &str) -> Result<Self> {
         // The first line stands for the `---`, so that an error names the line of the file.
-        let yaml = format!("\n{}", with_plain_spacing(yaml));
-        let keys: Option<Map<_, _>> = serde_saphyr::from_str_with_options(&yaml, options)
-            .map_err(|error| anyhow!("its front matter is not valid YAML: {error}"))?;
-        Ok((Self(keys.unwrap_or_default()), body.replace("\r\n", "\n").trim().to_owned()))
+        Self::of_yaml(&format!("\n{yaml}")).map_err(|error| anyhow!("its front matter is {error}"))
+    }
+
+    pub fn of_yaml(yaml: &str) -> Result<Self> {
+        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+        let keys: Option<Map<_, _>> =
+            serde_saphyr::from_str_with_options(&with_plain_spacing(yaml), options)
+                .map_err(|error| anyhow!("not valid YAML: {error}"))?;
+        Ok(Self(keys.unwrap_or_default()))
+    }
+
+    /// Each key on a line of its own.
+    pub fn to_yaml(&self) -> String {
+        let line = |(key, value): (&String, &Value)| {
+            format!(
+                "{}: {}\n",
+                scalar(key),
+                value.as_str().map_or_else(|| value.to_string(), scalar)
+            )
+        };
+        self.0.iter().map(line).collect()
+    }
+
+    /// Of keys that differ only in letter case, the first counts.
+    pub fn with_lowercase_keys(self) -> Self {
+        Self(self.0.into_iter().rev().map(|(key, value)| (key.to_lowercase(), value)).collect())
+    }
+
+    /// A key in the letter case in which it is written.
+    pub fn spelling<'a>(&'a self, key: &'a str) -> &'a str {
+        self.0.keys().find(|it| it.eq_ignore_ascii_case(key)).map_or(key, String::as_str)
+    }
+
+    pub fn without(&self, key: &str) -> Self {
+        let mut keys = self.0.clone();
+        keys.remove(key);
+        Self(keys)
+    }
+
+    pub fn value(&self, key: &str) -> Option<&Value> {
+        self.0.get(key)
+    }
+
+    /// Those items of a list that have keys of their own.
+    pub fn entries(&self, key: &str) -> Vec<Self> {
+        let items = self.value(key).and_then(Value::as_array).into_iter().flatten();
+        items.filter_map(|item| item.as_object().cloned().map(Self)).collect()
     }
 
     /// A value that the note cannot do without.

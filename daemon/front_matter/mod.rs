@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use serde_json::Value;
 use stillroom::time::{self, Time};
 
 pub use self::fields::Fields;
@@ -44,6 +45,16 @@ impl Yaml {
         if list.is_empty() { Self::literal("[]") } else { Self(list) }
     }
 
+    /// A list on one line, in brackets.
+    pub fn inline(items: &[Value]) -> Self {
+        let item = |item: &Value| match item {
+            Value::String(text) if !text.contains([',', ':', '[', ']', '{', '}']) => scalar(text),
+            // JSON is YAML too.
+            other => other.to_string(),
+        };
+        Self::literal(format!("[{}]", items.iter().map(item).join(", ")))
+    }
+
     pub fn nested(key: &str, text: &str) -> Self {
         Self(format!("\n  {key}: {}", scalar(text)))
     }
@@ -64,7 +75,6 @@ pub struct Envelope<'a> {
 
 impl<'a> Envelope<'a> {
     pub fn open(text: &'a str) -> Result<Self> {
-        let is_fence = |line: &&str| line.trim_start_matches('\u{feff}').trim_end() == "---";
         let mut lines = text.split_inclusive('\n');
         let opening = lines.next().filter(is_fence).context("it has no front matter")?;
         let length = lines.take_while_ref(|line| !is_fence(line)).map(str::len).sum();
@@ -72,6 +82,22 @@ impl<'a> Envelope<'a> {
         let (yaml, rest) = text[opening.len()..].split_at(length);
         Ok(Self { opening, yaml, closing, body: &rest[closing.len()..] })
     }
+
+    /// Whether a text is meant to have front matter.
+    pub fn begins(text: &str) -> bool {
+        text.lines().next().is_some_and(|line| is_fence(&line))
+    }
+
+    /// The whole text, with other YAML.
+    pub fn around(&self, yaml: &str) -> String {
+        [self.opening, yaml, self.closing, self.body].concat()
+    }
+}
+
+/// The line end that a text uses first.
+pub fn newline(text: &str) -> &'static str {
+    let first = text.split_inclusive('\n').next();
+    if first.is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" }
 }
 
 pub fn render(fields: &[Field], body: &str) -> String {
@@ -84,7 +110,7 @@ pub fn render(fields: &[Field], body: &str) -> String {
 /// Rewrites the keys that differ between `before` and `after`, and the body if one is given.
 pub fn edit(text: &str, before: &[Field], after: &[Field], body: Option<&str>) -> Result<String> {
     let envelope = Envelope::open(text)?;
-    let newline = if envelope.opening.ends_with("\r\n") { "\r\n" } else { "\n" };
+    let newline = newline(text);
     let mut lines: Vec<String> = envelope.yaml.lines().map(str::to_owned).collect();
     // A new key goes right after the one that comes before it in our order.
     let mut next = 0;
@@ -111,8 +137,37 @@ pub fn edit(text: &str, before: &[Field], after: &[Field], body: Option<&str>) -
     Ok([envelope.opening, &yaml, envelope.closing, &body].concat())
 }
 
+/// Sets or removes one key of some YAML. Its comments, and all other lines, stay as they are.
+/// A new key goes after the key `after`, or else last.
+pub fn set(
+    yaml: &str,
+    key: &str,
+    value: Option<Yaml>,
+    after: Option<&str>,
+    newline: &str,
+) -> String {
+    let mut lines: Vec<String> = yaml.split_inclusive('\n').map(str::to_owned).collect();
+    let vacancy = after.and_then(|key| entry(&lines, key)).map_or(lines.len(), |range| range.end);
+    let range = entry(&lines, key).unwrap_or(vacancy..vacancy);
+    let mut comments = lines[range.clone()].iter().map(|line| comment(line.trim_end()));
+    let mut written = Vec::new();
+    if let Some(Yaml(value)) = value {
+        written.extend(format!("{key}:{value}").lines().map(str::to_owned));
+        if let Some(beside) = comments.next().flatten() {
+            written[0] += &format!(" {beside}");
+        }
+    }
+    written.extend(comments.flatten().map(str::to_owned));
+    lines.splice(range, written.into_iter().map(|line| line + newline));
+    lines.concat()
+}
+
+fn is_fence(line: &&str) -> bool {
+    line.trim_start_matches('\u{feff}').trim_end() == "---"
+}
+
 /// The lines of a top-level key and its value.
-fn entry(lines: &[String], key: &str) -> Option<Range<usize>> {
+pub fn entry(lines: &[String], key: &str) -> Option<Range<usize>> {
     let names = |line: &String| {
         line.split_once(':').is_some_and(|(it, _)| it.trim_end().trim_matches(['"', '\'']) == key)
     };
@@ -126,7 +181,7 @@ fn entry(lines: &[String], key: &str) -> Option<Range<usize>> {
 }
 
 /// The comment that a line holds or ends with.
-fn comment(line: &str) -> Option<&str> {
+pub fn comment(line: &str) -> Option<&str> {
     let starts_comment = |before: &str| {
         let unquoted = ['"', '\''].iter().all(|&quote| before.matches(quote).count() % 2 == 0);
         unquoted && (before.is_empty() || before.ends_with([' ', '\t']))

@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::tenancy::AlreadyRunning;
 use self::tenancy::{Lock, Socket};
 use crate::{
+    almanac::Almanac,
     config::ConfigFile,
     ingest::Ingest,
     jobs::{self, Jobs},
@@ -94,6 +95,7 @@ async fn serve(
     let (ingest, ingest_worker) = Ingest::new(store.clone(), Arc::clone(&config), stop.clone());
     let knowledge = Arc::new(Knowledge::new(store.clone(), Arc::clone(&config)));
     let ledger = Arc::new(Ledger::new(store.clone(), Arc::clone(&config)));
+    let almanac = Arc::new(Almanac::new(store.clone(), &config.environment().home));
     let jobs = Jobs::open(
         store.clone(),
         Arc::clone(&config),
@@ -117,6 +119,7 @@ async fn serve(
         ingest,
         knowledge,
         ledger,
+        almanac,
         jobs,
         stop: stop.clone(),
         footing: Arc::clone(&footing),

@@ -1,4 +1,4 @@
-//! The turns that changed a file, and the claims that were drawn from them.
+//! The turns that changed a file, the claims that were drawn from them, and its wiki pages.
 //!
 //! The text index narrows the turns to those that name the path's end. Each of their files is
 //! then compared with the path in every checkout of its repository.
@@ -18,6 +18,8 @@ use super::{
     checkouts::{self, Surroundings, physical},
 };
 use crate::{
+    almanac::{Almanac, Mention},
+    fault::Warning,
     knowledge::{Filed, Knowledge},
     paths::normalize,
     search::terms,
@@ -45,6 +47,9 @@ pub struct Explanation {
     pub total: usize,
     /// Those that cite any change, whatever the limit.
     pub claims: Vec<Filed>,
+    pub pages: Vec<Mention>,
+    /// Why the wiki could not be read.
+    pub warning: Option<Warning>,
 }
 
 pub struct Change {
@@ -57,6 +62,7 @@ pub struct Change {
 pub async fn explain(
     store: &Store,
     knowledge: &Knowledge,
+    almanac: &Almanac,
     question: Question<'_>,
 ) -> Result<Explanation> {
     let target = Target::new(question.path, checkouts::around(store, question.path).await?);
@@ -72,7 +78,10 @@ pub async fn explain(
         abridge(&mut turn, REQUEST_BYTES, ANSWER_BYTES);
         Change { turn, subagents: edits.into_iter().filter_map(|it| it.subagent).collect() }
     };
+    let pages = almanac.pages_mentioning(question.path).await;
     Ok(Explanation {
+        warning: pages.as_ref().err().map(|error| Warning::new("", format!("{error:#}"))),
+        pages: pages.unwrap_or_default(),
         changes: newest.into_iter().map(change).collect(),
         total: ids.len(),
         claims: knowledge.citing(&ids, question.include_pending).await?,

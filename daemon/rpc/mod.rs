@@ -1,5 +1,6 @@
 //! The gRPC services. Generated types stop here: the layers below know nothing of the wire.
 
+mod almanac;
 mod budget;
 mod convert;
 mod daemon;
@@ -22,6 +23,7 @@ use tonic::Status;
 
 pub use self::server::serve;
 use crate::{
+    almanac::Almanac,
     config::ConfigFile,
     fault::{Fault, Warning},
     ingest::Ingest,
@@ -44,6 +46,7 @@ pub struct Api {
     pub ingest: Ingest,
     pub knowledge: Arc<Knowledge>,
     pub ledger: Arc<Ledger>,
+    pub almanac: Arc<Almanac>,
     pub jobs: Arc<Jobs>,
     /// Cancelled when the daemon is to exit.
     pub stop: CancellationToken,

@@ -44,14 +44,17 @@ impl Recall for Api {
         let path = absolute("path", &path)?;
         let question =
             Question { path, limit: convert::limit_or_default(limit) as usize, include_pending };
-        let warnings = convert::warnings(self.warm_up().await);
-        let found = why::explain(&self.store, &self.knowledge, question).await.map_err(status)?;
+        let mut warnings = Vec::from_iter(self.warm_up().await);
+        let found = why::explain(&self.store, &self.knowledge, &self.almanac, question);
+        let found = found.await.map_err(status)?;
+        warnings.extend(found.warning);
         Ok(Response::new(v1::ExplainPathResponse {
             path: normalize(path).to_string_lossy().into_owned(),
             changes: found.changes.into_iter().map(Into::into).collect(),
             total: found.total as u64,
             claims: found.claims.into_iter().map(Into::into).collect(),
-            warnings,
+            pages: found.pages.into_iter().map(Into::into).collect(),
+            warnings: convert::warnings(warnings),
         }))
     }
 

@@ -4,9 +4,9 @@ use std::{io, time::Duration};
 
 use anyhow::Result;
 use stillroom::v1::{
-    self, daemon_server::DaemonServer, history_server::HistoryServer, jobs_server::JobsServer,
-    knowledge_server::KnowledgeServer, ledger_server::LedgerServer, recall_server::RecallServer,
-    vault_server::VaultServer,
+    self, almanac_server::AlmanacServer, daemon_server::DaemonServer,
+    history_server::HistoryServer, jobs_server::JobsServer, knowledge_server::KnowledgeServer,
+    ledger_server::LedgerServer, recall_server::RecallServer, vault_server::VaultServer,
 };
 use tokio::net::{UnixListener, UnixStream};
 use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
@@ -19,6 +19,7 @@ const GRACE: Duration = Duration::from_secs(2);
 
 pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
     let (health, health_service) = tonic_health::server::health_reporter();
+    health.set_serving::<AlmanacServer<Api>>().await;
     health.set_serving::<DaemonServer<Api>>().await;
     health.set_serving::<HistoryServer<Api>>().await;
     health.set_serving::<JobsServer<Api>>().await;
@@ -37,6 +38,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
         .add_service(health_service)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)
+        .add_service(AlmanacServer::new(api.clone()))
         .add_service(DaemonServer::new(api.clone()))
         .add_service(HistoryServer::new(api.clone()))
         .add_service(JobsServer::new(api.clone()))

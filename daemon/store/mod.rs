@@ -11,6 +11,7 @@ pub mod jobs;
 pub mod ledger_logs;
 pub mod ledger_rows;
 pub mod logs;
+pub mod pages;
 pub mod parked;
 pub mod schedules;
 pub mod sessions;

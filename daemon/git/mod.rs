@@ -1,7 +1,9 @@
 //! Which repository a folder belongs to.
 //!
 //! This reads git's files instead of running `git`: it is on the path of every hook, and a
-//! service may have no `git` on its PATH.
+//! service may have no `git` on its PATH. Only [`history`] needs the program.
+
+pub mod history;
 
 use std::{
     borrow::Cow,
@@ -9,7 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::paths::normalize;
+use crate::{paths::normalize, stamp::Stamp};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repository {
@@ -38,10 +40,22 @@ pub fn linked_worktrees(repository: &Repository) -> Vec<PathBuf> {
     entries.filter_map(top).collect()
 }
 
-fn at_top(top: &Path) -> Option<Repository> {
+/// A stamp that changes with each commit and checkout in the worktree around a folder.
+pub fn head_stamp(folder: &Path) -> Option<Stamp> {
+    let own = folder.ancestors().find_map(own_folder)?;
+    // Not every repository keeps a reflog, but the index also changes for lesser reasons.
+    ["logs/HEAD", "index"].iter().find_map(|name| Stamp::read(&own.join(name)).ok())
+}
+
+/// Where git keeps the state of the worktree whose top this is.
+fn own_folder(top: &Path) -> Option<PathBuf> {
     let dot_git = top.join(".git");
     let own = if dot_git.is_dir() { dot_git } else { follow(&dot_git, "gitdir:")? };
-    own.join("HEAD").exists().then_some(())?;
+    own.join("HEAD").exists().then_some(own)
+}
+
+fn at_top(top: &Path) -> Option<Repository> {
+    let own = own_folder(top)?;
     // Only a linked worktree has `commondir`. A submodule is a repository of its own.
     let common = follow(&own.join("commondir"), "");
     let root = match &common {

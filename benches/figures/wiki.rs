@@ -1,0 +1,61 @@
+//! Queries over a large wiki.
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+
+use crate::{
+    Timings,
+    installation::{CLIENT, Installation},
+};
+
+const PAGES: usize = 1_000;
+const WORDS_PER_PAGE: usize = 400;
+const VOCABULARY: usize = 5_003;
+
+pub fn search() -> Result<()> {
+    let installation = Installation::new()?;
+    let pages = installation.home().join("shop/.almanac/pages");
+    fs::create_dir_all(&pages)?;
+    for number in 0..PAGES {
+        fs::write(pages.join(format!("page-{number}.md")), page(number))?;
+    }
+    let script = "cd shop && \"$0\" almanac init && git init -q && git add -A && \
+                  git -c user.name=Dev -c user.email=dev@example.com commit -qm Start";
+    installation.run("sh", &["-c", script, CLIENT], "")?;
+    let search = ["almanac", "search", "--wiki", "shop"];
+    let count = |word: &str| {
+        let found = installation.run(CLIENT, &[&search[..], &[word]].concat(), "")?;
+        anyhow::Ok(String::from_utf8(found)?.lines().count())
+    };
+    ensure!((count("marker500x")?, count("retry")?) == (1, PAGES), "the search is wrong");
+
+    let floor = installation.process_floor()?;
+    for (what, arguments) in [
+        ("1,000 pages: a rare word", &["marker500x"][..]),
+        ("a word of every page", &["retry"]),
+        ("--mentions", &["--mentions", "src/part500.rs"]),
+    ] {
+        installation.time(100, &[&search, arguments].concat(), "")?.print(what, &floor);
+    }
+    let mut edits = 0;
+    let after_edit = Timings::of(50, || {
+        edits += 1;
+        fs::write(pages.join("page-0.md"), format!("edit{edits}x"))?;
+        ensure!(count(&format!("edit{edits}x"))? == 1, "an edit was not seen");
+        Ok(())
+    });
+    after_edit?.print("a word written just before", &floor);
+    Ok(())
+}
+
+fn page(number: usize) -> String {
+    let words = (0..WORDS_PER_PAGE).map(|at| format!("w{} ", (number * 31 + at * at) % VOCABULARY));
+    format!(
+        "---\ntitle: Page {number}\ntopics: [topic-{}]\nfiles: [src/part{number}.rs]\n---\n\n\
+         marker{number}x is retried with a retry. See [[page-{}]].\n\n{}\n",
+        number % 20,
+        (number + 1) % PAGES,
+        words.collect::<String>()
+    )
+}

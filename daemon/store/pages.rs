@@ -1,0 +1,110 @@
+//! The words of wiki pages, in one full-text table for each wiki.
+
+use std::collections::HashMap;
+
+use sqlx::{AssertSqlSafe, Result, types::Json};
+
+use super::{Store, Transaction};
+
+/// A wiki's full-text table.
+#[derive(Clone, Copy, sqlx::Type)]
+#[sqlx(transparent)]
+pub struct Table(i64);
+
+pub struct Text {
+    pub key: i64,
+    pub digest: i64,
+    pub slug: String,
+    pub title: String,
+    pub body: String,
+}
+
+impl Table {
+    /// Puts the table's name, which only a number varies, in place of `{text}`.
+    fn sql(self, template: &'static str) -> AssertSqlSafe<String> {
+        AssertSqlSafe(template.replace("{text}", &format!("wiki_text_{}", self.0)))
+    }
+}
+
+pub async fn table(store: &Store, folder: &str) -> Result<Option<Table>> {
+    let query = sqlx::query_scalar("SELECT id FROM wikis WHERE folder = ?");
+    query.bind(folder).fetch_optional(store.reader()).await
+}
+
+/// Each table, with its wiki's folder.
+pub async fn tables(store: &Store) -> Result<Vec<(Table, String)>> {
+    sqlx::query_as("SELECT id, folder FROM wikis").fetch_all(store.reader()).await
+}
+
+pub async fn create_table(store: &Store, folder: &str) -> Result<Table> {
+    let mut transaction = store.write().await?;
+    let insert = sqlx::query_scalar("INSERT INTO wikis (folder) VALUES (?) RETURNING id");
+    let table: Table = insert.bind(folder).fetch_one(&mut *transaction).await?;
+    let create = "CREATE VIRTUAL TABLE {text}
+                  USING fts5 (slug, title, body, tokenize = 'unicode61 remove_diacritics 2')";
+    sqlx::query(table.sql(create)).execute(&mut *transaction).await?;
+    transaction.commit().await?;
+    Ok(table)
+}
+
+pub async fn drop_table(store: &Store, table: Table) -> Result<()> {
+    let mut transaction = store.write().await?;
+    sqlx::query("DELETE FROM wikis WHERE id = ?").bind(table).execute(&mut *transaction).await?;
+    sqlx::query(table.sql("DROP TABLE IF EXISTS {text}")).execute(&mut *transaction).await?;
+    transaction.commit().await
+}
+
+/// The digest of each indexed page, by its key.
+pub async fn digests(store: &Store, table: Table) -> Result<HashMap<i64, i64>> {
+    let sql = "SELECT json_group_array(json_array(key, digest)) FROM wiki_pages WHERE wiki = ?";
+    let Json(rows): Json<Vec<(i64, i64)>> =
+        sqlx::query_scalar(sql).bind(table).fetch_one(store.reader()).await?;
+    Ok(rows.into_iter().collect())
+}
+
+pub async fn put(store: &Store, table: Table, pages: &[Text]) -> Result<()> {
+    let mut transaction = store.write().await?;
+    for page in pages {
+        delete(&mut transaction, table, page.key).await?;
+        let row = sqlx::query("INSERT INTO wiki_pages VALUES (?, ?, ?)");
+        row.bind(table).bind(page.key).bind(page.digest).execute(&mut *transaction).await?;
+        sqlx::query(table.sql("INSERT INTO {text} (rowid, slug, title, body) VALUES (?, ?, ?, ?)"))
+            .bind(page.key)
+            .bind(&page.slug)
+            .bind(&page.title)
+            .bind(&page.body)
+            .execute(&mut *transaction)
+            .await?;
+    }
+    transaction.commit().await
+}
+
+pub async fn remove(store: &Store, table: Table, keys: &[i64]) -> Result<()> {
+    if keys.is_empty() {
+        return Ok(());
+    }
+    let mut transaction = store.write().await?;
+    for &key in keys {
+        delete(&mut transaction, table, key).await?;
+    }
+    transaction.commit().await
+}
+
+/// The key and the BM25 rank of each page that matches.
+pub async fn matching(store: &Store, table: Table, expression: &str) -> Result<Vec<(i64, f64)>> {
+    // One row, because each row that sqlx hands over costs more than finding it.
+    let sql = "WITH hits AS MATERIALIZED (SELECT rowid AS key, rank FROM {text}(?))
+               SELECT json_group_array(json_array(key, rank)) FROM hits";
+    let query = sqlx::query_scalar(table.sql(sql)).bind(expression);
+    let Json(hits) = query.fetch_one(store.reader()).await?;
+    Ok(hits)
+}
+
+async fn delete(transaction: &mut Transaction, table: Table, key: i64) -> Result<()> {
+    let row = sqlx::query("DELETE FROM wiki_pages WHERE wiki = ? AND key = ?");
+    if row.bind(table).bind(key).execute(&mut **transaction).await?.rows_affected() > 0 {
+        let text = sqlx::query(table.sql("DELETE FROM {text} WHERE rowid = ?"));
+        text.bind(key).execute(&mut **transaction).await?;
+    }
+    Ok(())
+}
