@@ -30,8 +30,7 @@ pub fn markdown<S>(folder: &Path, stamp: fn(&Metadata) -> S) -> Result<Vec<Entry
     let walk = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
     let entry = |found: walkdir::Result<walkdir::DirEntry>| match found {
         Ok(file) => {
-            let is_note =
-                file.file_type().is_file() && file.path().extension()?.eq_ignore_ascii_case("md");
+            let is_note = file.file_type().is_file() && is_markdown(file.path());
             let metadata = if_found(is_note.then_some(file.path())?.metadata()).transpose()?;
             Some(Entry { path: file.into_path(), stamp: metadata.map(|it| stamp(&it)) })
         }
@@ -43,7 +42,11 @@ pub fn markdown<S>(folder: &Path, stamp: fn(&Metadata) -> S) -> Result<Vec<Entry
     Ok(walk.filter_entry(|entry| is_visible(entry.path())).filter_map(entry).collect())
 }
 
-fn is_visible(path: &Path) -> bool {
+pub fn is_markdown(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"))
+}
+
+pub fn is_visible(path: &Path) -> bool {
     !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b".")
 }
 

@@ -28,6 +28,7 @@ mod staleness;
 mod subject;
 mod upkeep;
 mod vault;
+mod watch;
 
 use std::sync::Arc;
 
@@ -64,6 +65,13 @@ impl Knowledge {
     /// Indexes the whole vault. Creates nothing if there is none yet.
     pub async fn refresh_all(&self) -> Result<()> {
         self.index.refresh_all(&self.vault()).await
+    }
+
+    /// A counter that rises when a claim, document or master may have changed. The index catches
+    /// up with the next query.
+    #[expect(dead_code, reason = "review follows it")]
+    pub fn generation(&self) -> tokio::sync::watch::Receiver<u64> {
+        self.index.generation()
     }
 
     /// An operation calls this once, so that an edit to the config cannot move it midway.

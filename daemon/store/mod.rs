@@ -5,6 +5,7 @@
 
 pub mod dialogue;
 pub mod distillations;
+pub mod families;
 mod health;
 pub mod identities;
 pub mod jobs;

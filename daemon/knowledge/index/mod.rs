@@ -1,23 +1,24 @@
 //! Keeps SQLite in step with the vault. When no file has changed, nothing is written.
 
+mod reconcile;
 mod settle;
 
-use std::{collections::HashMap, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use chrono::Utc;
+use itertools::Itertools;
 use serde::Serialize;
-use sqlx::SqliteConnection;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 
+use self::reconcile::Oddities;
 pub use self::settle::originals;
-use self::settle::{Settled, settle};
 use super::{
     note::{Claim, Document, Parse, Sections, Status},
     vault::{
         Vault,
         scan::{self, Changes},
     },
+    watch::{Sight, Watch},
 };
 use crate::{
     fault::Warning,
@@ -25,9 +26,9 @@ use crate::{
     search::{self, terms},
     stamp::Stamp,
     store::{
-        Store,
+        Store, families,
         turns::{self, Feedstock},
-        vault::{self as sql, ClaimFilter, ClaimKeys, ClaimRow, Folder, NoteRow},
+        vault::{self as sql, ClaimFilter, ClaimKeys, ClaimRow, Folder},
     },
 };
 
@@ -36,10 +37,18 @@ const FEEDSTOCKS_PER_TRANSACTION: usize = 200;
 
 pub struct Index {
     store: Store,
+    watch: Watch,
     /// What the last reconciliation found odd. Unset until one has run to its end.
-    claims: Mutex<Option<Vec<Warning>>>,
+    claims: Mutex<Option<Oddities>>,
     /// Held while feedstocks are indexed. It is apart so that a hook never waits for that.
     feedstocks: Mutex<()>,
+}
+
+/// Which notes are looked at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Hints,
+    Everything,
 }
 
 /// A claim, and the file that holds it.
@@ -59,34 +68,15 @@ impl TryFrom<ClaimRow> for Filed {
 
 impl Index {
     pub fn new(store: Store) -> Self {
-        Self { store, claims: Mutex::new(None), feedstocks: Mutex::new(()) }
+        let watch = Watch::new(store.folder());
+        Self { store, watch, claims: Mutex::new(None), feedstocks: Mutex::new(()) }
     }
 
     /// Catches up with claims and documents, which is all that a reader needs.
     pub async fn refresh(&self, vault: &Vault) -> Result<()> {
-        let mut oddities = self.claims.lock().await;
-        let (claims, documents) = tokio::try_join!(
-            self.scan(vault, Folder::Knowledge, |claim: &Claim| claim.id.clone()),
-            self.scan(vault, Folder::Documents, Document::id),
-        )?;
-        if oddities.is_some() && claims.is_empty() && documents.is_empty() {
-            return Ok(());
-        }
-        // If this is cancelled or fails from here on, the next call starts it again.
-        *oddities = None;
-        let Settled { filed, edits, mut warnings } = settle(
-            self.notes_after(Folder::Knowledge, &claims).await?,
-            self.notes_after(Folder::Documents, &documents).await?,
-            Utc::now(),
-        )?;
-        self.save(&claims, &documents, &filed).await?;
-        // The index has the right statuses already, so a vault that cannot be written still works.
-        if let Err(error) = vault.try_commit(edits).await {
-            warnings
-                .push(Warning::new("", format!("some notes lag behind their status: {error:#}")));
-        }
-        *oddities = Some(warnings);
-        Ok(())
+        let sight = self.watch.catch_up(vault).await?;
+        self.catch_up(vault, if sight == Sight::Exact { Reach::Hints } else { Reach::Everything })
+            .await
     }
 
     /// Catches up with everything, and retries writes that failed. Do this before changing notes.
@@ -99,9 +89,15 @@ impl Index {
                 vault.blocking(|vault| scan::changes(vault, Folder::Feedstocks, known)).await?;
             self.save_feedstocks(changes).await?;
         }
-        *self.claims.lock().await = None;
-        self.refresh(vault).await?;
+        self.claims.lock().await.take_if(|oddities| oddities.is_lagging);
+        self.watch.retry().await;
+        self.watch.catch_up(vault).await?;
+        self.catch_up(vault, Reach::Everything).await?;
         recovered
+    }
+
+    pub fn generation(&self) -> watch::Receiver<u64> {
+        self.watch.generation()
     }
 
     /// Indexes feedstocks that were just written, without a walk over all the others.
@@ -119,7 +115,7 @@ impl Index {
     /// The notes that are broken, doubled or stuck, as of the last refresh.
     pub async fn warnings(&self) -> Result<Vec<Warning>> {
         let mut warnings = sql::broken_notes(&self.store).await?;
-        warnings.extend(self.claims.lock().await.iter().flatten().cloned());
+        warnings.extend(self.claims.lock().await.iter().flat_map(|it| it.warnings.clone()));
         Ok(warnings)
     }
 
@@ -131,15 +127,46 @@ impl Index {
         Ok(paths.iter().map(|path| Warning::new(path, advice)).collect())
     }
 
-    /// Scans a folder whose notes are kept whole in their rows.
+    async fn catch_up(&self, vault: &Vault, reach: Reach) -> Result<()> {
+        // With nothing to catch up with, there is no need to wait for somebody else's scan.
+        let was_cut_short = || self.claims.try_lock().is_ok_and(|it| it.is_none());
+        if reach == Reach::Hints && self.watch.hints().is_empty() && !was_cut_short() {
+            return Ok(());
+        }
+        let mut oddities = self.claims.lock().await;
+        let hints = self.watch.hints();
+        let among = hints.paths.as_deref().filter(|_| reach == Reach::Hints);
+        let (claims, documents) = tokio::try_join!(
+            self.scan(vault, Folder::Knowledge, among, |claim: &Claim| claim.id.clone()),
+            self.scan(vault, Folder::Documents, among, Document::id),
+        )?;
+        if oddities.is_none() || !claims.is_empty() || !documents.is_empty() {
+            // If this is cancelled or fails, the next call settles everything.
+            let earlier = oddities.take();
+            *oddities = Some(self.reconcile(vault, claims, documents, earlier).await?);
+        }
+        self.watch.dismiss(&hints);
+        Ok(())
+    }
+
+    /// Scans a folder whose notes are kept whole in their rows: all of it, or only some paths.
     async fn scan<N: Parse + Serialize + Send + 'static>(
         &self,
         vault: &Vault,
         folder: Folder,
+        among: Option<&[PathBuf]>,
         id: fn(&N) -> String,
     ) -> Result<Changes<N>> {
-        let known = sql::stamps(&self.store, folder).await?;
-        let mut changes = vault.blocking(move |vault| scan::changes(vault, folder, known)).await?;
+        let mut changes = if let Some(paths) = among {
+            let top = vault.folder(folder);
+            let inside = paths.iter().filter(|path| path.starts_with(&top)).cloned().collect_vec();
+            let names = inside.iter().map(|path| path.to_string_lossy().into()).collect_vec();
+            let known = families::stamps_at(&self.store, &names).await?;
+            vault.blocking(move |_| Ok(scan::changes_among(inside, known))).await?
+        } else {
+            let known = sql::stamps(&self.store, folder).await?;
+            vault.blocking(move |vault| scan::changes(vault, folder, known)).await?
+        };
         for (row, note) in &mut changes.read {
             if let Some(note) = note {
                 row.id = id(note);
@@ -147,50 +174,6 @@ impl Index {
             }
         }
         Ok(changes)
-    }
-
-    /// A folder's rows as they will be once `changes` are saved.
-    async fn notes_after<N>(&self, folder: Folder, changes: &Changes<N>) -> Result<Vec<NoteRow>> {
-        let old = sql::notes(&self.store, folder).await?;
-        let rows = old.into_iter().chain(changes.read.iter().map(|(row, _)| row.clone()));
-        let mut rows: HashMap<_, _> = rows.map(|row| (row.path.clone(), row)).collect();
-        for path in &changes.removed {
-            rows.remove(path);
-        }
-        Ok(rows.into_values().collect())
-    }
-
-    /// Notes and the claims derived from them commit together, so neither is ever ahead.
-    async fn save(
-        &self,
-        claims: &Changes<Claim>,
-        documents: &Changes<Document>,
-        filed: &[Filed],
-    ) -> Result<()> {
-        let old = sql::claims(&self.store, &ClaimFilter::default()).await?;
-        let mut gone: HashMap<_, _> = old.into_iter().map(|row| (row.id.clone(), row)).collect();
-        let mut changed = Vec::new();
-        for Filed { path, claim } in filed {
-            let path = path.to_string_lossy().into_owned();
-            let row =
-                ClaimRow { id: claim.id.clone(), path, content: serde_json::to_string(claim)? };
-            if gone.remove(&claim.id).as_ref() != Some(&row) {
-                changed.push((row, claim));
-            }
-        }
-        if claims.is_empty() && documents.is_empty() && changed.is_empty() && gone.is_empty() {
-            return Ok(());
-        }
-        let mut db = self.store.write().await?;
-        save_notes(&mut db, Folder::Knowledge, claims).await?;
-        save_notes(&mut db, Folder::Documents, documents).await?;
-        for id in gone.keys() {
-            sql::remove_claim(&mut db, id).await?;
-        }
-        for (row, claim) in changed {
-            sql::put_claim(&mut db, &row, keys(claim)).await?;
-        }
-        Ok(db.commit().await?)
     }
 
     async fn save_feedstocks(&self, changes: Changes<Feedstock>) -> Result<()> {
@@ -217,20 +200,6 @@ impl Index {
         }
         Ok(())
     }
-}
-
-async fn save_notes<N>(
-    db: &mut SqliteConnection,
-    folder: Folder,
-    changes: &Changes<N>,
-) -> Result<()> {
-    for path in &changes.removed {
-        sql::remove_note(db, path).await?;
-    }
-    for (row, _) in &changes.read {
-        sql::put_note(db, folder, row).await?;
-    }
-    Ok(())
 }
 
 fn keys(claim: &Claim) -> ClaimKeys<'_> {

@@ -43,6 +43,15 @@ impl Vault {
         Self { root: root.to_owned() }
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The folders that decide what a session is given.
+    pub fn injected_folders(&self) -> [PathBuf; 3] {
+        [self.folder(Folder::Knowledge), self.folder(Folder::Documents), self.root.join("masters")]
+    }
+
     pub fn claim_path(&self, id: &str) -> PathBuf {
         self.folder(Folder::Knowledge).join(format!("{id}.md"))
     }

@@ -11,7 +11,7 @@ use anyhow::{Result, anyhow, bail};
 use super::{Vault, copies, stem};
 use crate::{
     fault::Fault,
-    files::{self, Entry},
+    files::{self, Entry, if_found},
     knowledge::note::Parse,
     stamp::Stamp,
     store::vault::{Folder, NoteRow},
@@ -28,6 +28,16 @@ impl<N> Changes<N> {
     pub fn is_empty(&self) -> bool {
         self.read.is_empty() && self.removed.is_empty()
     }
+
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.read.iter().map(|(row, _)| &row.path).chain(&self.removed)
+    }
+}
+
+impl<N> Default for Changes<N> {
+    fn default() -> Self {
+        Self { read: Vec::new(), removed: Vec::new() }
+    }
 }
 
 /// Compares a folder with its rows. Whatever cannot be read counts as broken, never as removed.
@@ -38,21 +48,33 @@ pub fn changes<N: Parse>(vault: &Vault, folder: Folder, known: Vec<NoteRow>) -> 
             vault.root.display()
         )));
     }
-    let mut known: HashMap<_, _> = known.into_iter().map(|row| (row.path.clone(), row)).collect();
     let mut entries = list(&vault.folder(folder))?;
     let hidden =
         entries.iter().filter_map(|entry| Some((&entry.path, entry.stamp.as_ref().err()?.kind())));
     let hidden: Vec<_> = hidden
         .flat_map(|(folder, kind)| {
             let inside = known
-                .keys()
-                .map(PathBuf::from)
+                .iter()
+                .map(|row| PathBuf::from(&row.path))
                 .filter(move |it| it.starts_with(folder) && it != folder);
             inside.map(move |path| Entry { path, stamp: Err(kind.into()) })
         })
         .collect();
     entries.extend(hidden);
+    Ok(compare(entries, known))
+}
 
+/// Like [`changes`], for a few paths and their rows.
+pub fn changes_among<N: Parse>(paths: Vec<PathBuf>, known: Vec<NoteRow>) -> Changes<N> {
+    let entry = |path: PathBuf| {
+        let stamp = if_found(Stamp::read(&path)).transpose()?;
+        Some(Entry { path, stamp })
+    };
+    compare(paths.into_iter().filter_map(entry).collect(), known)
+}
+
+fn compare<N: Parse>(entries: Vec<Entry>, known: Vec<NoteRow>) -> Changes<N> {
+    let mut known: HashMap<_, _> = known.into_iter().map(|row| (row.path.clone(), row)).collect();
     let mut read = Vec::new();
     for entry in entries {
         let old = known.remove(&*entry.path.to_string_lossy());
@@ -67,7 +89,7 @@ pub fn changes<N: Parse>(vault: &Vault, folder: Folder, known: Vec<NoteRow>) -> 
             read.push((row, note));
         }
     }
-    Ok(Changes { read, removed: known.into_keys().collect() })
+    Changes { read, removed: known.into_keys().collect() }
 }
 
 /// Reads one note. Its row's id is the file's stem, until the caller knows better.

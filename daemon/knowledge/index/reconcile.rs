@@ -1,0 +1,155 @@
+//! Takes changed claims and documents into the index. Only the changed claims and their families
+//! are settled again, so the cost of an edit does not grow with the vault.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use chrono::Utc;
+use itertools::Itertools;
+use sqlx::SqliteConnection;
+
+use super::{
+    Filed, Index, keys,
+    settle::{Settled, settle},
+};
+use crate::{
+    fault::Warning,
+    knowledge::{
+        note::{Claim, Document},
+        vault::{Edit, Vault, scan::Changes},
+    },
+    store::{
+        families,
+        vault::{self as sql, ClaimRow, Folder, NoteRow},
+    },
+};
+
+/// The whole vault is settled in steps, which bounds the memory that it takes.
+const CLAIMS_PER_STEP: usize = 250;
+
+/// What settling has found odd.
+#[derive(Default)]
+pub struct Oddities {
+    pub warnings: Vec<Warning>,
+    /// Some notes could not be brought in line with their status.
+    pub is_lagging: bool,
+}
+
+/// One reconciliation, as far as it has come.
+#[derive(Default)]
+struct Pass {
+    settled: BTreeSet<String>,
+    edits: Vec<Edit>,
+    warnings: Vec<Warning>,
+}
+
+impl Index {
+    /// With no `earlier` oddities to go on from, every claim is settled.
+    pub(super) async fn reconcile(
+        &self,
+        vault: &Vault,
+        claims: Changes<Claim>,
+        documents: Changes<Document>,
+        earlier: Option<Oddities>,
+    ) -> Result<Oddities> {
+        let earlier = earlier.filter(|it| !it.is_lagging);
+        let is_whole = earlier.is_none();
+        let mut pass = Pass { warnings: earlier.unwrap_or_default().warnings, ..Pass::default() };
+
+        let paths = claims.paths().cloned().collect_vec();
+        let former = families::stamps_at(&self.store, &paths).await?;
+        let mut ids: BTreeSet<_> = former.into_iter().map(|row| row.id).collect();
+        for (row, claim) in &claims.read {
+            let linked = claim.iter().flat_map(|it| it.supersedes.iter().chain(&it.superseded_by));
+            ids.extend(linked.chain([&row.id]).cloned());
+        }
+        let document_rows = sql::stamps(&self.store, Folder::Documents).await?;
+        self.step(&mut pass, ids, claims, (document_rows, documents)).await?;
+
+        if is_whole {
+            for rows in sql::stamps(&self.store, Folder::Knowledge).await?.chunks(CLAIMS_PER_STEP) {
+                let ids = rows.iter().map(|row| &row.id).filter(|id| !pass.settled.contains(*id));
+                let ids = ids.cloned().collect();
+                self.step(&mut pass, ids, Changes::default(), Default::default()).await?;
+            }
+        }
+        let Pass { edits, mut warnings, .. } = pass;
+        // The index has the right statuses already, so a vault that cannot be written still works.
+        let lag = vault.try_commit(edits).await.err();
+        warnings.extend(lag.iter().map(|error| {
+            Warning::new("", format!("some notes lag behind their status: {error:#}"))
+        }));
+        Ok(Oddities { warnings, is_lagging: lag.is_some() })
+    }
+
+    /// Settles the families of `ids`, which must cover the claims that changed. Notes and the
+    /// claims derived from them commit together, so neither is ever ahead.
+    async fn step(
+        &self,
+        pass: &mut Pass,
+        mut ids: BTreeSet<String>,
+        claims: Changes<Claim>,
+        (document_rows, documents): (Vec<NoteRow>, Changes<Document>),
+    ) -> Result<()> {
+        let claim_rows = families::notes(&self.store, &ids).await?;
+        ids.extend(claim_rows.iter().map(|row| row.id.clone()));
+        let revisited: BTreeSet<_> =
+            claim_rows.iter().chain(&document_rows).map(|it| &it.path).collect();
+        pass.warnings.retain(|warning| !revisited.contains(&warning.path));
+        let Settled { filed, edits, warnings } =
+            settle(after(claim_rows, &claims), after(document_rows, &documents), Utc::now())?;
+
+        let old = families::claims(&self.store, &ids).await?;
+        let mut gone: HashMap<_, _> = old.into_iter().map(|row| (row.id.clone(), row)).collect();
+        let mut changed = Vec::new();
+        for Filed { path, claim } in &filed {
+            let path = path.to_string_lossy().into_owned();
+            let row =
+                ClaimRow { id: claim.id.clone(), path, content: serde_json::to_string(claim)? };
+            if gone.remove(&claim.id).as_ref() != Some(&row) {
+                changed.push((row, claim));
+            }
+        }
+        if !(claims.is_empty() && documents.is_empty() && changed.is_empty() && gone.is_empty()) {
+            let mut db = self.store.write().await?;
+            save_notes(&mut db, Folder::Knowledge, &claims).await?;
+            save_notes(&mut db, Folder::Documents, &documents).await?;
+            for id in gone.keys() {
+                sql::remove_claim(&mut db, id).await?;
+            }
+            for (row, claim) in &changed {
+                sql::put_claim(&mut db, row, keys(claim)).await?;
+            }
+            db.commit().await?;
+            self.watch.announce();
+        }
+        pass.settled.extend(ids);
+        pass.edits.extend(edits);
+        pass.warnings.extend(warnings);
+        Ok(())
+    }
+}
+
+/// Rows as they will be once `changes` are saved.
+fn after<N>(old: Vec<NoteRow>, changes: &Changes<N>) -> Vec<NoteRow> {
+    let rows = old.into_iter().chain(changes.read.iter().map(|(row, _)| row.clone()));
+    let mut rows: HashMap<_, _> = rows.map(|row| (row.path.clone(), row)).collect();
+    for path in &changes.removed {
+        rows.remove(path);
+    }
+    rows.into_values().collect()
+}
+
+async fn save_notes<N>(
+    db: &mut SqliteConnection,
+    folder: Folder,
+    changes: &Changes<N>,
+) -> Result<()> {
+    for path in &changes.removed {
+        sql::remove_note(db, path).await?;
+    }
+    for (row, _) in &changes.read {
+        sql::put_note(db, folder, row).await?;
+    }
+    Ok(())
+}

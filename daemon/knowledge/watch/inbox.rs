@@ -1,0 +1,134 @@
+//! What the watcher's thread has heard, until a reader has dealt with it.
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
+};
+
+use tokio::sync::watch;
+
+/// Beyond this many, looking at every note costs no more.
+const MOST_PATHS: usize = 2_000;
+
+#[derive(Default)]
+pub struct Inbox {
+    heard: Mutex<Heard>,
+    /// Folders came or went, or events were lost, so the watch itself is in doubt.
+    upheaval: AtomicBool,
+    last_cookie_made: AtomicU64,
+    last_cookie_heard: watch::Sender<u64>,
+    generation: watch::Sender<u64>,
+}
+
+/// Each hint has a number, so that one that comes again while it is being dealt with is kept.
+#[derive(Default)]
+struct Heard {
+    count: u64,
+    everything: Option<u64>,
+    paths: HashMap<PathBuf, u64>,
+}
+
+/// The notes that may have changed.
+#[derive(Debug)]
+pub struct Hints {
+    /// None means any of them.
+    pub paths: Option<Vec<PathBuf>>,
+    up_to: u64,
+}
+
+impl Hints {
+    pub fn is_empty(&self) -> bool {
+        self.paths.as_ref().is_some_and(Vec::is_empty)
+    }
+}
+
+impl Inbox {
+    pub fn doubt(&self, path: PathBuf) {
+        let mut heard = self.heard();
+        heard.count += 1;
+        let number = heard.count;
+        if heard.paths.len() < MOST_PATHS {
+            heard.paths.insert(path, number);
+        } else {
+            heard.everything = Some(number);
+        }
+        self.announce();
+    }
+
+    pub fn doubt_everything(&self) {
+        let mut heard = self.heard();
+        heard.count += 1;
+        heard.everything = Some(heard.count);
+    }
+
+    pub fn hints(&self) -> Hints {
+        let heard = self.heard();
+        let paths = heard.everything.is_none().then(|| heard.paths.keys().cloned().collect());
+        Hints { paths, up_to: heard.count }
+    }
+
+    pub fn dismiss(&self, hints: &Hints) {
+        let mut heard = self.heard();
+        heard.everything.take_if(|number| *number <= hints.up_to);
+        heard.paths.retain(|_, number| *number > hints.up_to);
+    }
+
+    pub fn report_upheaval(&self) {
+        self.upheaval.store(true, Ordering::SeqCst);
+        self.announce();
+    }
+
+    pub fn take_upheaval(&self) -> bool {
+        self.upheaval.swap(false, Ordering::SeqCst)
+    }
+
+    pub fn next_cookie(&self) -> u64 {
+        self.last_cookie_made.fetch_add(1, Ordering::SeqCst) + 1
+    }
+
+    pub fn report_cookie(&self, number: u64) {
+        self.last_cookie_heard.send_modify(|last| *last = number.max(*last));
+    }
+
+    pub async fn arrival_of(&self, cookie: u64) {
+        // The sender lives in `self`, so waiting cannot fail.
+        let _ = self.last_cookie_heard.subscribe().wait_for(|&last| last >= cookie).await;
+    }
+
+    pub fn announce(&self) {
+        self.generation.send_modify(|generation| *generation += 1);
+    }
+
+    pub fn generation(&self) -> watch::Receiver<u64> {
+        self.generation.subscribe()
+    }
+
+    fn heard(&self) -> MutexGuard<'_, Heard> {
+        self.heard.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hint_that_comes_again_meanwhile_is_kept() {
+        let inbox = Inbox::default();
+        inbox.doubt("a".into());
+        inbox.doubt("b".into());
+        let taken = inbox.hints();
+        inbox.doubt("a".into());
+        inbox.dismiss(&taken);
+        assert_eq!(inbox.hints().paths, Some(vec!["a".into()]));
+
+        (0..=MOST_PATHS).for_each(|number| inbox.doubt(number.to_string().into()));
+        assert_eq!(inbox.hints().paths, None);
+        inbox.dismiss(&inbox.hints());
+        assert!(inbox.hints().is_empty());
+    }
+}

@@ -1,0 +1,114 @@
+//! Tells which notes may have changed, so that a reader need not look at all of them.
+//!
+//! Events arrive some time after the edit. inotify keeps them in order, though, so a reader makes
+//! an event of its own, a cookie, and once that arrives it has heard of every earlier edit.
+//! Cookies are made in the state folder, never in the vault.
+
+mod inbox;
+mod session;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::Result;
+use stillroom::places::open_private;
+use tokio::{
+    sync::{Mutex, watch},
+    time::timeout,
+};
+
+pub use self::inbox::Hints;
+use self::{
+    inbox::Inbox,
+    session::{Footing, Session},
+};
+use super::vault::Vault;
+
+/// After this long, looking at every note is the quicker way.
+const COOKIE_PATIENCE: Duration = Duration::from_millis(100);
+
+/// How far the hints can be relied on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sight {
+    /// They cover every edit made so far.
+    Exact,
+    /// The latest edits may be missing, as on macOS.
+    Late,
+    /// Any edit may be missing.
+    Blind,
+}
+
+pub struct Watch {
+    cookies: PathBuf,
+    inbox: Arc<Inbox>,
+    session: Mutex<Option<Session>>,
+}
+
+impl Watch {
+    pub fn new(state_folder: &Path) -> Self {
+        let cookies = state_folder.join("cookies");
+        Self { cookies, inbox: Arc::default(), session: Mutex::new(None) }
+    }
+
+    /// Brings the hints up to date. Starts watching afresh if the vault's folders have changed.
+    pub async fn catch_up(&self, vault: &Vault) -> Result<Sight> {
+        let mut session = self.session.lock().await;
+        let is_exact = session.as_ref().is_some_and(|it| it.sight == Sight::Exact);
+        let cookie = is_exact.then(|| self.inbox.next_cookie());
+        let path = cookie.map(|number| self.cookies.join(number.to_string()));
+        let look = move |vault: &Vault| Ok((Footing::of(vault), path.map_or(Ok(()), flash)));
+        let (footing, flashed) = vault.blocking(look).await?;
+
+        if let Some(current) = session.as_ref().filter(|it| it.footing == footing) {
+            let sight = match cookie {
+                Some(number) if flashed.is_err() || !self.hears(number).await => Sight::Blind,
+                _ => current.sight,
+            };
+            if !self.inbox.take_upheaval() {
+                return Ok(sight);
+            }
+        }
+        *session = None;
+        let (cookies, inbox) = (self.cookies.clone(), Arc::clone(&self.inbox));
+        let started =
+            vault.blocking(move |vault| Ok(Session::start(vault, cookies, inbox))).await?;
+        self.inbox.doubt_everything();
+        Ok(session.insert(started).sight)
+    }
+
+    /// Has the next call try again, if the vault could not be watched.
+    pub async fn retry(&self) {
+        self.session.lock().await.take_if(|it| it.sight == Sight::Blind);
+    }
+
+    /// They stay until they are [dismissed](Self::dismiss), so a reader may be cancelled.
+    pub fn hints(&self) -> Hints {
+        self.inbox.hints()
+    }
+
+    pub fn dismiss(&self, hints: &Hints) {
+        self.inbox.dismiss(hints);
+    }
+
+    /// Counts a change that was found by looking.
+    pub fn announce(&self) {
+        self.inbox.announce();
+    }
+
+    pub fn generation(&self) -> watch::Receiver<u64> {
+        self.inbox.generation()
+    }
+
+    async fn hears(&self, cookie: u64) -> bool {
+        timeout(COOKIE_PATIENCE, self.inbox.arrival_of(cookie)).await.is_ok()
+    }
+}
+
+fn flash(cookie: PathBuf) -> std::io::Result<()> {
+    open_private(&cookie)?;
+    fs::remove_file(cookie)
+}
