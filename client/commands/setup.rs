@@ -10,6 +10,7 @@ use crate::{
     args::setup::{self as args, Init, Uninstall},
     connection,
     output::{
+        Printer,
         setup::{Initialised, ServiceReport, Uninstalled},
         stderr,
     },
@@ -27,14 +28,17 @@ pub async fn init(client: &Client, flags: Init) -> Result<()> {
     plan.take_flags(&flags, environment);
     if !flags.yes {
         ensure!(can_ask(), "there is no terminal to ask on. Add `--yes` to take the defaults.");
-        questions::ask(&mut plan, &flags, environment)?;
+        questions::interruptible(|| questions::ask(&mut plan, &flags, environment))?;
     }
     let journal = setup.carry_out(&plan).await?;
 
     let synced = daemon::catch_up(client, false).await;
     let index = synced.as_ref().ok().and_then(|report| report.index.as_ref());
     let service = Service::find(environment).state();
-    client.printer.print(&Initialised { journal: &journal, plan: &plan, service, index })?;
+    // knowbrew's `init` prints text, even into a pipe.
+    let is_text = client.tool == Tool::Knowbrew && client.printer != Printer::Json;
+    let printer = if is_text { Printer::Terminal } else { client.printer };
+    printer.print(&Initialised { journal: &journal, plan: &plan, service, index })?;
     synced.map(drop).context("the set-up is done, but no history is indexed yet")
 }
 
@@ -42,7 +46,7 @@ pub async fn uninstall(client: &Client, flags: Uninstall) -> Result<()> {
     if !flags.yes {
         ensure!(can_ask(), "there is no terminal to ask on. Add `--yes` to go ahead.");
         let question = "Remove stillroom from the agents, and its service? Your data stays";
-        if !questions::confirm(question, false)? {
+        if !questions::interruptible(|| questions::confirm(question, false))? {
             stderr::note("Nothing was changed.");
             return Ok(());
         }

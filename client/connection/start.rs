@@ -66,7 +66,8 @@ async fn start_as_service<T>(
     state: &StateFolder,
     probe: &impl AsyncFn(&StateFolder) -> Result<Option<T>>,
 ) -> Result<Option<T>> {
-    if !Service::find(&Environment::of_process()?).start_for(state) {
+    let environment = Environment::of_process()?;
+    if !sibling().is_some_and(|daemon| Service::find(&environment).start_for(&daemon, state)) {
         return Ok(None);
     }
     let deadline = Instant::now() + SERVICE_PATIENCE;

@@ -50,6 +50,12 @@ impl Installation {
         })
     }
 
+    /// The variables that could move a place, and do not.
+    pub fn unmoved(&self) -> impl Iterator<Item = &'static str> {
+        let all = PLACE_VARIABLES.into_iter().chain(XDG_VARIABLES.map(|(name, _)| name));
+        all.filter(|name| self.places.iter().all(|(moved, _)| moved != name))
+    }
+
     /// A command line that reaches this installation's daemon from any shell.
     pub fn shell_command(&self, arguments: &[&str]) -> String {
         let finds_the_socket =

@@ -1,8 +1,12 @@
 //! The private file from which the daemon takes keys for work that no command asked for.
 
-use std::path::Path;
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use stillroom::{MODEL_VARIABLES, places::Environment};
 
 use super::Receipt;
@@ -24,6 +28,10 @@ pub fn offered(environment: &Environment) -> Vec<(&'static str, &str)> {
 
 /// Makes the file if there is none, and sets `keys` in it. Says whether it changed.
 pub fn add(path: &Path, keys: &[(&str, &str)], receipt: &mut Receipt) -> Result<bool> {
+    if !keys.is_empty() && path.exists() {
+        fs::set_permissions(path, Permissions::from_mode(0o600))
+            .with_context(|| format!("cannot make {} private", path.display()))?;
+    }
     receipt.add(path, |text| Ok(with(text, keys)), without_heading)
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use stillroom::places::Environment;
 
 use super::{
@@ -34,10 +35,12 @@ impl Plan {
             Settings::read(&config, environment).unwrap_or_else(|_| Settings::unset(environment));
         settings.archive.get_or_insert(true);
         let is_wanted = |it: &Profile| it.folder.is_dir() && !receipt.declined.contains(it);
+        let profiles = Profile::both(environment).into_iter().filter(is_wanted).collect_vec();
+        follow_every_profile(&mut settings, &profiles, &receipt.profiles);
         Self {
             config,
             settings,
-            profiles: Profile::both(environment).into_iter().filter(is_wanted).collect(),
+            profiles,
             codex_rules: Profile::of(Agent::Codex, environment).path(Part::RULES).exists(),
             replace_old_hooks: false,
             aliases: !receipt.links.is_empty(),
@@ -101,5 +104,21 @@ impl Plan {
 
     pub fn has_codex(&self) -> bool {
         self.profiles.iter().any(|profile| profile.agent == Agent::Codex)
+    }
+}
+
+/// The default sources cover one profile of each agent, so a second would displace the first.
+fn follow_every_profile(settings: &mut Settings, current: &[Profile], registered: &[Profile]) {
+    let is_second = |new: &&Profile| {
+        !registered.contains(new) && registered.iter().any(|it| it.agent == new.agent)
+    };
+    let mut added = current.iter().filter(is_second).collect_vec();
+    if !added.is_empty() && settings.sources.is_empty() {
+        added = registered.iter().chain(current).collect();
+    }
+    for source in added.into_iter().flat_map(Profile::sources) {
+        if !settings.sources.contains(&source) {
+            settings.sources.push(source);
+        }
     }
 }

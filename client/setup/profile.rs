@@ -67,12 +67,13 @@ impl Profile {
         }
     }
 
-    pub fn log_folders(&self) -> Vec<PathBuf> {
+    /// The folders of its logs.
+    pub fn sources(&self) -> Vec<(Agent, PathBuf)> {
         let names: &[&str] = match self.agent {
             Agent::Claude => &["projects"],
             Agent::Codex => &["sessions", "archived_sessions"],
         };
-        names.iter().map(|name| self.folder.join(name)).collect()
+        names.iter().map(|name| (self.agent, self.folder.join(name))).collect()
     }
 
     pub fn path(&self, part: Part) -> PathBuf {

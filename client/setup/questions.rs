@@ -1,15 +1,20 @@
 //! `init` on a terminal. Each question starts from the plan, and a flag answers it ahead.
 
-use std::path::{Path, PathBuf};
+use std::{
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
-use dialoguer::{Confirm, Input, Select};
+use dialoguer::{Confirm, Input, Select, console::Term};
 use itertools::Itertools;
 use stillroom::places::Environment;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Plan, Profile, keys, links, old_tools::Leftover, settings::KNOWBREW_CONFIG};
 use crate::{
     args::setup::{BACKENDS, EMBEDDING_MODELS, Init},
+    exit::Interrupted,
     output::stderr,
 };
 
@@ -35,6 +40,20 @@ pub fn ask(plan: &mut Plan, flags: &Init, environment: &Environment) -> Result<(
     let question = "Keep history after Claude Code deletes its logs at 30 days? (recommended)";
     settings.archive = Some(unless(flags.archive, question, settings.archive == Some(true))?);
     registration(plan, flags, environment)
+}
+
+/// Runs questions. One that Ctrl-C cuts short would otherwise leave the terminal with no cursor.
+pub fn interruptible<T>(questions: impl FnOnce() -> Result<T>) -> Result<T> {
+    // With a handler in place, the question returns an error, and the process lives on.
+    let _handler = signal(SignalKind::interrupt())?;
+    questions().map_err(|error| match error.downcast_ref() {
+        Some(dialoguer::Error::IO(cause)) if cause.kind() == ErrorKind::Interrupted => {
+            let terminal = Term::stderr();
+            let _ = terminal.show_cursor().and_then(|()| terminal.write_line(""));
+            Interrupted("Nothing was changed.").into()
+        }
+        _ => error,
+    })
 }
 
 pub fn confirm(question: &str, usual: bool) -> Result<bool> {
@@ -64,12 +83,11 @@ fn vault(plan: &Plan, environment: &Environment) -> Result<PathBuf> {
 
 fn sources(plan: &mut Plan, environment: &Environment) -> Result<()> {
     let profiles = Profile::both(environment);
-    let held = |profile: &Profile| {
-        let named = plan.settings.sources.iter().filter(|(agent, _)| *agent == profile.agent);
-        let named = named.map(|(_, folder)| folder.clone()).collect();
-        if plan.settings.sources.is_empty() { profile.log_folders() } else { named }
+    let held = match plan.settings.sources.as_slice() {
+        [] => profiles.iter().flat_map(Profile::sources).collect(),
+        named => named.to_vec(),
     };
-    for folder in profiles.iter().flat_map(held) {
+    for (_, folder) in &held {
         let note = if folder.exists() { "" } else { " (no such folder yet)" };
         stderr::note(&format!("  {}{note}", folder.display()));
     }
@@ -79,7 +97,8 @@ fn sources(plan: &mut Plan, environment: &Environment) -> Result<()> {
     let mut sources = Vec::new();
     for profile in &profiles {
         let question = format!("{} logs, with commas between folders", profile.product());
-        let answer = edit(&question, &held(profile).iter().map(|it| it.display()).join(", "))?;
+        let own = held.iter().filter(|(agent, _)| *agent == profile.agent);
+        let answer = edit(&question, &own.map(|(_, folder)| folder.display()).join(", "))?;
         let folders = answer.split(',').map(str::trim).filter(|folder| !folder.is_empty());
         let absolute = |folder| environment.resolve(Path::new(folder), &environment.directory);
         sources.extend(folders.map(|folder| (profile.agent, absolute(folder))));

@@ -25,6 +25,8 @@ pub struct Receipt {
     /// Profiles that were left out on purpose, and stay out on the next run.
     pub declined: Vec<Profile>,
     pub declined_service: bool,
+    /// The program that the service runs.
+    pub service_daemon: Option<PathBuf>,
     pub links: BTreeSet<PathBuf>,
     folders: BTreeSet<PathBuf>,
     files: BTreeMap<PathBuf, Original>,

@@ -3,8 +3,9 @@
 //! Only the keys that say how to run it are ours. Any that the user adds stay through an update.
 
 use anyhow::{Context, Result};
+use jsonc_parser::cst::CstObjectProp;
 use serde_json::json;
-use toml_edit::{Array, DocumentMut, Item, value};
+use toml_edit::{Array, Item, value};
 
 use super::{Installation, json, toml};
 
@@ -21,6 +22,8 @@ pub fn add_to_claude(text: &str, installation: &Installation) -> Result<String> 
         for (name, place) in &installation.places {
             json::set(&json::object(&server, "env")?, name, json!(place));
         }
+        let outdated = |name| server.object_value("env")?.get(name);
+        installation.unmoved().filter_map(outdated).for_each(CstObjectProp::remove);
         Ok(())
     })
 }
@@ -50,6 +53,10 @@ pub fn add_to_codex(text: &str, installation: &Installation) -> Result<String> {
         for (name, place) in &installation.places {
             toml::set(toml::table(server, "env")?, name, place);
         }
+        let variables = server.as_table_like_mut().and_then(|server| server.get_mut("env"));
+        if let Some(variables) = variables.and_then(Item::as_table_like_mut) {
+            installation.unmoved().for_each(|name| drop(variables.remove(name)));
+        }
         Ok(())
     })
 }
@@ -64,7 +71,7 @@ pub fn remove_from_codex(text: &str) -> Result<String> {
 }
 
 pub fn command_in_codex(text: &str) -> Result<Option<String>> {
-    let top: DocumentMut = toml::parse(text)?;
+    let top = toml::parse(text)?;
     let command = toml::get(&top, &[CODEX_SERVERS, NAME, "command"]);
     Ok(command.and_then(Item::as_str).map(Into::into))
 }

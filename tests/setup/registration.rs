@@ -164,7 +164,9 @@ fn a_choice_of_agents_is_remembered_and_each_profile_is_cleaned_up() {
     assert_eq!(machine.run("init --yes")["agents"], json!(["claude"]));
     assert_eq!(fs::read_dir(machine.join(".codex")).unwrap().count(), 0);
 
-    machine.command("init --yes").env("CLAUDE_CONFIG_DIR", machine.join("work")).json();
+    let report = machine.command("init --yes").env("CLAUDE_CONFIG_DIR", "~/work").json();
+    let followed = report["sources"].to_string();
+    assert!(followed.contains(".claude/projects") && followed.contains("work/projects"));
     assert!(machine.read("work/.claude.json").contains("mcp"));
     machine.run("uninstall --yes");
     assert_eq!(machine.picture(), before);
@@ -186,6 +188,11 @@ fn a_moved_state_folder_is_pinned_for_hooks_and_servers() {
     });
     run("daemon stop");
     assert!(!machine.state().exists());
+
+    machine.run("init --yes");
+    for file in [".codex/hooks.json", ".codex/config.toml", ".claude.json"] {
+        assert!(!machine.read(file).contains("my state"), "{file}");
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{DAEMON, Machine};
+use super::{CLIENT, DAEMON, Machine};
 use crate::support::wait_for;
 
 const UNIT: &str = ".config/systemd/user/stillroom.service";
@@ -46,6 +46,14 @@ fn systemd_takes_over_from_a_running_daemon_and_starts_the_next_one_too() {
     machine.run("daemon stop");
     assert_eq!(machine.run("service status")["state"], "stopped");
     assert!(is_managed());
+
+    // Another installation's client must not be handed this one's daemon.
+    for (name, program) in [("stillroom", CLIENT), ("stillroomd", DAEMON)] {
+        fs::copy(program, machine.join(name)).unwrap();
+    }
+    let other = machine.program(machine.join("stillroom"), &["daemon", "restart"]);
+    other.env("PATH", machine.join("bin")).succeeds();
+    assert!(!is_managed());
 
     assert_eq!(machine.run("service uninstall")["installed"], false);
     assert!(machine.read("calls").contains("--user disable --now stillroom.service"));

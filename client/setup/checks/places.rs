@@ -17,8 +17,8 @@ use crate::{
 pub fn check(environment: &Environment, receipt: &Receipt, daemon: &DoctorResponse) -> Vec<Check> {
     let followed = daemon.sources.iter().map(|it| settled(it.path.as_str().into())).collect_vec();
     let profiles = Profile::both(environment).into_iter().chain(receipt.profiles.iter().cloned());
-    let known = profiles.flat_map(|it| it.log_folders().into_iter().map(move |to| (it.agent, to)));
-    let mut checks = known
+    let mut checks = profiles
+        .flat_map(|profile| profile.sources())
         .chain(claude_profiles(environment).map(|folder| (Agent::Claude, folder)))
         .map(|(agent, folder)| (agent, settled(folder)))
         .unique_by(|(_, folder)| folder.clone())

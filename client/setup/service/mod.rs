@@ -3,7 +3,10 @@
 mod control;
 mod definition;
 
-use std::{env, path::PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -94,6 +97,7 @@ impl<'a> Service<'a> {
             Manager::Launchd => definition::plist(&installation.daemon, &variables),
         };
         receipt.expect_folders(&self.file);
+        receipt.service_daemon = Some(installation.daemon.as_str().into());
         let changed = file::edit(&self.file, |_| Ok(text))?;
         if self.has_manager() && (changed || !self.manager.is_running()) {
             // A daemon that runs already holds the state folder, and has the old variables.
@@ -116,8 +120,9 @@ impl<'a> Service<'a> {
         file::delete(&self.file)
     }
 
-    /// Has the manager start the daemon of `state`, if that is its job. Says whether it did.
-    pub fn start_for(&self, state: &StateFolder) -> bool {
+    /// Has the manager start `daemon` for `state`, if that is what it would start. Says whether
+    /// it did.
+    pub fn start_for(&self, daemon: &Path, state: &StateFolder) -> bool {
         let recorded = (STATE_VARIABLE, state.path().to_string_lossy().into_owned());
         let line = match self.manager {
             Manager::Systemd => definition::unit_variable(&recorded),
@@ -125,6 +130,9 @@ impl<'a> Service<'a> {
         };
         self.login_link().is_none_or(|link| link.is_symlink())
             && file::read(&self.file).ok().flatten().is_some_and(|text| text.contains(&line))
+            && Receipt::read(state)
+                .service_daemon
+                .is_some_and(|it| file::target(&it) == file::target(daemon))
             && self.manager.start().is_ok()
     }
 
