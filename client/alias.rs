@@ -79,7 +79,10 @@ fn knowbrew() -> clap::Command {
     Args::command()
         .name(Tool::Knowbrew.name())
         .version(concat!("version ", env!("CARGO_PKG_VERSION")))
-        .after_help("This is stillroom under knowbrew's name. `stillroom --help` lists more.")
+        .after_help(
+            "This is stillroom under knowbrew's name. `stillroom --help` lists more.\n\n\
+             Example: knowbrew knowledge retry",
+        )
         .mut_subcommands(|command| {
             let is_knowbrews = KNOWBREW_COMMANDS.contains(&command.get_name());
             command.hide(!is_knowbrews)

@@ -18,7 +18,9 @@ pub use self::recall::{Recap, Why};
 /// Codex logs.
 #[derive(Debug, Parser)]
 #[command(name = "stillroom", version, disable_version_flag = true, max_term_width = 100)]
-#[command(after_help = "Start with `stillroom sync`, then search with `stillroom feedstock WORD`.")]
+#[command(
+    after_help = "Start with `stillroom init`.\n\nExample: stillroom search why do we retry twice"
+)]
 pub struct Args {
     #[command(subcommand)]
     pub command: Command,
@@ -41,32 +43,40 @@ impl Args {
 pub enum Command {
     Init(setup::Init),
     /// Catch up with the logs, the vault and the ledger
+    #[command(after_help = "Example: stillroom sync --all")]
     Sync {
         /// Have the ledger cover all history (the search index always does)
         #[arg(long)]
         all: bool,
     },
     /// Show what is indexed, and how each stage is doing
+    #[command(after_help = "Example: stillroom status --json")]
     Status,
     /// Check the whole set-up, and say how to fix what is wrong; exits 1 if a check fails
-    #[command(after_help = "Example:\n  stillroom doctor")]
+    #[command(after_help = "Example: stillroom doctor")]
     Doctor,
     /// Show what is running, queued, failed and next
+    #[command(after_help = "Example: stillroom jobs")]
     Jobs {
         #[command(subcommand)]
         command: Option<Jobs>,
     },
     /// List or search past turns
     #[command(disable_help_subcommand = true)]
+    #[command(after_help = "Example: stillroom feedstock rate limit --since 7d")]
     Feedstock(Feedstock),
     /// Show turns by id
+    #[command(after_help = "Example: stillroom show fs-1a2b3c4d --raw")]
     Show(Show),
     /// List the turns that changed a file, the claims drawn from them, and its wiki pages
+    #[command(after_help = "Example: stillroom why src/retry.rs")]
     Why(Why),
     /// Print where work in this repository stopped, to paste into another session
+    #[command(after_help = "Example: stillroom recap --since 2d --markdown")]
     Recap(Recap),
     /// List sessions, or read one
     #[command(subcommand)]
+    #[command(after_help = "Example: stillroom session list")]
     Session(Session),
     Ledger(ledger::Ledger),
     /// Read and keep this repository's wiki
@@ -75,28 +85,39 @@ pub enum Command {
     /// Summarise turns and extract claims from them (calls a model)
     Draw(Draw),
     /// Merge new claims with what is already known (calls a model)
+    #[command(after_help = "Example: stillroom brew --max 1")]
     Brew(Brew),
     /// List or search claims
     #[command(visible_alias = "kn", disable_help_subcommand = true)]
+    #[command(after_help = "Example: stillroom knowledge retry --include-pending")]
     Knowledge(Knowledge),
     /// Add a claim in your own words, to be approved like any other
+    #[command(after_help = "Example: stillroom remember 'Uploads are retried only twice'")]
     Remember(vault::Remember),
     /// Approve claims, so that they can reach an agent
+    #[command(after_help = "Example: stillroom approve kn-1a2b3c4d")]
     Approve(ClaimIds),
     /// Reject claims, or withdraw approved ones
+    #[command(after_help = "Example: stillroom reject kn-1a2b3c4d")]
     Reject(ClaimIds),
     /// Write each subject's documents from its approved claims (calls a model)
+    #[command(after_help = "Example: stillroom distill --subject shop")]
     Distill(Distill),
     /// Lift the pause after a usage limit, and unpark the turns that kept failing
+    #[command(after_help = "Example: stillroom resume")]
     Resume,
     /// List or search the distilled documents
+    #[command(after_help = "Example: stillroom document payments --subject shop")]
     Document(vault::Document),
     /// Inspect or refresh the index of the vault
     #[command(subcommand)]
+    #[command(after_help = "Example: stillroom index status")]
     Index(vault::Index),
     /// Print what a session that starts in this folder is given
+    #[command(after_help = "Example: stillroom context --max-tokens 500")]
     Context(Context),
     /// Answer an agent's hook event, read from stdin; always exits 0
+    #[command(after_help = "Example: stillroom hook < event.json")]
     Hook {
         /// Ignored, so that settings may name the event
         #[arg(hide = true)]
@@ -104,6 +125,7 @@ pub enum Command {
     },
     /// Start, stop or inspect the background process
     #[command(subcommand)]
+    #[command(after_help = "Example: stillroom daemon restart")]
     Daemon(Daemon),
     #[command(subcommand)]
     Service(setup::Service),
@@ -184,12 +206,14 @@ pub struct Show {
 #[derive(Debug, Subcommand)]
 pub enum Session {
     /// List sessions, the most recently active first
+    #[command(after_help = "Example: stillroom session list --limit 5")]
     List {
         /// The most sessions to list; 0 means all [default: 20 on a terminal, else all]
         #[arg(long, value_name = "N")]
         limit: Option<u32>,
     },
     /// Print a session's turns
+    #[command(after_help = "Example: stillroom session show 1a2b3c4d")]
     Show {
         /// A session id, or the start of one
         id: String,
@@ -197,7 +221,10 @@ pub enum Session {
 }
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "With no path, bound or --max, the logs of the last 24 hours are drawn.")]
+#[command(
+    after_help = "With no path, bound or --max, the logs of the last 24 hours are drawn.\n\n\
+                        Example: stillroom draw --since 7d --estimate"
+)]
 pub struct Draw {
     /// Logs, or folders of logs, inside the sources
     #[arg(value_name = "PATH")]
@@ -277,6 +304,7 @@ pub struct Knowledge {
 #[derive(Debug, Subcommand)]
 pub enum KnowledgeCommand {
     /// Show claims in full
+    #[command(after_help = "Example: stillroom knowledge show kn-1a2b3c4d")]
     Show(ClaimIds),
 }
 
@@ -300,11 +328,13 @@ pub struct Context {
 #[derive(Debug, Subcommand)]
 pub enum Jobs {
     /// Stop a queued or running job, or dismiss a failed one
+    #[command(after_help = "Example: stillroom jobs cancel 12")]
     Cancel {
         /// The job's number
         id: i64,
     },
     /// Queue a job that did not succeed again, or unpark a turn and draw it
+    #[command(after_help = "Example: stillroom jobs retry 12")]
     Retry {
         /// The job's number, or the turn's id (fs-1a2b3c4d)
         id: String,
@@ -314,12 +344,16 @@ pub enum Jobs {
 #[derive(Debug, Subcommand)]
 pub enum Daemon {
     /// Start the daemon, unless it runs already (other commands do this for you)
+    #[command(after_help = "Example: stillroom daemon start")]
     Start,
     /// Stop the daemon, and wait until it is gone
+    #[command(after_help = "Example: stillroom daemon stop")]
     Stop,
     /// Stop the daemon and start it again
+    #[command(after_help = "Example: stillroom daemon restart")]
     Restart,
     /// Print the end of the daemon's log
+    #[command(after_help = "Example: stillroom daemon logs --lines 20")]
     Logs {
         /// How many lines to print
         #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]

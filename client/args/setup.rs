@@ -31,9 +31,7 @@ pub const EMBEDDING_MODELS: [(&str, &str); 5] = [
 /// Each question has a flag. A second run starts from the current settings.
 #[derive(Debug, clap::Args)]
 #[command(mut_args = yes_or_no)]
-#[command(
-    after_help = "Example:\n  stillroom init --yes --vault ~/notes --codex-rules --archive=no"
-)]
+#[command(after_help = "Example: stillroom init --yes --vault ~/notes --codex-rules --archive=no")]
 pub struct Init {
     /// Ask nothing, and take defaults that spend and download nothing
     #[arg(short, long)]
@@ -99,7 +97,7 @@ pub struct Agents(pub Vec<Agent>);
 
 /// Remove what `init` added and stop the daemon; your data stays
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  stillroom uninstall --yes")]
+#[command(after_help = "Example: stillroom uninstall --yes")]
 pub struct Uninstall {
     /// Do not ask first
     #[arg(short, long)]
@@ -108,20 +106,20 @@ pub struct Uninstall {
 
 /// Run the daemon from login, under systemd or launchd
 #[derive(Debug, Subcommand)]
-#[command(after_help = "Example:\n  stillroom service status")]
+#[command(after_help = "Example: stillroom service status")]
 pub enum Service {
     /// Write the service's file with this shell's PATH and places, and start it
-    #[command(after_help = "Example:\n  stillroom service install")]
+    #[command(after_help = "Example: stillroom service install")]
     Install {
         /// The manager to write it for [default: this system's]
         #[arg(long)]
         manager: Option<Manager>,
     },
     /// Stop the service and remove its file
-    #[command(after_help = "Example:\n  stillroom service uninstall")]
+    #[command(after_help = "Example: stillroom service uninstall")]
     Uninstall,
     /// Show whether the service is installed and running
-    #[command(after_help = "Example:\n  stillroom service status --json")]
+    #[command(after_help = "Example: stillroom service status --json")]
     Status,
 }
 
@@ -133,7 +131,7 @@ pub enum Manager {
 
 /// Print a shell's completion script
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  stillroom completions zsh > ~/.zfunc/_stillroom")]
+#[command(after_help = "Example: stillroom completions zsh > ~/.zfunc/_stillroom")]
 pub struct Completions {
     /// The shell
     pub shell: clap_complete::Shell,
@@ -141,7 +139,7 @@ pub struct Completions {
 
 /// Print the man page, or write one for every command
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  stillroom man ~/.local/share/man/man1")]
+#[command(after_help = "Example: stillroom man ~/.local/share/man/man1")]
 pub struct Man {
     /// The folder to write all pages to
     #[arg(value_name = "DIR")]

@@ -32,21 +32,28 @@ pub struct Document {
 #[derive(Debug, Subcommand)]
 pub enum Index {
     /// Read the notes that have changed
+    #[command(after_help = "Example: stillroom index sync")]
     Sync,
     /// Read every note again
+    #[command(after_help = "Example: stillroom index rebuild")]
     Rebuild,
     /// Show how far the index is behind the vault
+    #[command(after_help = "Example: stillroom index status")]
     Status,
 }
 
 #[derive(Debug, Subcommand)]
 pub enum FeedstockCommand {
     /// Print a turn's message, and the turns before it
+    #[command(after_help = "Example: stillroom feedstock context fs-1a2b3c4d")]
     Context {
         /// A turn id, or the start of one
         id: String,
     },
     /// Summarise a turn by hand
+    #[command(
+        after_help = "Example: stillroom feedstock draft fs-1a2b3c4d --summary 'Chose cents'"
+    )]
     Draft(Draft),
 }
 

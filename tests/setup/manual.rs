@@ -2,6 +2,33 @@
 
 use super::Machine;
 
+/// Checks one command's help, then that of each command that it lists. Returns how many it saw.
+fn walk(machine: &Machine, command: &str, faults: &mut Vec<String>) -> usize {
+    let help = machine.command(format!("{command} --help").trim()).succeeds();
+    let listing = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let rows = listing.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    let names = rows.filter_map(|row| row.split_whitespace().next());
+    let subcommands: Vec<_> = names.filter(|name| *name != "help").collect();
+
+    let (described, example) = help.split_once("\nExample").unwrap_or_default();
+    let flags = example.split_whitespace().filter(|word| word.starts_with("--"));
+    let mut unknown = flags.filter(|flag| !described.contains(flag.split('=').next().unwrap()));
+    if !example.contains(&format!("stillroom{command}"))
+        || subcommands.is_empty() && unknown.next().is_some()
+    {
+        faults.push(format!("stillroom{command}"));
+    }
+    let below = subcommands.iter().map(|name| walk(machine, &format!("{command} {name}"), faults));
+    1 + below.sum::<usize>()
+}
+
+#[test]
+fn every_help_ends_with_an_example_of_that_command_and_of_flags_that_it_has() {
+    let mut faults = Vec::new();
+    assert!(walk(&Machine::new(), "", &mut faults) > 50);
+    assert_eq!(faults, [""; 0]);
+}
+
 #[test]
 fn completions_and_man_pages_cover_the_commands_and_start_no_daemon() {
     let machine = Machine::new();

@@ -13,6 +13,7 @@ use super::{Agent, count};
 /// Record and query what happened in agent sessions
 #[derive(Debug, Parser)]
 #[command(infer_long_args = true, args_override_self = true, max_term_width = 100)]
+#[command(after_help = "Example: stillroom ledger filter --limit 10")]
 pub struct Ledger {
     /// The ledger's folder [default: $META_LEDGER_ROOT, else ~/.llm/ag-ledger]
     #[arg(long, value_name = "DIR")]
@@ -24,9 +25,11 @@ pub struct Ledger {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// List rows, as a timeline on a terminal
+    #[command(after_help = "Example: stillroom ledger filter --from 2026-03-10 --limit 10")]
     Filter(Filter),
     /// Add a row by hand
     #[command(visible_alias = "apppend")]
+    #[command(after_help = "Example: stillroom ledger append 1a2b3c4d released 1.2")]
     Append {
         /// The session that the row belongs to
         session: String,
@@ -35,14 +38,19 @@ pub enum Command {
     },
     /// Add a row by hand to the session of the agent that runs this
     #[command(visible_alias = "appendc")]
+    #[command(after_help = "Example: stillroom ledger append-current released 1.2")]
     AppendCurrent(Entry),
     /// Print the session id of the agent that runs this
+    #[command(after_help = "Example: stillroom ledger session-id")]
     SessionId,
     /// Add the rows that the logs have and the ledger lacks; exits 1 if blocked
+    #[command(after_help = "Example: stillroom ledger sync --lookback-minutes 60")]
     Sync(Sync),
     /// Print how the last sync ended
+    #[command(after_help = "Example: stillroom ledger status")]
     Status(State),
     /// Deprecated; changes nothing
+    #[command(after_help = "Example: stillroom ledger init")]
     Init,
 }
 
