@@ -23,6 +23,7 @@ mod search;
 // Foundations.
 mod config;
 mod digest;
+mod embedding;
 mod fault;
 mod files;
 mod front_matter;

@@ -14,7 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["recall"],
     &["almanac", "ingest", "knowledge", "ledger"],
     &["search", "model"],
-    &["store"],
+    &["embedding", "store"],
     &["tail"],
     &["config"],
     &["transcript"],

@@ -11,3 +11,4 @@ mod lifecycle;
 mod recall;
 mod setup;
 mod support;
+mod vectors;

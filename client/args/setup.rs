@@ -6,6 +6,7 @@ use clap::{
     Subcommand, ValueEnum,
     builder::{BoolishValueParser, PossibleValue, PossibleValuesParser},
 };
+use stillroom::embedding::{DISABLED, Managed};
 
 use super::Agent;
 
@@ -19,11 +20,11 @@ pub const BACKENDS: [(&str, &str); 4] = [
 
 /// The values of `embedding.model` that need no other key.
 pub const EMBEDDING_MODELS: [(&str, &str); 5] = [
-    ("disabled", "search by words alone"),
-    ("all-MiniLM-L6-v2", "English, small and fast"),
-    ("snowflake-arctic-embed-m-v1.5-int8-onnx", "English"),
-    ("ruri-v3-130m-int8-onnx", "Japanese"),
-    ("qwen3-embedding-0.6b-q8_0", "many languages, large"),
+    (DISABLED, "search by words alone"),
+    Managed::MiniLm.choice(),
+    Managed::Snowflake.choice(),
+    Managed::Ruri.choice(),
+    Managed::Qwen.choice(),
 ];
 
 /// Choose settings, register with the agents and install the service

@@ -31,13 +31,13 @@ pub struct Document {
 
 #[derive(Debug, Subcommand)]
 pub enum Index {
-    /// Read the notes that have changed
+    /// Read the notes that have changed; with an embedding model, download it and wait for the vectors
     #[command(after_help = "Example: stillroom index sync")]
     Sync,
-    /// Read every note again
+    /// Read every note again, and make every vector again
     #[command(after_help = "Example: stillroom index rebuild")]
     Rebuild,
-    /// Show how far the index is behind the vault
+    /// Show how far the index is behind the vault, and how much is embedded
     #[command(after_help = "Example: stillroom index status")]
     Status,
 }

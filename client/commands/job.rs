@@ -65,6 +65,7 @@ macro_rules! impl_update {
 const WORK_IS_KEPT: &str = "Finished work is kept; run the command again to go on.";
 
 impl_update!(SyncResponse, sync_response, SyncReport, "Indexing goes on in the background.");
+impl_update!(EmbedResponse, embed_response, EmbedReport, WORK_IS_KEPT);
 impl_update!(SyncLedgerResponse, sync_ledger_response, LedgerReport, WORK_IS_KEPT);
 impl_update!(DrawResponse, draw_response, DrawReport, WORK_IS_KEPT);
 impl_update!(BrewResponse, brew_response, BrewReport, WORK_IS_KEPT);

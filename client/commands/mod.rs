@@ -4,6 +4,7 @@ mod almanac;
 mod daemon;
 mod doctor;
 mod history;
+mod index;
 mod job;
 mod knowledge;
 mod ledger;
@@ -110,7 +111,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Context(args) => knowledge::context(client, args).await,
         Command::Remember(args) => vault::remember(client, args).await,
         Command::Document(args) => vault::search_documents(client, args).await,
-        Command::Index(command) => vault::index(client, command).await,
+        Command::Index(command) => index::run(client, command).await,
 
         // `main` hands hooks to `crate::hook` before it parses anything.
         Command::Hook { .. } => Ok(()),

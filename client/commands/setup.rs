@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Client, daemon};
+use super::{Client, daemon, index};
 use crate::{
     alias::Tool,
     args::setup::{self as args, Init, Uninstall},
@@ -39,7 +39,12 @@ pub async fn init(client: &Client, flags: Init) -> Result<()> {
     let is_text = client.tool == Tool::Knowbrew && client.printer != Printer::Json;
     let printer = if is_text { Printer::Terminal } else { client.printer };
     printer.print(&Initialised { journal: &journal, plan: &plan, service, index })?;
-    synced.map(drop).context("the set-up is done, but no history is indexed yet")
+    synced.context("the set-up is done, but no history is indexed yet")?;
+    // `--yes` alone downloads nothing, whatever the config names.
+    if !flags.yes || flags.embedding_model.is_some() {
+        index::fetch_model(client).await.context("the rest of the set-up is done")?;
+    }
+    Ok(())
 }
 
 pub async fn uninstall(client: &Client, flags: Uninstall) -> Result<()> {

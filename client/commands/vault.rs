@@ -1,9 +1,7 @@
-//! `remember`, `document`, `index` and `feedstock draft`.
+//! `remember`, `document` and `feedstock draft`.
 
 use anyhow::Result;
-use stillroom::v1::{
-    DraftTurnRequest, GetIndexRequest, RememberRequest, SearchDocumentsRequest, SyncIndexRequest,
-};
+use stillroom::v1::{DraftTurnRequest, RememberRequest, SearchDocumentsRequest};
 
 use super::{Client, query};
 use crate::{args::vault as args, output::results::Results};
@@ -39,13 +37,4 @@ pub async fn search_documents(client: &Client, args: args::Document) -> Result<(
     let connection = query::connect(client, &args.search).await?;
     let reply = connection.vault().search_documents(request).await?.into_inner();
     client.printer.print(&Results::within(budget, reply.documents, reply.total, reply.warnings))
-}
-
-pub async fn index(client: &Client, command: args::Index) -> Result<()> {
-    let mut vault = client.connect().await?.vault();
-    if let args::Index::Status = command {
-        return client.printer.print(vault.get_index(GetIndexRequest {}).await?.get_ref());
-    }
-    let request = SyncIndexRequest { rebuild: matches!(command, args::Index::Rebuild) };
-    client.printer.print(vault.sync_index(request).await?.get_ref())
 }

@@ -10,7 +10,7 @@ pub mod daemon;
 pub mod doctor;
 mod documents;
 mod drafting;
-mod index;
+pub mod index;
 mod jobs;
 mod json;
 pub mod ledger;

@@ -4,7 +4,7 @@ use std::{num::NonZero, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Deserializer, de::Error};
 
-use super::Schedule;
+use super::{Schedule, embedding::EmbeddingKeys};
 use crate::transcript::Agent;
 
 #[derive(Debug, Default, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Keys {
     pub llm: Llm,
     pub draw: Draw,
     pub context: Context,
-    pub embedding: Embedding,
+    pub embedding: EmbeddingKeys,
     pub index: Index,
     pub ledger: Ledger,
     pub schedule: Schedule,
@@ -99,13 +99,6 @@ impl Default for Context {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Embedding {
-    pub model: String,
-    pub path: String,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
 pub struct Index {
     pub archive: bool,
 }
@@ -130,12 +123,7 @@ pub struct SourceKeys {
 impl Keys {
     /// Keys that are valid and set, but that this version does not act on.
     pub fn without_effect(&self) -> Vec<&'static str> {
-        let embedding = !matches!(self.embedding.model.as_str(), "" | "disabled");
-        let keys = [
-            ("embedding.model", embedding),
-            ("embedding.path", embedding && !self.embedding.path.is_empty()),
-            ("index.archive", self.index.archive),
-        ];
+        let keys = [("index.archive", self.index.archive)];
         keys.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod dialect;
+mod embedding;
 mod file;
 mod keys;
 mod schedule;
@@ -14,6 +15,7 @@ use stillroom::places::Environment;
 
 use self::{dialect::Dialect, keys::Keys};
 pub use self::{
+    embedding::Embedding,
     file::ConfigFile,
     keys::{Backend, Context, Draw, Llm},
     schedule::Schedule,
@@ -36,6 +38,8 @@ pub struct Config {
     pub llm: Llm,
     pub draw: Draw,
     pub context: Context,
+    /// Absent if search is by text alone.
+    pub embedding: Option<Embedding>,
     pub schedule: Schedule,
     without_effect: Vec<&'static str>,
     unknown_keys: Vec<String>,
@@ -58,9 +62,11 @@ impl Config {
         );
         let folder = path.and_then(Path::parent).unwrap_or(&environment.home);
         let sources = sources(&keys, folder, environment)?;
+        let vault = vault(keys.root.as_deref(), dialect, folder, environment);
         Ok(Self {
             path: path.map(Path::to_owned),
-            vault: vault(keys.root.as_deref(), dialect, folder, environment),
+            embedding: keys.embedding.resolve(folder, &vault, environment),
+            vault,
             usual_codex_sources: if keys.sources.is_empty() {
                 codex_sources(&environment.home.join(".codex")).into()
             } else {

@@ -26,6 +26,7 @@ use crate::{
     knowledge::Knowledge,
     ledger::Ledger,
     rpc::{self, Api, Launch},
+    search::vectors::Vectors,
     stamp::{Pinned, Stamp},
     store::Store,
 };
@@ -113,6 +114,8 @@ async fn serve(
     });
     tasks.spawn(jobs::run_schedule(Arc::clone(&jobs)));
     tasks.spawn(Arc::clone(&jobs).keep_ledger_live());
+    let vectors = Arc::new(Vectors::new(store.clone(), Arc::clone(&config)));
+    tasks.spawn(Arc::clone(&vectors).keep_up(stop.clone()));
     let api = Api {
         store: store.clone(),
         config,
@@ -121,6 +124,7 @@ async fn serve(
         ledger,
         almanac,
         jobs,
+        vectors,
         stop: stop.clone(),
         footing: Arc::clone(&footing),
         launch,

@@ -141,8 +141,13 @@ impl Api {
     async fn index_summary(&self, more_warnings: Vec<Warning>) -> anyhow::Result<v1::IndexSummary> {
         let ((sessions, turns), damage) =
             tokio::try_join!(sessions::totals(&self.store), logs::damage(&self.store))?;
-        let warnings =
-            [self.config.warnings(), self.ingest.warnings(), damage.warnings, more_warnings];
+        let warnings = [
+            self.config.warnings(),
+            self.ingest.warnings(),
+            Vec::from_iter(self.vectors.warning()),
+            damage.warnings,
+            more_warnings,
+        ];
         Ok(v1::IndexSummary {
             sessions,
             turns,

@@ -13,9 +13,10 @@ use crate::{
 impl Api {
     pub(super) async fn diagnose(&self) -> v1::DoctorResponse {
         let config = self.config.current();
-        let (logs, backend, vault, databases) = tokio::join!(
+        let (logs, backend, embedding, vault, databases) = tokio::join!(
             self.ingest.health(&self.store, &config.sources),
             model::health::check(&self.config, &self.store),
+            self.vectors.health(),
             self.knowledge.health(),
             self.store.health(),
         );
@@ -26,7 +27,7 @@ impl Api {
         let checks = [
             vec![self.config_health()],
             logs.unwrap_or_else(|error| unreadable("sources", error)),
-            vec![backend, vault],
+            vec![backend, embedding, vault],
             databases,
             self.failed_stages().await.unwrap_or_else(|error| unreadable("stages", error)),
         ];

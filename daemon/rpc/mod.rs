@@ -13,6 +13,7 @@ mod recall;
 mod server;
 mod streaming;
 mod vault;
+mod vectors;
 
 use std::{sync::Arc, time::Duration};
 
@@ -30,6 +31,7 @@ use crate::{
     jobs::Jobs,
     knowledge::Knowledge,
     ledger::Ledger,
+    search::vectors::Vectors,
     stamp::Pinned,
     store::Store,
 };
@@ -48,6 +50,7 @@ pub struct Api {
     pub ledger: Arc<Ledger>,
     pub almanac: Arc<Almanac>,
     pub jobs: Arc<Jobs>,
+    pub vectors: Arc<Vectors>,
     /// Cancelled when the daemon is to exit.
     pub stop: CancellationToken,
     /// The socket and the databases. Without them the daemon is unreachable, or writes to nowhere.

@@ -12,6 +12,7 @@ use super::{
     Api,
     convert::{self, present},
     status,
+    streaming::JobStream,
 };
 use crate::{
     knowledge::{Remembered, Standing, Statement, documents},
@@ -24,6 +25,8 @@ const TURN_PATIENCE: Duration = Duration::from_secs(10);
 
 #[tonic::async_trait]
 impl Vault for Api {
+    type EmbedStream = JobStream<v1::EmbedResponse>;
+
     async fn remember(
         &self,
         request: Request<v1::RememberRequest>,
@@ -80,13 +83,27 @@ impl Vault for Api {
         request: Request<v1::SyncIndexRequest>,
     ) -> Result<Response<v1::SyncIndexResponse>> {
         let deleted = self.knowledge.sync_index(request.get_ref().rebuild).await.map_err(status)?;
-        let standing = self.knowledge.index_standing().await.map_err(status)?;
-        Ok(Response::new(v1::SyncIndexResponse { index: Some(standing.into()), deleted }))
+        let index = self.describe_index().await.map_err(status)?;
+        Ok(Response::new(v1::SyncIndexResponse { index: Some(index), deleted }))
     }
 
     async fn get_index(&self, _: Request<v1::GetIndexRequest>) -> Result<Response<v1::VaultIndex>> {
         self.warm_up().await;
-        Ok(Response::new(self.knowledge.index_standing().await.map_err(status)?.into()))
+        Ok(Response::new(self.describe_index().await.map_err(status)?))
+    }
+
+    async fn embed(
+        &self,
+        request: Request<v1::EmbedRequest>,
+    ) -> Result<Response<Self::EmbedStream>> {
+        Ok(self.stream_embedding(request.into_inner()))
+    }
+}
+
+impl Api {
+    async fn describe_index(&self) -> anyhow::Result<v1::VaultIndex> {
+        let vectors = self.vectors.standing().await?.map(Into::into);
+        Ok(v1::VaultIndex { vectors, ..self.knowledge.index_standing().await?.into() })
     }
 }
 
@@ -113,6 +130,7 @@ impl From<Standing> for v1::VaultIndex {
             synchronized_at: standing.synchronized_at.map(to_wire),
             last_error: standing.last_error,
             warnings: convert::warnings(standing.warnings),
+            vectors: None,
         }
     }
 }

@@ -3,6 +3,8 @@
 mod excerpt;
 pub mod terms;
 pub mod turns;
+#[expect(dead_code, reason = "searches and the prompt hook are yet to call it")]
+pub mod vectors;
 
 use stillroom::time::Time;
 

@@ -21,6 +21,7 @@ pub mod stages;
 pub mod stops;
 pub mod turns;
 pub mod vault;
+pub mod vectors;
 pub mod work;
 pub mod yields;
 

@@ -21,6 +21,7 @@ use crate::{
     store::{
         families,
         vault::{self as sql, ClaimRow, Folder, NoteRow},
+        vectors::{self, Kind},
     },
 };
 
@@ -114,11 +115,20 @@ impl Index {
             let mut db = self.store.write().await?;
             save_notes(&mut db, Folder::Knowledge, &claims).await?;
             save_notes(&mut db, Folder::Documents, &documents).await?;
+            for (row, document) in &documents.read {
+                if let Some(document) = document {
+                    let text = format!("{}\n{}", document.id(), document.body);
+                    vectors::put_passage(&mut db, Kind::Document, &row.path, &text).await?;
+                }
+            }
             for id in gone.keys() {
                 sql::remove_claim(&mut db, id).await?;
+                vectors::remove_passage(&mut db, Kind::Claim, id).await?;
             }
             for (row, claim) in &changed {
                 sql::put_claim(&mut db, row, keys(claim)).await?;
+                vectors::put_passage(&mut db, Kind::Claim, &row.id, claim.sections().statement)
+                    .await?;
             }
             db.commit().await?;
             self.watch.announce();

@@ -1,0 +1,62 @@
+//! The `Vault` service's part in search by meaning.
+
+use stillroom::{
+    embedding::HUB_VARIABLE,
+    v1::{self, embed_response::Event},
+};
+use tonic::Response;
+
+use super::{Api, convert::present, streaming::JobStream};
+use crate::{
+    search::vectors::Standing,
+    store::vectors::{Coverage, Share},
+};
+
+impl Api {
+    pub(super) fn stream_embedding(
+        &self,
+        v1::EmbedRequest { again, model_only, hub }: v1::EmbedRequest,
+    ) -> Response<JobStream<v1::EmbedResponse>> {
+        let own_hub = self.config.environment().text(HUB_VARIABLE).map(str::to_owned);
+        let hub = present(hub).or(own_hub);
+        let progress = |progress| v1::EmbedResponse { event: Some(Event::Progress(progress)) };
+        self.stream_job(progress, move |api, reporter| async move {
+            let prepare = api.vectors.prepare(hub.as_deref(), &reporter);
+            let embedded = if model_only {
+                prepare.await.map(|()| 0)?
+            } else {
+                let ready = async {
+                    prepare.await?;
+                    api.ingest.catch_up(&reporter).await
+                };
+                api.vectors.sync(ready, again, &reporter).await?
+            };
+            let report = v1::EmbedReport {
+                embedded,
+                vectors: api.vectors.standing().await?.map(Into::into),
+            };
+            Ok(v1::EmbedResponse { event: Some(Event::Report(report)) })
+        })
+    }
+}
+
+impl From<Standing> for v1::Vectors {
+    fn from(standing: Standing) -> Self {
+        let Coverage { claims, documents, turns } = standing.coverage;
+        let share = |(kind, Share { embedded, total }): (&str, Share)| v1::vectors::Share {
+            kind: kind.to_owned(),
+            embedded,
+            total,
+        };
+        Self {
+            name: standing.name,
+            model: standing.model,
+            needs_download: standing.needs_download,
+            loaded: standing.is_loaded,
+            coverage: [("claim", claims), ("document", documents), ("turn", turns)]
+                .map(share)
+                .into(),
+            error: standing.error,
+        }
+    }
+}

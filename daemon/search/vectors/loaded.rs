@@ -1,0 +1,84 @@
+//! A model in memory, with a copy of the vectors that it has made. Both go when it is idle.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError, RwLock},
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use futures_util::TryStreamExt;
+
+use super::{Similarity, gauge::Gauge, matrix::Matrix};
+use crate::{
+    embedding::{Encoder, ModelFiles, Vector},
+    store::{
+        Store,
+        turns::Key,
+        vectors::{self as sql, Kind},
+    },
+};
+
+pub struct Loaded {
+    pub encoder: Encoder,
+    gauge: Gauge,
+    passages: RwLock<HashMap<Kind, Matrix<Arc<str>>>>,
+    turns: RwLock<Matrix<Key>>,
+    used_at: Mutex<Instant>,
+}
+
+impl Loaded {
+    /// Another model's vectors are discarded, but only once this one has been seen to work.
+    pub async fn open(store: &Store, files: ModelFiles) -> Result<Self> {
+        let identity = files.identity();
+        let encoder = Encoder::load(files).await?;
+        let gauge = Gauge::measure(&encoder).await?;
+        if !sql::are_by(store, &identity).await? {
+            sql::start_over(store, &identity).await?;
+        }
+        let loaded = Self {
+            encoder,
+            passages: RwLock::default(),
+            turns: RwLock::new(Matrix::new(gauge.clone())),
+            gauge,
+            used_at: Mutex::new(Instant::now()),
+        };
+        let mut passages = sql::of_passages(store);
+        while let Some((kind, id, bytes)) = passages.try_next().await? {
+            loaded.put_passage(kind, &id, &Vector::from_bytes(&bytes));
+        }
+        drop(passages);
+        let mut turns = sql::of_turns(store);
+        while let Some((key, bytes)) = turns.try_next().await? {
+            loaded.put_turn(key, &Vector::from_bytes(&bytes));
+        }
+        Ok(loaded)
+    }
+
+    pub fn put_passage(&self, kind: Kind, id: &str, vector: &Vector) {
+        let mut passages = self.passages.write().unwrap_or_else(PoisonError::into_inner);
+        let matrix = passages.entry(kind).or_insert_with(|| Matrix::new(self.gauge.clone()));
+        matrix.put(id.into(), vector);
+    }
+
+    pub fn put_turn(&self, key: Key, vector: &Vector) {
+        self.turns.write().unwrap_or_else(PoisonError::into_inner).put(key, vector);
+    }
+
+    pub fn scan_passages(&self, kind: Kind, query: &Vector) -> Vec<(Arc<str>, Similarity)> {
+        let passages = self.passages.read().unwrap_or_else(PoisonError::into_inner);
+        passages.get(&kind).map(|matrix| matrix.scan(query)).unwrap_or_default()
+    }
+
+    pub fn scan_turns(&self, query: &Vector) -> Vec<(Key, Similarity)> {
+        self.turns.read().unwrap_or_else(PoisonError::into_inner).scan(query)
+    }
+
+    pub fn note_use(&self) {
+        *self.used_at.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+    }
+
+    pub fn idle_for(&self) -> Duration {
+        self.used_at.lock().unwrap_or_else(PoisonError::into_inner).elapsed()
+    }
+}

@@ -1,0 +1,29 @@
+//! The text that is embedded. Time grows with its length, and a small model reads little anyway.
+
+use itertools::Itertools;
+use stillroom::text::{cut_end, cut_middle};
+
+use crate::store::turns::StoredTurn;
+
+const QUERY_BYTES: usize = 300;
+const SUMMARY_BYTES: usize = 400;
+const PROMPT_BYTES: usize = 600;
+const PASSAGE_BYTES: usize = 1500;
+
+pub fn of_query(text: &str) -> String {
+    cut_middle(text, QUERY_BYTES).into_owned()
+}
+
+pub fn of_note(text: &str) -> String {
+    cut_end(text, PASSAGE_BYTES).into_owned()
+}
+
+/// A long message leaves room for the start of its answer.
+pub fn of_turn(turn: &StoredTurn) -> String {
+    let parts = [
+        cut_end(&turn.summary, SUMMARY_BYTES),
+        cut_middle(&turn.prompt, PROMPT_BYTES),
+        cut_end(turn.answer.as_deref().unwrap_or_default(), PASSAGE_BYTES),
+    ];
+    of_note(&parts.iter().filter(|part| !part.is_empty()).join("\n"))
+}
