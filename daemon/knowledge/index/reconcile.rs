@@ -21,7 +21,7 @@ use crate::{
     store::{
         families,
         vault::{self as sql, ClaimRow, Folder, NoteRow},
-        vectors::{self, Kind},
+        vectors,
     },
 };
 
@@ -118,17 +118,23 @@ impl Index {
             for (row, document) in &documents.read {
                 if let Some(document) = document {
                     let text = format!("{}\n{}", document.id(), document.body);
-                    vectors::put_passage(&mut db, Kind::Document, &row.path, &text).await?;
+                    vectors::put_passage(&mut db, vectors::Kind::Document, &row.path, &text)
+                        .await?;
                 }
             }
             for id in gone.keys() {
                 sql::remove_claim(&mut db, id).await?;
-                vectors::remove_passage(&mut db, Kind::Claim, id).await?;
+                vectors::remove_passage(&mut db, vectors::Kind::Claim, id).await?;
             }
             for (row, claim) in &changed {
                 sql::put_claim(&mut db, row, keys(claim)).await?;
-                vectors::put_passage(&mut db, Kind::Claim, &row.id, claim.sections().statement)
-                    .await?;
+                vectors::put_passage(
+                    &mut db,
+                    vectors::Kind::Claim,
+                    &row.id,
+                    claim.sections().statement,
+                )
+                .await?;
             }
             db.commit().await?;
             self.watch.announce();
