@@ -41,6 +41,9 @@ impl Formatter for Spaced {
         writer: &mut W,
         mut text: &str,
     ) -> io::Result<()> {
+        if text.is_ascii() && !text.contains('\x7f') {
+            return writer.write_all(text.as_bytes());
+        }
         while let Some((at, character)) =
             text.char_indices().find(|&(_, character)| character > '~')
         {

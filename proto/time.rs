@@ -24,8 +24,9 @@ pub fn parse(text: &str) -> Option<Time> {
     const LOCAL: [&str; 4] =
         ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"];
     let text = text.trim();
-    if let Ok(time) = text.parse::<Time>() {
-        return Some(time);
+    // The strict parser is several times faster, and logs have a time on every line.
+    if let Ok(time) = DateTime::parse_from_rfc3339(text).or_else(|_| text.parse()) {
+        return Some(time.to_utc());
     }
     let with_time = LOCAL.iter().find_map(|form| NaiveDateTime::parse_from_str(text, form).ok());
     from_local(with_time.or_else(|| Some(text.parse::<NaiveDate>().ok()?.into()))?)

@@ -32,10 +32,12 @@ pub async fn readings(store: &Store, readings: &mut [Reading]) -> sqlx::Result<R
     let origins = origins(store, folders.into_iter()).await?;
 
     let mut db = store.write().await?;
-    let mut reopened = false;
+    let (mut reopened, mut written) = (false, Vec::new());
     for reading in &*readings {
-        reopened |= write(&mut db, reading, &origins).await?.0;
+        reopened |= write(&mut db, reading, &origins, &mut written).await?.0;
     }
+    // All at once, since FTS5 writes out a segment whenever another statement comes in between.
+    search::turns::reindex(&mut db, &written).await?;
     db.commit().await?;
     Ok(Reopened(reopened))
 }
@@ -69,10 +71,11 @@ async fn write(
     db: &mut SqliteConnection,
     reading: &Reading,
     origins: &HashMap<String, Origin>,
+    written: &mut Vec<Key>,
 ) -> sqlx::Result<Reopened> {
     let Reading { log, changes, resumed } = reading;
     let id = logs::save(db, log).await?;
-    let idle_at = nanos(tail::idle_at(log.head.stamp));
+    let idle_at = nanos(tail::idle_at(log.head.cursor.stamp));
     if *resumed {
         if let Some(position) = changes.withdrawn_from {
             let withdrawn = dialogue::from_position(db, id, log.pass, position).await?;
@@ -81,7 +84,6 @@ async fn write(
         dialogue::postpone_settling(db, id, idle_at).await?;
     }
 
-    let mut written = Vec::new();
     for turn in &changes.turns {
         let at = turn.at.map_or(log.born_at, nanos);
         let origin = turn.place.cwd.as_ref().and_then(|cwd| origins.get(cwd));
@@ -104,7 +106,6 @@ async fn write(
         };
         written.extend(dialogue::put(db, &entry).await?);
     }
-    search::turns::reindex(db, &written).await?;
 
     if !changes.turns.is_empty() {
         yields::record(db, id).await?;

@@ -38,7 +38,7 @@ pub fn plan(survey: &Survey, known: Vec<Head>) -> Plan {
     let mut plan = Plan::default();
     for head in missing {
         let path = Path::new(&head.path);
-        if let Some(to) = newcomers.remove(&identity(path, head.stamp)) {
+        if let Some(to) = newcomers.remove(&identity(path, head.cursor.stamp)) {
             plan.moved.push((head.path.clone(), to.clone()));
             present.insert(to.clone(), head);
         } else if !survey.unseen.iter().any(|folder| path.starts_with(folder)) {
@@ -48,7 +48,8 @@ pub fn plan(survey: &Survey, known: Vec<Head>) -> Plan {
     for (key, file) in &survey.files {
         let head = present.get(key);
         if !head.is_some_and(|head| head.is_current(file.agent, file.stamp)) {
-            let read = head.map(|head| head.offset).filter(|&offset| offset < file.stamp.size);
+            let read =
+                head.map(|head| head.cursor.offset).filter(|&offset| offset < file.stamp.size);
             plan.unread.push(Unread {
                 file: file.clone(),
                 bytes: file.stamp.size.abs_diff(read.unwrap_or(0)),
@@ -62,7 +63,10 @@ pub fn plan(survey: &Survey, known: Vec<Head>) -> Plan {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::transcript::{self, Agent};
+    use crate::{
+        tail::Cursor,
+        transcript::{self, Agent},
+    };
 
     fn stamp(inode: i64) -> Stamp {
         Stamp { inode, size: 10, modified_ns: -inode }
@@ -73,11 +77,10 @@ mod tests {
         Head {
             path: path.into(),
             agent,
-            stamp: stamp(inode),
+            cursor: Cursor { stamp: stamp(inode), offset: 10, ..Cursor::default() },
             caught_up: true,
             parser_version,
             error: None,
-            offset: 10,
         }
     }
 

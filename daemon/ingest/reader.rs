@@ -10,7 +10,7 @@ use crate::{
         logs::{Head, Log},
         nanos,
     },
-    tail::{Budget, LogFile, Tail, log_stem},
+    tail::{Budget, Cursor, LogFile, Tail, log_stem},
     transcript::{self, Changes, Parser},
 };
 
@@ -36,8 +36,9 @@ pub fn read(file: &LogFile, saved: Option<Log>, budget: &mut Budget) -> Option<R
     if saved.as_ref().is_some_and(|log| log.head.is_current(file.agent, tail.stamp())) {
         return None;
     }
-    let intact =
-        |log: &&Log| log.head.is_read_by_this_parser(file.agent) && tail.continues(&log.cursor());
+    let intact = |log: &&Log| {
+        log.head.is_read_by_this_parser(file.agent) && tail.continues(&log.head.cursor)
+    };
     let resumable =
         saved.as_ref().filter(intact).and_then(|log| serde_json::from_str(&log.parser).ok());
     let resumed = resumable.is_some();
@@ -48,16 +49,14 @@ pub fn read(file: &LogFile, saved: Option<Log>, budget: &mut Budget) -> Option<R
         }
     };
 
-    let mut cursor = log.cursor();
-    let outcome = tail.read(&mut cursor, budget, |number, line| {
+    let outcome = tail.read(&mut log.head.cursor, budget, |position, line| {
         let before = parser.buffered_turns();
         if line.is_none_or(|line| parser.read_line(line).is_err()) {
             log.skipped_lines += 1;
-            log.first_skipped.get_or_insert(number);
+            log.first_skipped.get_or_insert(position.line);
         }
         parser.buffered_turns().saturating_sub(before)
     });
-    log.move_to(cursor);
     match outcome {
         Ok(at_end) => (log.head.caught_up, log.head.error) = (at_end, None),
         Err(error) => fail(&mut log, &error),
@@ -91,11 +90,10 @@ fn unread_log(file: &LogFile, born_at: i64) -> Log {
         head: Head {
             path: file.key(),
             agent: file.agent,
-            stamp: file.stamp,
+            cursor: Cursor { stamp: file.stamp, ..Cursor::default() },
             caught_up: false,
             parser_version: transcript::VERSION,
             error: None,
-            offset: 0,
         },
         pass: 0,
         first_session: None,
@@ -103,8 +101,6 @@ fn unread_log(file: &LogFile, born_at: i64) -> Log {
         born_at,
         skipped_lines: 0,
         first_skipped: None,
-        lines: 0,
-        fingerprint: String::new(),
         parser: String::new(),
     }
 }

@@ -37,7 +37,8 @@ use crate::{
 const STEP: Budget = Budget { bytes: 16 << 20, items: 400 };
 const STEP_LOGS: usize = 64;
 
-const POLL: Duration = Duration::from_millis(400);
+/// Where file events can be relied on, polling is only a net beneath them, and the main idle cost.
+const POLL: Duration = Duration::from_millis(if cfg!(target_os = "linux") { 900 } else { 400 });
 /// An agent writes several records in a burst, and they are best read together.
 const BURST: Duration = Duration::from_millis(10);
 /// How soon to survey again after a failure, or where there are no file events.

@@ -21,9 +21,9 @@ use crate::{
     store::{
         Store,
         ledger_logs::LedgerId,
-        ledger_rows::{self, Day, Indexed},
+        ledger_rows::{self, Day, Indexed, Span},
     },
-    tail::{Budget, Tail},
+    tail::{Budget, Position, Tail},
 };
 
 /// One transaction of an import.
@@ -49,8 +49,8 @@ impl Pen {
     /// Returns how many rows were written, and why any were not. This blocks.
     pub fn append(self, rows: &[Row]) -> (usize, Result<(), Blocker>) {
         let mut written = 0;
-        for (name, rows) in rows.iter().into_group_map_by(|row| row.day_file()) {
-            let path = self.data.join(name);
+        for (day, rows) in rows.iter().into_group_map_by(|row| row.time.date()) {
+            let path = self.data.join(day.format("ledger-%Y-%m-%d.md").to_string());
             if let Err(error) = append_lines(&path, &rows) {
                 return (written, Err(Blocker { path, error }));
             }
@@ -151,15 +151,8 @@ fn read_step(data: &Path, changed: Vec<String>, known: Vec<Day>) -> Result<Step,
                 Day { name, ..Day::default() }
             });
         let mut rows = Vec::new();
-        let reading = tail.read(&mut day.cursor, &mut budget, |line, bytes| {
-            if !bytes.is_some_and(|bytes| bytes.trim_ascii().is_empty()) {
-                let bad = |problem| Indexed { line, problem: Some(problem), ..Indexed::default() };
-                rows.push(
-                    bytes
-                        .map_or(Err(INVALID_JSON), Row::parse)
-                        .map_or_else(bad, |row| row.indexed(line)),
-                );
-            }
+        let reading = tail.read(&mut day.cursor, &mut budget, |position, bytes| {
+            rows.extend(index(position, bytes));
             1
         });
         day.caught_up = reading.map_err(Blocker::at(&path))?;
@@ -170,4 +163,13 @@ fn read_step(data: &Path, changed: Vec<String>, known: Vec<Day>) -> Result<Step,
         }
     }
     Ok(step)
+}
+
+/// Returns nothing for a blank line.
+fn index(Position { line, offset }: Position, bytes: Option<&[u8]>) -> Option<Indexed> {
+    let bad = |problem| Indexed { line, problem: Some(problem), ..Indexed::default() };
+    let Some(bytes) = bytes else { return Some(bad(INVALID_JSON)) };
+    let span = Span { start: offset, length: bytes.len() as u32, checksum: crc32fast::hash(bytes) };
+    let is_blank = bytes.trim_ascii().is_empty();
+    (!is_blank).then(|| Row::parse(bytes).map_or_else(bad, |row| row.indexed(line, span)))
 }

@@ -2,54 +2,37 @@
 //!
 //! Rows reach their files before a cursor moves. After a crash in between, they are recognised.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    io::{self, ErrorKind},
-    path::PathBuf,
-    sync::Arc,
-};
+use std::{collections::VecDeque, path::Path, sync::Arc};
 
 use anyhow::Result;
-use chrono::Utc;
 use itertools::Itertools;
-use tokio::task::spawn_blocking;
+use tokio::{sync::MutexGuard, task::spawn_blocking};
 
 use super::{
     Book, Ledger,
     closeout::{Blocker, Failure},
     day_files::{self, Pen},
-    derive::{Candidate, Deriver, Setting},
+    fetch::{Fetched, fetch},
     held::Held,
     row::{Row, log_number},
     skills::Skills,
     state_file::StateFile,
+    stretch::{STEP_LOGS, Step, Stretch},
 };
 use crate::{
     progress::{Progress, Reporter},
     store::{
         ledger_logs::{self, Followed},
-        ledger_rows, nanos,
+        ledger_rows,
     },
-    tail::{self, Budget, LogFile, Tail, log_stem},
+    tail::LogFile,
 };
-
-/// Bounds memory, and how long a query or a manual row waits.
-const STEP: Budget = Budget { bytes: 64 << 20, items: 700 };
-const STEP_LOGS: usize = 256;
 
 #[derive(Default)]
 pub struct Tally {
     /// Rows that the ledger had and the state file did not know of.
     pub already_present: u64,
     pub failures: Vec<Failure>,
-}
-
-/// A stretch of one log.
-struct Stretch {
-    file: LogFile,
-    followed: Followed,
-    candidates: Vec<Candidate>,
-    at_end: bool,
 }
 
 impl Ledger {
@@ -63,39 +46,71 @@ impl Ledger {
     ) -> Result<Tally> {
         let folders = self.config.current().skill_folders.clone();
         let skills = Arc::new(spawn_blocking(move || Skills::under(&folders)).await?);
-        let (total, mut queue, mut tally) =
-            (files.len() as u64, VecDeque::from(files), Tally::default());
-        while !queue.is_empty() {
+        let (total, mut queue) = (files.len() as u64, VecDeque::from(files));
+        let (mut step, mut tally) = (Step::default(), Tally::default());
+        while !(queue.is_empty() && step.is_empty()) {
+            let unfinished = step.stretches.last().filter(|stretch| !stretch.at_end);
+            if let Some(stretch) = unfinished {
+                queue.push_front(stretch.file.clone());
+            }
             let (activity, done) = ("Writing the ledger".to_owned(), total - queue.len() as u64);
             reporter.send_replace(Progress { activity, done, total, ..Progress::default() });
 
-            let paths = queue.iter().take(STEP_LOGS).map(LogFile::key).collect_vec();
-            let (saved, skills) =
-                (ledger_logs::by_paths(&self.store, book.id, &paths).await?, Arc::clone(&skills));
-            let (mut stretches, mut failed);
-            (stretches, failed, queue) =
-                spawn_blocking(move || read_step(queue, saved, &skills)).await?;
+            // Writing is mostly waiting for the disk, so the next step is read meanwhile.
+            let ahead = unfinished.map(|stretch| stretch.followed.clone());
+            let blocked;
+            ((step, queue), blocked) = tokio::try_join!(
+                self.read_step(book, queue, ahead, Arc::clone(&skills)),
+                self.commit(book, state, step, &mut tally),
+            )?;
+            // A cursor must not pass rows that were never written.
+            step.stretches.retain(|stretch| !blocked.contains(&stretch.followed.path));
+        }
+        Ok(tally)
+    }
 
-            if let Err(error) = self.write(book, state, &mut stretches, &mut tally).await {
-                let blocker = Arc::new(error.downcast::<Blocker>()?);
-                let blocked = stretches.extract_if(.., |stretch| !stretch.candidates.is_empty());
-                failed.extend(blocked.map(|stretch| (stretch.file.path, Arc::clone(&blocker))));
+    /// `ahead` is a log's state that has yet to be saved. Gives the rest of the queue back.
+    async fn read_step(
+        &self,
+        book: &Book,
+        mut queue: VecDeque<LogFile>,
+        ahead: Option<Followed>,
+        skills: Arc<Skills>,
+    ) -> Result<(Step, VecDeque<LogFile>)> {
+        let paths = queue.iter().take(STEP_LOGS).map(LogFile::key).collect_vec();
+        let mut saved = ledger_logs::by_paths(&self.store, book.id, &paths).await?;
+        saved.extend(ahead);
+        Ok(spawn_blocking(move || (Step::read(&mut queue, saved, &skills), queue)).await?)
+    }
+
+    /// Writes a step's rows, and then its cursors. Returns the logs whose rows could not be written.
+    async fn commit(
+        &self,
+        book: &Book,
+        state: &StateFile,
+        Step { mut stretches, unreadable }: Step,
+        tally: &mut Tally,
+    ) -> Result<Vec<String>> {
+        let failure = |log: &Path, blocker: &Blocker| {
+            Failure::new(Failure::SYNC_LOG, log, blocker, &book.place)
+        };
+        tally.failures.extend(unreadable.iter().map(|blocker| failure(&blocker.path, blocker)));
+        let mut blocked = Vec::new();
+        if let Err(error) = self.write(book, state, &mut stretches, tally).await {
+            let blocker = error.downcast::<Blocker>()?;
+            for stretch in stretches.extract_if(.., |stretch| !stretch.candidates.is_empty()) {
+                tally.failures.push(failure(&stretch.file.path, &blocker));
+                blocked.push(stretch.followed.path);
             }
-            let failure = |(log, blocker): (PathBuf, Arc<Blocker>)| {
-                Failure::new(Failure::SYNC_LOG, &log, &blocker, &book.place)
-            };
-            tally.failures.extend(failed.into_iter().map(failure));
-
+        }
+        if !stretches.is_empty() {
             let mut db = self.store.write().await?;
-            for Stretch { file, followed, at_end, .. } in stretches {
-                ledger_logs::save(&mut db, book.id, &followed).await?;
-                if !at_end {
-                    queue.push_front(file);
-                }
+            for stretch in &stretches {
+                ledger_logs::save(&mut db, book.id, &stretch.followed).await?;
             }
             db.commit().await?;
         }
-        Ok(tally)
+        Ok(blocked)
     }
 
     /// Leaves each stretch with the candidates that were new: the ones that a failure costs.
@@ -109,11 +124,10 @@ impl Ledger {
         if stretches.iter().all(|stretch| stretch.candidates.is_empty()) {
             return Ok(());
         }
-        let _files = self.files.lock().await;
+        let files = self.files.lock().await;
         let data = book.place.data();
         let pen = spawn_blocking(move || Pen::take(data)).await??;
-        day_files::import(&self.store, book.id, &book.place.data()).await?;
-        let mut held = self.held(book, stretches).await?;
+        let mut held = self.held(book, stretches, &files).await?;
 
         let mut rows = Vec::new();
         for stretch in stretches {
@@ -132,7 +146,13 @@ impl Ledger {
         Ok(outcome?)
     }
 
-    async fn held(&self, book: &Book, stretches: &[Stretch]) -> Result<Held> {
+    /// The rows that the candidates might repeat, as the day files stand now.
+    async fn held(
+        &self,
+        book: &Book,
+        stretches: &[Stretch],
+        files: &MutexGuard<'_, ()>,
+    ) -> Result<Held> {
         let candidates = || stretches.iter().flat_map(|stretch| &stretch.candidates);
         let rows = || {
             candidates()
@@ -149,68 +169,16 @@ impl Ledger {
         let logs = stretches.iter().filter_map(first_line).collect_vec();
         let sessions = rows().filter_map(|row| row.text("session")).unique().collect_vec();
 
-        let mut held = Held::default();
-        let related =
-            ledger_rows::related(&self.store, book.id, &identities, &logs, &sessions).await?;
-        related.iter().flat_map(|text| Row::parse(text.as_bytes())).for_each(|row| held.add(&row));
-        Ok(held)
-    }
-}
-
-type Failed = Vec<(PathBuf, Arc<Blocker>)>;
-
-/// Takes logs off the queue until the budget is spent, and gives the rest back.
-fn read_step(
-    mut queue: VecDeque<LogFile>,
-    saved: Vec<Followed>,
-    skills: &Skills,
-) -> (Vec<Stretch>, Failed, VecDeque<LogFile>) {
-    let mut saved: HashMap<_, _> = saved.into_iter().map(|log| (log.path.clone(), log)).collect();
-    let (mut stretches, mut failed, mut budget) = (Vec::new(), Vec::new(), STEP);
-    for _ in 0..STEP_LOGS {
-        let Some(file) = queue.pop_front_if(|_| !budget.is_spent()) else { break };
-        let path = file.path.clone();
-        match read(saved.remove(&file.key()), file, skills, &mut budget) {
-            Ok(stretch) => stretches.push(stretch),
-            // It has moved, and is read under its new name.
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => failed.push((path.clone(), Arc::new(Blocker { path, error }))),
+        loop {
+            day_files::import(&self.store, book.id, &book.place.data()).await?;
+            let related = ledger_rows::related(&self.store, book.id, &identities, &logs, &sessions);
+            let Fetched { rows, edited } = fetch(book, related.await?).await?;
+            if edited.is_empty() {
+                let mut held = Held::default();
+                rows.iter().for_each(|(_, row)| held.add(row));
+                return Ok(held);
+            }
+            self.forget_days(book, &edited, files).await?;
         }
     }
-    (stretches, failed, queue)
-}
-
-fn read(
-    saved: Option<Followed>,
-    file: LogFile,
-    skills: &Skills,
-    budget: &mut Budget,
-) -> io::Result<Stretch> {
-    let tail = Tail::open(&file.path)?;
-    let intact = saved.filter(|log| tail.continues(&log.cursor));
-    let resumed = intact.and_then(|log| Some((log.cursor, Deriver::restore(&log.deriver)?)));
-    let fresh =
-        || (Default::default(), Deriver::new(file.agent, log_stem(&file.path).unwrap_or_default()));
-    let (mut cursor, mut deriver) = resumed.unwrap_or_else(fresh);
-
-    let (setting, mut candidates) = (Setting { path: &file.path, skills }, Vec::new());
-    let at_end = tail.read(&mut cursor, budget, |number, line| {
-        let before = candidates.len();
-        candidates
-            .extend(line.into_iter().flat_map(|line| deriver.read_line(number, line, &setting)));
-        candidates.len() - before
-    })?;
-
-    let (waiting, idle_at) = (deriver.waiting(&setting), tail::idle_at(cursor.stamp));
-    let due_at = if !at_end {
-        Some(0)
-    } else if deriver.has_stopped() || idle_at <= Utc::now() {
-        candidates.extend(waiting);
-        None
-    } else {
-        (!waiting.is_empty()).then(|| nanos(idle_at))
-    };
-    let followed =
-        Followed { path: file.key(), cursor, due_at, deriver: serde_json::to_string(&deriver)? };
-    Ok(Stretch { file, followed, candidates, at_end })
 }

@@ -5,12 +5,14 @@
 mod closeout;
 mod day_files;
 mod derive;
+mod fetch;
 mod follow;
 mod held;
 mod query;
 mod row;
 mod skills;
 mod state_file;
+mod stretch;
 mod sync;
 
 use std::{collections::HashMap, path::PathBuf, sync::Arc};

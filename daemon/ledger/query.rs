@@ -49,7 +49,7 @@ impl Ledger {
         let mut keys = ledger_rows::matching(&self.store, book.id, &conditions).await?;
         let limit = limit.unwrap_or(usize::MAX);
         if !keywords.is_empty() {
-            keys = self.last_with_words(&keys, &keywords, limit).await?;
+            keys = self.last_with_words(&book, &keys, &keywords, limit).await?;
         }
         keys.drain(..keys.len().saturating_sub(limit));
         Ok((keys, self.bad_lines(&book).await?))
@@ -62,17 +62,14 @@ impl Ledger {
         Ok(ledger_rows::problems(&self.store, book.id).await?.into_iter().map(warning).collect())
     }
 
-    pub async fn rows(&self, keys: &[RowKey]) -> Result<Vec<(RowKey, Row)>> {
-        let texts = ledger_rows::texts(&self.store, keys).await?;
-        Ok(texts
-            .into_iter()
-            .filter_map(|(key, text)| Some((key, Row::parse(text.as_bytes()).ok()?)))
-            .collect())
+    pub async fn rows(&self, place: Place, keys: &[RowKey]) -> Result<Vec<(RowKey, Row)>> {
+        self.rows_at(&self.book(place).await?, ledger_rows::locate(&self.store, keys).await?).await
     }
 
     /// Goes backwards, to stop as soon as there are enough.
     async fn last_with_words(
         &self,
+        book: &Book,
         keys: &[RowKey],
         keywords: &[String],
         enough: usize,
@@ -89,14 +86,8 @@ impl Ledger {
         };
         let mut found = Vec::new();
         for page in keys.rchunks(PAGE) {
-            found.extend(
-                self.rows(page)
-                    .await?
-                    .iter()
-                    .rev()
-                    .filter(|(_, row)| has_all(row))
-                    .map(|&(key, _)| key),
-            );
+            let rows = self.rows_at(book, ledger_rows::locate(&self.store, page).await?).await?;
+            found.extend(rows.iter().rev().filter(|(_, row)| has_all(row)).map(|&(key, _)| key));
             if found.len() >= enough {
                 break;
             }

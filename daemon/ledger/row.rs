@@ -1,16 +1,23 @@
 //! A row of the ledger: one JSON object, whose keys keep their order and may be anyone's.
 
-use std::path::Path;
+use std::{borrow::Cow, path::Path};
 
 use chrono::NaiveDateTime;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 use stillroom::spaced_json;
 
 use super::skills::Invocation;
-use crate::{digest, store::ledger_rows::Indexed, transcript::Agent};
+use crate::{
+    digest,
+    store::ledger_rows::{Indexed, Span},
+    transcript::Agent,
+};
 
 const TIME_FORMAT: &str = "%Y-%m-%d %H:%M";
+
+/// What a derived row has.
+const USUAL_KEYS: usize = 18;
 
 /// Why a line is no row, in the words of ag-ledger's warnings.
 pub const INVALID_JSON: &str = "invalid JSON";
@@ -19,9 +26,16 @@ const INVALID_TIME: &str = "entry with invalid time";
 
 #[derive(Clone, Debug)]
 pub struct Row {
-    fields: Map<String, Value>,
+    /// So few that a search beats hashing.
+    fields: Vec<(Cow<'static, str>, Value)>,
     /// Local wall-clock time.
     pub time: NaiveDateTime,
+}
+
+impl Serialize for Row {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.fields.iter().map(|(key, value)| (key, value)))
+    }
 }
 
 /// Despite their names, these are the parts of a turn.
@@ -44,7 +58,7 @@ impl Kind {
 
 impl Row {
     pub fn new(time: NaiveDateTime, workspace: &str, session: &str, message: &str) -> Self {
-        let row = Self { fields: Map::new(), time };
+        let row = Self { fields: Vec::with_capacity(USUAL_KEYS), time };
         row.with("time", time.format(TIME_FORMAT).to_string())
             .with("workspace", workspace)
             .with("session", session)
@@ -57,14 +71,16 @@ impl Row {
         let time = fields.get("time").and_then(Value::as_str).ok_or(NO_TIME)?;
         let time =
             NaiveDateTime::parse_from_str(time.trim(), TIME_FORMAT).map_err(|_| INVALID_TIME)?;
+        let fields = fields.into_iter().map(|(key, value)| (key.into(), value)).collect();
         Ok(Self { fields, time })
     }
 
-    /// Adds a key. An absent value is left out, never written as `null`.
-    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
-        match value.into() {
-            Value::Null => {}
-            value => drop(self.fields.insert(key.to_owned(), value)),
+    /// Sets a key. An absent value is left out, never written as `null`.
+    pub fn with(mut self, key: &'static str, value: impl Into<Value>) -> Self {
+        match (value.into(), self.fields.iter_mut().find(|(name, _)| name == key)) {
+            (Value::Null, _) => {}
+            (value, Some((_, old))) => *old = value,
+            (value, None) => self.fields.push((key.into(), value)),
         }
         self
     }
@@ -78,28 +94,27 @@ impl Row {
 
     /// The row in the day files' style, without a line break.
     pub fn line(&self) -> String {
-        spaced_json::to_string(&self.fields)
-    }
-
-    pub fn day_file(&self) -> String {
-        self.time.format("ledger-%Y-%m-%d.md").to_string()
+        spaced_json::to_string(self)
     }
 
     pub fn padded_time(&self) -> String {
         self.time.format(TIME_FORMAT).to_string()
     }
 
+    fn get(&self, key: &str) -> Option<&Value> {
+        self.fields.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
     pub fn text(&self, key: &str) -> Option<&str> {
-        self.fields.get(key)?.as_str()
+        self.get(key)?.as_str()
     }
 
     pub fn number(&self, key: &str) -> Option<i64> {
-        self.fields.get(key)?.as_i64()
+        self.get(key)?.as_i64()
     }
 
     pub fn skills(&self) -> Vec<String> {
-        let listed =
-            self.fields.get("invoked_skills").and_then(Value::as_array).into_iter().flatten();
+        let listed = self.get("invoked_skills").and_then(Value::as_array).into_iter().flatten();
         let mut skills: Vec<_> = listed.filter_map(Value::as_str).collect();
         skills.extend(self.text("invoked_skill").filter(|first| !skills.contains(first)));
         skills.into_iter().map(str::to_owned).collect()
@@ -124,7 +139,10 @@ impl Row {
             Some(time) => (time, ""),
             None => (self.text("source_time")?, self.text("msg")?),
         };
-        Some(digest::number([scope, kind, time, text].join("\0")))
+        // A day's rows share their first bits, so that adding them touches few pages of the index.
+        let day = crc32fast::hash(time.split('T').next()?.as_bytes());
+        let own = digest::number([scope, kind, time, text].join("\0"));
+        Some((i64::from(day) << 48) | (own & 0xffff_ffff_ffff))
     }
 
     pub fn source_log(&self) -> Option<i64> {
@@ -133,10 +151,11 @@ impl Row {
             .map(|path| log_number(Path::new(path)))
     }
 
-    pub fn indexed(&self, line: i64) -> Indexed {
+    pub fn indexed(&self, line: i64, span: Span) -> Indexed {
         let text = |key| self.text(key).map(str::to_owned);
         Indexed {
             line,
+            span,
             problem: None,
             time: Some(self.padded_time()),
             session: text("session"),
@@ -149,7 +168,6 @@ impl Row {
             identity: self.identity(),
             source_log: self.source_log(),
             source_line: self.number("source_line"),
-            text: self.line(),
         }
     }
 }
@@ -169,8 +187,13 @@ pub fn cut(text: &str, limit: usize) -> String {
     let is_space =
         |character: char| character.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&character);
     let words = text.split(is_space).filter(|word| !word.is_empty());
-    let line: String =
-        words.flat_map(|word| [" ", word]).skip(1).flat_map(str::chars).take(limit + 1).collect();
+    let mut line = String::new();
+    for word in words {
+        line.extend([if line.is_empty() { "" } else { " " }, word]);
+        if line.len() > limit && line.chars().count() > limit {
+            break;
+        }
+    }
     if line.chars().count() <= limit {
         return line;
     }

@@ -170,8 +170,9 @@ impl Ledger {
             state.files.get(&file.key()).is_some_and(|entry| entry.matches(file.stamp))
         });
         for file in processed.iter().filter(|_| scope.list_logs) {
-            let keys =
-                ledger_rows::source_keys(&self.store, book.id, log_number(&file.path)).await?;
+            let derived = ledger_rows::from_log(&self.store, book.id, log_number(&file.path));
+            let rows = self.rows_at(&book, derived.await?).await?;
+            let keys = rows.iter().filter_map(|(_, row)| row.text("source_key")).map(str::to_owned);
             let entry = state.files.entry(file.key()).or_default();
             (entry.size, entry.mtime_ns) = (file.stamp.size, file.stamp.modified_ns);
             entry.emitted_source_keys.extend(keys);

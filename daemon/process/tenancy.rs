@@ -14,7 +14,8 @@ use tokio::net::UnixListener;
 
 use crate::stamp::Pinned;
 
-const REMOVAL_CHECK: Duration = Duration::from_secs(1);
+/// A client that connects has this checked at once.
+const REMOVAL_CHECK: Duration = Duration::from_secs(3);
 
 #[derive(Debug, thiserror::Error)]
 #[error("another daemon already serves {}. `stillroom daemon stop` ends it.", .0.display())]

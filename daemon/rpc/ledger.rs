@@ -75,17 +75,17 @@ impl Ledger for Api {
             keywords: request.keywords,
             limit: convert::limit(request.limit),
         };
-        let (keys, skipped) =
-            self.ledger.filter(self.ledger_place(request.place)?, filter).await.map_err(status)?;
+        let place = self.ledger_place(request.place)?;
+        let (keys, skipped) = self.ledger.filter(place.clone(), filter).await.map_err(status)?;
 
         // Each page is fetched only once the caller has taken the one before.
         let ledger = Arc::clone(&self.ledger);
         let pages: Vec<_> = keys.chunks(ledger::PAGE).map(<[_]>::to_vec).collect();
         let rows = stream::iter(pages).then(move |page| {
-            let ledger = Arc::clone(&ledger);
+            let (ledger, place) = (Arc::clone(&ledger), place.clone());
             async move {
                 let rows = ledger
-                    .rows(&page)
+                    .rows(place, &page)
                     .await
                     .map_err(status)?
                     .into_iter()

@@ -19,7 +19,7 @@ pub struct Head {
     pub due_at: Option<i64>,
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(Clone, sqlx::FromRow)]
 pub struct Followed {
     pub path: String,
     #[sqlx(flatten)]
@@ -57,11 +57,13 @@ pub async fn behind(
     now: Time,
 ) -> sqlx::Result<Vec<(String, Agent, Nanos)>> {
     sqlx::query_as(
-        "SELECT logs.path, agent, logs.modified_ns FROM logs
-         LEFT JOIN ledger_logs AS own ON own.ledger = ?1 AND own.path = logs.path
-         WHERE error IS NULL AND (due_at <= ?3 OR logs.modified_ns >= ?2
-             AND (own.inode, own.size, own.modified_ns) IS NOT (logs.inode, logs.size, logs.modified_ns))
-         ORDER BY logs.modified_ns",
+        "SELECT path, agent, modified_ns FROM logs
+         WHERE error IS NULL AND modified_ns >= ?2 AND (inode, size, modified_ns) IS NOT
+             (SELECT inode, size, modified_ns FROM ledger_logs WHERE ledger = ?1 AND path = logs.path)
+         UNION
+         SELECT path, agent, logs.modified_ns FROM ledger_logs INDEXED BY ledger_logs_due CROSS JOIN logs USING (path)
+         WHERE error IS NULL AND ledger = ?1 AND due_at <= ?3
+         ORDER BY 3",
     )
     .bind(ledger)
     .bind(nanos(since))

@@ -1,4 +1,4 @@
-//! The index of a ledger's day files.
+//! The index of a ledger's day files. It says where each row is, and holds no row's text.
 
 use sqlx::{QueryBuilder, SqliteConnection, types::Json};
 
@@ -24,6 +24,7 @@ pub struct Day {
 #[derive(Default)]
 pub struct Indexed {
     pub line: i64,
+    pub span: Span,
     pub problem: Option<&'static str>,
     pub time: Option<String>,
     pub session: Option<String>,
@@ -36,7 +37,25 @@ pub struct Indexed {
     pub identity: Option<i64>,
     pub source_log: Option<i64>,
     pub source_line: Option<i64>,
-    pub text: String,
+}
+
+/// Some bytes of a day file.
+#[derive(Clone, Copy, Default, sqlx::FromRow)]
+pub struct Span {
+    pub start: i64,
+    pub length: u32,
+    /// Tells whether they are still the ones that were indexed.
+    pub checksum: u32,
+}
+
+/// Where a row is.
+#[derive(sqlx::FromRow)]
+pub struct Location {
+    pub key: RowKey,
+    /// The day file's.
+    pub name: String,
+    #[sqlx(flatten)]
+    pub span: Span,
 }
 
 /// Each condition that is set must hold.
@@ -102,7 +121,7 @@ pub async fn extend_day(
     for rows in rows.chunks(ROWS_PER_INSERT) {
         let mut insert = QueryBuilder::new(
             "INSERT INTO ledger_rows (day, line, problem, time, session, workspace, kind, agent, mode, parent, skills,
-                 identity, source_log, source_line, text) ",
+                 identity, source_log, source_line, start, length, checksum) ",
         );
         insert.push_values(rows, |mut values, row| {
             values.push_bind(id).push_bind(row.line).push_bind(row.problem).push_bind(&row.time);
@@ -112,11 +131,11 @@ pub async fn extend_day(
                 .push_bind(&row.kind)
                 .push_bind(row.agent);
             values.push_bind(&row.mode).push_bind(&row.parent).push_bind(Json(&row.skills));
+            values.push_bind(row.identity).push_bind(row.source_log).push_bind(row.source_line);
             values
-                .push_bind(row.identity)
-                .push_bind(row.source_log)
-                .push_bind(row.source_line)
-                .push_bind(&row.text);
+                .push_bind(row.span.start)
+                .push_bind(row.span.length)
+                .push_bind(row.span.checksum);
         });
         // Each number of rows makes another statement, and caching them all would waste memory.
         insert.build().persistent(false).execute(&mut *db).await?;
@@ -164,10 +183,11 @@ pub async fn matching(
 }
 
 /// The rows that still exist, in the order of `keys`.
-pub async fn texts(store: &Store, keys: &[RowKey]) -> sqlx::Result<Vec<(RowKey, String)>> {
+pub async fn locate(store: &Store, keys: &[RowKey]) -> sqlx::Result<Vec<Location>> {
     sqlx::query_as(
-        "SELECT ledger_rows.key, text FROM json_each(?) AS wanted
-         CROSS JOIN ledger_rows ON ledger_rows.key = wanted.value ORDER BY wanted.key",
+        "SELECT ledger_rows.key, name, start, length, checksum FROM json_each(?) AS wanted
+         CROSS JOIN ledger_rows ON ledger_rows.key = wanted.value CROSS JOIN ledger_days ON ledger_days.id = day
+         ORDER BY wanted.key",
     )
     .bind(Json(keys))
     .fetch_all(store.reader())
@@ -202,9 +222,9 @@ pub async fn related(
     identities: &[i64],
     logs_from: &[(i64, i64)],
     sessions: &[&str],
-) -> sqlx::Result<Vec<String>> {
-    sqlx::query_scalar(
-        "SELECT text FROM (
+) -> sqlx::Result<Vec<Location>> {
+    sqlx::query_as(
+        "SELECT key, name, start, length, checksum FROM (
              SELECT own.key FROM json_each(?2) CROSS JOIN ledger_rows AS own ON identity = value
              UNION
              SELECT own.key FROM json_each(?3) CROSS JOIN ledger_rows AS own ON source_log = value ->> 0
@@ -221,10 +241,10 @@ pub async fn related(
     .await
 }
 
-/// The `source_key` of each row from a log.
-pub async fn source_keys(store: &Store, ledger: LedgerId, log: i64) -> sqlx::Result<Vec<String>> {
-    sqlx::query_scalar(
-        "SELECT text ->> 'source_key' FROM ledger_rows CROSS JOIN ledger_days ON id = day WHERE source_log = ? AND ledger = ?",
+/// The rows that were derived from a log.
+pub async fn from_log(store: &Store, ledger: LedgerId, log: i64) -> sqlx::Result<Vec<Location>> {
+    sqlx::query_as(
+        "SELECT key, name, start, length, checksum FROM ledger_rows CROSS JOIN ledger_days ON id = day WHERE source_log = ? AND ledger = ?",
     )
     .bind(log)
     .bind(ledger)

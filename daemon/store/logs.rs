@@ -24,11 +24,10 @@ pub struct Head {
     pub path: String,
     pub agent: Agent,
     #[sqlx(flatten)]
-    pub stamp: Stamp,
+    pub cursor: Cursor,
     pub caught_up: bool,
     pub parser_version: i64,
     pub error: Option<String>,
-    pub offset: i64,
 }
 
 impl Head {
@@ -39,7 +38,7 @@ impl Head {
     pub fn is_current(&self, agent: Agent, stamp: Stamp) -> bool {
         self.is_read_by_this_parser(agent)
             && self.caught_up
-            && self.stamp == stamp
+            && self.cursor.stamp == stamp
             && self.error.is_none()
     }
 }
@@ -55,30 +54,14 @@ pub struct Log {
     pub born_at: i64,
     pub skipped_lines: i64,
     pub first_skipped: Option<i64>,
-    pub lines: i64,
-    pub fingerprint: String,
-    /// The parser's state at the offset, as JSON.
+    /// The parser's state at the cursor, as JSON.
     pub parser: String,
 }
 
-impl Log {
-    pub fn cursor(&self) -> Cursor {
-        let (stamp, offset) = (self.head.stamp, self.head.offset);
-        Cursor { stamp, offset, lines: self.lines, fingerprint: self.fingerprint.clone() }
-    }
-
-    pub fn move_to(&mut self, cursor: Cursor) {
-        Cursor {
-            stamp: self.head.stamp,
-            offset: self.head.offset,
-            lines: self.lines,
-            fingerprint: self.fingerprint,
-        } = cursor;
-    }
-}
-
 pub async fn heads(store: &Store) -> sqlx::Result<Vec<Head>> {
-    sqlx::query_as("SELECT path, agent, inode, size, modified_ns, caught_up, parser_version, error, offset FROM logs")
+    sqlx::query_as(
+        "SELECT path, agent, inode, size, modified_ns, offset, lines, fingerprint, caught_up, parser_version, error FROM logs",
+    )
         .fetch_all(store.reader())
         .await
 }
@@ -101,21 +84,21 @@ pub async fn save(db: &mut SqliteConnection, log: &Log) -> sqlx::Result<LogId> {
     )
     .bind(&log.head.path)
     .bind(log.head.agent)
-    .bind(log.head.stamp.inode)
-    .bind(log.head.stamp.size)
-    .bind(log.head.stamp.modified_ns)
+    .bind(log.head.cursor.stamp.inode)
+    .bind(log.head.cursor.stamp.size)
+    .bind(log.head.cursor.stamp.modified_ns)
     .bind(log.head.caught_up)
     .bind(log.head.parser_version)
     .bind(&log.head.error)
-    .bind(log.head.offset)
+    .bind(log.head.cursor.offset)
     .bind(log.pass)
     .bind(&log.first_session)
     .bind(log.began_at)
     .bind(log.born_at)
     .bind(log.skipped_lines)
     .bind(log.first_skipped)
-    .bind(log.lines)
-    .bind(&log.fingerprint)
+    .bind(log.head.cursor.lines)
+    .bind(&log.head.cursor.fingerprint)
     .bind(&log.parser)
     .fetch_one(db)
     .await
@@ -153,7 +136,10 @@ pub struct Damage {
 }
 
 pub async fn damage(store: &Store) -> sqlx::Result<Damage> {
-    let totals = sqlx::query_as("SELECT coalesce(sum(skipped_lines), 0), count(error) FROM logs");
+    let totals = sqlx::query_as(
+        "SELECT coalesce(sum(skipped_lines), 0), count(error) FROM logs
+         WHERE error IS NOT NULL OR skipped_lines > 0",
+    );
     let (skipped_lines, failed_logs) = totals.fetch_one(store.reader()).await?;
     let worst = sqlx::query_as(
         "SELECT path, error, skipped_lines, coalesce(first_skipped, 0) FROM logs

@@ -1,10 +1,11 @@
 //! Reads files of JSON Lines that other programs append to, move, compress and rewrite.
 
 mod find;
+mod lines;
 
 use std::{
     fs::{File, Metadata},
-    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+    io::{self, Read, Seek, SeekFrom},
     os::unix::fs::FileExt,
     path::Path,
 };
@@ -13,11 +14,9 @@ use chrono::{TimeDelta, Utc};
 use stillroom::time::Time;
 
 pub use self::find::{LogFile, Root, Survey, log_stem, survey};
+use self::lines::{Line, Lines};
 use crate::{digest, stamp::Stamp};
 
-/// Codex has written lines of over 50 MiB, by repeating images.
-const MOST_LINE_BYTES: u64 = 128 << 20;
-const BUFFER_BYTES: usize = 256 << 10;
 const FINGERPRINT_BYTES: u64 = 1024;
 const IDLE: TimeDelta = TimeDelta::minutes(10);
 
@@ -33,6 +32,14 @@ pub struct Cursor {
     pub lines: i64,
     /// A digest of bytes before the offset, which a rewrite would change.
     pub fingerprint: String,
+}
+
+/// Where a line starts.
+#[derive(Clone, Copy)]
+pub struct Position {
+    /// From 1.
+    pub line: i64,
+    pub offset: i64,
 }
 
 /// How much may be read before the result is committed, and other files get their turn.
@@ -81,13 +88,13 @@ impl Tail {
 
     /// Hands over the lines after the cursor, and says whether the end was reached.
     ///
-    /// `take` gets each line's number, and its bytes unless it is too long. It returns how many
+    /// `take` gets each line's position, and its bytes unless it is too long. It returns how many
     /// items it kept. The cursor follows the lines handed over, also when reading fails.
     pub fn read(
         &self,
         cursor: &mut Cursor,
         budget: &mut Budget,
-        take: impl FnMut(i64, Option<&[u8]>) -> usize,
+        take: impl FnMut(Position, Option<&[u8]>) -> usize,
     ) -> io::Result<bool> {
         let outcome = self.read_lines(cursor, budget, take);
         cursor.stamp = self.stamp();
@@ -99,23 +106,21 @@ impl Tail {
         &self,
         cursor: &mut Cursor,
         budget: &mut Budget,
-        mut take: impl FnMut(i64, Option<&[u8]>) -> usize,
+        mut take: impl FnMut(Position, Option<&[u8]>) -> usize,
     ) -> io::Result<bool> {
-        let mut source =
-            BufReader::with_capacity(BUFFER_BYTES, self.bytes_from(cursor.offset.cast_unsigned())?);
-        let mut line = Vec::new();
+        let mut lines = Lines::new(self.bytes_from(cursor.offset.cast_unsigned())?);
         // Resuming a compressed file means unpacking its start again, so only memory limits its stretch.
         while (self.compressed || budget.bytes > 0) && budget.items > 0 {
-            let Line { bytes, ended, too_long } = next_line(&mut source, &mut line)?;
-            if !ended && (too_long || !is_whole_record(&line)) {
+            let Line { content, length, ended } = lines.next()?;
+            if !ended && !content.is_some_and(is_whole_record) {
                 // Half a line is not yet a line.
                 return Ok(true);
             }
-            let kept = take(cursor.lines + 1, (!too_long).then_some(&line));
+            let kept = take(Position { line: cursor.lines + 1, offset: cursor.offset }, content);
             cursor.lines += i64::from(ended);
-            cursor.offset += bytes.cast_signed();
+            cursor.offset += length as i64;
             *budget = Budget {
-                bytes: budget.bytes.saturating_sub(bytes),
+                bytes: budget.bytes.saturating_sub(length as u64),
                 items: budget.items.saturating_sub(kept),
             };
         }
@@ -153,24 +158,4 @@ pub fn idle_at(log: Stamp) -> Time {
 /// Whether a last line that has no line break yet is nevertheless complete.
 fn is_whole_record(line: &[u8]) -> bool {
     line.ends_with(b"}") && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
-}
-
-struct Line {
-    bytes: u64,
-    /// Whether a line break follows.
-    ended: bool,
-    too_long: bool,
-}
-
-fn next_line(source: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Line> {
-    let mut bytes = 0;
-    loop {
-        line.clear();
-        let piece = source.take(MOST_LINE_BYTES).read_until(b'\n', line)? as u64;
-        bytes += piece;
-        let ended = line.ends_with(b"\n");
-        if ended || piece < MOST_LINE_BYTES {
-            return Ok(Line { bytes, ended, too_long: bytes > piece });
-        }
-    }
 }

@@ -1,6 +1,6 @@
 //! Builds turns from what a format reports. All text enters here, and is redacted here.
 
-use std::{collections::BTreeMap, mem, sync::LazyLock};
+use std::{mem, sync::LazyLock};
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use stillroom::{
 
 use super::{
     INJECTION_TAG, RECAP_HEADING,
+    recent::Recent,
     remark::{Remark, Said},
     turn::{Place, Session, Turn},
 };
@@ -79,10 +80,10 @@ pub struct Dialogue {
     open: Option<Turn>,
     next_position: u32,
     /// How often each turn id has occurred.
-    ids: BTreeMap<String, u32>,
+    ids: Recent<String, u32>,
     /// The same for prompts sent at one instant: the oldest logs give all turns the same time.
-    simultaneous: (Option<Time>, BTreeMap<String, u32>),
-    /// Absent if nobody wants them.
+    simultaneous: (Option<Time>, Recent<String, u32>),
+    /// Absent if the reader wants turns.
     pub remarks: Option<Vec<Remark>>,
     #[serde(skip)]
     open_changed: bool,
@@ -126,6 +127,11 @@ impl Dialogue {
         }
     }
 
+    /// A reader of remarks has no use for what a turn holds, and is spared decoding and redacting it.
+    pub fn wants_turns(&self) -> bool {
+        self.remarks.is_none()
+    }
+
     pub fn cwd(&self) -> Option<&str> {
         self.place.cwd.as_deref()
     }
@@ -145,7 +151,7 @@ impl Dialogue {
         }
         self.leave_turn();
         if self.simultaneous.0 != at {
-            self.simultaneous = (at, BTreeMap::new());
+            self.simultaneous = (at, Recent::default());
         }
         let signature = digest::short(format!("{:?}\0{text}", at.map(|at| at.timestamp_millis())));
         self.open = Some(Turn {
@@ -159,11 +165,11 @@ impl Dialogue {
             at,
             changed_at: at,
             place: self.place.clone(),
-            prompt: text,
+            prompt: if self.wants_turns() { text } else { String::new() },
             ..Turn::default()
         });
         self.next_position += 1;
-        self.open_changed = true;
+        self.open_changed = self.wants_turns();
     }
 
     /// Opens a turn that [`Self::withdraw_from`] may take back until it is answered.
@@ -184,7 +190,9 @@ impl Dialogue {
     }
 
     pub fn answer(&mut self, text: &str) {
-        if let Some(text) = message(text) {
+        if self.wants_turns()
+            && let Some(text) = message(text)
+        {
             self.change(|turn| {
                 (turn.answer, turn.provisional, turn.cut_short) = (Some(text), false, false)
             });
@@ -248,6 +256,9 @@ impl Dialogue {
     }
 
     fn change(&mut self, change: impl FnOnce(&mut Turn)) {
+        if !self.wants_turns() {
+            return;
+        }
         if self.session.subagent && self.open.is_none() {
             // Codex encrypts a subagent's task, so its work starts with no prompt.
             self.ask(Prompt { id: String::new(), at: self.now, text: String::new() });
@@ -288,9 +299,10 @@ pub fn message(text: &str) -> Option<String> {
 }
 
 /// `name` the first time, then `name.2`, `name.3` and so on.
-fn numbered(counts: &mut BTreeMap<String, u32>, name: String) -> String {
-    let count = counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-    if *count == 1 { name } else { format!("{name}.{count}") }
+fn numbered(counts: &mut Recent<String, u32>, name: String) -> String {
+    let count = counts.get(&name).map_or(1, |count| count + 1);
+    counts.insert(name.clone(), count);
+    if count == 1 { name } else { format!("{name}.{count}") }
 }
 
 fn push_once(list: &mut Vec<String>, item: String) {

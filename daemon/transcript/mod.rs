@@ -7,14 +7,17 @@ mod claude;
 mod codex;
 mod damage;
 mod dialogue;
+mod json;
+mod recent;
 mod remark;
 mod turn;
 
 use serde::{Deserialize, Serialize};
 
-use self::{claude::Claude, codex::Codex, dialogue::Dialogue};
+use self::{claude::Claude, codex::Codex, dialogue::Dialogue, json::parse_raw};
 pub use self::{
     dialogue::Changes,
+    recent::Recent,
     remark::{Remark, Said},
     turn::{Agent, Session, Turn, feedstock_id},
 };
@@ -58,7 +61,7 @@ impl Parser {
         Self { format, dialogue: Dialogue::new(session) }
     }
 
-    /// Has the parser keep [`Remark`]s, for the caller to take after each line.
+    /// Has the parser keep [`Remark`]s in place of turns, for the caller to take after each line.
     pub fn with_remarks(mut self) -> Self {
         self.dialogue.remarks = Some(Vec::new());
         self
@@ -77,20 +80,21 @@ impl Parser {
     pub fn read_line(&mut self, line: &[u8]) -> Result<(), BadLine> {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
-        if line.trim_ascii().is_empty() || line.starts_with(b"{") && self.read(line, line).is_ok() {
+        let sound = str::from_utf8(line).ok().filter(|text| text.starts_with('{'));
+        if line.trim_ascii().is_empty() || sound.is_some_and(|text| self.read(text, line).is_ok()) {
             return Ok(());
         }
         let mended = damage::mend(line);
         let (records, mut whole) = damage::split(&mended);
         for record in &records {
             let on_disk = if whole && records.len() == 1 { line } else { record.as_bytes() };
-            whole &= self.read(record.as_bytes(), on_disk).is_ok();
+            whole &= self.read(record, on_disk).is_ok();
         }
         whole.then_some(()).ok_or(BadLine)
     }
 
     /// A format changes nothing when it fails, so a record can be tried again once mended.
-    fn read(&mut self, record: &[u8], on_disk: &[u8]) -> serde_json::Result<()> {
+    fn read(&mut self, record: &str, on_disk: &[u8]) -> serde_json::Result<()> {
         match &mut self.format {
             Format::Claude(format) => format.read(record, on_disk, &mut self.dialogue),
             Format::Codex(format) => format.read(record, on_disk, &mut self.dialogue),
@@ -106,13 +110,6 @@ impl Parser {
     pub fn take_changes(&mut self) -> Changes {
         self.dialogue.take_changes()
     }
-}
-
-/// Parses a field that was left raw because its shape depends on its neighbours.
-fn parse_raw<'a, T: Deserialize<'a> + Default>(
-    raw: Option<&'a serde_json::value::RawValue>,
-) -> serde_json::Result<T> {
-    raw.map_or_else(|| Ok(T::default()), |raw| serde_json::from_str(raw.get()))
 }
 
 #[cfg(test)]

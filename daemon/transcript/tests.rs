@@ -211,6 +211,20 @@ mod claude {
     }
 
     #[test]
+    fn the_saved_state_stops_growing() {
+        let mut parser = Parser::new(Agent::Claude, "stem");
+        let sizes = [0..5_000, 5_000..10_000].map(|numbers| {
+            for number in numbers {
+                let prompt = user(&format!("{number:05}"), "go on").to_string();
+                parser.read_line(prompt.as_bytes()).unwrap();
+            }
+            assert!(parser.take_changes().turns.len() >= 5_000);
+            serde_json::to_string(&parser).unwrap().len()
+        });
+        assert!(sizes[1] < sizes[0] * 11 / 10, "{sizes:?}");
+    }
+
+    #[test]
     fn the_saved_state_holds_no_secret() {
         let call = json!({"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": "PASSWORD=hunter22 make"}});
         let mut parser = Parser::new(Agent::Claude, "stem");
@@ -255,6 +269,13 @@ mod codex {
         let turns = parse(Agent::Codex, &records);
         assert_eq!(said(&turns), [("Why?", Some("Because.")), ("And?", None)]);
         assert_eq!(turns[0].session.cwd.as_deref(), Some("/repo"));
+    }
+
+    #[test]
+    fn a_payload_may_come_before_its_type() {
+        let payload = json!({"message": "Why?", "type": "user_message"});
+        let turns = parse(Agent::Codex, &[json!({"payload": payload, "type": "event_msg"})]);
+        assert_eq!(said(&turns), [("Why?", None)]);
     }
 
     #[test]

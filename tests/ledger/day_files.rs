@@ -74,3 +74,17 @@ fn lines_that_are_no_rows_are_named_and_skipped() {
     assert_eq!(warnings[..3], expected);
     assert!(matches!(warnings[3..], [last] if last.ends_with(":5")), "{warnings:?}");
 }
+
+#[test]
+fn an_edit_that_a_files_stamp_does_not_show_is_found_once_the_row_is_read() {
+    let home = Home::new();
+    let row = |word| format!("{{\"time\": \"2026-03-10 08:00\", \"session\": \"{word}\"}}\n");
+    let day = home.write(format!("{ROOT}/data/ledger-2026-03-10.md"), row("old"));
+    assert_eq!(filter(&home, &["--session", "old"]).len(), 1);
+
+    let modified = day.metadata().unwrap().modified().unwrap();
+    fs::write(&day, row("new")).unwrap();
+    fs::File::open(&day).unwrap().set_modified(modified).unwrap();
+    assert_eq!(filter(&home, &["--session", "old"]).len(), 0);
+    assert_eq!(filter(&home, &["--session", "new"]).len(), 1);
+}

@@ -7,14 +7,14 @@ mod claude;
 mod codex;
 mod moment;
 
-use std::{collections::BTreeMap, path::Path};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use stillroom::time::Time;
 
 use self::{claude::ClaudeTurns, codex::CodexTurns, moment::Moment};
 use super::{row::Row, skills::Skills};
-use crate::transcript::{self, Agent, Parser};
+use crate::transcript::{self, Agent, Parser, Recent};
 
 #[derive(Serialize, Deserialize)]
 pub struct Deriver {
@@ -22,7 +22,7 @@ pub struct Deriver {
     parser: Parser,
     turns: Turns,
     /// How often each identity has occurred at its time. The oldest logs give all rows the same time.
-    repeats: BTreeMap<i64, (Time, usize)>,
+    repeats: Recent<i64, (Time, usize)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,7 +63,7 @@ impl Deriver {
             Agent::Codex => Turns::Codex(Box::default()),
         };
         let parser = Parser::new(agent, stem).with_remarks();
-        Self { parser_version: transcript::VERSION, parser, turns, repeats: BTreeMap::new() }
+        Self { parser_version: transcript::VERSION, parser, turns, repeats: Recent::default() }
     }
 
     /// Returns nothing for a state that another version of the parser saved.
@@ -92,17 +92,14 @@ impl Deriver {
                 )),
             }
         }
-        if moments.is_empty() {
-            return Vec::new();
-        }
-        // Nobody wants the parser's turns here, and they must not pile up.
-        self.parser.take_changes();
         let mut candidates = Vec::new();
         for moment in moments {
             let candidate = self.candidate(&moment, setting.path);
             let at = moment.identifying_time();
-            self.repeats.retain(|_, &mut (other, _)| other >= at);
-            self.repeats.extend(candidate.row.identity().zip(Some((at, candidate.occurrence))));
+            self.repeats.retain(|&(other, _)| other >= at);
+            if let Some(identity) = candidate.row.identity() {
+                self.repeats.insert(identity, (at, candidate.occurrence));
+            }
             candidates.push(candidate);
         }
         candidates

@@ -5,21 +5,18 @@
 mod record;
 mod speaker;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    mem,
-};
+use std::mem;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use serde_json::{Result, Value};
+use serde_json::Result;
 
 use self::{
-    record::{Answers, Attachment, Block, Message, Record, blocks},
+    record::{Answers, Attachment, Block, Record, blocks, without_foreign_message},
     speaker::{Speech, classify},
 };
 use super::{
-    OWN_RUN_MARK, Said,
+    OWN_RUN_MARK, Recent, Said,
     dialogue::{self, Command, Dialogue, Prompt},
     parse_raw,
     turn::{Session, fallback_id},
@@ -33,10 +30,10 @@ pub struct Claude {
     /// Once the model has answered in this session, the history that a fork copied is over.
     past_copied_history: bool,
     /// Prompts seen, by id and text: some versions write a stretch of records twice.
-    seen: BTreeSet<String>,
+    seen: Recent<String, ()>,
     replaying: bool,
     /// Tool calls whose results have yet to come, by id.
-    calls: BTreeMap<String, Call>,
+    calls: Recent<String, Call>,
     /// A slash command that may be built in.
     command: Option<Prompt>,
     /// Mid-turn messages known from the queue alone. Most versions go on to log an attachment.
@@ -61,9 +58,9 @@ struct Line<'a> {
 
 impl Line<'_> {
     fn prompt(&self, text: &str, dialogue: &mut Dialogue) -> Option<Prompt> {
-        let id = self.record.uuid.clone().filter(|id| !id.is_empty());
+        let id = self.record.uuid.as_deref().filter(|id| !id.is_empty());
         let at = dialogue.tick(self.record.timestamp.as_deref());
-        Prompt::new(id.unwrap_or_else(|| fallback_id(self.on_disk)), at, text)
+        Prompt::new(id.map_or_else(|| fallback_id(self.on_disk), str::to_owned), at, text)
     }
 }
 
@@ -72,8 +69,13 @@ impl Claude {
         Self { subagent_file: stem.starts_with("agent-"), ..Self::default() }
     }
 
-    pub fn read(&mut self, json: &[u8], on_disk: &[u8], dialogue: &mut Dialogue) -> Result<()> {
-        let line = Line { record: serde_json::from_slice(json)?, on_disk };
+    pub fn read(&mut self, json: &str, on_disk: &[u8], dialogue: &mut Dialogue) -> Result<()> {
+        let line = match serde_json::from_str(json) {
+            Ok(record) => Line { record, on_disk },
+            Err(error) => {
+                return self.read(&without_foreign_message(json).ok_or(error)?, on_disk, dialogue);
+            }
+        };
         let record = &line.record;
         let sidechain = record.is_sidechain == Some(true);
         if record.entrypoint.as_deref() == Some(OWN_RUN_MARK) || sidechain && !self.subagent_file {
@@ -83,7 +85,7 @@ impl Claude {
         dialogue.locate(record.cwd.as_deref(), record.git_branch.as_deref(), None);
         if sidechain {
             dialogue.session.subagent = true;
-            dialogue.session.parent.clone_from(&record.session_id);
+            dialogue.session.parent = record.session_id.as_deref().map(str::to_owned);
         } else if let Some(parent) = record.copied_from().filter(|_| !self.past_copied_history) {
             // `--fork-session` marks only the answers, so the prompts before them are taken back.
             dialogue.session.parent = Some(parent.to_owned());
@@ -112,12 +114,12 @@ impl Claude {
         if record.is_flagged_as_machine() {
             return Ok(());
         }
-        let blocks = parse_raw::<Message>(record.message)?.content.0;
-        if blocks.iter().any(|block| block.kind == "tool_result") {
-            return self.read_results(record, &blocks, dialogue);
+        let blocks = record.blocks();
+        if blocks.iter().any(|block| block.is("tool_result")) {
+            return self.read_results(record, dialogue);
         }
         self.command = None;
-        match classify(&blocks, record.origin.as_ref()) {
+        match classify(blocks, record.origin.as_ref()) {
             Speech::Person(text) if record.prompt_source.as_deref() != Some("system") => {
                 if let Some(prompt) = line.prompt(&text, dialogue) {
                     self.open_absorbed(dialogue);
@@ -135,14 +137,9 @@ impl Claude {
         Ok(())
     }
 
-    fn read_results(
-        &mut self,
-        record: &Record,
-        blocks: &[Block],
-        dialogue: &mut Dialogue,
-    ) -> Result<()> {
-        for block in blocks {
-            let Some(id) = &block.tool_use_id else { continue };
+    fn read_results(&mut self, record: &Record, dialogue: &mut Dialogue) -> Result<()> {
+        for block in record.blocks() {
+            let Some(id) = block.tool_use_id.as_deref() else { continue };
             let succeeded = block.is_error != Some(true);
             let has_answers = record.tool_use_result.is_some_and(|raw| raw.get().starts_with('{'));
             if has_answers && matches!(self.calls.get(id), Some(Call::Question)) {
@@ -171,10 +168,10 @@ impl Claude {
     }
 
     fn read_assistant(&mut self, record: &Record, dialogue: &mut Dialogue) -> Result<()> {
-        let message: Message = parse_raw(record.message)?;
-        let blocks = message.content.0;
-        let calls: Vec<_> = blocks.iter().map(call).flatten_ok().try_collect()?;
-        if message.model.as_deref() == Some("<synthetic>") {
+        let (message, blocks) = (record.message.as_ref(), record.blocks());
+        let calls: Vec<_> =
+            blocks.iter().map(|block| call(block, dialogue)).flatten_ok().try_collect()?;
+        if message.and_then(|message| message.model.as_deref()) == Some("<synthetic>") {
             // The CLI itself, reporting an API error or filling in after a killed run.
             stop(dialogue, Dialogue::cut_short);
             return Ok(());
@@ -187,14 +184,16 @@ impl Claude {
         }
         self.past_copied_history = true;
         self.open_absorbed(dialogue);
-        self.calls.extend(calls);
+        for (id, call) in calls {
+            self.calls.insert(id, call);
+        }
         let text = blocks.iter().filter_map(Block::text).join("\n");
         dialogue.answer(&text);
         dialogue.remark(|| Some(Said::Reply { text: dialogue::message(&text)?, phase: None }));
-        dialogue.remark(|| {
-            blocks.iter().any(|block| block.kind == "tool_use").then_some(Said::ToolCall)
-        });
-        if !text.is_empty() && message.stop_reason.as_deref() == Some("end_turn") {
+        dialogue
+            .remark(|| blocks.iter().any(|block| block.is("tool_use")).then_some(Said::ToolCall));
+        let stop_reason = message.and_then(|message| message.stop_reason.as_deref());
+        if !text.is_empty() && stop_reason == Some("end_turn") {
             stop(dialogue, Dialogue::finish);
         }
         Ok(())
@@ -249,18 +248,21 @@ impl Claude {
         self.replaying = false;
         let session = &dialogue.session;
         if let Some(id) =
-            record.session_id.clone().filter(|id| *id != session.id && !session.subagent)
+            record.session_id.as_deref().filter(|id| *id != session.id && !session.subagent)
         {
             // Old versions resume into a new file that starts with the earlier session's records.
             let earlier = dialogue.open_id().map(|_| session.id.clone());
-            dialogue.session =
-                Session { id, parent: earlier.or(session.parent.clone()), ..session.clone() };
+            dialogue.session = Session {
+                id: id.to_owned(),
+                parent: earlier.or(session.parent.clone()),
+                ..session.clone()
+            };
         }
         ask(prompt, dialogue);
     }
 
     fn is_new(&mut self, prompt: &Prompt) -> bool {
-        self.seen.insert(format!("{} {}", prompt.id(), prompt.gist()))
+        self.seen.insert(format!("{} {}", prompt.id(), prompt.gist()), ()).is_none()
     }
 }
 
@@ -276,24 +278,19 @@ fn stop(dialogue: &mut Dialogue, how: fn(&mut Dialogue)) {
     dialogue.remark(|| Some(Said::Stop));
 }
 
-fn call(block: &Block) -> Result<Option<(String, Call)>> {
-    // The model wrote the input, so a value of the wrong type is no fault of the log.
-    let input = |keys: [&str; 2]| -> Result<Option<String>> {
-        let input: Value = parse_raw(block.input)?;
-        Ok(keys.iter().find_map(|&key| input[key].as_str()).map(|text| redact(text).into_owned()))
-    };
-    let call = match block.name.as_deref().filter(|_| block.kind == "tool_use") {
+fn call(block: &Block, dialogue: &Dialogue) -> Result<Option<(String, Call)>> {
+    let redacted = |text: String| redact(&text).into_owned();
+    let call = match block.name.as_deref().filter(|_| block.is("tool_use")) {
         Some("Edit" | "MultiEdit" | "Write" | "NotebookEdit") => {
-            input(["file_path", "notebook_path"])?.map(Call::Edit)
+            block.input(&["file_path", "notebook_path"])?.map(redacted).map(Call::Edit)
         }
-        Some("Bash") => {
-            let input: Value = parse_raw(block.input)?;
-            input["command"].as_str().map(|command| Call::Shell(Command::new(command)))
+        Some("Bash") if dialogue.wants_turns() => {
+            block.input(&["command"])?.map(|command| Call::Shell(Command::new(&command)))
         }
         // Early versions call the name `command`.
-        Some("Skill") => input(["skill", "command"])?.map(Call::Skill),
+        Some("Skill") => block.input(&["skill", "command"])?.map(redacted).map(Call::Skill),
         Some("AskUserQuestion") => Some(Call::Question),
         _ => None,
     };
-    Ok(block.id.clone().zip(call))
+    Ok(block.id.as_deref().map(str::to_owned).zip(call))
 }

@@ -1,49 +1,50 @@
 //! The parts of Claude Code's records that we read. Tool output is skipped without being decoded.
 
-use std::{borrow::Cow, fmt};
+use std::{collections::BTreeMap, fmt};
 
+use indexmap::IndexMap;
 use serde::{
     Deserialize, Deserializer,
     de::{SeqAccess, Visitor, value::SeqAccessDeserializer},
 };
 use serde_json::value::RawValue;
 
-use crate::transcript::parse_raw;
+use crate::transcript::json::{Text, parse_raw};
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct Record<'a> {
-    #[serde(rename = "type", default, borrow)]
-    pub kind: Cow<'a, str>,
-    pub subtype: Option<String>,
-    pub uuid: Option<String>,
-    pub timestamp: Option<String>,
-    pub session_id: Option<String>,
-    pub cwd: Option<String>,
-    pub git_branch: Option<String>,
-    pub entrypoint: Option<String>,
+    #[serde(rename = "type", default)]
+    pub kind: Text<'a>,
+    pub subtype: Option<Text<'a>>,
+    pub uuid: Option<Text<'a>>,
+    pub timestamp: Option<Text<'a>>,
+    pub session_id: Option<Text<'a>>,
+    pub cwd: Option<Text<'a>>,
+    pub git_branch: Option<Text<'a>>,
+    pub entrypoint: Option<Text<'a>>,
     pub is_sidechain: Option<bool>,
     pub is_meta: Option<bool>,
     pub is_compact_summary: Option<bool>,
     pub is_visible_in_transcript_only: Option<bool>,
     pub origin: Option<Origin>,
-    pub prompt_source: Option<String>,
+    pub prompt_source: Option<Text<'a>>,
     pub forked_from: Option<Fork>,
-    pub request_session_id: Option<String>,
-    pub user_feedback: Option<String>,
-    pub tool_denial_kind: Option<String>,
-    pub reason: Option<String>,
-    #[serde(borrow)]
-    pub message: Option<&'a RawValue>,
-    #[serde(borrow)]
+    pub request_session_id: Option<Text<'a>>,
+    pub user_feedback: Option<Text<'a>>,
+    pub tool_denial_kind: Option<Text<'a>>,
+    pub reason: Option<Text<'a>>,
+    pub message: Option<Message<'a>>,
     pub attachment: Option<&'a RawValue>,
-    #[serde(borrow)]
     pub content: Option<&'a RawValue>,
-    #[serde(borrow)]
     pub tool_use_result: Option<&'a RawValue>,
 }
 
 impl Record<'_> {
+    pub fn blocks(&self) -> &[Block<'_>] {
+        self.message.as_ref().map_or(&[], |message| &message.content.0)
+    }
+
     /// Whether a flag says that the CLI wrote this `user` record.
     pub fn is_flagged_as_machine(&self) -> bool {
         [self.is_meta, self.is_compact_summary, self.is_visible_in_transcript_only]
@@ -53,9 +54,17 @@ impl Record<'_> {
     /// The session that a fork copied this record from.
     pub fn copied_from(&self) -> Option<&str> {
         let requested =
-            self.request_session_id.as_ref().filter(|&id| Some(id) != self.session_id.as_ref());
-        self.forked_from.as_ref().map(|fork| &fork.session_id).or(requested).map(String::as_str)
+            self.request_session_id.as_deref().filter(|&id| Some(id) != self.session_id.as_deref());
+        self.forked_from.as_ref().map(|fork| fork.session_id.as_str()).or(requested)
     }
+}
+
+/// Outside the dialogue, a `message` may have any shape. Returns such a record without it.
+pub fn without_foreign_message(json: &str) -> Option<String> {
+    let mut fields: IndexMap<String, &RawValue> = serde_json::from_str(json).ok()?;
+    fields.shift_remove("message")?;
+    let kind: String = parse_raw(fields.get("type").copied()).ok()?;
+    serde_json::to_string(&fields).ok().filter(|_| kind != "user" && kind != "assistant")
 }
 
 #[derive(Deserialize)]
@@ -70,11 +79,12 @@ pub struct Fork {
     pub session_id: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 pub struct Message<'a> {
-    pub model: Option<String>,
-    pub stop_reason: Option<String>,
-    #[serde(borrow, default)]
+    pub model: Option<Text<'a>>,
+    pub stop_reason: Option<Text<'a>>,
+    #[serde(default)]
     pub content: Content<'a>,
 }
 
@@ -90,21 +100,33 @@ pub struct Attachment<'a> {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 pub struct Block<'a> {
     #[serde(rename = "type", default)]
-    pub kind: String,
-    pub text: Option<String>,
-    pub id: Option<String>,
-    pub name: Option<String>,
-    pub tool_use_id: Option<String>,
+    kind: Text<'a>,
+    text: Option<Text<'a>>,
+    pub id: Option<Text<'a>>,
+    pub name: Option<Text<'a>>,
+    pub tool_use_id: Option<Text<'a>>,
     pub is_error: Option<bool>,
-    #[serde(borrow)]
-    pub input: Option<&'a RawValue>,
+    input: Option<&'a RawValue>,
 }
 
 impl Block<'_> {
+    pub fn is(&self, kind: &str) -> bool {
+        &*self.kind == kind
+    }
+
     pub fn text(&self) -> Option<&str> {
-        self.text.as_deref().filter(|text| self.kind == "text" && !text.trim().is_empty())
+        self.text.as_deref().filter(|text| self.is("text") && !text.trim().is_empty())
+    }
+
+    /// The first of these inputs of a tool call that is a string.
+    /// The model wrote them, so another shape is no fault of the log.
+    pub fn input(&self, keys: &[&str]) -> serde_json::Result<Option<String>> {
+        let inputs: BTreeMap<String, &RawValue> = parse_raw(self.input).unwrap_or_default();
+        let mut values = keys.iter().filter_map(|&key| inputs.get(key).copied());
+        parse_raw(values.find(|value| value.get().starts_with('"')))
     }
 }
 
@@ -134,7 +156,8 @@ impl<'de> Visitor<'de> for ContentVisitor {
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(vec![Block { kind: "text".to_owned(), text: Some(text.to_owned()), ..Block::default() }])
+        let (kind, text) = (Text("text".into()), Some(Text(text.to_owned().into())));
+        Ok(vec![Block { kind, text, ..Block::default() }])
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {

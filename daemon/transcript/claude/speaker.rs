@@ -46,7 +46,7 @@ pub fn classify(blocks: &[Block], origin: Option<&Origin>) -> Speech {
     let text = text.trim();
 
     if text.is_empty() {
-        let has_image = blocks.iter().any(|block| block.kind == "image");
+        let has_image = blocks.iter().any(|block| block.is("image"));
         return if has_image { Speech::Person("[Image]".to_owned()) } else { Speech::Machine };
     }
     if INTERRUPTIONS.contains(&text) {

@@ -3,13 +3,12 @@
 //! A message is stored twice, as an event and as an item that the model saw. Only events tell a
 //! person from an injection, so items count only until the first event of their kind.
 
+mod envelope;
 mod lineage;
 mod record;
 mod remarks;
 mod speaker;
 mod tools;
-
-use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
@@ -17,12 +16,13 @@ use serde_json::{Result, Value};
 use stillroom::time::Time;
 
 use self::{
+    envelope::{Envelope, Payload},
     lineage::Lineage,
-    record::{Envelope, Event, Header, Item, Part, TurnContext, joined},
+    record::{Event, Header, Item, Part, TurnContext, joined},
     tools::{Call, Patch},
 };
 use super::{
-    OWN_RUN_MARK, Said,
+    OWN_RUN_MARK, Recent, Said,
     dialogue::{Command, Dialogue, Prompt},
     parse_raw,
     turn::{FALLBACK_PREFIX, fallback_id},
@@ -49,11 +49,10 @@ pub struct Codex {
     unanswered_id: Option<String>,
     /// The first turn opened from an item whose event may still follow.
     provisional_from: Option<u32>,
-    patches: BTreeMap<String, Patch>,
+    patches: Recent<String, Patch>,
 }
 
 struct Line<'a> {
-    payload: &'a [u8],
     on_disk: &'a [u8],
     at: Option<Time>,
     ordinal: Option<u64>,
@@ -69,31 +68,24 @@ pub fn session_in_name(stem: &str) -> &str {
 }
 
 impl Codex {
-    pub fn read(&mut self, json: &[u8], on_disk: &[u8], dialogue: &mut Dialogue) -> Result<()> {
-        let envelope: Envelope = serde_json::from_slice(json)?;
-        let compaction =
-            envelope.metadata.is_some_and(|metadata| metadata.compaction_output == Some(true));
-        if self.own_run || compaction {
+    pub fn read(&mut self, json: &str, on_disk: &[u8], dialogue: &mut Dialogue) -> Result<()> {
+        let Envelope { timestamp, ordinal, is_compaction, payload } = Envelope::parse(json)?;
+        if self.own_run || is_compaction {
             return Ok(());
         }
-        let line = Line {
-            payload: envelope.payload.map_or(json, |payload| payload.get().as_bytes()),
-            on_disk,
-            at: dialogue.tick(envelope.timestamp.as_deref()),
-            ordinal: envelope.ordinal,
-        };
-        match (&*envelope.kind, envelope.payload) {
-            ("session_meta", Some(_)) | ("", None) => self.read_header(&line, dialogue),
-            ("turn_context", Some(_)) => self.read_context(&line, dialogue),
-            ("event_msg", Some(_)) => self.read_event(&line, dialogue),
-            ("response_item", Some(_)) | (_, None) => self.read_item(&line, dialogue),
-            _ => Ok(()),
+        let line = Line { on_disk, at: dialogue.tick(timestamp.as_deref()), ordinal };
+        match payload {
+            Payload::Header(header) => self.read_header(*header, &line, dialogue),
+            Payload::Context(context) => self.read_context(context, &line, dialogue),
+            Payload::Event(event) => self.read_event(event, &line, dialogue)?,
+            Payload::Item(item) => self.read_item(item, &line, dialogue)?,
+            Payload::Other => {}
         }
+        Ok(())
     }
 
-    fn read_header(&mut self, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
-        let mut header: Header = serde_json::from_slice(line.payload)?;
-        let Some(id) = header.id.take().or(header.session_id.take()) else { return Ok(()) };
+    fn read_header(&mut self, mut header: Header, line: &Line, dialogue: &mut Dialogue) {
+        let Some(id) = header.id.take().or(header.session_id.take()) else { return };
         if !self.has_header {
             self.has_header = true;
             self.own_run = header.thread_source.as_deref() == Some(OWN_RUN_MARK);
@@ -102,17 +94,15 @@ impl Codex {
             dialogue.session.parent = header.parent().map(str::to_owned);
             dialogue.session.subagent = header.is_subagent();
         } else if id != dialogue.session.id {
-            self.lineage.see_parent_header();
-            return Ok(());
+            return self.lineage.see_parent_header();
         }
         let git = header.git.unwrap_or_default();
         let remote = git.repository_url.or(git.repo_url);
         dialogue.locate(header.cwd.as_deref(), git.branch.as_deref(), remote.as_deref());
-        Ok(())
     }
 
-    fn read_context(&mut self, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
-        let TurnContext { turn_id, cwd } = serde_json::from_slice(line.payload)?;
+    fn read_context(&mut self, context: TurnContext, line: &Line, dialogue: &mut Dialogue) {
+        let TurnContext { turn_id, cwd } = context;
         if turn_id.is_some() {
             self.enter_task(turn_id.clone(), line, dialogue);
         }
@@ -122,7 +112,6 @@ impl Codex {
                 (self.waiting_id, self.unanswered_id) = (turn_id, None);
             }
         }
-        Ok(())
     }
 
     fn enter_task(&mut self, id: Option<String>, line: &Line, dialogue: &mut Dialogue) {
@@ -135,14 +124,13 @@ impl Codex {
         }
     }
 
-    fn read_event(&mut self, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
-        let mut event: Event = serde_json::from_slice(line.payload)?;
-        let mut body = line.payload;
-        if let Some(item) = event.item.filter(|_| event.kind == "item_completed") {
-            body = item.get().as_bytes();
-            event = Event { turn_id: event.turn_id, ..serde_json::from_slice(body)? };
+    fn read_event(&mut self, mut event: Event, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
+        if let Some(item) = event.item.filter(|_| &*event.kind == "item_completed") {
+            let turn_id = event.turn_id;
+            event = serde_json::from_str(item.get())?;
+            event.turn_id = turn_id;
         }
-        match event.kind.as_str() {
+        match &*event.kind {
             "task_started" => {
                 self.has_task_events = true;
                 self.enter_task(event.turn_id.clone(), line, dialogue);
@@ -155,7 +143,7 @@ impl Codex {
         if self.lineage.is_copy(line.ordinal) {
             return Ok(());
         }
-        match event.kind.as_str() {
+        match &*event.kind {
             "user_message" | "UserMessage" => self.read_prompt(&event, line, dialogue)?,
             "agent_message" | "AgentMessage" => {
                 let text = parse_raw::<String>(event.message)?
@@ -163,13 +151,15 @@ impl Codex {
                 self.has_answer_events = true;
                 self.answer(&text, event.phase.as_deref(), dialogue);
             }
-            "patch_apply_end" | "FileChange" => {
-                let changes = serde_json::from_slice(body)?;
+            "patch_apply_end" | "FileChange" if dialogue.wants_turns() => {
+                let changes = event.file_changes()?;
                 self.patches.remove(&parse_raw::<String>(event.call_id.or(event.id))?);
                 tools::edited(&changes).into_iter().for_each(|path| dialogue.edited(path));
             }
             // A `!command` is the person's, and belongs to no turn.
-            "CommandExecution" if parse_raw::<Value>(event.source)? != "user_shell" => {
+            "CommandExecution"
+                if dialogue.wants_turns() && parse_raw::<Value>(event.source)? != "user_shell" =>
+            {
                 if let Some(script) = tools::script(&parse_raw(event.command)?)
                     && !script.contains("*** Begin Patch")
                 {
@@ -179,7 +169,7 @@ impl Codex {
             "task_complete" | "turn_aborted" => {
                 (self.unanswered_id, self.provisional_from) = (None, None);
                 // An error, such as a usage limit, completes the task too.
-                if event.kind == "turn_aborted" || self.last_said_commentary {
+                if &*event.kind == "turn_aborted" || self.last_said_commentary {
                     dialogue.cut_short();
                 } else {
                     dialogue.finish();
@@ -219,10 +209,9 @@ impl Codex {
         Ok(())
     }
 
-    fn read_item(&mut self, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
-        let item: Item = serde_json::from_slice(line.payload)?;
+    fn read_item(&mut self, item: Item, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
         let copied = self.lineage.is_copy(line.ordinal);
-        let said = if dialogue.remarks.is_some() { remarks::of(&item, copied)? } else { None };
+        let said = if dialogue.wants_turns() { None } else { remarks::of(&item, copied)? };
         if !copied {
             self.apply_item(item, line, dialogue)?;
         }
@@ -231,7 +220,7 @@ impl Codex {
     }
 
     fn apply_item(&mut self, item: Item, line: &Line, dialogue: &mut Dialogue) -> Result<()> {
-        match (item.kind.as_str(), item.role.as_deref()) {
+        match (&*item.kind, item.role.as_deref()) {
             ("message", Some("user")) if !self.has_prompt_events => {
                 self.read_user_item(&item, line, dialogue)?
             }
@@ -247,6 +236,7 @@ impl Codex {
                     self.unanswered_id = None;
                 }
             }
+            _ if !dialogue.wants_turns() => {}
             ("function_call_output" | "custom_tool_call_output", _) => {
                 let call_id = item.call_id.unwrap_or_default();
                 if let Some(patch) = self.patches.get(&call_id) {
@@ -259,7 +249,11 @@ impl Codex {
             }
             _ => match tools::call(&item, dialogue.cwd())? {
                 Some(Call::Shell(command)) => dialogue.ran(command),
-                Some(Call::Patch(patch)) => self.patches.extend(item.call_id.zip(Some(patch))),
+                Some(Call::Patch(patch)) => {
+                    if let Some(id) = item.call_id {
+                        self.patches.insert(id, patch);
+                    }
+                }
                 None => {}
             },
         }

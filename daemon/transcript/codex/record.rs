@@ -1,27 +1,12 @@
 //! The parts of Codex's records that we read, across its four generations.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-/// A line. In the oldest logs there is no envelope, and the line is its own payload.
-#[derive(Deserialize)]
-pub struct Envelope<'a> {
-    #[serde(rename = "type", default, borrow)]
-    pub kind: Cow<'a, str>,
-    pub timestamp: Option<String>,
-    pub ordinal: Option<u64>,
-    pub metadata: Option<Metadata>,
-    #[serde(borrow)]
-    pub payload: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-pub struct Metadata {
-    pub compaction_output: Option<bool>,
-}
+use crate::transcript::json::{Text, parse_raw};
 
 #[derive(Deserialize)]
 pub struct Header {
@@ -66,8 +51,8 @@ pub struct TurnContext {
 /// An `event_msg`, or the item inside one. Fields whose shape varies with the type stay raw.
 #[derive(Default, Deserialize)]
 pub struct Event<'a> {
-    #[serde(rename = "type", default)]
-    pub kind: String,
+    #[serde(rename = "type", default, borrow)]
+    pub kind: Text<'a>,
     pub turn_id: Option<String>,
     pub phase: Option<String>,
     #[serde(borrow)]
@@ -88,15 +73,32 @@ pub struct Event<'a> {
     pub source: Option<&'a RawValue>,
     #[serde(borrow)]
     pub item: Option<&'a RawValue>,
+    #[serde(borrow)]
+    success: Option<&'a RawValue>,
+    #[serde(borrow)]
+    status: Option<&'a RawValue>,
+    #[serde(borrow)]
+    stdout: Option<&'a RawValue>,
+    #[serde(borrow)]
+    changes: Option<&'a RawValue>,
+}
+
+impl Event<'_> {
+    pub fn file_changes(&self) -> serde_json::Result<FileChanges> {
+        Ok(FileChanges {
+            success: parse_raw(self.success)?,
+            status: parse_raw(self.status)?,
+            stdout: parse_raw(self.stdout)?,
+            changes: parse_raw(self.changes)?,
+        })
+    }
 }
 
 /// A `patch_apply_end` event or a `FileChange` item.
-#[derive(Deserialize)]
 pub struct FileChanges {
     pub success: Option<bool>,
     pub status: Option<String>,
     pub stdout: Option<String>,
-    #[serde(default)]
     pub changes: BTreeMap<String, FileChange>,
 }
 
@@ -108,8 +110,8 @@ pub struct FileChange {
 /// A `response_item`: what the model saw or said.
 #[derive(Deserialize)]
 pub struct Item<'a> {
-    #[serde(rename = "type", default)]
-    pub kind: String,
+    #[serde(rename = "type", default, borrow)]
+    pub kind: Text<'a>,
     pub id: Option<String>,
     pub role: Option<String>,
     pub phase: Option<String>,

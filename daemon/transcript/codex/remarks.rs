@@ -12,7 +12,7 @@ use crate::transcript::{Said, dialogue, parse_raw};
 const UNCOUNTED_STARTS: [&str; 2] = ["# AGENTS.md instructions", "<skill>"];
 
 pub fn of(item: &Item, copied: bool) -> Result<Option<Said>> {
-    let from_user = match (item.kind.as_str(), item.role.as_deref()) {
+    let from_user = match (&*item.kind, item.role.as_deref()) {
         ("message", Some("user")) => true,
         ("message", Some("assistant")) => false,
         (kind, _) => return Ok((kind.ends_with("_call") && !copied).then_some(Said::ToolCall)),

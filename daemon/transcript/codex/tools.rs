@@ -28,7 +28,7 @@ pub struct Patch {
 
 /// Reads a tool call. Code mode's `exec` holds JavaScript, and is left to the events it causes.
 pub fn call(item: &Item, cwd: Option<&str>) -> Result<Option<Call>> {
-    let arguments: Value = match (item.kind.as_str(), item.name.as_deref()) {
+    let arguments: Value = match (&*item.kind, item.name.as_deref()) {
         ("custom_tool_call", Some("apply_patch")) => {
             return Ok(Some(Call::Patch(Patch::new(&parse_raw::<String>(item.input)?, cwd, None))));
         }
