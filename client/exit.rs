@@ -104,6 +104,8 @@ fn explain(status: &Status) -> String {
         "the daemon is from another release and does not know this request. \
          Install both binaries together, then run `stillroom daemon restart`."
             .into()
+    } else if status.code() == Code::OutOfRange {
+        format!("the request or its reply is too large. Send or ask for less. {}", status.message())
     } else if status.source().is_some() {
         // Only a status made on this side, by the transport, has a source.
         "lost the connection to the daemon. Run `stillroom daemon logs` to see why.".into()

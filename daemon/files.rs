@@ -1,8 +1,8 @@
 //! Finds and replaces the files that people keep. All of this blocks.
 
 use std::{
-    fs::{self, Metadata, Permissions},
-    io::{self, Write},
+    fs::{self, File, Metadata, Permissions},
+    io::{self, Read, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
@@ -11,6 +11,8 @@ use anyhow::{Context, Result, bail};
 use walkdir::WalkDir;
 
 use crate::{fault::Fault, paths::resolve_links, stamp::Stamp};
+
+const MOST_MEBIBYTES: u64 = 4;
 
 /// A Markdown file, or a subfolder that could not be listed.
 pub struct Entry<S = Stamp> {
@@ -69,6 +71,19 @@ pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
         io::Result::Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Reads a note or a page, and refuses one that no person could have written.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    if size > MOST_MEBIBYTES << 20 {
+        let reason =
+            format!("it is larger than {MOST_MEBIBYTES} MiB. Shorten it, or move it away.");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
+    }
+    let mut text = String::with_capacity(size as usize + 1);
+    file.take(MOST_MEBIBYTES << 20).read_to_string(&mut text).map(|_| text)
 }
 
 /// Takes a missing file for a result, not a failure.

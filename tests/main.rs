@@ -1,6 +1,7 @@
 //! The real binaries, end to end. All suites share one test binary, which links once.
 
 mod almanac;
+mod databases;
 mod history;
 mod hook;
 mod jobs;
@@ -8,6 +9,7 @@ mod knowledge;
 mod layers;
 mod ledger;
 mod lifecycle;
+mod limits;
 mod recall;
 mod setup;
 mod support;

@@ -144,6 +144,7 @@ async fn serve(
         path = tenancy::removal_of(&footing) => {
             tracing::warn!("{} was removed, so the next command must start afresh", path.display());
         }
+        corruption = store.corruption() => ended.push(Ok(Err(corruption))),
         first = tasks.join_next() => ended.extend(first),
     }
     stop.cancel();

@@ -1,11 +1,14 @@
 //! `stillroom.v1.Daemon`.
 
+use std::time::Duration;
+
 use chrono::Utc;
 use itertools::Itertools;
 use stillroom::{
     time::to_wire,
     v1::{self, daemon_server::Daemon, sync_response::Event},
 };
+use tokio::time::timeout;
 use tonic::{Request, Response, Result, Status};
 
 use super::{Api, convert, status, streaming::JobStream};
@@ -21,11 +24,16 @@ use crate::{
     },
 };
 
+/// How long a greeting waits for a check of the databases.
+const VERDICT: Duration = Duration::from_secs(3);
+
 #[tonic::async_trait]
 impl Daemon for Api {
     type SyncStream = JobStream<v1::SyncResponse>;
 
     async fn hello(&self, _: Request<v1::HelloRequest>) -> Result<Response<v1::HelloResponse>> {
+        // A command that follows an error about corruption should meet the next daemon.
+        let _ = timeout(VERDICT, self.store.checked()).await;
         if let Some(path) = self.footing.lost() {
             self.stop.cancel();
             return Err(Status::unavailable(format!(
@@ -142,6 +150,7 @@ impl Api {
         let ((sessions, turns), damage) =
             tokio::try_join!(sessions::totals(&self.store), logs::damage(&self.store))?;
         let warnings = [
+            self.store.warnings(),
             self.config.warnings(),
             self.ingest.warnings(),
             Vec::from_iter(self.vectors.warning()),

@@ -33,7 +33,7 @@ use crate::{
     ledger::Ledger,
     search::vectors::Vectors,
     stamp::Pinned,
-    store::Store,
+    store::{Store, soundness},
 };
 
 /// How long after the start a query waits for the first reconcile pass. A small history is then
@@ -86,6 +86,11 @@ fn status(error: impl Into<anyhow::Error>) -> Status {
         Some(Fault::Precondition(_)) => Status::failed_precondition(message),
         None => {
             tracing::error!("{message}");
+            if soundness::suspect(&message) {
+                return Status::unavailable(format!(
+                    "{message}. A corrupt database is now set aside and rebuilt. Run the command again."
+                ));
+            }
             Status::internal(message)
         }
     }

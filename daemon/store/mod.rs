@@ -16,6 +16,7 @@ pub mod pages;
 pub mod parked;
 pub mod schedules;
 pub mod sessions;
+pub mod soundness;
 pub mod spend;
 pub mod stages;
 pub mod stops;
@@ -25,15 +26,19 @@ pub mod vectors;
 pub mod work;
 pub mod yields;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use sqlx::{
     Sqlite, SqlitePool,
-    migrate::{MigrateError, Migrator},
+    migrate::Migrator,
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 use stillroom::{places::open_private, time::Time};
+use tokio::sync::Mutex;
 
 use crate::fault::Fault;
 
@@ -42,6 +47,11 @@ pub type Transaction = sqlx::Transaction<'static, Sqlite>;
 const INDEX_FILE: &str = "index.sqlite";
 const DURABLE_FILE: &str = "durable.sqlite";
 const READERS: u32 = 4;
+/// Negative means KiB. It is never given back, and the system caches the file anyway.
+const READER_CACHE: &str = "-512";
+
+static INDEX_MIGRATIONS: Migrator = sqlx::migrate!("daemon/store/migrations/index");
+static DURABLE_MIGRATIONS: Migrator = sqlx::migrate!("daemon/store/migrations/durable");
 
 /// A cheap handle on both databases.
 #[derive(Clone)]
@@ -51,23 +61,29 @@ pub struct Store {
     writer: SqlitePool,
     readers: SqlitePool,
     durable: SqlitePool,
+    /// Held while the databases are checked for corruption.
+    checking: Arc<Mutex<()>>,
 }
 
 impl Store {
     pub async fn open(folder: &Path) -> Result<Self> {
         let (index, durable) = (folder.join(INDEX_FILE), folder.join(DURABLE_FILE));
-        let migrations = sqlx::migrate!("daemon/store/migrations/index");
-        let writer =
-            migrated(&index, SqliteSynchronous::Normal, migrations).await.with_context(|| {
+        soundness::vet(folder, [(&index, &INDEX_MIGRATIONS), (&durable, &DURABLE_MIGRATIONS)])
+            .await?;
+        let writer = migrated(&index, SqliteSynchronous::Normal, &INDEX_MIGRATIONS)
+            .await
+            .with_context(|| {
                 format!("cannot open {}, which is safe to delete: it is rebuilt", index.display())
             })?;
-        let migrations = sqlx::migrate!("daemon/store/migrations/durable");
-        let durable = migrated(&durable, SqliteSynchronous::Full, migrations)
+        let durable = migrated(&durable, SqliteSynchronous::Full, &DURABLE_MIGRATIONS)
             .await
             .with_context(|| format!("cannot open {}", durable.display()))?;
-        let reading = SqliteConnectOptions::new().filename(&index).read_only(true);
+        let reading = SqliteConnectOptions::new()
+            .filename(&index)
+            .read_only(true)
+            .pragma("cache_size", READER_CACHE);
         let readers = pool(READERS).connect_with(reading).await?;
-        Ok(Self { folder: folder.to_owned(), writer, readers, durable })
+        Ok(Self { folder: folder.to_owned(), writer, readers, durable, checking: Arc::default() })
     }
 
     /// The private state folder.
@@ -93,13 +109,16 @@ impl Store {
         for pool in [&self.readers, &self.writer, &self.durable] {
             pool.close().await;
         }
+        if let Err(error) = self.seal() {
+            tracing::warn!("the next start must check the databases: {error}");
+        }
     }
 }
 
 async fn migrated(
     path: &Path,
     safety: SqliteSynchronous,
-    migrations: Migrator,
+    migrations: &Migrator,
 ) -> Result<SqlitePool> {
     // SQLite gives its side files the mode of this one.
     open_private(path)?;
@@ -107,12 +126,11 @@ async fn migrated(
         .filename(path)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(safety)
+        // A statement's own journal would otherwise spill into a temporary file.
+        .pragma("temp_store", "MEMORY")
         .pragma("journal_size_limit", "8388608");
     let pool = pool(1).connect_with(options).await?;
-    migrations.run(&pool).await.map_err(|error| match error {
-        MigrateError::VersionMissing(_) => anyhow!("a newer stillroom wrote it. Upgrade this one."),
-        error => error.into(),
-    })?;
+    migrations.run(&pool).await?;
     Ok(pool)
 }
 
@@ -179,17 +197,5 @@ mod tests {
         let version: String =
             sqlx::query_scalar("SELECT sqlite_version()").fetch_one(store.reader()).await.unwrap();
         assert!(semver::Version::parse(&version).unwrap() > semver::Version::new(3, 51, 2));
-    }
-
-    #[tokio::test]
-    async fn a_database_from_a_newer_version_is_refused() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).await.unwrap();
-        let future =
-            "INSERT INTO _sqlx_migrations VALUES (9999, 'future', CURRENT_TIMESTAMP, 1, x'', 0)";
-        sqlx::query(future).execute(&store.durable).await.unwrap();
-        store.close().await;
-        let error = Store::open(folder.path()).await.err().unwrap();
-        assert!(format!("{error:#}").contains("a newer stillroom"));
     }
 }

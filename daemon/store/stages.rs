@@ -3,7 +3,7 @@
 use chrono::Utc;
 use stillroom::time::Time;
 
-use super::{Nanos, Store, nanos};
+use super::{Nanos, Store, nanos, soundness};
 use crate::redact::redact;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
@@ -49,6 +49,7 @@ pub async fn record(store: &Store, stage: Stage, error: Option<&str>) {
     let error = error.map(redact);
     if let Some(error) = &error {
         tracing::warn!("{} failed: {error}", stage.name());
+        soundness::suspect(error);
     }
     let saved = sqlx::query(
         "INSERT INTO stages VALUES (?1, iif(?2 IS NULL, ?3, NULL), ?2, iif(?2 IS NULL, NULL, ?3))
@@ -58,6 +59,7 @@ pub async fn record(store: &Store, stage: Stage, error: Option<&str>) {
     let saved = saved.bind(stage).bind(error.as_deref()).bind(nanos(Utc::now()));
     if let Err(error) = saved.execute(&store.writer).await {
         tracing::warn!("cannot record the state of {}: {error}", stage.name());
+        soundness::suspect(&error.to_string());
     }
 }
 

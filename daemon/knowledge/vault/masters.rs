@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use super::{Edit, Vault, copies, if_found, scan, stem};
 use crate::{
     fault::Warning,
+    files,
     knowledge::note::{ClaimType, Parse, Subject, Template},
 };
 
@@ -84,7 +85,7 @@ impl Vault {
         self.blocking(move |vault| {
             let read = |name| {
                 let path = vault.master_folder("writing").join(format!("{name}.md"));
-                let text = if_found(fs::read_to_string(&path));
+                let text = if_found(files::read_text(&path));
                 text.with_context(|| format!("cannot read {}", path.display())).transpose()
             };
             ["common", kind].into_iter().filter_map(read).collect()

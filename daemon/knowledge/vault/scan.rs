@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    fs,
     path::{Path, PathBuf},
 };
 
@@ -95,7 +94,7 @@ fn compare<N: Parse>(entries: Vec<Entry>, known: Vec<NoteRow>) -> Changes<N> {
 /// Reads one note. Its row's id is the file's stem, until the caller knows better.
 pub fn load<N: Parse>(Entry { path, stamp }: Entry) -> (NoteRow, Option<N>) {
     let id = stem(&path);
-    let (stamp, note) = match stamp.and_then(|stamp| Ok((stamp, fs::read_to_string(&path)?))) {
+    let (stamp, note) = match stamp.and_then(|stamp| Ok((stamp, files::read_text(&path)?))) {
         Ok((stamp, _)) if copies::is_marked(&id) => (stamp, Err(anyhow!(copies::IGNORED))),
         Ok((stamp, text)) => (stamp, N::parse(&id, &text)),
         // A change of permissions leaves a stamp as it was. Without one, the file is tried again.

@@ -1,0 +1,173 @@
+//! Tells a sound database from a corrupt or a newer one, without writing to it.
+//!
+//! A full check reads the whole file. So it runs only at the start, on files that are not as a
+//! daemon left them, and after SQLite has called one malformed.
+
+use std::{
+    ffi::OsString,
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use chrono::Utc;
+use sqlx::{
+    ConnectOptions, Connection, SqliteConnection, migrate::Migrator, sqlite::SqliteConnectOptions,
+};
+use stillroom::places::open_private;
+use tokio::sync::Notify;
+
+use super::{DURABLE_FILE, INDEX_FILE, Store};
+use crate::{fault::Warning, stamp::Stamp};
+
+/// Holds the databases' stamps as of the last orderly exit.
+const SEAL_FILE: &str = "databases.seal";
+const SET_ASIDE_MARK: &str = ".corrupt-";
+
+/// A client waits for the start. Damage that a check has no time for is found once it is touched.
+const CHECK_AT_START: Duration = Duration::from_secs(5);
+/// Spaces out checks that find nothing.
+const PAUSE: Duration = Duration::from_secs(60);
+
+/// SQLite's primary result codes.
+const ERROR: i32 = 1;
+const CORRUPT: i32 = 11;
+const NOTADB: i32 = 26;
+
+static SUSPICION: Notify = Notify::const_new();
+
+/// Has the databases checked if an error's text speaks of corruption, and says whether it does.
+/// By the time that an error is reported, its text is often all that is left of it.
+pub fn suspect(error: &str) -> bool {
+    let codes = error.split("(code: ").skip(1);
+    let mut codes = codes.filter_map(|rest| rest.split_once(')')?.0.parse::<i32>().ok());
+    let is_corrupt = codes.any(|code| matches!(code & 0xff, CORRUPT | NOTADB));
+    if is_corrupt {
+        SUSPICION.notify_one();
+    }
+    is_corrupt
+}
+
+/// Refuses a newer version's databases, and then sets corrupt ones aside, to be made anew.
+pub(super) async fn vet(folder: &Path, databases: [(&Path, &Migrator); 2]) -> Result<()> {
+    let is_sealed = fs::read_to_string(folder.join(SEAL_FILE)).ok() == Some(stamps(folder));
+    let mut doubtful = Vec::new();
+    for (path, migrations) in databases.into_iter().filter(|(path, _)| path.exists()) {
+        let applied = applied_migrations(path).await;
+        ensure!(
+            applied.iter().flatten().all(|&version| migrations.version_exists(version)),
+            "a newer stillroom wrote {}, so it is left untouched. Upgrade this one.",
+            path.display()
+        );
+        doubtful.extend((applied.is_err() || !is_sealed).then_some(path));
+    }
+    for path in doubtful {
+        if let Some(damage) = damage(path, Some(Instant::now() + CHECK_AT_START)).await {
+            set_aside(path, &damage)?;
+        }
+    }
+    Ok(())
+}
+
+impl Store {
+    /// Returns once a database has proved corrupt and is set aside. The daemon must then exit.
+    pub async fn corruption(&self) -> anyhow::Error {
+        loop {
+            SUSPICION.notified().await;
+            let checking = self.checking.lock().await;
+            for path in self.files() {
+                if let Some(damage) = damage(&path, None).await {
+                    let done =
+                        || anyhow!("{} was corrupt. The next start rebuilds it.", path.display());
+                    return set_aside(&path, &damage).err().unwrap_or_else(done);
+                }
+            }
+            drop(checking);
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+
+    /// Returns once no check is under way.
+    pub async fn checked(&self) {
+        drop(self.checking.lock().await);
+    }
+
+    /// One for each corrupt database that was set aside, until its owner deletes it.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let warning = |entry: fs::DirEntry| {
+            let name = entry.file_name().into_string().ok().filter(|it| !it.ends_with("-wal"))?;
+            let outcome = match name.split_once(SET_ASIDE_MARK)?.0 {
+                INDEX_FILE => "The index is rebuilt from the logs and the vault.",
+                _ => {
+                    "A new one was begun, without its spend, jobs, archive and list of what was \
+                     forgotten. Run any `stillroom forget` again."
+                }
+            };
+            let reason = format!(
+                "this database was corrupt, and was set aside. {outcome} Delete this file."
+            );
+            Some(Warning::new(entry.path(), reason))
+        };
+        fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(warning).collect()
+    }
+
+    /// Spares the next start its check. The databases must be closed.
+    pub(super) fn seal(&self) -> io::Result<()> {
+        let mut seal = open_private(&self.folder.join(SEAL_FILE))?;
+        seal.set_len(0)?;
+        seal.write_all(stamps(&self.folder).as_bytes())
+    }
+}
+
+fn stamps(folder: &Path) -> String {
+    format!("{:?}\n", [INDEX_FILE, DURABLE_FILE].map(|name| Stamp::read(&folder.join(name)).ok()))
+}
+
+async fn applied_migrations(path: &Path) -> sqlx::Result<Vec<i64>> {
+    let mut db = inspect(path).await?;
+    let applied =
+        sqlx::query_scalar("SELECT version FROM _sqlx_migrations").fetch_all(&mut db).await;
+    db.close().await.and(applied)
+}
+
+/// The first thing wrong with a file. A full disk or a missing permission says nothing about that.
+async fn damage(path: &Path, deadline: Option<Instant>) -> Option<String> {
+    let check = async {
+        let mut db = inspect(path).await?;
+        if let Some(deadline) = deadline {
+            db.lock_handle().await?.set_progress_handler(10_000, move || Instant::now() < deadline);
+        }
+        let verdict =
+            sqlx::query_scalar::<_, Vec<u8>>("PRAGMA integrity_check(1)").fetch_one(&mut db).await;
+        db.close().await.and(verdict)
+    };
+    match check.await {
+        Ok(verdict) => (verdict != b"ok").then(|| String::from_utf8_lossy(&verdict).into_owned()),
+        Err(error) => {
+            let code: i32 = error.as_database_error()?.code()?.parse().ok()?;
+            matches!(code & 0xff, ERROR | CORRUPT | NOTADB).then(|| error.to_string())
+        }
+    }
+}
+
+async fn inspect(path: &Path) -> sqlx::Result<SqliteConnection> {
+    // Even a reader would leave side files behind, where there are none yet.
+    let is_at_rest = !with_suffix(path, "-wal").exists();
+    SqliteConnectOptions::new().filename(path).read_only(true).immutable(is_at_rest).connect().await
+}
+
+fn set_aside(path: &Path, damage: &str) -> Result<()> {
+    let aside =
+        with_suffix(path, &format!("{SET_ASIDE_MARK}{}", Utc::now().format("%Y%m%dT%H%M%S%3fZ")));
+    tracing::error!("{} is corrupt, and becomes {}: {damage}", path.display(), aside.display());
+    // The write-ahead log goes along, for whoever tries a rescue. There may be none.
+    let _ = fs::rename(with_suffix(path, "-wal"), with_suffix(&aside, "-wal"));
+    fs::rename(path, &aside)
+        .with_context(|| format!("cannot set aside the corrupt {}", path.display()))
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    OsString::from_iter([path.as_os_str(), suffix.as_ref()]).into()
+}

@@ -1,0 +1,115 @@
+//! Databases that are corrupt, or from a newer version.
+
+use std::{
+    collections::BTreeSet,
+    fs::{self, OpenOptions},
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+use sqlx::{ConnectOptions, Connection, sqlite::SqliteConnectOptions};
+
+use crate::support::Home;
+
+const PAGE: usize = 4096;
+
+/// Holds one turn, its two ledger rows and one job, and has no daemon running.
+fn used_home() -> Home {
+    let home = Home::new();
+    home.codex_log("/repo").turn("Add a retry", "Added.");
+    home.json(&["sync"]);
+    home.json(&["daemon", "stop"]);
+    home
+}
+
+fn set_aside(report: &Value) -> Vec<PathBuf> {
+    let warnings = report["warnings"].as_array().unwrap().iter();
+    let corrupt = warnings.filter(|it| it["reason"].as_str().unwrap().contains("corrupt"));
+    corrupt.map(|it| it["path"].as_str().unwrap().into()).collect()
+}
+
+async fn open(path: &Path) -> sqlx::SqliteConnection {
+    SqliteConnectOptions::new().filename(path).connect().await.unwrap()
+}
+
+async fn count(path: &Path, query: &'static str) -> usize {
+    let mut db = open(path).await;
+    let count: u32 = sqlx::query_scalar(query).fetch_one(&mut db).await.unwrap();
+    db.close().await.unwrap();
+    count as usize
+}
+
+#[tokio::test]
+async fn a_corrupt_index_is_set_aside_and_rebuilt_and_the_rest_outlives_it() {
+    let header: fn(&mut Vec<u8>) = |bytes| bytes[..100].fill(b'x');
+    let middle: fn(&mut Vec<u8>) = |bytes| bytes[5 * PAGE..7 * PAGE].fill(b'x');
+    let end: fn(&mut Vec<u8>) = |bytes| bytes.truncate(bytes.len() / 2);
+    for damage in [header, middle, end] {
+        let home = used_home();
+        let index = home.state().join("index.sqlite");
+        let mut bytes = fs::read(&index).unwrap();
+        damage(&mut bytes);
+        fs::write(&index, &bytes).unwrap();
+
+        let report = home.json(&["sync"]);
+        assert_eq!((&report["turns"], &report["entries_appended"]), (&1.into(), &0.into()));
+        let [aside] = &set_aside(&report)[..] else { panic!("{report}") };
+        assert!(fs::read(aside).unwrap() == bytes);
+        let syncs = "SELECT count(*) FROM jobs WHERE origin = 'command'";
+        assert_eq!(count(&home.state().join("durable.sqlite"), syncs).await, 2);
+
+        fs::remove_file(aside).unwrap();
+        assert_eq!(set_aside(&home.json(&["status"])), [] as [PathBuf; 0]);
+    }
+}
+
+#[test]
+fn a_corrupt_durable_database_is_reported_with_what_it_held() {
+    let home = used_home();
+    fs::write(home.state().join("durable.sqlite"), "no database".repeat(1_000)).unwrap();
+    let report = home.json(&["sync"]);
+    assert_eq!((set_aside(&report).len(), &report["turns"]), (1, &1.into()));
+    assert!(report["warnings"].to_string().contains("forget"), "{report}");
+}
+
+#[tokio::test]
+async fn corruption_that_only_a_query_meets_is_repaired_for_the_next_command() {
+    let home = used_home();
+    let index = home.state().join("index.sqlite");
+    let modified = index.metadata().unwrap().modified().unwrap();
+    let root = "SELECT rootpage FROM sqlite_schema WHERE name = 'turns_text_data'";
+    let page = count(&index, root).await - 1;
+    // A failing disk changes no file's time.
+    let file = OpenOptions::new().write(true).open(&index).unwrap();
+    file.write_all_at(&[b'x'; PAGE], (page * PAGE) as u64).unwrap();
+    file.set_modified(modified).unwrap();
+
+    home.json(&["daemon", "start"]);
+    assert!(home.fails(&["feedstock", "retry"]).contains("Run the command again"));
+    assert_eq!(set_aside(&home.json(&["sync"])).len(), 1);
+    assert_eq!(home.json(&["feedstock", "retry"])["total"], 1);
+}
+
+#[tokio::test]
+async fn a_newer_database_is_refused_and_nothing_is_touched() {
+    for [newer, other] in [["index.sqlite", "durable.sqlite"], ["durable.sqlite", "index.sqlite"]] {
+        let home = used_home();
+        let mut db = open(&home.state().join(newer)).await;
+        let future = "INSERT INTO _sqlx_migrations VALUES (9999, 'future', '', 1, x'', 0)";
+        sqlx::query(future).execute(&mut db).await.unwrap();
+        db.close().await.unwrap();
+        // Even this is for the newer version to judge.
+        fs::write(home.state().join(other), "another format".repeat(1_000)).unwrap();
+        let databases = || {
+            let paths = fs::read_dir(home.state()).unwrap().map(|entry| entry.unwrap().path());
+            let paths = paths.filter(|path| path.to_string_lossy().contains(".sqlite"));
+            paths.map(|path| (fs::read(&path).unwrap(), path)).collect::<BTreeSet<_>>()
+        };
+
+        let before = databases();
+        let error = home.fails(&["sync"]);
+        assert!(error.contains("a newer stillroom") && error.contains(newer), "{error}");
+        assert!(databases() == before);
+    }
+}
