@@ -99,6 +99,11 @@ pub fn on_almanac_usage(usage: &clap::Error) -> ExitCode {
     if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
 
+/// Only a status made on this side, by the transport, has a source.
+pub fn is_disconnection(status: &Status) -> bool {
+    status.source().is_some()
+}
+
 fn explain(status: &Status) -> String {
     if status.code() == Code::Unimplemented {
         "the daemon is from another release and does not know this request. \
@@ -106,8 +111,7 @@ fn explain(status: &Status) -> String {
             .into()
     } else if status.code() == Code::OutOfRange {
         format!("the request or its reply is too large. Send or ask for less. {}", status.message())
-    } else if status.source().is_some() {
-        // Only a status made on this side, by the transport, has a source.
+    } else if is_disconnection(status) {
         "lost the connection to the daemon. Run `stillroom daemon logs` to see why.".into()
     } else {
         status.message().into()

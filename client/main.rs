@@ -10,6 +10,7 @@ mod connection;
 mod exit;
 mod hook;
 mod output;
+mod review;
 mod setup;
 
 use std::{env, ffi::OsString, io, process::ExitCode};

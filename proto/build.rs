@@ -2,8 +2,18 @@
 
 use std::{env, error::Error, fs, path::PathBuf};
 
-const FILES: &[&str] =
-    &["almanac", "common", "daemon", "history", "jobs", "knowledge", "ledger", "recall", "vault"];
+const FILES: &[&str] = &[
+    "almanac",
+    "common",
+    "daemon",
+    "history",
+    "jobs",
+    "knowledge",
+    "ledger",
+    "recall",
+    "review",
+    "vault",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto/stillroom");

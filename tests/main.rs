@@ -11,6 +11,7 @@ mod ledger;
 mod lifecycle;
 mod limits;
 mod recall;
+mod review;
 mod setup;
 mod support;
 mod vectors;

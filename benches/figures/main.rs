@@ -7,6 +7,7 @@ mod cost;
 mod ingest;
 mod installation;
 mod ledger;
+mod review;
 mod wiki;
 
 use std::time::{Duration, Instant};
@@ -21,6 +22,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("hooks", ingest::hooks),
     ("ledger", ledger::filter),
     ("wiki", wiki::search),
+    ("review", review::queue),
     ("cost", cost::draw),
 ];
 

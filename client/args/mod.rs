@@ -94,6 +94,9 @@ pub enum Command {
     /// Add a claim in your own words, to be approved like any other
     #[command(after_help = "Example: stillroom remember 'Uploads are retried only twice'")]
     Remember(vault::Remember),
+    /// Go through the claims that wait for approval; without a terminal, list them
+    #[command(after_help = "Example:\n  stillroom review    then a approves, r rejects, ? helps")]
+    Review,
     /// Approve claims, so that they can reach an agent
     #[command(after_help = "Example: stillroom approve kn-1a2b3c4d")]
     Approve(ClaimIds),

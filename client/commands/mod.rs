@@ -14,6 +14,7 @@ mod pipeline;
 mod query;
 mod queue;
 mod recall;
+mod review;
 mod setup;
 mod vault;
 
@@ -106,6 +107,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             knowledge::show(client, claims.ids).await
         }
         Command::Knowledge(args) => knowledge::search(client, args).await,
+        Command::Review => review::run(client).await,
         Command::Approve(claims) => knowledge::review(client, claims.ids, Verdict::Approve).await,
         Command::Reject(claims) => knowledge::review(client, claims.ids, Verdict::Reject).await,
         Command::Context(args) => knowledge::context(client, args).await,

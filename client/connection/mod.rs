@@ -17,7 +17,8 @@ use stillroom::{
     v1::{
         HelloRequest, HelloResponse, almanac_client::AlmanacClient, daemon_client::DaemonClient,
         history_client::HistoryClient, jobs_client::JobsClient, knowledge_client::KnowledgeClient,
-        ledger_client::LedgerClient, recall_client::RecallClient, vault_client::VaultClient,
+        ledger_client::LedgerClient, recall_client::RecallClient, review_client::ReviewClient,
+        vault_client::VaultClient,
     },
 };
 use tokio::time::timeout;
@@ -135,6 +136,10 @@ impl Connection {
 
     pub fn vault(&self) -> VaultClient<Channel> {
         VaultClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
+    }
+
+    pub fn review(&self) -> ReviewClient<Channel> {
+        ReviewClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
     }
 
     pub fn ledger(&self) -> LedgerClient<Channel> {

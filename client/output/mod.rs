@@ -16,6 +16,7 @@ mod json;
 pub mod ledger;
 mod page;
 pub mod progress;
+mod queue;
 pub mod raw;
 pub mod recap;
 pub mod results;
@@ -26,7 +27,7 @@ pub mod sources;
 pub mod stderr;
 pub mod turns;
 mod why;
-mod words;
+pub mod words;
 
 use std::{
     borrow::Cow,
@@ -38,6 +39,7 @@ use serde_json::Value;
 use stillroom::{spaced_json, v1::Warning};
 
 use self::page::Page;
+pub use self::page::neutralise;
 
 /// A command's result, in both of its forms.
 pub trait Report {

@@ -8,12 +8,13 @@ use std::{
 use itertools::Itertools;
 
 use super::{
-    footprint::{Entry, Sample},
+    footprint::{self, Entry, Sample},
     note::Subject,
     subject::Location,
 };
 use crate::{git, paths::normalize};
 
+const LIST_HEADING: &str = " Files edited:";
 const MOST_FILES: usize = 20;
 /// A larger file is data or generated, and only its existence counts.
 pub const LARGEST_FILE: u64 = 512 << 10;
@@ -41,16 +42,33 @@ impl File {
 /// Those under `top` are named relative to it.
 pub fn files_edited(files: &[String], top: Option<&Path>) -> String {
     let entry = |file: &String| {
-        let sample = match File::read(file.as_ref(), LARGEST_FILE) {
-            File::Gone => None,
-            File::Unread => Some(Sample::default()),
-            File::Read(content) => Some(Sample::of(&content)),
-        };
+        let sample = sample(file.as_ref());
         let relative = top.and_then(|top| Path::new(file).strip_prefix(top).ok()?.to_str());
         Entry { path: relative.unwrap_or(file).to_owned(), sample }
     };
     let list = files.iter().take(MOST_FILES).map(entry).join("\n");
-    if list.is_empty() { list } else { format!(" Files edited:\n\n{list}") }
+    if list.is_empty() { list } else { format!("{LIST_HEADING}\n\n{list}") }
+}
+
+/// An Evidence section whose files are sampled as they are now. Those that are gone are left out.
+pub fn resample(evidence: &str, top: &Path) -> String {
+    let renewed = |line: &str| {
+        let listed = footprint::entries(line).pop().and_then(|it| Some((locate(top, &it)?, it)));
+        let Some((file, Entry { path, .. })) = listed else { return Some(line.to_owned()) };
+        sample(&file).map(|sample| Entry { path, sample: Some(sample) }.to_string())
+    };
+    let evidence = evidence.lines().filter_map(renewed).join("\n");
+    let lists_none = footprint::entries(&evidence).is_empty();
+    let evidence = if lists_none { evidence.replace(LIST_HEADING, "") } else { evidence };
+    evidence.trim_end().to_owned()
+}
+
+fn sample(file: &Path) -> Option<Sample> {
+    match File::read(file, LARGEST_FILE) {
+        File::Gone => None,
+        File::Unread => Some(Sample::default()),
+        File::Read(content) => Some(Sample::of(&content)),
+    }
 }
 
 /// The top of a subject's working copy: the caller's, or else the first that an alias names.

@@ -20,7 +20,7 @@ mod note;
 mod query;
 mod remember;
 mod request;
-mod review;
+pub mod review;
 mod run;
 mod shelf;
 mod split;
@@ -45,6 +45,7 @@ pub use self::{
     shelf::{Shelf, Slot},
     staleness::StaleFile,
     upkeep::Standing,
+    vault::Change,
 };
 use self::{index::Index, vault::Vault};
 use crate::{config::ConfigFile, store::Store};
@@ -69,7 +70,6 @@ impl Knowledge {
 
     /// A counter that rises when a claim, document or master may have changed. The index catches
     /// up with the next query.
-    #[expect(dead_code, reason = "review follows it")]
     pub fn generation(&self) -> tokio::sync::watch::Receiver<u64> {
         self.index.generation()
     }

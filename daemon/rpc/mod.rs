@@ -10,6 +10,7 @@ mod jobs;
 mod knowledge;
 mod ledger;
 mod recall;
+mod review;
 mod server;
 mod streaming;
 mod vault;

@@ -6,7 +6,8 @@ use anyhow::Result;
 use stillroom::v1::{
     self, almanac_server::AlmanacServer, daemon_server::DaemonServer,
     history_server::HistoryServer, jobs_server::JobsServer, knowledge_server::KnowledgeServer,
-    ledger_server::LedgerServer, recall_server::RecallServer, vault_server::VaultServer,
+    ledger_server::LedgerServer, recall_server::RecallServer, review_server::ReviewServer,
+    vault_server::VaultServer,
 };
 use tokio::net::{UnixListener, UnixStream};
 use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
@@ -17,6 +18,9 @@ use super::Api;
 /// How long open requests get to finish once the daemon is told to stop.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// Undoing a decision on thousands of claims passes tonic's default of 4 MiB.
+const LARGEST_RECEIPT: usize = 512 << 20;
+
 pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
     let (health, health_service) = tonic_health::server::health_reporter();
     health.set_serving::<AlmanacServer<Api>>().await;
@@ -26,6 +30,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
     health.set_serving::<KnowledgeServer<Api>>().await;
     health.set_serving::<LedgerServer<Api>>().await;
     health.set_serving::<RecallServer<Api>>().await;
+    health.set_serving::<ReviewServer<Api>>().await;
     health.set_serving::<VaultServer<Api>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()
@@ -43,6 +48,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
         .add_service(HistoryServer::new(api.clone()))
         .add_service(JobsServer::new(api.clone()))
         .add_service(KnowledgeServer::new(api.clone()))
+        .add_service(ReviewServer::new(api.clone()).max_decoding_message_size(LARGEST_RECEIPT))
         .add_service(VaultServer::new(api.clone()))
         .add_service(LedgerServer::new(api.clone()))
         .add_service(RecallServer::new(api))

@@ -58,7 +58,7 @@ impl Edit {
         Self::new(path, |_| Ok(Some(text)))
     }
 
-    fn new(
+    pub(super) fn new(
         path: PathBuf,
         rewrite: impl FnOnce(Option<&str>) -> Result<Option<String>> + Send + 'static,
     ) -> Self {

@@ -4,6 +4,7 @@ pub mod copies;
 mod edit;
 mod journal;
 mod masters;
+mod receipt;
 pub mod scan;
 
 use std::{
@@ -20,6 +21,7 @@ use tokio::task::spawn_blocking;
 pub use self::{
     edit::Edit,
     masters::{BrokenSubject, Masters},
+    receipt::Change,
 };
 use super::note::Template;
 use crate::{

@@ -1,5 +1,10 @@
 //! A person's verdict on claims, recorded as if they had edited the notes themselves.
 
+mod decision;
+mod dossier;
+mod queue;
+mod quotes;
+
 use std::iter;
 
 use anyhow::Result;
@@ -7,6 +12,12 @@ use chrono::Utc;
 use itertools::Itertools;
 use stillroom::time::Time;
 
+pub use self::{
+    decision::{Decision, Shown},
+    dossier::{Dossier, Source},
+    queue::{Queue, mark},
+    quotes::Speech,
+};
 use super::{Claim, Filed, Knowledge, lifecycle::Claims, vault::Edit};
 use crate::{fault::Fault, store::vault::ClaimFilter};
 
@@ -56,9 +67,7 @@ fn judge(claim: &Claim, heir: Option<&Claim>, verdict: Verdict, now: Time) -> Re
     let mut judged = Claim { superseded_by: None, superseded_at: None, ..claim.clone() };
     match verdict {
         Verdict::Approve if claim.subject.is_none() => {
-            return refuse(
-                "has no subject. Add one to its note, then run `stillroom brew`.".to_owned(),
-            );
+            return refuse("has no subject. Give it one in `stillroom review`.".to_owned());
         }
         Verdict::Approve if claim.organized_at.is_none() => {
             return refuse("is not brewed yet. Run `stillroom brew` first.".to_owned());

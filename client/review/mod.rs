@@ -1,0 +1,89 @@
+//! `stillroom review`: a terminal UI for judging claims.
+//!
+//! `model` decides and `view` draws, and both are pure. This loop joins them to the terminal and
+//! the daemon, and never waits for the daemon between a key and its frame.
+
+mod calls;
+mod editor;
+mod errand;
+mod link;
+mod model;
+mod terminal;
+mod view;
+
+use anyhow::{Context, Result, bail};
+use ratatui::crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyModifiers};
+use rustix::process::{Signal, kill_current_process_group};
+use stillroom::places::Environment;
+use tokio::signal::unix::{SignalKind, signal};
+
+pub use self::link::Link;
+use self::{
+    calls::Calls,
+    model::{App, Event, Notice, View},
+    terminal::{Keyboard, Screen},
+};
+use crate::{exit, output::stderr};
+
+/// In raw mode the terminal leaves Ctrl-Z to us.
+const SUSPEND: KeyEvent = KeyEvent::new(KeyCode::Char('z'), KeyModifiers::CONTROL);
+
+pub async fn run(environment: &Environment, link: Link<'_>) -> Result<()> {
+    let mut app = App::default();
+    app.update(Event::Listed(View::Waiting, link.first_queue().await?));
+    let mut calls = Calls::new(link);
+    let outcome = converse(&mut app, &mut calls, environment).await;
+
+    // However it ended, what was decided is written.
+    app.notice = None;
+    calls.finish(&mut app).await;
+    let tally = app.agenda.tally();
+    if !tally.is_empty() {
+        stderr::note(&format!("{tally}, with effect from the next session."));
+    }
+    if let Some(Notice::Problem(reason)) = app.notice {
+        bail!("a decision was not written: {reason}");
+    }
+    outcome.context("cannot use the terminal")
+}
+
+/// Runs until the person quits or a signal comes, and leaves the terminal as it was.
+async fn converse(app: &mut App, calls: &mut Calls<'_>, environment: &Environment) -> Result<()> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let has_colour = environment.text("NO_COLOR").is_none();
+    let (mut screen, mut keyboard) = (Screen::take()?, Keyboard::new());
+    while !app.is_quitting {
+        if let Some(path) = calls.dispatch(app) {
+            keyboard.release().await?;
+            drop(screen);
+            let edited = editor::edit(environment, path).await;
+            // A Ctrl-C in the editor reached us too, but was not meant for us.
+            interrupt = signal(SignalKind::interrupt())?;
+            screen = Screen::take()?;
+            app.update(Event::Finished(edited.map_err(|error| exit::message(&error))));
+            continue;
+        }
+        calls.await_preview_briefly(app).await;
+        screen.draw(|frame| app.viewport = view::draw(frame, app, has_colour))?;
+        tokio::select! {
+            input = keyboard.next() => match input? {
+                Input::Key(key) if key == SUSPEND => {
+                    drop(screen);
+                    kill_current_process_group(Signal::TSTP)?;
+                    screen = Screen::take()?;
+                }
+                Input::Key(key) => app.update(Event::Key(key)),
+                Input::Paste(text) => app.update(Event::Pasted(text)),
+                // A resize needs only the next frame.
+                _ => {}
+            },
+            () = calls.deliver(app) => {}
+            _ = terminate.recv() => break,
+            _ = hangup.recv() => break,
+            _ = interrupt.recv() => break,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! The state of a review, and how each event changes it. Pure: it draws nothing and calls nobody.
+//!
+//! A decision shows at once and joins the [`Agenda`], so no key waits for the daemon. Whatever the
+//! daemon lists next is the truth.
+
+mod agenda;
+mod keys;
+mod list;
+mod picker;
+mod search;
+#[cfg(test)]
+pub mod tests;
+
+use ratatui::crossterm::event::KeyEvent;
+use stillroom::v1::{ClaimQueue, Dialogue, Dossier, QueuedClaim, Receipt, Turn};
+
+use self::agenda::{Finished, Step};
+pub use self::{
+    agenda::{Agenda, Deed, Job},
+    list::List,
+    picker::{Field, Picker},
+    search::{Hit, Search},
+};
+
+#[derive(Default)]
+pub struct App {
+    pub view: View,
+    pub mode: Mode,
+    pub waiting: List,
+    pub stale: List,
+    pub search: Search,
+    pub agenda: Agenda,
+    pub notice: Option<Notice>,
+    pub viewport: Viewport,
+    pub is_offline: bool,
+    pub is_quitting: bool,
+    preview: Option<(Focus, Preview)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum View {
+    #[default]
+    Waiting,
+    Stale,
+    Search,
+}
+
+/// What the keys are for at the moment.
+#[derive(Default)]
+pub enum Mode {
+    #[default]
+    Browse,
+    Filter,
+    Help,
+    Pick(Picker),
+    /// Holds a subject's claims as they were when the question was put.
+    ApproveAll(Vec<QueuedClaim>),
+}
+
+/// How far the panes are scrolled. Only drawing knows their limits, so it corrects this.
+#[derive(Clone, Copy, Default)]
+pub struct Viewport {
+    pub list: usize,
+    pub details: usize,
+}
+
+/// Lasts until the next key.
+#[derive(Debug, PartialEq)]
+pub enum Notice {
+    Done(String),
+    Problem(String),
+}
+
+/// What the cursor is on, as far as the daemon has more to tell of it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Focus {
+    Claim(String),
+    Turn(String),
+}
+
+pub enum Preview {
+    Claim(Box<Dossier>),
+    /// A turn, and what was said just before it, oldest first.
+    Conversation(Box<Turn>, Vec<Dialogue>),
+}
+
+pub enum Event {
+    Key(KeyEvent),
+    Pasted(String),
+    Listed(View, ClaimQueue),
+    /// Whether the daemon answered when it was last polled.
+    Reached(bool),
+    Previewed(Focus, Preview),
+    Found(Vec<Hit>),
+    /// The agenda's job has ended.
+    Finished(Result<Receipt, String>),
+    /// The daemon refused to list or search.
+    Failed(String),
+}
+
+impl View {
+    pub const ALL: [Self; 3] = [Self::Waiting, Self::Stale, Self::Search];
+}
+
+impl App {
+    pub fn update(&mut self, event: Event) {
+        let focus = self.focus();
+        match event {
+            Event::Key(key) => self.press(key),
+            Event::Pasted(text) => self.paste(&text),
+            Event::Listed(view, queue) => self.listed(view, queue),
+            Event::Reached(is_reached) => self.is_offline = !is_reached,
+            Event::Previewed(focus, preview) => self.preview = Some((focus, preview)),
+            Event::Found(hits) => self.search.replace(hits),
+            Event::Finished(outcome) => self.finished(outcome),
+            Event::Failed(reason) => self.complain(reason),
+        }
+        if self.focus() != focus {
+            self.viewport.details = 0;
+        }
+    }
+
+    /// The claims of the current view. Search keeps the waiting ones at hand.
+    pub fn list(&self) -> &List {
+        if self.view == View::Stale { &self.stale } else { &self.waiting }
+    }
+
+    pub fn focus(&self) -> Option<Focus> {
+        match self.view {
+            View::Search => self.search.current()?.focus.clone(),
+            _ => Some(Focus::Claim(self.list().current()?.id.clone())),
+        }
+    }
+
+    /// Nothing while the answer for what is in focus is still on its way.
+    pub fn preview(&self) -> Option<&Preview> {
+        let (focus, preview) = self.preview.as_ref()?;
+        (Some(focus) == self.focus().as_ref()).then_some(preview)
+    }
+
+    fn list_of(&mut self, view: View) -> &mut List {
+        if view == View::Stale { &mut self.stale } else { &mut self.waiting }
+    }
+
+    fn listed(&mut self, view: View, queue: ClaimQueue) {
+        self.is_offline = false;
+        // It would bring back the claims whose decisions are not written yet.
+        if !self.agenda.is_idle() {
+            return;
+        }
+        let known = &self.waiting.queue().warnings;
+        let news = queue.warnings.iter().find(|it| view == View::Waiting && !known.contains(it));
+        if let Some(warning) = news {
+            let name = warning.path.rsplit('/').next().filter(|name| !name.is_empty());
+            let lead = name.map(|name| format!("{name}: ")).unwrap_or_default();
+            self.complain(format!("{lead}{}", warning.reason));
+        }
+        self.list_of(view).replace(queue);
+    }
+
+    /// Does `deed` to the selected claims, or else to the one under the cursor.
+    fn decide(&mut self, deed: Deed) {
+        self.decide_of(self.list().targets(), deed);
+    }
+
+    fn decide_of(&mut self, claims: Vec<QueuedClaim>, deed: Deed) {
+        let list = self.list_of(self.view);
+        if deed.vouches() && list.turn_to_changed(&claims) {
+            return self.complain("This claim has just changed. Read it again before you decide.");
+        }
+        if deed == Deed::Approve && claims.iter().any(|claim| claim.subject.is_none()) {
+            return self.complain("A claim needs a subject first. Press s to give it one.");
+        }
+        if !claims.is_empty() {
+            self.list_of(self.view).anticipate(&claims, &deed);
+            self.agenda.add(self.view, deed, claims);
+        }
+    }
+
+    fn undo(&mut self) {
+        let Some(Step { view, claims, .. }) = self.agenda.undo() else {
+            return self.complain("There is nothing to undo.");
+        };
+        self.view = view;
+        self.list_of(view).put_back(&claims, true);
+    }
+
+    fn finished(&mut self, outcome: Result<Receipt, String>) {
+        let Some(Finished { step, was_undo, report }) = self.agenda.finish(outcome) else { return };
+        // Amid a run of keys, the cursor stays where the next one is aimed.
+        let may_jump = self.agenda.is_idle();
+        match report {
+            Ok(_) if matches!(self.notice, Some(Notice::Problem(_))) => {}
+            Ok(report) => self.notice = Some(Notice::Done(report)),
+            Err(reason) => {
+                if !was_undo {
+                    self.list_of(step.view).put_back(&step.claims, may_jump);
+                }
+                self.complain(reason);
+            }
+        }
+    }
+
+    fn complain(&mut self, reason: impl Into<String>) {
+        self.notice = Some(Notice::Problem(reason.into()));
+    }
+}

@@ -1,0 +1,43 @@
+//! What has been typed into the search, and what it has found so far.
+
+use prost_types::Timestamp;
+
+use super::Focus;
+
+#[derive(Default)]
+pub struct Search {
+    pub query: String,
+    /// Those of an earlier query, until the daemon has answered this one.
+    pub hits: Option<Vec<Hit>>,
+    pub cursor: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Hit {
+    /// Absent if the excerpt is all that there is to show.
+    pub focus: Option<Focus>,
+    pub kind: &'static str,
+    /// Its repository or subject.
+    pub place: String,
+    pub time: Option<Timestamp>,
+    pub excerpt: String,
+}
+
+impl Search {
+    pub fn hits(&self) -> &[Hit] {
+        self.hits.as_deref().unwrap_or_default()
+    }
+
+    pub fn current(&self) -> Option<&Hit> {
+        self.hits().get(self.cursor)
+    }
+
+    pub(super) fn replace(&mut self, hits: Vec<Hit>) {
+        (self.hits, self.cursor) = (Some(hits), 0);
+    }
+
+    pub(super) fn step(&mut self, rows: isize) {
+        let last = self.hits().len().saturating_sub(1);
+        self.cursor = self.cursor.saturating_add_signed(rows).min(last);
+    }
+}

@@ -1,0 +1,72 @@
+//! The claims that want a person's attention, in the order in which to go through them.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use crate::{
+    digest,
+    fault::Warning,
+    knowledge::{Claim, Filed, Knowledge, Status},
+    store::vault::ClaimFilter,
+};
+
+pub struct Queue {
+    pub claims: Vec<Filed>,
+    pub types: Vec<String>,
+    pub subjects: Vec<String>,
+    /// How many claims will join it once they are brewed.
+    pub unbrewed: u64,
+    pub warnings: Vec<Warning>,
+}
+
+/// Stands for what a person judges: a claim's text, and what it would replace.
+pub fn mark(claim: &Claim) -> i64 {
+    digest::number([&claim.body].into_iter().chain(&claim.supersedes).join("\0"))
+}
+
+impl Knowledge {
+    /// While this stays the same, so do the claims that are waiting. Asking costs next to nothing.
+    pub async fn edition(&self) -> Result<u64> {
+        self.index.refresh(&self.vault()).await?;
+        Ok(*self.generation().borrow())
+    }
+
+    /// The pending claims, and those that brew cannot take for want of a subject.
+    pub async fn waiting(&self) -> Result<Queue> {
+        let found = self.claims_with(&[Status::Pending, Status::Unbrewed]).await?;
+        let awaits_brew =
+            |it: &Filed| it.claim.status() == Status::Unbrewed && it.claim.subject.is_some();
+        let (unbrewed, claims): (Vec<_>, Vec<_>) = found.into_iter().partition(awaits_brew);
+        Ok(Queue { unbrewed: unbrewed.len() as u64, ..self.queue_of(claims).await? })
+    }
+
+    /// The approved claims that are possibly stale.
+    pub async fn stale(&self, cwd: Option<PathBuf>) -> Result<Queue> {
+        let active = self.claims_with(&[Status::Active]).await?;
+        let files = self.stale_files(&active, cwd).await?;
+        let stale = active.into_iter().zip(files).filter(|(_, files)| !files.is_empty());
+        self.queue_of(stale.map(|(filed, _)| filed).collect()).await
+    }
+
+    async fn claims_with(&self, statuses: &[Status]) -> Result<Vec<Filed>> {
+        self.index.refresh(&self.vault()).await?;
+        let statuses = Some(statuses.iter().map(|status| status.name()).collect());
+        self.index.claims(&ClaimFilter { statuses, ..ClaimFilter::default() }).await
+    }
+
+    async fn queue_of(&self, mut claims: Vec<Filed>) -> Result<Queue> {
+        claims.sort_by_cached_key(|Filed { claim, .. }| {
+            (claim.subject.is_none(), claim.subject.clone(), claim.created, claim.id.clone())
+        });
+        let masters = self.vault().masters().await?;
+        Ok(Queue {
+            claims,
+            types: masters.type_names().into_iter().map(str::to_owned).collect(),
+            subjects: masters.subjects.into_keys().collect(),
+            unbrewed: 0,
+            warnings: self.index.warnings().await?,
+        })
+    }
+}
