@@ -12,6 +12,7 @@ const FILES: &[&str] = &[
     "ledger",
     "recall",
     "review",
+    "search",
     "vault",
 ];
 

@@ -12,6 +12,7 @@ mod lifecycle;
 mod limits;
 mod recall;
 mod review;
+mod search;
 mod setup;
 mod support;
 mod vectors;

@@ -8,6 +8,7 @@ mod ingest;
 mod installation;
 mod ledger;
 mod review;
+mod search;
 mod wiki;
 
 use std::time::{Duration, Instant};
@@ -23,6 +24,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("ledger", ledger::filter),
     ("wiki", wiki::search),
     ("review", review::queue),
+    ("search", search::text),
     ("cost", cost::draw),
 ];
 

@@ -3,6 +3,7 @@
 pub mod almanac;
 pub mod ledger;
 mod recall;
+mod search;
 pub mod setup;
 pub mod vault;
 mod when;
@@ -13,6 +14,7 @@ use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use stillroom::{time::Time, v1};
 
 pub use self::recall::{Recap, Why};
+pub use self::search::SearchAll;
 
 /// Memory for coding agents: searchable history and approved knowledge from Claude Code and
 /// Codex logs.
@@ -61,6 +63,8 @@ pub enum Command {
         #[command(subcommand)]
         command: Option<Jobs>,
     },
+    /// Search claims, documents and past turns at once
+    Search(SearchAll),
     /// List or search past turns
     #[command(disable_help_subcommand = true)]
     #[command(after_help = "Example: stillroom feedstock rate limit --since 7d")]
@@ -140,7 +144,7 @@ pub enum Command {
 /// The flags that every search has.
 #[derive(Debug, clap::Args)]
 pub struct Search {
-    /// Words that must all occur; with none, the newest come first
+    /// Keywords or a question, with phrases in double quotes; with none, the newest come first
     #[arg(value_name = "KEYWORD")]
     pub keywords: Vec<String>,
     /// Not before this date, time or age (2026-03-01, 2026-03-01T09:30, 7d)
@@ -149,6 +153,9 @@ pub struct Search {
     /// Not after this date, time or age
     #[arg(long, value_name = "WHEN", value_parser = when::last_instant)]
     pub until: Option<Time>,
+    /// Only what belongs to this repository, or outside one to this folder
+    #[arg(long)]
+    pub here: bool,
     /// The most results to return [default: 20]
     #[arg(long, value_name = "N")]
     pub limit: Option<u32>,

@@ -26,7 +26,7 @@ const SESSIONS_FOR_PEOPLE: u32 = 20;
 const TURNS_PER_REQUEST: u32 = 200;
 
 pub async fn search(client: &Client, args: args::Feedstock) -> Result<()> {
-    let mut query = query::from_flags(&args.search)?;
+    let mut query = query::from_flags(client, &args.search)?;
     if let Some(last) = args.last {
         query.limit = last.get();
     }

@@ -9,12 +9,13 @@ use stillroom::v1::{
 
 use super::{Client, query};
 use crate::{
+    alias::Tool,
     args,
     output::{claims::Reviewed, results::Results, stderr},
 };
 
 pub async fn search(client: &Client, args: args::Knowledge) -> Result<()> {
-    let query = query::from_flags(&args.search)?;
+    let query = query::from_flags(client, &args.search)?;
     let budget = query::budget(args.search.max_tokens, query.limit);
     let request = SearchClaimsRequest {
         query: Some(query),
@@ -25,7 +26,10 @@ pub async fn search(client: &Client, args: args::Knowledge) -> Result<()> {
         cwd: client.cwd(),
     };
     let connection = query::connect(client, &args.search).await?;
-    let reply = connection.knowledge().search_claims(request).await?.into_inner();
+    let mut reply = connection.knowledge().search_claims(request).await?.into_inner();
+    if client.tool == Tool::Knowbrew {
+        reply.claims.iter_mut().for_each(|claim| claim.excerpt.clear());
+    }
     client.printer.print(&Results::within(budget, reply.claims, reply.total, reply.warnings))?;
     if reply.total == 0 && !args.include_pending && client.printer.is_for_people() {
         stderr::note("Add --include-pending to see the claims that wait for approval.");

@@ -15,6 +15,7 @@ mod query;
 mod queue;
 mod recall;
 mod review;
+mod search;
 mod setup;
 mod vault;
 
@@ -84,6 +85,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Completions(args) => manual::completions(args),
         Command::Man(args) => manual::man(client, args),
 
+        Command::Search(args) => search::run(client, args).await,
         Command::Why(args) => recall::why(client, args).await,
         Command::Recap(args) => recall::recap(client, args).await,
         Command::Feedstock(args) => match args.command {

@@ -15,7 +15,7 @@ use crate::{
 const DEFAULT_TOKENS: usize = 2000;
 const BYTES_PER_TOKEN: usize = 4;
 
-pub fn from_flags(search: &Search) -> Result<Query> {
+pub fn from_flags(client: &Client, search: &Search) -> Result<Query> {
     check_order(search.since, search.until)?;
     ensure!(
         search.search_mode != SearchMode::Vector,
@@ -27,6 +27,8 @@ pub fn from_flags(search: &Search) -> Result<Query> {
         since: search.since.map(time::to_wire),
         until: search.until.map(time::to_wire),
         limit: search.limit.unwrap_or(0),
+        here: if search.here { client.cwd() } else { String::new() },
+        unfinished: false,
     })
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use stillroom::v1::{DraftTurnRequest, RememberRequest, SearchDocumentsRequest};
 
 use super::{Client, query};
-use crate::{args::vault as args, output::results::Results};
+use crate::{alias::Tool, args::vault as args, output::results::Results};
 
 /// Each agent names its session to the commands that it runs.
 const SESSION_VARIABLES: [&str; 2] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"];
@@ -27,7 +27,7 @@ pub async fn draft(client: &Client, args: args::Draft) -> Result<()> {
 }
 
 pub async fn search_documents(client: &Client, args: args::Document) -> Result<()> {
-    let query = query::from_flags(&args.search)?;
+    let query = query::from_flags(client, &args.search)?;
     let budget = query::budget(args.search.max_tokens, query.limit);
     let request = SearchDocumentsRequest {
         query: Some(query),
@@ -35,6 +35,9 @@ pub async fn search_documents(client: &Client, args: args::Document) -> Result<(
         template: args.template.unwrap_or_default(),
     };
     let connection = query::connect(client, &args.search).await?;
-    let reply = connection.vault().search_documents(request).await?.into_inner();
+    let mut reply = connection.vault().search_documents(request).await?.into_inner();
+    if client.tool == Tool::Knowbrew {
+        reply.documents.iter_mut().for_each(|document| document.excerpt.clear());
+    }
     client.printer.print(&Results::within(budget, reply.documents, reply.total, reply.warnings))
 }

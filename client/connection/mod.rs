@@ -18,7 +18,7 @@ use stillroom::{
         HelloRequest, HelloResponse, almanac_client::AlmanacClient, daemon_client::DaemonClient,
         history_client::HistoryClient, jobs_client::JobsClient, knowledge_client::KnowledgeClient,
         ledger_client::LedgerClient, recall_client::RecallClient, review_client::ReviewClient,
-        vault_client::VaultClient,
+        search_client::SearchClient, vault_client::VaultClient,
     },
 };
 use tokio::time::timeout;
@@ -132,6 +132,10 @@ impl Connection {
 
     pub fn knowledge(&self) -> KnowledgeClient<Channel> {
         KnowledgeClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
+    }
+
+    pub fn search(&self) -> SearchClient<Channel> {
+        SearchClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
     }
 
     pub fn vault(&self) -> VaultClient<Channel> {

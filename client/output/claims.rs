@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Value, json};
 use stillroom::{
-    text::counted,
+    text::{counted, one_line},
     v1::{Claim, ClaimStatus, GetClaimsResponse, RememberResponse, StaleFile, Verdict, Warning},
 };
 
@@ -36,12 +36,20 @@ impl Hit for Claim {
             "type": self.r#type,
             "claim": self.statement,
         });
-        with_staleness(json::without_empty(hit, &["subject", "type", "claim"]), self)
+        let hit = with_staleness(json::without_empty(hit, &["subject", "type", "claim"]), self);
+        // A second copy of the statement would only spend the reader's tokens.
+        if self.excerpt.is_empty() || self.excerpt == one_line(&self.statement) {
+            return hit;
+        }
+        json::with_excerpt(hit, &self.excerpt, &self.highlights)
     }
 
     fn text(&self, page: &mut Page) {
         heading(page, self);
-        page.block(&self.statement);
+        if self.excerpt != one_line(&self.statement) {
+            page.block(&self.statement);
+        }
+        page.highlighted(&self.excerpt, &self.highlights);
     }
 
     fn next_step(&self) -> Option<&'static str> {

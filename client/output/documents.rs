@@ -23,14 +23,19 @@ impl Hit for Document {
             "path": self.path,
             "outdated": self.outdated.then_some(true),
         });
-        json::without_empty(hit, &["claim", "outdated"])
+        let hit = json::with_excerpt(hit, &self.excerpt, &self.highlights);
+        json::without_empty(hit, &["claim", "outdated", "excerpt"])
     }
 
     fn text(&self, page: &mut Page) {
         let mark = if self.outdated { "outdated" } else { "" };
         page.line([accent(&self.id), dim(words::local_time(self.modified)), alert(mark)]);
         page.line([dim(&self.path)]);
-        page.block(&self.lead);
+        if self.excerpt.is_empty() {
+            page.block(&self.lead);
+        } else {
+            page.highlighted(&self.excerpt, &self.highlights);
+        }
     }
 
     fn next_step(&self) -> Option<&'static str> {

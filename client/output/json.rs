@@ -2,7 +2,10 @@
 
 use prost_types::Timestamp;
 use serde_json::{Value, json};
-use stillroom::{time, v1::Warning};
+use stillroom::{
+    time,
+    v1::{Span, Warning},
+};
 
 pub fn pretty(value: &Value) -> String {
     escape_html(&format!("{value:#}\n"))
@@ -19,6 +22,17 @@ pub fn without_empty(mut object: Value, keys: &[&str]) -> Value {
         fields.retain(|key, value| !(keys.contains(&key.as_str()) && is_empty(value)));
     }
     object
+}
+
+/// Adds an excerpt to a hit, with its highlights as `[start, end]` in characters.
+pub fn with_excerpt(mut hit: Value, excerpt: &str, highlights: &[Span]) -> Value {
+    let characters = |bytes: u32| excerpt.get(..bytes as usize).map(|start| start.chars().count());
+    let span = |span: &Span| json!([characters(span.start), characters(span.end)]);
+    hit["excerpt"] = excerpt.into();
+    if !excerpt.is_empty() && !highlights.is_empty() {
+        hit["highlights"] = highlights.iter().map(span).collect();
+    }
+    hit
 }
 
 pub fn timestamp(time: Option<Timestamp>) -> Value {

@@ -21,6 +21,7 @@ pub mod raw;
 pub mod recap;
 pub mod results;
 mod runs;
+mod search;
 pub mod sessions;
 pub mod setup;
 pub mod sources;

@@ -6,7 +6,7 @@
 use std::fmt;
 
 use anstyle::{AnsiColor, Style};
-use stillroom::text::one_line;
+use stillroom::{text::one_line, v1::Span};
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm, core::display_width};
 
 const GAP: &str = "  ";
@@ -31,6 +31,12 @@ impl Page {
         self.push(&cells.map(|cell| cell.to_string()).collect::<Vec<_>>().join(GAP));
     }
 
+    /// Puts cells at the start of whatever line comes next.
+    pub fn lead_with(&mut self, cells: impl IntoIterator<Item = Cell>) {
+        let cells = cells.into_iter().filter(|cell| !cell.text.is_empty());
+        self.text.extend(cells.map(|cell| format!("{cell}{GAP}")));
+    }
+
     /// A sentence of our own. It is not wrapped, so that a command in it can be copied.
     pub fn say(&mut self, sentence: impl AsRef<str>) {
         self.line([plain(sentence)]);
@@ -47,8 +53,29 @@ impl Page {
         self.hanging(plain(""), 0, text);
     }
 
+    /// A block in which some spans stand out, or nothing if there is no text.
+    pub fn highlighted(&mut self, text: &str, spans: &[Span]) {
+        let style = AnsiColor::Yellow.on_default().bold();
+        let (mut styled, mut done) = (String::new(), 0);
+        for span in spans {
+            let (start, end) = (span.start as usize, span.end as usize);
+            if let Some((before, inside)) = text.get(done..start).zip(text.get(start..end)) {
+                styled += &format!("{}{style}{}{style:#}", neutralise(before), neutralise(inside));
+                done = end;
+            }
+        }
+        if !text.is_empty() {
+            self.wrap(plain(""), 0, &(styled + &neutralise(&text[done..])));
+        }
+    }
+
     /// Wrapped text, with a label beside its first line in a margin of that many columns.
     pub fn hanging(&mut self, label: Cell, margin: usize, text: &str) {
+        self.wrap(label, margin, &neutralise(text.trim_end()));
+    }
+
+    /// The text must be harmless already.
+    fn wrap(&mut self, label: Cell, margin: usize, text: &str) {
         let options = Options::new(self.width - margin - GAP.len())
             .wrap_algorithm(WrapAlgorithm::FirstFit)
             // Paths, flags and addresses stay in one piece.
@@ -56,7 +83,7 @@ impl Page {
             .word_splitter(WordSplitter::NoHyphenation);
         let padding = margin.saturating_sub(display_width(&label.text));
         let mut lead = format!("{label}{}", " ".repeat(padding));
-        for line in textwrap::wrap(&neutralise(text.trim_end()), options) {
+        for line in textwrap::wrap(text, options) {
             self.push(&format!("{lead}{GAP}{line}"));
             lead = " ".repeat(margin);
         }
@@ -163,6 +190,13 @@ mod tests {
         page.say("a\x1b[2Jb");
         page.block("c\u{9b}d\re\u{202e}\r\nf");
         assert_eq!(page.as_str(), "a�[2Jb\n  c�d�e�\n  f\n");
+    }
+
+    #[test]
+    fn highlights_are_the_only_styles_in_an_excerpt() {
+        let mut page = Page::new(80);
+        page.highlighted("a\x1b bc d", &[Span { start: 3, end: 5 }]);
+        assert_eq!(page.as_str(), "  a� \x1b[1m\x1b[33mbc\x1b[0m d\n");
     }
 
     #[test]

@@ -28,6 +28,7 @@ impl Hit for KnowbrewHit {
         let mut hit = self.0.json();
         if let Some(fields) = hit.as_object_mut() {
             fields.shift_remove("excerpt");
+            fields.shift_remove("highlights");
         }
         json::without_empty(hit, &["summary"])
     }
@@ -53,20 +54,16 @@ impl Hit for TurnHit {
             "session": turn.session,
             "summary": turn.summary,
             "types": turn.types,
-            "excerpt": self.excerpt,
         });
-        json::without_empty(hit, &["types"])
+        json::with_excerpt(json::without_empty(hit, &["types"]), &self.excerpt, &self.highlights)
     }
 
     fn text(&self, page: &mut Page) {
         let Some(turn) = &self.turn else { return };
         heading(page, turn);
-        let (excerpt, summary) = (one_line(&self.excerpt), one_line(&turn.summary));
-        // When the match is in the summary, the excerpt would only repeat it.
-        if !summary.contains(excerpt.trim_matches('…')) {
-            page.block(&excerpt);
-        }
-        if !summary.is_empty() {
+        page.highlighted(&self.excerpt, &self.highlights);
+        let summary = one_line(&turn.summary);
+        if !summary.is_empty() && summary != self.excerpt {
             page.block(&format!("Summary: {summary}"));
         }
     }

@@ -15,7 +15,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::{Almanac, Catalog, catalog::Entry};
 use crate::{
     redact::redact,
-    search::terms::indexable,
+    search::words::spaced,
     store::pages::{self, Table, Text},
 };
 
@@ -107,14 +107,14 @@ fn text(entry: &Entry) -> Text {
 }
 
 fn prepared(text: &str) -> String {
-    if text.is_ascii() { text.into() } else { indexable(&text.nfc().collect::<String>()).into() }
+    if text.is_ascii() { text.into() } else { spaced(&text.nfc().collect::<String>()) }
 }
 
 /// The `MATCH` expression for a query, or nothing if it has no word.
 fn expression(query: &str) -> Option<String> {
     let query: String = query.trim().nfc().collect();
     let words = query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let words = words.map(indexable).collect_vec();
+    let words = words.map(spaced).collect_vec();
     if words.is_empty() {
         None
     } else if query.starts_with('"') && query.ends_with('"') {

@@ -1,22 +1,33 @@
-//! Searches the documents. They are few, so they have no text index.
+//! Searches the documents.
 
-use std::{cmp::Reverse, collections::HashSet};
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use stillroom::time::Time;
 
 use super::{Knowledge, Status, index, note::Document};
 use crate::{
-    search::{Found, Query, terms},
-    store::vault::{self as sql, Folder},
+    search::{
+        Found, Query,
+        excerpt::{Excerpt, Excerpter},
+        notes::{self, Entry, Kind},
+    },
+    store::{
+        nanos,
+        vault::{self as sql, Folder, NoteRow},
+    },
 };
 
+#[derive(Default)]
 pub struct Filter {
     pub subject: Option<String>,
+    /// The subjects of a place, of which a document must have one.
+    pub subjects: Option<Vec<String>>,
     pub template: Option<String>,
 }
 
-pub struct Hit {
+#[derive(Clone)]
+pub struct Shelved {
     pub document: Document,
     pub path: String,
     pub modified: Time,
@@ -24,46 +35,60 @@ pub struct Hit {
     pub is_outdated: bool,
 }
 
+/// Those that pass a filter. Documents are few, so all are read.
+struct Admitted(Vec<Shelved>);
+
 impl Knowledge {
-    /// Those with the most occurrences of the keywords come first, and then the newest.
-    pub async fn search_documents(&self, query: &Query, filter: &Filter) -> Result<Found<Hit>> {
+    pub async fn search_documents(&self, query: &Query, filter: &Filter) -> Result<Found<Shelved>> {
         self.index.refresh(&self.vault()).await?;
         let (rows, _) = index::originals(sql::notes(&self.store, Folder::Documents).await?);
         let active: HashSet<_> =
             sql::ids_with(&self.store, Status::Active.name()).await?.into_iter().collect();
-        let (keywords, (since, until)) = (terms::substrings(&query.keywords), query.time_range());
-
-        let mut hits = Vec::new();
+        let mut admitted = Vec::new();
         for row in rows.into_values() {
             let Some(content) = &row.content else { continue };
             let document: Document = serde_json::from_str(content)?;
-            if filter.admits(&document)
-                && (since..=until).contains(&row.stamp.modified_ns)
-                && let Some(score) = occurrences(&document, &keywords)
-            {
+            if filter.admits(&document) {
                 let is_outdated = !document.claims.iter().all(|id| active.contains(id));
                 let modified = row.stamp.modified();
-                hits.push((score, Hit { document, path: row.path, modified, is_outdated }));
+                admitted.push(Shelved { document, path: row.path, modified, is_outdated });
             }
         }
-        hits.sort_by_key(|(score, hit)| Reverse((*score, hit.modified)));
-        Ok(Found {
-            total: hits.len() as u64,
-            hits: hits.into_iter().take(query.limit as usize).map(|(_, hit)| hit).collect(),
-            warnings: self.index.warnings().await?,
-        })
+        let found = notes::search(&self.store, query, &Admitted(admitted)).await?;
+        Ok(Found { warnings: self.index.warnings().await?, ..found })
     }
 }
 
 impl Filter {
     fn admits(&self, document: &Document) -> bool {
         self.subject.as_ref().is_none_or(|it| *it == document.subject)
+            && self.subjects.as_ref().is_none_or(|it| it.contains(&document.subject))
             && self.template.as_ref().is_none_or(|it| *it == document.template)
     }
 }
 
-/// Returns nothing unless every keyword occurs.
-fn occurrences(document: &Document, keywords: &[String]) -> Option<usize> {
-    let text = format!("{}\n{}", document.id(), document.body).to_lowercase();
-    keywords.iter().map(|it| Some(text.matches(it).count()).filter(|&count| count > 0)).sum()
+impl notes::Filter for Admitted {
+    const KIND: Kind = Kind::Document;
+    type Note = Shelved;
+
+    async fn admit(&self, among: Option<&[String]>) -> Result<Vec<(String, i64)>> {
+        let asked = self.0.iter().filter(|it| among.is_none_or(|paths| paths.contains(&it.path)));
+        Ok(asked.map(|it| (it.path.clone(), nanos(it.modified))).collect())
+    }
+
+    async fn fetch(&self, paths: &[String]) -> Result<HashMap<String, Shelved>> {
+        let asked = self.0.iter().filter(|it| paths.contains(&it.path));
+        Ok(asked.map(|it| (it.path.clone(), it.clone())).collect())
+    }
+
+    fn excerpt(shelved: &Shelved, excerpter: &Excerpter) -> Option<Excerpt> {
+        excerpter.matching(&[&shelved.document.body])
+    }
+}
+
+/// A broken note has none.
+pub(super) fn entries(notes: &[(NoteRow, Option<Document>)]) -> Vec<Entry> {
+    let whole =
+        notes.iter().filter_map(|(row, document)| Some((row.path.clone(), document.as_ref()?)));
+    whole.map(|(name, it)| Entry { name, title: it.id(), body: it.body.clone() }).collect()
 }

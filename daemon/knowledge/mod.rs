@@ -8,6 +8,7 @@
 
 pub mod brew;
 mod checkout;
+pub mod claims;
 pub mod distill;
 pub mod documents;
 pub mod draw;
@@ -38,7 +39,7 @@ use tokio::sync::Mutex;
 pub use self::{
     index::Filed,
     note::{Claim, Inject, Status},
-    query::{Filter, Overview},
+    query::Overview,
     remember::{Remembered, Statement},
     review::Verdict,
     run::{Caller, Spend},

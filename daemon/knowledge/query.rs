@@ -5,20 +5,11 @@ use anyhow::{Result, bail};
 use super::{Filed, Knowledge, Status};
 use crate::{
     fault::{Fault, Warning},
-    search::{Found, Query, terms},
     store::{
         stages::Backlog,
         vault::{self as sql, ClaimFilter},
     },
 };
-
-pub struct Filter {
-    pub subject: Option<String>,
-    pub kind: Option<String>,
-    pub include_pending: bool,
-    /// Adds superseded and invalidated claims.
-    pub include_retired: bool,
-}
 
 #[derive(Default)]
 pub struct Overview {
@@ -30,37 +21,6 @@ pub struct Overview {
 }
 
 impl Knowledge {
-    pub async fn search(&self, query: &Query, filter: &Filter) -> Result<Found<Filed>> {
-        let vault = self.vault();
-        self.index.refresh(&vault).await?;
-        if let Some(kind) = &filter.kind {
-            self.check_type(kind).await?;
-        }
-        let statuses = [
-            (Status::Active, true),
-            (Status::Pending, filter.include_pending),
-            (Status::Superseded, filter.include_retired),
-            (Status::Invalidated, filter.include_retired),
-        ];
-        let filter = ClaimFilter {
-            statuses: Some(
-                statuses.iter().filter(|(_, shown)| *shown).map(|(it, _)| it.name()).collect(),
-            ),
-            subject: filter.subject.as_deref(),
-            kind: filter.kind.as_deref(),
-            matching: terms::all_of(&query.keywords),
-            substrings: terms::substrings(&query.keywords),
-            time_range: query.since.or(query.until).map(|_| query.time_range()),
-            citing: None,
-        };
-        let rows = sql::ranked_claims(&self.store, &filter, query.limit).await?;
-        Ok(Found {
-            hits: rows.into_iter().map(Filed::try_from).collect::<Result<_>>()?,
-            total: sql::tally(&self.store, &filter).await?.waiting,
-            warnings: self.index.warnings().await?,
-        })
-    }
-
     /// The active claims that cite any of these turns, the most recently changed first.
     pub async fn citing(&self, turns: &[String], include_pending: bool) -> Result<Vec<Filed>> {
         self.index.refresh(&self.vault()).await?;

@@ -33,6 +33,8 @@ pub struct Checkouts {
     pub tops: BTreeSet<PathBuf>,
     /// Their main worktrees, which is how turns name their repository.
     pub roots: BTreeSet<String>,
+    /// In its canonical form.
+    pub remote: Option<String>,
 }
 
 /// Looks around an absolute path, which need not exist.
@@ -72,5 +74,5 @@ fn gather(repository: &Repository, known: Vec<Origin>) -> Checkouts {
         git::discover(top)
             .is_none_or(|now| now.top != *top || is_same(&now.root, now.remote.as_deref()))
     });
-    Checkouts { here: repository.top.clone(), tops, roots }
+    Checkouts { here: repository.top.clone(), tops, roots, remote }
 }

@@ -5,8 +5,10 @@
 //! nothing else.
 
 mod checkouts;
+mod here;
 mod page;
 pub mod recap;
+pub mod search;
 mod sections;
 pub mod why;
 mod wrapper;

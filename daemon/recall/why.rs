@@ -22,7 +22,7 @@ use crate::{
     fault::Warning,
     knowledge::{Filed, Knowledge},
     paths::normalize,
-    search::terms,
+    search::turns::naming_any_file,
     store::{
         Store,
         turns::{self, StoredTurn},
@@ -66,7 +66,7 @@ pub async fn explain(
     question: Question<'_>,
 ) -> Result<Explanation> {
     let target = Target::new(question.path, checkouts::around(store, question.path).await?);
-    let expression = terms::any_phrase_in("actions", &target.endings);
+    let expression = naming_any_file(&target.endings);
     let candidates = work::edits_matching(store, expression.as_deref()).await?;
     let mut by_turn = spawn_blocking(move || target.select(candidates)).await?;
 

@@ -27,9 +27,10 @@ pub fn instant(time: Option<prost_types::Timestamp>) -> Result<Option<time::Time
 }
 
 pub fn query(query: Option<v1::Query>) -> Result<Query, Status> {
-    let v1::Query { keywords, since, until, limit } = query.unwrap_or_default();
+    let v1::Query { keywords, since, until, limit, unfinished, .. } = query.unwrap_or_default();
     Ok(Query {
         keywords,
+        is_unfinished: unfinished,
         since: instant(since)?,
         until: instant(until)?,
         limit: limit_or_default(limit),

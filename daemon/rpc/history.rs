@@ -9,10 +9,10 @@ use tonic::{Request, Response, Result, Status};
 use super::{
     Api,
     convert::{self, present},
-    status,
+    search, status,
 };
 use crate::{
-    search::turns::{Filter, Hit, search},
+    recall::search::Filter,
     store::{
         sessions::{self, Session},
         turns::{self, Role, StoredTurn},
@@ -27,29 +27,18 @@ impl History for Api {
     ) -> Result<Response<v1::SearchTurnsResponse>> {
         let request = request.into_inner();
         let warming = self.warm_up().await;
-        let agent = convert::agent_from_wire(request.agent());
-        let session = match present(request.session) {
-            // As a filter, an unknown session just finds nothing.
-            Some(typed) => Some(sessions::resolve(&self.store, &typed).await.unwrap_or(typed)),
-            None => None,
+        let filter = Filter {
+            agent: convert::agent_from_wire(request.agent()),
+            here: search::here(request.query.as_ref())?,
+            session: present(request.session),
+            r#type: present(request.r#type),
+            subject: present(request.subject),
+            ..Filter::default()
         };
-        let kind = present(request.r#type);
-        if let Some(kind) = &kind {
-            self.knowledge.check_type(kind).await.map_err(status)?;
-        }
-        let subject = match present(request.subject) {
-            Some(name) => Some(self.knowledge.turns_of(name).await.map_err(status)?),
-            None => None,
-        };
-        let filter = Filter { agent, session, kind, subject };
-        let found =
-            search(&self.store, &convert::query(request.query)?, &filter).await.map_err(status)?;
-        let hit = |Hit { turn, excerpt }| v1::TurnHit {
-            turn: Some(v1::Turn { dialogue: None, ..turn.into() }),
-            excerpt,
-        };
+        let query = convert::query(request.query)?;
+        let found = self.searcher().turns(&query, &filter).await.map_err(status)?;
         Ok(Response::new(v1::SearchTurnsResponse {
-            hits: found.hits.into_iter().map(hit).collect(),
+            hits: found.hits.into_iter().map(|hit| search::turn(hit.record, hit.excerpt)).collect(),
             total: found.total,
             warnings: convert::warnings(warming),
         }))

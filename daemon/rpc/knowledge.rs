@@ -11,14 +11,15 @@ use tonic::{Request, Response, Result, Status};
 use super::{
     Api,
     convert::{self, present},
-    status,
+    search, status,
     streaming::JobStream,
 };
 use crate::{
     jobs::Work,
-    knowledge::{self, Caller, Filed, Filter, Spend, StaleFile, Verdict, brew, distill, draw},
+    knowledge::{self, Caller, Filed, Spend, StaleFile, Verdict, brew, distill, draw},
     paths::normalize,
     progress::Reporter,
+    recall::search::Filter,
 };
 
 #[tonic::async_trait]
@@ -106,17 +107,19 @@ impl Knowledge for Api {
         } = request.into_inner();
         let filter = Filter {
             subject: present(subject),
-            kind: present(r#type),
+            here: search::here(query.as_ref())?,
+            r#type: present(r#type),
             include_pending,
             include_retired,
+            ..Filter::default()
         };
         // Claims are ordered by the times of their turns.
         let incomplete = self.warm_up().await;
         let found =
-            self.knowledge.search(&convert::query(query)?, &filter).await.map_err(status)?;
+            self.searcher().claims(&convert::query(query)?, &filter).await.map_err(status)?;
         let warnings = convert::warnings(found.warnings.into_iter().chain(incomplete));
         Ok(Response::new(v1::SearchClaimsResponse {
-            claims: self.inspected(found.hits, &cwd).await?,
+            claims: self.claim_hits(found.hits, &cwd).await?,
             total: found.total,
             warnings,
         }))
@@ -167,7 +170,7 @@ fn draw_selection(request: &v1::DrawRequest) -> Result<draw::Selection> {
 
 impl Api {
     /// Claims, with the files that make them possibly stale.
-    async fn inspected(&self, filed: Vec<Filed>, cwd: &str) -> Result<Vec<v1::Claim>> {
+    pub(super) async fn inspected(&self, filed: Vec<Filed>, cwd: &str) -> Result<Vec<v1::Claim>> {
         let cwd = convert::absolute("cwd", cwd).ok().map(normalize);
         let stale = self.knowledge.stale_files(&filed, cwd).await.map_err(status)?;
         let file = |StaleFile { path, is_gone }| v1::StaleFile { path, gone: is_gone };
@@ -205,7 +208,7 @@ impl From<Filed> for v1::Claim {
             organized_at: claim.organized_at.map(time::to_wire),
             superseded_at: claim.superseded_at.map(time::to_wire),
             invalidated_at: claim.invalidated_at.map(time::to_wire),
-            stale_files: Vec::new(),
+            ..Self::default()
         }
     }
 }

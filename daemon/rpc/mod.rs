@@ -11,6 +11,7 @@ mod knowledge;
 mod ledger;
 mod recall;
 mod review;
+mod search;
 mod server;
 mod streaming;
 mod vault;

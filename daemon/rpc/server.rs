@@ -7,7 +7,7 @@ use stillroom::v1::{
     self, almanac_server::AlmanacServer, daemon_server::DaemonServer,
     history_server::HistoryServer, jobs_server::JobsServer, knowledge_server::KnowledgeServer,
     ledger_server::LedgerServer, recall_server::RecallServer, review_server::ReviewServer,
-    vault_server::VaultServer,
+    search_server::SearchServer, vault_server::VaultServer,
 };
 use tokio::net::{UnixListener, UnixStream};
 use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
@@ -31,6 +31,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
     health.set_serving::<LedgerServer<Api>>().await;
     health.set_serving::<RecallServer<Api>>().await;
     health.set_serving::<ReviewServer<Api>>().await;
+    health.set_serving::<SearchServer<Api>>().await;
     health.set_serving::<VaultServer<Api>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()
@@ -49,6 +50,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
         .add_service(JobsServer::new(api.clone()))
         .add_service(KnowledgeServer::new(api.clone()))
         .add_service(ReviewServer::new(api.clone()).max_decoding_message_size(LARGEST_RECEIPT))
+        .add_service(SearchServer::new(api.clone()))
         .add_service(VaultServer::new(api.clone()))
         .add_service(LedgerServer::new(api.clone()))
         .add_service(RecallServer::new(api))

@@ -11,13 +11,14 @@ use tonic::{Request, Response, Result};
 use super::{
     Api,
     convert::{self, present},
-    status,
+    search, status,
     streaming::JobStream,
 };
 use crate::{
-    knowledge::{Remembered, Standing, Statement, documents},
+    knowledge::{Remembered, Standing, Statement},
     paths::normalize,
     progress::Reporter,
+    recall::search::Filter,
 };
 
 /// How long `Remember` waits for the caller's turn to be indexed. A first indexing takes longer.
@@ -68,11 +69,13 @@ impl Vault for Api {
         request: Request<v1::SearchDocumentsRequest>,
     ) -> Result<Response<v1::SearchDocumentsResponse>> {
         let v1::SearchDocumentsRequest { query, subject, template } = request.into_inner();
-        let filter = documents::Filter { subject: present(subject), template: present(template) };
-        let query = convert::query(query)?;
-        let found = self.knowledge.search_documents(&query, &filter).await.map_err(status)?;
+        let here = search::here(query.as_ref())?;
+        let filter = Filter { subject: present(subject), here, ..Filter::default() };
+        let (query, template) = (convert::query(query)?, present(template));
+        let found = self.searcher().documents(&query, &filter, template).await.map_err(status)?;
+        let hits = found.hits.into_iter();
         Ok(Response::new(v1::SearchDocumentsResponse {
-            documents: found.hits.into_iter().map(Into::into).collect(),
+            documents: hits.map(|hit| search::document(hit.record, hit.excerpt)).collect(),
             total: found.total,
             warnings: convert::warnings(found.warnings),
         }))
@@ -104,20 +107,6 @@ impl Api {
     async fn describe_index(&self) -> anyhow::Result<v1::VaultIndex> {
         let vectors = self.vectors.standing().await?.map(Into::into);
         Ok(v1::VaultIndex { vectors, ..self.knowledge.index_standing().await?.into() })
-    }
-}
-
-impl From<documents::Hit> for v1::Document {
-    fn from(documents::Hit { document, path, modified, is_outdated }: documents::Hit) -> Self {
-        Self {
-            id: document.id(),
-            lead: document.lead().to_owned(),
-            subject: document.subject,
-            template: document.template,
-            path,
-            modified: Some(to_wire(modified)),
-            outdated: is_outdated,
-        }
     }
 }
 

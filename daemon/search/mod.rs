@@ -1,19 +1,35 @@
-//! Full-text search. Callers give keywords, and nothing they type is ever query syntax.
+//! One search engine for turns and for every kind of note. Nothing typed is ever query syntax.
+//!
+//! A query becomes a [`question`]. FTS5 only says where its terms occur ([`postings`]); the scores
+//! are worked out here ([`evidence`]), which lets a turn borrow from its neighbours without being
+//! indexed more than once. [`ranking`] orders the candidates, and [`excerpt`] shows why they match.
 
-mod excerpt;
-pub mod terms;
+mod dates;
+mod english;
+mod evidence;
+pub mod excerpt;
+mod keys;
+pub mod notes;
+mod postings;
+pub mod question;
+pub mod ranking;
 pub mod turns;
 #[expect(dead_code, reason = "searches and the prompt hook are yet to call it")]
 pub mod vectors;
+pub mod words;
 
 use stillroom::time::Time;
 
+use self::{excerpt::Excerpt, ranking::Rank};
 use crate::{fault::Warning, store::nanos};
 
 /// What every search has in common.
 #[derive(Clone, Debug)]
 pub struct Query {
+    /// With none, the newest records come first.
     pub keywords: Vec<String>,
+    /// Whether the last keyword may be only the start of a word, as it is while someone types.
+    pub is_unfinished: bool,
     pub since: Option<Time>,
     pub until: Option<Time>,
     pub limit: u32,
@@ -27,8 +43,23 @@ impl Query {
 }
 
 pub struct Found<T> {
-    pub hits: Vec<T>,
+    /// The best first.
+    pub hits: Vec<Hit<T>>,
     /// All matches, whatever the limit.
     pub total: u64,
     pub warnings: Vec<Warning>,
+}
+
+pub struct Hit<T> {
+    pub record: T,
+    pub rank: Rank,
+    pub excerpt: Excerpt,
+}
+
+impl<T> Found<T> {
+    pub fn map<U>(self, convert: impl Fn(T) -> U) -> Found<U> {
+        let hit = |Hit { record, rank, excerpt }| Hit { record: convert(record), rank, excerpt };
+        let hits = self.hits.into_iter().map(hit).collect();
+        Found { hits, total: self.total, warnings: self.warnings }
+    }
 }

@@ -15,6 +15,13 @@ use crate::transcript::Agent;
 #[sqlx(transparent)]
 pub struct Key(i64);
 
+/// SQLite chooses the keys, and counts up from 1.
+impl From<Key> for usize {
+    fn from(Key(key): Key) -> Self {
+        key as Self
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
 #[sqlx(rename_all = "lowercase")]
 pub enum Role {

@@ -43,9 +43,6 @@ pub struct ClaimKeys<'a> {
     pub kind: &'a str,
     pub updated: Time,
     pub feedstocks: &'a BTreeSet<String>,
-    /// The columns of `claims_text`, prepared for the tokenizer.
-    pub text: [String; 2],
-    pub folded: String,
 }
 
 #[derive(Default)]
@@ -53,12 +50,10 @@ pub struct ClaimFilter<'a> {
     /// None means any.
     pub statuses: Option<Vec<&'a str>>,
     pub subject: Option<&'a str>,
+    /// Of which a claim must have one.
+    pub subjects: Option<&'a [String]>,
     pub kind: Option<&'a str>,
-    /// An FTS5 expression.
-    pub matching: Option<String>,
-    /// In lower case. A claim that has all of these passes even without `matching`.
-    pub substrings: Vec<String>,
-    pub time_range: Option<(i64, i64)>,
+    pub ids: Option<&'a [String]>,
     /// Feedstock ids, of which a claim must cite one.
     pub citing: Option<&'a [String]>,
 }
@@ -136,23 +131,18 @@ pub async fn put_claim(
     keys: ClaimKeys<'_>,
 ) -> sqlx::Result<()> {
     remove_claim(db, &row.id).await?;
-    let key: i64 = sqlx::query_scalar(
-        "INSERT INTO claims VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING key",
-    )
-    .bind(&row.id)
-    .bind(&row.path)
-    .bind(keys.status)
-    .bind(keys.subject)
-    .bind(keys.kind)
-    .bind(nanos(keys.updated))
-    .bind(Json(keys.feedstocks))
-    .bind(keys.folded)
-    .bind(&row.content)
-    .fetch_one(&mut *db)
-    .await?;
-    let [statement, rest] = keys.text;
-    let insert = sqlx::query("INSERT INTO claims_text (rowid, statement, rest) VALUES (?, ?, ?)");
-    insert.bind(key).bind(statement).bind(rest).execute(db).await.map(drop)
+    sqlx::query("INSERT INTO claims VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")
+        .bind(&row.id)
+        .bind(&row.path)
+        .bind(keys.status)
+        .bind(keys.subject)
+        .bind(keys.kind)
+        .bind(nanos(keys.updated))
+        .bind(Json(keys.feedstocks))
+        .bind(&row.content)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 pub async fn remove_claim(db: &mut SqliteConnection, id: &str) -> sqlx::Result<()> {
@@ -175,16 +165,13 @@ pub async fn claims(store: &Store, filter: &ClaimFilter<'_>) -> sqlx::Result<Vec
     sql.push(" ORDER BY updated DESC, id").build_query_as().fetch_all(store.reader()).await
 }
 
-/// The best matches, or with no keywords the most recently said.
-pub async fn ranked_claims(
+/// The id of each claim that passes a filter, and when it was said.
+pub async fn claim_times(
     store: &Store,
     filter: &ClaimFilter<'_>,
-    limit: u32,
-) -> sqlx::Result<Vec<ClaimRow>> {
-    let mut sql = select("id, path, content", filter);
-    sql.push(if filter.matching.is_some() { " ORDER BY score NULLS LAST, " } else { " ORDER BY " });
-    sql.push(SAID_AT).push(" DESC, id LIMIT ").push_bind(limit);
-    sql.build_query_as().fetch_all(store.reader()).await
+) -> sqlx::Result<Vec<(String, i64)>> {
+    let mut sql = select(&format!("json_group_array(json_array(claims.id, {SAID_AT}))"), filter);
+    sql.build_query_scalar().fetch_one(store.reader()).await.map(|Json(times)| times)
 }
 
 /// How many claims pass a filter, and when the one that has waited longest last changed.
@@ -233,20 +220,12 @@ const SAID_AT: &str = "coalesce(
     (SELECT max(at) FROM json_each(feedstocks) AS cited JOIN turns ON turns.id = cited.value), updated)";
 
 fn select(columns: &str, filter: &ClaimFilter<'_>) -> QueryBuilder<Sqlite> {
-    let mut sql = QueryBuilder::new("");
-    if let Some(expression) = &filter.matching {
-        sql.push(
-            "WITH ranked AS MATERIALIZED (
-                 SELECT rowid AS key, bm25(claims_text, 3, 1) AS score FROM claims_text WHERE claims_text MATCH ",
-        );
-        sql.push_bind(expression).push(format!(") SELECT {columns} FROM claims"));
-        sql.push(" LEFT JOIN ranked USING (key) WHERE (score IS NOT NULL OR true");
-        for substring in &filter.substrings {
-            sql.push(" AND instr(folded, ").push_bind(substring).push(")");
+    let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM claims WHERE true"));
+    for (column, values) in [("id", filter.ids), ("subject", filter.subjects)] {
+        if let Some(values) = values {
+            sql.push(format!(" AND {column} IN (SELECT value FROM json_each("));
+            sql.push_bind(Json(values)).push("))");
         }
-        sql.push(")");
-    } else {
-        sql.push(format!("SELECT {columns} FROM claims WHERE true"));
     }
     if let Some(statuses) = &filter.statuses {
         sql.push(" AND status IN (SELECT value FROM json_each(")
@@ -264,14 +243,6 @@ fn select(columns: &str, filter: &ClaimFilter<'_>) -> QueryBuilder<Sqlite> {
         sql.push(" WHERE cited.value IN (SELECT value FROM json_each(")
             .push_bind(Json(turns))
             .push(")))");
-    }
-    if let Some((since, until)) = filter.time_range {
-        sql.push(" AND ")
-            .push(SAID_AT)
-            .push(" BETWEEN ")
-            .push_bind(since)
-            .push(" AND ")
-            .push_bind(until);
     }
     sql
 }

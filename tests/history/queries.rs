@@ -41,7 +41,7 @@ fn search_ranks_by_relevance_and_shows_the_match() {
 
     let found = home.json(&["feedstock", "retry"]);
     let excerpts = column(&found["results"], "excerpt");
-    assert_eq!((excerpts.len(), excerpts[0]), (2, "Retrying is capped."));
+    assert_eq!((excerpts.len(), excerpts[0]), (2, "Fix the retries."));
     assert!(excerpts[1].starts_with('…') && excerpts[1].ends_with("One retry was dead code."));
     assert_eq!(found["results"][0]["summary"], "");
 }
@@ -55,7 +55,7 @@ fn any_script_is_found_and_punctuation_is_only_text() {
     {
         assert_eq!(matches(&home, keyword), 1, "{keyword}");
     }
-    for keyword in ["額金", "sqlite OR absent", "NEAR(", "prompt:sqlite", "*"] {
+    for keyword in ["額金", "absent OR missing", "NEAR(", "prompt:sqlite", "*"] {
         assert_eq!(matches(&home, keyword), 0, "{keyword}");
     }
 }

@@ -68,7 +68,7 @@ fn the_recorded_commands_print_what_knowbrew_printed() {
 fn a_keyword_matches_inside_a_word_in_any_case() {
     let home = home_with_vault();
     assert_eq!(total(&home, "knowledge GRESQL ledg"), 1);
-    assert_eq!(total(&home, "knowledge GRESQL buoy"), 0);
+    assert_eq!(total(&home, "knowledge GRESQL uoy"), 0);
     assert_eq!(total(&home, "document GRESQL"), 1);
     assert_eq!(total(&home, "feedstock POOL offl"), 1);
     // A whole word is found once, and ranks above a part of one.

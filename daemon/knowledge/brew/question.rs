@@ -14,7 +14,7 @@ use crate::{
         vault::Masters,
     },
     model::tasks::{Action, ActionKind, Brew, Term},
-    search::terms,
+    search,
 };
 
 const MOST_HEADS: usize = 200;
@@ -136,11 +136,7 @@ fn closest<'a>(mut known: Vec<&'a Claim>, inputs: &[&Claim], count: usize) -> Ve
 }
 
 fn words(claim: &Claim) -> HashSet<String> {
-    let text = terms::indexable(claim.statement());
-    text.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-        .collect()
+    search::words::split(claim.statement()).map(|word| word.term()).collect()
 }
 
 #[cfg(test)]

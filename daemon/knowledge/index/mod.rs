@@ -13,7 +13,7 @@ use tokio::sync::{Mutex, watch};
 use self::reconcile::Oddities;
 pub use self::settle::originals;
 use super::{
-    note::{Claim, Document, Parse, Sections, Status},
+    note::{Claim, Document, Parse, Status},
     vault::{
         Vault,
         scan::{self, Changes},
@@ -23,7 +23,7 @@ use super::{
 use crate::{
     fault::Warning,
     files::Entry,
-    search::{self, terms},
+    search,
     stamp::Stamp,
     store::{
         Store, families,
@@ -188,14 +188,15 @@ impl Index {
         }
         for notes in changes.read.chunks(FEEDSTOCKS_PER_TRANSACTION) {
             let mut db = self.store.write().await?;
+            let mut keys = Vec::new();
             for (row, feedstock) in notes {
                 sql::put_note(&mut db, Folder::Feedstocks, row).await?;
                 // The turn of a broken feedstock keeps what the note said when it was whole.
                 if let Some(feedstock) = feedstock {
-                    let key = turns::put_feedstock(&mut db, &row.path, feedstock).await?;
-                    search::turns::reindex(&mut db, &[key]).await?;
+                    keys.push(turns::put_feedstock(&mut db, &row.path, feedstock).await?);
                 }
             }
+            search::turns::reindex(&mut db, &keys).await?;
             db.commit().await?;
         }
         Ok(())
@@ -203,19 +204,11 @@ impl Index {
 }
 
 fn keys(claim: &Claim) -> ClaimKeys<'_> {
-    let labels = [&claim.kind].into_iter().chain(&claim.subject).chain(&claim.supersedes);
-    let labels = itertools::join(labels, "\n");
-    // Evidence is left out here, since parts of its ids and samples would match by chance.
-    let Sections { statement, rationale, .. } = claim.sections();
-    let folded = [statement, rationale, &labels].join("\n");
-    let rest = format!("{}\n{labels}", claim.body);
     ClaimKeys {
-        folded: folded.to_lowercase(),
         status: claim.status().name(),
         subject: claim.subject.as_deref(),
         kind: &claim.kind,
         updated: claim.updated,
         feedstocks: &claim.feedstocks,
-        text: [statement, &rest].map(|text| terms::indexable(text).into_owned()),
     }
 }

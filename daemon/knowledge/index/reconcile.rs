@@ -15,9 +15,11 @@ use super::{
 use crate::{
     fault::Warning,
     knowledge::{
+        self,
         note::{Claim, Document},
         vault::{Edit, Vault, scan::Changes},
     },
+    search::notes::{self, Kind},
     store::{
         families,
         vault::{self as sql, ClaimRow, Folder, NoteRow},
@@ -136,6 +138,10 @@ impl Index {
                 )
                 .await?;
             }
+            let entries = changed.iter().map(|(_, claim)| knowledge::claims::entry(claim));
+            notes::put(&mut db, Kind::Claim, &entries.collect_vec()).await?;
+            let entries = knowledge::documents::entries(&documents.read);
+            notes::put(&mut db, Kind::Document, &entries).await?;
             db.commit().await?;
             self.watch.announce();
         }

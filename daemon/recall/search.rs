@@ -1,0 +1,164 @@
+//! One search across every kind of record.
+//!
+//! To add a kind, name it in [`Kind`] and [`Record`], and give it an arm in each `match`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+use itertools::Itertools;
+
+use super::here;
+use crate::{
+    knowledge::{Filed, Knowledge, Status, claims, documents},
+    search::{Found, Query, question::Question, turns},
+    store::{Store, sessions, turns::StoredTurn},
+    transcript::Agent,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Claim,
+    Document,
+    Turn,
+}
+
+pub enum Record {
+    Claim(Filed),
+    Document(documents::Shelved),
+    Turn(StoredTurn),
+}
+
+/// A filter on something that a kind of record does not have leaves that kind out.
+#[derive(Default)]
+pub struct Filter {
+    /// With none, all.
+    pub kinds: Vec<Kind>,
+    pub subject: Option<String>,
+    /// A folder, which stands for its repository.
+    pub here: Option<PathBuf>,
+    /// A type of knowledge.
+    pub r#type: Option<String>,
+    pub agent: Option<Agent>,
+    /// An id, or the start of one.
+    pub session: Option<String>,
+    pub include_pending: bool,
+    pub include_retired: bool,
+}
+
+pub struct Searcher<'a> {
+    pub store: &'a Store,
+    pub knowledge: &'a Knowledge,
+}
+
+impl Searcher<'_> {
+    pub async fn all(&self, query: &Query, filter: &Filter) -> Result<Found<Record>> {
+        let kinds = Kind::ALL.into_iter().filter(|&kind| filter.admits(kind));
+        let searches = kinds.map(|kind| self.one(kind, query, filter)).collect_vec();
+        Ok(merge(try_join_all(searches).await?, query))
+    }
+
+    pub async fn claims(&self, query: &Query, filter: &Filter) -> Result<Found<Filed>> {
+        let filter = claims::Filter {
+            subject: filter.subject.clone(),
+            subjects: self.subjects_here(filter).await?,
+            kind: filter.r#type.clone(),
+            include_pending: filter.include_pending,
+            include_retired: filter.include_retired,
+        };
+        self.knowledge.search(query, &filter).await
+    }
+
+    pub async fn documents(
+        &self,
+        query: &Query,
+        filter: &Filter,
+        template: Option<String>,
+    ) -> Result<Found<documents::Shelved>> {
+        let (subject, subjects) = (filter.subject.clone(), self.subjects_here(filter).await?);
+        let filter = documents::Filter { subject, subjects, template };
+        self.knowledge.search_documents(query, &filter).await
+    }
+
+    pub async fn turns(&self, query: &Query, filter: &Filter) -> Result<Found<StoredTurn>> {
+        let mut narrowed = turns::Filter { agent: filter.agent, ..turns::Filter::default() };
+        if let Some(typed) = &filter.session {
+            // As a filter, an unknown session just finds nothing.
+            let resolved = sessions::resolve(self.store, typed).await;
+            narrowed.session = Some(resolved.unwrap_or_else(|_| typed.clone()));
+        }
+        if let Some(kind) = &filter.r#type {
+            self.knowledge.check_type(kind).await?;
+            narrowed.kind = Some(kind.clone());
+        }
+        if let Some(name) = &filter.subject {
+            narrowed.subject = Some(self.knowledge.turns_of(name.clone()).await?);
+        }
+        if let Some(folder) = &filter.here {
+            narrowed.places = Some(here::places(self.store, folder).await?);
+        }
+        Ok(turns::search(self.store, query, &narrowed).await?)
+    }
+
+    async fn one(&self, kind: Kind, query: &Query, filter: &Filter) -> Result<Found<Record>> {
+        Ok(match kind {
+            Kind::Claim => self.claims(query, filter).await?.map(Record::Claim),
+            Kind::Document => self.documents(query, filter, None).await?.map(Record::Document),
+            Kind::Turn => self.turns(query, filter).await?.map(Record::Turn),
+        })
+    }
+
+    async fn subjects_here(&self, filter: &Filter) -> Result<Option<Vec<String>>> {
+        let Some(folder) = filter.here.clone() else { return Ok(None) };
+        self.knowledge.subjects_at(folder).await.map(Some)
+    }
+}
+
+impl Kind {
+    /// Of two hits that are as good, the one of the earlier kind leads.
+    const ALL: [Self; 3] = [Self::Claim, Self::Document, Self::Turn];
+}
+
+impl Filter {
+    fn admits(&self, kind: Kind) -> bool {
+        let is_of_a_session = self.agent.is_some() || self.session.is_some();
+        let has_what_is_asked = match kind {
+            Kind::Claim => !is_of_a_session,
+            Kind::Document => !is_of_a_session && self.r#type.is_none(),
+            Kind::Turn => true,
+        };
+        has_what_is_asked && (self.kinds.is_empty() || self.kinds.contains(&kind))
+    }
+}
+
+impl Record {
+    /// Whether a person's approval stands behind it now.
+    pub fn is_approved(&self) -> bool {
+        match self {
+            Self::Claim(filed) => filed.claim.status() == Status::Active,
+            Self::Document(shelved) => !shelved.is_outdated,
+            Self::Turn(_) => false,
+        }
+    }
+}
+
+/// What a person approved is worth this much more than a match as good in raw history.
+const APPROVAL_WEIGHT: f32 = 1.25;
+
+fn merge(mut kinds: Vec<Found<Record>>, query: &Query) -> Found<Record> {
+    let warnings = kinds.iter_mut().flat_map(|found| found.warnings.drain(..));
+    let warnings = warnings.unique_by(|it| (it.path.clone(), it.reason.clone())).collect();
+    // Keywords fall back to partial matches only if no kind has a complete one.
+    let has_complete = |found: &Found<Record>| found.hits.iter().any(|hit| hit.rank.is_complete);
+    if Question::of(query).is_some_and(|it| !it.is_sentence) && kinds.iter().any(has_complete) {
+        kinds.retain(has_complete);
+    }
+    let total = kinds.iter().map(|found| found.total).sum();
+    let mut hits = kinds.into_iter().flat_map(|found| found.hits).collect_vec();
+    for hit in hits.iter_mut().filter(|hit| hit.record.is_approved()) {
+        hit.rank.score *= APPROVAL_WEIGHT;
+    }
+    hits.sort_by(|a, b| a.rank.best_first(&b.rank));
+    hits.truncate(query.limit as usize);
+    Found { hits, total, warnings }
+}

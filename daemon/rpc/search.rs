@@ -1,0 +1,129 @@
+//! The `Search` service, and what the searches of the other services share with it.
+
+use std::path::PathBuf;
+
+use stillroom::v1::{self, search_hit, search_server::Search};
+use tonic::{Request, Response, Result};
+
+use super::{
+    Api,
+    convert::{self, present},
+    status,
+};
+use crate::{
+    knowledge::{Filed, documents::Shelved},
+    paths::normalize,
+    recall::search::{Filter, Kind, Record, Searcher},
+    search::{Hit, excerpt::Excerpt},
+    store::turns::StoredTurn,
+};
+
+#[tonic::async_trait]
+impl Search for Api {
+    async fn search(
+        &self,
+        request: Request<v1::SearchRequest>,
+    ) -> Result<Response<v1::SearchResponse>> {
+        let request = request.into_inner();
+        let filter = Filter {
+            kinds: request.kinds().filter_map(kind).collect(),
+            agent: convert::agent_from_wire(request.agent()),
+            here: here(request.query.as_ref())?,
+            subject: present(request.subject),
+            r#type: present(request.r#type),
+            session: present(request.session),
+            include_pending: request.include_pending,
+            include_retired: request.include_retired,
+        };
+        let query = convert::query(request.query)?;
+        let incomplete = self.warm_up().await;
+        let found = self.searcher().all(&query, &filter).await.map_err(status)?;
+
+        let filed = found.hits.iter().filter_map(|hit| match &hit.record {
+            Record::Claim(filed) => Some(filed.clone()),
+            _ => None,
+        });
+        let filed = filed.collect();
+        let mut claims = self.inspected(filed, &request.cwd).await?.into_iter();
+        let hit = |Hit { record, excerpt, .. }: Hit<Record>| v1::SearchHit {
+            approved: record.is_approved(),
+            record: match record {
+                Record::Claim(_) => {
+                    claims.next().map(|it| search_hit::Record::Claim(claim(it, excerpt)))
+                }
+                Record::Document(it) => Some(search_hit::Record::Document(document(it, excerpt))),
+                Record::Turn(it) => Some(search_hit::Record::Turn(turn(it, excerpt))),
+            },
+        };
+        Ok(Response::new(v1::SearchResponse {
+            hits: found.hits.into_iter().map(hit).collect(),
+            total: found.total,
+            warnings: convert::warnings(found.warnings.into_iter().chain(incomplete)),
+        }))
+    }
+}
+
+impl Api {
+    pub(super) fn searcher(&self) -> Searcher<'_> {
+        Searcher { store: &self.store, knowledge: &self.knowledge }
+    }
+
+    /// Claims as hits, with the files that make them possibly stale.
+    pub(super) async fn claim_hits(
+        &self,
+        hits: Vec<Hit<Filed>>,
+        cwd: &str,
+    ) -> Result<Vec<v1::Claim>> {
+        let (filed, excerpts): (_, Vec<_>) =
+            hits.into_iter().map(|it| (it.record, it.excerpt)).unzip();
+        let claims = self.inspected(filed, cwd).await?.into_iter().zip(excerpts);
+        Ok(claims.map(|(it, excerpt)| claim(it, excerpt)).collect())
+    }
+}
+
+/// The folder to whose repository a query is held.
+pub fn here(query: Option<&v1::Query>) -> Result<Option<PathBuf>> {
+    let folder = query.map(|query| query.here.as_str()).filter(|folder| !folder.is_empty());
+    folder.map(|folder| convert::absolute("here", folder).map(normalize)).transpose()
+}
+
+pub fn turn(turn: StoredTurn, excerpt: Excerpt) -> v1::TurnHit {
+    v1::TurnHit {
+        turn: Some(v1::Turn { dialogue: None, ..turn.into() }),
+        highlights: highlights(&excerpt),
+        excerpt: excerpt.text,
+    }
+}
+
+pub fn document(shelved: Shelved, excerpt: Excerpt) -> v1::Document {
+    let Shelved { document, path, modified, is_outdated } = shelved;
+    v1::Document {
+        id: document.id(),
+        lead: document.lead().to_owned(),
+        subject: document.subject,
+        template: document.template,
+        path,
+        modified: Some(stillroom::time::to_wire(modified)),
+        outdated: is_outdated,
+        highlights: highlights(&excerpt),
+        excerpt: excerpt.text,
+    }
+}
+
+fn claim(claim: v1::Claim, excerpt: Excerpt) -> v1::Claim {
+    v1::Claim { highlights: highlights(&excerpt), excerpt: excerpt.text, ..claim }
+}
+
+fn highlights(excerpt: &Excerpt) -> Vec<v1::Span> {
+    let spans = excerpt.highlights.iter();
+    spans.map(|bytes| v1::Span { start: bytes.start as u32, end: bytes.end as u32 }).collect()
+}
+
+fn kind(kind: v1::RecordKind) -> Option<Kind> {
+    match kind {
+        v1::RecordKind::Claim => Some(Kind::Claim),
+        v1::RecordKind::Document => Some(Kind::Document),
+        v1::RecordKind::Turn => Some(Kind::Turn),
+        v1::RecordKind::Unspecified => None,
+    }
+}

@@ -1,0 +1,168 @@
+//! Claims, documents and any other kind of note: a name, a title and a body.
+//!
+//! To add a kind, name it in [`Kind`], [`put`] its notes as they change, and give its filters a
+//! [`Filter`]. A trigger on its own table that deletes from `notes` keeps the two in step.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use itertools::Itertools;
+use sqlx::{SqliteConnection, types::Json};
+
+use super::{
+    Found, Hit, Query,
+    evidence::{Postings, usual_length},
+    excerpt::{Excerpt, Excerpter},
+    keys::{self, Key, KeySet},
+    postings::{self, Field, TextIndex},
+    question::Question,
+    ranking::{Candidate, Candidates},
+    words,
+};
+use crate::store::Store;
+
+const INDEX: TextIndex = TextIndex { name: "notes_text", weights: &[("title", 2.0)] };
+const NOTES_PER_STATEMENT: usize = 500;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[sqlx(rename_all = "lowercase")]
+pub enum Kind {
+    Claim,
+    Document,
+}
+
+/// What a note is found by.
+pub struct Entry {
+    /// Unique within its kind.
+    pub name: String,
+    pub title: String,
+    pub body: String,
+}
+
+/// The filters of one search for one kind of note.
+pub trait Filter: Sync {
+    const KIND: Kind;
+    type Note;
+
+    /// The name and time in nanoseconds of the notes that pass, among some or else among all.
+    fn admit(
+        &self,
+        among: Option<&[String]>,
+    ) -> impl Future<Output = Result<Vec<(String, i64)>>> + Send;
+
+    /// The notes that still exist, by name.
+    fn fetch(
+        &self,
+        names: &[String],
+    ) -> impl Future<Output = Result<HashMap<String, Self::Note>>> + Send;
+
+    fn excerpt(note: &Self::Note, excerpter: &Excerpter) -> Option<Excerpt>;
+}
+
+/// Adds notes to the index, in place of those with their names.
+pub async fn put(db: &mut SqliteConnection, kind: Kind, entries: &[Entry]) -> sqlx::Result<()> {
+    for entries in entries.chunks(NOTES_PER_STATEMENT) {
+        let row = |Entry { name, title, body }: &Entry| {
+            let folded = words::fold(&format!("{title}\n{body}"));
+            let [title, body] = [title, body].map(|text| words::indexable(text));
+            (name.clone(), title.words + body.words, folded, title.terms, body.terms)
+        };
+        let rows = Json(entries.iter().map(row).collect_vec());
+        for statement in [
+            "INSERT INTO notes (kind, name, length, folded)
+             SELECT ?, value ->> 0, value ->> 1, value ->> 2 FROM json_each(?) WHERE true
+             ON CONFLICT DO UPDATE SET length = excluded.length, folded = excluded.folded",
+            "INSERT OR REPLACE INTO notes_text (rowid, title, body)
+             SELECT notes.key, value ->> 3, value ->> 4
+             FROM json_each(?2) CROSS JOIN notes ON kind = ?1 AND name = value ->> 0 ORDER BY 1",
+        ] {
+            sqlx::query(statement).bind(kind).bind(&rows).execute(&mut *db).await?;
+        }
+    }
+    Ok(())
+}
+
+/// The best matches, or with no keywords the newest notes.
+pub async fn search<F: Filter>(store: &Store, query: &Query, filter: &F) -> Result<Found<F::Note>> {
+    let question = Question::of(query);
+    let candidates = match &question {
+        Some(question) => by_text(store, query, question, filter).await?,
+        None => {
+            let admitted = admit(query, filter, None).await?;
+            let list = admitted.into_iter().map(|(name, at)| Candidate::listed(name, at));
+            Candidates { total: list.len() as u64, list: list.collect() }
+        }
+    };
+    let total = candidates.total;
+    let best = candidates.best(query.limit);
+
+    let names = best.iter().map(|(name, _)| name.clone()).collect_vec();
+    let mut notes = filter.fetch(&names).await?;
+    let excerpter = Excerpter::new(question);
+    let hits = best.into_iter().filter_map(|(name, rank)| {
+        let record = notes.remove(&name)?;
+        Some(Hit { excerpt: F::excerpt(&record, &excerpter).unwrap_or_default(), record, rank })
+    });
+    Ok(Found { hits: hits.collect(), total, warnings: Vec::new() })
+}
+
+/// The notes that pass all filters, in the order of their names.
+async fn admit(
+    query: &Query,
+    filter: &impl Filter,
+    among: Option<&[String]>,
+) -> Result<Vec<(String, i64)>> {
+    let (since, until) = query.time_range();
+    let admitted = filter.admit(among).await?.into_iter();
+    Ok(admitted.filter(|(_, at)| (since..=until).contains(at)).sorted().collect())
+}
+
+async fn by_text<F: Filter>(
+    store: &Store,
+    query: &Query,
+    question: &Question,
+    filter: &F,
+) -> Result<Candidates<String>> {
+    // The connection goes back before the filter asks for one, or many searches could deadlock.
+    let (evidence, rows) = {
+        let mut db = store.reader().acquire().await?;
+        let keys = postings::key_range(&mut db, "notes").await?;
+        let containing = postings::containing(&mut db, "notes", question).await?;
+        // Filters come later, so no term may be left unread.
+        let everything = keys::up_to(*keys.end());
+        let field = Field { keys, admitted: &everything, containing, wanted: usize::MAX };
+        let evidence = INDEX.gather(&mut db, question, field).await?;
+        let Json::<Vec<(String, Key, f32)>>(rows) = sqlx::query_scalar(
+            "SELECT json_group_array(json_array(name, notes.key, length))
+             FROM json_each(?) CROSS JOIN notes ON notes.key = value WHERE kind = ?",
+        )
+        .bind(Json(evidence.any_match().ones().collect_vec()))
+        .bind(F::KIND)
+        .fetch_one(&mut *db)
+        .await?;
+        (evidence, rows)
+    };
+    if rows.is_empty() {
+        return Ok(Candidates { list: Vec::new(), total: 0 });
+    }
+    let usual = usual_length(rows.iter().map(|row| row.2));
+    let names = rows.iter().map(|row| row.0.clone()).collect_vec();
+    let admitted = admit(query, filter, Some(&names)).await?;
+    let rows: HashMap<_, _> =
+        rows.into_iter().map(|(name, key, length)| (name, (key, length))).collect();
+
+    let passing: KeySet = admitted.iter().filter_map(|it| Some(rows.get(&it.0)?.0)).collect();
+    let matches = evidence.matches(&passing);
+    let candidate = |(name, at): (String, i64)| {
+        let &(key, length) = rows.get(&name).filter(|row| matches.contains(row.0))?;
+        Some(Candidate {
+            key: name,
+            score: evidence.score(|term: &Postings| term.frequency(key, length / usual)),
+            is_complete: evidence.is_complete(key),
+            is_dated: question.names_time(at),
+            at,
+        })
+    };
+    let list = admitted.into_iter().filter_map(candidate).collect_vec();
+    Ok(Candidates { total: list.len() as u64, list })
+}

@@ -1,0 +1,215 @@
+//! Reads where terms occur from an FTS5 table, at a cost that does not grow with the query.
+
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+use sqlx::{AssertSqlSafe, QueryBuilder, Sqlite, SqliteConnection, types::Json};
+
+use super::{
+    evidence::{Evidence, Postings},
+    keys::{self, Key, KeySet},
+    question::{Question, Role, Spelling, Term},
+    words,
+};
+
+/// Terms are read from the rarest on, until they cover this many records. The commoner ones that
+/// remain would take most of the time, and hardly change the order.
+const BUDGET: usize = 40_000;
+/// Records are counted up to here. Beyond it their number is estimated, and columns are not told apart.
+const COUNTED: usize = 4_096;
+/// A word in more records than this is only noted as present.
+const UBIQUITOUS: usize = 60_000;
+
+/// A contentless FTS5 table of [`words::indexable`] text, with an `fts5vocab` table of its
+/// instances named `<name>_instances`.
+pub struct TextIndex {
+    pub name: &'static str,
+    /// What an occurrence counts for in each column. In one that is not listed it counts for 1.
+    pub weights: &'static [(&'static str, f32)],
+}
+
+/// Where a question is looked for.
+pub struct Field<'a> {
+    /// The first and last key in the index.
+    pub keys: RangeInclusive<Key>,
+    /// The records that pass the filters.
+    pub admitted: &'a KeySet,
+    /// The records that have every keyword as a substring.
+    pub containing: KeySet,
+    /// The budget is overrun until this many admitted records match.
+    pub wanted: usize,
+}
+
+impl TextIndex {
+    pub async fn gather(
+        &self,
+        db: &mut SqliteConnection,
+        question: &Question,
+        field: Field<'_>,
+    ) -> sqlx::Result<Evidence> {
+        let Field { keys, admitted, containing, wanted } = field;
+        let records = keys.end() - keys.start() + 1;
+        let mut evidence = Evidence::new(records, containing, question.is_sentence);
+        let is_lone = question.keywords().count() <= 1;
+        if !is_lone {
+            let all = question.keywords().map(expression).join(" AND ");
+            evidence.add_complete(keys::parse(self.matching(db, all).await?.as_deref()));
+        }
+        // Only a complete match can have the query word for word.
+        let may_be_verbatim = is_lone || evidence.has_complete();
+        let terms = question.terms.iter().filter(|it| may_be_verbatim || it.role != Role::Verbatim);
+        let terms = terms.collect_vec();
+        let sizes = self.estimate(db, &terms, &keys).await?;
+
+        let mut spent = 0;
+        for (term, size) in terms.into_iter().zip(sizes).sorted_by_key(|&(_, size)| size) {
+            let is_whole_query = is_lone && term.is_keyword();
+            let is_affordable = spent == 0 || spent + size <= BUDGET;
+            if !is_whole_query
+                && !is_affordable
+                && evidence.matches(admitted).count_ones(..) >= wanted
+            {
+                continue;
+            }
+            spent += size;
+            let postings = self.read(db, term, size).await?;
+            if is_whole_query {
+                evidence.add_complete(postings.keys());
+            }
+            evidence.add(term.role, postings);
+        }
+        Ok(evidence)
+    }
+
+    /// About how many records have each term.
+    async fn estimate(
+        &self,
+        db: &mut SqliteConnection,
+        terms: &[&Term],
+        keys: &RangeInclusive<Key>,
+    ) -> sqlx::Result<Vec<usize>> {
+        let name = self.name;
+        let sql = format!(
+            "SELECT json_group_array(json((
+                 SELECT json_array(count(*), coalesce(max(key), 0))
+                 FROM (SELECT rowid AS key FROM {name} WHERE {name} MATCH term.value LIMIT {COUNTED})
+             ))) FROM json_each(?) AS term"
+        );
+        let expressions = terms.iter().copied().map(expression).collect_vec();
+        let Json::<Vec<(usize, Key)>>(counts) =
+            sqlx::query_scalar(AssertSqlSafe(sql)).bind(Json(expressions)).fetch_one(db).await?;
+        let share = |last: Key| {
+            (keys.end() - keys.start() + 1) as f32 / (last.saturating_sub(*keys.start()) + 1) as f32
+        };
+        let size = |(count, last)| match count {
+            COUNTED => (COUNTED as f32 * share(last).max(1.0)) as usize,
+            exact => exact,
+        };
+        Ok(counts.into_iter().map(size).collect())
+    }
+
+    async fn read(
+        &self,
+        db: &mut SqliteConnection,
+        term: &Term,
+        size: usize,
+    ) -> sqlx::Result<Postings> {
+        let mut postings = Postings::default();
+        if size == 0 {
+            return Ok(postings);
+        }
+        for spelling in &term.spellings {
+            let found = match spelling {
+                Spelling::Phrase(words) if words.len() == 1 && size <= UBIQUITOUS => {
+                    self.occurrences(db, &words[0], size < COUNTED).await?
+                }
+                _ => {
+                    let list = self.matching(db, quoted(spelling)).await?;
+                    keys::parse(list.as_deref()).map(|key| (key, 1.0)).collect()
+                }
+            };
+            postings = postings.or(found);
+        }
+        Ok(postings)
+    }
+
+    async fn occurrences(
+        &self,
+        db: &mut SqliteConnection,
+        term: &str,
+        by_column: bool,
+    ) -> sqlx::Result<Postings> {
+        let columns = if by_column { "group_concat(col)" } else { "NULL" };
+        let sql = format!(
+            "SELECT group_concat(doc), {columns} FROM {}_instances WHERE term = ?",
+            self.name
+        );
+        let (records, columns): (Option<String>, Option<String>) =
+            sqlx::query_as(AssertSqlSafe(sql)).bind(term).fetch_one(db).await?;
+        let mut columns = columns.iter().flat_map(|list| list.split(','));
+        let weight = |column| self.weights.iter().find(|it| it.0 == column).map(|it| it.1);
+        let weighed = |key| (key, columns.next().and_then(weight).unwrap_or(1.0));
+        Ok(keys::parse(records.as_deref()).map(weighed).collect())
+    }
+
+    async fn matching(
+        &self,
+        db: &mut SqliteConnection,
+        expression: String,
+    ) -> sqlx::Result<Option<String>> {
+        let sql = format!("SELECT group_concat(rowid) FROM {0} WHERE {0} MATCH ?", self.name);
+        sqlx::query_scalar(AssertSqlSafe(sql)).bind(expression).fetch_one(db).await
+    }
+}
+
+/// The rows of a table whose `folded` column has all of the question's substrings.
+pub async fn containing(
+    db: &mut SqliteConnection,
+    table: &'static str,
+    question: &Question,
+) -> sqlx::Result<KeySet> {
+    let mut sql =
+        QueryBuilder::<Sqlite>::new(format!("SELECT group_concat(key) FROM {table} WHERE true"));
+    for substring in &question.substrings {
+        sql.push(" AND instr(folded, ").push_bind(substring).push(")");
+    }
+    sql.build_query_scalar().fetch_one(db).await.map(keys::set)
+}
+
+/// The first and last key of a table.
+pub async fn key_range(
+    db: &mut SqliteConnection,
+    table: &'static str,
+) -> sqlx::Result<RangeInclusive<Key>> {
+    let sql = format!(
+        "SELECT coalesce((SELECT min(key) FROM {table}), 0), coalesce((SELECT max(key) FROM {table}), 0)"
+    );
+    let (first, last): (u64, u64) = sqlx::query_as(AssertSqlSafe(sql)).fetch_one(db).await?;
+    Ok(first as Key..=last as Key)
+}
+
+/// The `MATCH` expression that requires one of some phrases in a column. Returns nothing if the
+/// index cannot tell, because a phrase has no word in it.
+pub fn any_phrase_in<'a>(
+    column: &str,
+    phrases: impl IntoIterator<Item = &'a String>,
+) -> Option<String> {
+    let phrase = |text: &String| {
+        let terms = words::split(text).map(|word| word.term()).collect_vec();
+        (!terms.is_empty()).then(|| quoted(&Spelling::Phrase(terms)))
+    };
+    let phrases: Vec<_> = phrases.into_iter().map(phrase).collect::<Option<_>>()?;
+    Some(format!("{column} : ({})", phrases.join(" OR ")))
+}
+
+pub(super) fn expression(term: &Term) -> String {
+    format!("({})", term.spellings.iter().map(quoted).join(" OR "))
+}
+
+/// Terms hold no ASCII but letters and digits, so there is nothing to escape.
+fn quoted(spelling: &Spelling) -> String {
+    match spelling {
+        Spelling::Phrase(terms) => format!("\"{}\"", terms.join(" ")),
+        Spelling::Prefix(terms) => format!("\"{}\"*", terms.join(" ")),
+    }
+}

@@ -1,0 +1,279 @@
+//! What a query asks for: its terms, and the part that each plays. Pure.
+
+use std::{cmp::Reverse, ops::Range};
+
+use chrono::{Local, NaiveDate, NaiveTime};
+use itertools::Itertools;
+
+use super::{
+    Query, dates,
+    words::{self, Word},
+};
+use crate::store::nanos;
+
+/// Each term costs a look-up, so a pasted page is known by this many of its words.
+const MOST_TERMS: usize = 24;
+const LONGEST_PHRASE: usize = 32;
+/// More words than this are prose or a pasted message, not a list of keywords.
+const MOST_KEYWORDS: usize = 5;
+/// A longer run of characters without spaces is a clause, not a word.
+const LONGEST_UNSPACED_WORD: usize = 4;
+
+pub struct Question {
+    pub terms: Vec<Term>,
+    /// Folded. A text that has all of these anywhere has every keyword, as in knowbrew.
+    pub substrings: Vec<String>,
+    /// A sentence also wants partial matches. Keywords want them only if there are no others.
+    pub is_sentence: bool,
+    /// The times that it names, in nanoseconds.
+    pub periods: Vec<Range<i64>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Term {
+    /// Any of these will do.
+    pub spellings: Vec<Spelling>,
+    pub role: Role,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Spelling {
+    /// One or more terms of the index, side by side.
+    Phrase(Vec<String>),
+    /// Likewise, but the last is only the start of a term.
+    Prefix(Vec<String>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A record is a complete match if it has all of these.
+    Keyword,
+    /// A keyword in double quotes, which counts for more.
+    Quotation,
+    /// A piece of a keyword, which makes a partial match.
+    Piece,
+    /// The whole query word for word, as an error message would be found.
+    Verbatim,
+}
+
+/// What stands between spaces, or between double quotes.
+struct Keyword<'a> {
+    text: &'a str,
+    words: Vec<Word<'a>>,
+    is_quoted: bool,
+}
+
+impl Question {
+    /// Returns nothing for a query without keywords.
+    pub fn of(query: &Query) -> Option<Self> {
+        Self::parse(&query.keywords.join(" "), query.is_unfinished, Local::now().date_naive())
+    }
+
+    pub fn parse(text: &str, is_unfinished: bool, today: NaiveDate) -> Option<Self> {
+        let substrings = most_telling(text.split_whitespace().collect(), |it| it);
+        if substrings.is_empty() {
+            return None;
+        }
+        let mut keywords = keywords(text);
+        let is_sentence = keywords.len() > MOST_KEYWORDS
+            || keywords.len() > 1 && keywords.iter().any(Keyword::is_filler)
+            || keywords.iter().any(Keyword::is_clause);
+        let verbatim = Some(words::split(text).take(LONGEST_PHRASE + 1).collect_vec())
+            .filter(|words| keywords.len() > 1 && words.len() <= LONGEST_PHRASE);
+        let unfinished = keywords.pop_if(|it| is_unfinished && !it.is_quoted);
+        if unfinished.is_some() || !keywords.iter().all(Keyword::is_filler) {
+            keywords.retain(|it| !it.is_filler());
+        }
+        let keywords = most_telling(keywords, |it| it.text);
+
+        let whole = keywords.iter().map(|it| {
+            Term::new(&it.words, if it.is_quoted { Role::Quotation } else { Role::Keyword })
+        });
+        let pieces = keywords.iter().flat_map(|it| it.pieces(is_sentence)).take(MOST_TERMS);
+        let terms = whole
+            .chain(unfinished.map(|it| Term::unfinished(&it.words)))
+            .chain(pieces.map(|words| Term::new(&words, Role::Piece)))
+            .chain(verbatim.map(|words| Term::new(&words, Role::Verbatim)));
+        let days = dates::named(&words::split(text).map(Word::folded).collect_vec(), today);
+        Some(Self {
+            terms: terms.unique_by(|term| term.spellings.clone()).collect(),
+            substrings: substrings.into_iter().map(words::fold).collect(),
+            is_sentence,
+            periods: days.into_iter().take(MOST_TERMS).map(period).collect(),
+        })
+    }
+
+    pub fn names_time(&self, at: i64) -> bool {
+        self.periods.iter().any(|period| period.contains(&at))
+    }
+
+    pub fn keywords(&self) -> impl Iterator<Item = &Term> {
+        self.terms.iter().filter(|term| term.is_keyword())
+    }
+}
+
+impl Term {
+    pub fn is_keyword(&self) -> bool {
+        matches!(self.role, Role::Keyword | Role::Quotation)
+    }
+
+    /// `readToString` is spelled as one word, and as the three of `read_to_string`.
+    fn new(words: &[Word<'_>], role: Role) -> Self {
+        let whole = words.iter().map(|word| word.term()).collect();
+        let apart = words.iter().flat_map(|word| word.parts()).map(Word::term).collect();
+        Self { spellings: [whole, apart].into_iter().dedup().map(Spelling::Phrase).collect(), role }
+    }
+
+    /// The index holds stems, so what was typed may also be longer than its word's term.
+    fn unfinished(words: &[Word<'_>]) -> Self {
+        const SHORTEST_STEM: usize = 4;
+        const LONGEST_ENDING: usize = 5;
+        let mut term = Self::new(words, Role::Keyword);
+        let Some((last, before)) = words.split_last() else { return term };
+        let (typed, before) = (last.folded(), before.iter().map(|word| word.term()).collect_vec());
+        let ending_in = |last: &str| [&before[..], &[last.to_owned()]].concat();
+        // One letter starts too many words to be worth their look-up.
+        if typed.len() > 1 {
+            term.spellings.push(Spelling::Prefix(ending_in(&typed)));
+        }
+        let lengths = typed.len().saturating_sub(LONGEST_ENDING).max(SHORTEST_STEM)..typed.len();
+        let stems = lengths.filter_map(|length| typed.get(..length));
+        term.spellings.extend(stems.map(|stem| Spelling::Phrase(ending_in(stem))));
+        term
+    }
+}
+
+impl<'a> Keyword<'a> {
+    /// Returns nothing for bare punctuation.
+    fn new(text: &'a str, is_quoted: bool) -> Option<Self> {
+        let mut words = words::split(text).take(LONGEST_PHRASE).collect_vec();
+        // The end of "cache's" or "didn't".
+        if !is_quoted && words.len() > 1 {
+            words.pop_if(|last| text[..last.start].ends_with(['\'', '’']) && is_stop_word(*last));
+        }
+        (!words.is_empty()).then_some(Self { text, words, is_quoted })
+    }
+
+    fn is_filler(&self) -> bool {
+        !self.is_quoted && matches!(self.words[..], [word] if is_stop_word(word))
+    }
+
+    fn is_clause(&self) -> bool {
+        let unspaced = self.words.iter().filter(|word| word.is_unspaced());
+        !self.is_quoted && unspaced.count() > LONGEST_UNSPACED_WORD
+    }
+
+    /// What may match when the whole does not: a path's file name, and in a sentence the words of
+    /// a compound. Among keywords those would only bring in other ids that share a part.
+    fn pieces(&self, is_sentence: bool) -> Vec<Vec<Word<'a>>> {
+        if self.is_quoted {
+            return Vec::new();
+        }
+        let mut pieces = Vec::from_iter(self.file_name());
+        if is_sentence {
+            let parts = self.words.iter().flat_map(|word| word.parts());
+            let telling = parts.filter(|&part| !part.is_unspaced() && !is_stop_word(part));
+            pieces.extend(telling.map(|part| vec![part]));
+            // Nothing marks the words of a clause, but most are two characters long.
+            let pairs = self.words.windows(2).filter(|pair| pair.iter().all(|it| it.is_unspaced()));
+            let is_grammar =
+                |word: &Word<'_>| word.text.starts_with(|it| ('ぁ'..='ゖ').contains(&it));
+            pieces.extend(pairs.filter(|pair| !pair.iter().all(is_grammar)).map(<[_]>::to_vec));
+        }
+        pieces
+    }
+
+    /// `pool.rs` for `src/db/pool.rs:42`.
+    fn file_name(&self) -> Option<Vec<Word<'a>>> {
+        let name = self.text.rsplit(['/', '\\']).next()?.split(':').next()?;
+        let is_file = name.trim_end_matches('.').contains('.');
+        Some(words::split(name).take(LONGEST_PHRASE).collect_vec())
+            .filter(|words| is_file && !words.is_empty())
+    }
+}
+
+/// A quote without its pair is punctuation like any other.
+fn keywords(text: &str) -> Vec<Keyword<'_>> {
+    let stretches = text.split(['"', '“', '”']).collect_vec();
+    let mut keywords = Vec::new();
+    for (at, stretch) in stretches.iter().enumerate() {
+        if at % 2 == 1 && at + 1 < stretches.len() {
+            keywords.extend(Keyword::new(stretch, true));
+        } else {
+            keywords.extend(stretch.split_whitespace().filter_map(|it| Keyword::new(it, false)));
+        }
+    }
+    keywords
+}
+
+/// Without asking the index, the best guess at rare words is long ones and those with a digit.
+fn most_telling<'a, T>(mut items: Vec<T>, text: impl Fn(&T) -> &'a str) -> Vec<T> {
+    const WORTH_OF_A_DIGIT: usize = 6;
+    if items.len() > MOST_TERMS {
+        items.sort_by_cached_key(|item| {
+            let has_digit = text(item).contains(|it: char| it.is_ascii_digit());
+            Reverse(text(item).len() + WORTH_OF_A_DIGIT * usize::from(has_digit))
+        });
+    }
+    items.into_iter().unique_by(|item| text(item)).take(MOST_TERMS).collect()
+}
+
+fn is_stop_word(word: Word<'_>) -> bool {
+    words::is_stop_word(&word.folded())
+}
+
+fn period(days: Range<NaiveDate>) -> Range<i64> {
+    let start = |day: NaiveDate| {
+        let midnight = day.and_time(NaiveTime::MIN);
+        let local = midnight.and_local_timezone(Local).earliest();
+        nanos(local.map_or(midnight.and_utc(), |it| it.to_utc()))
+    };
+    start(days.start)..start(days.end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::search::postings::expression;
+
+    fn parse(text: &str) -> Question {
+        Question::parse(text, false, NaiveDate::default()).unwrap()
+    }
+
+    fn terms(text: &str, role: Role) -> String {
+        parse(text).terms.iter().filter(|term| term.role == role).map(expression).join(" ")
+    }
+
+    #[test]
+    fn stop_words_count_only_when_quoted_or_alone() {
+        assert_eq!(
+            terms("Why didn't the cache's \"to do\" work?", Role::Keyword),
+            r#"("cach") ("work")"#
+        );
+        assert_eq!(terms("a “to do” list", Role::Quotation), r#"("to do")"#);
+        assert_eq!(terms("the who", Role::Keyword), r#"("the") ("who")"#);
+    }
+
+    #[test]
+    fn syntax_is_taken_as_text() {
+        assert_eq!(terms("a:b* NEAR(x \"y", Role::Keyword), r#"("a b") ("near x") ("y")"#);
+        assert!(parse("* -").terms.is_empty());
+        assert!(Question::parse(" ", false, NaiveDate::default()).is_none());
+    }
+
+    #[test]
+    fn only_a_sentence_takes_compounds_apart() {
+        assert_eq!(terms("maxAge", Role::Keyword), r#"("maxag" OR "max age")"#);
+        assert_eq!(terms("maxAge src/db.rs:42", Role::Piece), r#"("db rs")"#);
+        assert_eq!(terms("what is maxAge", Role::Piece), r#"("max") ("age")"#);
+        assert_eq!(terms("金額はどれ", Role::Piece), r#"("金 額") ("額 は")"#);
+    }
+
+    #[test]
+    fn a_pasted_page_keeps_its_most_telling_words() {
+        let filler = ('a'..='z').cartesian_product('a'..='z').map(|(a, b)| format!("x{a}{b}"));
+        let page = format!("{} E0277", filler.format(" "));
+        assert_eq!(parse(&page).terms.len(), MOST_TERMS);
+        assert!(terms(&page, Role::Keyword).contains("e0277"));
+    }
+}

@@ -1,0 +1,98 @@
+//! Which turns a search may return. Each filter is answered from an index alone, since the table
+//! is as large as the dialogue.
+
+use chrono::Utc;
+use sqlx::{SqliteConnection, query_scalar, types::Json};
+
+use crate::{
+    search::{
+        Query,
+        keys::{self, Key, KeySet},
+    },
+    store::{nanos, turns::Place},
+    transcript::Agent,
+};
+
+#[derive(Default)]
+pub struct Filter {
+    pub agent: Option<Agent>,
+    pub session: Option<String>,
+    pub kind: Option<String>,
+    pub subject: Option<OfSubject>,
+    /// Where a turn must have been taken.
+    pub places: Option<Vec<Place>>,
+}
+
+/// Admits the turns that a subject's claims cite, and those in its places.
+pub struct OfSubject {
+    pub name: String,
+    pub places: Vec<Place>,
+}
+
+impl Filter {
+    /// The finished turns that pass. Keys up to `last` that no turn has may be among them.
+    pub(super) async fn admitted(
+        &self,
+        db: &mut SqliteConnection,
+        query: &Query,
+        last: Key,
+    ) -> sqlx::Result<KeySet> {
+        let mut conditions = Vec::new();
+        if query.since.or(query.until).is_some() {
+            let (since, until) = query.time_range();
+            let sql = "SELECT group_concat(key) FROM turns WHERE at BETWEEN ? AND ?";
+            conditions.push(query_scalar(sql).bind(since).bind(until));
+        }
+        if let Some(agent) = self.agent {
+            let sql = "SELECT group_concat(key) FROM turns WHERE agent = ?";
+            conditions.push(query_scalar(sql).bind(agent));
+        }
+        if let Some(session) = &self.session {
+            let sql = "SELECT group_concat(key) FROM turns WHERE session = ?";
+            conditions.push(query_scalar(sql).bind(session));
+        }
+        if let Some(kind) = &self.kind {
+            let sql = "SELECT group_concat(turns.key) FROM turns, json_each(types)
+                       WHERE types <> '[]' AND value = ?";
+            conditions.push(query_scalar(sql).bind(kind));
+        }
+
+        let mut admitted = keys::up_to(last);
+        admitted.difference_with(&unlisted(db).await?);
+        for condition in conditions {
+            admitted &= keys::set(condition.fetch_one(&mut *db).await?);
+        }
+        if let Some(places) = &self.places {
+            admitted &= in_places(db, places).await?;
+        }
+        if let Some(OfSubject { name, places }) = &self.subject {
+            admitted &= &in_places(db, places).await? | &cited_by(db, name).await?;
+        }
+        Ok(admitted)
+    }
+}
+
+/// Running turns, subagents' work and forks' copies, unless they have a feedstock.
+async fn unlisted(db: &mut SqliteConnection) -> sqlx::Result<KeySet> {
+    let query = query_scalar(
+        "SELECT group_concat(key) FROM turns INDEXED BY turns_unlisted
+         WHERE note IS NULL AND (role <> 'own' OR settled_at > 0) AND (role <> 'own' OR settled_at > ?)",
+    );
+    query.bind(nanos(Utc::now())).fetch_one(db).await.map(keys::set)
+}
+
+async fn in_places(db: &mut SqliteConnection, places: &[Place]) -> sqlx::Result<KeySet> {
+    let query = query_scalar(
+        "SELECT group_concat(turns.key) FROM json_each(?) CROSS JOIN turns
+         ON cwd IS value ->> 0 AND repo_root IS value ->> 1 AND repo IS value ->> 2",
+    );
+    query.bind(Json(places)).fetch_one(db).await.map(keys::set)
+}
+
+async fn cited_by(db: &mut SqliteConnection, subject: &str) -> sqlx::Result<KeySet> {
+    let query = query_scalar(
+        "SELECT group_concat(key) FROM turns
+         WHERE id IN (SELECT value FROM claims, json_each(feedstocks) WHERE subject = ?)",
+    );
+    query.bind(subject).fetch_one(db).await.map(keys::set)
+}

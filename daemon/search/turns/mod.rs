@@ -1,0 +1,78 @@
+//! Turns by their summary, dialogue, files and commands.
+
+mod filter;
+mod index;
+mod outline;
+mod text;
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use sqlx::{SqliteConnection, types::Json};
+
+pub use self::{
+    filter::{Filter, OfSubject},
+    index::{naming_any_file, reindex},
+};
+use super::{
+    Found, Hit, Query,
+    excerpt::Excerpter,
+    keys::{self, Key, KeySet},
+    postings,
+    question::Question,
+    ranking::{Candidate, Candidates},
+};
+use crate::store::{Store, turns::StoredTurn};
+
+/// The best matches, or with no keywords the newest turns.
+pub async fn search(
+    store: &Store,
+    query: &Query,
+    filter: &Filter,
+) -> sqlx::Result<Found<StoredTurn>> {
+    let question = Question::of(query);
+    // One snapshot, so that the steps agree with each other while ingest writes.
+    let mut db = store.reader().begin().await?;
+    let keys = postings::key_range(&mut db, "turns").await?;
+    let admitted = filter.admitted(&mut db, query, *keys.end()).await?;
+    let candidates = match &question {
+        Some(question) => text::candidates(&mut db, question, keys, &admitted, query.limit).await?,
+        None => newest(&mut db, &admitted, query.limit).await?,
+    };
+    let total = candidates.total;
+    let best = candidates.best(query.limit);
+    let mut turns = fetch(&mut db, &best.iter().map(|it| it.0).collect_vec()).await?;
+    drop(db);
+
+    let excerpter = Excerpter::new(question);
+    let hits = best.into_iter().filter_map(|(key, rank)| {
+        let turn = turns.remove(&key)?;
+        let [_, prompt, answer, actions] = index::columns(&turn);
+        let excerpt = excerpter.excerpt(&[&prompt, &answer, &turn.summary, &actions]);
+        Some(Hit { record: turn, rank, excerpt })
+    });
+    Ok(Found { hits: hits.collect(), total, warnings: Vec::new() })
+}
+
+async fn newest(
+    db: &mut SqliteConnection,
+    admitted: &KeySet,
+    limit: u32,
+) -> sqlx::Result<Candidates<Key>> {
+    let all: Option<String> = sqlx::query_scalar(
+        "SELECT group_concat(key) FROM (SELECT key FROM turns ORDER BY at DESC, position DESC)",
+    )
+    .fetch_one(&mut *db)
+    .await?;
+    let passing = keys::parse(all.as_deref()).filter(|&key| admitted.contains(key)).collect_vec();
+    let newest = &passing[..passing.len().min(limit as usize)];
+    let turns = outline::around(db, newest, &[]).await?;
+    let list = turns.iter().rev().map(|turn| Candidate::listed(turn.key, turn.at)).collect();
+    Ok(Candidates { list, total: passing.len() as u64 })
+}
+
+async fn fetch(db: &mut SqliteConnection, keys: &[Key]) -> sqlx::Result<HashMap<Key, StoredTurn>> {
+    let query = sqlx::query_as("SELECT * FROM turns WHERE key IN (SELECT value FROM json_each(?))");
+    let turns: Vec<StoredTurn> = query.bind(Json(keys)).fetch_all(db).await?;
+    Ok(turns.into_iter().map(|turn| (turn.key.into(), turn)).collect())
+}

@@ -1,0 +1,184 @@
+//! From text to the terms of the index. Records, queries and excerpts all go through here, so they
+//! cannot disagree on what a word is.
+//!
+//! A change to these rules needs a migration that has everything indexed again.
+
+use std::iter;
+
+use itertools::Itertools;
+use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+
+use super::english;
+pub use super::english::is_stop_word;
+
+/// Room for a SHA-256 in hex. Anything longer is data, and is known by its start.
+const LONGEST_TERM: usize = 64;
+
+/// A run of letters and digits, or one character of a script that is written without spaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Word<'a> {
+    pub text: &'a str,
+    /// Its offset in the text that was split.
+    pub start: usize,
+}
+
+/// Text as an FTS5 table with `tokenize = 'ascii'` takes it.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Indexable {
+    pub terms: String,
+    pub words: u32,
+}
+
+pub fn split(text: &str) -> impl Iterator<Item = Word<'_>> {
+    let mut characters = text.char_indices().peekable();
+    iter::from_fn(move || {
+        let (start, first) = characters.find(|(_, it)| it.is_alphanumeric())?;
+        let goes_on = |&(_, next): &(usize, char)| {
+            is_mark(next) || next.is_alphanumeric() && !is_unspaced(first) && !is_unspaced(next)
+        };
+        while characters.next_if(goes_on).is_some() {}
+        let end = characters.peek().map_or(text.len(), |&(at, _)| at);
+        Some(Word { text: &text[start..end], start })
+    })
+}
+
+/// The parts of identifiers follow the text, so that a phrase is found however it is capitalised.
+pub fn indexable(text: &str) -> Indexable {
+    let (mut terms, mut parts, mut words) = (String::with_capacity(text.len()), String::new(), 0);
+    for word in split(text) {
+        words += 1;
+        terms.extend([&word.term(), " "]);
+        if word.has_parts() {
+            word.parts().for_each(|part| parts.extend([&part.term(), " "]));
+        }
+    }
+    Indexable { terms: terms + &parts, words }
+}
+
+/// For an index that has its own tokenizer, which would take a run of CJK for one word.
+pub fn spaced(text: &str) -> String {
+    split(text).map(|word| word.text).join(" ")
+}
+
+/// Takes away case, accents and differences of width.
+pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    let unaccented = text.nfkd().filter(|it| !('\u{300}'..='\u{36f}').contains(it));
+    let plain = |letter| match letter {
+        'ς' => 'σ',
+        'ø' => 'o',
+        'ł' => 'l',
+        'đ' => 'd',
+        other => other,
+    };
+    unaccented.flat_map(char::to_lowercase).map(plain).nfc().collect()
+}
+
+impl<'a> Word<'a> {
+    pub fn end(self) -> usize {
+        self.start + self.text.len()
+    }
+
+    /// The word folded, but not stemmed.
+    pub fn folded(self) -> String {
+        let mut folded = fold(&self.text[..self.text.floor_char_boundary(LONGEST_TERM)]);
+        // A character such as ⑴ unfolds to punctuation, at which the tokenizer would split.
+        if !self.text.is_ascii() {
+            folded.retain(|it| !it.is_ascii() || it.is_ascii_alphanumeric());
+        }
+        folded
+    }
+
+    /// What all forms of the word have in common.
+    pub fn term(self) -> String {
+        let folded = self.folded();
+        if folded.len() < 3 || !folded.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            return folded;
+        }
+        Stemmer::create(Algorithm::English).stem(english::base_form(&folded)).into_owned()
+    }
+
+    pub fn is_unspaced(self) -> bool {
+        self.text.starts_with(is_unspaced)
+    }
+
+    pub fn has_parts(self) -> bool {
+        self.humps().next().is_some()
+    }
+
+    /// `parse`, `HTTP` and `Header` for `parseHTTPHeader`. An ordinary word is its only part.
+    pub fn parts(self) -> impl Iterator<Item = Word<'a>> {
+        self.humps().chain([self.text.len()]).scan(0, move |from, to| {
+            let from = std::mem::replace(from, to);
+            Some(Word { text: &self.text[from..to], start: self.start + from })
+        })
+    }
+
+    /// The offsets at which a capital starts a new part.
+    fn humps(self) -> impl Iterator<Item = usize> {
+        let bytes = if self.text.len() > LONGEST_TERM { &[] } else { self.text.as_bytes() };
+        (1..bytes.len()).filter(move |&at| {
+            // The `s` of `URLs` starts nothing.
+            let starts_a_word = || match &bytes[at + 1..] {
+                [] | [b's'] => false,
+                [next, ..] => next.is_ascii_lowercase(),
+            };
+            bytes[at].is_ascii_uppercase()
+                && (!bytes[at - 1].is_ascii_uppercase() || starts_a_word())
+        })
+    }
+}
+
+/// Whether a character modifies the one before it. The last two are half-width voicing marks.
+fn is_mark(character: char) -> bool {
+    !character.is_ascii()
+        && (is_combining_mark(character) || matches!(character, '\u{ff9e}' | '\u{ff9f}'))
+}
+
+/// With each of these characters a word of its own, a phrase finds their words at any length.
+fn is_unspaced(character: char) -> bool {
+    !character.is_ascii()
+        && matches!(character,
+            '\u{3005}' | '\u{3040}'..='\u{30ff}' | '\u{ff66}'..='\u{ff9f}' // kana
+            | '\u{0e00}'..='\u{0eff}' | '\u{1780}'..='\u{17ff}' // Thai, Lao and Khmer
+            | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}' // han
+            | '\u{ac00}'..='\u{d7af}' // hangul, where particles are joined to their word
+        )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn terms(text: &str) -> String {
+        indexable(text).terms.trim_end().to_owned()
+    }
+
+    #[test]
+    fn forms_of_a_word_share_a_term() {
+        for [one, other] in [
+            ["Retries", "retrying"],
+            ["chose", "choosing"],
+            ["Café", "cafe\u{301}"],
+            ["Łódź", "lodz"],
+            ["ＳＱＬ", "sql"],
+            ["ガ", "ｶﾞ"],
+        ] {
+            assert_eq!(terms(one), terms(other));
+        }
+        assert_ne!(terms("ガ"), terms("カ"));
+    }
+
+    #[test]
+    fn the_parts_of_identifiers_follow_the_text() {
+        assert_eq!(terms("getHTTPPort, URLs or a_b"), "gethttpport url or a b get http port");
+    }
+
+    #[test]
+    fn latin_is_freed_from_the_cjk_around_it() {
+        assert_eq!(terms("額はsqlで"), "額 は sql で");
+    }
+}

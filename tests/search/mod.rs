@@ -1,0 +1,27 @@
+//! The text engine, behind `search`, `feedstock`, `knowledge` and `document`.
+
+mod coding;
+mod kinds;
+mod turns;
+
+use serde_json::Value;
+
+use crate::support::Home;
+
+/// The string at `key` in each result of a command.
+#[track_caller]
+fn found(home: &Home, args: &[&str], key: &str) -> Vec<String> {
+    column(&home.json(args), key)
+}
+
+fn column(reply: &Value, key: &str) -> Vec<String> {
+    let results = reply["results"].as_array().unwrap();
+    results.iter().map(|hit| hit[key].as_str().unwrap().to_owned()).collect()
+}
+
+/// The parts of a hit's excerpt that are highlighted.
+fn highlighted(hit: &Value) -> Vec<String> {
+    let excerpt = hit["excerpt"].as_str().unwrap();
+    let spans: Vec<(usize, usize)> = serde_json::from_value(hit["highlights"].clone()).unwrap();
+    spans.iter().map(|&(start, end)| excerpt.chars().take(end).skip(start).collect()).collect()
+}

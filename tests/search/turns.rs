@@ -1,0 +1,152 @@
+//! What finds a turn, and in which order.
+
+use std::{fs, path::Path, thread};
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::{column, found, highlighted};
+use crate::support::Home;
+
+/// A home in which each prompt is a session of its own.
+fn home_with(prompts: &[&str]) -> Home {
+    let home = Home::new();
+    for prompt in prompts {
+        home.claude_log("/repo").turn(prompt, "Done.");
+    }
+    home.json(&["sync"]);
+    home
+}
+
+#[track_caller]
+fn excerpts(home: &Home, query: &str) -> Vec<String> {
+    found(home, &["feedstock", "--", query], "excerpt")
+}
+
+#[test]
+fn a_word_is_found_in_any_of_its_forms_and_highlighted() {
+    let home = Home::new();
+    let log = home.claude_log("/repo");
+    log.prompt("Résumé: 金額は整数 for parseHTTPHeader and max_body_size, as we chose.");
+    log.edit("src/net/pool.rs").call("Bash", json!({ "command": "cargo nextest run" }));
+    log.answer("It said error[E0502]: cannot borrow `self.buf` as mutable.");
+    home.claude_log("/repo").turn("A size for the header and the body, max.", "Yes.");
+    home.json(&["sync"]);
+
+    for (query, marked) in [
+        ("RESUME", "Résumé"),
+        ("金額", "金額"),
+        ("整", "整"),
+        ("金額の型は何ですか", "金額"),
+        ("choosing", "chose"),
+        ("parsehttpheader", "parseHTTPHeader"),
+        ("parse_http_header", "parseHTTPHeader"),
+        ("http", "HTTP"),
+        ("maxBodySize", "max_body_size"),
+        ("net/pool.rs", "net/pool.rs"),
+        ("/elsewhere/pool.rs:42", "pool.rs"),
+        ("nextest", "nextest"),
+        ("cannot borrow `self.buf` as mutable", "cannot borrow `self.buf` as mutable"),
+        ("error[E0502]:", "error[E0502"),
+    ] {
+        let reply = home.json(&["feedstock", "--", query]);
+        assert_eq!(reply["total"], 1, "{query}");
+        assert_eq!(highlighted(&reply["results"][0]), [marked], "{query}");
+    }
+}
+
+#[test]
+fn complete_matches_lead_and_partial_ones_are_a_fallback() {
+    let both = format!("Timeout of the pool. {}", "More text. ".repeat(12));
+    let home = home_with(&[both.trim(), "Pool, pool, pool.", "A pool timeout.", "Timeout!", "Hi."]);
+
+    assert_eq!(excerpts(&home, "pool timeout"), ["A pool timeout.", both.trim()]);
+    assert_eq!(excerpts(&home, "\"pool timeout\""), ["A pool timeout."]);
+    assert_eq!(excerpts(&home, "\"timeout pool\"").len(), 0);
+    let answers = excerpts(&home, "What was the pool's timeout?");
+    assert_eq!((answers.len(), &*answers[1]), (4, both.trim()));
+    assert_eq!(excerpts(&home, "pool zorblat").len(), 3);
+    for nonsense in ["zorblat", "what is the zorblat of a quux?", "pool-zorblat", "(*)", "\"\""] {
+        assert_eq!(excerpts(&home, nonsense).len(), 0, "{nonsense}");
+    }
+}
+
+#[test]
+fn the_turn_before_and_a_named_date_tell_equal_turns_apart() {
+    let home = Home::new();
+    let (wanted, dated) = (home.claude_log("/repo"), home.claude_log("/repo"));
+    wanted.turn("Look at the thumbnails.", "Done.").turn("Set a limit.", "It is 40.");
+    dated.turn("Set a limit.", "It is 50.");
+    let old = regex::Regex::new(r#""timestamp":"\d{4}-\d\d-\d\d"#).unwrap();
+    let log = fs::read_to_string(&dated.path).unwrap();
+    fs::write(&dated.path, &*old.replace_all(&log, r#""timestamp":"2024-03-05"#)).unwrap();
+    let newest = home.claude_log("/repo");
+    newest.turn("Look at the invoices.", "Done.").turn("Set a limit.", "It is 60.");
+    home.json(&["sync"]);
+
+    let first_limit = |query| {
+        let reply = home.json(&["feedstock", query]);
+        let at = column(&reply, "excerpt").iter().position(|it| it == "Set a limit.").unwrap();
+        column(&reply, "session").remove(at)
+    };
+    assert_eq!(first_limit("limit"), newest.session);
+    assert_eq!(first_limit("what is the limit on thumbnails"), wanted.session);
+    assert_eq!(first_limit("what was the limit in March 2024"), dated.session);
+}
+
+#[test]
+fn filters_apply_before_the_limit_and_before_the_fallback() {
+    let home = Home::new();
+    let (shop, blog) = (home.repository("shop", None), home.repository("shop-blog", None));
+    let worktree = home.worktree(&shop, "fix");
+    home.codex_log(&worktree).turn("One long remark on the cache, among much else.", "Yes.");
+    home.claude_log(home.join("notes/deep")).turn("A cache note.", "Yes.");
+    let busy = home.claude_log(&blog);
+    for _ in 0..500 {
+        busy.turn("Cache eviction.", "Cache eviction.");
+    }
+    fs::create_dir_all(home.join("notes")).unwrap();
+    home.json(&["sync"]);
+
+    let search = |cwd: &Path, flags: &[&str]| {
+        let args = [&["feedstock", "cache", "eviction", "--limit", "1"], flags].concat();
+        let reply = home.stillroom(&args).cwd(cwd).json();
+        json!([reply["total"], column(&reply, "excerpt")[0].split(' ').next()])
+    };
+    assert_eq!(search(&shop, &[]), json!([500, "Cache"]));
+    assert_eq!(search(&shop, &["--here"]), json!([1, "One"]));
+    assert_eq!(search(&shop, &["--agent", "codex"]), json!([1, "One"]));
+    assert_eq!(search(&home.join("notes"), &["--here"]), json!([1, "A"]));
+    assert_eq!(home.json(&["feedstock", "cache", "--limit", "600"])["returned"], 502);
+}
+
+#[test]
+fn a_query_of_2000_words_finds_the_one_that_is_there() {
+    let home = home_with(&["Why E0502?", "Unrelated."]);
+    let filler = ('a'..='z').cartesian_product('a'..='z').cartesian_product('a'..='c');
+    let mut words = filler.map(|((a, b), c)| format!("zq{a}{b}{c}")).collect_vec();
+    words.insert(1500, "E0502".into());
+    assert_eq!(excerpts(&home, &words.join(" ")), ["Why E0502?"]);
+}
+
+#[test]
+fn twenty_searches_at_once_succeed_during_a_backfill() {
+    let home = Home::new();
+    for session in 0..100 {
+        let log = home.claude_log("/repo");
+        for turn in 0..15 {
+            log.turn(&format!("Retry job{session}x{turn}."), &"The queue is slow. ".repeat(50));
+        }
+    }
+    home.copy_sample("knowbrew-vault", home.vault());
+
+    let search = |_| home.stillroom(&["search", "why is the queue slow"]);
+    let searches = (0..20).map(search).collect_vec();
+    thread::scope(|scope| {
+        for search in searches {
+            scope.spawn(|| assert!(search.json()["results"].is_array()));
+        }
+    });
+    home.json(&["sync"]);
+    assert_eq!(home.json(&["search", "retry", "queue"])["total"], 1500);
+}
