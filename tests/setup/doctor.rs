@@ -117,7 +117,26 @@ fn the_backend_is_checked_with_the_daemons_variables_and_no_model_is_called() {
     machine.write(".config/stillroom/keys.env", "ANTHROPIC_API_KEY=dummy");
     assert_finds(machine.command("doctor"), &[]);
     assert_eq!(machine.read("calls"), "auth status\nauth status\n");
+
+    machine.write_config("[llm]\nbackend = 'codex-cli'");
+    machine.fake("codex", "false");
+    assert_finds(machine.command("doctor"), &[("warn backend", "codex login")]);
+
+    // The port is ours, and refuses connections.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let url = format!("STILLROOM_API_URL=http://{}", closed.local_addr().unwrap());
+    machine.write(".config/stillroom/keys.env", url);
+    machine.write_config("[llm]\nbackend = 'api'");
+    assert_finds(machine.command("doctor"), &[("warn backend", "cannot reach")]);
     assert!(machine.model.calls().is_empty());
+}
+
+#[test]
+fn a_model_that_is_chosen_but_not_downloaded_is_a_failure() {
+    let machine = healthy();
+    machine.write_config("[embedding]\nmodel = 'all-MiniLM-L6-v2'");
+    assert_finds(machine.command("doctor"), &[("fail model", "index sync")]);
 }
 
 #[test]

@@ -69,6 +69,7 @@ fn without_a_manager_of_this_home_the_unit_is_written_and_commands_start_the_dae
     let report = install
         .env("PATH", std::env::join_paths([machine.join("bin"), odd, "relative".into()]).unwrap())
         .env("META_LEDGER_ROOT", "~/my ledger")
+        .env("STILLROOM_EMBEDDING_MODEL", "disabled")
         .env("STILLROOM_API_KEY", "hunter2")
         .json();
     assert!(report["message"].as_str().unwrap().contains("no service manager"));
@@ -80,6 +81,7 @@ fn without_a_manager_of_this_home_the_unit_is_written_and_commands_start_the_dae
         format!("ExecStart=\"{DAEMON}\""),
         format!(r#"Environment="PATH={home}/bin:{home}/100%% \"odd\" \\ $bin:/usr/bin:/bin""#),
         format!("Environment=\"META_LEDGER_ROOT={home}/my ledger\""),
+        r#"Environment="STILLROOM_EMBEDDING_MODEL=disabled""#.into(),
     ];
     assert!(expected.iter().all(|line| unit.lines().any(|it| it == line)), "{unit}");
     let keys = machine.join(".config/stillroom/keys.env");

@@ -21,6 +21,9 @@ use crate::{args::setup::Manager, connection};
 
 const STATE_VARIABLE: &str = "STILLROOM_STATE_DIR";
 
+/// Without `USER`, `claude` finds no login in the macOS keychain.
+const PASSED_VARIABLES: [&str; 2] = ["USER", stillroom::embedding::MODEL_VARIABLE];
+
 /// For a shell that has no `PATH` to record.
 const SYSTEM_FOLDERS: [&str; 2] = ["/usr/bin", "/bin"];
 
@@ -154,9 +157,9 @@ impl<'a> Service<'a> {
             (STATE_VARIABLE, utf8(self.environment.state_folder().path().to_owned())?),
             ("META_LEDGER_ROOT", utf8(self.environment.ledger_root())?),
         ];
-        // Without USER, `claude` finds no login in the macOS keychain.
-        let user = self.environment.text("USER").map(|user| ("USER", user.to_owned()));
-        let all = recorded.into_iter().chain(user).chain(installation.places.iter().cloned());
+        let value = |name| Some((name, self.environment.text(name)?.to_owned()));
+        let passed = PASSED_VARIABLES.into_iter().filter_map(value);
+        let all = recorded.into_iter().chain(passed).chain(installation.places.iter().cloned());
         Ok(all.unique_by(|(name, _)| *name).collect())
     }
 }
