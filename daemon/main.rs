@@ -18,6 +18,7 @@ mod ledger;
 
 // Services to the features.
 mod model;
+mod privacy;
 mod search;
 
 // Foundations.
@@ -29,6 +30,7 @@ mod files;
 mod front_matter;
 mod git;
 mod health;
+mod origin;
 mod paths;
 mod progress;
 mod redact;

@@ -10,6 +10,7 @@ const FILES: &[&str] = &[
     "jobs",
     "knowledge",
     "ledger",
+    "privacy",
     "recall",
     "review",
     "search",

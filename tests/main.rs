@@ -10,6 +10,7 @@ mod layers;
 mod ledger;
 mod lifecycle;
 mod limits;
+mod privacy;
 mod recall;
 mod review;
 mod search;

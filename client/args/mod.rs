@@ -1,6 +1,7 @@
 //! The command line. Doc comments here are the text of `--help`.
 
 pub mod almanac;
+mod forget;
 pub mod ledger;
 mod recall;
 mod search;
@@ -13,8 +14,11 @@ use std::{ffi::OsString, num::NonZeroU32, path::PathBuf};
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use stillroom::{time::Time, v1};
 
-pub use self::recall::{Recap, Why};
 pub use self::search::SearchAll;
+pub use self::{
+    forget::Forget,
+    recall::{Recap, Why},
+};
 
 /// Memory for coding agents: searchable history and approved knowledge from Claude Code and
 /// Codex logs.
@@ -82,6 +86,8 @@ pub enum Command {
     #[command(subcommand)]
     #[command(after_help = "Example: stillroom session list")]
     Session(Session),
+    /// Erase sessions or turns for good
+    Forget(Forget),
     Ledger(ledger::Ledger),
     /// Read and keep this repository's wiki
     #[command(subcommand, after_help = "Example: stillroom almanac search --mentions src/db.rs")]

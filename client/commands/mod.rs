@@ -3,6 +3,7 @@
 mod almanac;
 mod daemon;
 mod doctor;
+mod forget;
 mod history;
 mod index;
 mod job;
@@ -88,6 +89,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Search(args) => search::run(client, args).await,
         Command::Why(args) => recall::why(client, args).await,
         Command::Recap(args) => recall::recap(client, args).await,
+        Command::Forget(args) => forget::run(client, args).await,
         Command::Feedstock(args) => match args.command {
             Some(FeedstockCommand::Context { id }) => history::context(client, id).await,
             Some(FeedstockCommand::Draft(args)) => vault::draft(client, args).await,

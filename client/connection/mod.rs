@@ -17,8 +17,8 @@ use stillroom::{
     v1::{
         HelloRequest, HelloResponse, almanac_client::AlmanacClient, daemon_client::DaemonClient,
         history_client::HistoryClient, jobs_client::JobsClient, knowledge_client::KnowledgeClient,
-        ledger_client::LedgerClient, recall_client::RecallClient, review_client::ReviewClient,
-        search_client::SearchClient, vault_client::VaultClient,
+        ledger_client::LedgerClient, privacy_client::PrivacyClient, recall_client::RecallClient,
+        review_client::ReviewClient, search_client::SearchClient, vault_client::VaultClient,
     },
 };
 use tokio::time::timeout;
@@ -148,6 +148,10 @@ impl Connection {
 
     pub fn ledger(&self) -> LedgerClient<Channel> {
         LedgerClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
+    }
+
+    pub fn privacy(&self) -> PrivacyClient<Channel> {
+        PrivacyClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
     }
 
     pub fn recall(&self) -> RecallClient<Channel> {

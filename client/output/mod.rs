@@ -10,6 +10,7 @@ pub mod daemon;
 pub mod doctor;
 mod documents;
 mod drafting;
+mod forget;
 pub mod index;
 mod jobs;
 mod json;

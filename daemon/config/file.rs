@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use stillroom::places::Environment;
 
 use super::{Config, access};
-use crate::{fault::Warning, stamp::Stamp};
+use crate::{fault::Warning, redact, stamp::Stamp};
 
 /// The settings in force. After a bad edit, the last good ones stay.
 pub struct ConfigFile {
@@ -31,7 +31,7 @@ type Version = Option<(PathBuf, Option<Stamp>)>;
 impl ConfigFile {
     pub fn open(environment: Environment) -> Result<Self> {
         let version = locate(&environment)?;
-        let config = Arc::new(read(&version, &environment)?);
+        let config = load(&version, &environment)?;
         Ok(Self { environment, state: Mutex::new(State { config, version, error: None }) })
     }
 
@@ -56,14 +56,9 @@ impl ConfigFile {
             .error
             .iter()
             .map(|error| format!("{error}\nThe last good settings stay in force."));
-        let idle = state
-            .config
-            .without_effect
-            .iter()
-            .map(|key| format!("{key} has no effect in this version"));
         let unknown =
             state.config.unknown_keys.iter().map(|key| format!("{key} is unknown, and ignored"));
-        broken.chain(idle).chain(unknown).map(|reason| Warning::new(path, reason)).collect()
+        broken.chain(unknown).map(|reason| Warning::new(path, reason)).collect()
     }
 
     fn refreshed(&self) -> MutexGuard<'_, State> {
@@ -71,7 +66,7 @@ impl ConfigFile {
         let outcome = locate(&self.environment).and_then(|version| {
             if version != state.version || state.error.is_some() {
                 state.version = version;
-                state.config = Arc::new(read(&state.version, &self.environment)?);
+                state.config = load(&state.version, &self.environment)?;
             }
             Ok(())
         });
@@ -85,6 +80,13 @@ fn locate(environment: &Environment) -> Result<Version> {
         let stamp = Stamp::read(&path).ok();
         (path, stamp)
     }))
+}
+
+/// Reads the settings, and puts their patterns in force before anything can act on the rest.
+fn load(version: &Version, environment: &Environment) -> Result<Arc<Config>> {
+    let config = read(version, environment)?;
+    redact::use_patterns(&config.privacy.patterns);
+    Ok(Arc::new(config))
 }
 
 fn read(version: &Version, environment: &Environment) -> Result<Config> {

@@ -4,7 +4,7 @@ use std::{num::NonZero, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Deserializer, de::Error};
 
-use super::{Schedule, embedding::EmbeddingKeys};
+use super::{Privacy, Schedule, embedding::EmbeddingKeys};
 use crate::transcript::Agent;
 
 #[derive(Debug, Default, Deserialize)]
@@ -17,6 +17,7 @@ pub struct Keys {
     pub embedding: EmbeddingKeys,
     pub index: Index,
     pub ledger: Ledger,
+    pub privacy: Privacy,
     pub schedule: Schedule,
     pub sources: Vec<SourceKeys>,
 }
@@ -118,14 +119,6 @@ pub struct SourceKeys {
     pub paths: Vec<PathBuf>,
     /// The form that early knowbrew releases wrote.
     pub path: Option<PathBuf>,
-}
-
-impl Keys {
-    /// Keys that are valid and set, but that this version does not act on.
-    pub fn without_effect(&self) -> Vec<&'static str> {
-        let keys = [("index.archive", self.index.archive)];
-        keys.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()
-    }
 }
 
 pub fn positive_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

@@ -5,6 +5,7 @@ mod dialect;
 mod embedding;
 mod file;
 mod keys;
+mod privacy;
 mod schedule;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ pub use self::{
     embedding::Embedding,
     file::ConfigFile,
     keys::{Backend, Context, Draw, Llm},
+    privacy::Privacy,
     schedule::Schedule,
 };
 use crate::transcript::Agent;
@@ -41,7 +43,9 @@ pub struct Config {
     /// Absent if search is by text alone.
     pub embedding: Option<Embedding>,
     pub schedule: Schedule,
-    without_effect: Vec<&'static str>,
+    pub privacy: Privacy,
+    /// Whether dialogue outlives its log.
+    pub archive: bool,
     unknown_keys: Vec<String>,
 }
 
@@ -76,12 +80,13 @@ impl Config {
             names_sources: !keys.sources.is_empty(),
             ledger: environment.ledger_root(),
             skill_folders: skill_folders(&keys, folder, environment),
-            without_effect: keys.without_effect(),
             unknown_keys,
             llm: keys.llm,
             draw: keys.draw,
             context: keys.context,
             schedule: keys.schedule,
+            privacy: keys.privacy.resolved(folder, environment)?,
+            archive: keys.index.archive,
         })
     }
 }
@@ -162,7 +167,6 @@ mod tests {
         assert_eq!(config.vault, Path::new("/notes"));
         assert_eq!(config.llm.timeout.as_secs(), 300);
         assert_eq!(config.sources.len(), 3);
-        assert_eq!(config.without_effect, [""; 0]);
     }
 
     #[test]

@@ -115,6 +115,16 @@ pub fn canonical_remote(remote: &str) -> Option<String> {
     (!host.is_empty() && !path.is_empty()).then(|| format!("{host}/{path}").to_lowercase())
 }
 
+/// Like [`canonical_remote`], but also takes `host/path` itself, or the start of that.
+pub fn remote_prefix(address: &str) -> Option<String> {
+    let address = address.trim();
+    let has_host = address.split('/').next()?.contains('.') && !address.starts_with('.');
+    canonical_remote(address).or_else(|| {
+        let host_alone = || Some(address.trim_end_matches('/').to_lowercase());
+        has_host.then(|| canonical_remote(&format!("ssh://{address}")).or_else(host_alone))?
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -129,6 +139,9 @@ mod tests {
             assert_eq!(canonical_remote(remote).as_deref(), Some("example.com/acme/app"));
         }
         assert_eq!(canonical_remote("/srv/git/a:b.git"), None);
+        let prefixes = ["Example.com/acme/", "example.com", "~/code/app", "../app.git"];
+        let expected = [Some("example.com/acme".into()), Some("example.com".into()), None, None];
+        assert_eq!(prefixes.map(remote_prefix), expected);
     }
 
     #[test]

@@ -4,16 +4,19 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use sqlx::SqliteConnection;
+use stillroom::time::Time;
 
-use super::{origin::origins, reader::Reading};
+use super::reader::Reading;
 use crate::{
+    origin::origins,
+    privacy::{Screen, Trace, UnsavedStates},
     search,
     store::{
         Store,
         dialogue::{self, Entry, Twin},
         identities::{self, Origin},
         logs::{self, Log, LogId},
-        nanos,
+        nanos, scrub,
         turns::{Key, Role},
         yields,
     },
@@ -25,11 +28,22 @@ use crate::{
 #[must_use]
 pub struct Reopened(pub bool);
 
-pub async fn readings(store: &Store, readings: &mut [Reading]) -> sqlx::Result<Reopened> {
+pub async fn readings(
+    store: &Store,
+    readings: &mut [Reading],
+    screen: &Screen,
+    unsaved: &mut UnsavedStates,
+) -> sqlx::Result<Reopened> {
     keep_first_ids(store, readings).await?;
     let folders: Vec<_> =
         all_turns(readings).filter_map(|turn| turn.place.cwd.as_deref()).unique().collect();
-    let origins = origins(store, folders.into_iter()).await?;
+    let origins = origins(store, folders).await?;
+    for Reading { log, changes, .. } in &mut *readings {
+        let count = changes.turns.len();
+        changes.turns.retain(|turn| !screen.bars(&trace(turn, log, &origins)));
+        let barred = changes.turns.len() < count;
+        unsaved.withhold(&log.head.path, log.head.cursor.offset, &mut log.parser, barred);
+    }
 
     let mut db = store.write().await?;
     let (mut reopened, mut written) = (false, Vec::new());
@@ -48,8 +62,22 @@ pub async fn deletion(store: &Store, path: &str) -> sqlx::Result<Reopened> {
     let Some(log) = logs::find(&mut db, path).await? else { return Ok(Reopened(false)) };
     let reopened = forget_passes_before(&mut db, log, i64::MAX).await?;
     logs::delete(&mut db, log).await?;
+    scrub::request(&mut db).await?;
     db.commit().await?;
     Ok(reopened)
+}
+
+fn trace<'a>(turn: &'a Turn, log: &Log, origins: &'a HashMap<String, Origin>) -> Trace<'a> {
+    let origin = turn.place.cwd.as_ref().and_then(|cwd| origins.get(cwd));
+    Trace {
+        session: &turn.session.id,
+        turn_id: Some(&turn.id),
+        delegated_by: turn.session.parent.as_deref().filter(|_| turn.session.subagent),
+        at: turn.at.unwrap_or(Time::from_timestamp_nanos(log.born_at)),
+        folders: [turn.place.cwd.as_deref(), turn.session.cwd.as_deref()],
+        root: origin.map(|origin| origin.root.as_str()),
+        remote: turn.place.remote.as_deref().or(origin.and_then(|it| it.remote.as_deref())),
+    }
 }
 
 fn all_turns(readings: &[Reading]) -> impl Iterator<Item = &Turn> {
@@ -85,8 +113,8 @@ async fn write(
     }
 
     for turn in &changes.turns {
-        let at = turn.at.map_or(log.born_at, nanos);
-        let origin = turn.place.cwd.as_ref().and_then(|cwd| origins.get(cwd));
+        let Trace { at, root, remote, .. } = trace(turn, log, origins);
+        let at = nanos(at);
         let (role, copied_from) = role(db, log, turn, at).await?;
         let entry = Entry {
             turn,
@@ -97,12 +125,8 @@ async fn write(
             parent_session: turn.session.parent.as_deref().or(copied_from.as_deref()),
             at,
             settled_at: if turn.finished { 0 } else { idle_at },
-            repo: turn
-                .place
-                .remote
-                .as_deref()
-                .or(origin.and_then(|origin| origin.remote.as_deref())),
-            repo_root: origin.map(|origin| origin.root.as_str()),
+            repo: remote,
+            repo_root: root,
         };
         written.extend(dialogue::put(db, &entry).await?);
     }
@@ -161,7 +185,7 @@ async fn forget_passes_before(
     Ok(Reopened(!stale.is_empty() && logs::reopen_copies_of(db, log).await?))
 }
 
-async fn forget(db: &mut SqliteConnection, turns: &[Key]) -> sqlx::Result<()> {
+pub async fn forget(db: &mut SqliteConnection, turns: &[Key]) -> sqlx::Result<()> {
     dialogue::forget(db, turns).await?;
     search::turns::reindex(db, turns).await
 }

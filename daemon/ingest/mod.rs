@@ -2,10 +2,11 @@
 //!
 //! One worker does all the reading and writing. Everyone else leaves hints in its inbox.
 
+mod archive;
 mod commit;
+mod comply;
 mod health;
 mod inbox;
-mod origin;
 mod plan;
 mod reader;
 mod watch;
@@ -42,6 +43,8 @@ struct State {
     unlisted: Vec<Warning>,
     /// Folders that cannot be watched.
     unwatched: Vec<Warning>,
+    /// What an archive that is turned off still holds.
+    leftovers: Option<Warning>,
 }
 
 impl Ingest {
@@ -90,7 +93,7 @@ impl Ingest {
 
     pub fn warnings(&self) -> Vec<Warning> {
         let state = self.state.borrow();
-        [&state.unlisted[..], &state.unwatched].concat()
+        [&state.unlisted[..], &state.unwatched, state.leftovers.as_slice()].concat()
     }
 
     /// Returns once a log has been read since the last such call. For one listener only.

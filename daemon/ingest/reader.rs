@@ -6,12 +6,9 @@ use stillroom::time::Time;
 
 use crate::{
     stamp::Stamp,
-    store::{
-        logs::{Head, Log},
-        nanos,
-    },
-    tail::{Budget, Cursor, LogFile, Tail, log_stem},
-    transcript::{self, Changes, Parser},
+    store::{logs::Log, nanos},
+    tail::{Budget, LogFile, Tail, log_stem},
+    transcript::{Changes, Parser},
 };
 
 pub struct Reading {
@@ -28,7 +25,7 @@ pub fn read(file: &LogFile, saved: Option<Log>, budget: &mut Budget) -> Option<R
         // The survey that follows a move or a deletion deals with it.
         Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
         Err(error) => {
-            let mut log = saved.unwrap_or_else(|| unread_log(file, file.stamp.modified_ns));
+            let mut log = saved.unwrap_or_else(|| Log::unread(file, file.stamp.modified_ns));
             fail(&mut log, &error);
             return Some(Reading { log, changes: Changes::default(), resumed: false });
         }
@@ -73,7 +70,7 @@ pub fn read(file: &LogFile, saved: Option<Log>, budget: &mut Budget) -> Option<R
 fn restart(file: &LogFile, saved: Option<Log>, metadata: &Metadata) -> Log {
     // A restored backup is born late but keeps its modification time.
     let born_at = metadata.created().map_or(i64::MAX, |time| nanos(Time::from(time)));
-    let fresh = unread_log(file, born_at.min(Stamp::of(metadata).modified_ns));
+    let fresh = Log::unread(file, born_at.min(Stamp::of(metadata).modified_ns));
     match saved {
         Some(log) => Log {
             pass: log.pass + 1,
@@ -82,26 +79,6 @@ fn restart(file: &LogFile, saved: Option<Log>, metadata: &Metadata) -> Log {
             ..fresh
         },
         None => fresh,
-    }
-}
-
-fn unread_log(file: &LogFile, born_at: i64) -> Log {
-    Log {
-        head: Head {
-            path: file.key(),
-            agent: file.agent,
-            cursor: Cursor { stamp: file.stamp, ..Cursor::default() },
-            caught_up: false,
-            parser_version: transcript::VERSION,
-            error: None,
-        },
-        pass: 0,
-        first_session: None,
-        began_at: None,
-        born_at,
-        skipped_lines: 0,
-        first_skipped: None,
-        parser: String::new(),
     }
 }
 

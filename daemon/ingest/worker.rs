@@ -16,16 +16,18 @@ use tokio::{
 };
 
 use super::{
-    Ingest,
+    Ingest, archive,
     commit::{self, Reopened},
+    comply::comply,
     inbox::Waiter,
     plan::{Unread, plan},
     reader::{self, Reading},
     watch::{ActiveLogs, Watch},
 };
 use crate::{
-    config::ConfigFile,
+    config::{Config, ConfigFile},
     paths::normalize,
+    privacy::{Screen, UnsavedStates},
     store::{
         Store, logs,
         stages::{self, Backlog, Stage},
@@ -47,6 +49,8 @@ const RESURVEY: Duration = Duration::from_secs(5);
 pub struct Worker {
     store: Store,
     config: Arc<ConfigFile>,
+    /// The settings of the last survey.
+    settings: Arc<Config>,
     handle: Ingest,
     roots: Vec<Root>,
     watch: Watch,
@@ -55,6 +59,9 @@ pub struct Worker {
     queue: IndexMap<PathBuf, Unread>,
     /// Forgotten only once the queue is empty, so that a log under a new name takes over first.
     gone: Vec<String>,
+    /// Set by a survey. The archive is seen to once the queue is empty.
+    archive_due: bool,
+    unsaved: UnsavedStates,
     waiters: Vec<Waiter>,
     survey_due: Option<Instant>,
     bytes_done: u64,
@@ -66,6 +73,7 @@ impl Worker {
     pub fn new(store: Store, config: Arc<ConfigFile>, handle: Ingest) -> Self {
         Self {
             store,
+            settings: config.current(),
             config,
             handle,
             roots: Vec::new(),
@@ -73,6 +81,8 @@ impl Worker {
             active: ActiveLogs::default(),
             queue: IndexMap::new(),
             gone: Vec::new(),
+            archive_due: false,
+            unsaved: UnsavedStates::default(),
             waiters: Vec::new(),
             survey_due: None,
             bytes_done: 0,
@@ -114,19 +124,32 @@ impl Worker {
             let Reopened(reopened) = if !self.queue.is_empty() {
                 self.publish();
                 self.read_step().await?
-            } else if let Some(path) = self.gone.pop() {
-                self.forget(&path).await?
             } else {
-                return Ok(());
+                self.keep_archive().await?;
+                let Some(path) = self.gone.pop() else { return Ok(()) };
+                self.forget(&path).await?
             };
             self.worked = true;
             if reopened {
                 self.handle.inbox.request_survey();
             } else if self.queue.is_empty() && self.gone.is_empty() && !self.waiters.is_empty() {
                 // A log that never stops growing must not keep a `sync` waiting.
-                return Ok(());
+                return self.keep_archive().await;
             }
         }
+    }
+
+    /// Runs before any log is forgotten, and takes those that the archive keeps off that list.
+    async fn keep_archive(&mut self) -> Result<()> {
+        if !mem::take(&mut self.archive_due) {
+            return Ok(());
+        }
+        if !self.settings.archive {
+            return Ok(archive::wind_down(&self.store).await?);
+        }
+        let deleted: Vec<_> = self.gone.extract_if(.., |path| !Path::new(path).exists()).collect();
+        let screen = Screen::load(&self.store, &self.settings.privacy).await?;
+        Ok(archive::keep_up(&self.store, &deleted, &screen).await?)
     }
 
     /// The log may be back since the survey. Or it may lie in a default source of an earlier daemon,
@@ -135,7 +158,7 @@ impl Worker {
         let path = Path::new(key);
         let still_counts = match self.in_sources(path) {
             Some(file) => file.is_some(),
-            None => !self.config.current().names_sources && path.exists(),
+            None => !self.settings.names_sources && path.exists(),
         };
         if still_counts { Ok(Reopened(false)) } else { commit::deletion(&self.store, key).await }
     }
@@ -144,6 +167,8 @@ impl Worker {
         let mut hints = self.handle.inbox.take();
         self.waiters.append(&mut hints.waiters);
         hints.paths.extend(self.active.changed().map(Path::to_owned));
+        let earlier = mem::replace(&mut self.settings, self.config.current());
+        hints.survey |= !Arc::ptr_eq(&earlier, &self.settings);
         hints.survey |=
             self.follow_roots() || self.survey_due.is_some_and(|due| due <= Instant::now());
 
@@ -161,7 +186,7 @@ impl Worker {
 
     /// Watches anew if a source folder appeared, was replaced or was reconfigured, and says so.
     fn follow_roots(&mut self) -> bool {
-        let roots: Vec<_> = self.config.current().sources.iter().map(Root::of).collect();
+        let roots: Vec<_> = self.settings.sources.iter().map(Root::of).collect();
         let changed = roots != self.roots;
         if changed {
             self.watch = Watch::new(&roots, Arc::clone(&self.handle.inbox));
@@ -182,6 +207,7 @@ impl Worker {
 
     async fn survey(&mut self) -> Result<()> {
         self.survey_due = (!self.watch.failures.is_empty()).then(|| Instant::now() + RESURVEY);
+        comply(&self.store, &self.settings.privacy).await?;
         let roots = self.roots.clone();
         let (survey, known) =
             tokio::join!(spawn_blocking(move || survey(&roots)), logs::heads(&self.store));
@@ -199,10 +225,13 @@ impl Worker {
         self.queue =
             plan.unread.into_iter().map(|unread| (unread.file.path.clone(), unread)).collect();
         self.gone = plan.gone;
-        self.worked = true;
+        (self.worked, self.archive_due) = (true, true);
+        let leftovers =
+            if self.settings.archive { None } else { archive::leftovers(&self.store).await? };
         self.handle.state.send_modify(|state| {
             state.unlisted.clone_from(&survey.warnings);
             state.unwatched.clone_from(&self.watch.failures);
+            state.leftovers = leftovers;
         });
         Ok(())
     }
@@ -211,11 +240,16 @@ impl Worker {
         let files: Vec<_> =
             self.queue.values().rev().take(STEP_LOGS).map(|unread| unread.file.clone()).collect();
         let keys: Vec<_> = files.iter().map(LogFile::key).collect();
-        let saved = logs::by_paths(&self.store, &keys).await?;
+        let mut saved = logs::by_paths(&self.store, &keys).await?;
+        for log in &mut saved {
+            self.unsaved.restore(&log.head.path, log.head.cursor.offset, &mut log.parser);
+        }
         let Step { mut readings, finished, bytes_of_unfinished } =
             spawn_blocking(move || read_within_budget(&files, saved)).await?;
 
-        let reopened = commit::readings(&self.store, &mut readings).await?;
+        let screen = Screen::load(&self.store, &self.settings.privacy).await?;
+        let reopened =
+            commit::readings(&self.store, &mut readings, &screen, &mut self.unsaved).await?;
         self.bytes_done += self
             .queue
             .drain(self.queue.len() - finished..)

@@ -10,7 +10,10 @@ use super::{
 use crate::{
     ledger::Report,
     progress::{Progress, Reporter},
-    store::stages::{self, Stage},
+    store::{
+        scrub,
+        stages::{self, Stage},
+    },
 };
 
 /// How the ledger's part of a sync went. A fault there spares the rest.
@@ -34,6 +37,9 @@ impl Jobs {
         let failure = vault.err().map(|error| format!("{error:#}"));
         stages::record(&self.store, Stage::Vault, failure.as_deref()).await;
         self.caught_up_once.send_replace(true);
+        if let Err(error) = scrub::if_due(&self.store).await {
+            tracing::warn!("{error:#}");
+        }
         logs
     }
 

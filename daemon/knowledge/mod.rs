@@ -14,6 +14,7 @@ pub mod documents;
 pub mod draw;
 mod feedstocks;
 mod footprint;
+mod forgetting;
 mod health;
 mod index;
 mod lifecycle;

@@ -109,7 +109,7 @@ pub async fn import(store: &Store, ledger: LedgerId, data: &Path) -> Result<()> 
     }
 }
 
-fn list(data: &Path) -> Result<HashMap<String, Stamp>, Blocker> {
+pub fn list(data: &Path) -> Result<HashMap<String, Stamp>, Blocker> {
     let entries = match fs::read_dir(data) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(HashMap::new());

@@ -79,6 +79,11 @@ impl Ledger {
     ) -> Result<(Step, VecDeque<LogFile>)> {
         let paths = queue.iter().take(STEP_LOGS).map(LogFile::key).collect_vec();
         let mut saved = ledger_logs::by_paths(&self.store, book.id, &paths).await?;
+        let unsaved = self.unsaved.lock().await;
+        for log in &mut saved {
+            unsaved.restore(&log.path, log.cursor.offset, &mut log.deriver);
+        }
+        drop(unsaved);
         saved.extend(ahead);
         Ok(spawn_blocking(move || (Step::read(&mut queue, saved, &skills), queue)).await?)
     }
@@ -95,6 +100,7 @@ impl Ledger {
             Failure::new(Failure::SYNC_LOG, log, blocker, &book.place)
         };
         tally.failures.extend(unreadable.iter().map(|blocker| failure(&blocker.path, blocker)));
+        self.screen(&mut stretches).await?;
         let mut blocked = Vec::new();
         if let Err(error) = self.write(book, state, &mut stretches, tally).await {
             let blocker = error.downcast::<Blocker>()?;

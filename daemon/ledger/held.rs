@@ -3,7 +3,7 @@
 //! Our rows carry exact times. ag-ledger's have only a local minute in an unknown zone, so they
 //! are recognised by their line in the log or, once that has shifted, by their text.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use chrono::{NaiveDateTime, Timelike};
 
@@ -11,6 +11,7 @@ use super::{
     derive::{Candidate, Spot},
     row::{Kind, Row},
 };
+use crate::redact::MARK;
 
 /// Enough of a request to recognise it by, and little enough to survive ag-ledger's cuts.
 const REQUEST_SAMPLE: usize = 20;
@@ -21,12 +22,14 @@ pub struct Held {
     /// The messages of our rows, by identity.
     ours: HashMap<i64, Vec<String>>,
     inherited: Vec<Row>,
-    keys: HashSet<String>,
+    /// The time of each `source_key`, if its row is ours.
+    keys: HashMap<String, Option<String>>,
 }
 
 impl Held {
     pub fn add(&mut self, row: &Row) {
-        self.keys.extend(row.text("source_key").map(str::to_owned));
+        let text = |key| row.text(key).map(str::to_owned);
+        self.keys.extend(text("source_key").map(|key| (key, text("source_time"))));
         match row.identity() {
             Some(identity) => self.ours.entry(identity).or_default().push(message(row).to_owned()),
             None => self.inherited.push(row.clone()),
@@ -36,7 +39,7 @@ impl Held {
     /// The row to append for a candidate, if any. It counts as held from now on.
     /// `emitted` says whether the state file lists a key.
     pub fn admit(&mut self, candidate: &Candidate, emitted: impl Fn(&str) -> bool) -> Option<Row> {
-        let Candidate { row, occurrence, opening, demoted } = candidate;
+        let Candidate { row, occurrence, opening, demoted, .. } = candidate;
         let twins = row.identity().and_then(|identity| self.ours.get(&identity));
         let twin = twins.and_then(|twins| twins.get(occurrence - 1));
         if twin.is_some_and(|twin| twin == message(row))
@@ -50,18 +53,24 @@ impl Held {
             // The turn has its start row. One from ag-ledger differs from ours only by its markup.
             let adds_nothing = started_by_ag_ledger && row.text("source_role") == Some("user");
             let row = demoted.clone().filter(|_| !adds_nothing)?;
-            return self
-                .admit(&Candidate { row, occurrence: 1, opening: None, demoted: None }, emitted);
+            let scene = candidate.scene.clone();
+            let demoted = Candidate { row, occurrence: 1, opening: None, demoted: None, scene };
+            return self.admit(&demoted, emitted);
         }
         let key = row.text("source_key").unwrap_or_default();
-        if !self.keys.contains(key) && emitted(key) {
+        let same_record = |time: &Option<String>| time.as_deref() == row.text("source_time");
+        if message(row).contains(MARK) && self.keys.get(key).is_some_and(same_record) {
+            // It was written before a pattern that now changes its text.
+            return None;
+        }
+        if !self.keys.contains_key(key) && emitted(key) {
             // It was written once, so someone has removed it.
             return None;
         }
         // A migration shifts lines, and a new message can land on one that an older row names.
         let mut keys =
             [key.to_owned()].into_iter().chain((2..).map(|number| format!("{key}#{number}")));
-        let row = row.clone().with("source_key", keys.find(|key| !self.keys.contains(key)));
+        let row = row.clone().with("source_key", keys.find(|key| !self.keys.contains_key(key)));
         self.add(&row);
         Some(row)
     }

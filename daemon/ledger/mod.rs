@@ -10,6 +10,7 @@ mod follow;
 mod held;
 mod query;
 mod row;
+mod screening;
 mod skills;
 mod state_file;
 mod stretch;
@@ -25,6 +26,7 @@ pub use self::{
     closeout::{Closeout, Failure, State},
     query::{Filter, PAGE},
     row::Row,
+    screening::Located,
     sync::{Report, Scope, sources_for},
 };
 use self::{
@@ -34,6 +36,7 @@ use self::{
 use crate::{
     config::ConfigFile,
     paths::resolve_links,
+    privacy::UnsavedStates,
     redact::redact,
     store::{
         Store,
@@ -48,6 +51,7 @@ pub struct Ledger {
     deriving: Mutex<()>,
     /// Held while day files are imported, and from an import to the append that relies on it.
     files: Mutex<()>,
+    unsaved: Mutex<UnsavedStates>,
     /// Closeouts whose state file could not be written. Without them no such blocker would become stable.
     unstored: Mutex<HashMap<PathBuf, Closeout>>,
 }
@@ -90,6 +94,7 @@ impl Ledger {
             config,
             deriving: Mutex::default(),
             files: Mutex::default(),
+            unsaved: Mutex::default(),
             unstored: Mutex::default(),
         }
     }
@@ -119,7 +124,8 @@ impl Ledger {
             |text: &str| Some(redact(text.trim()).into_owned()).filter(|text| !text.is_empty());
         let invocation = given(&note.skill)
             .map(|skill| Invocation { skills: vec![skill], trigger: Trigger::Explicit });
-        let row = Row::new(now, &note.workspace, &note.session, &redact(note.message.trim()))
+        let (workspace, session) = (redact(&note.workspace), redact(&note.session));
+        let row = Row::new(now, &workspace, &session, &redact(note.message.trim()))
             .with("invoked_skill", given(&note.skill))
             .with("mode", given(&note.mode))
             .with("parent_session_id", given(&note.parent_session))

@@ -26,6 +26,8 @@ pub struct Stretch {
     pub file: LogFile,
     pub followed: Followed,
     pub candidates: Vec<Candidate>,
+    /// Those that are not due yet, whose words the deriver holds.
+    pub waiting: Vec<Candidate>,
     pub at_end: bool,
 }
 
@@ -83,16 +85,16 @@ fn read(
         candidates.len() - before
     })?;
 
-    let (waiting, idle_at) = (deriver.waiting(&setting), tail::idle_at(cursor.stamp));
+    let (mut waiting, idle_at) = (deriver.waiting(&setting), tail::idle_at(cursor.stamp));
     let due_at = if !at_end {
         Some(0)
     } else if deriver.has_stopped() || idle_at <= Utc::now() {
-        candidates.extend(waiting);
+        candidates.append(&mut waiting);
         None
     } else {
         (!waiting.is_empty()).then(|| nanos(idle_at))
     };
     let followed =
         Followed { path: file.key(), cursor, due_at, deriver: serde_json::to_string(&deriver)? };
-    Ok(Stretch { file, followed, candidates, at_end })
+    Ok(Stretch { file, followed, candidates, waiting, at_end })
 }

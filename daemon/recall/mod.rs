@@ -5,6 +5,7 @@
 //! nothing else.
 
 mod checkouts;
+pub mod forget;
 mod here;
 mod page;
 pub mod recap;

@@ -1,12 +1,15 @@
 //! Removes secrets from text. Everything taken from a log passes through here before it is kept.
 
 mod assignment;
+mod own;
 
 use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 use regex::{Captures, Regex, RegexSet};
 
-const MARK: &str = "[REDACTED]";
+pub use self::own::{Pattern, use_patterns};
+
+pub const MARK: &str = "[REDACTED]";
 
 /// Keys that announce themselves.
 const KEYS: &[&str] = &[
@@ -88,7 +91,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
             result = (kept + &result[copied_to..]).into();
         }
     }
-    result
+    own::redact(result)
 }
 
 fn marked(found: &Captures) -> Option<Range<usize>> {

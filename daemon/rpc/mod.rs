@@ -9,6 +9,7 @@ mod history;
 mod jobs;
 mod knowledge;
 mod ledger;
+mod privacy;
 mod recall;
 mod review;
 mod search;

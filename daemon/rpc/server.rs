@@ -6,8 +6,8 @@ use anyhow::Result;
 use stillroom::v1::{
     self, almanac_server::AlmanacServer, daemon_server::DaemonServer,
     history_server::HistoryServer, jobs_server::JobsServer, knowledge_server::KnowledgeServer,
-    ledger_server::LedgerServer, recall_server::RecallServer, review_server::ReviewServer,
-    search_server::SearchServer, vault_server::VaultServer,
+    ledger_server::LedgerServer, privacy_server::PrivacyServer, recall_server::RecallServer,
+    review_server::ReviewServer, search_server::SearchServer, vault_server::VaultServer,
 };
 use tokio::net::{UnixListener, UnixStream};
 use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
@@ -29,6 +29,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
     health.set_serving::<JobsServer<Api>>().await;
     health.set_serving::<KnowledgeServer<Api>>().await;
     health.set_serving::<LedgerServer<Api>>().await;
+    health.set_serving::<PrivacyServer<Api>>().await;
     health.set_serving::<RecallServer<Api>>().await;
     health.set_serving::<ReviewServer<Api>>().await;
     health.set_serving::<SearchServer<Api>>().await;
@@ -53,6 +54,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
         .add_service(SearchServer::new(api.clone()))
         .add_service(VaultServer::new(api.clone()))
         .add_service(LedgerServer::new(api.clone()))
+        .add_service(PrivacyServer::new(api.clone()))
         .add_service(RecallServer::new(api))
         .serve_with_incoming_shutdown(
             UnixListenerStream::new(listener).filter(is_from_owner),

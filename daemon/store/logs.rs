@@ -7,7 +7,7 @@ use super::Store;
 use crate::{
     fault::Warning,
     stamp::Stamp,
-    tail::Cursor,
+    tail::{Cursor, LogFile},
     transcript::{self, Agent},
 };
 
@@ -56,6 +56,28 @@ pub struct Log {
     pub first_skipped: Option<i64>,
     /// The parser's state at the cursor, as JSON.
     pub parser: String,
+}
+
+impl Log {
+    pub fn unread(file: &LogFile, born_at: i64) -> Self {
+        Self {
+            head: Head {
+                path: file.key(),
+                agent: file.agent,
+                cursor: Cursor { stamp: file.stamp, ..Cursor::default() },
+                caught_up: false,
+                parser_version: transcript::VERSION,
+                error: None,
+            },
+            pass: 0,
+            first_session: None,
+            began_at: None,
+            born_at,
+            skipped_lines: 0,
+            first_skipped: None,
+            parser: String::new(),
+        }
+    }
 }
 
 pub async fn heads(store: &Store) -> sqlx::Result<Vec<Head>> {

@@ -3,9 +3,11 @@
 //! Each submodule holds the SQL for one group of tables. Functions that take a connection are
 //! steps of a caller's transaction.
 
+pub mod archive;
 pub mod dialogue;
 pub mod distillations;
 pub mod families;
+pub mod forgotten;
 mod health;
 pub mod identities;
 pub mod jobs;
@@ -15,6 +17,7 @@ pub mod logs;
 pub mod pages;
 pub mod parked;
 pub mod schedules;
+pub mod scrub;
 pub mod sessions;
 pub mod soundness;
 pub mod spend;

@@ -74,7 +74,7 @@ impl Prompt {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Dialogue {
     pub session: Session,
-    place: Place,
+    pub place: Place,
     began_at: Option<Time>,
     now: Option<Time>,
     open: Option<Turn>,

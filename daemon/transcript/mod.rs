@@ -19,7 +19,7 @@ pub use self::{
     dialogue::Changes,
     recent::Recent,
     remark::{Remark, Said},
-    turn::{Agent, Session, Turn, feedstock_id},
+    turn::{Agent, Place, Session, Turn, feedstock_id},
 };
 
 /// Raise this when parsing changes: logs read by an older parser are then read again.
@@ -74,6 +74,11 @@ impl Parser {
     /// The session that the latest line belongs to.
     pub fn session(&self) -> &Session {
         &self.dialogue.session
+    }
+
+    /// Where the latest line took place.
+    pub fn place(&self) -> &Place {
+        &self.dialogue.place
     }
 
     /// Takes the next line. Whatever can be saved from a damaged one is used.

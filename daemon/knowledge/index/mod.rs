@@ -23,6 +23,7 @@ use super::{
 use crate::{
     fault::Warning,
     files::Entry,
+    privacy::Screen,
     search,
     stamp::Stamp,
     store::{
@@ -176,7 +177,14 @@ impl Index {
         Ok(changes)
     }
 
-    async fn save_feedstocks(&self, changes: Changes<Feedstock>) -> Result<()> {
+    async fn save_feedstocks(&self, mut changes: Changes<Feedstock>) -> Result<()> {
+        // Another machine, or a backup, can bring back the feedstock of a forgotten turn.
+        let forgotten = Screen::forgotten(&self.store).await?;
+        for (row, feedstock) in &mut changes.read {
+            if feedstock.take_if(|it| forgotten.bars(&(&*it).into())).is_some() {
+                row.problem = Some("its turn was forgotten, so it is left out. Delete it.".into());
+            }
+        }
         for paths in changes.removed.chunks(FEEDSTOCKS_PER_TRANSACTION) {
             let mut db = self.store.write().await?;
             for path in paths {

@@ -50,6 +50,11 @@ impl Edit {
         })
     }
 
+    /// Deletes a file, whatever it holds.
+    pub fn delete(path: PathBuf) -> Self {
+        Self::new(path, |_| Ok(None))
+    }
+
     pub(super) fn unless_present(path: PathBuf, default: &'static str) -> Self {
         Self::new(path, move |text| Ok(Some(text.unwrap_or(default).to_owned())))
     }

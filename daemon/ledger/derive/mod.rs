@@ -48,6 +48,15 @@ pub struct Candidate {
     pub opening: Option<Spot>,
     /// For a start row: what to write instead if the turn already has another.
     pub demoted: Option<Row>,
+    pub scene: Scene,
+}
+
+/// What the privacy rules need to know, and a row does not say.
+#[derive(Clone, Debug, Default)]
+pub struct Scene {
+    pub cwd: Option<String>,
+    pub remote: Option<String>,
+    pub delegated_by: Option<String>,
 }
 
 /// What deriving needs from outside the log.
@@ -134,7 +143,14 @@ impl Deriver {
             .and_then(|identity| self.repeats.get(&identity))
             .map_or(0, |&(_, count)| count);
         let demoted = moment.demoted().map(|moment| moment.row(agent, path));
+        let (session, place) = (&moment.frame.session, self.parser.place());
+        let scene = Scene {
+            cwd: place.cwd.clone(),
+            remote: place.remote.clone(),
+            delegated_by: session.parent.clone().filter(|_| session.subagent),
+        };
         Candidate {
+            scene,
             row,
             occurrence: earlier + 1,
             opening: moment.start.as_ref().map(|start| start.opening),

@@ -14,10 +14,7 @@ use crate::{
 /// A folder on a dead mount, or one that macOS guards, can block for good.
 const LOOK_DEADLINE: Duration = Duration::from_secs(2);
 
-pub async fn origins<'a>(
-    store: &Store,
-    folders: impl Iterator<Item = &'a str>,
-) -> sqlx::Result<HashMap<String, Origin>> {
+pub async fn origins(store: &Store, folders: Vec<&str>) -> sqlx::Result<HashMap<String, Origin>> {
     let mut origins = HashMap::new();
     for folder in folders {
         let origin = match look(folder.into()).await {

@@ -1,0 +1,20 @@
+//! The vault's part in `forget`: feedstocks go, and claims are left for a person to judge.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Filed, Knowledge, vault::Edit};
+use crate::store::vault::ClaimFilter;
+
+impl Knowledge {
+    /// The claims that cite any of these turns, whatever their status.
+    pub async fn all_citing(&self, turns: &[String]) -> Result<Vec<Filed>> {
+        self.index.refresh(&self.vault()).await?;
+        self.index.claims(&ClaimFilter { citing: Some(turns), ..ClaimFilter::default() }).await
+    }
+
+    pub async fn delete_feedstocks(&self, paths: &[PathBuf]) -> Result<()> {
+        self.vault().commit(paths.iter().cloned().map(Edit::delete).collect()).await
+    }
+}

@@ -1,0 +1,162 @@
+//! What a person has ruled out, and whether a piece of history falls under it. Pure.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use stillroom::time::Time;
+
+use crate::git::canonical_remote;
+
+/// These are kept in the durable database as JSON, so a variant may be added but not changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Rule {
+    /// One turn, and its copies in forks, which have its id and its time.
+    Turn {
+        session: String,
+        turn_id: String,
+        began: Time,
+        ended: Time,
+    },
+    Session {
+        session: String,
+    },
+    /// All that began before a time, in one place or anywhere.
+    Before {
+        time: Time,
+        place: Option<Place>,
+    },
+    /// All that happens in a place, at any time.
+    Excluded {
+        place: Place,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Place {
+    /// A folder, those below it, and the worktrees of any repository there.
+    Folder { path: PathBuf },
+    /// A repository's worktrees, and its other clones, but no repository nested in it.
+    Repository { root: PathBuf, remote: Option<String> },
+    /// A remote as `host/path`, or the start of one, such as `host/team`.
+    Remote { prefix: String },
+}
+
+/// When and where a turn, a feedstock or a ledger row came about.
+#[derive(Clone, Copy, Debug)]
+pub struct Trace<'a> {
+    pub session: &'a str,
+    /// Absent for some ledger rows, which go by their time instead.
+    pub turn_id: Option<&'a str>,
+    /// The session that a subagent works for.
+    pub delegated_by: Option<&'a str>,
+    pub at: Time,
+    /// The working folders of the turn and of its session.
+    pub folders: [Option<&'a str>; 2],
+    /// The repository's main worktree.
+    pub root: Option<&'a str>,
+    pub remote: Option<&'a str>,
+}
+
+impl Rule {
+    pub fn covers(&self, trace: &Trace) -> bool {
+        match self {
+            Self::Turn { session, turn_id, began, ended } => {
+                let meanwhile = (*began..=*ended).contains(&trace.at);
+                let is_the_turn = match trace.turn_id {
+                    Some(id) => id == turn_id && (trace.session == session || meanwhile),
+                    None => trace.session == session && meanwhile,
+                };
+                is_the_turn || trace.delegated_by == Some(session) && meanwhile
+            }
+            Self::Session { session } => {
+                trace.session == session || trace.delegated_by == Some(session)
+            }
+            Self::Before { time, place } => {
+                trace.at < *time && place.as_ref().is_none_or(|place| place.holds(trace))
+            }
+            Self::Excluded { place } => place.holds(trace),
+        }
+    }
+}
+
+impl Place {
+    fn holds(&self, trace: &Trace) -> bool {
+        let mut folders = trace.folders.into_iter().flatten().map(Path::new);
+        let (root, remote) =
+            (trace.root.map(Path::new), || trace.remote.and_then(canonical_remote));
+        match self {
+            Self::Folder { path } => folders.chain(root).any(|folder| folder.starts_with(path)),
+            Self::Repository { root: ours, remote: our_remote } => {
+                root.map_or_else(|| folders.any(|it| it.starts_with(ours)), |root| root == ours)
+                    || our_remote.is_some() && remote() == *our_remote
+            }
+            Self::Remote { prefix } => {
+                remote().is_some_and(|it| Path::new(&it).starts_with(prefix))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn minute(minute: i64) -> Time {
+        Time::from_timestamp_nanos(minute * 60_000_000_000)
+    }
+
+    fn trace() -> Trace<'static> {
+        Trace {
+            session: "s",
+            turn_id: Some("t"),
+            delegated_by: None,
+            at: minute(10),
+            folders: [Some("/trees/app-fix/src"), None],
+            root: Some("/code/app"),
+            remote: Some("git@example.com:Team/app.git"),
+        }
+    }
+
+    #[test]
+    fn a_turn_takes_its_copies_its_subagents_and_its_rows_and_nothing_else() {
+        let (session, turn_id) = ("s".into(), "t".into());
+        let rule = Rule::Turn { session, turn_id, began: minute(10), ended: minute(12) };
+        let helper = Trace { session: "h", turn_id: Some("x"), delegated_by: Some("s"), ..trace() };
+        for (trace, covered) in [
+            (trace(), true),
+            (Trace { session: "fork", ..trace() }, true),
+            (Trace { session: "other", at: minute(13), ..trace() }, false),
+            (Trace { turn_id: Some("u"), ..trace() }, false),
+            (Trace { turn_id: None, at: minute(12), ..trace() }, true),
+            (Trace { turn_id: None, at: minute(13), ..trace() }, false),
+            (Trace { at: minute(11), ..helper }, true),
+            (Trace { at: minute(13), ..helper }, false),
+        ] {
+            assert_eq!(rule.covers(&trace), covered, "{trace:?}");
+        }
+    }
+
+    #[test]
+    fn a_place_is_matched_by_whole_names() {
+        let folder = |path: &str| Place::Folder { path: path.into() };
+        let remote = |prefix: &str| Place::Remote { prefix: prefix.into() };
+        let repository = |root: &str, remote: Option<&str>| Place::Repository {
+            root: root.into(),
+            remote: remote.map(Into::into),
+        };
+        for (place, holds) in [
+            (folder("/trees"), true),
+            (folder("/code/app"), true),
+            (folder("/trees/app"), false),
+            (remote("example.com/team"), true),
+            (remote("example.com/te"), false),
+            (repository("/code/app", None), true),
+            (repository("/code", None), false),
+            (repository("/clone", Some("example.com/team/app")), true),
+        ] {
+            assert_eq!(place.holds(&trace()), holds, "{place:?}");
+        }
+    }
+}

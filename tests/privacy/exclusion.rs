@@ -1,0 +1,59 @@
+use super::{assert_absent, found, turns};
+use crate::support::Home;
+
+#[test]
+fn nothing_is_kept_or_sent_of_an_excluded_place() {
+    let home = Home::new();
+    home.write_config(
+        "[privacy]\nexclude_folders = ['~/client']\nexclude_repositories = ['example.com/acme']",
+    );
+    let client = home.repository("client/app", None);
+    let tree = home.worktree(&client, "elsewhere");
+    let payroll = home.repository("payroll", Some("git@example.com:Acme/payroll.git"));
+    let logs = [home.claude_log(&client), home.codex_log(&tree), home.claude_log(&payroll)];
+    for log in &logs {
+        log.turn("Decision: use zqhidden", "Done, zqhidden.");
+    }
+    home.claude_log(home.join("clients")).turn("In the open", "Yes.");
+
+    assert_eq!(turns(&home), 1);
+    logs[0].prompt("And again zqhidden");
+    assert_eq!(turns(&home), 1);
+    home.json(&["draw"]);
+
+    for folder in [home.state(), home.vault(), home.join(".llm")] {
+        assert_absent(&folder, "qhidden");
+    }
+    let sent: String = home.model.calls().iter().map(|call| call.input.to_string()).collect();
+    assert!(sent.contains("In the open") && !sent.contains("zqhidden"), "{sent}");
+}
+
+#[test]
+fn a_new_exclusion_clears_the_index_and_lifting_it_brings_the_turns_back() {
+    let home = Home::new();
+    home.claude_log("/client").turn("About zqhidden", "Yes.");
+    assert_eq!(turns(&home), 1);
+
+    home.write_config("[privacy]\nexclude_folders = ['/client']");
+    assert_eq!(turns(&home), 0);
+    assert_absent(&home.state(), "qhidden");
+
+    home.write_config("");
+    assert_eq!(turns(&home), 1);
+    assert_eq!(found(&home, "zqhidden").len(), 1);
+}
+
+#[test]
+fn a_mistaken_privacy_key_is_named() {
+    for (key, said) in [
+        ("patterns = ['(']", "unclosed group"),
+        ("patterns = ['a*']", "empty text"),
+        ("exclude_folders = ['~/work/*']", "no wildcard"),
+        ("exclude_repositories = ['~/work']", "exclude_folders"),
+    ] {
+        let home = Home::new();
+        home.write_config(&format!("[privacy]\n{key}"));
+        let error = home.fails(&["sync"]);
+        assert!(error.contains(said), "{key}: {error}");
+    }
+}

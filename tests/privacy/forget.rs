@@ -1,0 +1,112 @@
+use std::fs;
+
+use super::{assert_absent, delete_index, found, holders, turns};
+use crate::support::Home;
+
+#[test]
+fn a_forgotten_turn_leaves_every_byte_and_no_rescan_brings_it_back() {
+    let home = Home::new();
+    home.write_config("[index]\narchive = true");
+    let (log, fork) = (home.claude_log("/repo"), home.claude_log("/repo"));
+    log.turn("Plan the release", "Planned.").turn("The code is zqvault7", "So, zqvault7.");
+    fork.append(&fs::read_to_string(&log.path).unwrap().replace(&log.session, &fork.session));
+    assert_eq!(turns(&home), 2);
+    assert_ne!(holders(&home.state(), "zqvault7"), [""; 0]);
+    let id = found(&home, "zqvault7").remove(0);
+
+    assert_eq!(home.json(&["forget", "--dry-run", &id])["dry_run"], true);
+    assert_eq!(turns(&home), 2);
+    let reply = home.json(&["forget", &id[..11]]);
+
+    assert_absent(&home.state(), "qvault7");
+    let rows = reply["ledger_rows"].as_array().unwrap();
+    assert!(!rows.is_empty());
+    for row in rows {
+        let day = fs::read_to_string(row["path"].as_str().unwrap()).unwrap();
+        let line = day.lines().nth(row["line"].as_u64().unwrap() as usize - 1).unwrap();
+        assert!(line.contains("zqvault7"), "{line}");
+    }
+
+    // The turn goes on, its log is read again, and then the index and the ledger are rebuilt.
+    log.remark("Still zqvault7.");
+    assert_eq!(turns(&home), 1);
+    assert_absent(&home.state(), "qvault7");
+    log.turn("Tag it", "Tagged.");
+    delete_index(&home);
+    fs::remove_dir_all(home.join(".llm")).unwrap();
+    assert_eq!(turns(&home), 2);
+    assert_absent(&home.state(), "qvault7");
+    assert_eq!(holders(&home.join(".llm"), "The code is"), [""; 0]);
+    assert_ne!(holders(&home.join(".llm"), "Tag it"), [""; 0]);
+}
+
+#[test]
+fn a_forgotten_session_loses_its_feedstocks_and_its_claims_are_listed() {
+    let home = Home::new();
+    let repository = home.repository("shop", Some("git@example.com:acme/shop.git"));
+    let log = home.codex_log(&repository);
+    log.turn("Decision: Amounts are stored as integer cents.", "Understood.");
+    home.codex_log(&repository).turn("Another matter", "Yes.");
+    home.json(&["draw"]);
+    home.json(&["brew"]);
+    let feedstocks = home.vault().join("feedstocks");
+    let notes = walkdir::WalkDir::new(&feedstocks).into_iter().flatten();
+    let saved: Vec<_> = notes.filter_map(|it| Some((fs::read(it.path()).ok()?, it))).collect();
+
+    let reply = home.json(&["forget", "--session", &log.session]);
+
+    assert_eq!([&reply["turns"], &reply["sessions"]], [1, 1]);
+    assert_eq!(reply["claims"][0]["claim"], "Amounts are stored as integer cents.");
+    assert!(fs::exists(reply["claims"][0]["path"].as_str().unwrap()).unwrap());
+    assert_absent(&feedstocks, &log.session);
+
+    // Neither a restored feedstock nor a later turn counts.
+    saved.iter().for_each(|(bytes, note)| fs::write(note.path(), bytes).unwrap());
+    log.turn("More about cents", "Yes.");
+    assert_eq!(turns(&home), 1);
+    assert_eq!(found(&home, "cents"), [""; 0]);
+    assert!(home.json(&["status"])["warnings"].to_string().contains("was forgotten"));
+}
+
+#[test]
+fn a_repository_or_a_date_is_forgotten_up_to_now_and_later_work_is_kept() {
+    let home = Home::new();
+    let shop = home.repository("shop", Some("git@example.com:acme/shop.git"));
+    let (tree, blog) = (home.worktree(&shop, "fix"), home.repository("blog", None));
+    home.claude_log(&shop).turn("One zqcart", "Yes.");
+    home.codex_log(&tree).turn("Two zqcart", "Yes.");
+    let log = home.claude_log(&blog);
+    log.turn("Three", "Yes.");
+
+    assert_eq!(home.json(&["forget", "--repo", "example.com/acme", "--dry-run"])["turns"], 2);
+    assert_eq!(home.json(&["forget", "--repo", "fix"])["turns"], 2);
+    assert_eq!(turns(&home), 1);
+    assert_absent(&home.state(), "qcart");
+
+    assert_eq!(home.json(&["forget", "--before", "2001-01-01"])["turns"], 0);
+    assert_eq!(home.json(&["forget", "--before", "2999-01-01"])["turns"], 1);
+    let later = home.claude_log(&shop);
+    later.turn("Four", "Yes.");
+    let text = fs::read_to_string(&later.path).unwrap();
+    fs::write(&later.path, text.replace(r#""timestamp":"20"#, r#""timestamp":"21"#)).unwrap();
+    assert_eq!(turns(&home), 1);
+}
+
+#[test]
+fn a_wrong_target_is_refused_and_nothing_goes() {
+    let home = Home::new();
+    home.claude_log("/repo").turn("One", "Yes.").turn("Two", "Yes.");
+    for (args, said) in [
+        (&["forget"][..], "required"),
+        (&["forget", "fs-"], "several"),
+        (&["forget", ""], "no session or turn"),
+        (&["forget", "nothing"], "no session or turn"),
+        (&["forget", "--repo", "/elsewhere"], "no turn is known"),
+        (&["forget", "--repo", ""], "empty"),
+        (&["forget", "fs-1", "--before", "1d"], "cannot be used with"),
+    ] {
+        let error = home.fails(args);
+        assert!(error.contains(said), "{args:?}: {error}");
+    }
+    assert_eq!(turns(&home), 2);
+}
