@@ -30,6 +30,8 @@ mod files;
 mod front_matter;
 mod git;
 mod health;
+#[cfg(test)]
+mod mutation;
 mod origin;
 mod paths;
 mod progress;

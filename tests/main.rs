@@ -2,6 +2,7 @@
 
 mod almanac;
 mod databases;
+mod faults;
 mod history;
 mod hook;
 mod jobs;

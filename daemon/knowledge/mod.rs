@@ -9,6 +9,7 @@
 pub mod brew;
 mod checkout;
 pub mod claims;
+mod conflicts;
 pub mod distill;
 pub mod documents;
 pub mod draw;
@@ -67,7 +68,12 @@ impl Knowledge {
 
     /// Indexes the whole vault. Creates nothing if there is none yet.
     pub async fn refresh_all(&self) -> Result<()> {
-        self.index.refresh_all(&self.vault()).await
+        let vault = self.vault();
+        self.index.refresh_all(&vault).await?;
+        if self.settle_conflicts(&vault).await? {
+            self.index.refresh_all(&vault).await?;
+        }
+        Ok(())
     }
 
     /// A counter that rises when a claim, document or master may have changed. The index catches

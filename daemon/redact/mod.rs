@@ -203,4 +203,18 @@ mod tests {
             assert_eq!(redact(text), text);
         }
     }
+
+    proptest::proptest! {
+        #![proptest_config(crate::mutation::config())]
+
+        #[test]
+        fn fuzz_no_text_around_a_key_saves_it(
+            text in crate::mutation::damaged_text(&[
+                r#"{"api_key": \"two\"} password: `a1` --token b2c3d4 postgres://a:b@c <private>"#,
+            ]),
+        ) {
+            let key = "ghp_a1B2c3D4e5F6g7H8i9J0k1";
+            proptest::prop_assert!(!redact(&[&text, key, &text].join(" ")).contains(key));
+        }
+    }
 }

@@ -20,10 +20,12 @@ pub async fn record(db: &mut SqliteConnection, log: LogId) -> sqlx::Result<()> {
 }
 
 /// The paths of the logs that grew since then and gave nothing for it, the newest first.
+/// A log with no saved parser is one that privacy rules keep out.
 pub async fn barren_logs(store: &Store, since: Time) -> sqlx::Result<Vec<String>> {
     sqlx::query_scalar(
         "SELECT path FROM logs
          WHERE modified_ns >= ?1 AND lines - yielded_at_line >= iif(yielded_at_line = 0, ?2, ?3)
+             AND parser <> ''
          ORDER BY modified_ns DESC",
     )
     .bind(nanos(since))

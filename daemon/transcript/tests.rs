@@ -102,6 +102,21 @@ proptest! {
     }
 }
 
+proptest! {
+    #![proptest_config(crate::mutation::config())]
+
+    #[test]
+    fn fuzz_a_damaged_log_never_panics_and_still_resumes_anywhere(
+        log in crate::mutation::damaged(SAMPLES.iter().map(|(.., log)| log.clone()).collect()),
+        pauses: [bool; 32],
+    ) {
+        for agent in Agent::ALL {
+            let whole = parse_pausing(agent, "log", &log, |_| false);
+            prop_assert_eq!(parse_pausing(agent, "log", &log, |line| pauses[line % 32]), whole);
+        }
+    }
+}
+
 #[test]
 fn feedstock_ids_are_knowbrews() {
     let (session, turn) =

@@ -1,9 +1,6 @@
 //! How the backends are called, and what the user hears when they fail.
 
-use std::{
-    fs::{self, Permissions},
-    os::unix::fs::PermissionsExt,
-};
+use std::fs;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -43,13 +40,6 @@ fn home_with(llm: &str) -> Home {
     home.write_config(&format!("[llm]\n{llm}"));
     decide(&home, &home.repository("shop", Some(ORIGIN)), CENTS);
     home
-}
-
-/// Installs a shell script as a program, and returns the PATH that finds it.
-fn install(home: &Home, name: &str, script: &str) -> String {
-    let path = home.write(format!("bin/{name}"), format!("#!/bin/sh\n{script}"));
-    fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
-    format!("{}:/usr/bin:/bin", home.join("bin").display())
 }
 
 /// Why the first turn of a draw failed. As in knowbrew, that does not fail the command.
@@ -149,7 +139,7 @@ fn codex_runs_with_the_users_provider_and_nothing_else_of_their_config() {
         "model_provider = 'work'\nmodel_providers.work.env_key = 'WORK_KEY'\n\
          mcp_servers.docs.command = 'docs'",
     );
-    let path = install(&home, "codex", ANSWERING_CODEX);
+    let path = home.install("codex", ANSWERING_CODEX);
     let draw = home.stillroom(&["draw"]).env("PATH", path).env("WORK_KEY", "k");
 
     assert_eq!(draw.env("ANTHROPIC_API_KEY", "unrelated").json()["usage"]["total_tokens"], 8);
@@ -165,7 +155,7 @@ fn codex_runs_with_the_users_provider_and_nothing_else_of_their_config() {
 #[test]
 fn claude_runs_without_tools_hooks_or_a_log_and_reads_the_turn_from_stdin() {
     let home = home_with("backend = 'claude-cli'\ndraw_draft_model = 'haiku'");
-    let path = install(&home, "claude", ANSWERING_CLAUDE);
+    let path = home.install("claude", ANSWERING_CLAUDE);
     let draw = home.stillroom(&["draw"]).env("PATH", path).env("GITHUB_TOKEN", "unrelated");
 
     assert_eq!(draw.json()["usage"]["total_tokens"], 10);
@@ -192,7 +182,7 @@ fn a_missing_or_logged_out_claude_stops_the_job_with_the_fix() {
     assert!(message.contains("Install Claude Code"), "{message}");
 
     let path =
-        install(&home, "claude", r#"echo '{"is_error":true,"result":"Not logged in"}'; exit 1"#);
+        home.install("claude", r#"echo '{"is_error":true,"result":"Not logged in"}'; exit 1"#);
     let report = home.stillroom(&["draw"]).env("PATH", path).json();
     assert!(failure(&report).contains("claude auth login"), "{report:#}");
 }
@@ -200,7 +190,7 @@ fn a_missing_or_logged_out_claude_stops_the_job_with_the_fix() {
 #[test]
 fn a_timeout_ends_claude_and_its_children() {
     let home = home_with("backend = 'claude-cli'\ntimeout = '3s'");
-    let path = install(&home, "claude", STUCK_CLAUDE);
+    let path = home.install("claude", STUCK_CLAUDE);
     home.program("mkfifo", &["pipe"]).succeeds();
     let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
 
@@ -212,7 +202,7 @@ fn a_timeout_ends_claude_and_its_children() {
 #[test]
 fn an_interrupt_ends_claude_and_its_children() {
     let home = home_with("backend = 'claude-cli'");
-    let path = install(&home, "claude", STUCK_CLAUDE);
+    let path = home.install("claude", STUCK_CLAUDE);
     home.program("mkfifo", &["pipe"]).succeeds();
     let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
 
@@ -227,7 +217,7 @@ fn an_interrupt_ends_claude_and_its_children() {
 fn the_next_daemon_ends_what_a_killed_one_left_running() {
     let home = home_with("backend = 'claude-cli'");
     // The turn is sent only once the process is on record.
-    let path = install(&home, "claude", &format!("cat > /dev/null\n{STUCK_CLAUDE}"));
+    let path = home.install("claude", &format!("cat > /dev/null\n{STUCK_CLAUDE}"));
     home.program("mkfifo", &["pipe"]).succeeds();
     let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
     let daemon = home.json(&["status"])["pid"].as_i64().unwrap().try_into().unwrap();

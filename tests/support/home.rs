@@ -1,7 +1,8 @@
 //! A scratch home folder, which makes a separate installation.
 
 use std::{
-    fs,
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Command,
     thread,
@@ -132,9 +133,21 @@ impl Home {
         Log::codex(&self.join(".codex/sessions"), cwd.as_ref())
     }
 
-    fn git(&self, folder: &Path, args: &[&str]) {
+    #[track_caller]
+    pub fn git(&self, folder: &Path, args: &[&str]) {
+        self.try_git(folder, args).succeeds();
+    }
+
+    pub fn try_git(&self, folder: &Path, args: &[&str]) -> Invocation {
         let author = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com"];
-        self.program("git", &[&author, args].concat()).cwd(folder).succeeds();
+        self.program("git", &[&author, args].concat()).cwd(folder)
+    }
+
+    /// Installs a shell script as a program, and returns the PATH that finds it.
+    pub fn install(&self, name: &str, script: &str) -> String {
+        let path = self.write(format!("bin/{name}"), format!("#!/bin/sh\n{script}"));
+        fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
+        format!("{}:/usr/bin:/bin", self.join("bin").display())
     }
 }
 

@@ -10,7 +10,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use self::{command::Invocation, home::Home, log::age, model::Fault};
+pub use self::{
+    command::Invocation,
+    home::Home,
+    log::{Log, age},
+    model::Fault,
+};
 
 /// How long anything may take before it counts as hung. No test measures speed with it.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -3,14 +3,22 @@
 mod course;
 mod plan;
 mod question;
+mod twins;
 
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 
 use self::course::{Brewer, Outcome};
-use super::{Caller, Knowledge, Spend, Status};
-use crate::{fault::Warning, model::Stage, store::vault as sql};
+use super::{
+    Caller, Filed, Knowledge, Spend, Status,
+    vault::{Edit, Vault},
+};
+use crate::{
+    fault::Warning,
+    model::Stage,
+    store::vault::{self as sql, ClaimFilter},
+};
 
 #[derive(Default)]
 pub struct Report {
@@ -34,7 +42,8 @@ impl Knowledge {
     /// Brews the first `max` subjects that have work, by name.
     pub async fn brew(&self, max: Option<usize>, caller: Caller<'_>) -> Result<Report> {
         let vault = self.vault();
-        self.index.refresh_all(&vault).await?;
+        self.refresh_all().await?;
+        self.join_twins(&vault).await?;
         let waiting = sql::subjects_with(&self.store, Status::Unbrewed.name()).await?;
         let subjects = &waiting[..waiting.len().min(max.unwrap_or(usize::MAX))];
         let run = self.start_run(&caller);
@@ -71,5 +80,18 @@ impl Knowledge {
         report.warnings = [masters.warnings.clone(), self.index.warnings().await?].concat();
         report.warnings.extend(self.index.subjectless().await?);
         Ok(report)
+    }
+
+    async fn join_twins(&self, vault: &Vault) -> Result<()> {
+        let filed = self.index.claims(&ClaimFilter::default()).await?;
+        let joined =
+            twins::join(&filed.iter().map(|it| (it.claim.id.clone(), it.claim.clone())).collect());
+        let edit = |Filed { path, claim }: Filed| {
+            let after = joined.get(&claim.id);
+            (after != Some(&claim)).then(|| Edit::note(path, Some(claim), after.cloned()))
+        };
+        let edits = filed.into_iter().filter_map(edit).collect_vec();
+        vault.commit(edits).await?;
+        self.index.refresh(vault).await
     }
 }

@@ -8,6 +8,7 @@ mod document;
 mod feedstock;
 mod links;
 mod master;
+pub mod merge;
 
 use anyhow::{Result, ensure};
 
@@ -69,8 +70,10 @@ pub fn checked_name(name: &str) -> Result<String> {
 mod tests {
     use std::{fs, path::Path};
 
+    use proptest::prelude::*;
+
     use super::*;
-    use crate::{knowledge::vault::scan, store::turns::Feedstock};
+    use crate::{knowledge::vault::scan, mutation, store::turns::Feedstock};
 
     fn assert_rendered_alike<N: Render>(folder: &str) {
         let vault = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/knowbrew-vault");
@@ -86,5 +89,25 @@ mod tests {
         assert_rendered_alike::<Feedstock>("feedstocks");
         assert_rendered_alike::<Claim>("knowledge");
         assert_rendered_alike::<Document>("documents");
+    }
+
+    proptest! {
+        #![proptest_config(mutation::config())]
+
+        #[test]
+        fn fuzz_a_damaged_note_is_refused_or_can_be_changed_safely(
+            text in mutation::damaged_text(&[
+                &Claim::example("a", Status::Active, "Tabs are used.").render(),
+                include_str!("../../../prompts/masters/templates/decisions.md"),
+            ]),
+        ) {
+            let _ = (Template::parse("a", &text), Subject::parse("a", &text), Feedstock::parse("a", &text));
+            if let Ok(claim) = Claim::parse("a", &text) {
+                let flipped = Claim { approved: !claim.approved, ..claim.clone() };
+                if let Ok(revised) = claim.revise(&flipped, "a", &text) {
+                    prop_assert_eq!(Claim::parse("a", &revised).unwrap(), flipped);
+                }
+            }
+        }
     }
 }

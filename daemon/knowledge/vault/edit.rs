@@ -50,6 +50,14 @@ impl Edit {
         })
     }
 
+    /// Replaces a file, which must still hold `before`.
+    pub fn replace(path: PathBuf, before: String, after: String) -> Self {
+        Self::new(path, move |text| {
+            ensure!(text == Some(&before), "it was edited meanwhile");
+            Ok(Some(after))
+        })
+    }
+
     /// Deletes a file, whatever it holds.
     pub fn delete(path: PathBuf) -> Self {
         Self::new(path, |_| Ok(None))

@@ -1,0 +1,108 @@
+//! Settles a git conflict in a note, which arises when two machines have both changed it.
+//!
+//! There is no common ancestor to go by. So lists are joined, and where an approval is in doubt it
+//! does not count. Two wordings of one claim are for a person to choose between.
+
+use super::{Claim, Document, Render, Subject};
+
+pub trait Merge: Render {
+    fn merge(ours: &Self, theirs: Self) -> Option<Self>;
+}
+
+/// The text of a note without its conflicts. Nothing if it has none, or they cannot be settled.
+pub fn settle<N: Merge>(stem: &str, text: &str) -> Option<String> {
+    let [our_text, their_text] = sides(text)?;
+    let (ours, theirs) = (N::parse(stem, &our_text).ok()?, N::parse(stem, &their_text).ok()?);
+    // A key of the user's own is no part of a parsed note, and must not be dropped with its side.
+    let known = our_text.clone() + &theirs.render();
+    their_text.lines().all(|line| known.lines().any(|it| it == line)).then_some(())?;
+    ours.revise(&N::merge(&ours, theirs)?, stem, &our_text).ok()
+}
+
+/// The text as each side had it, with what git merged by itself.
+fn sides(text: &str) -> Option<[String; 2]> {
+    let (mut sides, mut takes, mut conflicts) = (<[String; 2]>::default(), [true, true], 0);
+    for line in text.split_inclusive('\n') {
+        takes = match (line.get(..7), takes) {
+            (Some("<<<<<<<"), [true, true]) => [true, false],
+            (Some("|||||||"), [true, false]) => [false, false],
+            (Some("======="), [_, false]) => [false, true],
+            (Some(">>>>>>>"), [false, true]) => {
+                conflicts += 1;
+                [true, true]
+            }
+            _ => {
+                let takers = sides.iter_mut().zip(takes).filter(|(_, takes)| *takes);
+                takers.for_each(|(side, _)| side.push_str(line));
+                takes
+            }
+        };
+    }
+    (conflicts > 0 && takes == [true, true]).then_some(sides)
+}
+
+impl Merge for Claim {
+    fn merge(ours: &Self, theirs: Self) -> Option<Self> {
+        let is_one_claim = (&ours.id, &ours.kind, &ours.subject, &ours.body)
+            == (&theirs.id, &theirs.kind, &theirs.subject, &theirs.body);
+        let earliest = |one: Option<_>, other| one.into_iter().chain(other).min();
+        is_one_claim.then(|| Self {
+            updated: ours.updated.max(theirs.updated),
+            feedstocks: &ours.feedstocks | &theirs.feedstocks,
+            approved: ours.approved && theirs.approved,
+            supersedes: &ours.supersedes | &theirs.supersedes,
+            superseded_by: ours.superseded_by.clone().or(theirs.superseded_by),
+            superseded_at: ours.superseded_at.or(theirs.superseded_at),
+            invalidated_at: earliest(ours.invalidated_at, theirs.invalidated_at),
+            organized_at: earliest(ours.organized_at, theirs.organized_at),
+            ..ours.clone()
+        })
+    }
+}
+
+impl Merge for Subject {
+    fn merge(ours: &Self, theirs: Self) -> Option<Self> {
+        (ours.scope == theirs.scope).then(|| Self {
+            aliases: &ours.aliases | &theirs.aliases,
+            documents: &ours.documents | &theirs.documents,
+            ..ours.clone()
+        })
+    }
+}
+
+impl Merge for Document {
+    /// Either will do: the next distill adds the claims that it lacks.
+    fn merge(ours: &Self, _: Self) -> Option<Self> {
+        Some(ours.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::knowledge::note::{Parse, Status};
+
+    fn conflict(ours: &str, theirs: &str) -> String {
+        format!("<<<<<<< HEAD\n{ours}||||||| base\nold\n=======\n{theirs}>>>>>>> other\n")
+    }
+
+    #[test]
+    fn evidence_is_joined_and_a_doubtful_approval_does_not_count() {
+        let ours = Claim::example("a", Status::Active, "Tabs.");
+        let theirs = Claim { approved: false, feedstocks: ["fs-b".into()].into(), ..ours.clone() };
+        let text = settle::<Claim>("a", &conflict(&ours.render(), &theirs.render())).unwrap();
+        let merged = Claim::parse("a", &text).unwrap();
+        assert_eq!((merged.status(), merged.feedstocks.len()), (Status::Pending, 2));
+    }
+
+    #[test]
+    fn what_a_person_wrote_is_left_to_them() {
+        let ours = Claim::example("a", Status::Pending, "Tabs.").render();
+        for theirs in
+            [ours.replace("Tabs", "Spaces"), ours.replace("approved:", "tag: x\napproved:")]
+        {
+            assert_eq!(settle::<Claim>("a", &conflict(&ours, &theirs)), None);
+        }
+        assert_eq!(settle::<Claim>("a", &ours), None);
+    }
+}

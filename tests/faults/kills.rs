@@ -1,0 +1,81 @@
+//! SIGKILL at random moments of every stage.
+
+use std::{fs, thread, time::Duration};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{
+    random, setting,
+    world::{STAGES, World, approve_all},
+};
+use crate::support::{Home, wait_for};
+
+/// Each attempt may run a little longer, so that the kills spread over a stage of any length.
+const FIRST_WINDOW: Duration = Duration::from_millis(20);
+
+struct Killer {
+    random: fastrand::Rng,
+    kills: u64,
+}
+
+impl Killer {
+    /// Repeats a command until it ends before the kill does. Only kills that cut it short count.
+    fn harass(&mut self, home: &Home, command: &[&str]) {
+        let mut window = FIRST_WINDOW;
+        loop {
+            let daemon = daemon(home);
+            let running = home.stillroom(command).spawn();
+            thread::sleep(window.mul_f64(self.random.f64()));
+            kill_process(daemon, Signal::KILL).unwrap();
+            if running.wait().code == Some(0) {
+                return;
+            }
+            (self.kills, window) = (self.kills + 1, window.mul_f64(1.4));
+        }
+    }
+}
+
+fn daemon(home: &Home) -> Pid {
+    let pid = home.json(&["daemon", "start"])["pid"].as_i64().unwrap();
+    Pid::from_raw(pid.try_into().unwrap()).unwrap()
+}
+
+/// Kills the daemon while it waits for a model's program, which would then run for ever.
+fn orphan_a_child(world: &World, home: &Home) {
+    home.write_config(&(world.config() + "llm.backend = 'claude-cli'\ndraw.concurrency = 1"));
+    let path = home.install("claude", "cat > /dev/null\nexec 3> ~/pipe\ntouch ~/stuck\nsleep 600");
+    let _ = fs::remove_file(home.join("stuck"));
+    let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
+    let daemon = daemon(home);
+
+    let draw = home.stillroom(&["draw"]).env("PATH", path).spawn();
+    wait_for("claude to start", || home.join("stuck").exists());
+    kill_process(daemon, Signal::KILL).unwrap();
+    draw.wait();
+
+    home.write_config(&world.config());
+    home.json(&["daemon", "start"]);
+    reads_until_the_child_is_gone.wait();
+}
+
+#[test]
+fn kills_lose_nothing_double_nothing_and_leave_no_child() {
+    let mut world = World::new();
+    let home = world.installation();
+    home.program("mkfifo", &["pipe"]).succeeds();
+    let mut killer = Killer { random: random(), kills: 0 };
+
+    while killer.kills < setting("STILLROOM_TEST_KILLS", 25) {
+        world.grow(12);
+        for stage in STAGES {
+            match stage {
+                ["draw"] => orphan_a_child(&world, &home),
+                ["distill"] => approve_all(&home),
+                _ => {}
+            }
+            killer.harass(&home, stage);
+        }
+    }
+
+    world.assert_as_if_undisturbed(&home);
+}
