@@ -1,8 +1,7 @@
 //! Whether the vault can be read and written.
 
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
-use rustix::fs::{Access, access};
 use tokio::time::timeout;
 
 use super::Knowledge;
@@ -25,7 +24,7 @@ impl Knowledge {
             Ok(Err(error)) => return failure(&format!("{error:#}")),
             Err(_) => return failure("it is taking too long to read"),
         };
-        if !is_writable(&root) {
+        if !self.vault().is_writable() {
             return failure("it is not a folder that can be written to");
         }
         let (active, pending) = (overview.active_claims, overview.pending_claims);
@@ -33,10 +32,4 @@ impl Knowledge {
         let fix = "Mend or remove those notes. `stillroom status` lists them all.";
         Check::of_warnings("vault", &overview.warnings, fix).unwrap_or(Check::ok("vault", detail))
     }
-}
-
-/// A vault is made on first use, so a missing one is judged by the nearest folder above it.
-fn is_writable(root: &Path) -> bool {
-    let nearest = root.ancestors().find(|folder| folder.exists());
-    nearest.is_some_and(|folder| folder.is_dir() && access(folder, Access::WRITE_OK).is_ok())
 }

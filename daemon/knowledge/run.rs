@@ -39,8 +39,8 @@ pub struct Spend {
 }
 
 pub struct Run<'a> {
-    /// A backend that cannot be set up matters only once there is work for it.
-    model: Result<Model, ModelError>,
+    /// Or why no call can be made, which matters only once there is work.
+    model: Result<Model, String>,
     /// The first failure that every further call would repeat.
     fatal: OnceLock<String>,
     postponed: OnceLock<String>,
@@ -50,8 +50,16 @@ pub struct Run<'a> {
 
 impl Knowledge {
     pub(super) fn start_run<'a>(&self, caller: &Caller<'a>) -> Run<'a> {
+        let config = self.config.current();
+        // An answer that cannot be written down would be paid for twice.
+        let model = if self.vault().is_writable() {
+            Model::new(&config.llm, caller.variables, &self.store).map_err(|it| it.to_string())
+        } else {
+            let vault = config.vault.display();
+            Err(format!("cannot write to the vault {vault}. Give your user access to it."))
+        };
         Run {
-            model: Model::new(&self.config.current().llm, caller.variables, &self.store),
+            model,
             fatal: OnceLock::new(),
             postponed: OnceLock::new(),
             failures_in_a_row: AtomicUsize::new(0),
@@ -144,6 +152,6 @@ impl Run<'_> {
     }
 
     fn model(&self) -> Result<&Model, Fault> {
-        self.model.as_ref().map_err(|error| Fault::Precondition(error.to_string()))
+        self.model.as_ref().map_err(|reason| Fault::Precondition(reason.clone()))
     }
 }

@@ -44,7 +44,10 @@ async fn rewrite(db: &mut SqliteConnection) -> Result<()> {
         let merge = AssertSqlSafe(format!("INSERT INTO {name} ({name}) VALUES ('optimize')"));
         sqlx::query(merge).execute(&mut *db).await?;
     }
-    sqlx::query("VACUUM").execute(&mut *db).await?;
+    // The copy is as large as the database, so for once it must not be made in memory.
+    let vacuum = sqlx::query("PRAGMA temp_store = FILE; VACUUM").execute(&mut *db).await;
+    sqlx::query("PRAGMA temp_store = MEMORY").execute(&mut *db).await?;
+    vacuum?;
     let is_blocked: bool =
         sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(db).await?;
     ensure!(!is_blocked, "another program is reading the database");

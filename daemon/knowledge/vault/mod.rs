@@ -16,6 +16,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use rustix::fs::{Access, access};
 use tokio::task::spawn_blocking;
 
 pub use self::{
@@ -74,6 +75,12 @@ impl Vault {
     /// A path as the user knows it from inside the vault.
     pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.root).unwrap_or(path)
+    }
+
+    /// A vault is made on first use, so a missing one is judged by the nearest folder above it.
+    pub fn is_writable(&self) -> bool {
+        let nearest = self.root.ancestors().find(|folder| folder.exists());
+        nearest.is_some_and(|folder| folder.is_dir() && access(folder, Access::WRITE_OK).is_ok())
     }
 
     /// Makes all of the edits or none. Once begun, this finishes even if its caller is dropped.
