@@ -28,6 +28,7 @@ const OPTIONAL: [&str; 7] = [
 
 impl Hit for Claim {
     const NONE: &str = "No claims found.";
+    const INSTEAD: &str = "--include-pending adds those that wait for `stillroom review`. `stillroom draw` finds new ones.";
 
     fn json(&self) -> Value {
         let hit = json!({
@@ -84,7 +85,7 @@ impl Report for GetClaimsResponse {
                 ("from turns", short(&claim.feedstocks)),
                 ("supersedes", short(&claim.supersedes)),
                 ("superseded by", short(claim.superseded_by.as_slice())),
-                ("updated", words::local_time(claim.updated)),
+                ("updated", words::ago(claim.updated)),
                 ("stale files", stale.collect::<Vec<_>>().join(", ")),
                 ("file", claim.path.clone()),
             ]);

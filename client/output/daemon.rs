@@ -107,7 +107,7 @@ impl Report for SyncReport {
         if blocked {
             page.hint("`stillroom status` shows what failed.");
         } else if index.turns > 0 {
-            page.hint("Search them with `stillroom feedstock WORD`.");
+            page.hint("Search them with `stillroom search WORDS`.");
         }
     }
 

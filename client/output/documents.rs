@@ -12,6 +12,7 @@ use super::{
 
 impl Hit for Document {
     const NONE: &str = "No documents found.";
+    const INSTEAD: &str = "`stillroom distill` writes them from approved claims.";
 
     fn json(&self) -> Value {
         let hit = json!({
@@ -29,7 +30,7 @@ impl Hit for Document {
 
     fn text(&self, page: &mut Page) {
         let mark = if self.outdated { "outdated" } else { "" };
-        page.line([accent(&self.id), dim(words::local_time(self.modified)), alert(mark)]);
+        page.line([accent(&self.id), dim(words::ago(self.modified)), alert(mark)]);
         page.line([dim(&self.path)]);
         if self.excerpt.is_empty() {
             page.block(&self.lead);

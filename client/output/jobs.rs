@@ -52,7 +52,7 @@ impl Report for ListJobsResponse {
         titled(page, "Paused", pauses);
 
         let schedules = self.next.iter().map(|Schedule { kind, line, due_at }| {
-            [plain(kind), plain(words::local_time(*due_at)), dim(line)]
+            [plain(kind), plain(words::ago(*due_at)), dim(line)]
         });
         titled(page, "Next", schedules);
         let sessions = self.sessions.iter().map(|Session { log, stopped_at }| {

@@ -7,9 +7,15 @@ use std::fmt;
 
 use anstyle::{AnsiColor, Style};
 use stillroom::{text::one_line, v1::Span};
-use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm, core::display_width};
+use textwrap::{
+    Options, WordSeparator, WordSplitter, WrapAlgorithm,
+    core::{Word, display_width},
+    wrap_algorithms::wrap_first_fit,
+};
 
 const GAP: &str = "  ";
+/// Past this, a line that is too long reads better than one word on each.
+const NARROWEST_COLUMN: usize = 20;
 
 pub struct Page {
     text: String,
@@ -37,15 +43,15 @@ impl Page {
         self.text.extend(cells.map(|cell| format!("{cell}{GAP}")));
     }
 
-    /// A sentence of our own. It is not wrapped, so that a command in it can be copied.
+    /// A sentence of our own.
     pub fn say(&mut self, sentence: impl AsRef<str>) {
-        self.line([plain(sentence)]);
+        self.sentence(plain(sentence));
     }
 
     /// A suggestion of what to do next, set apart from the result.
     pub fn hint(&mut self, sentence: impl AsRef<str>) {
         self.gap();
-        self.line([dim(sentence)]);
+        self.sentence(dim(sentence));
     }
 
     /// Indented and wrapped text that keeps its own line breaks.
@@ -103,16 +109,23 @@ impl Page {
         self.table(filled.map(|(label, value)| [dim(label), plain(value)]));
     }
 
+    /// What does not fit of the last column goes on beneath it.
     pub fn table<const N: usize>(&mut self, rows: impl IntoIterator<Item = [Cell; N]>) {
         let rows: Vec<_> = rows.into_iter().collect();
         let widths: [usize; N] = std::array::from_fn(|column| {
             rows.iter().map(|row| display_width(&row[column].text)).max().unwrap_or(0)
         });
+        let margin: usize = widths[..N - 1].iter().map(|width| width + GAP.len()).sum();
         for row in &rows {
-            let padded = row.iter().zip(widths).map(|(cell, width)| {
+            let padded = row[..N - 1].iter().zip(widths).map(|(cell, width)| {
                 format!("{cell}{}{GAP}", " ".repeat(width - display_width(&cell.text)))
             });
-            self.push(&padded.collect::<String>());
+            let mut lead: String = padded.collect();
+            for line in row[N - 1].wrapped(self.width.saturating_sub(margin).max(NARROWEST_COLUMN))
+            {
+                self.push(&format!("{lead}{line}"));
+                lead = " ".repeat(margin);
+            }
         }
     }
 
@@ -120,6 +133,12 @@ impl Page {
     pub fn gap(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
+        }
+    }
+
+    fn sentence(&mut self, sentence: Cell) {
+        for line in sentence.wrapped(self.width) {
+            self.push(&line.to_string());
         }
     }
 
@@ -138,6 +157,22 @@ pub struct Cell {
 impl Cell {
     fn new(style: Style, text: &str) -> Self {
         Self { style, text: neutralise(&one_line(text)) }
+    }
+
+    /// At least one line. Paths, and commands in backticks, stay whole so that they can be copied.
+    fn wrapped(&self, width: usize) -> Vec<Self> {
+        let mut in_backticks = false;
+        let words = self.text.split(|character| {
+            in_backticks ^= character == '`';
+            character == ' ' && !in_backticks
+        });
+        let words: Vec<_> = words.map(|word| format!("{word} ")).collect();
+        let words: Vec<_> = words.iter().map(|word| Word::from(word)).collect();
+        let line = |words: &[Word]| {
+            let text = words.iter().map(|word| word.word).collect::<Vec<_>>().join(" ");
+            Self { style: self.style, text }
+        };
+        wrap_first_fit(&words, &[width as f64]).into_iter().map(line).collect()
     }
 }
 
@@ -197,6 +232,19 @@ mod tests {
         let mut page = Page::new(80);
         page.highlighted("a\x1b bc d", &[Span { start: 3, end: 5 }]);
         assert_eq!(page.as_str(), "  a� \x1b[1m\x1b[33mbc\x1b[0m d\n");
+    }
+
+    #[test]
+    fn sentences_and_last_columns_wrap_but_commands_and_paths_do_not() {
+        let mut page = Page::new(40);
+        page.say("Nothing is there yet. Start with `stillroom sync --all`.");
+        page.table([[plain("vault"), plain(format!("is at /{} now", "a".repeat(40)))]]);
+        let expected = format!(
+            "Nothing is there yet. Start with\n`stillroom sync --all`.\n\
+             vault  is at\n       /{}\n       now\n",
+            "a".repeat(40)
+        );
+        assert_eq!(page.as_str(), expected);
     }
 
     #[test]

@@ -11,6 +11,8 @@ use super::{Report, json, page::Page};
 pub trait Hit {
     /// What to say when there is none.
     const NONE: &str;
+    /// What to try then.
+    const INSTEAD: &str;
 
     fn json(&self) -> Value;
 
@@ -65,6 +67,7 @@ impl<H: Hit> Report for Results<H> {
     fn text(&self, page: &mut Page) {
         if self.total == 0 {
             page.say(H::NONE);
+            page.hint(H::INSTEAD);
         }
         for hit in &self.hits {
             page.gap();

@@ -11,6 +11,7 @@ use super::{
 
 impl Hit for SearchHit {
     const NONE: &str = "Nothing found.";
+    const INSTEAD: &str = stillroom::v1::TurnHit::INSTEAD;
 
     fn json(&self) -> Value {
         let Some(record) = &self.record else { return Value::Null };

@@ -28,13 +28,13 @@ impl Report for SessionList {
 
     fn text(&self, page: &mut Page) {
         if self.reply.sessions.is_empty() {
-            return page.say("No sessions found.");
+            page.say("No sessions found.");
+            return page.hint("`stillroom status` shows where logs are looked for.");
         }
-        // Ids are shown whole: Codex's begin with the time, so neighbours share their start.
         let rows = self.reply.sessions.iter().map(|session| {
             [
-                accent(&session.id),
-                plain(words::local_time(session.last_turn_at.or(session.started_at))),
+                accent(words::short_session(&session.id)),
+                plain(words::ago(session.last_turn_at.or(session.started_at))),
                 plain(words::agent(session.agent())),
                 plain(session.turn_count.to_string()),
                 plain(session.cwd.rsplit('/').next().unwrap_or_default()),

@@ -23,6 +23,7 @@ pub struct KnowbrewHit(pub TurnHit);
 
 impl Hit for KnowbrewHit {
     const NONE: &str = TurnHit::NONE;
+    const INSTEAD: &str = TurnHit::INSTEAD;
 
     fn json(&self) -> Value {
         let mut hit = self.0.json();
@@ -44,6 +45,8 @@ impl Hit for KnowbrewHit {
 
 impl Hit for TurnHit {
     const NONE: &str = "No turns found.";
+    const INSTEAD: &str =
+        "Try other words or fewer filters. `stillroom status` shows what is indexed.";
 
     fn json(&self) -> Value {
         let Some(turn) = &self.turn else { return Value::Null };
@@ -94,6 +97,7 @@ impl Report for GetTurnsResponse {
             page.gap();
             heading(page, turn);
             page.fields([
+                ("time", words::local_time(turn.time)),
                 ("session", turn.session.clone()),
                 ("folder", turn.cwd.clone()),
                 ("branch", turn.branch.clone()),
@@ -109,7 +113,7 @@ pub fn heading(page: &mut Page, turn: &Turn) {
     let folder = if turn.repo_root.is_empty() { &turn.cwd } else { &turn.repo_root };
     page.line([
         accent(words::short_id(&turn.id)),
-        dim(words::local_time(turn.time)),
+        dim(words::ago(turn.time)),
         dim(words::agent(turn.agent())),
         plain(folder.rsplit('/').next().unwrap_or_default()),
         dim(turn.types.join(", ")),

@@ -4,9 +4,12 @@ use chrono::{Local, Utc};
 use prost_types::Timestamp;
 use stillroom::{
     text::counted,
-    time,
+    time::{self, Time},
     v1::{Agent, Closeout},
 };
+use uuid::Uuid;
+
+const FOUR_WEEKS: u64 = 28 * 86_400;
 
 /// A kind and eight hex digits, as in `fs-1a2b3c4d`. The daemon takes it for the whole id.
 pub fn short_id(id: &str) -> &str {
@@ -14,6 +17,16 @@ pub fn short_id(id: &str) -> &str {
         Some(start) if start.bytes().skip(3).all(|byte| byte.is_ascii_hexdigit()) => start,
         // A person named this note, and its start may say little.
         _ => id,
+    }
+}
+
+/// Enough of a session's UUID to tell it from all others, which commands take for the whole.
+pub fn short_session(id: &str) -> &str {
+    match Uuid::try_parse(id).map(|uuid| uuid.get_version_num()) {
+        // Codex's start with the time, which sessions that began together share.
+        Ok(7) => &id[..18],
+        Ok(_) => &id[..8],
+        Err(_) => id,
     }
 }
 
@@ -39,11 +52,18 @@ pub fn local_time(time: Option<Timestamp>) -> String {
     local.map(|time| time.format("%Y-%m-%d %H:%M").to_string()).unwrap_or_default()
 }
 
+/// How long ago, or how soon. Past a few weeks, the date says more.
 pub fn ago(time: Option<Timestamp>) -> String {
-    let Some(time) = time.and_then(time::from_wire) else { return "never".into() };
-    match u64::try_from((Utc::now() - time).num_seconds()) {
-        Ok(seconds @ 1..) => format!("{} ago", duration(seconds)),
-        _ => "just now".into(),
+    time.and_then(time::from_wire).map_or_else(|| "never".into(), |time| relative(time, Utc::now()))
+}
+
+fn relative(time: Time, now: Time) -> String {
+    let seconds = (now - time).num_seconds();
+    match seconds.unsigned_abs() {
+        0 => "just now".into(),
+        FOUR_WEEKS.. => time.with_timezone(&Local).format("%Y-%m-%d").to_string(),
+        ahead if seconds < 0 => format!("in {}", duration(ahead)),
+        past => format!("{} ago", duration(past)),
     }
 }
 
@@ -63,6 +83,21 @@ mod tests {
     fn only_generated_ids_are_shortened() {
         assert_eq!(short_id("kn-2365b125-6510-4f96-a860-4a0fa94899cb"), "kn-2365b125");
         assert_eq!(short_id("kn-money-is-in-cents"), "kn-money-is-in-cents");
+    }
+
+    #[test]
+    fn a_session_keeps_enough_to_be_told_apart() {
+        assert_eq!(short_session("f5abe3f2-13c5-414d-83eb-daefe962b69c"), "f5abe3f2");
+        assert_eq!(short_session("019cd6a1-7b30-7c52-a1f4-0c9e5d2b8f11"), "019cd6a1-7b30-7c52");
+        assert_eq!(short_session("agent-a1b2c3d4e5"), "agent-a1b2c3d4e5");
+    }
+
+    #[test]
+    fn near_times_are_relative_and_far_ones_are_dates() {
+        let now = time::parse("2026-03-15T12:00").unwrap();
+        let said = ["2026-03-15T09:00", "2026-03-15T12:20", "2026-01-10T12:00"]
+            .map(|time| relative(time::parse(time).unwrap(), now));
+        assert_eq!(said, ["3 hours ago", "in 20 minutes", "2026-01-10"]);
     }
 
     #[test]

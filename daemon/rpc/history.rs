@@ -30,7 +30,7 @@ impl History for Api {
         let filter = Filter {
             agent: convert::agent_from_wire(request.agent()),
             here: search::here(request.query.as_ref())?,
-            session: present(request.session),
+            session: self.session_filter(request.session).await?,
             r#type: present(request.r#type),
             subject: present(request.subject),
             ..Filter::default()

@@ -61,7 +61,7 @@ impl Ledger for Api {
         let filter = Filter {
             conditions: Conditions {
                 agent: convert::agent_from_wire(request.agent()),
-                session: present(request.session),
+                session: self.session_filter(request.session).await?,
                 workspaces: None,
                 skill: present(request.invoked_skill),
                 mode: present(request.mode),

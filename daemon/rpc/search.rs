@@ -31,7 +31,7 @@ impl Search for Api {
             here: here(request.query.as_ref())?,
             subject: present(request.subject),
             r#type: present(request.r#type),
-            session: present(request.session),
+            session: self.session_filter(request.session).await?,
             include_pending: request.include_pending,
             include_retired: request.include_retired,
         };

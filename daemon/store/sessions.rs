@@ -5,7 +5,7 @@ use sqlx::{AssertSqlSafe, types::Json};
 use stillroom::time::Time;
 
 use super::{Nanos, Store, prefix_end, resolve_prefix, turns::StoredTurn};
-use crate::transcript::Agent;
+use crate::{fault::Fault, transcript::Agent};
 
 #[derive(sqlx::FromRow)]
 pub struct Session {
@@ -42,6 +42,18 @@ pub async fn resolve(store: &Store, typed: &str) -> Result<String> {
     );
     let matches = starting.bind(typed).bind(prefix_end(typed)).fetch_all(store.reader()).await?;
     Ok(resolve_prefix(typed, matches, "session", "session list")?)
+}
+
+/// For a filter, where an unknown session is no error: a short id, as lists print it, made whole.
+pub async fn expand(store: &Store, typed: String) -> Result<String> {
+    const SHORTEST: usize = 8;
+    if typed.len() < SHORTEST {
+        return Ok(typed);
+    }
+    match resolve(store, &typed).await {
+        Err(error) if matches!(error.downcast_ref(), Some(Fault::NotFound(_))) => Ok(typed),
+        resolved => resolved,
+    }
 }
 
 pub async fn get(store: &Store, id: &str) -> sqlx::Result<Option<Session>> {

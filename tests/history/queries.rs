@@ -84,3 +84,22 @@ fn with_no_logs_sync_says_where_it_looked() {
         assert!(said.contains(part), "{said}");
     }
 }
+
+#[test]
+fn every_command_takes_the_short_id_of_a_session() {
+    let home = Home::new();
+    let log = home.claude_log("/repo");
+    log.turn("Rename the ferry", "Done.");
+    home.claude_log("/repo").turn("Paint the ferry", "Done.");
+    home.json(&["sync", "--all"]);
+    for command in [
+        &["feedstock", "--session"][..],
+        &["search", "ferry", "--session"],
+        &["ledger", "filter", "--session"],
+        &["recap", "--session"],
+        &["session", "show"],
+    ] {
+        let output = home.stillroom(&[command, &[&log.session[..8]]].concat()).succeeds();
+        assert!(output.contains("Rename") && !output.contains("Paint"), "{command:?}: {output}");
+    }
+}

@@ -19,7 +19,8 @@ const REQUEST_BYTES: usize = 240;
 
 pub fn draw(page: &mut Page, mut rows: Vec<LedgerRow>) {
     if rows.is_empty() {
-        return page.say("No rows found.");
+        page.say("No rows found.");
+        return page.hint("`stillroom sync --all` writes the rows of older history too.");
     }
     // Day files are in the order of writing.
     rows.sort_by(|a, b| a.time.cmp(&b.time));
@@ -45,7 +46,11 @@ fn day_heading(date: &str) -> String {
 fn session_heading(page: &mut Page, run: &[LedgerRow]) {
     let agent = run.iter().map(LedgerRow::agent).find(|&agent| agent != Agent::Unspecified);
     let folder = run[0].workspace.rsplit('/').next().unwrap_or_default();
-    page.line([strong(folder), dim(agent.map_or("", words::agent)), accent(&run[0].session)]);
+    page.line([
+        strong(folder),
+        dim(agent.map_or("", words::agent)),
+        accent(words::short_session(&run[0].session)),
+    ]);
 }
 
 fn entry(page: &mut Page, row: &LedgerRow) {
