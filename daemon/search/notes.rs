@@ -61,10 +61,11 @@ pub trait Filter: Sync {
 
 /// Adds notes to the index, in place of those with their names.
 pub async fn put(db: &mut SqliteConnection, kind: Kind, entries: &[Entry]) -> sqlx::Result<()> {
+    let mut indexer = words::Indexer::default();
     for entries in entries.chunks(NOTES_PER_STATEMENT) {
         let row = |Entry { name, title, body }: &Entry| {
             let folded = words::fold(&format!("{title}\n{body}"));
-            let [title, body] = [title, body].map(|text| words::indexable(text));
+            let [title, body] = [title, body].map(|text| indexer.indexable(text));
             (name.clone(), title.words + body.words, folded, title.terms, body.terms)
         };
         let rows = Json(entries.iter().map(row).collect_vec());

@@ -20,7 +20,7 @@ const COUNTED: usize = 4_096;
 /// A word in more records than this is only noted as present.
 const UBIQUITOUS: usize = 60_000;
 
-/// A contentless FTS5 table of [`words::indexable`] text, with an `fts5vocab` table of its
+/// A contentless FTS5 table of [`words::Indexable`] text, with an `fts5vocab` table of its
 /// instances named `<name>_instances`.
 pub struct TextIndex {
     pub name: &'static str,

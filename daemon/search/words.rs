@@ -3,7 +3,7 @@
 //!
 //! A change to these rules needs a migration that has everything indexed again.
 
-use std::iter;
+use std::{collections::HashMap, iter};
 
 use itertools::Itertools;
 use rust_stemmers::{Algorithm, Stemmer};
@@ -14,6 +14,8 @@ pub use super::english::is_stop_word;
 
 /// Room for a SHA-256 in hex. Anything longer is data, and is known by its start.
 const LONGEST_TERM: usize = 64;
+/// Bounds the memory of an [`Indexer`].
+const REMEMBERED_WORDS: usize = 14_000;
 
 /// A run of letters and digits, or one character of a script that is written without spaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,17 +45,38 @@ pub fn split(text: &str) -> impl Iterator<Item = Word<'_>> {
     })
 }
 
-/// The parts of identifiers follow the text, so that a phrase is found however it is capitalised.
-pub fn indexable(text: &str) -> Indexable {
-    let (mut terms, mut parts, mut words) = (String::with_capacity(text.len()), String::new(), 0);
-    for word in split(text) {
-        words += 1;
-        terms.extend([&word.term(), " "]);
-        if word.has_parts() {
-            word.parts().for_each(|part| parts.extend([&part.term(), " "]));
+/// Prepares a batch of texts for the index. Most words recur, and stemming is most of the work.
+#[derive(Default)]
+pub struct Indexer {
+    /// The term of each word seen, and the terms of its parts.
+    known: HashMap<String, (String, String)>,
+}
+
+impl Indexer {
+    /// The parts of identifiers follow the text, so a phrase is found however it is capitalised.
+    pub fn indexable(&mut self, text: &str) -> Indexable {
+        let (mut terms, mut parts) = (String::with_capacity(text.len()), String::new());
+        let mut words = 0;
+        for word in split(text) {
+            words += 1;
+            let mut append = |(term, its_parts): &(String, String)| {
+                terms.push_str(term);
+                terms.push(' ');
+                parts.push_str(its_parts);
+            };
+            if let Some(known) = self.known.get(word.text) {
+                append(known);
+                continue;
+            }
+            let its_parts = word.parts().filter(|_| word.has_parts());
+            let new = (word.term(), its_parts.map(|part| part.term() + " ").collect());
+            append(&new);
+            if self.known.len() < REMEMBERED_WORDS {
+                self.known.insert(word.text.to_owned(), new);
+            }
         }
+        Indexable { terms: terms + &parts, words }
     }
-    Indexable { terms: terms + &parts, words }
 }
 
 /// For an index that has its own tokenizer, which would take a run of CJK for one word.
@@ -154,7 +177,7 @@ mod tests {
     use super::*;
 
     fn terms(text: &str) -> String {
-        indexable(text).terms.trim_end().to_owned()
+        Indexer::default().indexable(text).terms.trim_end().to_owned()
     }
 
     #[test]
@@ -175,6 +198,7 @@ mod tests {
     #[test]
     fn the_parts_of_identifiers_follow_the_text() {
         assert_eq!(terms("getHTTPPort, URLs or a_b"), "gethttpport url or a b get http port");
+        assert_eq!(terms("getPort getPort"), "getport getport get port get port");
     }
 
     #[test]

@@ -42,7 +42,11 @@ pub async fn reindex(db: &mut SqliteConnection, keys: &[turns::Key]) -> sqlx::Re
         if turns.is_empty() {
             continue;
         }
-        let prepared = spawn_blocking(move || turns.iter().map(prepare).collect_vec()).await;
+        let prepared = spawn_blocking(move || {
+            let mut indexer = words::Indexer::default();
+            turns.iter().map(|turn| prepare(turn, &mut indexer)).collect_vec()
+        })
+        .await;
         write(db, prepared.map_err(std::io::Error::from)?).await?;
     }
     Ok(())
@@ -64,10 +68,10 @@ pub(super) fn columns(turn: &StoredTurn) -> [String; 4] {
     ]
 }
 
-fn prepare(turn: &StoredTurn) -> Prepared {
+fn prepare(turn: &StoredTurn, indexer: &mut words::Indexer) -> Prepared {
     let columns = columns(turn);
     let summary = words::fold(columns[0].trim());
-    let columns = columns.map(|text| words::indexable(&text));
+    let columns = columns.map(|text| indexer.indexable(&text));
     let length = columns.iter().map(|column| column.words).sum();
     Prepared { key: turn.key.into(), terms: columns.map(|column| column.terms), length, summary }
 }
