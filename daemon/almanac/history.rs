@@ -16,7 +16,7 @@ use super::{Catalog, catalog::Entry, reference::FileRef};
 use crate::{
     git::{
         self,
-        history::{self, Commit},
+        history::{self, Commit, Depth},
     },
     stamp::Stamp,
 };
@@ -76,12 +76,19 @@ impl Changes {
         let Some(top) = git::discover(root).map(|it| it.top) else { return Ok(None) };
         let prefix = root.strip_prefix(&top)?.to_owned();
         let pages = prefix.join(catalog.wiki.layout.pages_folder());
-        let files = references.iter().map(|file| prefix.join(file.path()));
-        let paths = files.chain([pages.clone()]).unique().collect_vec();
-        let (last, uncommitted) = tokio::try_join!(
-            history::last_commits(&top, &paths),
-            history::uncommitted(&top, &pages)
-        )?;
+        let uncommitted = history::uncommitted(&top, &pages).await?;
+        let depth = if references.is_empty() {
+            let all = catalog.pages.values().map(|entry| pages.join(&entry.file));
+            Depth::Until(all.filter(|page| !uncommitted.contains(page)).collect())
+        } else {
+            Depth::Whole
+        };
+        let last = if matches!(&depth, Depth::Until(pages) if pages.is_empty()) {
+            HashMap::new()
+        } else {
+            let files = references.iter().map(|file| prefix.join(file.path()));
+            history::last_commits(&top, &files.chain([pages]).unique().collect_vec(), depth).await?
+        };
         Ok(Some(Self { prefix, last, uncommitted }))
     }
 

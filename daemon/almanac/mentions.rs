@@ -6,11 +6,14 @@ use std::{
 };
 
 use anyhow::Result;
+use itertools::Itertools;
 use tokio::task::spawn_blocking;
 
-use super::{Almanac, Catalog, Wiki, catalog::Entry, reference::FileRef};
+use super::{Almanac, Catalog, Wiki, catalog::Entry, reference::FileRef, shelf::Survey};
 use crate::{paths::resolve_links, stamp::Stamp};
 
+/// More pages than a hook has room for.
+const FEW: usize = 20;
 /// Up to this many pages, a survey costs a hook next to nothing.
 const SMALL_WIKI: usize = 200;
 /// How old a larger wiki's catalog may get before a hook has it renewed.
@@ -33,25 +36,30 @@ impl Almanac {
     pub async fn pages_mentioning(&self, path: &Path) -> Result<Vec<Mention>> {
         let Some((wiki, asked)) = self.locate(path).await? else { return Ok(Vec::new()) };
         let catalog = self.catalog(&wiki).await?;
-        Ok(mentions(&catalog, &asked))
+        Ok(found(&catalog, &asked).map(|entry| mention(&catalog, entry)).collect())
     }
 
-    /// Like [`Self::pages_mentioning`], but in a large wiki only the pages that are found are
-    /// checked against their files. A mention that was just added may be one call late.
+    /// The first few of [`Self::pages_mentioning`]. In a large wiki only those are checked against
+    /// their files, so a mention that was just added may be one call late.
     #[allow(dead_code, reason = "for the file hook")]
     pub async fn pages_mentioning_quickly(&self, path: &Path) -> Result<Vec<Mention>> {
         let Some((wiki, asked)) = self.locate(path).await? else { return Ok(Vec::new()) };
         let shelf = self.shelves.of(&wiki);
-        let usable = shelf.latest().filter(|survey| {
-            survey.catalog.pages.len() > SMALL_WIKI
-                && survey.began.elapsed() < TRUSTED_FOR
-                && found(&survey.catalog, &asked).all(|it| is_unchanged(&survey.catalog, it))
+        let usable = shelf.latest().filter(|Survey { catalog, began }| {
+            catalog.pages.len() > SMALL_WIKI
+                && began.elapsed() < TRUSTED_FOR
+                && found(catalog, &asked).take(FEW).all(|entry| is_unchanged(catalog, entry))
         });
-        let Some(survey) = usable else { return Ok(mentions(&*shelf.survey().await?, &asked)) };
-        if survey.began.elapsed() > RENEW_AFTER {
-            shelf.survey_in_background();
-        }
-        Ok(mentions(&survey.catalog, &asked))
+        let catalog = match usable {
+            Some(Survey { catalog, began }) => {
+                if began.elapsed() > RENEW_AFTER {
+                    shelf.survey_in_background();
+                }
+                catalog
+            }
+            None => shelf.survey().await?,
+        };
+        Ok(found(&catalog, &asked).take(FEW).map(|entry| mention(&catalog, entry)).collect())
     }
 
     async fn locate(&self, path: &Path) -> Result<Option<(Wiki, FileRef)>> {
@@ -68,20 +76,18 @@ impl Almanac {
 }
 
 fn found<'a>(catalog: &'a Catalog, asked: &FileRef) -> impl Iterator<Item = &'a Entry> {
-    catalog.live().filter(|entry| entry.mentions(asked))
+    let entries = catalog.live().filter(|entry| entry.mentions(asked));
+    entries.sorted_by_key(|entry| !entry.files.iter().any(|file| file.is_same(asked)))
 }
 
 fn is_unchanged(catalog: &Catalog, entry: &Entry) -> bool {
     Stamp::read(&catalog.path(entry)).is_ok_and(|now| now.modified() == entry.reading.modified)
 }
 
-fn mentions(catalog: &Catalog, asked: &FileRef) -> Vec<Mention> {
-    let mut entries: Vec<_> = found(catalog, asked).collect();
-    entries.sort_by_key(|entry| !entry.files.iter().any(|file| file.is_same(asked)));
-    let mention = |entry: &Entry| Mention {
+fn mention(catalog: &Catalog, entry: &Entry) -> Mention {
+    Mention {
         slug: entry.slug.clone(),
         title: entry.page().title.clone(),
         path: catalog.path(entry),
-    };
-    entries.into_iter().map(mention).collect()
+    }
 }

@@ -130,7 +130,9 @@ pub fn read(path: &Path) -> Result<Option<String>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(LARGEST_FILE).read_to_end(&mut bytes)?;
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    text.context("it is not UTF-8 text. Save it as UTF-8.").map(Some)
+    let text = text.context("it is not UTF-8 text. Save it as UTF-8.")?;
+    ensure!(text.contains('\n') || !text.contains('\r'), "its lines end in CR. Use LF or CRLF.");
+    Ok(Some(text))
 }
 
 pub fn cannot_change(path: &Path, cause: &anyhow::Error) -> anyhow::Error {

@@ -3,6 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     ffi::OsStr,
+    ops::ControlFlow,
     os::unix::ffi::OsStrExt,
     path::{Component, Path, PathBuf},
     process::Stdio,
@@ -11,7 +12,11 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use stillroom::time::Time;
-use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    process::Command,
+    time::timeout,
+};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 /// A daemon that a git hook started has these, and they would point git at that repository.
@@ -34,9 +39,21 @@ impl Commit {
     }
 }
 
+/// How much of the history to read.
+pub enum Depth {
+    /// All, with each commit before its parents.
+    Whole,
+    /// Until each of these files has been met. Recent files then cost little in a long history.
+    Until(HashSet<PathBuf>),
+}
+
 /// The last commit to each file at or under some paths, and to each folder above those files.
 /// All paths are from `top`, and those that leave it are ignored.
-pub async fn last_commits(top: &Path, paths: &[PathBuf]) -> Result<HashMap<PathBuf, Commit>> {
+pub async fn last_commits(
+    top: &Path,
+    paths: &[PathBuf],
+    depth: Depth,
+) -> Result<HashMap<PathBuf, Commit>> {
     let is_plain = |path: &&PathBuf| {
         path.components().all(|part| matches!(part, Component::Normal(_)))
             && !path.as_os_str().as_bytes().iter().any(u8::is_ascii_control)
@@ -47,42 +64,70 @@ pub async fn last_commits(top: &Path, paths: &[PathBuf]) -> Result<HashMap<PathB
     }
     let format = format!("--format={MARK}%at %ct");
     // With `--ignore-missing`, a repository without commits has an empty log.
-    let log = ["log", "--ignore-missing", "HEAD", "--date-order", "--no-show-signature", &format];
-    let files = ["--name-only", "--no-renames", "--root", "-z", "--stdin"];
-    Ok(read_log(&run(top, &[&log[..], &files].concat(), &input).await?))
+    let mut arguments = vec!["log", "--ignore-missing", "HEAD", "--no-show-signature", &format];
+    arguments.extend(["--name-only", "--no-renames", "--root", "-z"]);
+    // To sort, git walks the whole history before it prints anything.
+    arguments.extend(matches!(depth, Depth::Whole).then_some("--date-order"));
+    arguments.push("--stdin");
+    let mut log = Log { depth, last: HashMap::new(), current: None };
+    run(top, &arguments, &input, |item| log.read(item)).await?;
+    Ok(log.last)
 }
 
 /// The files under a folder that differ from their last commit, or have none.
 pub async fn uncommitted(top: &Path, folder: &Path) -> Result<HashSet<PathBuf>> {
-    let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"];
     let folder = folder.to_string_lossy();
-    let output = run(top, &[&status[..], &[&*folder]].concat(), &[]).await?;
-    let paths = output.split(|&byte| byte == 0).filter_map(|line| line.get("XY ".len()..));
-    Ok(paths.map(|path| OsStr::from_bytes(path).into()).collect())
+    let status =
+        ["status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored", "--", &folder];
+    let mut paths = HashSet::new();
+    let read = |line: &[u8]| {
+        paths.extend(line.get("XY ".len()..).map(|path| PathBuf::from(OsStr::from_bytes(path))));
+        ControlFlow::Continue(())
+    };
+    run(top, &status, &[], read).await?;
+    Ok(paths)
 }
 
-fn read_log(log: &[u8]) -> HashMap<PathBuf, Commit> {
-    let (mut last, mut commit) = (HashMap::new(), None);
-    for (place, item) in log.split(|&byte| byte == 0).enumerate() {
+/// What has been read of a log, in which each commit is followed by its files.
+struct Log {
+    depth: Depth,
+    last: HashMap<PathBuf, Commit>,
+    current: Option<Commit>,
+}
+
+impl Log {
+    fn read(&mut self, item: &[u8]) -> ControlFlow<()> {
         let item = item.strip_prefix(b"\n").unwrap_or(item);
         if let Some(times) = item.strip_prefix(MARK.as_bytes()) {
+            // A rebase moves the committer's time, but changes no file.
             let times = String::from_utf8_lossy(times);
             let earlier = times.split(' ').filter_map(|seconds| seconds.parse().ok()).min();
             let time = earlier.and_then(|seconds| Time::from_timestamp(seconds, 0));
-            commit = time.map(|time| Commit { time, place });
-        } else if let Some(commit) = commit {
-            for path in Path::new(OsStr::from_bytes(item)).ancestors() {
-                if last.contains_key(path) {
-                    break;
+            let place = self.current.map_or(0, |commit| commit.place + 1);
+            self.current = Some(Commit { time: time.unwrap_or_default(), place });
+        } else if let Some(commit) = self.current {
+            let file = Path::new(OsStr::from_bytes(item));
+            for path in file.ancestors() {
+                self.last.entry(path.to_owned()).or_insert(commit);
+            }
+            if let Depth::Until(awaited) = &mut self.depth {
+                awaited.remove(file);
+                if awaited.is_empty() {
+                    return ControlFlow::Break(());
                 }
-                last.insert(path.to_owned(), commit);
             }
         }
+        ControlFlow::Continue(())
     }
-    last
 }
 
-async fn run(top: &Path, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+/// Hands over each of the items of git's output, which end in NUL, until `read` has had enough.
+async fn run(
+    top: &Path,
+    arguments: &[&str],
+    input: &[u8],
+    mut read: impl FnMut(&[u8]) -> ControlFlow<()>,
+) -> Result<()> {
     let mut command = Command::new("git");
     command.args(["--no-optional-locks", "--literal-pathspecs"]);
     command.args(["-c", "core.fsmonitor=false", "-c", "log.follow=false"]);
@@ -92,16 +137,22 @@ async fn run(top: &Path, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         command.env_remove(name);
     }
     let mut child = command.spawn().context("cannot run git. Put it on the daemon's PATH")?;
-    let mut stdin = child.stdin.take().context("git has no stdin")?;
+    let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
     let finished = async {
         // If git ends early, its own message says more than the broken pipe.
         let _ = stdin.write_all(input).await;
         drop(stdin);
-        child.wait_with_output().await
+        let mut items = BufReader::new(stdout).split(0);
+        while let Some(item) = items.next_segment().await? {
+            if read(&item).is_break() {
+                return Ok(child.kill().await?);
+            }
+        }
+        let output = child.wait_with_output().await?;
+        ensure!(output.status.success(), "git: {}", String::from_utf8_lossy(&output.stderr).trim());
+        Ok(())
     };
-    let output = timeout(DEADLINE, finished).await.context("git took too long")??;
-    ensure!(output.status.success(), "git: {}", String::from_utf8_lossy(&output.stderr).trim());
-    Ok(output.stdout)
+    timeout(DEADLINE, finished).await.context("git took too long")?
 }
 
 #[cfg(test)]
@@ -110,8 +161,11 @@ mod tests {
 
     #[test]
     fn a_folder_has_the_last_commit_of_anything_in_it() {
-        let last = read_log(b"/30 50\0\nsrc/a.rs\0/40 40\0\nsrc/a.rs\0src/b.rs\0");
-        let of = |path: &str| last[Path::new(path)];
+        let depth = Depth::Until(["src/b.rs".into()].into());
+        let mut log = Log { depth, last: HashMap::new(), current: None };
+        let items = ["/30 50", "\nsrc/a.rs", "/40 40", "\nsrc/a.rs", "src/b.rs", "src/c.rs"];
+        assert_eq!(items.iter().position(|item| log.read(item.as_bytes()).is_break()), Some(4));
+        let of = |path: &str| log.last[Path::new(path)];
         assert_eq!((of("src/").time.timestamp(), of("src/b.rs").time.timestamp()), (30, 40));
         assert!(of("src/a.rs").is_after(&of("src/b.rs")));
     }

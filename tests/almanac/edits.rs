@@ -109,6 +109,7 @@ fn an_edit_that_cannot_be_whole_changes_nothing() {
 
     fs::write(repo.root.join(TOPICS), "topics: [\n").unwrap();
     assert!(repo.fails("tag postgres new").contains("topics.yaml: not valid YAML"));
+    assert!(repo.fails("topics show mobile").contains("not valid YAML"));
     let read = repo.almanac(&["search", "--topic", "database"]).run();
     assert!(read.stdout == "postgres\n" && read.stderr.contains("topics.yaml"), "{read:?}");
     assert_eq!(repo.read(repo.page("postgres")), page);

@@ -44,6 +44,7 @@ fn what_cannot_be_read_is_named_and_the_rest_goes_on() {
     repo.write_page("broken", "---\ntitle: [\n---\nwalrus");
     repo.write_page("dated", "---\narchived_at: 01/02/2026\n---\nwalrus");
     repo.write_page("huge", "walrus ".repeat(150_000));
+    repo.write_page("mac", "---\rtitle: A\r---\rwalrus");
     repo.write_page("latin", b"walrus caf\xe9");
     repo.write_page("日本", "walrus");
     repo.write_page(".hidden", "walrus");
@@ -54,11 +55,12 @@ fn what_cannot_be_read_is_named_and_the_rest_goes_on() {
         "almanac: malformed frontmatter (",
         "`archived_at: 01/02/2026` is no clear date",
         "skipping \"huge.md\" — it has 1050000 bytes, and the limit is 1 MiB",
+        "skipping \"mac.md\" — its lines end in CR",
         "skipping \"latin.md\" — it is not UTF-8",
         "skipping \"日本.md\" — filename has no slug-able characters",
     ] {
         assert!(found.stderr.contains(cause), "{cause}: {}", found.stderr);
     }
-    assert_eq!(repo.json("health")["unreadable"].as_array().unwrap().len(), 5);
+    assert_eq!(repo.json("health")["unreadable"].as_array().unwrap().len(), 6);
     assert!(repo.fails("tag broken a").contains("not valid YAML"));
 }

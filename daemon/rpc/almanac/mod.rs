@@ -123,7 +123,10 @@ impl Almanac for Api {
         let v1::GetTopicRequest { wiki, topic, descendants } = request.into_inner();
         let catalog = self.wiki_catalog(wiki).await?;
         let (all, slug) = (catalog.topics(), kebab(&topic));
-        let topic = all.get(&slug).map_err(status)?;
+        let topic = all.get(&slug).map_err(|missing| {
+            // One of them may be why, as when the topics file is broken.
+            Status::not_found([vec![missing.to_string()], catalog.warnings()].concat().join("\n"))
+        })?;
         let family = if descendants { all.with_descendants(&slug) } else { [slug.clone()].into() };
         Ok(Response::new(v1::GetTopicResponse {
             topic: Some(replies::topic(&all, &slug, topic, catalog.tagged(&family))),
