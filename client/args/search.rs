@@ -28,7 +28,7 @@ pub struct SearchAll {
     /// Add the claims that wait for approval
     #[arg(long)]
     pub include_pending: bool,
-    /// Add superseded and rejected claims
+    /// Add superseded and rejected claims, and archived wiki pages
     #[arg(long)]
     pub include_retired: bool,
 }
@@ -37,6 +37,7 @@ pub struct SearchAll {
 pub enum Kind {
     Claim,
     Document,
+    Page,
     Turn,
 }
 
@@ -45,6 +46,7 @@ impl From<Kind> for i32 {
         match kind {
             Kind::Claim => RecordKind::Claim.into(),
             Kind::Document => RecordKind::Document.into(),
+            Kind::Page => RecordKind::Page.into(),
             Kind::Turn => RecordKind::Turn.into(),
         }
     }

@@ -20,6 +20,7 @@ impl Hit for SearchHit {
             Record::Claim(claim) if claim.excerpt.is_empty() => claim.json(),
             Record::Claim(it) => json::with_excerpt(it.json(), &it.excerpt, &it.highlights),
             Record::Document(document) => document.json(),
+            Record::Page(hit) => hit.json(),
             Record::Turn(turn) => turn.json(),
         };
         if let (Some(fields), Value::Object(own)) = (hit.as_object_mut(), own) {
@@ -34,6 +35,7 @@ impl Hit for SearchHit {
         match record {
             Record::Claim(claim) => claim.text(page),
             Record::Document(document) => document.text(page),
+            Record::Page(hit) => hit.text(page),
             Record::Turn(turn) => turn.text(page),
         }
     }
@@ -42,6 +44,7 @@ impl Hit for SearchHit {
         match self.record.as_ref()? {
             Record::Claim(claim) => claim.next_step(),
             Record::Document(document) => document.next_step(),
+            Record::Page(hit) => hit.next_step(),
             Record::Turn(turn) => turn.next_step(),
         }
     }
@@ -51,6 +54,7 @@ fn kind(record: &Record) -> &'static str {
     match record {
         Record::Claim(_) => "claim",
         Record::Document(_) => "document",
+        Record::Page(_) => "page",
         Record::Turn(_) => "turn",
     }
 }

@@ -10,6 +10,7 @@ mod init;
 mod links;
 mod mentions;
 pub mod page;
+pub mod questions;
 pub mod reference;
 pub mod registry;
 mod scanner;

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Result, bail};
 use chrono::{DateTime, NaiveDate, NaiveTime};
+use itertools::Itertools;
 use serde_json::Value;
 use stillroom::time::{self, Time};
 
@@ -63,6 +64,11 @@ impl Page {
 
     pub fn is_archived(&self) -> bool {
         self.archived_at.is_some()
+    }
+
+    /// The summary and the body.
+    pub fn prose(&self) -> String {
+        self.summary.iter().chain([&self.body]).join("\n")
     }
 
     /// Whether the body has only headings and blank lines.

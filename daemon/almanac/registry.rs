@@ -65,6 +65,10 @@ impl Registry {
         Ok(self.read()?.into_iter().filter(Entry::is_reachable).collect())
     }
 
+    pub fn named_wikis(&self) -> Result<Vec<(String, Wiki)>> {
+        Ok(self.read()?.into_iter().filter_map(|it| Some((it.name, Wiki::at(&it.path)?))).collect())
+    }
+
     /// Registers a wiki that is not yet registered. A query goes on if that cannot be saved.
     pub fn notice(&self, wiki: &Wiki) -> Result<()> {
         if !self.read()?.iter().any(|entry| entry.is_for(wiki))

@@ -1,5 +1,5 @@
-//! Keeps the words of a wiki's pages in SQLite, and matches queries as codealmanac does: whole
-//! words or their starts, without stemming.
+//! Keeps the words of a wiki's pages in SQLite, twice: as they are, to be matched and ranked as
+//! codealmanac does, and stemmed among the notes, for the search across all kinds.
 
 use std::{
     collections::HashMap,
@@ -10,20 +10,21 @@ use std::{
 use anyhow::Result;
 use itertools::Itertools;
 use tokio::task::spawn_blocking;
-use unicode_normalization::UnicodeNormalization;
 
 use super::{Almanac, Catalog, catalog::Entry};
 use crate::{
     redact::redact,
-    search::words::spaced,
+    search::{
+        notes::{self, Kind},
+        words,
+    },
     store::pages::{self, Table, Text},
 };
 
 /// How many pages share a transaction.
-const BATCH: usize = 200;
+const BATCH: usize = 100;
 
 /// What bringing the index up to date changed.
-#[derive(Default)]
 pub struct Reindexed {
     pub updated: usize,
     pub removed: usize,
@@ -33,27 +34,30 @@ impl Almanac {
     pub async fn reindex(&self, catalog: &Arc<Catalog>) -> Result<Reindexed> {
         let shelf = self.shelves.of(&catalog.wiki);
         let mut indexed = shelf.indexed.lock().await;
-        let table = self.table(catalog).await?;
-        self.index(table, catalog, &mut indexed).await
+        self.index(self.table(catalog).await?, catalog, &mut indexed).await
     }
 
-    /// The pages that match, each with its BM25 rank. Lower is better.
+    /// The pages that have every word, each with its BM25 rank. Lower is better.
     pub(super) async fn with_every_word<'a>(
         &self,
         catalog: &'a Arc<Catalog>,
         query: &str,
     ) -> Result<Vec<(&'a Entry, f64)>> {
         let Some(expression) = expression(query) else { return Ok(Vec::new()) };
+        let ranks = pages::matching(&self.store, self.indexed(catalog).await?, &expression).await?;
+        let by_key: HashMap<_, _> = catalog.pages.values().map(|it| (it.key, it)).collect();
+        Ok(ranks.into_iter().filter_map(|(key, rank)| Some((*by_key.get(&key)?, rank))).collect())
+    }
+
+    /// The wiki's table, once it agrees with the catalog.
+    pub(super) async fn indexed(&self, catalog: &Arc<Catalog>) -> Result<Table> {
         let shelf = self.shelves.of(&catalog.wiki);
-        // Held to the end, so that the index does not move on to a later catalog meanwhile.
         let mut indexed = shelf.indexed.lock().await;
         let table = self.table(catalog).await?;
         if indexed.as_ptr() != Arc::as_ptr(catalog) {
             self.index(table, catalog, &mut indexed).await?;
         }
-        let ranks = pages::matching(&self.store, table, &expression).await?;
-        let by_key: HashMap<_, _> = catalog.pages.values().map(|it| (it.key, it)).collect();
-        Ok(ranks.into_iter().filter_map(|(key, rank)| Some((*by_key.get(&key)?, rank))).collect())
+        Ok(table)
     }
 
     async fn table(&self, catalog: &Catalog) -> Result<Table> {
@@ -64,6 +68,8 @@ impl Almanac {
         // Worktrees come and go, each with a wiki of its own.
         for (table, folder) in pages::tables(&self.store).await? {
             if !Path::new(&folder).exists() {
+                let keys = pages::digests(&self.store, table).await?.into_keys().collect_vec();
+                self.remove(table, &keys).await?;
                 pages::drop_table(&self.store, table).await?;
             }
         }
@@ -82,46 +88,64 @@ impl Almanac {
         let changed = changed.filter(|it| known.remove(&it.key) != Some(it.reading.digest));
         // FTS5 writes a new segment whenever a rowid is lower than the one before.
         let changed = changed.sorted_by_key(|it| it.key).map(|it| it.slug.clone()).collect_vec();
-        let removed = known.into_keys().collect_vec();
-        pages::remove(&self.store, table, &removed).await?;
+        let removed = known.into_keys().sorted().collect_vec();
+        self.remove(table, &removed).await?;
         for slugs in changed.chunks(BATCH) {
             let (slugs, catalog) = (slugs.to_vec(), Arc::clone(catalog));
-            let texts = move || slugs.iter().map(|slug| text(&catalog.pages[slug])).collect_vec();
-            pages::put(&self.store, table, &spawn_blocking(texts).await?).await?;
+            let prepare = move || slugs.iter().map(|it| rows(table, &catalog.pages[it])).unzip();
+            let (texts, entries): (Vec<_>, Vec<_>) = spawn_blocking(prepare).await?;
+            let mut transaction = self.store.write().await?;
+            pages::put(&mut transaction, table, &texts).await?;
+            notes::put(&mut transaction, Kind::Page, &entries).await?;
+            transaction.commit().await?;
         }
         *indexed = Arc::downgrade(catalog);
         Ok(Reindexed { updated: changed.len(), removed: removed.len() })
     }
-}
 
-fn text(entry: &Entry) -> Text {
-    let page = entry.page();
-    let body = page.summary.iter().chain([&page.body]).join("\n");
-    Text {
-        key: entry.key,
-        digest: entry.reading.digest,
-        slug: prepared(&entry.slug),
-        title: prepared(&redact(&page.title)),
-        body: prepared(&redact(&body)),
+    async fn remove(&self, table: Table, keys: &[i64]) -> Result<()> {
+        for keys in keys.chunks(BATCH) {
+            let names = keys.iter().map(|&key| table.name_of(key)).collect_vec();
+            let mut transaction = self.store.write().await?;
+            pages::remove(&mut transaction, table, keys).await?;
+            notes::remove(&mut transaction, Kind::Page, &names).await?;
+            transaction.commit().await?;
+        }
+        Ok(())
     }
 }
 
-fn prepared(text: &str) -> String {
-    if text.is_ascii() { text.into() } else { spaced(&text.nfc().collect::<String>()) }
+fn rows(table: Table, entry: &Entry) -> (Text, notes::Entry) {
+    let title = redact(&entry.page().title).into_owned();
+    let body = redact(&entry.page().prose()).into_owned();
+    let text = Text {
+        key: entry.key,
+        digest: entry.reading.digest,
+        slug: folded(&entry.slug),
+        title: folded(&title),
+        body: folded(&body),
+    };
+    let title = format!("{title}\n{}", entry.slug);
+    (text, notes::Entry { name: table.name_of(entry.key), title, body })
+}
+
+/// The words alone, without case and accents.
+fn folded(text: &str) -> String {
+    words::split(text).map(|word| word.folded()).join(" ")
 }
 
 /// The `MATCH` expression for a query, or nothing if it has no word.
 fn expression(query: &str) -> Option<String> {
-    let query: String = query.trim().nfc().collect();
-    let words = query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let words = words.map(spaced).collect_vec();
-    if words.is_empty() {
-        None
-    } else if query.starts_with('"') && query.ends_with('"') {
-        Some(format!("\"{}\"", words.join(" ")))
-    } else {
-        Some(words.iter().unique().map(|word| format!("\"{word}\"*")).join(" "))
+    let query = query.trim();
+    words::split(query).next()?;
+    if query.starts_with('"') && query.ends_with('"') {
+        return Some(format!("\"{}\"", folded(query)));
     }
+    // In a script without spaces each character is a word, and those that touch make a phrase.
+    let spans = words::split(query).map(|word| word.start..word.end());
+    let runs =
+        spans.coalesce(|a, b| if a.end == b.start { Ok(a.start..b.end) } else { Err((a, b)) });
+    Some(runs.map(|run| format!("\"{}\"*", folded(&query[run]))).unique().join(" "))
 }
 
 #[cfg(test)]
@@ -130,7 +154,10 @@ mod tests {
 
     #[test]
     fn only_quotes_around_the_whole_query_are_syntax() {
-        assert_eq!(expression("nai\u{308}ve OR a-\"b").unwrap(), r#""naïve"* "OR"* "a"* "b"*"#);
+        assert_eq!(
+            expression("nai\u{308}ve OR a-\"金額").unwrap(),
+            r#""naive"* "or"* "a"* "金 額"*"#
+        );
         assert_eq!(expression("\"rate, limit*\"").unwrap(), "\"rate limit\"");
         assert_eq!(expression("\"!!\""), None);
     }

@@ -2,7 +2,7 @@
 //!
 //! To add a kind, name it in [`Kind`] and [`Record`], and give it an arm in each `match`.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
@@ -10,6 +10,10 @@ use itertools::Itertools;
 
 use super::here;
 use crate::{
+    almanac::{
+        Almanac,
+        questions::{Located, Reach},
+    },
     knowledge::{Filed, Knowledge, Status, claims, documents},
     search::{Found, Query, question::Question, turns},
     store::{Store, sessions, turns::StoredTurn},
@@ -20,12 +24,14 @@ use crate::{
 pub enum Kind {
     Claim,
     Document,
+    Page,
     Turn,
 }
 
 pub enum Record {
     Claim(Filed),
     Document(documents::Shelved),
+    Page(Arc<Located>),
     Turn(StoredTurn),
 }
 
@@ -37,6 +43,8 @@ pub struct Filter {
     pub subject: Option<String>,
     /// A folder, which stands for its repository.
     pub here: Option<PathBuf>,
+    /// The caller's folder, whose wiki is searched even if it is not registered.
+    pub cwd: Option<PathBuf>,
     /// A type of knowledge.
     pub r#type: Option<String>,
     pub agent: Option<Agent>,
@@ -49,6 +57,7 @@ pub struct Filter {
 pub struct Searcher<'a> {
     pub store: &'a Store,
     pub knowledge: &'a Knowledge,
+    pub almanac: &'a Almanac,
 }
 
 impl Searcher<'_> {
@@ -100,10 +109,20 @@ impl Searcher<'_> {
         Ok(turns::search(self.store, query, &narrowed).await?)
     }
 
+    async fn pages(&self, query: &Query, filter: &Filter) -> Result<Found<Arc<Located>>> {
+        let reach = Reach {
+            folder: filter.here.as_deref().or(filter.cwd.as_deref()),
+            is_everywhere: filter.here.is_none(),
+            include_archived: filter.include_retired,
+        };
+        self.almanac.answer(query, reach).await
+    }
+
     async fn one(&self, kind: Kind, query: &Query, filter: &Filter) -> Result<Found<Record>> {
         Ok(match kind {
             Kind::Claim => self.claims(query, filter).await?.map(Record::Claim),
             Kind::Document => self.documents(query, filter, None).await?.map(Record::Document),
+            Kind::Page => self.pages(query, filter).await?.map(Record::Page),
             Kind::Turn => self.turns(query, filter).await?.map(Record::Turn),
         })
     }
@@ -116,7 +135,7 @@ impl Searcher<'_> {
 
 impl Kind {
     /// Of two hits that are as good, the one of the earlier kind leads.
-    const ALL: [Self; 3] = [Self::Claim, Self::Document, Self::Turn];
+    const ALL: [Self; 4] = [Self::Claim, Self::Document, Self::Page, Self::Turn];
 }
 
 impl Filter {
@@ -125,6 +144,7 @@ impl Filter {
         let has_what_is_asked = match kind {
             Kind::Claim => !is_of_a_session,
             Kind::Document => !is_of_a_session && self.r#type.is_none(),
+            Kind::Page => !is_of_a_session && self.r#type.is_none() && self.subject.is_none(),
             Kind::Turn => true,
         };
         has_what_is_asked && (self.kinds.is_empty() || self.kinds.contains(&kind))
@@ -137,7 +157,7 @@ impl Record {
         match self {
             Self::Claim(filed) => filed.claim.status() == Status::Active,
             Self::Document(shelved) => !shelved.is_outdated,
-            Self::Turn(_) => false,
+            Self::Page(_) | Self::Turn(_) => false,
         }
     }
 }

@@ -11,6 +11,7 @@ use super::{
     status,
 };
 use crate::{
+    almanac::questions::Located,
     knowledge::{Filed, documents::Shelved},
     paths::normalize,
     recall::search::{Filter, Kind, Record, Searcher},
@@ -29,6 +30,7 @@ impl Search for Api {
             kinds: request.kinds().filter_map(kind).collect(),
             agent: convert::agent_from_wire(request.agent()),
             here: here(request.query.as_ref())?,
+            cwd: Some(PathBuf::from(&request.cwd)).filter(|cwd| cwd.is_absolute()),
             subject: present(request.subject),
             r#type: present(request.r#type),
             session: self.session_filter(request.session).await?,
@@ -52,6 +54,7 @@ impl Search for Api {
                     claims.next().map(|it| search_hit::Record::Claim(claim(it, excerpt)))
                 }
                 Record::Document(it) => Some(search_hit::Record::Document(document(it, excerpt))),
+                Record::Page(it) => Some(search_hit::Record::Page(page(&it, excerpt))),
                 Record::Turn(it) => Some(search_hit::Record::Turn(turn(it, excerpt))),
             },
         };
@@ -65,7 +68,7 @@ impl Search for Api {
 
 impl Api {
     pub(super) fn searcher(&self) -> Searcher<'_> {
-        Searcher { store: &self.store, knowledge: &self.knowledge }
+        Searcher { store: &self.store, knowledge: &self.knowledge, almanac: &self.almanac }
     }
 
     /// Claims as hits, with the files that make them possibly stale.
@@ -110,6 +113,19 @@ pub fn document(shelved: Shelved, excerpt: Excerpt) -> v1::Document {
     }
 }
 
+fn page(located: &Located, excerpt: Excerpt) -> v1::PageHit {
+    v1::PageHit {
+        slug: located.slug.clone(),
+        title: located.page.title.clone(),
+        wiki: located.wiki.clone().unwrap_or_default(),
+        path: located.path.to_string_lossy().into_owned(),
+        updated_at: Some(stillroom::time::to_wire(located.updated)),
+        archived: located.page.is_archived(),
+        highlights: highlights(&excerpt),
+        excerpt: excerpt.text,
+    }
+}
+
 fn claim(claim: v1::Claim, excerpt: Excerpt) -> v1::Claim {
     v1::Claim { highlights: highlights(&excerpt), excerpt: excerpt.text, ..claim }
 }
@@ -123,6 +139,7 @@ fn kind(kind: v1::RecordKind) -> Option<Kind> {
     match kind {
         v1::RecordKind::Claim => Some(Kind::Claim),
         v1::RecordKind::Document => Some(Kind::Document),
+        v1::RecordKind::Page => Some(Kind::Page),
         v1::RecordKind::Turn => Some(Kind::Turn),
         v1::RecordKind::Unspecified => None,
     }

@@ -29,6 +29,7 @@ const NOTES_PER_STATEMENT: usize = 500;
 pub enum Kind {
     Claim,
     Document,
+    Page,
 }
 
 /// What a note is found by.
@@ -81,6 +82,12 @@ pub async fn put(db: &mut SqliteConnection, kind: Kind, entries: &[Entry]) -> sq
         }
     }
     Ok(())
+}
+
+/// For a kind that has no table of its own to follow.
+pub async fn remove(db: &mut SqliteConnection, kind: Kind, names: &[String]) -> sqlx::Result<()> {
+    let sql = "DELETE FROM notes WHERE kind = ? AND name IN (SELECT value FROM json_each(?))";
+    sqlx::query(sql).bind(kind).bind(Json(names)).execute(db).await.map(drop)
 }
 
 /// The best matches, or with no keywords the newest notes.

@@ -5,7 +5,6 @@
 
 use std::{collections::HashMap, iter};
 
-use itertools::Itertools;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
@@ -77,11 +76,6 @@ impl Indexer {
         }
         Indexable { terms: terms + &parts, words }
     }
-}
-
-/// For an index that has its own tokenizer, which would take a run of CJK for one word.
-pub fn spaced(text: &str) -> String {
-    split(text).map(|word| word.text).join(" ")
 }
 
 /// Takes away case, accents and differences of width.

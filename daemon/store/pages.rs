@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 
-use sqlx::{AssertSqlSafe, Result, types::Json};
+use itertools::Itertools;
+use sqlx::{AssertSqlSafe, Result, SqliteConnection, types::Json};
 
-use super::{Store, Transaction};
+use super::Store;
 
 /// A wiki's full-text table.
 #[derive(Clone, Copy, sqlx::Type)]
 #[sqlx(transparent)]
 pub struct Table(i64);
 
+/// Its words are already split and folded.
 pub struct Text {
     pub key: i64,
     pub digest: i64,
@@ -20,6 +22,11 @@ pub struct Text {
 }
 
 impl Table {
+    /// A name for one of its pages that no page of another wiki has.
+    pub fn name_of(self, key: i64) -> String {
+        format!("{}/{key}", self.0)
+    }
+
     /// Puts the table's name, which only a number varies, in place of `{text}`.
     fn sql(self, template: &'static str) -> AssertSqlSafe<String> {
         AssertSqlSafe(template.replace("{text}", &format!("wiki_text_{}", self.0)))
@@ -41,7 +48,7 @@ pub async fn create_table(store: &Store, folder: &str) -> Result<Table> {
     let insert = sqlx::query_scalar("INSERT INTO wikis (folder) VALUES (?) RETURNING id");
     let table: Table = insert.bind(folder).fetch_one(&mut *transaction).await?;
     let create = "CREATE VIRTUAL TABLE {text}
-                  USING fts5 (slug, title, body, tokenize = 'unicode61 remove_diacritics 2')";
+                  USING fts5 (slug, title, body, tokenize = 'ascii')";
     sqlx::query(table.sql(create)).execute(&mut *transaction).await?;
     transaction.commit().await?;
     Ok(table)
@@ -62,32 +69,22 @@ pub async fn digests(store: &Store, table: Table) -> Result<HashMap<i64, i64>> {
     Ok(rows.into_iter().collect())
 }
 
-pub async fn put(store: &Store, table: Table, pages: &[Text]) -> Result<()> {
-    let mut transaction = store.write().await?;
-    for page in pages {
-        delete(&mut transaction, table, page.key).await?;
-        let row = sqlx::query("INSERT INTO wiki_pages VALUES (?, ?, ?)");
-        row.bind(table).bind(page.key).bind(page.digest).execute(&mut *transaction).await?;
-        sqlx::query(table.sql("INSERT INTO {text} (rowid, slug, title, body) VALUES (?, ?, ?, ?)"))
-            .bind(page.key)
-            .bind(&page.slug)
-            .bind(&page.title)
-            .bind(&page.body)
-            .execute(&mut *transaction)
-            .await?;
-    }
-    transaction.commit().await
+pub async fn put(db: &mut SqliteConnection, table: Table, pages: &[Text]) -> Result<()> {
+    let digests = Json(pages.iter().map(|page| (page.key, page.digest)).collect_vec());
+    let sql =
+        "INSERT OR REPLACE INTO wiki_pages SELECT ?, value ->> 0, value ->> 1 FROM json_each(?)";
+    sqlx::query(sql).bind(table).bind(digests).execute(&mut *db).await?;
+    let texts = Json(pages.iter().map(|it| (it.key, &it.slug, &it.title, &it.body)).collect_vec());
+    let sql = "INSERT OR REPLACE INTO {text} (rowid, slug, title, body)
+               SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3 FROM json_each(?)";
+    sqlx::query(table.sql(sql)).bind(texts).execute(db).await.map(drop)
 }
 
-pub async fn remove(store: &Store, table: Table, keys: &[i64]) -> Result<()> {
-    if keys.is_empty() {
-        return Ok(());
-    }
-    let mut transaction = store.write().await?;
-    for &key in keys {
-        delete(&mut transaction, table, key).await?;
-    }
-    transaction.commit().await
+pub async fn remove(db: &mut SqliteConnection, table: Table, keys: &[i64]) -> Result<()> {
+    let sql = "DELETE FROM wiki_pages WHERE wiki = ? AND key IN (SELECT value FROM json_each(?))";
+    sqlx::query(sql).bind(table).bind(Json(keys)).execute(&mut *db).await?;
+    let sql = "DELETE FROM {text} WHERE rowid IN (SELECT value FROM json_each(?))";
+    sqlx::query(table.sql(sql)).bind(Json(keys)).execute(db).await.map(drop)
 }
 
 /// The key and the BM25 rank of each page that matches.
@@ -98,13 +95,4 @@ pub async fn matching(store: &Store, table: Table, expression: &str) -> Result<V
     let query = sqlx::query_scalar(table.sql(sql)).bind(expression);
     let Json(hits) = query.fetch_one(store.reader()).await?;
     Ok(hits)
-}
-
-async fn delete(transaction: &mut Transaction, table: Table, key: i64) -> Result<()> {
-    let row = sqlx::query("DELETE FROM wiki_pages WHERE wiki = ? AND key = ?");
-    if row.bind(table).bind(key).execute(&mut **transaction).await?.rows_affected() > 0 {
-        let text = sqlx::query(table.sql("DELETE FROM {text} WHERE rowid = ?"));
-        text.bind(key).execute(&mut **transaction).await?;
-    }
-    Ok(())
 }

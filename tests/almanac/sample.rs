@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Repo, set_modified};
+use super::{Repo, set_modified, words};
 use crate::support::Home;
 
 fn recorded() -> Vec<Value> {
@@ -119,6 +119,34 @@ fn why_lists_the_pages_and_registers_nothing() {
     assert_eq!(slugs("src/pay"), json!(["payment-webhooks"]));
     assert_eq!(slugs("src/pay/poll.ts"), json!([]));
     assert!(!repo.home.join(".almanac").exists());
+}
+
+#[test]
+fn a_question_finds_pages_here_and_in_registered_wikis() {
+    let repo = Repo::sample();
+    let ask = |folder: &str, line: &str| {
+        let args = [&["search"], &words(line)[..]].concat();
+        let reply = repo.home.stillroom(&args).cwd(repo.home.join(folder)).json();
+        reply["results"].as_array().unwrap().clone()
+    };
+    let ids = |folder, line| Value::from_iter(ask(folder, line).iter().map(|it| it["id"].clone()));
+    let hit = ask("tidepool", "why were the kayaks locking each other").remove(0);
+    assert_eq!([&hit["kind"], &hit["slug"]], ["page", "hold-deadlock"]);
+    assert!(hit["approved"] == false && hit["excerpt"].as_str().unwrap().contains("kayak"));
+    assert_eq!(ids("", "kayak"), json!([]));
+
+    repo.home.copy_sample("almanac-repo", "worktree");
+    repo.run("list");
+    assert_eq!(ids("", "kayak"), json!(["tidepool:hold-deadlock"]));
+    assert_eq!(ids("worktree", "kayak"), json!(["hold-deadlock"]));
+    assert_eq!(ids("", "kayak --here"), json!([]));
+    assert_eq!(ids("", "holidays"), json!([]));
+    assert_eq!(
+        ids("", "holidays --kind page --include-retired"),
+        json!(["tidepool:payment-polling"])
+    );
+    fs::remove_file(repo.page("incidents/hold-deadlock")).unwrap();
+    assert_eq!(ids("", "kayak"), json!([]));
 }
 
 #[test]

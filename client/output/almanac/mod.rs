@@ -1,6 +1,7 @@
 //! What the `almanac` commands print: codealmanac's text, which scripts read, or its JSON.
 
 pub mod health;
+mod hits;
 pub mod pages;
 pub mod show;
 pub mod topics;
