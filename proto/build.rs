@@ -13,6 +13,7 @@ const FILES: &[&str] = &[
     "privacy",
     "recall",
     "review",
+    "scribe",
     "search",
     "vault",
 ];

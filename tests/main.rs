@@ -14,6 +14,7 @@ mod limits;
 mod privacy;
 mod recall;
 mod review;
+mod scribe;
 mod search;
 mod setup;
 mod support;

@@ -18,7 +18,8 @@ use stillroom::{
         HelloRequest, HelloResponse, almanac_client::AlmanacClient, daemon_client::DaemonClient,
         history_client::HistoryClient, jobs_client::JobsClient, knowledge_client::KnowledgeClient,
         ledger_client::LedgerClient, privacy_client::PrivacyClient, recall_client::RecallClient,
-        review_client::ReviewClient, search_client::SearchClient, vault_client::VaultClient,
+        review_client::ReviewClient, scribe_client::ScribeClient, search_client::SearchClient,
+        vault_client::VaultClient,
     },
 };
 use tokio::time::timeout;
@@ -136,6 +137,10 @@ impl Connection {
 
     pub fn search(&self) -> SearchClient<Channel> {
         SearchClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
+    }
+
+    pub fn scribe(&self) -> ScribeClient<Channel> {
+        ScribeClient::new(self.0.clone())
     }
 
     pub fn vault(&self) -> VaultClient<Channel> {

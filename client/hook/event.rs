@@ -11,6 +11,7 @@ const LARGEST_PAYLOAD: u64 = 16 << 20;
 pub enum Event {
     SessionStart { cwd: Option<String> },
     Stop { log: Option<String> },
+    SessionEnd { log: Option<String> },
     Other,
 }
 
@@ -26,6 +27,7 @@ impl Event {
         match text("hook_event_name") {
             Some("SessionStart") => Self::SessionStart { cwd: text("cwd").map(Into::into) },
             Some("Stop") => Self::Stop { log: text("transcript_path").map(Into::into) },
+            Some("SessionEnd") => Self::SessionEnd { log: text("transcript_path").map(Into::into) },
             _ => Self::Other,
         }
     }

@@ -22,7 +22,7 @@ use serde_json::json;
 use stillroom::{
     OWN_RUN_VARIABLE,
     places::Environment,
-    v1::{GetContextRequest, NoticeLogRequest},
+    v1::{EndSessionRequest, GetContextRequest, NoticeLogRequest},
 };
 
 use self::event::Event;
@@ -91,6 +91,12 @@ async fn respond(
         (Command::Hook { .. } | Command::Draw(_), Some(Event::Stop { log: Some(path) })) => {
             if let Some(connection) = connection::find(&environment.state_folder()).await? {
                 connection.history().notice_log(NoticeLogRequest { path }).await?;
+            }
+            Ok(String::new())
+        }
+        (Command::Hook { .. }, Some(Event::SessionEnd { log: Some(path) })) => {
+            if let Some(connection) = connection::find(&environment.state_folder()).await? {
+                connection.scribe().end_session(EndSessionRequest { path }).await?;
             }
             Ok(String::new())
         }

@@ -24,8 +24,9 @@ mod toml;
 
 pub use self::{
     installation::Installation,
+    old_tools::is_almanacs,
     plan::Plan,
-    profile::{Part, Profile},
+    profile::{Part, Profile, is_our_hook},
     receipt::Receipt,
     steps::{Action, Journal, Setup},
 };

@@ -53,7 +53,7 @@ fn is_knowbrews(command: &str) -> bool {
     })
 }
 
-fn is_almanacs(command: &str) -> bool {
+pub fn is_almanacs(command: &str) -> bool {
     command.trim_end_matches(['"', '\'']).ends_with("almanac-capture.sh")
 }
 

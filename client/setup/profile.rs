@@ -116,7 +116,7 @@ impl Profile {
         }
     }
 
-    fn hook<'a>(&self, event: &'a str, command: &'a str) -> Hook<'a> {
+    pub fn hook<'a>(&self, event: &'a str, command: &'a str) -> Hook<'a> {
         // Codex has no tool for reading but its shell.
         let file_tools = match self.agent {
             Agent::Claude => "Read|Edit|MultiEdit|Write|NotebookEdit",
@@ -148,6 +148,6 @@ pub fn hook_program(command: &str) -> Option<String> {
     (arguments.first()? == "hook").then_some(program)
 }
 
-fn is_our_hook(command: &str) -> bool {
+pub fn is_our_hook(command: &str) -> bool {
     hook_program(command).is_some()
 }

@@ -14,6 +14,7 @@ pub mod questions;
 pub mod reference;
 pub mod registry;
 mod scanner;
+pub mod scribe;
 pub mod search;
 mod shelf;
 pub mod slug;

@@ -14,6 +14,7 @@ pub struct Keys {
     pub llm: Llm,
     pub draw: Draw,
     pub context: Context,
+    pub almanac: Almanac,
     pub embedding: EmbeddingKeys,
     pub index: Index,
     pub ledger: Ledger,
@@ -102,6 +103,26 @@ impl Default for Context {
 #[serde(default, deny_unknown_fields)]
 pub struct Index {
     pub archive: bool,
+}
+
+/// The agent that bootstraps a wiki and captures sessions into it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Almanac {
+    /// If empty, `llm.brew_model`.
+    pub model: String,
+    #[serde(deserialize_with = "positive_duration")]
+    pub timeout: Duration,
+    /// How long a Codex session is quiet before it counts as ended.
+    #[serde(deserialize_with = "positive_duration")]
+    pub idle: Duration,
+}
+
+impl Default for Almanac {
+    fn default() -> Self {
+        let half_an_hour = Duration::from_mins(30);
+        Self { model: String::new(), timeout: half_an_hour, idle: half_an_hour }
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]

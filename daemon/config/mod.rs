@@ -18,7 +18,7 @@ use self::{dialect::Dialect, keys::Keys};
 pub use self::{
     embedding::Embedding,
     file::ConfigFile,
-    keys::{Backend, Context, Draw, Llm},
+    keys::{Almanac, Backend, Context, Draw, Llm},
     privacy::Privacy,
     schedule::Schedule,
 };
@@ -38,6 +38,7 @@ pub struct Config {
     pub ledger: PathBuf,
     pub skill_folders: Vec<PathBuf>,
     pub llm: Llm,
+    pub almanac: Almanac,
     pub draw: Draw,
     pub context: Context,
     /// Absent if search is by text alone.
@@ -82,6 +83,7 @@ impl Config {
             skill_folders: skill_folders(&keys, folder, environment),
             unknown_keys,
             llm: keys.llm,
+            almanac: keys.almanac,
             draw: keys.draw,
             context: keys.context,
             schedule: keys.schedule,

@@ -1,4 +1,4 @@
-//! Jobs that no caller waits for: those of the schedule, of the Stop hook, and retries.
+//! Jobs that no caller waits for: those of the schedule, of the hooks, and retries.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -10,9 +10,11 @@ use super::{
     work::{Outcome, Shortfall},
 };
 use crate::{
+    almanac::scribe,
     knowledge::Caller,
     progress::Reporter,
     store::{
+        captures::{self, EndedSession},
         jobs::Origin,
         schedules,
         stops::{self, Stop},
@@ -24,6 +26,7 @@ pub enum Cause {
     Schedule,
     FullBatch(Stop),
     PausedSession(Stop),
+    EndedSession(EndedSession),
     /// Holds the caller's values for [`stillroom::MODEL_VARIABLES`].
     Retry(HashMap<String, String>),
 }
@@ -33,7 +36,7 @@ impl Jobs {
     pub(super) fn start(self: &Arc<Self>, work: Work, cause: Cause) -> Entry {
         let origin = match cause {
             Cause::Schedule => Origin::Schedule,
-            Cause::FullBatch(_) | Cause::PausedSession(_) => Origin::Hook,
+            Cause::FullBatch(_) | Cause::PausedSession(_) | Cause::EndedSession(_) => Origin::Hook,
             Cause::Retry(_) => Origin::Retry,
         };
         let ticket = self.queue.join(work, origin, Reporter::default());
@@ -75,6 +78,7 @@ impl Jobs {
             Cause::FullBatch(stop) | Cause::PausedSession(stop) => {
                 stops::remove(&self.store, stop).await?;
             }
+            Cause::EndedSession(ended) => captures::remove(&self.store, ended).await?,
             Cause::Retry(_) => {}
         }
         result.map(drop)
@@ -95,6 +99,11 @@ impl Jobs {
             Work::Brew { max } => self.knowledge.brew(max, caller).await?.shortfall(),
             Work::Distill(selection) => {
                 self.knowledge.distill(selection, caller).await?.shortfall()
+            }
+            Work::Wiki(errand) => {
+                let Caller { variables, reporter } = caller;
+                let caller = scribe::Caller { variables, reporter, listener: None };
+                self.scribe.run(&errand, caller).await?.shortfall()
             }
         })
     }

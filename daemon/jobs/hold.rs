@@ -7,7 +7,10 @@ use chrono::{Local, NaiveDate, TimeDelta, Utc};
 use stillroom::time::Time;
 
 use super::{Jobs, Work};
-use crate::{config::Backend, store::spend};
+use crate::{
+    config::Backend,
+    store::{captures, spend},
+};
 
 /// A cheaper job may fit where the last one did not, and one that is turned away costs nothing.
 const LONGEST: TimeDelta = TimeDelta::hours(1);
@@ -30,7 +33,12 @@ struct Limits {
 
 impl Jobs {
     pub(super) async fn may_run_unasked(&self, work: &Work) -> Result<bool> {
-        Ok(!work.calls_model() || self.config.current().draw.auto && self.held().await?.is_none())
+        let is_on = match work {
+            _ if !work.calls_model() => return Ok(true),
+            Work::Wiki(_) => captures::is_on(&self.store).await?,
+            _ => self.config.current().draw.auto,
+        };
+        Ok(is_on && self.held().await?.is_none())
     }
 
     pub(super) async fn hold_back(&self, reason: String) -> Result<()> {

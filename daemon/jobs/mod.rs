@@ -4,6 +4,7 @@
 //! queued session, lives in the database until then, so a daemon that dies loses no work.
 
 mod background;
+mod captures;
 mod catch_up;
 mod control;
 mod hold;
@@ -28,6 +29,7 @@ pub use self::{
 };
 use self::{hold::Hold, queue::Queue};
 use crate::{
+    almanac::scribe::Scribe,
     config::ConfigFile,
     ingest::Ingest,
     knowledge::Knowledge,
@@ -41,6 +43,7 @@ pub struct Jobs {
     ingest: Ingest,
     knowledge: Arc<Knowledge>,
     ledger: Arc<Ledger>,
+    scribe: Arc<Scribe>,
     queue: Queue,
     /// The jobs that no caller waits for.
     background: TaskTracker,
@@ -58,6 +61,7 @@ impl Jobs {
         ingest: Ingest,
         knowledge: Arc<Knowledge>,
         ledger: Arc<Ledger>,
+        scribe: Arc<Scribe>,
         stop: CancellationToken,
     ) -> Result<Self> {
         Ok(Self {
@@ -67,6 +71,7 @@ impl Jobs {
             ingest,
             knowledge,
             ledger,
+            scribe,
             background: TaskTracker::new(),
             bell: Notify::new(),
             hold: Mutex::default(),

@@ -14,7 +14,7 @@ use crate::{
     redact::redact,
     store::{
         jobs::{self, Ended, Ending, Origin},
-        stages::{self, Stage},
+        stages,
     },
 };
 
@@ -42,7 +42,7 @@ impl Jobs {
                 job.reporter.send_replace(Progress { activity, ..Progress::default() });
                 ticket.turn().await;
             }
-            if job.work.model_stage() == Some(Stage::Draw) {
+            if job.work.reads_turns() {
                 self.ingest.catch_up(&job.reporter).await?;
             }
             task.await

@@ -69,6 +69,7 @@ impl Jobs {
                 self.start(appointment.work, Cause::Schedule);
             }
         }
+        self.capture_ended_sessions(&live).await?;
         self.draw_stopped_sessions(&live).await
     }
 }

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    almanac::scribe::{self, Errand},
     knowledge::{brew, distill, draw},
     store::stages::Stage,
 };
@@ -18,6 +19,7 @@ pub enum Work {
     Draw(draw::Selection),
     Brew { max: Option<usize> },
     Distill(distill::Selection),
+    Wiki(Errand),
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -30,7 +32,11 @@ pub struct SyncScope {
 impl Work {
     /// The name of the command that does it, and of its key in `[schedule]`.
     pub fn kind(&self) -> &'static str {
-        self.model_stage().map_or("sync", Stage::name)
+        match self {
+            Self::Wiki(Errand::Bootstrap(_)) => "bootstrap",
+            Self::Wiki(Errand::Capture(_)) => "capture",
+            _ => self.model_stage().map_or("sync", Stage::name),
+        }
     }
 
     /// The ledger, logs, turn or documents that it is confined to, for people. Empty if it is not.
@@ -41,16 +47,22 @@ impl Work {
             Self::Draw(draw::Selection { turn: Some(turn), .. }) => turn.clone(),
             Self::Draw(draw) => draw.paths.iter().map(|path| path.display()).join(", "),
             Self::Distill(distill) => distill.subject.iter().chain(&distill.template).join("/"),
+            Self::Wiki(Errand::Bootstrap(bootstrap)) => bootstrap.folder.display().to_string(),
+            Self::Wiki(Errand::Capture(capture)) => capture.folder.display().to_string(),
         }
     }
 
     pub(super) fn calls_model(&self) -> bool {
-        self.model_stage().is_some()
+        self.model_stage().is_some() || matches!(self, Self::Wiki(_))
+    }
+
+    pub(super) fn reads_turns(&self) -> bool {
+        matches!(self, Self::Draw(_) | Self::Wiki(Errand::Capture(_)))
     }
 
     pub(super) fn model_stage(&self) -> Option<Stage> {
         match self {
-            Self::Sync(_) => None,
+            Self::Sync(_) | Self::Wiki(_) => None,
             Self::Draw(_) => Some(Stage::Draw),
             Self::Brew { .. } => Some(Stage::Brew),
             Self::Distill(_) => Some(Stage::Distill),
@@ -96,5 +108,15 @@ impl Outcome for distill::Report {
     fn shortfall(&self) -> Shortfall {
         let failure = self.failures.first().map(|failure| failure.reason.clone());
         Shortfall { failure, postponed: self.spend.postponed.clone() }
+    }
+}
+
+impl Outcome for scribe::Report {
+    fn shortfall(&self) -> Shortfall {
+        let reason = |will_pass| {
+            let setback = self.setback.as_ref().filter(|setback| setback.will_pass == will_pass);
+            setback.map(|setback| setback.reason.clone())
+        };
+        Shortfall { failure: reason(false), postponed: reason(true) }
     }
 }

@@ -15,7 +15,7 @@ use super::{
 const SETTING: &str = "STILLROOM_API_URL";
 const OPENAI: &str = "https://api.openai.com/v1/chat/completions";
 
-pub struct Api(Server);
+pub struct Api(pub Server);
 
 impl Api {
     pub fn new(variables: &Variables) -> Result<Self, ModelError> {
@@ -88,19 +88,23 @@ fn read_completion(reply: &[u8], meter: &Meter) -> Result<String, ModelError> {
 
     let Completion { choices, usage } = serde_json::from_slice(reply)
         .map_err(|_| ModelError::Malformed("the reply is no chat completion".into()))?;
-    let count = |path| usage.pointer(path).and_then(Value::as_u64).unwrap_or(0);
-    meter.add(Usage {
-        input_tokens: count("/prompt_tokens"),
-        cache_read_tokens: count("/prompt_tokens_details/cached_tokens"),
-        cache_write_tokens: 0,
-        output_tokens: count("/completion_tokens"),
-    });
+    meter.add(read_usage(&usage));
     match choices.into_iter().next() {
         Some(choice) if choice.finish_reason.as_deref() == Some("length") => {
             Err(ModelError::CutOff)
         }
         Some(Choice { message: Message { content: Some(text) }, .. }) => Ok(text),
         _ => Err(ModelError::Malformed("the reply holds no text".into())),
+    }
+}
+
+pub fn read_usage(usage: &Value) -> Usage {
+    let count = |path| usage.pointer(path).and_then(Value::as_u64).unwrap_or(0);
+    Usage {
+        input_tokens: count("/prompt_tokens"),
+        cache_read_tokens: count("/prompt_tokens_details/cached_tokens"),
+        cache_write_tokens: 0,
+        output_tokens: count("/completion_tokens"),
     }
 }
 

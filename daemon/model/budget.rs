@@ -5,7 +5,7 @@ use std::num::NonZero;
 use chrono::Local;
 use tokio::sync::{RwLock, RwLockReadGuard};
 
-use super::{ModelError, Stage, Usage};
+use super::{ModelError, Usage};
 use crate::store::{
     Store,
     spend::{self, Account, Pause},
@@ -43,8 +43,8 @@ impl Budget {
     }
 
     /// Admits a call that is expected to cost `tokens`.
-    pub async fn charge(&self, stage: Stage, tokens: u32) -> Result<Charge<'_>, ModelError> {
-        let account = Account { day: Local::now().date_naive(), stage: stage.name() };
+    pub async fn charge(&self, stage: &'static str, tokens: u32) -> Result<Charge<'_>, ModelError> {
+        let account = Account { day: Local::now().date_naive(), stage };
         let charge = |in_flight| Charge { budget: self, account, tokens, _in_flight: in_flight };
         let shared = self.in_flight.read().await;
         if self.admits(account, tokens).await? {
@@ -56,7 +56,11 @@ impl Budget {
         if self.admits(account, tokens).await? {
             return Ok(charge(alone.downgrade()));
         }
-        Err(ModelError::OverBudget(self.cap.map_or(0, NonZero::get)))
+        Err(self.exceeded())
+    }
+
+    fn exceeded(&self) -> ModelError {
+        ModelError::OverBudget(self.cap.map_or(0, NonZero::get))
     }
 
     async fn admits(&self, account: Account, tokens: u32) -> Result<bool, ModelError> {
@@ -69,6 +73,19 @@ impl Budget {
 }
 
 impl Charge<'_> {
+    /// Admits a further call by a program that says what it spent only when it ends.
+    pub async fn extend(&mut self, tokens: u32) -> Result<(), ModelError> {
+        if !self.budget.admits(self.account, tokens).await? {
+            return Err(self.budget.exceeded());
+        }
+        self.tokens = self.tokens.saturating_add(tokens);
+        Ok(())
+    }
+
+    pub fn estimate(&self) -> u32 {
+        self.tokens
+    }
+
     /// Records what the call did cost, and the usage limit if it met one.
     pub async fn settle(self, usage: Usage, error: Option<&ModelError>) -> sqlx::Result<()> {
         let Budget { store, backend, .. } = self.budget;

@@ -8,7 +8,7 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
-    process::Command,
+    process::{Child, Command},
 };
 
 const MAX_OUTPUT_BYTES: u64 = 8 << 20;
@@ -48,6 +48,32 @@ pub async fn run(
     };
     let ((), status, stdout, stderr) = tokio::try_join!(feed, exit, drain(stdout), drain(stderr))?;
     Ok(Output { status, stdout, stderr })
+}
+
+/// A program that ends, with all that it started, once this is dropped or the daemon is killed.
+pub struct Tethered {
+    pub child: Child,
+    _group: Group,
+    _warden: Child,
+}
+
+impl Tethered {
+    /// For a program that changes the user's files, which must not go on until the next start.
+    pub fn spawn(
+        mut command: Command,
+        on_start: impl FnOnce(Pid) -> io::Result<()>,
+    ) -> io::Result<Self> {
+        // The warden leads the group. Its input closes when the daemon dies, however that happens.
+        let mut warden = Command::new("/bin/sh");
+        warden.args(["-c", "read -r line; kill -s KILL 0"]).env_clear().process_group(0);
+        let warden =
+            warden.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let leader = warden.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        let group = Group(leader.ok_or(io::ErrorKind::NotFound)?);
+        on_start(group.0)?;
+        let child = command.process_group(group.0.as_raw_nonzero().get()).spawn()?;
+        Ok(Self { child, _group: group, _warden: warden })
+    }
 }
 
 /// A process group that is killed when this is dropped.

@@ -52,7 +52,7 @@ const SESSION_NAMES: &[&str] = &[
 const LOGGED_OUT: ModelError =
     ModelError::NotLoggedIn { login: "claude auth login", key: "ANTHROPIC_API_KEY" };
 
-pub struct Claude(Cli);
+pub struct Claude(pub Cli);
 
 impl Claude {
     pub fn new(available: Environment, state: &Path) -> Result<Self, ModelError> {
@@ -93,11 +93,11 @@ struct Envelope {
     usage: Value,
 }
 
-fn read_result(output: &Output, meter: &Meter) -> Result<String, ModelError> {
+pub fn read_result(output: &Output, meter: &Meter) -> Result<String, ModelError> {
     let Ok(envelope) = serde_json::from_slice::<Envelope>(&output.stdout) else {
         return Err(cli::crashed(PROGRAM.command, output));
     };
-    meter.add(envelope.usage());
+    meter.add(read_usage(&envelope.usage));
     match envelope {
         Envelope { is_error: true, .. } => Err(envelope.error()),
         Envelope { structured_output: Some(answer), .. } => Ok(answer.to_string()),
@@ -106,19 +106,19 @@ fn read_result(output: &Output, meter: &Meter) -> Result<String, ModelError> {
     }
 }
 
-impl Envelope {
-    fn usage(&self) -> Usage {
-        let count = |name| self.usage[name].as_u64().unwrap_or(0);
-        let (read, written) =
-            (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
-        Usage {
-            input_tokens: count("input_tokens").saturating_add(read).saturating_add(written),
-            cache_read_tokens: read,
-            cache_write_tokens: written,
-            output_tokens: count("output_tokens"),
-        }
+/// The CLI passes the API's counts on as they are.
+pub fn read_usage(usage: &Value) -> Usage {
+    let count = |name| usage[name].as_u64().unwrap_or(0);
+    let (read, written) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
+    Usage {
+        input_tokens: count("input_tokens").saturating_add(read).saturating_add(written),
+        cache_read_tokens: read,
+        cache_write_tokens: written,
+        output_tokens: count("output_tokens"),
     }
+}
 
+impl Envelope {
     fn error(&self) -> ModelError {
         let said = self.result.as_ref().or(self.errors.first());
         let reason = quoted(said.map_or("`claude` gave no reason", String::as_str));

@@ -71,6 +71,21 @@ impl Cli {
         Ok(Self { program: command, environment, state: state.to_owned() })
     }
 
+    pub fn state(&self) -> &Path {
+        &self.state
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&OsStr> {
+        self.environment.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
+
+    /// The program with its environment, and nothing else set.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(self.program);
+        command.env_clear().envs(&self.environment);
+        command
+    }
+
     /// Runs the program in a folder that holds only `files`, so that no project's settings apply.
     pub async fn run(
         &self,
@@ -83,8 +98,8 @@ impl Cli {
             for (name, text) in files {
                 tokio::fs::write(folder.path().join(name), text).await?;
             }
-            let mut command = Command::new(self.program);
-            command.env_clear().envs(&self.environment).current_dir(folder.path()).args(arguments);
+            let mut command = self.command();
+            command.current_dir(folder.path()).args(arguments);
             child::run(command, input.as_bytes(), |pid| orphans::record(folder.path(), pid)).await
         };
         run.await.map_err(|error: io::Error| ModelError::CannotRun(self.program, error))

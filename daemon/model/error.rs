@@ -80,6 +80,23 @@ pub enum ModelError {
         "the model's answer is not the JSON asked for: {0}. If this recurs, try another model."
     )]
     Malformed(String),
+    #[error("nothing gives access to a model. Set ANTHROPIC_API_KEY, or `llm.backend`.")]
+    NoAccess,
+    #[error("the Anthropic API did not accept the key. Set ANTHROPIC_API_KEY to a valid one.")]
+    BadAnthropicKey,
+    #[error("this backend has no default model. Give --model, or set `almanac.model`.")]
+    NoAgentModel,
+    #[error("the agent was not done after {0} turns. If this recurs, try another model.")]
+    OutOfTurns(u32),
+    #[error(
+        "the agent was not done after {}. Raise `almanac.timeout` if it needs longer.",
+        humantime::format_duration(*.0)
+    )]
+    OutOfTime(Duration),
+    #[error("the agent needs most of the daily budget of {0} tokens. Raise `llm.daily_tokens`.")]
+    TooCostly(u64),
+    #[error("cannot keep a record of the agent's work: {0}. Check that the disk has room.")]
+    Unrecorded(io::Error),
 }
 
 /// What is at fault for a call that gave no answer, which decides what a job does next.
@@ -117,6 +134,12 @@ impl ModelError {
     /// Whether the call is likely to be billed, although it failed.
     pub(super) fn reached_the_model(&self) -> bool {
         matches!(self, Self::TimedOut(_) | Self::CutOff | Self::Malformed(_))
+    }
+}
+
+impl From<io::Error> for ModelError {
+    fn from(error: io::Error) -> Self {
+        Self::Unrecorded(error)
     }
 }
 

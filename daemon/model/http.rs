@@ -4,7 +4,7 @@ use std::{error::Error, iter, net::IpAddr, time::Duration};
 
 use chrono::Utc;
 use reqwest::{
-    Client, Response, StatusCode, Url,
+    Client, RequestBuilder, Response, StatusCode, Url,
     header::{HeaderMap, RETRY_AFTER},
     redirect,
 };
@@ -25,6 +25,8 @@ const LONGEST_LIMIT: Duration = Duration::from_hours(31 * 24);
 pub struct Server {
     url: Url,
     key: Option<String>,
+    /// Adds the key to a request, in the way that the server wants.
+    sign: fn(RequestBuilder, &str) -> RequestBuilder,
     /// The variable that names the address.
     setting: &'static str,
     /// Built on first use: that loads the system's certificates, and most runs make no call.
@@ -45,7 +47,12 @@ enum Retry {
 
 impl Server {
     pub fn new(url: Url, key: Option<&str>, setting: &'static str) -> Self {
-        Self { url, key: key.map(str::to_owned), setting, client: OnceCell::new() }
+        let sign = |request: RequestBuilder, key: &str| request.bearer_auth(key);
+        Self { url, key: key.map(str::to_owned), sign, setting, client: OnceCell::new() }
+    }
+
+    pub fn signed_by(self, sign: fn(RequestBuilder, &str) -> RequestBuilder) -> Self {
+        Self { sign, ..self }
     }
 
     pub fn url(&self) -> &Url {
@@ -90,7 +97,7 @@ impl Server {
         let client = self.client.get_or_try_init(|| async { build_client(&self.url) }).await;
         let mut request = client.map_err(|error| self.broken(error))?.post(self.url.clone());
         if let Some(key) = &self.key {
-            request = request.bearer_auth(key);
+            request = (self.sign)(request, key);
         }
         let response = request.json(body).send().await.map_err(|error| self.broken(error))?;
         let (status, retry) = (response.status(), asked_retry(response.headers()));

@@ -34,7 +34,7 @@ pub fn parse_answer<A: DeserializeOwned>(text: &str) -> Result<A, ModelError> {
 
 /// Works string by string: on serialised JSON, escapes would hide a secret from the rules,
 /// and a match could swallow a closing quote.
-fn redact_strings(value: &mut Value) {
+pub fn redact_strings(value: &mut Value) {
     match value {
         Value::String(text) => *text = redact(text).into_owned(),
         Value::Array(items) => items.iter_mut().for_each(redact_strings),

@@ -1,8 +1,9 @@
-//! Asks a language model one typed question at a time.
+//! Asks a language model one typed question at a time, or sets it to work as an [`agent`].
 //!
 //! Each call is stateless, redacted, within the budget and has a deadline. This layer knows
 //! nothing of the vault, so it cannot tell whether a well-formed answer is a true one.
 
+pub mod agent;
 mod api;
 mod budget;
 mod child;
@@ -89,7 +90,7 @@ impl Model {
             effort: self.effort(T::STAGE),
         };
         let bytes = bytes_beside_input::<T>(&self.config) + call.input.len();
-        let charge = self.budget.charge(T::STAGE, tokens_for(bytes)).await?;
+        let charge = self.budget.charge(T::STAGE.name(), tokens_for(bytes)).await?;
 
         let (limit, meter) = (self.config.timeout, Meter::default());
         let reply = tokio::time::timeout(limit, self.connection.call(&call, &meter)).await;

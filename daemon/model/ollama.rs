@@ -21,7 +21,7 @@ const DEFAULT_PORT: u16 = 11434;
 const LEAST_CONTEXT: u32 = 16_384;
 const ROOM_TO_THINK: u32 = 4_096;
 
-pub struct Ollama(Server);
+pub struct Ollama(pub Server);
 
 impl Ollama {
     pub fn new(variables: &Variables) -> Result<Self, ModelError> {
@@ -60,21 +60,26 @@ fn endpoint(host: &str) -> Option<Url> {
 }
 
 fn request_body(call: &Call, effort: Option<&str>) -> Value {
-    let needed = tokens_for(call.prompt.len() + call.input.len()) + ROOM_TO_THINK;
-    let mut body = json!({
-        "model": call.model,
-        "messages": call.messages(),
-        "stream": false,
-        "format": call.schema,
-        "options": { "num_ctx": needed.next_power_of_two().max(LEAST_CONTEXT) },
-        // By default, what does not fit is dropped without a word.
-        "truncate": false,
-        "shift": false,
-    });
+    let mut body = chat_body(call.model, &call.messages(), call.prompt.len() + call.input.len());
+    body["format"] = call.schema.clone();
     if let Some(effort) = effort {
         body["think"] = if effort == "none" { false.into() } else { effort.into() };
     }
     body
+}
+
+/// A request whose context has room for that many `bytes`.
+pub fn chat_body(model: Option<&str>, messages: &Value, bytes: usize) -> Value {
+    let needed = tokens_for(bytes) + ROOM_TO_THINK;
+    json!({
+        "model": model,
+        "messages": messages,
+        "stream": false,
+        "options": { "num_ctx": needed.next_power_of_two().max(LEAST_CONTEXT) },
+        // By default, what does not fit is dropped without a word.
+        "truncate": false,
+        "shift": false,
+    })
 }
 
 fn read_chat(reply: &[u8], meter: &Meter) -> Result<String, ModelError> {

@@ -27,6 +27,14 @@ impl Variables {
         self.first_of(&["OLLAMA_HOST"])
     }
 
+    pub fn anthropic_key(&self) -> Option<&str> {
+        self.first_of(&["ANTHROPIC_API_KEY"])
+    }
+
+    pub fn anthropic_url(&self) -> Option<&str> {
+        self.first_of(&["ANTHROPIC_BASE_URL"])
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }

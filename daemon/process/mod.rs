@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::tenancy::AlreadyRunning;
 use self::tenancy::{Lock, Socket};
 use crate::{
-    almanac::Almanac,
+    almanac::{Almanac, scribe::Scribe},
     config::ConfigFile,
     ingest::Ingest,
     jobs::{self, Jobs},
@@ -97,12 +97,15 @@ async fn serve(
     let knowledge = Arc::new(Knowledge::new(store.clone(), Arc::clone(&config)));
     let ledger = Arc::new(Ledger::new(store.clone(), Arc::clone(&config)));
     let almanac = Arc::new(Almanac::new(store.clone(), &config.environment().home));
+    let scribe = Scribe::open(store.clone(), Arc::clone(&config), Arc::clone(&almanac));
+    let scribe = Arc::new(scribe.await);
     let jobs = Jobs::open(
         store.clone(),
         Arc::clone(&config),
         ingest.clone(),
         Arc::clone(&knowledge),
         Arc::clone(&ledger),
+        Arc::clone(&scribe),
         stop.clone(),
     );
     let jobs = Arc::new(jobs.await?);
@@ -123,6 +126,7 @@ async fn serve(
         knowledge,
         ledger,
         almanac,
+        scribe,
         jobs,
         vectors,
         stop: stop.clone(),

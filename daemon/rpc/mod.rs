@@ -12,6 +12,7 @@ mod ledger;
 mod privacy;
 mod recall;
 mod review;
+mod scribe;
 mod search;
 mod server;
 mod streaming;
@@ -27,7 +28,7 @@ use tonic::Status;
 
 pub use self::server::serve;
 use crate::{
-    almanac::Almanac,
+    almanac::{Almanac, scribe::Scribe},
     config::ConfigFile,
     fault::{Fault, Warning},
     ingest::Ingest,
@@ -52,6 +53,7 @@ pub struct Api {
     pub knowledge: Arc<Knowledge>,
     pub ledger: Arc<Ledger>,
     pub almanac: Arc<Almanac>,
+    pub scribe: Arc<Scribe>,
     pub jobs: Arc<Jobs>,
     pub vectors: Arc<Vectors>,
     /// Cancelled when the daemon is to exit.

@@ -4,6 +4,7 @@
 //! steps of a caller's transaction.
 
 pub mod archive;
+pub mod captures;
 pub mod dialogue;
 pub mod distillations;
 pub mod families;

@@ -3,6 +3,7 @@
 //! Ages and limits are strings here, because scripts know its messages for bad ones.
 
 mod pages;
+pub mod scribe;
 mod topics;
 pub mod values;
 
@@ -85,6 +86,8 @@ pub enum Command {
     /// Bring the text index up to date (a search does this for you)
     #[command(after_help = "Example: stillroom almanac reindex")]
     Reindex(Wiki),
+    #[command(flatten)]
+    Scribe(scribe::Scribe),
 }
 
 #[derive(Debug, clap::Args)]

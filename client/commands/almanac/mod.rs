@@ -1,6 +1,8 @@
 //! The `almanac` commands.
 
+mod capture_hook;
 mod pages;
+mod scribe;
 mod topics;
 mod wikis;
 
@@ -32,6 +34,8 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Topics(args) => topics::run(client, args).await,
         Command::Tag(args) => topics::tag(client, args).await,
         Command::Untag { page, topic, wiki } => topics::untag(client, page, topic, &wiki).await,
+
+        Command::Scribe(command) => scribe::run(client, command).await,
     }
 }
 

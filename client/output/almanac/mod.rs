@@ -3,6 +3,7 @@
 pub mod health;
 mod hits;
 pub mod pages;
+pub mod scribe;
 pub mod show;
 pub mod topics;
 pub mod wikis;

@@ -1,6 +1,6 @@
 //! The `codex-cli` backend: Codex run headless, under the user's own login.
 
-mod events;
+pub mod events;
 mod provider;
 
 use std::{
@@ -29,8 +29,6 @@ const FLAGS: &[&str] = &[
     "--skip-git-repo-check",
     "--ignore-user-config",
     "--ignore-rules",
-    "--sandbox=read-only",
-    "--output-schema=schema.json",
     // Should a log be written after all, this keeps us from feeding on it.
     "--thread-source",
     OWN_RUN_MARK,
@@ -38,13 +36,10 @@ const FLAGS: &[&str] = &[
 
 /// Features are turned off here, since `--disable` is fatal for a name that a release lacks.
 const SETTINGS: &[&str] = &[
-    r#"model_instructions_file="prompt.md""#,
     r#"approval_policy="never""#,
     r#"web_search="disabled""#,
     "project_doc_max_bytes=0",
     "skills.include_instructions=false",
-    "include_permissions_instructions=false",
-    "include_environment_context=false",
     "agents.enabled=false",
     "analytics.enabled=false",
     "features.apps=false",
@@ -54,11 +49,19 @@ const SETTINGS: &[&str] = &[
     "features.memories=false",
     "features.plugins=false",
     "features.shell_snapshot=false",
-    "features.shell_tool=false",
     "features.sleep_tool=false",
     "features.view_image=false",
     // Otherwise it waits for an unreachable server for ever.
     "features.unbounded_connection_retries=false",
+];
+
+/// One question needs no tools, and nothing said about them.
+const QUESTION_FLAGS: &[&str] = &["--sandbox=read-only", "--output-schema=schema.json"];
+const QUESTION_SETTINGS: &[&str] = &[
+    r#"model_instructions_file="prompt.md""#,
+    "include_permissions_instructions=false",
+    "include_environment_context=false",
+    "features.shell_tool=false",
 ];
 
 const OWN_NAMES: &[&str] = &["CODEX_HOME", "CODEX_API_KEY", "CODEX_CA_CERTIFICATE"];
@@ -67,7 +70,7 @@ const LOGGED_OUT: ModelError =
     ModelError::NotLoggedIn { login: "codex login", key: "CODEX_API_KEY" };
 
 pub struct Codex {
-    cli: Cli,
+    pub cli: Cli,
     /// What is carried over from the user's config.
     settings: Vec<String>,
     /// Whether a key or a provider of the user's own stands in for the login.
@@ -100,17 +103,32 @@ impl Codex {
     pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
         let effort =
             call.effort.map(|it| format!("model_reasoning_effort={}", toml::Value::from(it)));
-        let chosen = self.settings.iter().chain(&effort).map(String::as_str);
-        let mut arguments = FLAGS.to_vec();
-        arguments.extend(SETTINGS.iter().copied().chain(chosen).flat_map(|it| ["-c", it]));
-        arguments.extend(call.model.iter().flat_map(|model| ["--model", model]));
-        arguments.push("-");
-
-        // A `$name` in a turn would make the CLI attach that skill. In JSON this reads the same.
-        let input = call.input.replace('$', r"\u0024");
+        let settings = QUESTION_SETTINGS.iter().copied().chain(effort.as_deref());
+        let arguments = self.arguments(QUESTION_FLAGS, settings, call.model);
         let files = [("prompt.md", call.prompt), ("schema.json", &call.schema.to_string())];
-        events::read(&self.cli.run(&files, &arguments, &input).await?, meter)
+        events::read(&self.cli.run(&files, &arguments, &without_skills(&call.input)).await?, meter)
     }
+
+    /// A command line that reads its prompt from stdin.
+    pub fn arguments<'a>(
+        &'a self,
+        flags: &[&'a str],
+        settings: impl Iterator<Item = &'a str>,
+        model: Option<&'a str>,
+    ) -> Vec<&'a str> {
+        let carried = self.settings.iter().map(String::as_str);
+        let settings = SETTINGS.iter().copied().chain(carried).chain(settings);
+        let mut arguments = [FLAGS, flags].concat();
+        arguments.extend(settings.flat_map(|setting| ["-c", setting]));
+        arguments.extend(model.into_iter().flat_map(|model| ["--model", model]));
+        arguments.push("-");
+        arguments
+    }
+}
+
+/// A `$name` in a turn would make the CLI attach that skill. In JSON this reads the same.
+pub fn without_skills(json: &str) -> String {
+    json.replace('$', r"\u0024")
 }
 
 /// A config that cannot be read is an error: without it, turns might go to the wrong provider.

@@ -1,0 +1,98 @@
+//! Checks an agent's changes: front matter, links, file references and secrets.
+//!
+//! A fault that the wiki had before is not the agent's, and is passed over.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use similar::{DiffTag, TextDiff};
+
+use super::journal::{Change, Content};
+use crate::{
+    almanac::{Catalog, catalog::Entry},
+    redact::redact,
+};
+
+pub struct Problem {
+    /// From the repository.
+    pub path: PathBuf,
+    pub fault: String,
+    /// Whether the wiki is better off without the whole run.
+    pub is_fatal: bool,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}: {}", self.path.display(), self.fault)
+    }
+}
+
+/// This blocks, to see which files exist.
+pub fn problems(then: &Catalog, now: &Catalog, changes: &[Change]) -> Vec<Problem> {
+    let layout = now.wiki.layout;
+    let mut problems = Vec::new();
+    for change in changes {
+        let path = Path::new(layout.folder()).join(&change.path);
+        let mut report =
+            |fault, is_fatal| problems.push(Problem { path: path.clone(), fault, is_fatal });
+        match change.after {
+            None => report("was deleted. A page is archived instead".into(), false),
+            Some(Content::Text(_)) => {}
+            Some(_) => report("is a link or binary, and a wiki holds only text".into(), true),
+        }
+        // The catalog names a page from the pages folder.
+        let file = path.strip_prefix(layout.pages_folder()).unwrap_or(&change.path);
+        for new in now.problems.iter().filter(|problem| file == Path::new(&problem.file)) {
+            if !then.problems.iter().any(|old| (&old.file, &old.reason) == (&new.file, &new.reason))
+            {
+                let is_unreadable = new.is_skipped
+                    || new.reason.starts_with("malformed")
+                    || file == Path::new("topics.yaml");
+                report(new.reason.clone(), is_unreadable);
+            }
+        }
+        let slug = layout.slug(file);
+        if change.before.is_none() && now.collisions.contains_key(&slug) {
+            report(format!("another file is already the page \"{slug}\""), true);
+        }
+        if let Some(page) = now.pages.get(&slug).filter(|page| page.file == file) {
+            loose_ends(then.pages.get(&slug), page, now).for_each(|fault| report(fault, false));
+        }
+    }
+    problems
+}
+
+fn loose_ends(old: Option<&Entry>, new: &Entry, now: &Catalog) -> impl Iterator<Item = String> {
+    let links = (new.links.iter().chain(&new.page().superseded_by))
+        .filter(move |&link| old.is_none_or(|old| !old.links.contains(link)))
+        .filter(|&link| !now.pages.contains_key(link))
+        .map(|link| format!("links to the page \"{link}\", which does not exist"));
+    let files = (new.files.iter())
+        .filter(move |&file| old.is_none_or(|old| !old.files.contains(file)))
+        .filter(|file| !now.wiki.root.join(file.path()).exists())
+        .map(|file| format!("refers to {}, which does not exist", file.path()));
+    links.chain(files)
+}
+
+/// The further change that takes secrets out of the lines that `change` added, if they hold any.
+pub fn without_secrets(change: &Change) -> Option<Change> {
+    let before = change.before.as_ref().and_then(Content::text).unwrap_or_default();
+    let after = change.after.as_ref()?.text()?;
+    let lines: Vec<_> = after.split_inclusive('\n').collect();
+    let earlier: Vec<_> = before.split_inclusive('\n').collect();
+    let mut clean = String::new();
+    for operation in TextDiff::from_slices(&earlier, &lines).ops() {
+        let text = lines[operation.new_range()].concat();
+        match operation.tag() {
+            DiffTag::Equal => clean.push_str(&text),
+            _ => clean.push_str(&redact(&text)),
+        }
+    }
+    (clean != after).then(|| Change {
+        path: change.path.clone(),
+        before: change.after.clone(),
+        after: Some(Content::Text(clean)),
+    })
+}

@@ -1,0 +1,64 @@
+//! A session as the writer and the reviewer see it. Pure.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+use stillroom::text::{cut_end, cut_middle};
+
+use crate::store::turns::StoredTurn;
+
+/// For all turns together. A longer session is shortened evenly, so that no turn is left out.
+const SESSION_BYTES: usize = 160_000;
+const LEAST_TEXT_BYTES: usize = 200;
+const MOST_ITEMS: usize = 20;
+const COMMAND_BYTES: usize = 160;
+
+pub fn describe(turns: &[StoredTurn], root: &Path) -> Value {
+    let lists = |turn: &StoredTurn| {
+        let file = |file: &String| {
+            Path::new(file).strip_prefix(root).map_or(file.clone(), |it| it.display().to_string())
+        };
+        let commands = turn.commands.iter().unique().map(|it| cut_end(it, COMMAND_BYTES));
+        let files = turn.files.iter().map(file).take(MOST_ITEMS).join("\n");
+        [files, commands.take(MOST_ITEMS).join("\n")]
+    };
+    let texts = |turn: &StoredTurn| {
+        let [files, commands] = lists(turn);
+        let answer = turn.answer.clone().unwrap_or_default();
+        [turn.prompt.clone(), turn.inputs.join("\n"), answer, files, commands]
+    };
+    let texts = turns.iter().map(texts).collect_vec();
+    let cap = share(texts.iter().flatten().map(String::len).collect(), SESSION_BYTES);
+    let turn = |texts: &[String; 5]| {
+        let named =
+            ["user", "interjections", "assistant", "files", "commands"].into_iter().zip(texts);
+        let present = named.filter(|(_, text)| !text.is_empty());
+        present.map(|(key, text)| (key, json!(cut_middle(text, cap)))).collect::<Value>()
+    };
+    texts.iter().map(turn).collect()
+}
+
+/// The longest that a text may be for all to fit. What short ones leave goes to the long ones.
+fn share(mut lengths: Vec<usize>, mut room: usize) -> usize {
+    lengths.sort_unstable();
+    for (index, &length) in lengths.iter().enumerate() {
+        let even = room / (lengths.len() - index);
+        if length > even {
+            return even.max(LEAST_TEXT_BYTES);
+        }
+        room -= length;
+    }
+    usize::MAX
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_texts_share_what_short_ones_leave() {
+        assert_eq!(share(vec![9000, 100, 5000, 0], 2100), 1000);
+        assert_eq!(share(vec![1000, 1100], 2100), usize::MAX);
+    }
+}

@@ -1,0 +1,280 @@
+//! A record of what an agent changes in a wiki, from which its work can be undone.
+//!
+//! The agent edits the wiki in place, and so may a person. A change is the agent's only if one of
+//! its steps accounts for it, so going back is not copying a snapshot over the folder.
+//!
+//! A journal that is dropped undoes the work. One that a killed daemon left is undone at the next
+//! start. All of this blocks, but a wiki is small.
+
+mod change;
+mod history;
+mod tree;
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use chrono::{TimeDelta, Utc};
+use itertools::Itertools;
+use serde::Serialize;
+use stillroom::{places::open_private, time::Time};
+
+pub use self::{change::Change, tree::Content};
+use self::{
+    change::is_alike,
+    history::{Entry, History, OpenStep, Opening},
+};
+use crate::{
+    files::if_found,
+    model::agent::{Edit, Effect, Fence, Reach, edits_in},
+    paths::resolve_links,
+    stamp::Stamp,
+};
+
+const ENTRIES: &str = "journal";
+const OUTPUT: &str = "output";
+
+/// How far a CLI's change may lie from the moment at which we learn of its step.
+const SLACK: TimeDelta = TimeDelta::seconds(2);
+/// Files are stamped by a coarser clock than ours.
+const CLOCK_TICK: TimeDelta = TimeDelta::milliseconds(10);
+
+pub struct Journal {
+    folder: PathBuf,
+    file: File,
+    history: History,
+    is_closed: bool,
+}
+
+impl Journal {
+    /// `folder` is new, and goes when the journal is closed.
+    pub fn begin(folder: PathBuf, fence: &Fence) -> io::Result<Self> {
+        let (root, wiki) = (fence.root.clone(), fence.writable.clone());
+        let opening = Opening { at: Utc::now(), tree: tree::read(&wiki)?, root, wiki };
+        fs::create_dir_all(&folder)?;
+        let mut file = open_private(&folder.join(ENTRIES))?;
+        append(&mut file, &opening)?;
+        Ok(Self { folder, file, history: History::new(opening), is_closed: false })
+    }
+
+    /// Returns nothing for a run that had not begun, or had ended.
+    pub fn reopen(folder: &Path) -> io::Result<Option<Self>> {
+        let text = if_found(fs::read(folder.join(ENTRIES)))?.unwrap_or_default();
+        let mut lines = text.split(|&byte| byte == b'\n');
+        let Some(Ok(opening)) = lines.next().map(serde_json::from_slice) else { return Ok(None) };
+        let mut history = History::new(opening);
+        // A line that was cut short stands for nothing: entries are written ahead.
+        lines.filter_map(|line| serde_json::from_slice(line).ok()).for_each(|it| history.add(it));
+        let mut file = open_private(&folder.join(ENTRIES))?;
+        file.write_all(b"\n")?;
+        Ok(Some(Self { folder: folder.to_owned(), file, history, is_closed: false }))
+    }
+
+    /// Where a CLI is to print.
+    pub fn output(&self) -> PathBuf {
+        self.folder.join(OUTPUT)
+    }
+
+    pub fn note(&mut self, edit: Edit) -> io::Result<()> {
+        self.note_as_of(edit, Utc::now(), Utc::now() + SLACK)
+    }
+
+    /// Puts all changes from a time on down to the agent.
+    pub fn claim_everything(&mut self, since: Time) -> io::Result<()> {
+        let step =
+            OpenStep { id: String::new(), reach: Reach::Anything, since: since - CLOCK_TICK };
+        self.write(self.survey(&step, Utc::now() + SLACK)?)
+    }
+
+    /// Changes a file on the agent's behalf.
+    pub fn amend(&mut self, change: Change) -> io::Result<()> {
+        let (path, after) = (self.wiki().join(&change.path), change.after.clone());
+        self.write(Entry { by_agent: vec![change], ..Entry::default() })?;
+        tree::put(&path, after.as_ref())
+    }
+
+    /// Each file that the agent has changed, as it is and as it would be otherwise.
+    /// No agent may be at work.
+    pub fn changes(&mut self) -> io::Result<Vec<Change>> {
+        self.catch_up()?;
+        let now = tree::read(self.wiki())?;
+        let net = |(path, changes): (&PathBuf, &Vec<Change>)| {
+            let after = now.get(path).cloned();
+            let before =
+                without(changes, after.clone()).unwrap_or_else(|| changes[0].before.clone());
+            (before != after).then(|| Change { path: path.clone(), before, after })
+        };
+        Ok(self.history.changes.iter().filter_map(net).collect())
+    }
+
+    pub fn keep(mut self) -> io::Result<()> {
+        self.close()
+    }
+
+    /// Returns the files that stay changed, because a person has built on the agent's change.
+    pub fn undo(mut self) -> io::Result<Vec<PathBuf>> {
+        self.take_back()
+    }
+
+    fn take_back(&mut self) -> io::Result<Vec<PathBuf>> {
+        // If this fails, the journal stays on disk for the next start.
+        self.is_closed = true;
+        let mut overtaken = Vec::new();
+        // A wiki that a person has deleted stays deleted.
+        if self.wiki().is_dir() {
+            self.catch_up()?;
+            let now = tree::read(self.wiki())?;
+            for path in now.keys().filter(|path| is_half_written(path)) {
+                tree::put(&self.wiki().join(path), None)?;
+            }
+            // In order of their paths, so that a link is gone before anything is put below it.
+            for (path, changes) in &self.history.changes {
+                match without(changes, now.get(path).cloned()) {
+                    Some(content) if content.as_ref() == now.get(path) => {}
+                    Some(None) => tree::remove(self.wiki(), path)?,
+                    Some(content) => tree::put(&self.wiki().join(path), content.as_ref())?,
+                    None => overtaken.push(self.wiki().join(path)),
+                }
+            }
+        }
+        self.close()?;
+        Ok(overtaken)
+    }
+
+    fn close(&mut self) -> io::Result<()> {
+        self.is_closed = true;
+        if_found(fs::remove_file(self.folder.join(ENTRIES)))?;
+        if_found(fs::remove_dir_all(&self.folder)).map(drop)
+    }
+
+    /// Notes what a CLI did between our last look and its end.
+    fn catch_up(&mut self) -> io::Result<()> {
+        let last_sign = Stamp::read(&self.output()).map_or(self.history.last_at, Stamp::modified);
+        let (since, until) = (self.history.last_at, last_sign + SLACK);
+        for edit in self.unread()? {
+            self.note_as_of(edit, since, until)?;
+        }
+        while let Some(step) = self.history.open.first() {
+            self.write(self.survey(step, until)?)?;
+        }
+        Ok(())
+    }
+
+    fn unread(&self) -> io::Result<Vec<Edit>> {
+        let output = if_found(fs::read(self.output()))?.unwrap_or_default();
+        Ok(edits_in(&output).into_iter().skip(self.history.announcements).collect())
+    }
+
+    fn note_as_of(&mut self, edit: Edit, at: Time, until: Time) -> io::Result<()> {
+        let entry = match edit {
+            Edit::Began { id, reach } => {
+                Entry { began: Some(OpenStep { id, reach, since: at - SLACK }), ..Entry::default() }
+            }
+            Edit::Ended { id, effect } => {
+                match (effect, self.history.open.iter().find(|step| step.id == id)) {
+                    (Effect::Unknown, Some(step)) => self.survey(step, until)?,
+                    (Effect::Exactly { path, before, after }, _) => {
+                        let by_agent = Vec::from_iter(self.reported(&path, before, after));
+                        Entry { ended: Some(id), by_agent, ..Entry::default() }
+                    }
+                    _ => Entry { ended: Some(id), ..Entry::default() },
+                }
+            }
+        };
+        self.write(Entry { announced: true, ..entry })
+    }
+
+    fn reported(&self, path: &Path, before: Option<String>, after: String) -> Option<Change> {
+        let (path, before) = (self.inside(path)?, before.map(Content::Text));
+        let known = self.history.known.get(&path);
+        let before = if is_alike(known, before.as_ref()) { known.cloned() } else { before };
+        Some(Change { path, before, after: Some(Content::Text(after)) })
+    }
+
+    /// Ends a step by looking at what has changed.
+    fn survey(&self, step: &OpenStep, until: Time) -> io::Result<Entry> {
+        let (known, now) = (&self.history.known, tree::read(self.wiki())?);
+        // The CLI does not wait for us, so some changes may be those of its next steps.
+        let next = self.unread()?.into_iter().filter_map(|edit| match edit {
+            Edit::Began { id, reach } => Some(OpenStep { id, reach, since: step.since }),
+            Edit::Ended { .. } => None,
+        });
+        let pending = next.chain(self.history.open.iter().cloned()).collect_vec();
+
+        let mut entry = Entry { ended: Some(step.id.clone()), ..Entry::default() };
+        for path in known.keys().merge(now.keys()).dedup() {
+            let (before, after) = (known.get(path), now.get(path));
+            if before == after {
+                continue;
+            }
+            let change =
+                Change { path: path.clone(), before: before.cloned(), after: after.cloned() };
+            if self.reaches(step, path, until) {
+                entry.by_agent.push(change);
+            } else if !pending.iter().any(|step| self.reaches(step, path, until)) {
+                entry.by_others.push(change);
+            }
+        }
+        Ok(entry)
+    }
+
+    fn reaches(&self, step: &OpenStep, path: &Path, until: Time) -> bool {
+        let metadata = self.wiki().join(path).symlink_metadata().ok();
+        let changed_at = metadata
+            .and_then(|it| Time::from_timestamp(it.ctime(), it.ctime_nsec().try_into().ok()?));
+        changed_at.is_none_or(|at| at <= until)
+            && match &step.reach {
+                Reach::Files(files) => {
+                    files.iter().any(|it| self.inside(it).as_deref() == Some(path))
+                }
+                Reach::Anything => changed_at.is_none_or(|at| at >= step.since),
+            }
+    }
+
+    fn inside(&self, path: &Path) -> Option<PathBuf> {
+        let real = resolve_links(&self.history.root.join(path));
+        real.strip_prefix(self.wiki()).ok().map(Path::to_owned)
+    }
+
+    fn write(&mut self, entry: Entry) -> io::Result<()> {
+        let entry = Entry { at: Utc::now(), ..entry };
+        append(&mut self.file, &entry)?;
+        self.history.add(entry);
+        Ok(())
+    }
+
+    fn wiki(&self) -> &Path {
+        &self.history.wiki
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        if !self.is_closed
+            && let Err(error) = self.take_back()
+        {
+            tracing::warn!("cannot undo an agent's work in {}: {error}", self.wiki().display());
+        }
+    }
+}
+
+/// What a file that holds `now` would hold without these changes, if that can be told.
+fn without(changes: &[Change], now: Option<Content>) -> Option<Option<Content>> {
+    changes.iter().rev().try_fold(now, |now, change| change.taken_from(now.as_ref()).ok())
+}
+
+/// What we and Claude Code leave if killed between writing a file and renaming it.
+fn is_half_written(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with(".stillroom-") || name.contains(".md.tmp.") || name.contains(".yaml.tmp.")
+}
+
+fn append(file: &mut File, record: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(record)?;
+    line.push(b'\n');
+    file.write_all(&line)?;
+    file.sync_data()
+}

@@ -1,0 +1,48 @@
+//! The line of progress that an agent's step or remark makes. Pure.
+
+use std::{path::Path, sync::LazyLock};
+
+use regex::Regex;
+use stillroom::text::one_line;
+
+use crate::{model::agent::Step, paths::normalize, redact::redact};
+
+const COMMAND_CHARACTERS: usize = 80;
+
+pub fn of_step(step: &Step, root: &Path) -> String {
+    let shown = |path: &Path| {
+        let path = normalize(&root.join(path));
+        match path.strip_prefix(root) {
+            Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
+            inside => inside.unwrap_or(&path).display().to_string(),
+        }
+    };
+    let line = match step {
+        Step::Read(path) => format!("reading {}", shown(path)),
+        Step::Write(path) => format!("writing {}", shown(path)),
+        Step::Edit(path) => format!("editing {}", shown(path)),
+        Step::Glob(pattern) => format!("glob {pattern}"),
+        Step::Grep(pattern) => format!("grep {pattern}"),
+        Step::Search(query) => format!("search {query}"),
+        // Redacted before it is cut, since half a secret is not recognised.
+        Step::Shell(script) => format!("bash {}", shortened(&one_line(&redact(script)))),
+    };
+    one_line(&redact(&line))
+}
+
+/// The one milestone that the bootstrap prompt asks for.
+pub fn of_remark(text: &str) -> Option<String> {
+    static ANCHORS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?im)^\W*(?:identified )?anchors:[ *`]*(\S.*)").expect("the pattern is fixed")
+    });
+    let names =
+        ANCHORS.captures(text)?.get(1)?.as_str().trim_end().trim_end_matches(['.', '*', '`']);
+    Some(format!("identified anchors: {}", redact(names)))
+}
+
+fn shortened(command: &str) -> String {
+    if command.chars().count() <= COMMAND_CHARACTERS {
+        return command.to_owned();
+    }
+    command.chars().take(COMMAND_CHARACTERS - 3).chain("...".chars()).collect()
+}

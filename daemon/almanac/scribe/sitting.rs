@@ -1,0 +1,225 @@
+//! One run in one wiki: the agent's assignments, the check of its work, and keeping or undoing it.
+
+use std::{
+    fs::File,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, bail};
+use chrono::Local;
+use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
+use uuid::Uuid;
+
+use super::{
+    Caller, Line, Report, Scribe, Setback, check,
+    journal::Journal,
+    narration,
+    survey::{self, Counts},
+    transcript,
+};
+use crate::{
+    almanac::{Catalog, Wiki, search::Search},
+    fault::Warning,
+    model::{
+        Blame, ModelError,
+        agent::{Agent, Assignment, Event, Fence, Host},
+    },
+    progress::Progress,
+    redact::redact,
+    store::captures,
+};
+
+pub struct Role {
+    /// Its label in the progress, and its `task`.
+    pub name: &'static str,
+    pub prompt: &'static str,
+    pub may_write: bool,
+}
+
+/// Dropping it undoes the run.
+pub struct Sitting<'a> {
+    id: String,
+    agent: Agent,
+    fence: Arc<Fence>,
+    transcript: PathBuf,
+    at_start: Arc<Catalog>,
+    desk: Desk<'a>,
+}
+
+/// Where the agent's events land.
+struct Desk<'a> {
+    scribe: &'a Scribe,
+    wiki: &'a Wiki,
+    caller: Caller<'a>,
+    actor: &'static str,
+    journal: Journal,
+    log: File,
+}
+
+impl<'a> Sitting<'a> {
+    /// The transcript is `.<name>.log` in the wiki.
+    pub async fn begin(
+        scribe: &'a Scribe,
+        wiki: &'a Wiki,
+        agent: Agent,
+        name: &str,
+        caller: Caller<'a>,
+    ) -> Result<Self> {
+        let (root, folder) = (wiki.root.clone(), wiki.folder());
+        let (transcript, log) = transcript::open(wiki, name)?;
+        let at_start = scribe.almanac.catalog(wiki).await?;
+        let fence = Arc::new(spawn_blocking(move || Fence::around(&root, &folder)).await?);
+        let id = Uuid::new_v4().to_string();
+        let journal = Journal::begin(scribe.runs().join(&id), &fence)
+            .with_context(|| format!("cannot take a copy of {}", fence.writable.display()))?;
+        let desk = Desk { scribe, wiki, caller, actor: "", journal, log };
+        Ok(Self { id, agent, fence, transcript, at_start, desk })
+    }
+
+    /// Runs one assignment, whose message has the fields of `briefs` too. Returns the last words.
+    pub async fn assign(&mut self, role: &Role, briefs: &[&Value]) -> Result<String> {
+        let wiki = self.desk.wiki;
+        let catalog = self.desk.catalog().await?;
+        let mut input = json!({
+            "task": role.name,
+            "instruction": "Begin.",
+            "working_directory": wiki.root.to_string_lossy(),
+            "wiki": wiki.layout.folder(),
+            "pages_folder": wiki.layout.pages_folder(),
+            "today": Local::now().date_naive(),
+            "pages": survey::pages(&catalog),
+        });
+        for (key, value) in briefs.iter().filter_map(|brief| brief.as_object()).flatten() {
+            input[key] = value.clone();
+        }
+        self.desk.actor = role.name;
+        let (prompt, may_write, output) =
+            (role.prompt, role.may_write, &self.desk.journal.output());
+        let assignment = Assignment { prompt, input, fence: &self.fence, may_write, output };
+        Ok(self.agent.work(assignment, &mut self.desk).await?)
+    }
+
+    pub fn announce(&mut self, role: &Role, text: &str) {
+        self.desk.actor = role.name;
+        self.desk.tell(text.to_owned());
+    }
+
+    /// A diff for each file that the agent has changed.
+    pub fn changes(&mut self) -> Result<Vec<Value>> {
+        let folder = self.desk.wiki.layout.folder();
+        Ok(self.desk.journal.changes()?.iter().map(|change| survey::diff(change, folder)).collect())
+    }
+
+    /// Checks the work, and gives its `author` one chance to mend it. Returns the small faults left.
+    pub async fn check(&mut self, author: &Role, brief: &Value) -> Result<Vec<Warning>> {
+        let mut problems = self.problems().await?;
+        if !problems.is_empty() {
+            self.announce(author, "mending what the check found");
+            let listed: Vec<_> = problems.iter().map(ToString::to_string).collect();
+            let faults = json!({ "changes": self.changes()?, "problems": listed });
+            self.assign(author, &[brief, &faults]).await?;
+            problems = self.problems().await?;
+        }
+        if let Some(problem) = problems.iter().find(|problem| problem.is_fatal) {
+            bail!("the agent's work is not valid: {problem}. If this recurs, try another model.");
+        }
+        let mut warnings: Vec<_> =
+            problems.into_iter().map(|it| Warning::new(it.path, it.fault)).collect();
+        for change in self.desk.journal.changes()? {
+            if let Some(scrubbed) = check::without_secrets(&change) {
+                let path = Path::new(self.desk.wiki.layout.folder()).join(&change.path);
+                warnings.push(Warning::new(path, "held a secret, which was taken out"));
+                self.desk.journal.amend(scrubbed)?;
+            }
+        }
+        Ok(warnings)
+    }
+
+    /// Keeps the work and marks `turns` as captured, or on an error does neither.
+    pub async fn end(self, outcome: Result<Vec<Warning>>, turns: Vec<String>) -> Result<Report> {
+        let report =
+            Report { tally: self.agent.tally(), transcript: self.transcript, ..Report::default() };
+        let Desk { scribe, wiki, journal, mut log, .. } = self.desk;
+        let warnings = match outcome {
+            Ok(warnings) => warnings,
+            Err(error) => {
+                let setback = Setback::from(&error);
+                let overtaken = journal.undo().context("cannot undo the agent's work")?;
+                // The caller is told in any case.
+                let _ = writeln!(log, "{}", json!({ "type": "undone", "reason": setback.reason }));
+                let kept =
+                    |file| Warning::new(file, "is left as it is, since it was edited meanwhile");
+                let warnings = overtaken.into_iter().map(kept).collect();
+                return Ok(Report { setback: Some(setback), warnings, ..report });
+            }
+        };
+        let counts = Counts::between(&self.at_start, &*scribe.almanac.catalog(wiki).await?);
+        let (store, id) = (scribe.store.clone(), self.id);
+        // On a task of its own, since a caller who left between the two would undo captured turns.
+        tokio::spawn(async move {
+            captures::commit(&store, &id, &turns).await?;
+            anyhow::Ok(journal.keep()?)
+        })
+        .await??;
+        Ok(Report { counts, warnings, ..report })
+    }
+
+    async fn problems(&mut self) -> Result<Vec<check::Problem>> {
+        let now = self.desk.catalog().await?;
+        Ok(check::problems(&self.at_start, &now, &self.desk.journal.changes()?))
+    }
+}
+
+impl Desk<'_> {
+    async fn catalog(&self) -> Result<Arc<Catalog>> {
+        self.scribe.almanac.catalog(self.wiki).await
+    }
+
+    fn tell(&self, text: String) {
+        self.caller
+            .reporter
+            .send_replace(Progress { activity: text.clone(), ..Progress::default() });
+        if let Some(listener) = self.caller.listener {
+            // A caller who has left is about to end the run.
+            let _ = listener.send(Line { actor: self.actor, text });
+        }
+    }
+}
+
+impl Host for Desk<'_> {
+    fn observe(&mut self, event: Event) -> io::Result<()> {
+        match event {
+            Event::Message(message) => self.log.write_all(format!("{message}\n").as_bytes())?,
+            Event::Said(text) => {
+                narration::of_remark(&text).into_iter().for_each(|it| self.tell(it))
+            }
+            Event::Step(step) => self.tell(narration::of_step(&step, &self.wiki.root)),
+            Event::Edit(edit) => self.journal.note(edit)?,
+            Event::Unaccounted { since } => self.journal.claim_everything(since)?,
+        }
+        Ok(())
+    }
+
+    async fn search(&mut self, query: &str) -> Result<String, String> {
+        let search = Search { text: Some(query.to_owned()), ..Search::default() };
+        let found = async {
+            let catalog = self.catalog().await?;
+            let hits = self.scribe.almanac.search(&catalog, &search).await?;
+            anyhow::Ok(survey::listing(&catalog, hits.iter().map(|hit| hit.entry)).to_string())
+        };
+        found.await.map_err(|error| format!("{error:#}"))
+    }
+}
+
+impl From<&anyhow::Error> for Setback {
+    fn from(error: &anyhow::Error) -> Self {
+        let blame = error.downcast_ref().map(ModelError::blame);
+        Self {
+            reason: redact(&format!("{error:#}")).into_owned(),
+            will_pass: matches!(blame, Some(Blame::Budget | Blame::UsageLimit)),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! A wiki and its changes, as an agent is told of them and as a person is. Pure.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+use similar::TextDiff;
+use stillroom::text::cut_middle;
+
+use super::journal::{Change, Content};
+use crate::almanac::{Catalog, catalog::Entry, reference::FileRef};
+
+/// A larger wiki is for the agent to search.
+const MOST_PAGES: usize = 300;
+const DIFF_BYTES: usize = 16_000;
+
+#[derive(Default)]
+pub struct Counts {
+    pub pages: u64,
+    pub topics: u64,
+    pub created: u64,
+    /// Apart from those that were archived.
+    pub updated: u64,
+    pub archived: u64,
+}
+
+impl Counts {
+    pub fn between(then: &Catalog, now: &Catalog) -> Self {
+        let (pages, topics) = (now.pages.len() as u64, now.topics().iter().count() as u64);
+        let mut counts = Self { pages, topics, ..Self::default() };
+        for (slug, new) in &now.pages {
+            match then.pages.get(slug) {
+                None => counts.created += 1,
+                Some(old) if old.reading.digest == new.reading.digest => {}
+                Some(old) if new.page().is_archived() && !old.page().is_archived() => {
+                    counts.archived += 1
+                }
+                Some(_) => counts.updated += 1,
+            }
+        }
+        counts
+    }
+}
+
+/// The live pages, the newest first.
+pub fn pages(catalog: &Catalog) -> Value {
+    let newest = catalog.live().sorted_by_key(|entry| entry.reading.modified).rev();
+    listing(catalog, newest)
+}
+
+pub fn listing<'a>(catalog: &Catalog, entries: impl Iterator<Item = &'a Entry>) -> Value {
+    let describe = |entry: &Entry| {
+        json!({
+            "path": Path::new(catalog.wiki.layout.pages_folder()).join(&entry.file).to_string_lossy(),
+            "title": entry.page().title,
+            "topics": entry.page().topics,
+            "files": entry.files.iter().map(FileRef::path).collect_vec(),
+        })
+    };
+    entries.take(MOST_PAGES).map(describe).collect()
+}
+
+/// `folder` is the wiki's, from the repository.
+pub fn diff(change: &Change, folder: &str) -> Value {
+    let [before, after] = [&change.before, &change.after]
+        .map(|content| content.as_ref().and_then(Content::text).unwrap_or_default());
+    let diff = TextDiff::from_lines(before, after).unified_diff().to_string();
+    json!({ "path": format!("{folder}/{}", change.path.display()), "diff": cut_middle(&diff, DIFF_BYTES) })
+}
