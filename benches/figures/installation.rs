@@ -30,17 +30,21 @@ impl Installation {
         self.home().join(".local/state/stillroom")
     }
 
-    /// Writes a synthetic history, and returns the generator's summary of it.
     pub fn generate(&self, options: &[&str]) -> Result<Value> {
-        let generator = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tools/corpus.py");
-        let output = Command::new("python3")
-            .arg(generator)
-            .arg(self.home())
-            .args(options)
-            .output()
-            .context("python3")?;
-        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        Ok(serde_json::from_slice(&output.stdout)?)
+        generate(self.home(), options)
+    }
+
+    /// Stops the daemon, and deletes all that it has derived.
+    pub fn reset(&self) -> Result<()> {
+        self.json(&["daemon", "stop"])?;
+        let derived = [self.state(), self.home().join(".llm")];
+        Ok(derived.iter().filter(|folder| folder.exists()).try_for_each(fs::remove_dir_all)?)
+    }
+
+    /// What it costs to look at every byte under some folders.
+    pub fn scan_floor(&self, word: &str, folders: &[&str]) -> Result<Floor> {
+        let scan = || self.run("rg", &[&["-c", word], folders].concat(), "").map(drop);
+        Ok(Floor { name: "rg -c", time: Timings::of(5, scan)?.median() })
     }
 
     /// Runs a program to its end, and returns its output.
@@ -84,4 +88,17 @@ impl Drop for Installation {
     fn drop(&mut self) {
         let _ = self.run(CLIENT, &["daemon", "stop"], "");
     }
+}
+
+/// Writes a synthetic history into a home, and returns the generator's summary of it.
+pub fn generate(home: &Path, options: &[&str]) -> Result<Value> {
+    let generator = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tools/corpus.py");
+    let output = Command::new("python3")
+        .arg(generator)
+        .arg(home)
+        .args(options)
+        .output()
+        .context("python3")?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(serde_json::from_slice(&output.stdout)?)
 }
