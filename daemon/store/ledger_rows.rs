@@ -2,11 +2,8 @@
 
 use sqlx::{QueryBuilder, SqliteConnection, types::Json};
 
-use super::{Store, ledger_logs::LedgerId};
+use super::{ROWS_PER_INSERT, Store, ledger_logs::LedgerId};
 use crate::{tail::Cursor, transcript::Agent};
-
-/// Keeps a statement under SQLite's limit on parameters.
-const ROWS_PER_INSERT: usize = 256;
 
 #[derive(Clone, Copy, sqlx::Type, serde::Serialize)]
 #[sqlx(transparent)]
@@ -137,7 +134,6 @@ pub async fn extend_day(
                 .push_bind(row.span.length)
                 .push_bind(row.span.checksum);
         });
-        // Each number of rows makes another statement, and caching them all would waste memory.
         insert.build().persistent(false).execute(&mut *db).await?;
     }
     Ok(())

@@ -54,6 +54,10 @@ const READERS: u32 = 4;
 /// Negative means KiB. It is never given back, and the system caches the file anyway.
 const READER_CACHE: &str = "-512";
 
+/// Keeps a statement under SQLite's limit on parameters. Each number of rows makes another
+/// statement, so none of them is worth caching.
+const ROWS_PER_INSERT: usize = 256;
+
 static INDEX_MIGRATIONS: Migrator = sqlx::migrate!("daemon/store/migrations/index");
 static DURABLE_MIGRATIONS: Migrator = sqlx::migrate!("daemon/store/migrations/durable");
 

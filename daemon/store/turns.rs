@@ -4,10 +4,10 @@
 
 use anyhow::Result;
 use chrono::Utc;
-use sqlx::{SqliteConnection, types::Json};
+use sqlx::{QueryBuilder, SqliteConnection, types::Json};
 use stillroom::time::Time;
 
-use super::{Nanos, Store, nanos, prefix_end, resolve_prefix, stages::Backlog};
+use super::{Nanos, ROWS_PER_INSERT, Store, nanos, prefix_end, resolve_prefix, stages::Backlog};
 use crate::transcript::Agent;
 
 /// A row's identity in the index, and in the text index beside it.
@@ -181,36 +181,34 @@ pub async fn draw_backlog(store: &Store) -> sqlx::Result<Backlog> {
     Ok(Backlog { waiting, oldest: oldest.map(Time::from) })
 }
 
-/// Records the feedstock in the file `note`. Where the log knows better, the log's word stands.
-pub async fn put_feedstock(
+/// Records feedstocks, each with its file. Where a log knows better, the log's word stands.
+pub async fn put_feedstocks(
     db: &mut SqliteConnection,
-    note: &str,
-    feedstock: &Feedstock,
-) -> sqlx::Result<Key> {
-    sqlx::query_scalar(
-        "INSERT INTO turns (id, agent, session, turn_id, at, cwd, repo, branch, note, types, summary, drafted_at, extracted_at)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-         ON CONFLICT (id) DO UPDATE SET
-             at = iif(log IS NULL, excluded.at, at), repo = coalesce(repo, excluded.repo),
-             note = excluded.note, types = excluded.types, summary = excluded.summary,
-             drafted_at = excluded.drafted_at, extracted_at = excluded.extracted_at
-         RETURNING key",
-    )
-    .bind(&feedstock.id)
-    .bind(feedstock.agent)
-    .bind(&feedstock.session)
-    .bind(&feedstock.turn_id)
-    .bind(nanos(feedstock.at))
-    .bind(&feedstock.cwd)
-    .bind(&feedstock.repo)
-    .bind(&feedstock.branch)
-    .bind(note)
-    .bind(Json(&feedstock.types))
-    .bind(&feedstock.summary)
-    .bind(feedstock.drafted_at.map(nanos))
-    .bind(feedstock.extracted_at.map(nanos))
-    .fetch_one(db)
-    .await
+    notes: &[(&str, &Feedstock)],
+) -> sqlx::Result<Vec<Key>> {
+    let mut keys = Vec::new();
+    for notes in notes.chunks(ROWS_PER_INSERT) {
+        let mut insert = QueryBuilder::new(
+            "INSERT INTO turns (id, agent, session, turn_id, at, cwd, repo, branch, note, types, summary, drafted_at, extracted_at) ",
+        );
+        insert.push_values(notes, |mut values, &(note, it)| {
+            values.push_bind(&it.id).push_bind(it.agent).push_bind(&it.session);
+            values.push_bind(&it.turn_id).push_bind(nanos(it.at));
+            values.push_bind(&it.cwd).push_bind(&it.repo).push_bind(&it.branch);
+            values.push_bind(note).push_bind(Json(&it.types)).push_bind(&it.summary);
+            values.push_bind(it.drafted_at.map(nanos)).push_bind(it.extracted_at.map(nanos));
+        });
+        insert.push(
+            " ON CONFLICT (id) DO UPDATE SET
+                 at = iif(log IS NULL, excluded.at, at), repo = coalesce(repo, excluded.repo),
+                 note = excluded.note, types = excluded.types, summary = excluded.summary,
+                 drafted_at = excluded.drafted_at, extracted_at = excluded.extracted_at
+             RETURNING key",
+        );
+        let insert = insert.build_query_scalar::<Key>().persistent(false);
+        keys.extend(insert.fetch_all(&mut *db).await?);
+    }
+    Ok(keys)
 }
 
 /// Forgets the feedstock that was in the file `note`. Its turn stays if a log has it.

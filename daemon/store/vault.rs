@@ -6,7 +6,7 @@ use anyhow::Result;
 use sqlx::{QueryBuilder, Sqlite, SqliteConnection, types::Json};
 use stillroom::time::Time;
 
-use super::{Nanos, Store, nanos, prefix_end, resolve_prefix, stages::Backlog};
+use super::{Nanos, ROWS_PER_INSERT, Store, nanos, prefix_end, resolve_prefix, stages::Backlog};
 use crate::{fault::Warning, stamp::Stamp};
 
 /// A folder of the vault whose notes are indexed.
@@ -102,23 +102,22 @@ pub async fn version(store: &Store) -> sqlx::Result<i64> {
     sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations").fetch_one(store.reader()).await
 }
 
-pub async fn put_note(
+pub async fn put_notes(
     db: &mut SqliteConnection,
     folder: Folder,
-    note: &NoteRow,
+    notes: &[&NoteRow],
 ) -> sqlx::Result<()> {
-    sqlx::query("INSERT OR REPLACE INTO vault_notes VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
-        .bind(&note.path)
-        .bind(folder)
-        .bind(note.stamp.inode)
-        .bind(note.stamp.size)
-        .bind(note.stamp.modified_ns)
-        .bind(&note.id)
-        .bind(&note.problem)
-        .bind(&note.content)
-        .execute(db)
-        .await
-        .map(drop)
+    for notes in notes.chunks(ROWS_PER_INSERT) {
+        let mut insert = QueryBuilder::new("INSERT OR REPLACE INTO vault_notes ");
+        insert.push_values(notes, |mut values, note| {
+            let Stamp { inode, size, modified_ns } = note.stamp;
+            values.push_bind(&note.path).push_bind(folder);
+            values.push_bind(inode).push_bind(size).push_bind(modified_ns);
+            values.push_bind(&note.id).push_bind(&note.problem).push_bind(&note.content);
+        });
+        insert.build().persistent(false).execute(&mut *db).await?;
+    }
+    Ok(())
 }
 
 pub async fn remove_note(db: &mut SqliteConnection, path: &str) -> sqlx::Result<()> {

@@ -6,9 +6,13 @@ mod settle;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 use serde::Serialize;
-use tokio::sync::{Mutex, watch};
+use tokio::{
+    sync::{Mutex, watch},
+    task::spawn_blocking,
+};
 
 use self::reconcile::Oddities;
 pub use self::settle::originals;
@@ -16,7 +20,7 @@ use super::{
     note::{Claim, Document, Parse, Status},
     vault::{
         Vault,
-        scan::{self, Changes},
+        scan::{self, Changes, Stale},
     },
     watch::{Sight, Watch},
 };
@@ -34,7 +38,7 @@ use crate::{
 };
 
 /// A large vault is indexed in steps, so that other writers get their turn.
-const FEEDSTOCKS_PER_TRANSACTION: usize = 200;
+const FEEDSTOCKS_PER_TRANSACTION: usize = 2_000;
 
 pub struct Index {
     store: Store,
@@ -83,17 +87,14 @@ impl Index {
     /// Catches up with everything, and retries writes that failed. Do this before changing notes.
     pub async fn refresh_all(&self, vault: &Vault) -> Result<()> {
         let recovered = vault.recover().await;
-        {
-            let _indexing = self.feedstocks.lock().await;
-            let known = sql::stamps(&self.store, Folder::Feedstocks).await?;
-            let changes =
-                vault.blocking(|vault| scan::changes(vault, Folder::Feedstocks, known)).await?;
-            self.save_feedstocks(changes).await?;
-        }
-        self.claims.lock().await.take_if(|oddities| oddities.is_lagging);
-        self.watch.retry().await;
-        self.watch.catch_up(vault).await?;
-        self.catch_up(vault, Reach::Everything).await?;
+        let notes = async {
+            self.claims.lock().await.take_if(|oddities| oddities.is_lagging);
+            self.watch.retry().await;
+            self.watch.catch_up(vault).await?;
+            self.catch_up(vault, Reach::Everything).await
+        };
+        let (feedstocks, notes) = tokio::join!(self.catch_up_with_feedstocks(vault), notes);
+        feedstocks.and(notes)?;
         recovered
     }
 
@@ -177,6 +178,20 @@ impl Index {
         Ok(changes)
     }
 
+    async fn catch_up_with_feedstocks(&self, vault: &Vault) -> Result<()> {
+        let _indexing = self.feedstocks.lock().await;
+        let known = sql::stamps(&self.store, Folder::Feedstocks).await?;
+        let stale = vault.blocking(|vault| scan::stale(vault, Folder::Feedstocks, known)).await?;
+        let read = |batch: Stale| spawn_blocking(move || batch.read());
+        // One batch is parsed while the one before it is written.
+        let mut batches =
+            stream::iter(stale.in_batches(FEEDSTOCKS_PER_TRANSACTION)).map(read).buffered(2);
+        while let Some(changes) = batches.next().await {
+            self.save_feedstocks(changes?).await?;
+        }
+        Ok(())
+    }
+
     async fn save_feedstocks(&self, mut changes: Changes<Feedstock>) -> Result<()> {
         // Another machine, or a backup, can bring back the feedstock of a forgotten turn.
         let forgotten = Screen::forgotten(&self.store).await?;
@@ -195,15 +210,13 @@ impl Index {
             db.commit().await?;
         }
         for notes in changes.read.chunks(FEEDSTOCKS_PER_TRANSACTION) {
+            let rows = notes.iter().map(|(row, _)| row).collect_vec();
+            // The turn of a broken feedstock keeps what the note said when it was whole.
+            let whole =
+                notes.iter().filter_map(|(row, it)| Some((&*row.path, it.as_ref()?))).collect_vec();
             let mut db = self.store.write().await?;
-            let mut keys = Vec::new();
-            for (row, feedstock) in notes {
-                sql::put_note(&mut db, Folder::Feedstocks, row).await?;
-                // The turn of a broken feedstock keeps what the note said when it was whole.
-                if let Some(feedstock) = feedstock {
-                    keys.push(turns::put_feedstock(&mut db, &row.path, feedstock).await?);
-                }
-            }
+            sql::put_notes(&mut db, Folder::Feedstocks, &rows).await?;
+            let keys = turns::put_feedstocks(&mut db, &whole).await?;
             search::turns::reindex(&mut db, &keys).await?;
             db.commit().await?;
         }

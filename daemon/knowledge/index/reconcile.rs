@@ -170,8 +170,6 @@ async fn save_notes<N>(
     for path in &changes.removed {
         sql::remove_note(db, path).await?;
     }
-    for (row, _) in &changes.read {
-        sql::put_note(db, folder, row).await?;
-    }
-    Ok(())
+    let rows = changes.read.iter().map(|(row, _)| row).collect_vec();
+    Ok(sql::put_notes(db, folder, &rows).await?)
 }

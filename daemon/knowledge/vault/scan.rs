@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, bail};
+use itertools::Itertools;
 
 use super::{Vault, copies, stem};
 use crate::{
@@ -39,8 +40,18 @@ impl<N> Default for Changes<N> {
     }
 }
 
-/// Compares a folder with its rows. Whatever cannot be read counts as broken, never as removed.
+/// The notes that may have changed, each with the row that it had. None has been read yet.
+pub struct Stale {
+    notes: Vec<(Entry, Option<NoteRow>)>,
+    removed: Vec<String>,
+}
+
 pub fn changes<N: Parse>(vault: &Vault, folder: Folder, known: Vec<NoteRow>) -> Result<Changes<N>> {
+    stale(vault, folder, known).map(Stale::read)
+}
+
+/// Compares a folder with its rows. Whatever cannot be read counts as broken, never as removed.
+pub fn stale(vault: &Vault, folder: Folder, known: Vec<NoteRow>) -> Result<Stale> {
     if known.iter().any(|row| Path::new(&row.path).starts_with(&vault.root)) && vault.is_vacant() {
         bail!(Fault::Precondition(format!(
             "the vault {} is gone or cannot be read. Mount or restore it. To start afresh, create the folder `knowledge` in it.",
@@ -60,7 +71,7 @@ pub fn changes<N: Parse>(vault: &Vault, folder: Folder, known: Vec<NoteRow>) -> 
         })
         .collect();
     entries.extend(hidden);
-    Ok(compare(entries, known))
+    Ok(Stale::among(entries, known))
 }
 
 /// Like [`changes`], for a few paths and their rows.
@@ -69,26 +80,44 @@ pub fn changes_among<N: Parse>(paths: Vec<PathBuf>, known: Vec<NoteRow>) -> Chan
         let stamp = if_found(Stamp::read(&path)).transpose()?;
         Some(Entry { path, stamp })
     };
-    compare(paths.into_iter().filter_map(entry).collect(), known)
+    Stale::among(paths.into_iter().filter_map(entry).collect(), known).read()
 }
 
-fn compare<N: Parse>(entries: Vec<Entry>, known: Vec<NoteRow>) -> Changes<N> {
-    let mut known: HashMap<_, _> = known.into_iter().map(|row| (row.path.clone(), row)).collect();
-    let mut read = Vec::new();
-    for entry in entries {
-        let old = known.remove(&*entry.path.to_string_lossy());
-        if old.as_ref().is_some_and(|old| entry.stamp.as_ref().is_ok_and(|it| *it == old.stamp)) {
-            continue;
-        }
-        let (mut row, note) = load(entry);
-        if let Some(old) = &old {
-            row.id.clone_from(&old.id);
-        }
-        if old.as_ref() != Some(&row) {
-            read.push((row, note));
-        }
+impl Stale {
+    fn among(entries: Vec<Entry>, known: Vec<NoteRow>) -> Self {
+        let mut known: HashMap<_, _> =
+            known.into_iter().map(|row| (row.path.clone(), row)).collect();
+        let with_row = |entry: Entry| {
+            let old = known.remove(&*entry.path.to_string_lossy());
+            let stamps = old.as_ref().zip(entry.stamp.as_ref().ok());
+            stamps.is_none_or(|(old, stamp)| old.stamp != *stamp).then_some((entry, old))
+        };
+        let mut notes = entries.into_iter().filter_map(with_row).collect_vec();
+        // Rows are indexed by path, and written fastest in that order.
+        notes.sort_unstable_by(|(one, _), (other, _)| {
+            one.path.as_os_str().cmp(other.path.as_os_str())
+        });
+        Self { notes, removed: known.into_keys().collect() }
     }
-    Changes { read, removed: known.into_keys().collect() }
+
+    /// The removals first, and then the notes, so many at a time.
+    pub fn in_batches(self, size: usize) -> Vec<Self> {
+        let batches = self.notes.into_iter().chunks(size);
+        let batches =
+            batches.into_iter().map(|notes| Self { notes: notes.collect(), removed: Vec::new() });
+        [Self { notes: Vec::new(), removed: self.removed }].into_iter().chain(batches).collect()
+    }
+
+    pub fn read<N: Parse>(self) -> Changes<N> {
+        let read = |(entry, old): (Entry, Option<NoteRow>)| {
+            let (mut row, note) = load(entry);
+            if let Some(old) = &old {
+                row.id.clone_from(&old.id);
+            }
+            (old.as_ref() != Some(&row)).then_some((row, note))
+        };
+        Changes { read: self.notes.into_iter().filter_map(read).collect(), removed: self.removed }
+    }
 }
 
 /// Reads one note. Its row's id is the file's stem, until the caller knows better.
