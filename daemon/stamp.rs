@@ -10,7 +10,7 @@ use std::{
 use stillroom::time::Time;
 
 /// The fields are signed because SQLite's integers are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, sqlx::FromRow)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, sqlx::FromRow)]
 pub struct Stamp {
     pub inode: i64,
     pub size: i64,

@@ -2,6 +2,8 @@
 
 use std::{collections::HashMap, ffi::OsStr, path::Path};
 
+use itertools::Itertools;
+
 use crate::{
     stamp::Stamp,
     store::logs::Head,
@@ -26,27 +28,20 @@ pub struct Plan {
 
 pub fn plan(survey: &Survey, known: Vec<Head>) -> Plan {
     let identity = |path: &Path, stamp: Stamp| (stamp.inode, path.file_name().map(OsStr::to_owned));
-    let (present, missing): (Vec<_>, Vec<_>) =
-        known.into_iter().partition(|head| survey.files.contains_key(&head.path));
-    let mut present: HashMap<_, _> =
-        present.into_iter().map(|head| (head.path.clone(), head)).collect();
-    let mut newcomers: HashMap<_, _> = (survey.files.iter())
-        .filter(|(key, _)| !present.contains_key(*key))
-        .map(|(key, file)| (identity(&file.path, file.stamp), key))
+    let mut missing: HashMap<_, _> = known.iter().map(|head| (head.path.as_str(), head)).collect();
+    let on_disk: Vec<_> =
+        survey.files.iter().map(|(key, file)| (key, file, missing.remove(key.as_str()))).collect();
+    let mut movable: HashMap<_, _> = (missing.values())
+        .map(|&head| (identity(Path::new(&head.path), head.cursor.stamp), head))
         .collect();
 
     let mut plan = Plan::default();
-    for head in missing {
-        let path = Path::new(&head.path);
-        if let Some(to) = newcomers.remove(&identity(path, head.cursor.stamp)) {
-            plan.moved.push((head.path.clone(), to.clone()));
-            present.insert(to.clone(), head);
-        } else if !survey.unseen.iter().any(|folder| path.starts_with(folder)) {
-            plan.gone.push(head.path);
-        }
-    }
-    for (key, file) in &survey.files {
-        let head = present.get(key);
+    for (key, file, head) in on_disk {
+        let head = head.or_else(|| {
+            let moved = movable.remove(&identity(&file.path, file.stamp))?;
+            plan.moved.push((moved.path.clone(), key.clone()));
+            missing.remove(moved.path.as_str())
+        });
         if !head.is_some_and(|head| head.is_current(file.agent, file.stamp)) {
             let read =
                 head.map(|head| head.cursor.offset).filter(|&offset| offset < file.stamp.size);
@@ -57,6 +52,9 @@ pub fn plan(survey: &Survey, known: Vec<Head>) -> Plan {
         }
     }
     plan.unread.sort_by_key(|unread| unread.file.stamp.modified_ns);
+    let is_seen =
+        |path: &&str| !survey.unseen.iter().any(|folder| Path::new(path).starts_with(folder));
+    plan.gone = missing.into_keys().filter(is_seen).map(str::to_owned).sorted().collect();
     plan
 }
 

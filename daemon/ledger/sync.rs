@@ -140,16 +140,13 @@ impl Ledger {
         ledger_logs::forget(&self.store, book.id, &stale.map(|head| head.path).collect_vec())
             .await?;
 
-        let heads: HashMap<_, _> =
-            heads.into_iter().map(|head| (head.path.clone(), head)).collect();
+        let heads: HashMap<_, _> = heads.iter().map(|head| (head.path.as_str(), head)).collect();
+        let head = |file: &LogFile| heads.get(&*file.path.to_string_lossy()).copied();
         let is_due = |file: &LogFile| {
-            heads
-                .get(&file.key())
-                .and_then(|head| head.due_at)
-                .is_some_and(|due| due <= nanos(began))
+            head(file).and_then(|head| head.due_at).is_some_and(|due| due <= nanos(began))
         };
         let is_read = |file: &LogFile| {
-            heads.get(&file.key()).is_some_and(|head| head.stamp == file.stamp) && !is_due(file)
+            head(file).is_some_and(|head| head.stamp == file.stamp) && !is_due(file)
         };
         let in_scope =
             on_disk.into_values().filter(|file| file.stamp.modified() >= since || is_due(file));

@@ -11,10 +11,9 @@ use crate::{stamp::Stamp, tail::Cursor, transcript::Agent};
 pub struct LedgerId(i64);
 
 /// What decides whether a log needs reading.
-#[derive(sqlx::FromRow)]
+#[derive(serde::Deserialize)]
 pub struct Head {
     pub path: String,
-    #[sqlx(flatten)]
     pub stamp: Stamp,
     pub due_at: Option<i64>,
 }
@@ -42,11 +41,13 @@ pub async fn register(store: &Store, root: &str) -> sqlx::Result<LedgerId> {
     db.commit().await.map(|()| id)
 }
 
+/// They come as one value, for the same reason as [`super::logs::heads`].
 pub async fn heads(store: &Store, ledger: LedgerId) -> sqlx::Result<Vec<Head>> {
-    let query = sqlx::query_as(
-        "SELECT path, inode, size, modified_ns, due_at FROM ledger_logs WHERE ledger = ?",
+    let query = sqlx::query_scalar::<_, Json<Vec<Head>>>(
+        "SELECT json_group_array(json_array(path, json_array(inode, size, modified_ns), due_at))
+         FROM ledger_logs WHERE ledger = ?",
     );
-    query.bind(ledger).fetch_all(store.reader()).await
+    Ok(query.bind(ledger).fetch_one(store.reader()).await?.0)
 }
 
 /// The logs that ingest has seen change since a time, and that this ledger is behind on. Oldest first.

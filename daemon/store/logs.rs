@@ -19,7 +19,7 @@ const MOST_WARNINGS: u32 = 20;
 pub struct LogId(i64);
 
 /// What decides whether a log needs reading.
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, serde::Deserialize, sqlx::FromRow)]
 pub struct Head {
     pub path: String,
     pub agent: Agent,
@@ -80,12 +80,16 @@ impl Log {
     }
 }
 
+/// Every sync reads these, so they come as one value: a row at a time costs several times as much.
 pub async fn heads(store: &Store) -> sqlx::Result<Vec<Head>> {
-    sqlx::query_as(
-        "SELECT path, agent, inode, size, modified_ns, offset, lines, fingerprint, caught_up, parser_version, error FROM logs",
-    )
-        .fetch_all(store.reader())
-        .await
+    // Each array has the fields of its struct, in their order.
+    let query = sqlx::query_scalar::<_, Json<Vec<Head>>>(
+        "SELECT json_group_array(json_array(
+             path, agent, json_array(json_array(inode, size, modified_ns), offset, lines, fingerprint),
+             json(iif(caught_up, 'true', 'false')), parser_version, error
+         )) FROM logs",
+    );
+    Ok(query.fetch_one(store.reader()).await?.0)
 }
 
 pub async fn by_paths(store: &Store, paths: &[String]) -> sqlx::Result<Vec<Log>> {

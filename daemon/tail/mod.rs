@@ -21,7 +21,7 @@ const FINGERPRINT_BYTES: u64 = 1024;
 const IDLE: TimeDelta = TimeDelta::minutes(10);
 
 /// How far a file has been read.
-#[derive(Clone, Debug, Default, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, serde::Deserialize, sqlx::FromRow)]
 pub struct Cursor {
     /// The file as it stood then.
     #[sqlx(flatten)]
