@@ -3,12 +3,14 @@
 //! It runs on every agent hook, so it must start fast. It opens no database, reads no log and
 //! calls no model.
 
+mod agent_shell;
 mod alias;
 mod args;
 mod commands;
 mod connection;
 mod exit;
 mod hook;
+mod mcp;
 mod output;
 mod review;
 mod setup;

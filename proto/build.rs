@@ -6,6 +6,7 @@ const FILES: &[&str] = &[
     "almanac",
     "common",
     "daemon",
+    "flow",
     "history",
     "jobs",
     "knowledge",

@@ -98,6 +98,54 @@ approve_first_claim() {
     stillroom approve "$(stillroom knowledge --include-pending | jq -r '.results[0].id')" >/dev/null
 }
 
+# Has the repository `shop` hold something for each kind of recall, in a new vault. Its subject has
+# no document, so that a session's start leaves its claims to the other hooks.
+readonly ON_START='Replies are written in plain words.'
+readonly ON_PROMPT='Refunds are allowed for thirty days after delivery.'
+readonly ON_FILE='Rates in vat.txt are percentages.'
+readonly PAGE_TITLE='How tax is rounded'
+readonly SEARCHED='Parcels are weighed in grams.'
+readonly ASKS_ON_REFUNDS='How long after delivery is a refund allowed?'
+stock_for_recall() {
+    local vault=$HOME/recall-vault
+    mkdir -p "$vault"/{knowledge,masters/{subjects,templates}} shop/.almanac/pages
+    cp "$checkout"/tests/samples/knowbrew-vault/masters/templates/profile.md "$vault/masters/templates"
+    printf '%s\n' --- "aliases: [$HOME/shop]" --- >"$vault/masters/subjects/shop.md"
+    printf '%s\n' --- 'documents: ["[[profile]]"]' --- >"$vault/masters/subjects/me.md"
+    write_claim "$vault" start me true "$ON_START"
+    write_claim "$vault" prompt shop true "$ON_PROMPT"
+    write_claim "$vault" file shop true "$ON_FILE"
+    write_claim "$vault" searched shop true "$SEARCHED"
+    write_claim "$vault" pending shop false 'Nobody approved this.'
+    echo 20 >shop/vat.txt
+    printf '%s\n' --- "title: $PAGE_TITLE" 'files: [vat.txt]' --- 'By line.' >shop/.almanac/pages/tax.md
+    stillroom init --yes --service=no --vault "$vault" >>"$HOME/replies.log" 2>&1
+    stillroom sync
+}
+
+# write_claim VAULT NAME SUBJECT APPROVED STATEMENT
+write_claim() {
+    printf '%s\n' --- 'created: 2026-01-01' 'organized_at: 2026-01-01' 'type: "[[decision]]"' \
+        "subject: \"[[$3]]\"" 'feedstocks: ["[[fs-0]]"]' "approved: $4" --- '## Claim' "$5" \
+        >"$1/knowledge/kn-$2.md"
+}
+
+# last_request_has COUNT TEXT, where the last request holds the whole conversation.
+last_request_has() { [[ $(tail -n 1 "$HOME/requests.jsonl" | grep -oF "$2" | wc -l) -eq $1 ]]; }
+
+# What a session that was asked $ASKS_ON_REFUNDS, touched vat.txt twice and searched for parcels
+# must have told its model.
+check_recall() {
+    check 'its start is injected' last_request_has 1 "$ON_START"
+    check 'its prompt brings a claim' last_request_has 1 "$ON_PROMPT"
+    check 'the file brings its claim, once' last_request_has 1 "$ON_FILE"
+    check 'the file brings its page, once' last_request_has 1 "$PAGE_TITLE"
+    check 'the MCP search is answered' grep -qF "$SEARCHED" "$HOME/requests.jsonl"
+    check 'the model hears nothing of what waits' last_request_has 0 'for your approval'
+    check 'explain accounts for it' \
+        answers '[.items[].occasion] == ["start", "prompt", "file", "file"]' context --explain
+}
+
 # One answer for each task, as `{when, answer}`, where `when` is a part of the task's request.
 # Inputs go by short aliases, so ids are known ahead.
 scripted_answers() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Takes one decision from a session of the real Claude Code CLI into the next one.
+# Takes one decision from a session of the real Claude Code CLI into the next one. Then runs `init`,
+# and looks for each kind of recall in the requests of a session.
 #
 #   scripts/real-claude.sh
 #
@@ -24,7 +25,7 @@ provide() {
 # Runs a session in a folder, and leaves the requests that it made in $requests.
 session() {
     : >"$requests"
-    (cd "$1" && timeout 60 claude -p "$2" </dev/null >/dev/null)
+    (cd "$1" && timeout 60 claude -p "$2" "${@:3}" </dev/null >/dev/null)
     grep -qF "$2" "$requests"
 }
 
@@ -73,6 +74,24 @@ scenario() {
     check 'our own runs left no log' test "$(count_logs)" -eq 4
     check 'only the four sessions are indexed' answers '.sessions == 4 and .turns == 4' sync
     check 'the injected claim is not indexed as a prompt' answers '.total == 1' feedstock integer cents
+
+    recall_after_init
+}
+
+recall_after_init() {
+    rm .claude/settings.json
+    check 'init registers with Claude Code' stock_for_recall
+    jq -n --arg file "$HOME/shop/vat.txt" '[
+        {name: "Read", input: {file_path: $file}},
+        {name: "Write", input: {file_path: $file, content: "21"}},
+        {name: "ToolSearch", input: {query: "select:mcp__stillroom__search"}},
+        {name: "mcp__stillroom__search", input: {query: "parcel weight"}},
+        {name: "Bash", input: {command: "stillroom approve kn-pending"}}
+    ] | map({tools: [.]})' >replies.json
+    check 'a session reads, writes and searches' \
+        session shop "$ASKS_ON_REFUNDS" --allowedTools Write Bash mcp__stillroom__search
+    check_recall
+    check 'its shell cannot approve' grep -qF 'only a person may approve' "$requests"
 }
 
 main "$@"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs the real Codex CLI as the `codex-cli` backend, against tests/tools/mock-openai-responses.py.
+# Then runs `init`, and looks for each kind of recall in the requests of a session.
 #
 #   scripts/real-codex.sh
 #
@@ -43,7 +44,7 @@ stream_max_retries = 0
 END
 }
 
-session() { timeout 60 codex exec -C shop "$1" </dev/null >/dev/null 2>>codex.log; }
+session() { timeout 60 codex exec -C shop "$@" </dev/null >/dev/null 2>>codex.log; }
 # Holds for every request since the record was last emptied, of which there is at least one.
 all_requests() { jq -se "length > 0 and all($1)" requests.jsonl; }
 count_logs() { find .codex/sessions -name '*.jsonl' | wc -l; }
@@ -93,6 +94,38 @@ scenario() {
     check 'a usage limit postpones the work' answers '.feedstocks_failed == 0 and .postponed != null' draw
     check 'the pause lasts until the reset' \
         answers "(.budget.pauses[0].until | fromdate) - $reset | 0 <= . and . <= 60" status
+
+    recall_after_init
+}
+
+# Does what a person does when Codex asks about new hooks.
+trust_hooks() {
+    local listed
+    coproc SERVER { exec codex app-server 2>>codex.log; }
+    jq -nc --arg cwd "$HOME/shop" '
+        {id: 1, method: "initialize", params: {clientInfo: {name: "test", version: "1"}}},
+        {method: "initialized"},
+        {id: 2, method: "hooks/list", params: {cwds: [$cwd]}}' >&"${SERVER[1]}"
+    listed=$(timeout 30 grep -m 1 '"currentHash"' <&"${SERVER[0]}")
+    kill "$SERVER_PID"
+    jq -r '.. | select(.currentHash?) | "[hooks.state.\(.key | tojson)]\ntrusted_hash = \(.currentHash | tojson)"' \
+        <<<"$listed" >>.codex/config.toml
+}
+
+recall_after_init() {
+    sed -i '/^mcp_servers.spy/d' .codex/config.toml
+    check 'init registers with Codex' stock_for_recall
+    check 'its hooks can be trusted' trust_hooks
+    jq -n '[
+        "tools.exec_command({cmd: \"cat vat.txt\"})",
+        "tools.apply_patch(\"*** Begin Patch\\n*** Update File: vat.txt\\n@@\\n-20\\n+21\\n*** End Patch\")",
+        "tools.mcp__stillroom__search({query: \"parcel weight\"})",
+        "tools.exec_command({cmd: \"stillroom approve kn-pending\"})"
+    ] | map({calls: [{name: "exec", namespace: "functions", input: "text(await \(.))"}]})' >replies.json
+    : >requests.jsonl
+    check 'a session reads, patches and searches' session "$ASKS_ON_REFUNDS" --sandbox danger-full-access
+    check_recall
+    check 'its shell cannot approve' grep -qF 'only a person may approve' requests.jsonl
 }
 
 main "$@"

@@ -43,7 +43,11 @@ fn a_session_start_is_given_the_context_and_no_other_key() {
     let home = home_with_context();
     let context = home.stillroom(&["context"]).succeeds();
 
-    let injected: Value = serde_json::from_str(&answer(&home, &["hook"], START)).unwrap();
+    let mut injected: Value = serde_json::from_str(&answer(&home, &["hook"], START)).unwrap();
+    // The day's one reminder may have gone to a hook that missed its deadline.
+    if let Some(reminder) = injected.as_object_mut().unwrap().remove("systemMessage") {
+        assert!(reminder.as_str().unwrap().contains("for your approval"), "{reminder}");
+    }
     let expected = json!({ "hookEventName": "SessionStart", "additionalContext": context });
     assert_eq!(injected, json!({ "hookSpecificOutput": expected }));
     assert_eq!(answer(&home, &["context", "--hook"], START), context);

@@ -3,6 +3,7 @@
 mod almanac;
 mod databases;
 mod faults;
+mod flow;
 mod history;
 mod hook;
 mod jobs;

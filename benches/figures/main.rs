@@ -6,6 +6,7 @@
 
 mod corpus;
 mod cost;
+mod flow;
 mod hooks;
 mod idle;
 mod installation;
@@ -28,6 +29,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("vault", scale::vault),
     ("idle", idle::rest),
     ("hooks", hooks::hooks),
+    ("flow", flow::hooks),
     ("ledger", ledger::filter),
     ("wiki", wiki::search),
     ("review", review::queue),

@@ -7,7 +7,7 @@ mod recall;
 mod search;
 pub mod setup;
 pub mod vault;
-mod when;
+pub mod when;
 
 use std::{ffi::OsString, num::NonZeroU32, path::PathBuf};
 
@@ -129,6 +129,9 @@ pub enum Command {
     /// Print what a session that starts in this folder is given
     #[command(after_help = "Example: stillroom context --max-tokens 500")]
     Context(Context),
+    /// Serve recall to an agent as MCP tools, over stdio
+    #[command(after_help = "Example:\n  claude mcp add --scope user stillroom -- stillroom mcp")]
+    Mcp,
     /// Answer an agent's hook event, read from stdin; always exits 0
     #[command(after_help = "Example: stillroom hook < event.json")]
     Hook {
@@ -332,10 +335,17 @@ pub struct ClaimIds {
 }
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  stillroom context --explain")]
 pub struct Context {
     /// The most tokens to print [default: from the config]
     #[arg(long, value_name = "N", value_parser = count)]
     pub max_tokens: Option<NonZeroU32>,
+    /// Show what the latest session here was given, and why
+    #[arg(long, conflicts_with_all = ["max_tokens", "hook"])]
+    pub explain: bool,
+    /// Explain this session instead: its id, or the start of it
+    #[arg(long, value_name = "ID", requires = "explain")]
+    pub session: Option<String>,
     /// Act as a SessionStart hook that prints plain text
     #[arg(long)]
     hook: bool,

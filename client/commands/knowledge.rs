@@ -4,11 +4,13 @@ use std::num::NonZeroU32;
 
 use anyhow::Result;
 use stillroom::v1::{
-    GetClaimsRequest, GetContextRequest, ReviewRequest, SearchClaimsRequest, Verdict,
+    ExplainContextRequest, GetClaimsRequest, GetContextRequest, ReviewRequest, SearchClaimsRequest,
+    Verdict,
 };
 
 use super::{Client, query};
 use crate::{
+    agent_shell,
     alias::Tool,
     args,
     output::{claims::Reviewed, results::Results, stderr},
@@ -44,6 +46,9 @@ pub async fn show(client: &Client, ids: Vec<String>) -> Result<()> {
 }
 
 pub async fn review(client: &Client, ids: Vec<String>, verdict: Verdict) -> Result<()> {
+    if verdict == Verdict::Approve {
+        agent_shell::refuse_approval(&client.environment)?;
+    }
     let request = ReviewRequest { ids, verdict: verdict.into() };
     let reply = client.connect().await?.knowledge().review(request).await?.into_inner();
     client.printer.print(&Reviewed { verdict, claims: reply.claims })
@@ -66,4 +71,11 @@ pub async fn context(client: &Client, args: args::Context) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Inside an agent's shell, the session that is meant is that agent's.
+pub async fn explain(client: &Client, session: Option<String>) -> Result<()> {
+    let session = session.or_else(|| agent_shell::sessions(&client.environment).pop());
+    let request = ExplainContextRequest { session: session.unwrap_or_default(), cwd: client.cwd() };
+    client.printer.print(client.connect().await?.flow().explain_context(request).await?.get_ref())
 }

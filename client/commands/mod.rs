@@ -48,16 +48,20 @@ impl Client {
         Self { tool, state: environment.state_folder(), environment, printer }
     }
 
-    fn cwd(&self) -> String {
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    pub fn cwd(&self) -> String {
         self.environment.directory.to_string_lossy().into_owned()
     }
 
-    async fn connect(&self) -> Result<Connection> {
+    pub async fn connect(&self) -> Result<Connection> {
         Ok(connection::open(&self.state).await?.connection)
     }
 
     /// A path as the daemon needs it, which has a directory of its own.
-    fn absolute(&self, path: &Path) -> Result<String> {
+    pub fn absolute(&self, path: &Path) -> Result<String> {
         let path = self.environment.resolve(path, &self.environment.directory);
         let text =
             path.to_str().with_context(|| format!("{} is not valid UTF-8", path.display()))?;
@@ -114,6 +118,8 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Review => review::run(client).await,
         Command::Approve(claims) => knowledge::review(client, claims.ids, Verdict::Approve).await,
         Command::Reject(claims) => knowledge::review(client, claims.ids, Verdict::Reject).await,
+        Command::Mcp => crate::mcp::serve(client).await,
+        Command::Context(args) if args.explain => knowledge::explain(client, args.session).await,
         Command::Context(args) => knowledge::context(client, args).await,
         Command::Remember(args) => vault::remember(client, args).await,
         Command::Document(args) => vault::search_documents(client, args).await,

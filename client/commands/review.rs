@@ -5,7 +5,10 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 
 use super::Client;
-use crate::review::{self, Link};
+use crate::{
+    agent_shell,
+    review::{self, Link},
+};
 
 pub async fn run(client: &Client) -> Result<()> {
     let link = Link { state: &client.state, cwd: &client.cwd() };
@@ -13,5 +16,6 @@ pub async fn run(client: &Client) -> Result<()> {
     if !client.printer.is_for_people() || !io::stdin().is_terminal() || is_dumb {
         return client.printer.print(&link.first_queue().await?);
     }
+    agent_shell::refuse_approval(&client.environment)?;
     review::run(&client.environment, link).await
 }

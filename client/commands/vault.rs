@@ -4,19 +4,15 @@ use anyhow::Result;
 use stillroom::v1::{DraftTurnRequest, RememberRequest, SearchDocumentsRequest};
 
 use super::{Client, query};
-use crate::{alias::Tool, args::vault as args, output::results::Results};
-
-/// Each agent names its session to the commands that it runs.
-const SESSION_VARIABLES: [&str; 2] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"];
+use crate::{agent_shell, alias::Tool, args::vault as args, output::results::Results};
 
 pub async fn remember(client: &Client, args: args::Remember) -> Result<()> {
-    let sessions = SESSION_VARIABLES.iter().filter_map(|name| client.environment.text(name));
     let request = RememberRequest {
         statement: args.words.join(" "),
         r#type: args.r#type.unwrap_or_default(),
         subject: args.subject.unwrap_or_default(),
         cwd: client.cwd(),
-        sessions: sessions.map(|session| session.trim().into()).collect(),
+        sessions: agent_shell::sessions(&client.environment),
     };
     client.printer.print(client.connect().await?.vault().remember(request).await?.get_ref())
 }

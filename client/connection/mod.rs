@@ -16,10 +16,10 @@ use stillroom::{
     places::StateFolder,
     v1::{
         HelloRequest, HelloResponse, almanac_client::AlmanacClient, daemon_client::DaemonClient,
-        history_client::HistoryClient, jobs_client::JobsClient, knowledge_client::KnowledgeClient,
-        ledger_client::LedgerClient, privacy_client::PrivacyClient, recall_client::RecallClient,
-        review_client::ReviewClient, scribe_client::ScribeClient, search_client::SearchClient,
-        vault_client::VaultClient,
+        flow_client::FlowClient, history_client::HistoryClient, jobs_client::JobsClient,
+        knowledge_client::KnowledgeClient, ledger_client::LedgerClient,
+        privacy_client::PrivacyClient, recall_client::RecallClient, review_client::ReviewClient,
+        scribe_client::ScribeClient, search_client::SearchClient, vault_client::VaultClient,
     },
 };
 use tokio::time::timeout;
@@ -121,6 +121,10 @@ impl Connection {
 
     pub fn almanac(&self) -> AlmanacClient<Channel> {
         AlmanacClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
+    }
+
+    pub fn flow(&self) -> FlowClient<Channel> {
+        FlowClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
     }
 
     pub fn history(&self) -> HistoryClient<Channel> {

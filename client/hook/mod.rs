@@ -3,14 +3,14 @@
 //! A hook is never in the agent's way. Whatever goes wrong, it exits 0 by its deadline, writes
 //! nothing to stderr, and prints either its whole answer or nothing.
 
+mod answer;
 mod event;
+mod files;
 
 use std::{
     ffi::OsString,
     io::{self, IsTerminal},
-    num::NonZeroU32,
     panic,
-    path::Path,
     sync::mpsc,
     thread,
     time::Duration,
@@ -18,15 +18,13 @@ use std::{
 
 use anyhow::Result;
 use clap::error::ErrorKind;
-use serde_json::json;
-use stillroom::{
-    OWN_RUN_VARIABLE,
-    places::Environment,
-    v1::{EndSessionRequest, GetContextRequest, NoticeLogRequest},
-};
+use stillroom::{OWN_RUN_VARIABLE, places::Environment};
 
-use self::event::Event;
-use crate::{alias::Tool, args::Command, connection, output};
+use self::{
+    answer::{Hook, Role},
+    event::Event,
+};
+use crate::{alias::Tool, args::Command, output};
 
 const DEADLINE: Duration = Duration::from_millis(200);
 
@@ -60,10 +58,15 @@ pub fn run(tool: Tool, words: Vec<OsString>) {
 
 /// Returns what to print, which is often nothing.
 fn answer(tool: Tool, words: Vec<OsString>) -> Result<String> {
-    let command = match tool.parse(words) {
-        Ok(args) => args.command,
-        Err(help) if help.kind() == ErrorKind::DisplayHelp => return Ok(help.to_string()),
-        Err(usage) => return Err(usage.into()),
+    let role = match usual_role(&words) {
+        Some(role) => role,
+        None => match tool.parse(words).map(|args| args.command) {
+            Ok(Command::Context(args)) => Role::Context { max_tokens: args.max_tokens },
+            Ok(Command::Draw(_)) => Role::Draw,
+            Ok(_) => Role::Any,
+            Err(help) if help.kind() == ErrorKind::DisplayHelp => return Ok(help.to_string()),
+            Err(usage) => return Err(usage.into()),
+        },
     };
     let environment = Environment::of_process()?;
     if BACKEND_VARIABLES.iter().any(|name| environment.text(name).is_some()) {
@@ -71,63 +74,21 @@ fn answer(tool: Tool, words: Vec<OsString>) -> Result<String> {
     }
     let stdin = io::stdin().lock();
     let event = if stdin.is_terminal() { None } else { Event::read(stdin)? };
-    crate::runtime()?.block_on(respond(tool, &environment, command, event))
+    crate::runtime()?.block_on(Hook { tool, role, environment }.answer(event))
 }
 
-async fn respond(
-    tool: Tool,
-    environment: &Environment,
-    command: Command,
-    event: Option<Event>,
-) -> Result<String> {
-    match (command, event) {
-        (Command::Hook { .. }, Some(Event::SessionStart { cwd })) => {
-            Ok(injection(&context(tool, environment, cwd, None).await?))
+/// Building the parser for every command would take a good part of a hook's time, so the lines
+/// that agents are set up with go without it.
+fn usual_role(words: &[OsString]) -> Option<Role> {
+    let words: Vec<_> = words.iter().skip(1).map(|word| word.to_str()).collect::<Option<_>>()?;
+    match words[..] {
+        ["hook", ref labels @ ..] if !labels.iter().any(|it| it.starts_with('-')) => {
+            Some(Role::Any)
         }
-        (Command::Context(args), Some(Event::SessionStart { cwd })) => {
-            context(tool, environment, cwd, args.max_tokens).await
-        }
-        (Command::Context(args), None) => context(tool, environment, None, args.max_tokens).await,
-        (Command::Hook { .. } | Command::Draw(_), Some(Event::Stop { log: Some(path) })) => {
-            if let Some(connection) = connection::find(&environment.state_folder()).await? {
-                connection.history().notice_log(NoticeLogRequest { path }).await?;
-            }
-            Ok(String::new())
-        }
-        (Command::Hook { .. }, Some(Event::SessionEnd { log: Some(path) })) => {
-            if let Some(connection) = connection::find(&environment.state_folder()).await? {
-                connection.scribe().end_session(EndSessionRequest { path }).await?;
-            }
-            Ok(String::new())
-        }
-        _ => Ok(String::new()),
+        ["context", "--hook"] => Some(Role::Context { max_tokens: None }),
+        ["draw", "--hook"] => Some(Role::Draw),
+        _ => None,
     }
-}
-
-async fn context(
-    tool: Tool,
-    environment: &Environment,
-    cwd: Option<String>,
-    max_tokens: Option<NonZeroU32>,
-) -> Result<String> {
-    let cwd = environment.resolve(Path::new(&cwd.unwrap_or_default()), &environment.directory);
-    let request = GetContextRequest {
-        cwd: cwd.to_string_lossy().into_owned(),
-        max_tokens: max_tokens.map_or(0, NonZeroU32::get),
-        for_hook: true,
-        program: tool.name().into(),
-    };
-    let connection = connection::open_unchecked(&environment.state_folder()).await?;
-    Ok(connection.recall().get_context(request).await?.into_inner().text)
-}
-
-/// Codex drops the whole output if it holds a key that Codex does not know.
-fn injection(context: &str) -> String {
-    if context.is_empty() {
-        return String::new();
-    }
-    let output = json!({ "hookEventName": "SessionStart", "additionalContext": context });
-    format!("{}\n", json!({ "hookSpecificOutput": output }))
 }
 
 #[cfg(test)]

@@ -11,6 +11,7 @@ pub mod doctor;
 mod documents;
 mod drafting;
 mod forget;
+mod given;
 pub mod index;
 mod jobs;
 mod json;

@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::Result;
 use itertools::Itertools;
+use stillroom::time::Time;
 use tokio::task::spawn_blocking;
 
 use super::{Almanac, Catalog, Wiki, catalog::Entry, reference::FileRef, shelf::Survey};
@@ -28,6 +29,7 @@ pub struct Mention {
     pub title: String,
     /// The page's file.
     pub path: PathBuf,
+    pub modified: Time,
 }
 
 impl Almanac {
@@ -41,7 +43,6 @@ impl Almanac {
 
     /// The first few of [`Self::pages_mentioning`]. In a large wiki only those are checked against
     /// their files, so a mention that was just added may be one call late.
-    #[allow(dead_code, reason = "for the file hook")]
     pub async fn pages_mentioning_quickly(&self, path: &Path) -> Result<Vec<Mention>> {
         let Some((wiki, asked)) = self.locate(path).await? else { return Ok(Vec::new()) };
         let shelf = self.shelves.of(&wiki);
@@ -89,5 +90,6 @@ fn mention(catalog: &Catalog, entry: &Entry) -> Mention {
         slug: entry.slug.clone(),
         title: entry.page().title.clone(),
         path: catalog.path(entry),
+        modified: entry.reading.modified,
     }
 }

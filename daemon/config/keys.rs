@@ -91,11 +91,21 @@ impl Default for Draw {
 #[serde(default, deny_unknown_fields)]
 pub struct Context {
     pub max_tokens: NonZero<u32>,
+    pub on_start: bool,
+    pub on_prompt: bool,
+    pub on_file: bool,
+    pub review_reminder: bool,
 }
 
 impl Default for Context {
     fn default() -> Self {
-        Self { max_tokens: const { NonZero::new(2000).unwrap() } }
+        Self {
+            max_tokens: const { NonZero::new(2000).unwrap() },
+            on_start: true,
+            on_prompt: true,
+            on_file: true,
+            review_reminder: true,
+        }
     }
 }
 

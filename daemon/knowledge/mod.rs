@@ -6,6 +6,7 @@
 //! `note`, `lifecycle`, `subject` and each stage's rules are pure. Only `vault` touches notes on
 //! disk, only `checkout` reads the code that they are about, and only `run` calls a model.
 
+pub mod approved;
 pub mod brew;
 mod checkout;
 pub mod claims;
@@ -38,6 +39,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::sync::Mutex;
 
+#[cfg(test)]
+pub use self::shelf::Shelf;
 pub use self::{
     index::Filed,
     note::{Claim, Inject, Status},
@@ -45,7 +48,6 @@ pub use self::{
     remember::{Remembered, Statement},
     review::Verdict,
     run::{Caller, Spend},
-    shelf::{Shelf, Slot},
     staleness::StaleFile,
     upkeep::Standing,
     vault::Change,
@@ -57,13 +59,20 @@ pub struct Knowledge {
     store: Store,
     config: Arc<ConfigFile>,
     index: Index,
+    cache: approved::Cache,
     /// Held from the search for an equal claim until the new one is written.
     remembering: Mutex<()>,
 }
 
 impl Knowledge {
     pub fn new(store: Store, config: Arc<ConfigFile>) -> Self {
-        Self { index: Index::new(store.clone()), store, config, remembering: Mutex::new(()) }
+        Self {
+            index: Index::new(store.clone()),
+            cache: approved::Cache::default(),
+            store,
+            config,
+            remembering: Mutex::new(()),
+        }
     }
 
     /// Indexes the whole vault. Creates nothing if there is none yet.

@@ -1,33 +1,22 @@
 //! A subject's documents beside its active claims, and where the two have drifted apart.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Result;
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Claim, Inject, Knowledge, Status,
+    Claim, Knowledge, Status,
     note::{Document, Template},
-    staleness::Inspector,
-    subject::Location,
     vault::Vault,
 };
 use crate::{
     digest,
-    fault::Warning,
     store::{
         distillations,
         vault::{self as sql, ClaimFilter},
     },
 };
-
-/// What an injection spends on staleness, which is on the path of a hook.
-const INSPECTED_CLAIMS: usize = 50;
-const INSPECTED_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Shelf {
@@ -35,8 +24,6 @@ pub struct Shelf {
     /// The active ones, the most recently changed first.
     pub claims: Vec<Claim>,
     pub slots: Vec<Slot>,
-    /// The ids of the claims that were found to be possibly stale.
-    pub stale: BTreeSet<String>,
 }
 
 /// The place of one document.
@@ -89,15 +76,6 @@ impl Shelf {
                 && !self.slots.iter().all(|slot| slot.passed_over(claim))
         })
     }
-
-    /// The claims that a session is told of, starting with those that no sound document speaks for.
-    fn given(&self) -> impl Iterator<Item = &Claim> {
-        let (sound, unsound): (Vec<_>, Vec<_>) =
-            self.slots.iter().partition(|slot| self.sound_text(slot).is_some());
-        let cited = |slot| self.cited(slot);
-        let listed = unsound.into_iter().flat_map(cited).chain(self.undistilled());
-        listed.chain(sound.into_iter().flat_map(cited)).unique_by(|claim| &claim.id)
-    }
 }
 
 impl Slot {
@@ -111,42 +89,6 @@ impl Slot {
 }
 
 impl Knowledge {
-    /// The shelves for a session in `cwd`, holding only the documents that it is to be given.
-    pub async fn shelves_for(&self, cwd: &Path) -> Result<(Vec<Shelf>, Vec<Warning>)> {
-        let vault = self.vault();
-        let cwd = cwd.to_owned();
-        let locate = vault.blocking(|_| Ok(Location::of(Some(cwd))));
-        let ((), masters, location) =
-            tokio::try_join!(self.index.refresh(&vault), vault.masters(), locate)?;
-
-        let (mut shelves, mut warnings) = (Vec::new(), masters.warnings);
-        for subject in masters.subjects.values().filter(|subject| !subject.documents.is_empty()) {
-            let is_here = location.belongs_to(subject);
-            let templates = subject.documents.iter().filter_map(|name| masters.templates.get(name));
-            let given =
-                templates.filter(|it| it.inject.is_some_and(|it| it == Inject::Always || is_here));
-            let shelf = self.shelf(&vault, &subject.name, given.cloned().collect()).await?;
-            warnings.extend(
-                shelf
-                    .slots
-                    .iter()
-                    .filter_map(|it| Some(Warning::new(&it.source, it.problem.as_ref()?))),
-            );
-            shelves.push(shelf);
-        }
-        let mark_stale = move |_: &_| {
-            let mut inspector = Inspector::new(location, INSPECTED_BYTES);
-            for shelf in &mut shelves {
-                let subject = &masters.subjects[&shelf.subject];
-                let given = shelf.given().take(INSPECTED_CLAIMS);
-                let stale = given.filter(|claim| !inspector.inspect(subject, claim).is_empty());
-                shelf.stale = stale.map(|claim| claim.id.clone()).collect();
-            }
-            Ok(shelves)
-        };
-        Ok((vault.blocking(mark_stale).await?, warnings))
-    }
-
     pub(super) async fn shelf(
         &self,
         vault: &Vault,
@@ -166,7 +108,12 @@ impl Knowledge {
         Ok(shelf)
     }
 
-    async fn slot(&self, vault: &Vault, subject: &str, template: Template) -> Result<Slot> {
+    pub(super) async fn slot(
+        &self,
+        vault: &Vault,
+        subject: &str,
+        template: Template,
+    ) -> Result<Slot> {
         let path = vault.document_path(subject, &template);
         let key = path.to_string_lossy();
         let (content, problem) =
@@ -203,6 +150,6 @@ impl Shelf {
             problem: None,
             last: Distillation { cited, ..Distillation::default() },
         };
-        Self { subject, claims, slots: vec![slot], stale: BTreeSet::new() }
+        Self { subject, claims, slots: vec![slot] }
     }
 }

@@ -69,15 +69,16 @@ impl Inspector {
     }
 
     pub fn inspect(&mut self, subject: &Subject, claim: &Claim) -> Vec<StaleFile> {
-        let entries = footprint::entries(claim.sections().evidence);
+        self.inspect_files(subject, &footprint::entries(claim.sections().evidence))
+    }
+
+    pub fn inspect_files(&mut self, subject: &Subject, entries: &[Entry]) -> Vec<StaleFile> {
         if entries.is_empty() {
             return Vec::new();
         }
         let Some(top) = checkout::top(subject, &self.caller) else { return Vec::new() };
-        let mut files = entries
-            .into_iter()
-            .filter_map(|it| Some((checkout::locate(&top, &it)?, it)))
-            .collect_vec();
+        let mut files =
+            entries.iter().filter_map(|it| Some((checkout::locate(&top, it)?, it))).collect_vec();
         // A file that was missing from the start, beside others, is one that the turn removed.
         if files.iter().any(|(_, entry)| entry.sample.is_some()) {
             files.retain(|(_, entry)| entry.sample.is_some());

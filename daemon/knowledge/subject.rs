@@ -20,6 +20,7 @@ use crate::{
 const FIRST_DOCUMENT: &str = "decisions";
 
 /// Where a session works.
+#[derive(Clone)]
 pub struct Location {
     pub cwd: Option<PathBuf>,
     pub repository: Option<Repository>,

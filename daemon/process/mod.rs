@@ -25,6 +25,7 @@ use crate::{
     jobs::{self, Jobs},
     knowledge::Knowledge,
     ledger::Ledger,
+    recall::flow::Flow,
     rpc::{self, Api, Launch},
     search::vectors::Vectors,
     stamp::{Pinned, Stamp},
@@ -119,7 +120,16 @@ async fn serve(
     tasks.spawn(Arc::clone(&jobs).keep_ledger_live());
     let vectors = Arc::new(Vectors::new(store.clone(), Arc::clone(&config)));
     tasks.spawn(Arc::clone(&vectors).keep_up(stop.clone()));
+    let flow = Arc::new(Flow::new(
+        store.clone(),
+        Arc::clone(&config),
+        Arc::clone(&knowledge),
+        Arc::clone(&almanac),
+        Arc::clone(&vectors),
+    ));
+    tasks.spawn(Arc::clone(&flow).keep_records(stop.clone()));
     let api = Api {
+        flow,
         store: store.clone(),
         config,
         ingest,

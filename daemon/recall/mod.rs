@@ -5,6 +5,8 @@
 //! nothing else.
 
 mod checkouts;
+mod entry;
+pub mod flow;
 pub mod forget;
 mod here;
 mod page;
@@ -17,6 +19,7 @@ mod wrapper;
 use std::path::Path;
 
 use anyhow::Result;
+use chrono::Utc;
 use stillroom::text::cut_middle;
 
 use crate::{fault::Warning, knowledge::Knowledge, store::turns::StoredTurn};
@@ -43,8 +46,9 @@ pub async fn context(
     budget: Budget,
     program: &str,
 ) -> Result<Context> {
-    let (shelves, warnings) = knowledge.shelves_for(cwd).await?;
-    Ok(Context { text: page::render(&sections::of(&shelves), budget.bytes(), program), warnings })
+    let opening = knowledge.outlook(cwd).await?.opening(budget.bytes()).await?;
+    let (text, _) = page::render(&sections::of(&opening, Utc::now()), budget.bytes(), program);
+    Ok(Context { text, warnings: opening.warnings })
 }
 
 impl Budget {

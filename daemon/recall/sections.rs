@@ -1,8 +1,17 @@
-//! What a session is told, most important first. Pure.
+//! What a session is told as it starts, most important first. Pure.
 
-use crate::knowledge::{Claim, Inject, Shelf, Slot};
+use std::collections::BTreeSet;
 
-const STALE_MARK: &str = " (possibly stale: its files are gone or much changed)";
+use stillroom::time::Time;
+
+use super::entry::{self, Entry};
+use crate::{
+    knowledge::{
+        Inject,
+        approved::{Brief, Briefing, Listed, Opening},
+    },
+    store::injections::{Item, Kind},
+};
 
 pub struct Section {
     /// The heading that it shares with its neighbours.
@@ -11,105 +20,132 @@ pub struct Section {
     pub content: Content,
 }
 
-#[derive(Debug, PartialEq)]
 pub enum Content {
-    /// Given whole or not at all.
-    Document(String),
-    /// List items, of which as many are given as fit.
-    Claims(Vec<String>),
+    /// Given whole or not at all, and with it the claims that it cites.
+    Document { entry: Entry, cited: Vec<Item> },
+    /// List items, of which as many are given as fit. `more` would not have.
+    Claims { entries: Vec<Entry>, more: u64 },
 }
 
-pub fn of(shelves: &[Shelf]) -> Vec<Section> {
-    let given = |inject| shelves.iter().flat_map(move |shelf| documents(shelf, inject));
-    given(Inject::Always)
-        .chain(given(Inject::Subject))
-        .chain(shelves.iter().filter_map(recent))
-        .collect()
+pub fn of(Opening { briefings, stale, .. }: &Opening, now: Time) -> Vec<Section> {
+    let writer = &Writer { stale, now };
+    let given = |inject| briefings.iter().flat_map(move |it| writer.documents(it, inject));
+    let recent = briefings.iter().filter_map(|briefing| writer.recent(briefing));
+    given(Inject::Always).chain(given(Inject::Subject)).chain(recent).collect()
 }
 
-fn documents(shelf: &Shelf, inject: Inject) -> impl Iterator<Item = Section> {
-    let group = match inject {
-        Inject::Always => "## Always-injected documents".to_owned(),
-        Inject::Subject => format!("## Working context: {} (resolved from cwd)", shelf.subject),
-    };
-    let slots = shelf.slots.iter().filter(move |slot| slot.template.inject == Some(inject));
-    slots.flat_map(move |slot| document(shelf, slot, &group))
+/// Cuts sections down to some of their items.
+pub fn retain(sections: &mut Vec<Section>, is_wanted: impl Fn(&Item) -> bool) {
+    sections.retain_mut(|section| match &mut section.content {
+        Content::Document { entry, .. } => is_wanted(&entry.item),
+        Content::Claims { entries, more } => {
+            entries.retain(|entry| is_wanted(&entry.item));
+            *more = 0;
+            !entries.is_empty()
+        }
+    });
 }
 
-/// A document, and after it those of its claims that are possibly stale.
-fn document(shelf: &Shelf, slot: &Slot, group: &str) -> Vec<Section> {
-    let title = format!("### {} / {}", shelf.subject, slot.template.name);
-    let section = |suffix: &str, content| Section {
-        group: group.to_owned(),
-        heading: format!("{title}{suffix}"),
-        content,
-    };
-    let Some(text) = shelf.sound_text(slot) else {
-        // Prose cannot be trusted to have lost just one claim, so all of it goes.
-        return Vec::from_iter(list(shelf, shelf.cited(slot)).map(|it| section("", it)));
-    };
-    let source = format!("\n\nSource: {}", slot.source.display());
-    let mut sections = vec![section(&source, Content::Document(text.to_owned()))];
-    let stale = shelf.cited(slot).filter(|claim| shelf.stale.contains(&claim.id));
-    sections.extend(list(shelf, stale).map(|it| section(": claims to check", it)));
-    sections
+struct Writer<'a> {
+    stale: &'a BTreeSet<String>,
+    now: Time,
 }
 
-/// An approval takes effect at once, without waiting for a distill.
-fn recent(shelf: &Shelf) -> Option<Section> {
-    let group = "## Approved since the last distill".to_owned();
-    Some(Section {
-        group,
-        heading: format!("### {}", shelf.subject),
-        content: list(shelf, shelf.undistilled())?,
-    })
-}
+impl Writer<'_> {
+    fn documents(&self, briefing: &Briefing, inject: Inject) -> Vec<Section> {
+        let subject = &briefing.subject;
+        let (group, reason) = match inject {
+            Inject::Always => ("## Always-injected documents".into(), "every session is given it"),
+            Inject::Subject => (
+                format!("## Working context: {subject} (resolved from cwd)"),
+                "the session works in a folder of its subject",
+            ),
+        };
+        let briefs = briefing.documents.iter().filter(|brief| brief.inject == Some(inject));
+        briefs.flat_map(|brief| self.document(subject, brief, &group, reason)).collect()
+    }
 
-fn list<'a>(shelf: &Shelf, claims: impl Iterator<Item = &'a Claim>) -> Option<Content> {
-    let item = |claim: &Claim| {
-        let mark = if shelf.stale.contains(&claim.id) { STALE_MARK } else { "" };
-        format!("- {}{mark}", claim.statement().replace('\n', "\n  "))
-    };
-    let items: Vec<_> = claims.map(item).collect();
-    (!items.is_empty()).then_some(Content::Claims(items))
+    /// A document, and after it those of its claims that are possibly stale.
+    fn document(&self, subject: &str, brief: &Brief, group: &str, reason: &str) -> Vec<Section> {
+        let (id, claims) = (format!("{subject}/{}", brief.template), &brief.cited.claims);
+        let section = |suffix: &str, content| Section {
+            group: group.to_owned(),
+            heading: format!("### {subject} / {}{suffix}", brief.template),
+            content,
+        };
+        let Some(text) = &brief.text else {
+            // Prose cannot be trusted to have lost just one claim, so all of it goes.
+            let reason = format!("it stands in for {id}, which is out of date");
+            let list = self.list(claims.iter(), brief.cited.more, &reason);
+            return Vec::from_iter(list.map(|it| section("", it)));
+        };
+        let item = entry::item(Kind::Document, &id, text.as_bytes(), reason);
+        let reason = format!("it is part of {id}");
+        let cited = claims.iter().map(|claim| entry::claim_item(claim, &reason)).collect();
+        let document = Content::Document { entry: Entry { text: text.clone(), item }, cited };
+        let mut sections =
+            vec![section(&format!("\n\nSource: {}", brief.source.display()), document)];
+        let stale = claims.iter().filter(|claim| self.stale.contains(&claim.id));
+        sections.extend(self.list(stale, 0, &reason).map(|it| section(": claims to check", it)));
+        sections
+    }
+
+    /// An approval takes effect at once, without waiting for a distill.
+    fn recent(&self, Briefing { subject, undistilled, .. }: &Briefing) -> Option<Section> {
+        let reason = format!("it was approved since the last distill of {subject}");
+        Some(Section {
+            group: "## Approved since the last distill".to_owned(),
+            heading: format!("### {subject}"),
+            content: self.list(undistilled.claims.iter(), undistilled.more, &reason)?,
+        })
+    }
+
+    fn list<'a>(
+        &self,
+        claims: impl Iterator<Item = &'a Listed>,
+        more: u64,
+        reason: &str,
+    ) -> Option<Content> {
+        let entry = |claim: &Listed| {
+            Entry::claim(claim, self.stale.contains(&claim.id), reason, usize::MAX, self.now)
+        };
+        let entries: Vec<_> = claims.map(entry).collect();
+        (!entries.is_empty() || more > 0).then_some(Content::Claims { entries, more })
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::knowledge::Status;
+    use crate::knowledge::{Claim, Shelf, Status};
 
     fn claim(id: &str, statement: &str) -> Claim {
         Claim::example(id, Status::Active, statement)
     }
 
-    /// What is given once the subject's active claims have become `now`.
-    fn given(now: Vec<Claim>) -> Vec<Content> {
+    /// What is given once the subject's active claims have become `now`, without ids and ages.
+    fn given(now: Vec<Claim>) -> Vec<String> {
         let distilled =
             Shelf::example(vec![claim("a", "One."), claim("b", "Two.")], "One and two.");
-        of(&[Shelf { claims: now, ..distilled }])
-            .into_iter()
-            .map(|section| section.content)
-            .collect()
-    }
-
-    fn items(items: &[&str]) -> Content {
-        Content::Claims(items.iter().map(|&item| item.to_owned()).collect())
+        let opening = Opening::example(&Shelf { claims: now, ..distilled });
+        let entries = |section: Section| match section.content {
+            Content::Document { entry, .. } => vec![entry],
+            Content::Claims { entries, .. } => entries,
+        };
+        let entries = of(&opening, Time::UNIX_EPOCH).into_iter().flat_map(entries);
+        entries.map(|entry| entry.text.split(" [").take(1).collect()).collect()
     }
 
     #[test]
     fn a_new_approval_follows_the_document() {
         let now = vec![claim("a", "One."), claim("b", "Two."), claim("c", "Three.")];
-        assert_eq!(given(now), [Content::Document("One and two.".into()), items(&["- Three."])]);
+        assert_eq!(given(now), ["One and two.", "- Three."]);
     }
 
     #[test]
     fn a_withdrawal_or_a_rewording_takes_the_document_down() {
-        assert_eq!(given(vec![claim("a", "One.")]), [items(&["- One."])]);
-        assert_eq!(
-            given(vec![claim("a", "One."), claim("b", "Deux.")]),
-            [items(&["- One.", "- Deux."])]
-        );
-        assert_eq!(given(vec![]), []);
+        assert_eq!(given(vec![claim("a", "One.")]), ["- One."]);
+        assert_eq!(given(vec![claim("a", "One."), claim("b", "Deux.")]), ["- One.", "- Deux."]);
+        assert!(given(vec![]).is_empty());
     }
 }

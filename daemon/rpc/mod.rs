@@ -5,6 +5,7 @@ mod budget;
 mod convert;
 mod daemon;
 mod doctor;
+mod flow;
 mod history;
 mod jobs;
 mod knowledge;
@@ -35,6 +36,7 @@ use crate::{
     jobs::Jobs,
     knowledge::Knowledge,
     ledger::Ledger,
+    recall::flow::Flow,
     search::vectors::Vectors,
     stamp::Pinned,
     store::{Store, sessions, soundness},
@@ -49,6 +51,7 @@ const WARM_UP: Duration = Duration::from_millis(1500);
 pub struct Api {
     pub store: Store,
     pub config: Arc<ConfigFile>,
+    pub flow: Arc<Flow>,
     pub ingest: Ingest,
     pub knowledge: Arc<Knowledge>,
     pub ledger: Arc<Ledger>,

@@ -25,12 +25,8 @@ impl Recall for Api {
     ) -> Result<Response<v1::GetContextResponse>> {
         let v1::GetContextRequest { cwd, max_tokens, for_hook, program } = request.into_inner();
         let cwd = normalize(absolute("cwd", &cwd)?);
-        let configured = || self.config.current().context.max_tokens.get();
-        let budget = Budget {
-            max_tokens: if max_tokens == 0 { configured() } else { max_tokens },
-            for_hook,
-        };
-        let program = if program == "knowbrew" { "knowbrew" } else { "stillroom" };
+        let (budget, program) =
+            (self.context_budget(max_tokens, for_hook), program_named(&program));
         let Context { text, warnings } =
             recall::context(&self.knowledge, &cwd, budget, program).await.map_err(status)?;
         Ok(Response::new(v1::GetContextResponse { text, warnings: convert::warnings(warnings) }))
@@ -77,6 +73,17 @@ impl Recall for Api {
             warnings,
         }))
     }
+}
+
+impl Api {
+    pub(super) fn context_budget(&self, max_tokens: u32, for_hook: bool) -> Budget {
+        let configured = || self.config.current().context.max_tokens.get();
+        Budget { max_tokens: if max_tokens == 0 { configured() } else { max_tokens }, for_hook }
+    }
+}
+
+pub(super) fn program_named(name: &str) -> &'static str {
+    if name == "knowbrew" { "knowbrew" } else { "stillroom" }
 }
 
 impl From<Change> for v1::PathChange {

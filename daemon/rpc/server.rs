@@ -4,7 +4,7 @@ use std::{io, time::Duration};
 
 use anyhow::Result;
 use stillroom::v1::{
-    self, almanac_server::AlmanacServer, daemon_server::DaemonServer,
+    self, almanac_server::AlmanacServer, daemon_server::DaemonServer, flow_server::FlowServer,
     history_server::HistoryServer, jobs_server::JobsServer, knowledge_server::KnowledgeServer,
     ledger_server::LedgerServer, privacy_server::PrivacyServer, recall_server::RecallServer,
     review_server::ReviewServer, scribe_server::ScribeServer, search_server::SearchServer,
@@ -26,6 +26,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
     let (health, health_service) = tonic_health::server::health_reporter();
     health.set_serving::<AlmanacServer<Api>>().await;
     health.set_serving::<DaemonServer<Api>>().await;
+    health.set_serving::<FlowServer<Api>>().await;
     health.set_serving::<HistoryServer<Api>>().await;
     health.set_serving::<JobsServer<Api>>().await;
     health.set_serving::<KnowledgeServer<Api>>().await;
@@ -49,6 +50,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
         .add_service(reflection().build_v1alpha()?)
         .add_service(AlmanacServer::new(api.clone()))
         .add_service(DaemonServer::new(api.clone()))
+        .add_service(FlowServer::new(api.clone()))
         .add_service(HistoryServer::new(api.clone()))
         .add_service(JobsServer::new(api.clone()))
         .add_service(KnowledgeServer::new(api.clone()))

@@ -13,6 +13,7 @@ pub mod notes;
 mod postings;
 pub mod question;
 pub mod ranking;
+pub mod relevance;
 pub mod turns;
 #[expect(dead_code, reason = "searches and the prompt hook are yet to call it")]
 pub mod vectors;

@@ -34,3 +34,33 @@ pub async fn claims(store: &Store, ids: &BTreeSet<String>) -> sqlx::Result<Vec<C
     let sql = "SELECT id, path, content FROM claims WHERE id IN (SELECT value FROM json_each(?))";
     sqlx::query_as(sql).bind(Json(ids)).fetch_all(store.reader()).await
 }
+
+/// A subject's active claims, in order of id from after `after`.
+pub async fn active_claims(
+    store: &Store,
+    subject: &str,
+    after: &str,
+    limit: u32,
+) -> sqlx::Result<Vec<ClaimRow>> {
+    let sql = "SELECT id, path, content FROM claims INDEXED BY active_claims_by_subject
+               WHERE status = 'active' AND subject = ? AND id > ? ORDER BY id LIMIT ?";
+    sqlx::query_as(sql).bind(subject).bind(after).bind(limit).fetch_all(store.reader()).await
+}
+
+/// A file that was edited in a turn that a claim cites.
+#[derive(sqlx::FromRow)]
+pub struct CitedEdit {
+    pub claim: String,
+    pub file: String,
+    pub repo_root: Option<String>,
+    pub cwd: Option<String>,
+}
+
+/// For a subject's active claims.
+pub async fn cited_edits(store: &Store, subject: &str) -> sqlx::Result<Vec<CitedEdit>> {
+    let sql = "SELECT claims.id AS claim, file.value AS file, repo_root, cwd
+               FROM claims, json_each(feedstocks) AS cited
+               JOIN turns ON turns.id = cited.value, json_each(turns.files) AS file
+               WHERE status = 'active' AND subject = ?";
+    sqlx::query_as(sql).bind(subject).fetch_all(store.reader()).await
+}

@@ -11,6 +11,7 @@ pub mod families;
 pub mod forgotten;
 mod health;
 pub mod identities;
+pub mod injections;
 pub mod jobs;
 pub mod ledger_logs;
 pub mod ledger_rows;

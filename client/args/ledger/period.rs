@@ -3,7 +3,7 @@
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
 
 /// How a row spells its time. Such strings sort as their times do.
-const ROW_TIME: &str = "%Y-%m-%d %H:%M";
+pub const ROW_TIME: &str = "%Y-%m-%d %H:%M";
 
 const LAST_MINUTE: NaiveTime = NaiveTime::from_hms_opt(23, 59, 0).expect("a valid time");
 

@@ -244,7 +244,9 @@ impl Writer<'_> {
                 .await?;
         }
         let content = serde_json::to_string(&distillation)?;
-        Ok(distillations::finish(&self.knowledge.store, &path.to_string_lossy(), &content).await?)
+        distillations::finish(&self.knowledge.store, &path.to_string_lossy(), &content).await?;
+        self.knowledge.index.report_other_change();
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Keeps SQLite in step with the vault. When no file has changed, nothing is written.
 
+mod news;
 mod reconcile;
 mod settle;
 
@@ -14,8 +15,8 @@ use tokio::{
     task::spawn_blocking,
 };
 
-use self::reconcile::Oddities;
-pub use self::settle::originals;
+pub use self::{news::News, settle::originals};
+use self::{news::Newsdesk, reconcile::Oddities};
 use super::{
     note::{Claim, Document, Parse, Status},
     vault::{
@@ -43,6 +44,7 @@ const FEEDSTOCKS_PER_TRANSACTION: usize = 2_000;
 pub struct Index {
     store: Store,
     watch: Watch,
+    news: Newsdesk,
     /// What the last reconciliation found odd. Unset until one has run to its end.
     claims: Mutex<Option<Oddities>>,
     /// Held while feedstocks are indexed. It is apart so that a hook never waits for that.
@@ -74,7 +76,13 @@ impl TryFrom<ClaimRow> for Filed {
 impl Index {
     pub fn new(store: Store) -> Self {
         let watch = Watch::new(store.folder());
-        Self { store, watch, claims: Mutex::new(None), feedstocks: Mutex::new(()) }
+        Self {
+            store,
+            watch,
+            news: Newsdesk::default(),
+            claims: Mutex::new(None),
+            feedstocks: Mutex::new(()),
+        }
     }
 
     /// Catches up with claims and documents, which is all that a reader needs.
@@ -82,6 +90,30 @@ impl Index {
         let sight = self.watch.catch_up(vault).await?;
         self.catch_up(vault, if sight == Sight::Exact { Reach::Hints } else { Reach::Everything })
             .await
+    }
+
+    /// Like [`Self::refresh`], but goes by hints even if they may be late. For a reader that
+    /// looks again at the notes that it uses.
+    pub async fn follow_hints(&self, vault: &Vault) -> Result<Sight> {
+        let sight = self.watch.catch_up(vault).await?;
+        let reach = if sight == Sight::Blind { Reach::Everything } else { Reach::Hints };
+        self.catch_up(vault, reach).await.map(|()| sight)
+    }
+
+    /// Catches up with notes that were seen to have changed.
+    pub async fn refresh_paths(&self, vault: &Vault, paths: Vec<PathBuf>) -> Result<()> {
+        self.watch.doubt(paths);
+        self.catch_up(vault, Reach::Hints).await
+    }
+
+    /// What has changed since the last call.
+    pub fn take_news(&self) -> Option<News> {
+        self.news.take()
+    }
+
+    /// Tells of a change to something other than a claim.
+    pub fn report_other_change(&self) {
+        self.news.report(News::Of(Default::default()));
     }
 
     /// Catches up with everything, and retries writes that failed. Do this before changing notes.
@@ -147,6 +179,8 @@ impl Index {
             let earlier = oddities.take();
             *oddities = Some(self.reconcile(vault, claims, documents, earlier).await?);
         }
+        // A master may have changed, and they are not indexed.
+        self.report_other_change();
         self.watch.dismiss(&hints);
         Ok(())
     }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use sqlx::SqliteConnection;
 
 use super::{
-    Filed, Index, keys,
+    Filed, Index, News, keys,
     settle::{Settled, settle},
 };
 use crate::{
@@ -55,6 +55,10 @@ impl Index {
         documents: Changes<Document>,
         earlier: Option<Oddities>,
     ) -> Result<Oddities> {
+        if earlier.is_none() {
+            // A pass that was cut short may have committed what it never told of.
+            self.news.report(News::Everything);
+        }
         let earlier = earlier.filter(|it| !it.is_lagging);
         let is_whole = earlier.is_none();
         let mut pass = Pass { warnings: earlier.unwrap_or_default().warnings, ..Pass::default() };
@@ -143,6 +147,8 @@ impl Index {
             let entries = knowledge::documents::entries(&documents.read);
             notes::put(&mut db, Kind::Document, &entries).await?;
             db.commit().await?;
+            let ids = changed.iter().map(|(row, _)| &row.id).chain(gone.keys());
+            self.news.report(News::Of(ids.cloned().collect()));
             self.watch.announce();
         }
         pass.settled.extend(ids);

@@ -94,6 +94,10 @@ impl Watch {
         self.inbox.dismiss(hints);
     }
 
+    pub fn doubt(&self, paths: Vec<PathBuf>) {
+        paths.into_iter().for_each(|path| self.inbox.doubt(path));
+    }
+
     /// Counts a change that was found by looking.
     pub fn announce(&self) {
         self.inbox.announce();

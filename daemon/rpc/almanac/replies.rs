@@ -67,7 +67,7 @@ impl From<registry::Entry> for v1::RegisteredWiki {
 }
 
 impl From<Mention> for v1::WikiMention {
-    fn from(Mention { slug, title, path }: Mention) -> Self {
+    fn from(Mention { slug, title, path, .. }: Mention) -> Self {
         Self { slug, title, path: path.to_string_lossy().into_owned() }
     }
 }

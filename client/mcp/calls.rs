@@ -1,0 +1,175 @@
+//! Runs a tool. Where a command does the same, the tool answers with that command's JSON.
+
+use std::{fs, num::NonZeroU32};
+
+use anyhow::{Context, Result, anyhow};
+use chrono::Local;
+use serde_json::{Value, json};
+use stillroom::{
+    text::cut_end,
+    time::{self, Time},
+    v1::{
+        Document, ExplainPathRequest, FilterRowsRequest, GetClaimsRequest, GetRecapRequest,
+        GetTurnsRequest, GetWikiPagesRequest, LedgerPlace, Query, RememberRequest,
+        SearchDocumentsRequest, SearchRequest, WikiAddress,
+    },
+};
+use tonic::Code;
+
+use super::tools::{Call, Ledger, Recap, Remember, Search, Show, Why};
+use crate::{
+    agent_shell,
+    args::{ledger::period::ROW_TIME, when},
+    commands::Client,
+    connection::Connection,
+    output::{Report, raw::RawPage, results::Results},
+};
+
+const RESULTS: u32 = 8;
+const CHANGES: u32 = 5;
+const ROWS: u32 = 20;
+/// However many are asked for, an answer must leave room for the work.
+const MOST_ITEMS: u32 = 50;
+const RESULTS_BYTES: usize = 12_000;
+const TEXT_BYTES: usize = 24_000;
+
+/// `session` is the one that the agent named with the call.
+pub async fn run(client: &Client, call: Call, session: Option<String>) -> Result<Value> {
+    match call {
+        Call::Search(arguments) => search(client, arguments).await,
+        Call::Show(arguments) => show(client, arguments).await,
+        Call::Why(arguments) => why(client, arguments).await,
+        Call::Recap(arguments) => recap(client, arguments).await,
+        Call::Ledger(arguments) => ledger(client, arguments).await,
+        Call::Remember(arguments) => remember(client, arguments, session).await,
+    }
+}
+
+async fn search(client: &Client, Search { query, subject, since, limit }: Search) -> Result<Value> {
+    let query = Query {
+        keywords: query.split_whitespace().map(Into::into).collect(),
+        since: instant(since)?.map(time::to_wire),
+        limit: count(limit, RESULTS),
+        ..Query::default()
+    };
+    let request = SearchRequest {
+        query: Some(query),
+        subject: subject.unwrap_or_default(),
+        cwd: client.cwd(),
+        ..SearchRequest::default()
+    };
+    let reply = client.connect().await?.search().search(request).await?.into_inner();
+    Ok(Results::within(RESULTS_BYTES, reply.hits, reply.total, reply.warnings).json())
+}
+
+/// An id's shape tells its kind, except that a person may give a claim any name.
+async fn show(client: &Client, Show { id, page }: Show) -> Result<Value> {
+    let connection = client.connect().await?;
+    if id.starts_with("fs-") {
+        let reply = connection.history().get_turns(GetTurnsRequest { ids: vec![id] }).await?;
+        let turn = reply.get_ref().turns.first().context("the daemon returned no turn")?;
+        return Ok(RawPage::of(turn, page.unwrap_or(NonZeroU32::MIN))?.json());
+    }
+    if let Some((subject, template)) = id.split_once('/') {
+        return document(&connection, subject, template).await;
+    }
+    let request = GetClaimsRequest { ids: vec![id.clone()], cwd: client.cwd() };
+    match connection.knowledge().get_claims(request).await {
+        Err(status) if status.code() == Code::NotFound => {
+            let page = wiki_page(&connection, client.cwd(), &id).await;
+            page.with_context(|| format!("nothing has the id {id:?}. `search` gives ids."))
+        }
+        reply => Ok(reply?.get_ref().json()),
+    }
+}
+
+async fn document(connection: &Connection, subject: &str, template: &str) -> Result<Value> {
+    let id = format!("{subject}/{template}");
+    let (subject, template) = (subject.into(), template.into());
+    let request = SearchDocumentsRequest { query: Some(Query::default()), subject, template };
+    let found = connection.vault().search_documents(request).await?.into_inner().documents;
+    let document = found.iter().find(|document| document.id == id);
+    let Document { path, outdated, .. } =
+        document.with_context(|| format!("no document has the id {id:?}. `search` gives ids."))?;
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read {path}"))?;
+    Ok(json!({ "id": id, "outdated": outdated, "path": path, "text": cut_end(&text, TEXT_BYTES) }))
+}
+
+/// Nothing if there is no such page, or no wiki here.
+async fn wiki_page(connection: &Connection, cwd: String, slug: &str) -> Option<Value> {
+    let wiki = Some(WikiAddress { cwd, name: String::new() });
+    let request = GetWikiPagesRequest { wiki, slugs: vec![slug.into()] };
+    let page = connection.almanac().get_wiki_pages(request).await.ok()?.into_inner().pages.pop()?;
+    let (head, text) = (page.head?, cut_end(&page.body, TEXT_BYTES));
+    Some(
+        json!({ "slug": head.slug, "title": head.title, "path": page.path, "files": page.files, "text": text }),
+    )
+}
+
+async fn why(client: &Client, Why { path, limit }: Why) -> Result<Value> {
+    let (path, limit) = (client.absolute(&path)?, count(limit, CHANGES));
+    let request = ExplainPathRequest { path, limit, include_pending: false };
+    Ok(client.connect().await?.recall().explain_path(request).await?.get_ref().json())
+}
+
+async fn recap(client: &Client, Recap { session, since }: Recap) -> Result<Value> {
+    let request = GetRecapRequest {
+        cwd: client.cwd(),
+        since: instant(since)?.map(time::to_wire),
+        session: session.unwrap_or_default(),
+    };
+    let reply = client.connect().await?.recall().get_recap(request).await?.into_inner();
+    Ok(json!({ "text": reply.text, "has_more": reply.has_more }))
+}
+
+async fn ledger(client: &Client, arguments: Ledger) -> Result<Value> {
+    let root = client.absolute(&client.environment().ledger_root())?;
+    let from =
+        instant(arguments.since)?.map(|it| it.with_timezone(&Local).format(ROW_TIME).to_string());
+    let request = FilterRowsRequest {
+        place: Some(LedgerPlace { root, state_file: String::new() }),
+        session: arguments.session.unwrap_or_default(),
+        workspace: arguments.workspace.unwrap_or_default(),
+        cwd: client.cwd(),
+        from: from.unwrap_or_default(),
+        keywords: arguments
+            .query
+            .iter()
+            .flat_map(|it| it.split_whitespace())
+            .map(Into::into)
+            .collect(),
+        limit: count(arguments.limit, ROWS),
+        ..FilterRowsRequest::default()
+    };
+    let mut batches = client.connect().await?.ledger().filter_rows(request).await?.into_inner();
+    let mut rows = Vec::new();
+    while let Some(batch) = batches.message().await? {
+        rows.extend(batch.rows.iter().map(|row| {
+            json!({ "time": row.time, "workspace": row.workspace, "session": row.session, "msg": row.message })
+        }));
+    }
+    Ok(json!({ "rows": rows }))
+}
+
+async fn remember(client: &Client, arguments: Remember, session: Option<String>) -> Result<Value> {
+    let request = RememberRequest {
+        statement: arguments.statement,
+        r#type: arguments.r#type.unwrap_or_default(),
+        subject: arguments.subject.unwrap_or_default(),
+        cwd: client.cwd(),
+        sessions: session
+            .map_or_else(|| agent_shell::sessions(client.environment()), |it| vec![it]),
+    };
+    Ok(client.connect().await?.vault().remember(request).await?.get_ref().json())
+}
+
+fn count(asked: Option<NonZeroU32>, default: u32) -> u32 {
+    asked.map_or(default, NonZeroU32::get).min(MOST_ITEMS)
+}
+
+fn instant(since: Option<String>) -> Result<Option<Time>> {
+    let given = since.filter(|text| !text.trim().is_empty());
+    given
+        .map(|text| when::first_instant(&text).map_err(|hint| anyhow!("`since`: {hint}")))
+        .transpose()
+}

@@ -1,0 +1,128 @@
+//! Keeps what injections derive from the index, until the index tells of a change.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::Result;
+use itertools::Itertools;
+use tokio::{
+    sync::{Mutex, MutexGuard},
+    time::Instant,
+};
+
+use super::{
+    Briefing, Card, Stock,
+    ties::{self, LoggedTies},
+};
+use crate::{
+    knowledge::{
+        Claim, Filed, Knowledge, Status,
+        index::News,
+        vault::{Masters, Vault},
+    },
+    search::relevance::Reader,
+    store::families,
+};
+
+/// Claims are read in steps, which bounds the memory that it takes.
+const CLAIMS_PER_STEP: u32 = 500;
+/// Logs are indexed without word to us, so what rests on them is kept only this long.
+const LOGGED_TIES_LAST: Duration = Duration::from_secs(300);
+
+#[derive(Default)]
+pub struct Cache(Mutex<Contents>);
+
+/// All by subject.
+#[derive(Default)]
+pub(super) struct Contents {
+    masters: Option<Arc<Masters>>,
+    stocks: HashMap<String, Arc<Stock>>,
+    ties: HashMap<String, (Instant, Arc<LoggedTies>)>,
+    /// A subject has one for its own folders, and one for all others.
+    pub briefings: HashMap<(String, bool), Arc<Briefing>>,
+}
+
+impl Knowledge {
+    pub(super) async fn cached_masters(&self, vault: &Vault) -> Result<Arc<Masters>> {
+        let mut contents = self.cached().await?;
+        if let Some(masters) = &contents.masters {
+            return Ok(Arc::clone(masters));
+        }
+        Ok(Arc::clone(contents.masters.insert(Arc::new(vault.masters().await?))))
+    }
+
+    pub(super) async fn cached_stock(&self, subject: &str) -> Result<Arc<Stock>> {
+        self.stock_in(&mut *self.cached().await?, subject).await
+    }
+
+    pub(super) async fn cached_ties(&self, subject: &str) -> Result<Arc<LoggedTies>> {
+        let mut contents = self.cached().await?;
+        contents.ties.retain(|_, (read_at, _)| read_at.elapsed() < LOGGED_TIES_LAST);
+        if let Some((_, ties)) = contents.ties.get(subject) {
+            return Ok(Arc::clone(ties));
+        }
+        let ties = Arc::new(ties::logged(&self.store, subject).await?);
+        contents.ties.insert(subject.to_owned(), (Instant::now(), Arc::clone(&ties)));
+        Ok(ties)
+    }
+
+    pub(super) async fn stock_in(
+        &self,
+        contents: &mut Contents,
+        subject: &str,
+    ) -> Result<Arc<Stock>> {
+        if let Some(stock) = contents.stocks.get(subject) {
+            return Ok(Arc::clone(stock));
+        }
+        let (mut cards, mut reader) = (Vec::<Card>::new(), Reader::default());
+        loop {
+            let after = cards.last().map_or("", |card| &card.id);
+            let rows =
+                families::active_claims(&self.store, subject, after, CLAIMS_PER_STEP).await?;
+            if rows.is_empty() {
+                break;
+            }
+            for row in rows {
+                cards.push(Card::new(&Filed::try_from(row)?.claim, &mut reader));
+            }
+        }
+        let mut stock = Stock::default();
+        stock.revise(&BTreeSet::new(), cards);
+        Ok(Arc::clone(contents.stocks.entry(subject.to_owned()).or_insert(Arc::new(stock))))
+    }
+
+    /// The contents, once the news is taken in. If that is cut short, they are lost, not left wrong.
+    pub(super) async fn cached(&self) -> Result<MutexGuard<'_, Contents>> {
+        let mut contents = self.cache.0.lock().await;
+        if let Some(news) = self.index.take_news() {
+            let Contents { stocks, .. } = std::mem::take(&mut *contents);
+            if let News::Of(changed) = news {
+                contents.stocks = self.revised(stocks, &changed).await?;
+            }
+        }
+        Ok(contents)
+    }
+
+    async fn revised(
+        &self,
+        mut stocks: HashMap<String, Arc<Stock>>,
+        changed: &BTreeSet<String>,
+    ) -> Result<HashMap<String, Arc<Stock>>> {
+        if changed.is_empty() || stocks.is_empty() {
+            return Ok(stocks);
+        }
+        let filed = families::claims(&self.store, changed).await?.into_iter().map(Filed::try_from);
+        let mut claims: Vec<Claim> = filed.map_ok(|filed| filed.claim).try_collect()?;
+        claims.retain(|claim| claim.status() == Status::Active);
+        let mut reader = Reader::default();
+        for (subject, stock) in &mut stocks {
+            let own = claims.iter().filter(|claim| claim.subject.as_ref() == Some(subject));
+            let added = own.map(|claim| Card::new(claim, &mut reader)).collect();
+            Arc::make_mut(stock).revise(changed, added);
+        }
+        Ok(stocks)
+    }
+}

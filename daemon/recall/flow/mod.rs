@@ -1,0 +1,163 @@
+//! Recall in the flow of a session: at its start, on a prompt, and on a file.
+//!
+//! Each hook has two halves. Gathering may have to catch up with the vault, so it runs as a task
+//! that outlives a hook which gives up. Giving waits for nothing, so an item is only recorded as
+//! given while the hook is still there to take it.
+
+mod aside;
+pub mod explain;
+mod file;
+mod journal;
+mod prompt;
+mod reminder;
+
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use chrono::Utc;
+use tokio_util::sync::CancellationToken;
+
+use self::{journal::Journal, reminder::Reminder};
+use super::{Budget, page, sections};
+use crate::{
+    almanac::Almanac,
+    config::ConfigFile,
+    knowledge::Knowledge,
+    search::vectors::Vectors,
+    store::{
+        Store,
+        injections::{Occasion, Thread},
+    },
+};
+
+pub struct Flow {
+    store: Store,
+    config: Arc<ConfigFile>,
+    knowledge: Arc<Knowledge>,
+    almanac: Arc<Almanac>,
+    vectors: Arc<Vectors>,
+    journal: Journal,
+    reminder: Reminder,
+}
+
+/// Who is asking.
+pub struct Visit {
+    pub thread: Thread,
+    pub cwd: PathBuf,
+}
+
+pub struct Start {
+    pub source: Source,
+    pub budget: Budget,
+    /// The name that the agent knows us by.
+    pub program: &'static str,
+    /// Whether the hook can show the user a message.
+    pub takes_notice: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    New,
+    /// The context still holds what it was given.
+    Resumed,
+    Compacted,
+}
+
+#[derive(Default)]
+pub struct Injection {
+    /// For the model.
+    pub context: String,
+    /// For the user.
+    pub notice: String,
+}
+
+impl Flow {
+    pub fn new(
+        store: Store,
+        config: Arc<ConfigFile>,
+        knowledge: Arc<Knowledge>,
+        almanac: Arc<Almanac>,
+        vectors: Arc<Vectors>,
+    ) -> Self {
+        let (journal, reminder) = (Journal::new(store.clone()), Reminder::default());
+        Self { store, config, knowledge, almanac, vectors, journal, reminder }
+    }
+
+    /// Records what is given, until `stop` is cancelled.
+    pub async fn keep_records(self: Arc<Self>, stop: CancellationToken) -> Result<()> {
+        self.journal.keep_saving(stop).await;
+        Ok(())
+    }
+
+    pub async fn start(self: &Arc<Self>, visit: &Visit, start: Start) -> Result<Injection> {
+        match start.source {
+            Source::Resumed => self.journal.open(&visit.thread).await?,
+            source => self.journal.restart(&visit.thread, source == Source::Compacted),
+        }
+        let (switches, budget) = (self.config.current().context.clone(), start.budget.bytes());
+        let (flow, cwd) = (Arc::clone(self), visit.cwd.clone());
+        let gather = async move {
+            let outlook = flow.knowledge.outlook(&cwd).await?;
+            let opening =
+                if switches.on_start { Some(outlook.opening(budget).await?) } else { None };
+            anyhow::Ok(opening.map(|it| sections::of(&it, Utc::now())).unwrap_or_default())
+        };
+        let mut sections = tokio::spawn(gather).await??;
+        // A compaction is no moment at which a person looks up.
+        let may_remind = start.takes_notice && start.source != Source::Compacted;
+        let notice =
+            if may_remind && switches.review_reminder { self.remind().await? } else { None };
+
+        let context = self.journal.admit(visit, Occasion::Start, |is_new| {
+            let (text, items) = page::render(&sections, budget, start.program);
+            if items.iter().all(is_new) {
+                return (text, items);
+            }
+            // What did not fit the first time does not take the place of what did.
+            let new = items.iter().filter(|item| is_new(item)).map(|item| item.edition);
+            let new: HashSet<_> = new.collect();
+            sections::retain(&mut sections, |item| new.contains(&item.edition));
+            page::render(&sections, budget, start.program)
+        });
+        Ok(Injection { context, notice: notice.unwrap_or_default() })
+    }
+
+    pub async fn prompt(self: &Arc<Self>, visit: &Visit, prompt: String) -> Result<Injection> {
+        let (flow, cwd) = (Arc::clone(self), visit.cwd.clone());
+        let is_on = self.config.current().context.on_prompt;
+        let gather = async move { flow.bearing_on(&prompt, &cwd).await };
+        self.aside(visit, Occasion::Prompt, is_on, gather).await
+    }
+
+    /// The paths are absolute.
+    pub async fn files(self: &Arc<Self>, visit: &Visit, paths: Vec<PathBuf>) -> Result<Injection> {
+        let (flow, is_on) = (Arc::clone(self), self.config.current().context.on_file);
+        let gather = async move { flow.tied_to(&paths).await };
+        self.aside(visit, Occasion::File, is_on, gather).await
+    }
+
+    /// Takes note that a context is losing what it was given.
+    pub fn compacted(&self, thread: &Thread) {
+        self.journal.compacted(thread);
+    }
+
+    async fn aside(
+        &self,
+        visit: &Visit,
+        occasion: Occasion,
+        is_on: bool,
+        gather: impl Future<Output = Result<Vec<aside::Part>>> + Send + 'static,
+    ) -> Result<Injection> {
+        if !is_on {
+            return Ok(Injection::default());
+        }
+        let gathering = tokio::spawn(gather);
+        self.journal.open(&visit.thread).await?;
+        let parts = gathering.await??;
+        let max_tokens = self.config.current().context.max_tokens.get();
+        let budget = Budget { max_tokens, for_hook: true }.bytes();
+        let context =
+            self.journal.admit(visit, occasion, |is_new| aside::render(parts, budget, is_new));
+        Ok(Injection { context, ..Injection::default() })
+    }
+}

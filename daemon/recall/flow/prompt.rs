@@ -1,0 +1,65 @@
+//! The few approved claims that bear on a prompt. Usually there are none.
+
+use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use chrono::Utc;
+use indexmap::IndexMap;
+use itertools::Itertools;
+use tokio::time::Instant;
+
+use super::{
+    Flow,
+    aside::{Part, STATEMENT_BYTES},
+};
+use crate::{
+    knowledge::approved::{Card, Stock, Vouched},
+    recall::entry::Entry,
+    search::{
+        relevance::{self, Prompt},
+        vectors::Similarity,
+    },
+};
+
+const MOST_CLAIMS: usize = 3;
+/// If the prompt is not embedded by then, its words decide alone.
+const MODEL_PATIENCE: Duration = Duration::from_millis(80);
+
+impl Flow {
+    pub(super) async fn bearing_on(&self, text: &str, cwd: &Path) -> Result<Vec<Part>> {
+        let outlook = self.knowledge.outlook(cwd).await?;
+        let stocks = outlook.stocks().await?;
+        let prompt = Prompt::new(text, &stocks.iter().map(|it| &it.frequencies).collect_vec());
+        if prompt.is_empty() || stocks.iter().all(|stock| stock.cards.is_empty()) {
+            return Ok(Vec::new());
+        }
+        let alike = self.vectors.claims_like(text, Instant::now() + MODEL_PATIENCE).await;
+        let reasons = pick(&prompt, &stocks, &alike.unwrap_or_default());
+        let ids = reasons.keys().cloned().collect_vec();
+        let entry = |Vouched { claim, is_stale }: &Vouched| {
+            Entry::claim(claim, *is_stale, &reasons[&claim.id], STATEMENT_BYTES, Utc::now())
+        };
+        let entries = outlook.vouch(&ids).await?.iter().map(entry).collect();
+        Ok(vec![Part { heading: "Approved claims that may bear on this prompt:".into(), entries }])
+    }
+}
+
+/// The reason for each claim by its id, the best claim first.
+fn pick(
+    prompt: &Prompt<'_>,
+    stocks: &[Arc<Stock>],
+    alike: &HashMap<Arc<str>, Similarity>,
+) -> IndexMap<String, String> {
+    let score = |card: &Card| {
+        prompt.score(&card.gist) + alike.get(&*card.id).map_or(0.0, relevance::by_meaning)
+    };
+    let reason = |card: &Card| {
+        let reason = match prompt.shared_words(&card.gist).join(", ") {
+            words if words.is_empty() => "it is close to the prompt in meaning".to_owned(),
+            words => format!("it shares words with the prompt: {words}"),
+        };
+        (card.id.to_string(), reason)
+    };
+    let scored = stocks.iter().flat_map(|stock| &stock.cards).map(|card| (score(card), card));
+    relevance::best(scored, MOST_CLAIMS).into_iter().map(reason).collect()
+}

@@ -1,0 +1,105 @@
+//! The `Flow` service.
+
+use stillroom::{
+    time::to_wire,
+    v1::{self, flow_server::Flow, inject_request::Moment},
+};
+use tonic::{Request, Response, Result, Status};
+
+use super::{
+    Api,
+    convert::{absolute, present},
+    recall::program_named,
+    status,
+};
+use crate::{
+    paths::normalize,
+    recall::flow::{Injection, Source, Start, Visit, explain::Account},
+    store::injections::{Kind, Occasion, Record, Thread},
+};
+
+#[tonic::async_trait]
+impl Flow for Api {
+    async fn inject(
+        &self,
+        request: Request<v1::InjectRequest>,
+    ) -> Result<Response<v1::InjectResponse>> {
+        let v1::InjectRequest { session, subagent, cwd, moment } = request.into_inner();
+        let visit =
+            Visit { thread: Thread { session, subagent }, cwd: normalize(absolute("cwd", &cwd)?) };
+        let injection = match moment.ok_or_else(|| Status::invalid_argument("give a moment."))? {
+            Moment::Start(start) => self.flow.start(&visit, self.session_start(start)).await,
+            Moment::Prompt(prompt) => self.flow.prompt(&visit, prompt).await,
+            Moment::Files(files) => {
+                let paths = files.paths.iter().map(|path| absolute("paths", path).map(normalize));
+                let paths = paths.collect::<Result<_>>()?;
+                self.flow.files(&visit, paths).await
+            }
+            Moment::Compaction(_) => {
+                self.flow.compacted(&visit.thread);
+                Ok(Injection::default())
+            }
+        };
+        let Injection { context, notice } = injection.map_err(status)?;
+        Ok(Response::new(v1::InjectResponse { context, notice }))
+    }
+
+    async fn explain_context(
+        &self,
+        request: Request<v1::ExplainContextRequest>,
+    ) -> Result<Response<v1::ExplainContextResponse>> {
+        let v1::ExplainContextRequest { session, cwd } = request.into_inner();
+        let (session, cwd) = (present(session), normalize(absolute("cwd", &cwd)?));
+        let Account { session, records, statements, turned_off } =
+            self.flow.explain(session.as_deref(), &cwd).await.map_err(status)?;
+        let item = |record: Record| {
+            let statement = statements.get(&record.item.id).cloned().unwrap_or_default();
+            v1::GivenItem { statement, ..record.into() }
+        };
+        Ok(Response::new(v1::ExplainContextResponse {
+            session: session.unwrap_or_default(),
+            items: records.into_iter().map(item).collect(),
+            turned_off: turned_off.into_iter().map(Into::into).collect(),
+        }))
+    }
+}
+
+impl Api {
+    fn session_start(&self, start: v1::inject_request::Start) -> Start {
+        Start {
+            source: match start.source.as_str() {
+                "resume" => Source::Resumed,
+                "compact" => Source::Compacted,
+                _ => Source::New,
+            },
+            budget: self.context_budget(start.max_tokens, true),
+            program: program_named(&start.program),
+            takes_notice: start.takes_notice,
+        }
+    }
+}
+
+impl From<Record> for v1::GivenItem {
+    fn from(Record { item, subagent, at, occasion, is_held }: Record) -> Self {
+        let kind = match item.kind {
+            Kind::Claim => "claim",
+            Kind::Document => "document",
+            Kind::Page => "page",
+        };
+        let occasion = match occasion {
+            Occasion::Start => "start",
+            Occasion::Prompt => "prompt",
+            Occasion::File => "file",
+        };
+        Self {
+            kind: kind.into(),
+            id: item.id,
+            statement: String::new(),
+            occasion: occasion.into(),
+            reason: item.reason,
+            time: Some(to_wire(at)),
+            subagent,
+            in_context: is_held,
+        }
+    }
+}

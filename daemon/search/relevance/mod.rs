@@ -1,0 +1,204 @@
+//! Whether a claim bears on a prompt. Pure.
+//!
+//! A search ranks, and its reader skips what is beside the point. Nobody skips an injection, so a
+//! score here has a meaning of its own: below [`ENOUGH`], even the best claim is left out. The
+//! weights were tuned on `tests/samples/prompts/tuning.txt`.
+
+mod terms;
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+pub use self::terms::Reader;
+use self::terms::{Term, Worth};
+use super::vectors::Similarity;
+
+/// A little more than one distinctive word that no other claim has.
+const ENOUGH: f32 = 1.15;
+/// A claim that scores less than this share of the best one is probably about something else.
+const NEAR_THE_BEST: f32 = 0.9;
+
+/// A statement opens with what it is about.
+const OPENING_TERMS: usize = 3;
+const IN_OPENING: f32 = 1.3;
+const IN_RATIONALE: f32 = 0.6;
+/// For two terms that are neighbours on both sides.
+const PHRASE: f32 = 0.4;
+
+/// A claim that is closer in meaning than this gains, and one that is not loses.
+const NEUTRAL_CLOSENESS: f32 = 0.35;
+const PER_CLOSENESS: f32 = 3.0;
+
+/// The request stands at one end of a long prompt. What is pasted between would match by chance.
+const TERMS_AT_EACH_END: usize = 25;
+/// A few claims cannot tell which words are rare, so they are judged as part of this many.
+const FEWEST_CLAIMS: u32 = 200;
+
+/// What a claim is compared by.
+#[derive(Clone)]
+pub struct Gist {
+    /// Those of the statement in their order, then those of the rationale.
+    terms: Box<[Term]>,
+    in_statement: usize,
+}
+
+impl Gist {
+    pub fn new(reader: &mut Reader, statement: &str, rationale: &str) -> Self {
+        let (statement, rationale) = (reader.terms(statement), reader.terms(rationale));
+        let terms = statement.iter().chain(&rationale).map(|&(term, _)| term).collect();
+        Self { terms, in_statement: statement.len() }
+    }
+}
+
+/// In how many claims each term occurs.
+#[derive(Clone, Default)]
+pub struct Frequencies {
+    claims: u32,
+    by_term: HashMap<Term, u32>,
+}
+
+impl Frequencies {
+    pub fn add(&mut self, gist: &Gist) {
+        self.claims += 1;
+        gist.terms
+            .iter()
+            .sorted()
+            .dedup()
+            .for_each(|&it| *self.by_term.entry(it).or_default() += 1);
+    }
+
+    pub fn remove(&mut self, gist: &Gist) {
+        self.claims -= 1;
+        for term in gist.terms.iter().sorted().dedup() {
+            if let Some(count @ 2..) = self.by_term.remove(term) {
+                self.by_term.insert(*term, count - 1);
+            }
+        }
+    }
+}
+
+pub struct Prompt<'a> {
+    /// Each term once, and no more than fit the bits of a `u64`.
+    clues: Vec<Clue<'a>>,
+    /// For the last byte of each term, which clues end in it.
+    by_last_byte: [u64; 256],
+    total_weight: f32,
+}
+
+struct Clue<'a> {
+    term: Term,
+    word: &'a str,
+    weight: f32,
+    /// One bit for each clue that stands next to this one.
+    neighbours: u64,
+}
+
+impl<'a> Prompt<'a> {
+    /// `among` are the claims that it will be compared with.
+    pub fn new(text: &'a str, among: &[&Frequencies]) -> Self {
+        let mut terms = Reader::default().terms(text);
+        if terms.len() > 2 * TERMS_AT_EACH_END {
+            terms.drain(TERMS_AT_EACH_END..terms.len() - TERMS_AT_EACH_END);
+        }
+        let clue = |&(term, word)| Clue { term, word, weight: weight(term, among), neighbours: 0 };
+        let clues = terms.iter().unique_by(|(term, _)| term).map(clue).collect_vec();
+        let mut by_last_byte = [0; 256];
+        for (index, clue) in clues.iter().enumerate() {
+            by_last_byte[last_byte(clue.term)] |= 1 << index;
+        }
+        let total_weight = clues.iter().map(|clue| clue.weight).sum();
+        let mut prompt = Self { clues, by_last_byte, total_weight };
+        let order = terms.iter().filter_map(|&(term, _)| prompt.find(term)).collect_vec();
+        for (one, other) in order.into_iter().tuple_windows().filter(|(one, other)| one != other) {
+            prompt.clues[one].neighbours |= 1 << other;
+            prompt.clues[other].neighbours |= 1 << one;
+        }
+        prompt
+    }
+
+    /// Whether it is all filler, as "yes, go on" is.
+    pub fn is_empty(&self) -> bool {
+        self.clues.is_empty()
+    }
+
+    /// The evidence that the shared terms give, less as the prompt has more that is unexplained.
+    pub fn score(&self, gist: &Gist) -> f32 {
+        // Each of these has a bit for each clue.
+        let (mut seen, mut previous, mut in_phrases) = (0_u64, 0_u64, 0_u64);
+        let (mut evidence, mut explained, mut is_distinctive) = (0.0, 0.0, false);
+        for (position, &term) in gist.terms.iter().enumerate() {
+            let Some(index) = self.find(term) else {
+                previous = 0;
+                continue;
+            };
+            let (Clue { weight, neighbours, .. }, bit) = (&self.clues[index], 1 << index);
+            let is_in_statement = position < gist.in_statement;
+            if is_in_statement && neighbours & previous != 0 && (bit | previous) & !in_phrases != 0
+            {
+                evidence += PHRASE;
+                in_phrases |= bit | previous;
+            }
+            if seen & bit == 0 {
+                let weight = if is_in_statement { *weight } else { weight * IN_RATIONALE };
+                let is_in_opening = is_in_statement && position < OPENING_TERMS;
+                evidence += if is_in_opening { weight * IN_OPENING } else { weight };
+                explained += weight;
+                is_distinctive |= term.worth() == Worth::Distinctive;
+            }
+            (seen, previous) = (seen | bit, bit);
+        }
+        if seen.count_ones() < 2 && !is_distinctive {
+            return 0.0;
+        }
+        evidence * (explained / self.total_weight).sqrt().sqrt()
+    }
+
+    /// The prompt's words that a claim has too.
+    pub fn shared_words(&self, gist: &Gist) -> Vec<&'a str> {
+        let shared = self.clues.iter().filter(|clue| gist.terms.contains(&clue.term));
+        shared.map(|clue| clue.word).collect()
+    }
+
+    fn find(&self, term: Term) -> Option<usize> {
+        let mut candidates = self.by_last_byte[last_byte(term)];
+        while candidates != 0 {
+            let index = candidates.trailing_zeros() as usize;
+            if self.clues[index].term == term {
+                return Some(index);
+            }
+            candidates &= candidates - 1;
+        }
+        None
+    }
+}
+
+/// What an embedding model adds to a score, or takes from it.
+pub fn by_meaning(similarity: &Similarity) -> f32 {
+    PER_CLOSENESS * (similarity.closeness - NEUTRAL_CLOSENESS)
+}
+
+/// The few that are good enough, the best first.
+pub fn best<T>(scored: impl Iterator<Item = (f32, T)>, most: usize) -> Vec<T> {
+    let passing = scored.filter(|(score, _)| *score >= ENOUGH);
+    let ranked = passing.sorted_by(|one, other| other.0.total_cmp(&one.0)).take(most).collect_vec();
+    let bar = ranked.first().map_or(0.0, |(best, _)| best * NEAR_THE_BEST);
+    ranked.into_iter().filter(|(score, _)| *score >= bar).map(|(_, it)| it).collect()
+}
+
+/// At most 1, for a distinctive word that one claim has.
+fn weight(term: Term, among: &[&Frequencies]) -> f32 {
+    let claims = among.iter().map(|it| it.claims).sum::<u32>().max(FEWEST_CLAIMS);
+    let having: u32 = among.iter().filter_map(|it| it.by_term.get(&term)).sum();
+    let rarity = |having: u32| ((claims + 1) as f32 / (having as f32 + 0.5)).ln();
+    let worth = match term.worth() {
+        Worth::Everyday => 0.35,
+        Worth::Technical => 0.7,
+        Worth::Distinctive => 1.0,
+    };
+    worth * rarity(having.max(1)) / rarity(1)
+}
+
+fn last_byte(Term(bits): Term) -> usize {
+    (bits >> 2) as usize % 256
+}
