@@ -52,6 +52,10 @@ impl Installation {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(self.home()).env_clear();
         command.env("HOME", self.home()).env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        command.env("STILLROOM_MODEL_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("models"));
+        for name in ["HF_ENDPOINT", "SSL_CERT_FILE"] {
+            command.envs(std::env::var_os(name).map(|value| (name, value)));
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().with_context(|| format!("cannot run {program}"))?;
         child.stdin.take().context("no stdin")?.write_all(input.as_bytes())?;

@@ -14,6 +14,7 @@ mod ledger;
 mod review;
 mod scale;
 mod search;
+mod vectors;
 mod wiki;
 
 use std::time::{Duration, Instant};

@@ -13,7 +13,8 @@ pub fn text() -> Result<()> {
     let installation = Installation::new()?;
     let corpus = installation.generate(&["--turns", "100000", "--lean"])?;
     installation.json(&["sync"])?;
-    queries(&installation, &corpus)
+    queries(&installation, &corpus)?;
+    crate::vectors::queries(&installation, &corpus)
 }
 
 /// Times searches of an installation that has indexed `corpus`.

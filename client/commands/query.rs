@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use stillroom::{
     time::{self, Time},
-    v1::{Query, SyncIndexRequest},
+    v1::{self, Query, SyncIndexRequest},
 };
 
 use super::Client;
@@ -17,10 +17,11 @@ const BYTES_PER_TOKEN: usize = 4;
 
 pub fn from_flags(client: &Client, search: &Search) -> Result<Query> {
     check_order(search.since, search.until)?;
-    ensure!(
-        search.search_mode != SearchMode::Vector,
-        "vector search needs an embedding model, and this version has none. Use --search-mode text."
-    );
+    let mode = match search.search_mode {
+        SearchMode::Hybrid => v1::SearchMode::Hybrid,
+        SearchMode::Text => v1::SearchMode::Text,
+        SearchMode::Vector => v1::SearchMode::Vector,
+    };
     let words = search.keywords.iter().flat_map(|keyword| keyword.split_whitespace());
     Ok(Query {
         keywords: words.map(Into::into).collect(),
@@ -29,6 +30,7 @@ pub fn from_flags(client: &Client, search: &Search) -> Result<Query> {
         limit: search.limit.unwrap_or(0),
         here: if search.here { client.cwd() } else { String::new() },
         unfinished: false,
+        mode: mode.into(),
     })
 }
 

@@ -80,7 +80,9 @@ impl Almanac {
         if admitted.is_empty() {
             return Ok(Found { hits: Vec::new(), total: 0, warnings });
         }
-        Ok(Found { warnings, ..notes::search(&self.store, query, &Admitted(admitted)).await? })
+        let mut found = notes::search(&self.store, query, &Admitted(admitted)).await?;
+        found.warnings.extend(warnings);
+        Ok(found)
     }
 }
 

@@ -4,7 +4,10 @@ use std::{num::NonZero, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Deserializer, de::Error};
 
-use super::{Privacy, Schedule, embedding::EmbeddingKeys};
+use super::{
+    Privacy, Schedule,
+    embedding::{EmbeddingKeys, Search},
+};
 use crate::transcript::Agent;
 
 #[derive(Debug, Default, Deserialize)]
@@ -20,6 +23,7 @@ pub struct Keys {
     pub ledger: Ledger,
     pub privacy: Privacy,
     pub schedule: Schedule,
+    pub search: Search,
     pub sources: Vec<SourceKeys>,
 }
 

@@ -16,7 +16,7 @@ use stillroom::places::Environment;
 
 use self::{dialect::Dialect, keys::Keys};
 pub use self::{
-    embedding::Embedding,
+    embedding::{Embedding, Fusion, Search},
     file::ConfigFile,
     keys::{Almanac, Backend, Context, Draw, Llm},
     privacy::Privacy,
@@ -44,6 +44,7 @@ pub struct Config {
     /// Absent if search is by text alone.
     pub embedding: Option<Embedding>,
     pub schedule: Schedule,
+    pub search: Search,
     pub privacy: Privacy,
     /// Whether dialogue outlives its log.
     pub archive: bool,
@@ -87,6 +88,7 @@ impl Config {
             draw: keys.draw,
             context: keys.context,
             schedule: keys.schedule,
+            search: keys.search,
             privacy: keys.privacy.resolved(folder, environment)?,
             archive: keys.index.archive,
         })

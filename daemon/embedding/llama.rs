@@ -130,7 +130,7 @@ fn command(weights: &Path, server: &Server, max_tokens: usize, port: u16) -> Com
     }
     command.env("LLAMA_ARG_N_PARALLEL", "1").env("LLAMA_ARG_CACHE_RAM", "0");
     // Warnings and errors only: the rest would grow with every request.
-    command.env("LLAMA_LOG_VERBOSITY", "2").env("LLAMA_ARG_LOG_VERBOSITY", "2");
+    command.env("LLAMA_LOG_VERBOSITY", "2");
     command.current_dir(server.program.parent().unwrap_or(Path::new("/")));
     command.stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0).kill_on_drop(true);
     command

@@ -41,8 +41,9 @@ impl Knowledge {
             self.check_type(kind).await?;
         }
         let claims = Claims { store: &self.store, filter };
-        let found = notes::search(&self.store, query, &claims).await?;
-        Ok(Found { warnings: self.index.warnings().await?, ..found })
+        let mut found = notes::search(&self.store, query, &claims).await?;
+        found.warnings.extend(self.index.warnings().await?);
+        Ok(found)
     }
 
     /// The names of the subjects that a folder belongs to.

@@ -54,8 +54,9 @@ impl Knowledge {
                 admitted.push(Shelved { document, path: row.path, modified, is_outdated });
             }
         }
-        let found = notes::search(&self.store, query, &Admitted(admitted)).await?;
-        Ok(Found { warnings: self.index.warnings().await?, ..found })
+        let mut found = notes::search(&self.store, query, &Admitted(admitted)).await?;
+        found.warnings.extend(self.index.warnings().await?);
+        Ok(found)
     }
 }
 

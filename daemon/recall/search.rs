@@ -106,7 +106,7 @@ impl Searcher<'_> {
         if let Some(folder) = &filter.here {
             narrowed.places = Some(here::places(self.store, folder).await?);
         }
-        Ok(turns::search(self.store, query, &narrowed).await?)
+        turns::search(self.store, query, &narrowed).await
     }
 
     async fn pages(&self, query: &Query, filter: &Filter) -> Result<Found<Arc<Located>>> {
@@ -170,7 +170,9 @@ fn merge(mut kinds: Vec<Found<Record>>, query: &Query) -> Found<Record> {
     let warnings = warnings.unique_by(|it| (it.path.clone(), it.reason.clone())).collect();
     // Keywords fall back to partial matches only if no kind has a complete one.
     let has_complete = |found: &Found<Record>| found.hits.iter().any(|hit| hit.rank.is_complete);
-    if Question::of(query).is_some_and(|it| !it.is_sentence) && kinds.iter().any(has_complete) {
+    let is_literal =
+        query.meaning.is_none() && Question::of(query).is_some_and(|it| !it.is_sentence);
+    if is_literal && kinds.iter().any(has_complete) {
         kinds.retain(has_complete);
     }
     let total = kinds.iter().map(|found| found.total).sum();

@@ -31,6 +31,7 @@ pub fn query(query: Option<v1::Query>) -> Result<Query, Status> {
     Ok(Query {
         keywords,
         is_unfinished: unfinished,
+        meaning: None,
         since: instant(since)?,
         until: instant(until)?,
         limit: limit_or_default(limit),

@@ -35,12 +35,12 @@ impl History for Api {
             subject: present(request.subject),
             ..Filter::default()
         };
-        let query = convert::query(request.query)?;
+        let query = self.query(request.query)?;
         let found = self.searcher().turns(&query, &filter).await.map_err(status)?;
         Ok(Response::new(v1::SearchTurnsResponse {
             hits: found.hits.into_iter().map(|hit| search::turn(hit.record, hit.excerpt)).collect(),
             total: found.total,
-            warnings: convert::warnings(warming),
+            warnings: convert::warnings(found.warnings.into_iter().chain(warming)),
         }))
     }
 

@@ -37,7 +37,7 @@ impl Search for Api {
             include_pending: request.include_pending,
             include_retired: request.include_retired,
         };
-        let query = convert::query(request.query)?;
+        let query = self.query(request.query)?;
         let incomplete = self.warm_up().await;
         let found = self.searcher().all(&query, &filter).await.map_err(status)?;
 

@@ -71,7 +71,7 @@ impl Vault for Api {
         let v1::SearchDocumentsRequest { query, subject, template } = request.into_inner();
         let here = search::here(query.as_ref())?;
         let filter = Filter { subject: present(subject), here, ..Filter::default() };
-        let (query, template) = (convert::query(query)?, present(template));
+        let (query, template) = (self.query(query)?, present(template));
         let found = self.searcher().documents(&query, &filter, template).await.map_err(status)?;
         let hits = found.hits.into_iter();
         Ok(Response::new(v1::SearchDocumentsResponse {

@@ -1,18 +1,37 @@
-//! The `Vault` service's part in search by meaning.
+//! Search by meaning, as the services offer it.
 
 use stillroom::{
     embedding::HUB_VARIABLE,
     v1::{self, embed_response::Event},
 };
-use tonic::Response;
+use tonic::{Response, Result};
 
-use super::{Api, convert::present, streaming::JobStream};
-use crate::{
-    search::vectors::Standing,
-    store::vectors::{Coverage, Share},
+use super::{
+    Api,
+    convert::{self, present},
+    status,
+    streaming::JobStream,
+};
+use crate::search::{
+    Query,
+    vectors::{Mode, Share, Standing},
 };
 
 impl Api {
+    /// A search's query, with the model that its mode calls for.
+    pub(super) fn query(&self, query: Option<v1::Query>) -> Result<Query> {
+        let query = query.unwrap_or_default();
+        let mode = match query.mode() {
+            // Half a word means nothing to a model.
+            v1::SearchMode::Unspecified if query.unfinished => Mode::Text,
+            v1::SearchMode::Unspecified | v1::SearchMode::Hybrid => Mode::Hybrid,
+            v1::SearchMode::Text => Mode::Text,
+            v1::SearchMode::Vector => Mode::Vector,
+        };
+        let meaning = self.vectors.meaning(mode).map_err(status)?;
+        Ok(Query { meaning, ..convert::query(Some(query))? })
+    }
+
     pub(super) fn stream_embedding(
         &self,
         v1::EmbedRequest { again, model_only, hub }: v1::EmbedRequest,
@@ -42,20 +61,13 @@ impl Api {
 
 impl From<Standing> for v1::Vectors {
     fn from(standing: Standing) -> Self {
-        let Coverage { claims, documents, turns } = standing.coverage;
-        let share = |(kind, Share { embedded, total }): (&str, Share)| v1::vectors::Share {
-            kind: kind.to_owned(),
-            embedded,
-            total,
-        };
+        let share = |Share { kind, embedded, total }| v1::vectors::Share { kind, embedded, total };
         Self {
             name: standing.name,
             model: standing.model,
             needs_download: standing.needs_download,
             loaded: standing.is_loaded,
-            coverage: [("claim", claims), ("document", documents), ("turn", turns)]
-                .map(share)
-                .into(),
+            coverage: standing.coverage.into_iter().map(share).collect(),
             error: standing.error,
         }
     }

@@ -3,11 +3,13 @@
 //! A query becomes a [`question`]. FTS5 only says where its terms occur ([`postings`]); the scores
 //! are worked out here ([`evidence`]), which lets a turn borrow from its neighbours without being
 //! indexed more than once. [`ranking`] orders the candidates, and [`excerpt`] shows why they match.
+//! With an embedding model, [`vectors`] finds records by meaning, and [`fusion`] joins the two.
 
 mod dates;
 mod english;
 mod evidence;
 pub mod excerpt;
+mod fusion;
 mod keys;
 pub mod notes;
 mod postings;
@@ -15,13 +17,17 @@ pub mod question;
 pub mod ranking;
 pub mod relevance;
 pub mod turns;
-#[expect(dead_code, reason = "searches and the prompt hook are yet to call it")]
 pub mod vectors;
 pub mod words;
 
 use stillroom::time::Time;
 
-use self::{excerpt::Excerpt, ranking::Rank};
+use self::{
+    excerpt::Excerpt,
+    question::Question,
+    ranking::Rank,
+    vectors::{Meaning, Probe},
+};
 use crate::{fault::Warning, store::nanos};
 
 /// What every search has in common.
@@ -34,9 +40,19 @@ pub struct Query {
     pub since: Option<Time>,
     pub until: Option<Time>,
     pub limit: u32,
+    /// Absent for a search by words alone.
+    pub meaning: Option<Meaning>,
 }
 
 impl Query {
+    /// The model, if this query uses one. A listing, which has no question, needs none.
+    async fn probe(&self, question: Option<&Question>) -> anyhow::Result<Option<Probe<'_>>> {
+        match question.and(self.meaning.as_ref()) {
+            Some(meaning) => meaning.open().await.map(Some),
+            None => Ok(None),
+        }
+    }
+
     /// The inclusive bounds on a time column.
     pub fn time_range(&self) -> (i64, i64) {
         (self.since.map_or(i64::MIN, nanos), self.until.map_or(i64::MAX, nanos))

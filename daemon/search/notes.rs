@@ -13,10 +13,12 @@ use super::{
     Found, Hit, Query,
     evidence::{Postings, usual_length},
     excerpt::{Excerpt, Excerpter},
+    fusion::Method,
     keys::{self, Key, KeySet},
     postings::{self, Field, TextIndex},
     question::Question,
     ranking::{Candidate, Candidates},
+    vectors::{self, Probe},
     words,
 };
 use crate::store::Store;
@@ -24,7 +26,7 @@ use crate::store::Store;
 const INDEX: TextIndex = TextIndex { name: "notes_text", weights: &[("title", 2.0)] };
 const NOTES_PER_STATEMENT: usize = 500;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, sqlx::Type)]
 #[sqlx(rename_all = "lowercase")]
 pub enum Kind {
     Claim,
@@ -80,6 +82,7 @@ pub async fn put(db: &mut SqliteConnection, kind: Kind, entries: &[Entry]) -> sq
         ] {
             sqlx::query(statement).bind(kind).bind(&rows).execute(&mut *db).await?;
         }
+        vectors::put_passages(db, kind, entries).await?;
     }
     Ok(())
 }
@@ -93,16 +96,21 @@ pub async fn remove(db: &mut SqliteConnection, kind: Kind, names: &[String]) -> 
 /// The best matches, or with no keywords the newest notes.
 pub async fn search<F: Filter>(store: &Store, query: &Query, filter: &F) -> Result<Found<F::Note>> {
     let question = Question::of(query);
-    let candidates = match &question {
-        Some(question) => by_text(store, query, question, filter).await?,
-        None => {
+    let probe = query.probe(question.as_ref()).await?;
+    let candidates = match (&question, &probe) {
+        (Some(question), Some(probe)) => by_meaning(store, query, question, filter, probe).await?,
+        (Some(question), None) => by_text(store, query, question, filter).await?,
+        (None, _) => {
             let admitted = admit(query, filter, None).await?;
             let list = admitted.into_iter().map(|(name, at)| Candidate::listed(name, at));
             Candidates { total: list.len() as u64, list: list.collect() }
         }
     };
     let total = candidates.total;
-    let best = candidates.best(query.limit);
+    let best = match &probe {
+        Some(probe) => probe.method().best(candidates, query.limit),
+        None => candidates.best(query.limit),
+    };
 
     let names = best.iter().map(|(name, _)| name.clone()).collect_vec();
     let mut notes = filter.fetch(&names).await?;
@@ -111,7 +119,11 @@ pub async fn search<F: Filter>(store: &Store, query: &Query, filter: &F) -> Resu
         let record = notes.remove(&name)?;
         Some(Hit { excerpt: F::excerpt(&record, &excerpter).unwrap_or_default(), record, rank })
     });
-    Ok(Found { hits: hits.collect(), total, warnings: Vec::new() })
+    Ok(Found {
+        hits: hits.collect(),
+        total,
+        warnings: Vec::from_iter(probe.and_then(|it| it.warning)),
+    })
 }
 
 /// The notes that pass all filters, in the order of their names.
@@ -123,6 +135,39 @@ async fn admit(
     let (since, until) = query.time_range();
     let admitted = filter.admit(among).await?.into_iter();
     Ok(admitted.filter(|(_, at)| (since..=until).contains(at)).sorted().collect())
+}
+
+/// Beside the words, or instead of them.
+async fn by_meaning<F: Filter>(
+    store: &Store,
+    query: &Query,
+    question: &Question,
+    filter: &F,
+    probe: &Probe<'_>,
+) -> Result<Candidates<String>> {
+    let (method, text) = (probe.method(), query.keywords.join(" "));
+    let by_words = async {
+        match method {
+            Method::Nearest => Ok(Candidates::default()),
+            Method::Hybrid(_) => by_text(store, query, question, filter).await,
+        }
+    };
+    let (scan, by_words) = tokio::try_join!(probe.notes(F::KIND, &text), by_words)?;
+
+    let reached = scan.iter().filter(|it| method.reaches(it.1)).map(|it| it.0.to_string());
+    let reached = reached.collect_vec();
+    let mut times: HashMap<_, _> =
+        admit(query, filter, Some(&reached)).await?.into_iter().collect();
+    times.extend(by_words.list.iter().map(|it| (it.key.clone(), it.at)));
+    let passing = scan.into_iter().filter(|it| times.contains_key(&*it.0));
+    let passing = passing.map(|(name, similarity)| (name.to_string(), similarity));
+    let neighbours = method.neighbours(passing, &by_words, query.limit);
+    let newcomer = |name: String| {
+        let at = times[&name];
+        Candidate::unmatched(name, at, question)
+    };
+    let newcomers = neighbours.newcomers(&by_words).into_iter().map(newcomer).collect();
+    Ok(method.fuse(by_words, newcomers, &neighbours, query.limit))
 }
 
 async fn by_text<F: Filter>(

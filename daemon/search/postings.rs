@@ -82,7 +82,7 @@ impl TextIndex {
     }
 
     /// About how many records have each term.
-    async fn estimate(
+    pub async fn estimate(
         &self,
         db: &mut SqliteConnection,
         terms: &[&Term],

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use super::question::Question;
+
 use itertools::Itertools;
 
 /// What being from a time that the question names adds, as a share of the best score.
@@ -10,6 +12,7 @@ pub(super) const DATE_BOOST: f32 = 0.5;
 const AGE_PENALTY: f32 = 0.05;
 
 /// What a way of searching found among the records that pass the filters.
+#[derive(Clone, Default)]
 pub struct Candidates<K> {
     /// At least as many as were asked for, if there are so many. Their order only settles ties.
     pub list: Vec<Candidate<K>>,
@@ -17,6 +20,7 @@ pub struct Candidates<K> {
     pub total: u64,
 }
 
+#[derive(Clone)]
 pub struct Candidate<K> {
     pub key: K,
     /// From 0 to about 1, without the boost for its date.
@@ -48,14 +52,28 @@ impl<K> Candidates<K> {
                 it.score * (1.0 - AGE_PENALTY * age) + if it.is_dated { boost } else { 0.0 };
             (it.key, Rank { is_complete: it.is_complete, score, at: it.at })
         });
-        let mut ranked: Vec<_> = ranked.collect();
-        ranked.sort_by(|a, b| a.1.best_first(&b.1));
-        ranked.truncate(limit as usize);
-        ranked
+        first(ranked.collect(), limit)
+    }
+
+    /// The best by their scores as they stand, with no regard to keywords, dates or age.
+    pub fn best_scored(self, limit: u32) -> Vec<(K, Rank)> {
+        let rank = |Candidate { key, score, at, .. }| (key, Rank { is_complete: false, score, at });
+        first(self.list.into_iter().map(rank).collect(), limit)
     }
 }
 
+fn first<K>(mut ranked: Vec<(K, Rank)>, limit: u32) -> Vec<(K, Rank)> {
+    ranked.sort_by(|a, b| a.1.best_first(&b.1));
+    ranked.truncate(limit as usize);
+    ranked
+}
+
 impl<K> Candidate<K> {
+    /// A record that none of the question's words found.
+    pub fn unmatched(key: K, at: i64, question: &Question) -> Self {
+        Self { key, score: 0.0, is_complete: false, is_dated: question.names_time(at), at }
+    }
+
     /// A result of a query without keywords, which only its time can rank.
     pub fn listed(key: K, at: i64) -> Self {
         Self { key, score: 0.0, is_complete: true, is_dated: false, at }

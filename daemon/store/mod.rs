@@ -27,7 +27,6 @@ pub mod stages;
 pub mod stops;
 pub mod turns;
 pub mod vault;
-pub mod vectors;
 pub mod work;
 pub mod yields;
 

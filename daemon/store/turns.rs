@@ -11,7 +11,7 @@ use super::{Nanos, ROWS_PER_INSERT, Store, nanos, prefix_end, resolve_prefix, st
 use crate::transcript::Agent;
 
 /// A row's identity in the index, and in the text index beside it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, sqlx::Type, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type, serde::Serialize)]
 #[sqlx(transparent)]
 pub struct Key(i64);
 

@@ -129,8 +129,8 @@ pub async fn put_claim(
     row: &ClaimRow,
     keys: ClaimKeys<'_>,
 ) -> sqlx::Result<()> {
-    remove_claim(db, &row.id).await?;
-    sqlx::query("INSERT INTO claims VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")
+    // Unlike a deletion, this fires no trigger, so a claim that is approved keeps its vector.
+    sqlx::query("INSERT OR REPLACE INTO claims VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")
         .bind(&row.id)
         .bind(&row.path)
         .bind(keys.status)

@@ -1,6 +1,6 @@
 //! The text engine, behind `search`, `feedstock`, `knowledge` and `document`.
 
-mod coding;
+pub mod coding;
 mod kinds;
 mod turns;
 

@@ -2,6 +2,7 @@
 
 mod background;
 mod downloads;
+mod ranking;
 mod small_model;
 mod stand_in;
 

@@ -23,7 +23,6 @@ use crate::{
     store::{
         families,
         vault::{self as sql, ClaimRow, Folder, NoteRow},
-        vectors,
     },
 };
 
@@ -121,26 +120,11 @@ impl Index {
             let mut db = self.store.write().await?;
             save_notes(&mut db, Folder::Knowledge, &claims).await?;
             save_notes(&mut db, Folder::Documents, &documents).await?;
-            for (row, document) in &documents.read {
-                if let Some(document) = document {
-                    let text = format!("{}\n{}", document.id(), document.body);
-                    vectors::put_passage(&mut db, vectors::Kind::Document, &row.path, &text)
-                        .await?;
-                }
-            }
             for id in gone.keys() {
                 sql::remove_claim(&mut db, id).await?;
-                vectors::remove_passage(&mut db, vectors::Kind::Claim, id).await?;
             }
             for (row, claim) in &changed {
                 sql::put_claim(&mut db, row, keys(claim)).await?;
-                vectors::put_passage(
-                    &mut db,
-                    vectors::Kind::Claim,
-                    &row.id,
-                    claim.sections().statement,
-                )
-                .await?;
             }
             let entries = changed.iter().map(|(_, claim)| knowledge::claims::entry(claim));
             notes::put(&mut db, Kind::Claim, &entries.collect_vec()).await?;

@@ -2,6 +2,7 @@
 
 mod filter;
 mod index;
+mod meaning;
 mod outline;
 mod text;
 
@@ -29,18 +30,27 @@ pub async fn search(
     store: &Store,
     query: &Query,
     filter: &Filter,
-) -> sqlx::Result<Found<StoredTurn>> {
+) -> anyhow::Result<Found<StoredTurn>> {
     let question = Question::of(query);
+    let probe = query.probe(question.as_ref()).await?;
     // One snapshot, so that the steps agree with each other while ingest writes.
     let mut db = store.reader().begin().await?;
     let keys = postings::key_range(&mut db, "turns").await?;
     let admitted = filter.admitted(&mut db, query, *keys.end()).await?;
-    let candidates = match &question {
-        Some(question) => text::candidates(&mut db, question, keys, &admitted, query.limit).await?,
-        None => newest(&mut db, &admitted, query.limit).await?,
+    let candidates = match (&question, &probe) {
+        (Some(question), Some(probe)) => {
+            meaning::candidates(&mut db, probe, (query, question), keys, &admitted).await?
+        }
+        (Some(question), None) => {
+            text::candidates(&mut db, question, keys, &admitted, query.limit).await?
+        }
+        (None, _) => newest(&mut db, &admitted, query.limit).await?,
     };
     let total = candidates.total;
-    let best = candidates.best(query.limit);
+    let best = match &probe {
+        Some(probe) => probe.method().best(candidates, query.limit),
+        None => candidates.best(query.limit),
+    };
     let mut turns = fetch(&mut db, &best.iter().map(|it| it.0).collect_vec()).await?;
     drop(db);
 
@@ -51,7 +61,11 @@ pub async fn search(
         let excerpt = excerpter.excerpt(&[&prompt, &answer, &turn.summary, &actions]);
         Some(Hit { record: turn, rank, excerpt })
     });
-    Ok(Found { hits: hits.collect(), total, warnings: Vec::new() })
+    Ok(Found {
+        hits: hits.collect(),
+        total,
+        warnings: Vec::from_iter(probe.and_then(|it| it.warning)),
+    })
 }
 
 async fn newest(

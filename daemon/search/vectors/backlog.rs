@@ -9,12 +9,11 @@ use stillroom::text::counted;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::{Vectors, passage};
+use super::{Vectors, passage, sql};
 use crate::{
     embedding::{self, ModelFiles, Priority},
     fault::Warning,
     progress::{Progress, Reporter},
-    store::vectors as sql,
 };
 
 /// How often the queue and the config are looked at.
@@ -128,13 +127,13 @@ impl Vectors {
         let (store, encoder) = (&self.store, &loaded.encoder);
         // Memory comes first: a vector that was stored, and then cancelled, would never reach it.
         let stored = if let Some(note) = sql::next_passage(store).await? {
-            let vector = encoder.passage(&passage::of_note(&note.text), priority).await?;
+            let vector = encoder.passage(&note.text, priority).await?;
             loaded.put_passage(note.kind, &note.id, &vector);
             let model = encoder.files().identity();
             sql::put_passage_vector(store, &model, &note, &vector.to_bytes()).await
         } else if let Some((ticket, turn)) = sql::next_turn(store).await? {
             let vector = encoder.passage(&passage::of_turn(&turn), priority).await?;
-            loaded.put_turn(turn.key, &vector);
+            loaded.put_turn(turn.key.into(), &vector);
             sql::put_turn_vector(store, ticket, &vector.to_bytes()).await
         } else {
             return Ok(false);

@@ -2,28 +2,31 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError, RwLock},
+    sync::{
+        Arc, Mutex, PoisonError, RwLock,
+        atomic::{AtomicI64, Ordering},
+    },
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
 use futures_util::TryStreamExt;
 
-use super::{Similarity, gauge::Gauge, matrix::Matrix};
+use super::{Similarity, gauge::Gauge, matrix::Matrix, sql};
 use crate::{
     embedding::{Encoder, ModelFiles, Vector},
-    store::{
-        Store,
-        turns::Key,
-        vectors::{self as sql, Kind},
-    },
+    search::{keys::Key, notes::Kind},
+    store::Store,
 };
 
 pub struct Loaded {
     pub encoder: Encoder,
     gauge: Gauge,
+    /// Notes that have gone may linger here, since every search asks its filter about each name.
     passages: RwLock<HashMap<Kind, Matrix<Arc<str>>>>,
     turns: RwLock<Matrix<Key>>,
+    /// As of the last look for turns that have gone.
+    deleted_turns: AtomicI64,
     used_at: Mutex<Instant>,
 }
 
@@ -41,6 +44,7 @@ impl Loaded {
             passages: RwLock::default(),
             turns: RwLock::new(Matrix::new(gauge.clone())),
             gauge,
+            deleted_turns: sql::deleted_turns(store).await?.into(),
             used_at: Mutex::new(Instant::now()),
         };
         let mut passages = sql::of_passages(store);
@@ -50,9 +54,23 @@ impl Loaded {
         drop(passages);
         let mut turns = sql::of_turns(store);
         while let Some((key, bytes)) = turns.try_next().await? {
-            loaded.put_turn(key, &Vector::from_bytes(&bytes));
+            loaded.put_turn(key.into(), &Vector::from_bytes(&bytes));
         }
         Ok(loaded)
+    }
+
+    /// Drops the vectors of turns that have been deleted.
+    pub async fn prune(&self, store: &Store) -> sqlx::Result<()> {
+        let deleted = sql::deleted_turns(store).await?;
+        if deleted != self.deleted_turns.load(Ordering::Relaxed) {
+            let left = sql::turn_keys(store).await?;
+            self.turns
+                .write()
+                .unwrap_or_else(PoisonError::into_inner)
+                .retain(|&key| left.contains(key));
+            self.deleted_turns.store(deleted, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     pub fn put_passage(&self, kind: Kind, id: &str, vector: &Vector) {

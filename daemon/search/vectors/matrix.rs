@@ -5,7 +5,6 @@ use std::{collections::HashMap, hash::Hash};
 use super::gauge::{Gauge, Similarity};
 use crate::embedding::{Vector, dot, inverse_length};
 
-/// Rows are never removed. Searches ask only about records that exist, so a dead row is harmless.
 pub struct Matrix<K> {
     gauge: Gauge,
     index_of: HashMap<K, usize>,
@@ -36,6 +35,22 @@ impl<K: Clone + Eq + Hash> Matrix<K> {
         } else {
             self.rows[index] = row;
             self.values[index * values.len()..][..values.len()].copy_from_slice(values);
+        }
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(&K) -> bool) {
+        let width = self.values.len().checked_div(self.rows.len()).unwrap_or_default();
+        for index in (0..self.rows.len()).rev() {
+            if is_kept(&self.rows[index].key) {
+                continue;
+            }
+            self.index_of.remove(&self.rows.swap_remove(index).key);
+            let last = self.rows.len() * width;
+            self.values.copy_within(last.., index * width);
+            self.values.truncate(last);
+            if let Some(moved) = self.rows.get(index) {
+                self.index_of.insert(moved.key.clone(), index);
+            }
         }
     }
 
@@ -74,5 +89,10 @@ mod tests {
             matrix.put(key, &vector(values));
         }
         assert_eq!(scan(&matrix, [1.0, 0.0, 1.0]), [('a', [71, 71]), ('b', [50, 0])]);
+
+        matrix.retain(|&key| key != 'a');
+        assert_eq!(scan(&matrix, [1.0, 0.0, 1.0]), [('b', [50, 0])]);
+        matrix.put('b', &vector([1.0, 0.0, 0.0]));
+        assert_eq!(scan(&matrix, [1.0, 0.0, 1.0]), [('b', [71, 71])]);
     }
 }

@@ -4,7 +4,9 @@ mod backlog;
 mod gauge;
 mod loaded;
 mod matrix;
+mod meaning;
 mod passage;
+mod sql;
 
 use std::{
     collections::HashMap,
@@ -17,17 +19,19 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-pub use self::gauge::Similarity;
 use self::loaded::Loaded;
+pub use self::{
+    gauge::Similarity,
+    meaning::{Meaning, Mode, Probe},
+    sql::{Share, put_passages},
+};
 use crate::{
     config::{ConfigFile, Embedding},
     embedding::{self, ModelFiles},
     fault::Warning,
     health::{Check, Level},
-    store::{
-        Store,
-        vectors::{self as sql, Coverage, Kind},
-    },
+    search::notes::Kind,
+    store::Store,
 };
 
 pub struct Vectors {
@@ -52,7 +56,7 @@ pub struct Standing {
     pub model: String,
     pub needs_download: bool,
     pub is_loaded: bool,
-    pub coverage: Coverage,
+    pub coverage: Vec<Share>,
     pub error: Option<String>,
 }
 
@@ -73,6 +77,7 @@ impl Vectors {
     ///
     /// For hooks, so it never waits for a model: it gives nothing if there is none, if the deadline
     /// passes, or if the model is not in memory, which it then soon is.
+    #[expect(dead_code, reason = "the prompt hook is yet to call it")]
     pub async fn claims_like(
         &self,
         prompt: &str,

@@ -3,7 +3,10 @@
 use itertools::Itertools;
 use stillroom::text::{cut_end, cut_middle};
 
-use crate::store::turns::StoredTurn;
+use crate::{
+    search::notes::{Entry, Kind},
+    store::turns::StoredTurn,
+};
 
 const QUERY_BYTES: usize = 300;
 const SUMMARY_BYTES: usize = 400;
@@ -14,8 +17,10 @@ pub fn of_query(text: &str) -> String {
     cut_middle(text, QUERY_BYTES).into_owned()
 }
 
-pub fn of_note(text: &str) -> String {
-    cut_end(text, PASSAGE_BYTES).into_owned()
+/// A claim's title is its statement, which its evidence would only blur.
+pub fn of_note(kind: Kind, Entry { title, body, .. }: &Entry) -> String {
+    let body = if kind == Kind::Claim { "" } else { body };
+    cut_end(format!("{title}\n{body}").trim_end(), PASSAGE_BYTES).into_owned()
 }
 
 /// A long message leaves room for the start of its answer.
@@ -25,5 +30,5 @@ pub fn of_turn(turn: &StoredTurn) -> String {
         cut_middle(&turn.prompt, PROMPT_BYTES),
         cut_end(turn.answer.as_deref().unwrap_or_default(), PASSAGE_BYTES),
     ];
-    of_note(&parts.iter().filter(|part| !part.is_empty()).join("\n"))
+    cut_end(&parts.iter().filter(|part| !part.is_empty()).join("\n"), PASSAGE_BYTES).into_owned()
 }

@@ -1,9 +1,13 @@
 -- A vector is one signed byte for each dimension.
 
 -- The model that made every vector. There is no row until one has been loaded.
-CREATE TABLE vector_model (identity TEXT NOT NULL) STRICT;
+CREATE TABLE vector_model (
+    identity      TEXT NOT NULL,
+    -- Tells the copy of the vectors in memory when to look for turns that have gone.
+    deleted_turns INTEGER NOT NULL DEFAULT 0
+) STRICT;
 
--- What is embedded of the records that are few and short. The vector is NULL until it is made.
+-- What is embedded of each row of `notes`. The vector is NULL until it is made.
 CREATE TABLE passages (
     kind   TEXT NOT NULL,
     id     TEXT NOT NULL,
@@ -14,13 +18,9 @@ CREATE TABLE passages (
 
 CREATE INDEX passages_to_embed ON passages (kind) WHERE vector IS NULL;
 
-CREATE TRIGGER passage_follows_document AFTER DELETE ON vault_notes WHEN old.folder = 'documents' BEGIN
-    DELETE FROM passages WHERE kind = 'document' AND id = old.path;
+CREATE TRIGGER passage_goes_with_note AFTER DELETE ON notes BEGIN
+    DELETE FROM passages WHERE kind = old.kind AND id = old.name;
 END;
-
--- Claims and documents get their passages as they are indexed again.
-DELETE FROM claims;
-UPDATE vault_notes SET size = -1 WHERE folder = 'documents';
 
 CREATE TABLE turn_vectors (turn INTEGER PRIMARY KEY, vector BLOB NOT NULL) STRICT;
 
@@ -51,4 +51,5 @@ END;
 CREATE TRIGGER vector_goes_with_turn AFTER DELETE ON turns BEGIN
     DELETE FROM turn_vectors WHERE turn = old.key;
     DELETE FROM turns_to_embed WHERE turn = old.key;
+    UPDATE vector_model SET deleted_turns = deleted_turns + 1;
 END;

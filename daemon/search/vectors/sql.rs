@@ -2,22 +2,19 @@
 
 use chrono::Utc;
 use futures_util::stream::BoxStream;
-use sqlx::SqliteConnection;
+use sqlx::{SqliteConnection, types::Json};
 
-use super::{
-    Store, nanos,
-    turns::{Key, StoredTurn},
+use super::passage;
+use crate::{
+    search::{
+        keys::{self, KeySet},
+        notes::{Entry, Kind},
+    },
+    store::{
+        Store, nanos,
+        turns::{self, Key, StoredTurn},
+    },
 };
-
-/// What a passage stands for. They are embedded in the order of these names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, sqlx::Type)]
-#[sqlx(rename_all = "lowercase")]
-pub enum Kind {
-    /// Known by its id.
-    Claim,
-    /// Known by its path.
-    Document,
-}
 
 #[derive(sqlx::FromRow)]
 pub struct Passage {
@@ -31,36 +28,26 @@ pub struct Passage {
 #[sqlx(transparent)]
 pub struct Ticket(i64);
 
-#[derive(Clone, Copy, Debug, Default)]
+/// How many records of one kind have a vector.
+#[derive(sqlx::FromRow)]
 pub struct Share {
+    pub kind: String,
     pub embedded: u64,
     pub total: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Coverage {
-    pub claims: Share,
-    pub documents: Share,
-    pub turns: Share,
-}
-
-/// Sets the text that a record is embedded by. The vector stays if the text does.
-pub async fn put_passage(
+/// Sets the texts that notes are embedded by. A vector stays if its text does.
+pub async fn put_passages(
     db: &mut SqliteConnection,
     kind: Kind,
-    id: &str,
-    text: &str,
+    entries: &[Entry],
 ) -> sqlx::Result<()> {
+    let rows: Vec<_> = entries.iter().map(|it| (&it.name, passage::of_note(kind, it))).collect();
     let query = sqlx::query(
-        "INSERT INTO passages VALUES (?, ?, ?, NULL)
+        "INSERT INTO passages SELECT ?, value ->> 0, value ->> 1, NULL FROM json_each(?) WHERE true
          ON CONFLICT DO UPDATE SET text = excluded.text, vector = NULL WHERE text <> excluded.text",
     );
-    query.bind(kind).bind(id).bind(text).execute(db).await.map(drop)
-}
-
-pub async fn remove_passage(db: &mut SqliteConnection, kind: Kind, id: &str) -> sqlx::Result<()> {
-    let query = sqlx::query("DELETE FROM passages WHERE kind = ? AND id = ?");
-    query.bind(kind).bind(id).execute(db).await.map(drop)
+    query.bind(kind).bind(Json(rows)).execute(db).await.map(drop)
 }
 
 /// Whether the vectors are those of this model.
@@ -82,7 +69,10 @@ pub async fn start_over(store: &Store, model: &str) -> sqlx::Result<()> {
     ] {
         sqlx::query(statement).execute(&mut *db).await?;
     }
-    sqlx::query("INSERT INTO vector_model VALUES (?)").bind(model).execute(&mut *db).await?;
+    sqlx::query("INSERT INTO vector_model (identity) VALUES (?)")
+        .bind(model)
+        .execute(&mut *db)
+        .await?;
     db.commit().await
 }
 
@@ -97,6 +87,7 @@ pub async fn backlog(store: &Store, most: u32) -> sqlx::Result<u64> {
     query.bind(nanos(Utc::now())).bind(most).fetch_one(store.reader()).await
 }
 
+/// By the name of its kind, which puts claims first.
 pub async fn next_passage(store: &Store) -> sqlx::Result<Option<Passage>> {
     let sql = "SELECT kind, id, text FROM passages WHERE vector IS NULL ORDER BY kind LIMIT 1";
     sqlx::query_as(sql).fetch_optional(store.reader()).await
@@ -110,7 +101,7 @@ pub async fn next_turn(store: &Store) -> sqlx::Result<Option<(Ticket, StoredTurn
     );
     let next = query.bind(nanos(Utc::now())).fetch_optional(store.reader()).await?;
     let Some((ticket, id)) = next else { return Ok(None) };
-    Ok(super::turns::by_ids(store, &[id]).await?.pop().map(|turn| (ticket, turn)))
+    Ok(turns::by_ids(store, &[id]).await?.pop().map(|turn| (ticket, turn)))
 }
 
 /// Does nothing if the text or the model has changed since the passage was read.
@@ -121,10 +112,12 @@ pub async fn put_passage_vector(
     vector: &[u8],
 ) -> sqlx::Result<()> {
     let query = sqlx::query(
-        "UPDATE passages SET vector = ? WHERE (kind, id, text) = (?, ?, ?) AND ? IN vector_model",
+        "UPDATE passages SET vector = ? WHERE (kind, id, text) = (?, ?, ?) AND ? IN (SELECT identity FROM vector_model)",
     );
     let query = query.bind(vector).bind(kind).bind(id).bind(text).bind(model);
-    query.execute(&store.writer).await.map(drop)
+    let mut db = store.write().await?;
+    query.execute(&mut *db).await?;
+    db.commit().await
 }
 
 /// Does nothing if the ticket is void, as every ticket is once the model has changed.
@@ -150,21 +143,30 @@ pub fn of_turns(store: &Store) -> BoxStream<'_, sqlx::Result<(Key, Vec<u8>)>> {
     sqlx::query_as("SELECT turn, vector FROM turn_vectors").fetch(store.reader())
 }
 
+/// A number that changes whenever a turn is deleted.
+pub async fn deleted_turns(store: &Store) -> sqlx::Result<i64> {
+    sqlx::query_scalar("SELECT coalesce(max(deleted_turns), 0) FROM vector_model")
+        .fetch_one(store.reader())
+        .await
+}
+
+pub async fn turn_keys(store: &Store) -> sqlx::Result<KeySet> {
+    sqlx::query_scalar("SELECT group_concat(key) FROM turns")
+        .fetch_one(store.reader())
+        .await
+        .map(keys::set)
+}
+
 /// How much of each kind has a vector by this model. A turn counts once it is finished.
-pub async fn coverage(store: &Store, model: Option<&str>) -> sqlx::Result<Coverage> {
-    let share = |(embedded, total)| Share { embedded, total };
-    let passages = |kind: Kind| {
-        let sql = "SELECT count(vector) * coalesce(? IN vector_model, 0), count(*) FROM passages WHERE kind = ?";
-        sqlx::query_as(sql).bind(model).bind(kind).fetch_one(store.reader())
-    };
-    let turns = sqlx::query_as(
-        "SELECT count(turn) * coalesce(? IN vector_model, 0), count(*)
-         FROM turns LEFT JOIN turn_vectors ON turn = key
-         WHERE note IS NOT NULL OR role = 'own' AND settled_at <= ?",
+pub async fn coverage(store: &Store, model: Option<&str>) -> sqlx::Result<Vec<Share>> {
+    let query = sqlx::query_as(
+        "SELECT kind, embedded * coalesce(?1 = (SELECT identity FROM vector_model), 0) AS embedded, total FROM (
+             SELECT kind, count(vector) AS embedded, count(id) AS total
+             FROM (SELECT 'claim' AS kind UNION SELECT 'document' UNION SELECT kind FROM passages)
+             LEFT JOIN passages USING (kind) GROUP BY kind
+             UNION ALL
+             SELECT 'turn', count(turn), count(*) FROM turns LEFT JOIN turn_vectors ON turn = key
+             WHERE note IS NOT NULL OR role = 'own' AND settled_at <= ?2)",
     );
-    Ok(Coverage {
-        claims: share(passages(Kind::Claim).await?),
-        documents: share(passages(Kind::Document).await?),
-        turns: share(turns.bind(model).bind(nanos(Utc::now())).fetch_one(store.reader()).await?),
-    })
+    query.bind(model).bind(nanos(Utc::now())).fetch_all(store.reader()).await
 }
