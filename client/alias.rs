@@ -78,6 +78,8 @@ impl Tool {
 fn knowbrew() -> clap::Command {
     Args::command()
         .name(Tool::Knowbrew.name())
+        .subcommand_required(true)
+        .arg_required_else_help(true)
         .version(concat!("version ", env!("CARGO_PKG_VERSION")))
         .after_help(
             "This is stillroom under knowbrew's name. `stillroom --help` lists more.\n\n\

@@ -16,6 +16,7 @@ const FILES: &[&str] = &[
     "review",
     "scribe",
     "search",
+    "stats",
     "vault",
 ];
 

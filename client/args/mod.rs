@@ -25,11 +25,11 @@ pub use self::{
 #[derive(Debug, Parser)]
 #[command(name = "stillroom", version, disable_version_flag = true, max_term_width = 100)]
 #[command(
-    after_help = "Start with `stillroom init`.\n\nExample: stillroom search why do we retry twice"
+    after_help = "With no command, it shows how things stand.\nStart with `stillroom init`.\n\nExample: stillroom search why do we retry twice"
 )]
 pub struct Args {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
     /// Print JSON, even on a terminal
     #[arg(long, global = true, display_order = 900)]
     pub json: bool,
@@ -41,7 +41,7 @@ pub struct Args {
 impl Args {
     /// A command with none of the global flags.
     pub fn plain(command: Command) -> Self {
-        Self { command, json: false, version: () }
+        Self { command: Some(command), json: false, version: () }
     }
 }
 
@@ -58,6 +58,13 @@ pub enum Command {
     /// Show what is indexed, and how each stage is doing
     #[command(after_help = "Example: stillroom status --json")]
     Status,
+    /// Chart your work, your claims and the tokens spent
+    #[command(after_help = "Example: stillroom stats --since 30d")]
+    Stats {
+        /// Not before this date, time or age (2026-03-01, 2026-03-01T09:30, 7d)
+        #[arg(long, value_name = "WHEN", value_parser = when::first_instant)]
+        since: Option<Time>,
+    },
     /// Check the whole set-up, and say how to fix what is wrong; exits 1 if a check fails
     #[command(after_help = "Example: stillroom doctor")]
     Doctor,
@@ -105,7 +112,7 @@ pub enum Command {
     #[command(after_help = "Example: stillroom remember 'Uploads are retried only twice'")]
     Remember(vault::Remember),
     /// Go through the claims that wait for approval; without a terminal, list them
-    #[command(after_help = "Example:\n  stillroom review    then a approves, r rejects, ? helps")]
+    #[command(after_help = "Example: stillroom review")]
     Review,
     /// Approve claims, so that they can reach an agent
     #[command(after_help = "Example: stillroom approve kn-1a2b3c4d")]
@@ -436,7 +443,7 @@ mod tests {
     #[test]
     fn show_is_a_subcommand_only_as_the_first_word() {
         let is_show = |line: &str| match Args::parse_from(line.split(' ')).command {
-            Command::Knowledge(knowledge) => knowledge.command.is_some(),
+            Some(Command::Knowledge(knowledge)) => knowledge.command.is_some(),
             other => panic!("parsed as {other:?}"),
         };
         assert!(is_show("stillroom kn --json show kn-1"));

@@ -4,6 +4,7 @@ mod almanac;
 mod daemon;
 mod doctor;
 mod forget;
+mod glance;
 mod history;
 mod index;
 mod job;
@@ -73,10 +74,12 @@ impl Client {
     }
 }
 
-pub async fn run(client: &Client, command: Command) -> Result<()> {
+pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
+    let Some(command) = command else { return glance::overview(client).await };
     match command {
         Command::Sync { all } => daemon::sync(client, all).await,
         Command::Status => daemon::status(client).await,
+        Command::Stats { since } => glance::stats(client, since).await,
         Command::Jobs { command } => queue::run(client, command).await,
         Command::Daemon(Daemon::Start) => daemon::start(client).await,
         Command::Daemon(Daemon::Stop) => daemon::stop(client).await,

@@ -19,7 +19,8 @@ use stillroom::{
         flow_client::FlowClient, history_client::HistoryClient, jobs_client::JobsClient,
         knowledge_client::KnowledgeClient, ledger_client::LedgerClient,
         privacy_client::PrivacyClient, recall_client::RecallClient, review_client::ReviewClient,
-        scribe_client::ScribeClient, search_client::SearchClient, vault_client::VaultClient,
+        scribe_client::ScribeClient, search_client::SearchClient, stats_client::StatsClient,
+        vault_client::VaultClient,
     },
 };
 use tokio::time::timeout;
@@ -153,6 +154,10 @@ impl Connection {
 
     pub fn review(&self) -> ReviewClient<Channel> {
         ReviewClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
+    }
+
+    pub fn stats(&self) -> StatsClient<Channel> {
+        StatsClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
     }
 
     pub fn ledger(&self) -> LedgerClient<Channel> {

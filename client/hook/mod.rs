@@ -61,8 +61,8 @@ fn answer(tool: Tool, words: Vec<OsString>) -> Result<String> {
     let role = match usual_role(&words) {
         Some(role) => role,
         None => match tool.parse(words).map(|args| args.command) {
-            Ok(Command::Context(args)) => Role::Context { max_tokens: args.max_tokens },
-            Ok(Command::Draw(_)) => Role::Draw,
+            Ok(Some(Command::Context(args))) => Role::Context { max_tokens: args.max_tokens },
+            Ok(Some(Command::Draw(_))) => Role::Draw,
             Ok(_) => Role::Any,
             Err(help) if help.kind() == ErrorKind::DisplayHelp => return Ok(help.to_string()),
             Err(usage) => return Err(usage.into()),

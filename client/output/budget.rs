@@ -63,7 +63,7 @@ pub fn holds(budget: &Budget, page: &mut Page) {
     }
 }
 
-fn spent(budget: &Budget) -> u64 {
+pub fn spent(budget: &Budget) -> u64 {
     budget.today.iter().map(|stage| stage.tokens).sum()
 }
 

@@ -43,6 +43,15 @@ impl Page {
         self.text.extend(cells.map(|cell| format!("{cell}{GAP}")));
     }
 
+    /// Puts cells end to end, for a chart that does its own spacing.
+    pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
+        self.push(&cells.into_iter().map(|cell| cell.to_string()).collect::<String>());
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
     /// A sentence of our own.
     pub fn say(&mut self, sentence: impl AsRef<str>) {
         self.sentence(plain(sentence));
@@ -174,6 +183,31 @@ impl Cell {
         };
         wrap_first_fit(&words, &[width as f64]).into_iter().map(line).collect()
     }
+
+    pub fn width(&self) -> usize {
+        display_width(&self.text)
+    }
+
+    /// At most `width` columns, with any cut marked.
+    pub fn cut(mut self, width: usize) -> Self {
+        if self.width() > width {
+            let mut used = 0;
+            let overflows = |letter: char| {
+                used += display_width(letter.encode_utf8(&mut [0; 4]));
+                used >= width
+            };
+            self.text.truncate(self.text.find(overflows).unwrap_or_default());
+            self.text.push('…');
+        }
+        self
+    }
+
+    /// Cut or padded to exactly `width` columns.
+    pub fn fitted(self, width: usize) -> Self {
+        let mut cell = self.cut(width);
+        cell.text += &" ".repeat(width.saturating_sub(cell.width()));
+        cell
+    }
 }
 
 impl fmt::Display for Cell {
@@ -204,6 +238,14 @@ pub fn alert(text: impl AsRef<str>) -> Cell {
     Cell::new(AnsiColor::Yellow.on_default(), text.as_ref())
 }
 
+pub fn good(text: impl AsRef<str>) -> Cell {
+    Cell::new(AnsiColor::Green.on_default(), text.as_ref())
+}
+
+pub fn blank(width: usize) -> Cell {
+    plain("").fitted(width)
+}
+
 /// Replaces the characters that could drive a terminal or reorder what it shows.
 pub fn neutralise(text: &str) -> String {
     let harmless = |character: char| match character {
@@ -213,6 +255,17 @@ pub fn neutralise(text: &str) -> String {
         _ => character,
     };
     text.replace("\r\n", "\n").replace('\t', "    ").chars().map(harmless).collect()
+}
+
+#[cfg(test)]
+impl Page {
+    /// A report as a terminal of that width shows it, without its styles.
+    pub fn plain_text(width: usize, report: &impl super::Report) -> String {
+        let mut page = Self::new(width);
+        report.text(&mut page);
+        let text = anstream::adapter::strip_str(page.as_str()).to_string();
+        text.lines().map(|line| format!("{}\n", line.trim_end())).collect()
+    }
 }
 
 #[cfg(test)]

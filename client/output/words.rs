@@ -1,6 +1,7 @@
 //! How ids, agents and times are put into words.
 
 use chrono::{Local, Utc};
+use indicatif::HumanCount;
 use prost_types::Timestamp;
 use stillroom::{
     text::counted,
@@ -28,6 +29,11 @@ pub fn short_session(id: &str) -> &str {
         Ok(_) => &id[..8],
         Err(_) => id,
     }
+}
+
+/// Like [`counted`], with separators between thousands.
+pub fn many(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
 pub fn agent(agent: Agent) -> &'static str {

@@ -31,7 +31,7 @@ pub struct Calls<'a> {
     focus: Option<Focus>,
     query: Option<String>,
     view: View,
-    /// After a job or a change of view, the list is looked at without a pause.
+    /// At the start, after a job and in a new view, the list is looked at without a pause.
     is_poll_urgent: bool,
     other_due: Instant,
 }
@@ -46,7 +46,7 @@ impl<'a> Calls<'a> {
             focus: None,
             query: None,
             view: View::default(),
-            is_poll_urgent: false,
+            is_poll_urgent: true,
             other_due: Instant::now(),
         }
     }

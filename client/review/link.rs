@@ -6,9 +6,11 @@ use anyhow::Result;
 use stillroom::{
     places::StateFolder,
     v1::{
-        ClaimQueue, DecideRequest, GetDossierRequest, GetTurnContextRequest, GetTurnsRequest,
-        ListQueueRequest, Query, QueueKind, Receipt, SearchTurnsRequest,
+        ClaimQueue, DecideRequest, Document, GetDossierRequest, GetTurnContextRequest,
+        GetTurnsRequest, ListQueueRequest, PageHit, Query, QueueKind, Receipt, SearchRequest, Turn,
+        TurnHit,
         decide_request::{Decision, Shown},
+        search_hit::Record,
     },
 };
 use tokio::time::sleep;
@@ -28,9 +30,11 @@ pub struct Link<'a> {
 }
 
 impl Link<'_> {
-    pub async fn first_queue(self) -> Result<ClaimQueue> {
-        let queue = self.queue(self.open().await?, QueueKind::Waiting, String::new()).await?;
-        Ok(queue.unwrap_or_default())
+    /// The waiting claims, up to `limit` unless that is 0.
+    pub async fn waiting(self, limit: u32) -> Result<ClaimQueue> {
+        let request = ListQueueRequest { limit, ..ListQueueRequest::default() };
+        let reply = self.open().await?.review().list_queue(request).await?;
+        Ok(reply.into_inner().queue.unwrap_or_default())
     }
 
     /// Looks at a queue after a pause. It starts no daemon, so that one which was stopped stays so.
@@ -40,7 +44,9 @@ impl Link<'_> {
             return Event::Reached(false);
         };
         let kind = if view == View::Stale { QueueKind::Stale } else { QueueKind::Waiting };
-        match self.queue(daemon, kind, known_version).await {
+        let request =
+            ListQueueRequest { kind: kind.into(), cwd: self.cwd.into(), known_version, limit: 0 };
+        match daemon.review().list_queue(request).await.map(|reply| reply.into_inner().queue) {
             Ok(Some(queue)) => Event::Listed(view, queue),
             Ok(None) => Event::Reached(true),
             Err(status) if exit::is_disconnection(&status) => Event::Reached(false),
@@ -87,34 +93,47 @@ impl Link<'_> {
 
     async fn hits(self, query: &str) -> Result<Vec<Hit>> {
         let keywords = query.split_whitespace().map(str::to_owned).collect();
-        let query = Some(Query { keywords, limit: MOST_HITS, ..Query::default() });
-        let request = SearchTurnsRequest { query, ..SearchTurnsRequest::default() };
-        let reply = self.open().await?.history().search_turns(request).await?.into_inner();
-        let hit = |hit: stillroom::v1::TurnHit| {
-            let turn = hit.turn.unwrap_or_default();
-            let place = turn.cwd.rsplit('/').next().unwrap_or_default().to_owned();
-            Hit {
-                focus: Some(Focus::Turn(turn.id)),
-                kind: "turn",
-                place,
-                time: turn.time,
-                excerpt: hit.excerpt,
-            }
+        let unfinished = !query.ends_with(' ');
+        let request = SearchRequest {
+            query: Some(Query { keywords, limit: MOST_HITS, unfinished, ..Query::default() }),
+            include_pending: true,
+            cwd: self.cwd.into(),
+            ..SearchRequest::default()
         };
-        Ok(reply.hits.into_iter().map(hit).collect())
-    }
-
-    async fn queue(
-        self,
-        daemon: Connection,
-        kind: QueueKind,
-        known_version: String,
-    ) -> tonic::Result<Option<ClaimQueue>> {
-        let request = ListQueueRequest { kind: kind.into(), cwd: self.cwd.into(), known_version };
-        Ok(daemon.review().list_queue(request).await?.into_inner().queue)
+        let reply = self.open().await?.search().search(request).await?.into_inner();
+        Ok(reply.hits.into_iter().filter_map(|it| it.record).map(hit).collect())
     }
 
     async fn open(self) -> Result<Connection> {
         Ok(connection::open(self.state).await?.connection)
     }
+}
+
+fn hit(record: Record) -> Hit {
+    match record {
+        Record::Claim(claim) => Hit {
+            kind: if claim.approved { "claim" } else { "pending" },
+            place: claim.subject.unwrap_or_default(),
+            time: claim.updated,
+            excerpt: or_else(claim.excerpt, claim.statement),
+            focus: Some(Focus::Claim(claim.id)),
+        },
+        Record::Document(Document { subject, modified, excerpt, lead, .. }) => {
+            let excerpt = or_else(excerpt, lead);
+            Hit { focus: None, kind: "document", place: subject, time: modified, excerpt }
+        }
+        Record::Page(PageHit { title, wiki, updated_at, excerpt, .. }) => {
+            let excerpt = format!("{title}: {excerpt}");
+            Hit { focus: None, kind: "wiki page", place: wiki, time: updated_at, excerpt }
+        }
+        Record::Turn(TurnHit { turn, excerpt, .. }) => {
+            let Turn { id, time, cwd, repo_root, .. } = turn.unwrap_or_default();
+            let place = or_else(repo_root, cwd).rsplit('/').next().unwrap_or_default().to_owned();
+            Hit { focus: Some(Focus::Turn(id)), kind: "turn", place, time, excerpt }
+        }
+    }
+}
+
+fn or_else(text: String, fallback: String) -> String {
+    if text.is_empty() { fallback } else { text }
 }

@@ -25,12 +25,14 @@ use self::{
 };
 use crate::{exit, output::stderr};
 
+/// Enough for the first frame. The rest of a long queue follows it at once.
+const FIRST_CLAIMS: u32 = 200;
 /// In raw mode the terminal leaves Ctrl-Z to us.
 const SUSPEND: KeyEvent = KeyEvent::new(KeyCode::Char('z'), KeyModifiers::CONTROL);
 
 pub async fn run(environment: &Environment, link: Link<'_>) -> Result<()> {
     let mut app = App::default();
-    app.update(Event::Listed(View::Waiting, link.first_queue().await?));
+    app.update(Event::Listed(View::Waiting, link.waiting(FIRST_CLAIMS).await?));
     let mut calls = Calls::new(link);
     let outcome = converse(&mut app, &mut calls, environment).await;
 

@@ -1,11 +1,14 @@
 //! Questions about claims.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
 use super::{Filed, Knowledge, Status};
 use crate::{
     fault::{Fault, Warning},
     store::{
+        families,
         stages::Backlog,
         vault::{self as sql, ClaimFilter},
     },
@@ -56,6 +59,11 @@ impl Knowledge {
         Ok(found)
     }
 
+    /// Those of these claims that exist, of any status, as of the last look at the vault.
+    pub async fn known(&self, ids: &BTreeSet<String>) -> Result<Vec<Filed>> {
+        families::claims(&self.store, ids).await?.into_iter().map(Filed::try_from).collect()
+    }
+
     /// The notes that are broken, doubled or stuck, as of the last look at the vault.
     pub async fn warnings(&self) -> Result<Vec<Warning>> {
         self.index.warnings().await
@@ -93,7 +101,7 @@ impl Knowledge {
         })
     }
 
-    async fn tally(&self, status: Status) -> sqlx::Result<Backlog> {
+    pub(super) async fn tally(&self, status: Status) -> sqlx::Result<Backlog> {
         let filter = ClaimFilter { statuses: Some(vec![status.name()]), ..ClaimFilter::default() };
         sql::tally(&self.store, &filter).await
     }

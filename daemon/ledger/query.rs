@@ -55,6 +55,11 @@ impl Ledger {
         Ok((keys, self.bad_lines(&book).await?))
     }
 
+    /// Brings the index up to date with a ledger's day files.
+    pub async fn refresh(&self, place: Place) -> Result<()> {
+        self.import(&self.book(place).await?).await
+    }
+
     pub(super) async fn bad_lines(&self, book: &Book) -> Result<Vec<Warning>> {
         let data = book.place.data();
         let warning =

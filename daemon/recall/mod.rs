@@ -13,6 +13,7 @@ mod page;
 pub mod recap;
 pub mod search;
 mod sections;
+pub mod stats;
 pub mod why;
 mod wrapper;
 

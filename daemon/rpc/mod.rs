@@ -16,6 +16,7 @@ mod review;
 mod scribe;
 mod search;
 mod server;
+mod stats;
 mod streaming;
 mod vault;
 mod vectors;

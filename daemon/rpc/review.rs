@@ -86,7 +86,12 @@ impl Api {
         if version == request.known_version {
             return Ok(None);
         }
-        Ok(Some(v1::ClaimQueue { version, ..self.knowledge.waiting().await?.into() }))
+        let queue = match request.limit {
+            0 => self.knowledge.waiting().await?,
+            limit => self.knowledge.first_waiting(limit).await?,
+        };
+        let version = if queue.left_out == 0 { version } else { String::new() };
+        Ok(Some(v1::ClaimQueue { version, ..queue.into() }))
     }
 
     /// This one also follows from the working copies, which nothing watches.
@@ -105,13 +110,14 @@ fn folder(cwd: &str) -> Option<PathBuf> {
 }
 
 impl From<Queue> for v1::ClaimQueue {
-    fn from(Queue { claims, types, subjects, unbrewed, warnings }: Queue) -> Self {
+    fn from(Queue { claims, types, subjects, unbrewed, left_out, warnings }: Queue) -> Self {
         Self {
             version: String::new(),
             claims: claims.into_iter().map(Into::into).collect(),
             types,
             subjects,
             unbrewed,
+            left_out,
             warnings: convert::warnings(warnings),
         }
     }

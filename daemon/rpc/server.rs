@@ -8,7 +8,7 @@ use stillroom::v1::{
     history_server::HistoryServer, jobs_server::JobsServer, knowledge_server::KnowledgeServer,
     ledger_server::LedgerServer, privacy_server::PrivacyServer, recall_server::RecallServer,
     review_server::ReviewServer, scribe_server::ScribeServer, search_server::SearchServer,
-    vault_server::VaultServer,
+    stats_server::StatsServer, vault_server::VaultServer,
 };
 use tokio::net::{UnixListener, UnixStream};
 use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
@@ -36,6 +36,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
     health.set_serving::<ReviewServer<Api>>().await;
     health.set_serving::<SearchServer<Api>>().await;
     health.set_serving::<ScribeServer<Api>>().await;
+    health.set_serving::<StatsServer<Api>>().await;
     health.set_serving::<VaultServer<Api>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()
@@ -57,6 +58,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
         .add_service(ReviewServer::new(api.clone()).max_decoding_message_size(LARGEST_RECEIPT))
         .add_service(SearchServer::new(api.clone()))
         .add_service(ScribeServer::new(api.clone()))
+        .add_service(StatsServer::new(api.clone()))
         .add_service(VaultServer::new(api.clone()))
         .add_service(LedgerServer::new(api.clone()))
         .add_service(PrivacyServer::new(api.clone()))

@@ -25,6 +25,7 @@ pub mod soundness;
 pub mod spend;
 pub mod stages;
 pub mod stops;
+pub mod tallies;
 pub mod turns;
 pub mod vault;
 pub mod work;

@@ -164,6 +164,13 @@ pub async fn claims(store: &Store, filter: &ClaimFilter<'_>) -> sqlx::Result<Vec
     sql.push(" ORDER BY updated DESC, id").build_query_as().fetch_all(store.reader()).await
 }
 
+/// The first claims of a status, by subject and then oldest first. Later subjects are not read.
+pub async fn first_claims(store: &Store, status: &str, limit: u32) -> sqlx::Result<Vec<ClaimRow>> {
+    let sql = "SELECT id, path, content FROM claims WHERE status = ?
+               ORDER BY subject, content ->> 'created', id LIMIT ?";
+    sqlx::query_as(sql).bind(status).bind(limit).fetch_all(store.reader()).await
+}
+
 /// The id of each claim that passes a filter, and when it was said.
 pub async fn claim_times(
     store: &Store,

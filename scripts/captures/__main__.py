@@ -14,6 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import history
 import sample
 import svg
 
@@ -21,6 +22,8 @@ import svg
 SCREENS = [
     ("review", "review", (124, 27), ["j", "a"], "Replaces"),
     ("search", "review", (124, 20), ["3", "retry"], "Files"),
+    ("stats", "stats", (92, 48), [], "Tokens"),
+    ("overview", "", (80, 13), [], "Next"),
 ]
 PATIENCE = 60
 
@@ -73,7 +76,7 @@ def main():
         with tempfile.TemporaryDirectory(dir="/tmp") as home:
             scratch = Scratch(Path(home).resolve(), os.path.abspath(client))
             try:
-                sample.fill(scratch)
+                history.fill(scratch, sample.fill(scratch))
                 screen = scratch.capture(arguments, size, keys, ready)
             finally:
                 scratch.run(scratch.client, "daemon", "stop", check=False)

@@ -14,6 +14,7 @@ NOW = datetime.now(UTC)
 
 
 def fill(scratch):
+    """Returns the ids of the approved claims."""
     home, dice = scratch.home, random.Random(1)
     vault = home / ".local/share/stillroom/vault"
     for name in {claim["subject"] for claim in SAMPLE["claim"] if "subject" in claim}:
@@ -28,7 +29,7 @@ def fill(scratch):
         user = claim["user"].replace("«", "").replace("»", "")
         turn = claude_turn(home, dice, folder, at, user, claim["agent"], files)
         write(vault / f"knowledge/{ids[number]}.md", note(claim, at, turn, ids[number - 1]))
-    scratch.run(scratch.client, "sync", "--all")
+    return [id for id, claim in zip(ids, SAMPLE["claim"], strict=True) if claim.get("approved")]
 
 
 def note(claim, at, turn, previous):

@@ -17,8 +17,9 @@ SHAPES = {
     "━": (0, 0.44, 1, 0.13),
     "│": (0.44, 0, 0.12, 1),
     "▌": (0, 0, 0.4, 1),
-    "■": (0, 0.2, 1.4, 0.62),
+    **dict.fromkeys("░▒▓█", (0, 0, 1, 1)),
 }
+OPACITIES = {"░": 0.25, "▒": 0.5, "▓": 0.75}
 
 
 def render(screen, columns, title):
@@ -32,8 +33,8 @@ def render(screen, columns, title):
         f'<text x="{width / 2:g}" y="22" text-anchor="middle" font-size="12" fill="{FOREGROUND}" opacity=".45">{escape(title)}</text>',
     ]
     for number, row in enumerate(rows):
-        for (style, shape), run in groupby(row, lambda cell: (cell[2], SHAPES.get(cell[1]))):
-            parts.extend(draw(list(run), TITLE_BAR + number * CELL_HEIGHT, style, shape))
+        for (style, glyph), run in groupby(row, lambda cell: (cell[2], cell[1] if cell[1] in SHAPES else None)):
+            parts.extend(draw(list(run), TITLE_BAR + number * CELL_HEIGHT, style, glyph))
     return "\n".join([*parts, "</svg>\n"])
 
 
@@ -70,17 +71,18 @@ def restyle(style, codes):
     return colour, flags
 
 
-def draw(run, top, style, shape):
+def draw(run, top, style, glyph):
     colour, flags = style
     lefts = [PADDING + column * CELL_WIDTH for column, _, _ in run]
-    paint = f'fill="{colour}"' + (' opacity=".5"' if "dim" in flags else "")
+    opacity = 0.55 if "dim" in flags else OPACITIES.get(glyph)
+    paint = f'fill="{colour}"' + (f' opacity="{opacity}"' if opacity else "")
 
     def bar(left, above, width, height):
         x, y = lefts[0] + left * CELL_WIDTH, top + above * CELL_HEIGHT
         return f'<rect x="{x:g}" y="{y:g}" width="{(len(run) - 1 + width) * CELL_WIDTH:g}" height="{height * CELL_HEIGHT:g}" {paint}/>'
 
-    if shape:
-        yield bar(*shape)
+    if glyph:
+        yield bar(*SHAPES[glyph])
         return
     weight = ' font-weight="bold"' if "bold" in flags else ""
     # Each stretch of words is pinned to its cells, whatever font the viewer has.

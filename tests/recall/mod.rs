@@ -1,6 +1,7 @@
 //! Looking back without a model: why a file changed, and where work stopped.
 
 mod recap;
+mod stats;
 mod why;
 
 use serde_json::Value;

@@ -73,7 +73,7 @@ fn a_claim_is_followed_from_its_dialogue_to_going_stale() {
     assert_eq!(status(&home, &id), "invalidated");
 
     tmux.press(&["Tab", "nowhere"]).shows("Nothing found.");
-    tmux.press(&["C-u", "totals"]).shows("Claude    Switched 金額 over.");
+    tmux.press(&["C-u", "tota"]).shows("Claude    Switched 金額 over.");
     tmux.press(&["C-c"]).has_ended_cleanly();
 }
 
@@ -138,4 +138,26 @@ fn a_signal_or_a_missing_editor_leaves_the_terminal_as_it_was() {
         let Some(tmux) = Tmux::review(&home, &["EDITOR=./missing"]) else { return };
         tmux.shows(CENTS).press(&["e"]).shows("Set EDITOR").signal(signal).has_ended_cleanly();
     }
+}
+
+#[test]
+fn a_long_queue_is_there_to_its_end() {
+    let home = Home::new();
+    for number in 0..210 {
+        write_claim(&home, &format!("kn-{number:03}"), SHOP, &format!("Claim {number}."));
+    }
+    write_claim(&home, "kn-last", "", "It has no subject.");
+    let Some(tmux) = Tmux::review(&home, &[]) else { return };
+    tmux.shows("Waiting 211").shows("▌  Claim 0.").shows("shop  210");
+    tmux.press(&["A", "y"]).shows("210 approved").shows("▌  It has no subject.");
+    assert_eq!(home.json(&["status"])["claims"]["active"], 210);
+}
+
+#[test]
+fn an_agent_may_list_the_queue_but_not_review_it() {
+    let home = Home::new();
+    write_claim(&home, "kn-a", SHOP, CENTS);
+    assert_eq!(home.stillroom(&["review"]).env("CLAUDECODE", "1").json()["total"], 1);
+    let Some(tmux) = Tmux::review(&home, &["CLAUDECODE=1"]) else { return };
+    tmux.shows("only a person may approve").shows("exit 1, restored");
 }

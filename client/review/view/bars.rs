@@ -26,7 +26,9 @@ pub fn header(frame: &mut Frame, area: Rect, app: &App) {
             View::Stale => ("Stale", Some(&app.stale)),
             View::Search => ("Search", None),
         };
-        let count = list.map(|list| list.queue().claims.len()).filter(|&count| count > 0);
+        let count = list
+            .map(|list| list.queue().claims.len() as u64 + list.queue().left_out)
+            .filter(|&count| count > 0);
         let label = count.map_or_else(|| format!(" {name} "), |count| format!(" {name} {count} "));
         let (style, stroke, ink) =
             if view == app.view { (STRONG, "━", ACCENT) } else { (QUIET, "─", QUIET) };

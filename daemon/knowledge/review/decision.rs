@@ -19,7 +19,7 @@ use crate::{
         subject::Location,
         vault::{Change, Edit, Vault},
     },
-    store::vault::ClaimFilter,
+    store::families,
 };
 
 pub enum Decision {
@@ -45,7 +45,10 @@ impl Knowledge {
         let vault = self.vault();
         self.index.refresh(&vault).await?;
         let (mut paths, mut before) = (HashMap::new(), Claims::new());
-        for filed in self.index.claims(&ClaimFilter::default()).await? {
+        let ids = shown.iter().map(|shown| shown.id.clone()).collect();
+        let family = families::notes(&self.store, &ids).await?;
+        let family = family.into_iter().map(|note| note.id).collect();
+        for filed in self.known(&family).await? {
             paths.insert(filed.claim.id.clone(), filed.path);
             before.insert(filed.claim.id.clone(), filed.claim);
         }

@@ -9,7 +9,7 @@ use crate::{
     digest,
     fault::Warning,
     knowledge::{Claim, Filed, Knowledge, Status},
-    store::vault::ClaimFilter,
+    store::vault::{self as sql, ClaimFilter},
 };
 
 pub struct Queue {
@@ -18,6 +18,8 @@ pub struct Queue {
     pub subjects: Vec<String>,
     /// How many claims will join it once they are brewed.
     pub unbrewed: u64,
+    /// How many more claims it has than these.
+    pub left_out: u64,
     pub warnings: Vec<Warning>,
 }
 
@@ -40,6 +42,20 @@ impl Knowledge {
             |it: &Filed| it.claim.status() == Status::Unbrewed && it.claim.subject.is_some();
         let (unbrewed, claims): (Vec<_>, Vec<_>) = found.into_iter().partition(awaits_brew);
         Ok(Queue { unbrewed: unbrewed.len() as u64, ..self.queue_of(claims).await? })
+    }
+
+    /// Like [`Self::waiting`], but of a long queue only the start, which is much quicker to read.
+    pub async fn first_waiting(&self, limit: u32) -> Result<Queue> {
+        self.index.refresh(&self.vault()).await?;
+        let pending = self.tally(Status::Pending).await?.waiting;
+        if pending <= u64::from(limit) {
+            return self.waiting().await;
+        }
+        let rows = sql::first_claims(&self.store, Status::Pending.name(), limit).await?;
+        let subjectless = sql::paths_without_subject(&self.store, Status::Unbrewed.name()).await?;
+        let left_out = pending + subjectless.len() as u64 - u64::from(limit);
+        let claims = rows.into_iter().map(Filed::try_from).collect::<Result<_>>()?;
+        Ok(Queue { left_out, ..self.queue_of(claims).await? })
     }
 
     /// The approved claims that are possibly stale.
@@ -66,6 +82,7 @@ impl Knowledge {
             types: masters.type_names().into_iter().map(str::to_owned).collect(),
             subjects: masters.subjects.into_keys().collect(),
             unbrewed: 0,
+            left_out: 0,
             warnings: self.index.warnings().await?,
         })
     }
