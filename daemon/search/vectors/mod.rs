@@ -77,7 +77,6 @@ impl Vectors {
     ///
     /// For hooks, so it never waits for a model: it gives nothing if there is none, if the deadline
     /// passes, or if the model is not in memory, which it then soon is.
-    #[expect(dead_code, reason = "the prompt hook is yet to call it")]
     pub async fn claims_like(
         &self,
         prompt: &str,
