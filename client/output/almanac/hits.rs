@@ -12,6 +12,7 @@ use crate::output::{
 
 impl Hit for PageHit {
     const NONE: &str = "No pages found.";
+    const INSTEAD: &str = "Try other words, or `stillroom almanac topics`.";
 
     fn json(&self) -> Value {
         let hit = json!({
