@@ -30,7 +30,7 @@ pub fn hooks() -> Result<()> {
     let installation = Installation::new()?;
     write_vault(&installation)?;
     installation.json(&["sync"])?;
-    installation.generate(&["--turns", "100000", "--lean"])?;
+    installation.with_logs(&["--turns", "100000", "--lean"])?;
     during_backfill(&installation)?;
     at_rest(&installation)?;
     memory(&installation)

@@ -13,11 +13,11 @@ use super::{
 use crate::{
     digest,
     knowledge::{
-        Claim, Knowledge, Shelf,
+        Claim, Knowledge,
         note::{Document, Template},
         request::{self, Aliases},
         run::Run,
-        shelf::{Distillation, Slot, mark},
+        shelf::{Distillation, Shelf, Slot, mark},
         vault::{Edit, Masters, Vault},
     },
     model::tasks::{self, Generate, Position, Select, Term},
