@@ -48,6 +48,7 @@ pub struct File {
 pub struct Injected {
     pub id: String,
     pub statement: String,
+    pub last_at: Time,
 }
 
 pub async fn gather(
@@ -68,11 +69,12 @@ pub async fn gather(
         tallies::spend(store, day_of(since)),
         injections::claim_counts(store, Some(since)),
     )?;
-    let counts: HashMap<_, _> = injections.into_iter().map(|it| (it.claim, it.count)).collect();
+    let counts: HashMap<_, _> =
+        injections.into_iter().map(|it| (it.claim, (it.count, it.last_at))).collect();
     let injected = knowledge.known(&counts.keys().cloned().collect()).await?;
     let injected = injected.into_iter().map(|Filed { claim, .. }| {
-        let count = counts[&claim.id];
-        (Injected { statement: claim.statement().to_owned(), id: claim.id }, count)
+        let (count, last_at) = counts[&claim.id];
+        (Injected { statement: claim.statement().to_owned(), id: claim.id, last_at }, count)
     });
     let mut files = ranked(edits.iter().map(|edited| (File::of(edited), edited.turns)));
     files.truncate(MOST_FILES);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::Utc;
 use stillroom::{
-    time::Time,
+    time::{Time, to_wire},
     v1::{
         self,
         stats_report::{Count, Injected, Spent},
@@ -42,8 +42,12 @@ impl From<stats::Stats> for v1::StatsReport {
         let repository = |(path, count): (PathBuf, u64)| {
             located(path.file_name().map_or(path.as_path(), Path::new), &path, count)
         };
-        let injected =
-            |(stats::Injected { id, statement }, count)| Injected { id, statement, count };
+        let injected = |(stats::Injected { id, statement, last_at }, count)| Injected {
+            id,
+            statement,
+            count,
+            last_at: Some(to_wire(last_at)),
+        };
         let spent =
             |tallies::Spent { day, stage, calls, tokens }| Spent { day, stage, calls, tokens };
         Self {

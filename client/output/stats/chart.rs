@@ -1,6 +1,6 @@
 //! Charts as rows of cells. None of them needs its colours in order to be read.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, iter};
 
 use chrono::{Datelike, Days, NaiveDate, Weekday};
 use indicatif::HumanCount;
@@ -23,7 +23,9 @@ pub fn calendar(
     last: NaiveDate,
     width: usize,
 ) -> Vec<Row> {
-    let mondays = last.week(Weekday::Mon).first_day().iter_weeks().rev();
+    let mondays = iter::successors(Some(last.week(Weekday::Mon).first_day()), |monday| {
+        monday.checked_sub_days(Days::new(7))
+    });
     let mondays = mondays.take_while(|monday| *monday + Days::new(6) >= first);
     let mondays = mondays.take((width - MARGIN) / 2).sorted().collect_vec();
     // Shades go by rank, so that one long day does not wash all the others out.
@@ -55,7 +57,7 @@ pub fn bars(title: &str, counts: &[(&str, u64)], width: usize) -> Vec<Row> {
     let counts = &counts[..counts.len().min(MOST_BARS)];
     let digits = HumanCount(largest).to_string().len().max(5);
     let longest = counts.iter().map(|(name, _)| plain(name).width()).max().unwrap_or_default();
-    let name_width = longest.max(12).min(width - digits - 11);
+    let name_width = longest.max(14).min(width - digits - 11);
     let bar_width = width - name_width - digits - 3;
     let row = |&(name, count): &(&str, u64)| {
         let figure = plain(HumanCount(count).to_string());

@@ -31,8 +31,10 @@ impl Report for StatsReport {
             let entry = |it: &Count| json!({ key: it.name, "path": it.path, unit: it.count });
             counts.iter().map(|it| json::without_empty(entry(it), &["path"])).collect()
         };
-        let injected =
-            |it: &Injected| json!({ "id": it.id, "claim": it.statement, "count": it.count });
+        let injected = |it: &Injected| {
+            let last_at = json::timestamp(it.last_at);
+            json!({ "id": it.id, "claim": it.statement, "count": it.count, "last_at": last_at })
+        };
         let spent = |Spent { day, stage, calls, tokens }: &Spent| json!({ "day": day, "stage": stage, "calls": calls, "tokens": tokens });
         json!({
             "since": json::text_or_null(&self.first_day),
@@ -173,6 +175,7 @@ mod tests {
                 id: "kn-1".into(),
                 statement: statement.into(),
                 count: 31,
+                last_at: None,
             }],
             spend: vec![
                 spent("2026-03-17", "brew", 900),
