@@ -101,7 +101,7 @@ async fn write(
     origins: &HashMap<String, Origin>,
     written: &mut Vec<Key>,
 ) -> sqlx::Result<Reopened> {
-    let Reading { log, changes, resumed } = reading;
+    let Reading { log, changes, resumed, yielded } = reading;
     let id = logs::save(db, log).await?;
     let idle_at = nanos(tail::idle_at(log.head.cursor.stamp));
     if *resumed {
@@ -131,7 +131,7 @@ async fn write(
         written.extend(dialogue::put(db, &entry).await?);
     }
 
-    if !changes.turns.is_empty() {
+    if *yielded {
         yields::record(db, id).await?;
     }
 

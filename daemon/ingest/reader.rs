@@ -16,6 +16,8 @@ pub struct Reading {
     pub changes: Changes,
     /// Whether this went on from a saved cursor.
     pub resumed: bool,
+    /// Whether the lines added to any turn, even one that is then kept out of the index.
+    pub yielded: bool,
 }
 
 /// Returns nothing if there is nothing new. A failure is recorded in the log's row.
@@ -27,7 +29,12 @@ pub fn read(file: &LogFile, saved: Option<Log>, budget: &mut Budget) -> Option<R
         Err(error) => {
             let mut log = saved.unwrap_or_else(|| Log::unread(file, file.stamp.modified_ns));
             fail(&mut log, &error);
-            return Some(Reading { log, changes: Changes::default(), resumed: false });
+            return Some(Reading {
+                log,
+                changes: Changes::default(),
+                resumed: false,
+                yielded: false,
+            });
         }
     };
     if saved.as_ref().is_some_and(|log| log.head.is_current(file.agent, tail.stamp())) {
@@ -64,7 +71,7 @@ pub fn read(file: &LogFile, saved: Option<Log>, budget: &mut Budget) -> Option<R
     log.began_at = changes.began_at.map(nanos);
     log.first_session =
         log.first_session.or_else(|| Some(changes.turns.first()?.session.id.clone()));
-    Some(Reading { log, changes, resumed })
+    Some(Reading { yielded: !changes.turns.is_empty(), log, changes, resumed })
 }
 
 fn restart(file: &LogFile, saved: Option<Log>, metadata: &Metadata) -> Log {

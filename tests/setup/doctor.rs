@@ -43,9 +43,14 @@ fn healthy() -> Machine {
 }
 
 #[test]
-fn growing_logs_that_give_no_turns_are_noticed_and_the_real_samples_are_not() {
+fn growing_logs_that_give_no_turns_are_noticed_and_samples_and_excluded_ones_are_not() {
     let machine = healthy();
     assert_finds(machine.command("doctor"), &[]);
+    machine.write_config("[privacy]\nexclude_folders = ['~/secret']");
+    let excluded = machine.claude_log(machine.join("secret"));
+    for _ in 0..20 {
+        excluded.turn("Keep this out", "Fine.");
+    }
     machine.copy_sample("claude", ".claude");
     machine.copy_sample("codex", ".codex");
     machine.run("sync");

@@ -11,11 +11,11 @@ fn walk(machine: &Machine, command: &str, faults: &mut Vec<String>) -> usize {
     let subcommands: Vec<_> = names.filter(|name| *name != "help").collect();
 
     let (described, example) = help.split_once("\nExample").unwrap_or_default();
-    let flags = example.split_whitespace().filter(|word| word.starts_with("--"));
+    let arguments = example.split_once(&format!("stillroom{command}")).map(|(_, rest)| rest);
+    let flags =
+        arguments.unwrap_or_default().split_whitespace().filter(|word| word.starts_with("--"));
     let mut unknown = flags.filter(|flag| !described.contains(flag.split('=').next().unwrap()));
-    if !example.contains(&format!("stillroom{command}"))
-        || subcommands.is_empty() && unknown.next().is_some()
-    {
+    if arguments.is_none() || subcommands.is_empty() && unknown.next().is_some() {
         faults.push(format!("stillroom{command}"));
     }
     let below = subcommands.iter().map(|name| walk(machine, &format!("{command} {name}"), faults));
