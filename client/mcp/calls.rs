@@ -71,7 +71,11 @@ async fn show(client: &Client, Show { id, page }: Show) -> Result<Value> {
         return Ok(RawPage::of(turn, page.unwrap_or(NonZeroU32::MIN))?.json());
     }
     if let Some((subject, template)) = id.split_once('/') {
-        return document(&connection, subject, template).await;
+        // In the `almanac/` layout, a page's slug is a path too.
+        return match document(&connection, subject, template).await {
+            Err(error) => wiki_page(&connection, client.cwd(), &id).await.ok_or(error),
+            found => found,
+        };
     }
     let request = GetClaimsRequest { ids: vec![id.clone()], cwd: client.cwd() };
     match connection.knowledge().get_claims(request).await {
@@ -95,9 +99,10 @@ async fn document(connection: &Connection, subject: &str, template: &str) -> Res
     Ok(json!({ "id": id, "outdated": outdated, "path": path, "text": cut_end(&text, TEXT_BYTES) }))
 }
 
-/// Nothing if there is no such page, or no wiki here.
-async fn wiki_page(connection: &Connection, cwd: String, slug: &str) -> Option<Value> {
-    let wiki = Some(WikiAddress { cwd, name: String::new() });
+/// An id is `wiki:slug`, or a slug of the wiki here. Nothing if there is no such page or wiki.
+async fn wiki_page(connection: &Connection, cwd: String, id: &str) -> Option<Value> {
+    let (name, slug) = id.split_once(':').unwrap_or(("", id));
+    let wiki = Some(WikiAddress { cwd, name: name.into() });
     let request = GetWikiPagesRequest { wiki, slugs: vec![slug.into()] };
     let page = connection.almanac().get_wiki_pages(request).await.ok()?.into_inner().pages.pop()?;
     let (head, text) = (page.head?, cut_end(&page.body, TEXT_BYTES));

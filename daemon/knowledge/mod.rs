@@ -39,6 +39,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::sync::Mutex;
 
+#[cfg(test)]
 pub use self::shelf::Shelf;
 pub use self::{
     index::Filed,

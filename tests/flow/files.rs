@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{CENTS, Shop, named};
+use crate::support::wait_for;
 
 const PAGE: &str =
     "---\ntitle: How VAT is rounded\nfiles: [src/vat.rs]\n---\n\nUnreviewed prose.\n";
@@ -44,6 +45,21 @@ fn each_agents_file_tools_bring_the_claims_and_the_titles_of_the_pages() {
     assert_ne!(shop.read("s", "src/vat.rs"), "");
     assert_eq!(shop.read("s", "src/vat.rs"), "");
     assert_eq!(shop.read("s", "src/main.rs"), "");
+}
+
+#[test]
+fn a_large_wiki_drops_a_page_at_once_and_soon_gains_one() {
+    let shop = shop_with_ties();
+    for number in 0..250 {
+        shop.home.write(format!("shop/.almanac/pages/{number}.md"), "Filler.");
+    }
+    let names = |slug: &str| shop.read("", "src/vat.rs").contains(slug);
+    wait_for("the wiki to be read", || names("vat-rounding"));
+    shop.home.write("shop/.almanac/pages/7.md", "# Seventh\n\n[[src/vat.rs]]");
+    wait_for("the new mention", || names("Seventh"));
+
+    fs::remove_file(shop.folder.join(".almanac/pages/vat-rounding.md")).unwrap();
+    assert!(!names("vat-rounding"));
 }
 
 #[test]

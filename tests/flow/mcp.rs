@@ -85,6 +85,7 @@ fn results_are_short_and_their_ids_lead_to_the_rest() {
         ("show", json!({ "id": turn["id"] }), "The very end."),
         ("show", json!({ "id": "kn-cents" }), r"To stop \u003cdrift>."),
         ("show", json!({ "id": "vat" }), "By line."),
+        ("show", json!({ "id": "shop:vat" }), "By line."),
         ("why", json!({ "path": "vat.rs" }), "Why is VAT off"),
         ("recap", json!({}), "Why is VAT off"),
         ("ledger", json!({ "query": "shipped", "since": "1d" }), "Shipped the fix"),
