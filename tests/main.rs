@@ -1,6 +1,7 @@
 //! The real binaries, end to end. All suites share one test binary, which links once.
 
 mod almanac;
+mod compatibility;
 mod databases;
 mod faults;
 mod flow;

@@ -208,4 +208,16 @@ mod tests {
             prop_assert!(shown(&text, &[&text]).contains('['));
         }
     }
+
+    proptest! {
+        #![proptest_config(crate::mutation::config())]
+
+        #[test]
+        fn fuzz_any_query_marks_whole_characters_of_any_text(
+            query in crate::mutation::damaged_text(&["why \"read_to_string\" on 3 March 2026?", "金額 café"]),
+            text in crate::mutation::damaged_text(&["readToString fails in src/café.rs 金額"]),
+        ) {
+            prop_assert!(shown(&query, &[&text, &query]).len() < 10 * (text.len() + query.len() + 1));
+        }
+    }
 }

@@ -8,7 +8,7 @@ use super::{
     random, setting,
     world::{STAGES, World, approve_all},
 };
-use crate::support::{Home, wait_for};
+use crate::support::{Home, Invocation, wait_for};
 
 /// Each attempt may run a little longer, so that the kills spread over a stage of any length.
 const FIRST_WINDOW: Duration = Duration::from_millis(20);
@@ -20,11 +20,11 @@ struct Killer {
 
 impl Killer {
     /// Repeats a command until it ends before the kill does. Only kills that cut it short count.
-    fn harass(&mut self, home: &Home, command: &[&str]) {
+    fn harass(&mut self, home: &Home, command: impl Fn() -> Invocation) {
         let mut window = FIRST_WINDOW;
         loop {
             let daemon = daemon(home);
-            let running = home.stillroom(command).spawn();
+            let running = command().spawn();
             thread::sleep(window.mul_f64(self.random.f64()));
             kill_process(daemon, Signal::KILL).unwrap();
             if running.wait().code == Some(0) {
@@ -63,6 +63,7 @@ fn kills_lose_nothing_double_nothing_and_leave_no_child() {
     let mut world = World::new();
     let home = world.installation();
     home.program("mkfifo", &["pipe"]).succeeds();
+    home.stillroom(&["almanac", "init"]).cwd(&world.repositories[0]).succeeds();
     let mut killer = Killer { random: random(), kills: 0 };
 
     while killer.kills < setting("STILLROOM_TEST_KILLS", 25) {
@@ -73,9 +74,17 @@ fn kills_lose_nothing_double_nothing_and_leave_no_child() {
                 ["distill"] => approve_all(&home),
                 _ => {}
             }
-            killer.harass(&home, stage);
+            killer.harass(&home, || home.stillroom(stage));
         }
+        let (repository, session) = (&world.repositories[0], world.first_session());
+        let capture = ["almanac", "capture", "--session", session];
+        killer.harass(&home, || home.stillroom(&capture).cwd(repository));
     }
+
+    let pages = fs::read_dir(world.repositories[0].join(".almanac/pages")).unwrap();
+    let pages: String = pages.map(|it| fs::read_to_string(it.unwrap().path()).unwrap()).collect();
+    let turns = home.json(&["session", "show", world.first_session()])["turn_count"].take();
+    assert_eq!(pages.matches("\n- ").count(), turns, "{pages}");
 
     world.assert_as_if_undisturbed(&home);
 }

@@ -57,11 +57,11 @@ fn two_machines_converge_with_no_claim_doubled_or_lost() {
     for (ones, others) in [([1, 2], [2, 3]), ([1, 4], [1, 5])] {
         one.decide(&ones);
         other.decide(&others);
-        [one, other, one].map(Machine::exchange);
+        [one, other, one].into_iter().for_each(Machine::exchange);
     }
     approve_all(&one.home);
     one.decide(&[]);
-    [one, other].map(Machine::exchange);
+    machines.iter().for_each(Machine::exchange);
 
     let [ones, others] = machines.each_ref().map(|machine| finish(&machine.home));
     assert_eq!((&ones.claims, &ones.documents), (&others.claims, &others.documents));

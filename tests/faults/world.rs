@@ -41,13 +41,13 @@ impl World {
 
     /// Adds turns to old sessions and new ones, of both agents. Some decisions are repeated.
     pub fn grow(&mut self, turns: usize) {
-        for _ in 0..turns {
+        for turn in 0..turns {
             if self.logs.is_empty() || self.random.u8(..4) == 0 {
-                let folder = &self.repositories[self.random.usize(..2)];
+                let folder = &self.repositories[self.logs.len() % 2];
                 let begin = if self.random.bool() { Home::claude_log } else { Home::codex_log };
                 self.logs.push(begin(&self.home, folder));
             }
-            let log = &self.logs[self.random.usize(..self.logs.len())];
+            let log = &self.logs[if turn == 0 { 0 } else { self.random.usize(..self.logs.len()) }];
             self.decisions += u32::from(self.decisions == 0 || self.random.bool());
             let prompt = match self.random.u8(..3) {
                 0 => "Run the tests.".to_owned(),
@@ -58,6 +58,11 @@ impl World {
                 .edit("schema.sql")
                 .answer("Done.");
         }
+    }
+
+    /// It runs in the first repository, and grows each time.
+    pub fn first_session(&self) -> &str {
+        &self.logs[0].session
     }
 
     /// The config of an installation that reads this history.

@@ -114,6 +114,7 @@ impl State {
             .find(|header| header.field.equiv("Authorization"))
             .map(|header| header.value.to_string());
         let tokens = if self.counts_tokens { body.to_string().len() / 4 } else { 100 };
+        let writes_wiki = body.get("tools").is_some().then(|| scribe(&body, &input));
         let asks_to_think = body.get("think").is_some();
         self.calls.push(Call { authorization, body, input: input.clone(), fault });
 
@@ -124,7 +125,7 @@ impl State {
             _ if request.url() == "/api/chat" => {
                 (200, as_ollama(&completion(&input, fault, tokens)))
             }
-            _ => (200, completion(&input, fault, tokens)),
+            _ => (200, writes_wiki.unwrap_or_else(|| completion(&input, fault, tokens))),
         };
         let no_pause = Header::from_bytes("Retry-After", "0").unwrap();
         let response = Response::from_string(reply.to_string()).with_status_code(status);
@@ -154,6 +155,24 @@ fn completion(input: &Value, fault: Option<Fault>, prompt_tokens: usize) -> Valu
         "choices": [{ "message": { "content": content }, "finish_reason": finish_reason }],
         "usage": { "prompt_tokens": prompt_tokens, "completion_tokens": 10 },
     })
+}
+
+/// As the wiki's writer, it lists the session's messages in a new page, so that a turn that is
+/// captured twice shows twice. As the reviewer, it approves.
+fn scribe(body: &Value, input: &Value) -> Value {
+    let has_begun = items(&body["messages"]).any(|message| message["role"] == "tool");
+    let mut message = json!({ "role": "assistant", "content": "Approved." });
+    if input["task"] == "writer" && !has_begun {
+        let said = items(&input["turns"]).flat_map(|turn| ["- ", text(&turn["user"]), "\n"]);
+        let arguments = json!({
+            "file_path": format!(".almanac/pages/{}.md", uuid::Uuid::new_v4()),
+            "content": format!("# A session\n\n{}", said.collect::<String>()),
+        });
+        let write = json!({ "name": "write", "arguments": arguments.to_string() });
+        message["tool_calls"] = json!([{ "id": "1", "function": write }]);
+    }
+    let usage = json!({ "prompt_tokens": 100, "completion_tokens": 10 });
+    json!({ "choices": [{ "message": message }], "usage": usage })
 }
 
 fn as_ollama(completion: &Value) -> Value {
