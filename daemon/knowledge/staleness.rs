@@ -6,6 +6,7 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use anyhow::Result;
@@ -18,6 +19,11 @@ use super::{
     note::Subject,
     subject::Location,
 };
+use crate::stamp::Stamp;
+
+/// The size of the files that are remembered. Their lines take about a tenth of it.
+const REMEMBERED_BYTES: i64 = 4 << 20;
+const REMEMBERED_FILES: usize = 500;
 
 #[derive(Debug, PartialEq)]
 pub struct StaleFile {
@@ -55,17 +61,26 @@ pub struct Inspector {
     /// Once these are read, files are only looked for.
     bytes_left: u64,
     files: HashMap<PathBuf, State>,
+    readings: Arc<Readings>,
 }
+
+/// The lines of files that were read lately, so that each hook need not read them again.
+#[derive(Default)]
+pub struct Readings(Mutex<HashMap<PathBuf, (Stamp, Arc<Lines>)>>);
 
 enum State {
     Gone,
     Unread,
-    Holds(Lines),
+    Holds(Arc<Lines>),
 }
 
 impl Inspector {
     pub fn new(caller: Location, most_bytes: u64) -> Self {
-        Self { caller, bytes_left: most_bytes, files: HashMap::new() }
+        Self { caller, bytes_left: most_bytes, files: HashMap::new(), readings: Arc::default() }
+    }
+
+    pub fn remembering(self, readings: Arc<Readings>) -> Self {
+        Self { readings, ..self }
     }
 
     pub fn inspect(&mut self, subject: &Subject, claim: &Claim) -> Vec<StaleFile> {
@@ -98,14 +113,40 @@ impl Inspector {
 
     fn state(&mut self, path: &Path) -> &State {
         self.files.entry(path.to_owned()).or_insert_with(|| {
+            // Taken before the read, so that an edit during it is noticed next time.
+            let stamp = Stamp::read(path).unwrap_or_default();
+            if let Some(lines) = self.readings.get(path, stamp) {
+                return State::Holds(lines);
+            }
             match File::read(path, self.bytes_left.min(LARGEST_FILE)) {
                 File::Gone => State::Gone,
                 File::Unread => State::Unread,
                 File::Read(content) => {
                     self.bytes_left = self.bytes_left.saturating_sub(content.len() as u64);
-                    State::Holds(Lines::of(&content))
+                    State::Holds(self.readings.put(path, stamp, Lines::of(&content)))
                 }
             }
         })
+    }
+}
+
+impl Readings {
+    fn get(&self, path: &Path, stamp: Stamp) -> Option<Arc<Lines>> {
+        self.files().get(path).filter(|(then, _)| *then == stamp).map(|(_, it)| Arc::clone(it))
+    }
+
+    fn put(&self, path: &Path, stamp: Stamp, lines: Lines) -> Arc<Lines> {
+        let (mut files, lines) = (self.files(), Arc::new(lines));
+        if files.len() >= REMEMBERED_FILES
+            || files.values().map(|(stamp, _)| stamp.size).sum::<i64>() > REMEMBERED_BYTES
+        {
+            files.clear();
+        }
+        files.insert(path.to_owned(), (stamp, Arc::clone(&lines)));
+        lines
+    }
+
+    fn files(&self) -> MutexGuard<'_, HashMap<PathBuf, (Stamp, Arc<Lines>)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -21,6 +21,7 @@ use crate::{
     knowledge::{
         Claim, Filed, Knowledge, Status,
         index::News,
+        staleness::Readings,
         vault::{Masters, Vault},
     },
     search::relevance::Reader,
@@ -33,7 +34,11 @@ const CLAIMS_PER_STEP: u32 = 500;
 const LOGGED_TIES_LAST: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
-pub struct Cache(Mutex<Contents>);
+pub struct Cache {
+    contents: Mutex<Contents>,
+    /// Of the user's code, which no change to the vault outdates.
+    pub(super) readings: Arc<Readings>,
+}
 
 /// All by subject.
 #[derive(Default)]
@@ -96,7 +101,7 @@ impl Knowledge {
 
     /// The contents, once the news is taken in. If that is cut short, they are lost, not left wrong.
     pub(super) async fn cached(&self) -> Result<MutexGuard<'_, Contents>> {
-        let mut contents = self.cache.0.lock().await;
+        let mut contents = self.cache.contents.lock().await;
         if let Some(news) = self.index.take_news() {
             let Contents { stocks, .. } = std::mem::take(&mut *contents);
             if let News::Of(changed) = news {

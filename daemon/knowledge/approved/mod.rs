@@ -149,8 +149,9 @@ impl Outlook<'_> {
             return Ok(BTreeSet::new());
         }
         let (masters, location) = (Arc::clone(&self.masters), self.location.clone());
+        let readings = Arc::clone(&self.knowledge.cache.readings);
         let inspect = move |_: &_| {
-            let mut inspector = Inspector::new(location, INSPECTED_BYTES);
+            let mut inspector = Inspector::new(location, INSPECTED_BYTES).remembering(readings);
             let stale = claims.into_iter().filter(|claim| {
                 let subject = masters.subjects.get(&claim.subject);
                 subject.is_some_and(|it| !inspector.inspect_files(it, &claim.footprint).is_empty())
