@@ -121,6 +121,8 @@ stock_for_recall() {
     printf '%s\n' --- "title: $PAGE_TITLE" 'files: [vat.txt]' --- 'By line.' >shop/.almanac/pages/tax.md
     stillroom init --yes --service=no --vault "$vault" >>"$HOME/replies.log" 2>&1
     stillroom sync
+    # A debug build could spend a hook's whole deadline on its first look at the claims.
+    (cd shop && stillroom context)
 }
 
 # write_claim VAULT NAME SUBJECT APPROVED STATEMENT

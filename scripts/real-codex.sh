@@ -116,11 +116,11 @@ recall_after_init() {
     sed -i '/^mcp_servers.spy/d' .codex/config.toml
     check 'init registers with Codex' stock_for_recall
     check 'its hooks can be trusted' trust_hooks
-    jq -n '[
+    jq -n --arg stillroom "$(command -v stillroom)" '[
         "tools.exec_command({cmd: \"cat vat.txt\"})",
         "tools.apply_patch(\"*** Begin Patch\\n*** Update File: vat.txt\\n@@\\n-20\\n+21\\n*** End Patch\")",
         "tools.mcp__stillroom__search({query: \"parcel weight\"})",
-        "tools.exec_command({cmd: \"stillroom approve kn-pending\"})"
+        "tools.exec_command({cmd: \"\($stillroom) approve kn-pending\"})"
     ] | map({calls: [{name: "exec", namespace: "functions", input: "text(await \(.))"}]})' >replies.json
     : >requests.jsonl
     check 'a session reads, patches and searches' session "$ASKS_ON_REFUNDS" --sandbox danger-full-access
