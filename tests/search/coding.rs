@@ -9,12 +9,12 @@ use crate::support::Home;
 
 /// For each kind of question: the least recall at 5, and the least mean reciprocal rank.
 const FLOORS: [(&str, f64, f64); 6] = [
-    ("error", 1.0, 0.95),
-    ("follow-up", 1.0, 0.7),
-    ("identifier", 1.0, 0.95),
-    ("paraphrase", 0.8, 0.45),
-    ("path", 1.0, 0.9),
-    ("reversal", 1.0, 0.7),
+    ("error", 1.0, 1.0),
+    ("follow-up", 1.0, 0.75),
+    ("identifier", 1.0, 1.0),
+    ("paraphrase", 0.8, 0.48),
+    ("path", 1.0, 1.0),
+    ("reversal", 1.0, 0.83),
 ];
 
 #[derive(Deserialize)]
