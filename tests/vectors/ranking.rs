@@ -57,6 +57,24 @@ fn meaning_finds_what_words_miss_within_the_filters_and_nonsense_finds_nothing()
 }
 
 #[test]
+fn documents_and_wiki_pages_are_found_by_meaning_too() {
+    let home = Home::new();
+    StandIn::chosen(&home, "ledgerline zeppelin");
+    home.copy_sample("knowbrew-vault", home.vault());
+    let repository = home.repository("shop", None);
+    home.write("shop/.almanac/pages/ledgerline.md", "# Ledgerline\n\nIt keeps the books.\n");
+    super::sync(&home);
+
+    let nearest = home.json(&["document", "--search-mode", "vector", "zeppelin"]);
+    assert_eq!(nearest["results"][0]["id"], "ledgerline/decisions");
+    let reply = home.stillroom(&["search", "zeppelin"]).cwd(repository).json();
+    assert!(
+        reply["results"].as_array().unwrap().iter().any(|hit| hit["kind"] == "page"),
+        "{reply}"
+    );
+}
+
+#[test]
 fn a_broken_model_fails_a_search_with_its_fix_and_spares_text_search() {
     let home = Home::new();
     remember(&home, "Money is kept in cents.");
