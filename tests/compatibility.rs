@@ -32,7 +32,7 @@ fn copy(from: &Path, to: &Path) {
     for entry in WalkDir::new(from).into_iter().map(Result::unwrap) {
         let inside = entry.path().strip_prefix(from).unwrap();
         let is_passing = inside.starts_with(".knowbrew")
-            || inside.extension().is_some_and(|it| it == "log" || it == "lock");
+            || inside.extension().is_some_and(|it| it == "log" || it == "lock" || it == "seal");
         if entry.file_type().is_file() && !is_passing {
             fs::create_dir_all(to.join(inside).parent().unwrap()).unwrap();
             fs::copy(entry.path(), to.join(inside)).unwrap();

@@ -118,10 +118,12 @@ impl Knowledge {
         let key = path.to_string_lossy();
         let (content, problem) =
             sql::note(&self.store, &key).await?.map_or((None, None), |it| (it.content, it.problem));
-        let last = distillations::last(&self.store, &key).await?;
+        // By its place in the vault, so that moving the vault costs no new distill.
+        let source = vault.relative(&path).to_owned();
+        let last = distillations::last(&self.store, &source.to_string_lossy()).await?;
         Ok(Slot {
             template,
-            source: vault.relative(&path).to_owned(),
+            source,
             document: content.as_deref().map(serde_json::from_str).transpose()?,
             problem,
             last: last.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default(),

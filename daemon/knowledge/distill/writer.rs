@@ -62,8 +62,7 @@ impl Writer<'_> {
         let at = |step| move |error| (step, error);
         let (brief, shelf) = self.prepare(job).await.map_err(at(Step::Preparation))?;
         let slot = &shelf.slots[0];
-        let path = self.vault.document_path(&job.subject, &slot.template);
-        let key = path.to_string_lossy().into_owned();
+        let key = slot.source.to_string_lossy().into_owned();
         let progress = Progress::load(&self.knowledge.store, key, &brief.fingerprint).await;
         let mut progress = progress.map_err(at(Step::Preparation))?;
         let is_same_brief = slot.last.fingerprint == brief.fingerprint;
@@ -239,12 +238,11 @@ impl Writer<'_> {
 
         let path = self.vault.document_path(&shelf.subject, &slot.template);
         if document != slot.document {
-            self.vault
-                .commit(vec![Edit::note(path.clone(), slot.document.clone(), document)])
-                .await?;
+            self.vault.commit(vec![Edit::note(path, slot.document.clone(), document)]).await?;
         }
         let content = serde_json::to_string(&distillation)?;
-        distillations::finish(&self.knowledge.store, &path.to_string_lossy(), &content).await?;
+        distillations::finish(&self.knowledge.store, &slot.source.to_string_lossy(), &content)
+            .await?;
         self.knowledge.index.report_other_change();
         Ok(())
     }
