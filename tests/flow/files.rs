@@ -70,6 +70,9 @@ fn the_files_own_repository_decides_and_staleness_is_told() {
     assert_eq!(named(&shop.read("", "../hotfix/src/vat.rs")), ["naming", "edited"]);
     assert_eq!(shop.read("", "../blog/src/vat.rs"), "");
 
+    fs::remove_dir_all(shop.folder.join(".git")).unwrap();
+    assert_eq!(named(&shop.read("", "src/vat.rs")), ["naming", "edited"]);
+
     fs::remove_file(shop.folder.join("src/vat.rs")).unwrap();
     assert!(shop.read("", "src/vat.rs").contains(&format!("{CENTS} (possibly stale")));
 }

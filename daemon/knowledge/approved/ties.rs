@@ -65,20 +65,26 @@ impl Outlook<'_> {
         let inside = self.top().and_then(|top| file.strip_prefix(top).ok()).unwrap_or(file);
         let endings = inside.ancestors().filter_map(|start| inside.strip_prefix(start).ok());
         let named = endings.map(Tie::named).collect_vec();
-        let edited = [inside, file].map(Tie::edited);
 
         let mut tied = Vec::new();
         for (subject, is_here) in self.subjects() {
             let stock = self.knowledge.cached_stock(&subject.name).await?;
-            // Another repository's `src/main.rs` is not this one.
-            let edited = if is_here { &edited[..] } else { &edited[1..] };
+            let mut edited = vec![Tie::edited(file)];
+            // Another repository's `src/main.rs` is not this one. Outside any repository, a
+            // subject's folders stand in for the top.
+            if is_here {
+                let folders =
+                    subject.aliases.iter().map(Path::new).filter(|_| self.top().is_none());
+                let tops = folders.chain(self.top());
+                edited.extend(tops.filter_map(|top| file.strip_prefix(top).ok()).map(Tie::edited));
+            }
             let logged = self.knowledge.cached_ties(&subject.name).await?;
             let logged: BTreeSet<_> =
                 edited.iter().filter_map(|tie| logged.get(tie)).flatten().collect();
             let has = |card: &Card, ties: &[Tie]| card.ties.iter().any(|tie| ties.contains(tie));
             let rank = |card: &Card| {
                 let names_it = has(card, &named);
-                let is_tied = names_it || has(card, edited) || logged.contains(&card.id);
+                let is_tied = names_it || has(card, &edited) || logged.contains(&card.id);
                 is_tied.then(|| (!names_it, card.id.to_string()))
             };
             tied.extend(stock.cards.iter().filter_map(rank));
