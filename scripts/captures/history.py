@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 from datetime import timedelta
 
-from sample import NOW, claude_turn, new_id, write
+from sample import NOW, append, claude_turn, new_id
 
 FILES = {
     "ledgerline": ["src/money.rs", "src/invoice.rs", "src/period.rs", "src/import/bank.rs"],
@@ -30,7 +30,7 @@ def fill(scratch, approved):
             if dice.random() < 0.15:
                 skill = dice.choices(list(SKILLS), list(SKILLS.values()))[0]
                 rows.append({"time": f"{at:%Y-%m-%d %H:%M}", "workspace": str(folder), "msg": "used a skill", "invoked_skill": skill})
-    write(scratch.home / f".llm/ag-ledger/data/ledger-{NOW:%Y-%m-%d}.md", "".join(json.dumps(row) + "\n" for row in rows))
+    append(scratch.home / f".llm/ag-ledger/data/ledger-{NOW:%Y-%m-%d}.md", "".join(json.dumps(row) + "\n" for row in rows))
     scratch.run(scratch.client, "sync")
     record_use(scratch.home, dice, approved)
 
@@ -58,4 +58,4 @@ def codex_turn(home, dice, folder, at, user, answer, files):
         ("event_msg", {"type": "task_complete"}),
     ]
     lines = (json.dumps({"timestamp": at.isoformat(), "type": kind, "payload": payload}) + "\n" for kind, payload in records)
-    write(home / f".codex/sessions/{at:%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S}-{session}.jsonl", "".join(lines))
+    append(home / f".codex/sessions/{at:%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S}-{session}.jsonl", "".join(lines))

@@ -3,11 +3,10 @@
 import hashlib
 import json
 import random
+import tomllib
 import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-
-import tomllib
 
 SAMPLE = tomllib.loads((Path(__file__).parent / "sample.toml").read_text(encoding="utf-8"))
 NOW = datetime.now(UTC)
@@ -19,16 +18,16 @@ def fill(scratch):
     vault = home / ".local/share/stillroom/vault"
     for name in {claim["subject"] for claim in SAMPLE["claim"] if "subject" in claim}:
         scratch.run("git", "init", "--quiet", f"src/{name}")
-        write(vault / f"masters/subjects/{name}.md", f'---\naliases: ["{home}/src/{name}"]\ndocuments: [decisions]\n---\n')
+        append(vault / f"masters/subjects/{name}.md", f'---\naliases: ["{home}/src/{name}"]\ndocuments: [decisions]\n---\n')
     ids = [f"kn-{new_id(dice)}" for _ in SAMPLE["claim"]]
     for number, claim in enumerate(SAMPLE["claim"]):
         at, files = NOW - timedelta(hours=claim["hours_ago"]), claim.get("files", [])
-        folder = home / "src" / claim.get("subject", "")
+        folder = home / "src" / claim.get("subject", "notes")
         for file in files if not claim.get("stale") else []:
-            write(folder / file, "")
+            append(folder / file, "")
         user = claim["user"].replace("«", "").replace("»", "")
         turn = claude_turn(home, dice, folder, at, user, claim["agent"], files)
-        write(vault / f"knowledge/{ids[number]}.md", note(claim, at, turn, ids[number - 1]))
+        append(vault / f"knowledge/{ids[number]}.md", note(claim, at, turn, ids[number - 1]))
     return [id for id, claim in zip(ids, SAMPLE["claim"], strict=True) if claim.get("approved")]
 
 
@@ -46,8 +45,8 @@ def note(claim, at, turn, previous):
 
 
 def claude_turn(home, dice, folder, at, user, answer, files):
-    """Writes a Claude Code session of one turn, and returns the turn's id."""
-    session, records = new_id(dice), []
+    """Adds a turn to the day's Claude Code session in `folder`, and returns the turn's id."""
+    session, records = new_id(random.Random(f"{folder.name} {at.date()}")), []
 
     def say(role, content, **more):
         message = {"role": role, "content": content, **more}
@@ -60,7 +59,7 @@ def claude_turn(home, dice, folder, at, user, answer, files):
         say("assistant", [{"type": "tool_use", "id": call, "name": "Edit", "input": {"file_path": str(folder / file)}}])
         say("user", [{"type": "tool_result", "tool_use_id": call, "content": "ok"}])
     say("assistant", [{"type": "text", "text": answer}], stop_reason="end_turn")
-    write(home / f".claude/projects/{folder.name}/{session}.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+    append(home / f".claude/projects/{folder.name}/{session}.jsonl", "".join(json.dumps(record) + "\n" for record in records))
     key = f"knowbrew-feedstock-v1\0claude\0{session}\0{records[0]['uuid']}"
     return "fs-" + hashlib.sha256(key.encode()).hexdigest()[:32]
 
@@ -69,6 +68,7 @@ def new_id(dice):
     return str(uuid.UUID(int=dice.getrandbits(128), version=4))
 
 
-def write(path, text):
+def append(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
+    with path.open("a", encoding="utf-8") as file:
+        file.write(text)

@@ -26,8 +26,8 @@ def render(screen, columns, title):
     rows = list(cells(screen.rstrip("\n")))
     width, height = columns * CELL_WIDTH + 2 * PADDING, len(rows) * CELL_HEIGHT + TITLE_BAR + PADDING
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:g} {height}" width="{width:g}" '
-        f'font-family="{FONTS}" font-size="{FONT_SIZE}" xml:space="preserve" style="white-space:pre">',
+        (f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:g} {height}" width="{width:g}" '
+        f'font-family="{FONTS}" font-size="{FONT_SIZE}" xml:space="preserve" style="white-space:pre">'),
         f'<rect x=".5" y=".5" width="{width - 1:g}" height="{height - 1}" rx="9" fill="{BACKGROUND}" stroke="{EDGE}"/>',
         *(f'<circle cx="{22 + 18 * n}" cy="18" r="5.5" fill="{EDGE}"/>' for n in range(3)),
         f'<text x="{width / 2:g}" y="22" text-anchor="middle" font-size="12" fill="{FOREGROUND}" opacity=".45">{escape(title)}</text>',
