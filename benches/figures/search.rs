@@ -11,7 +11,7 @@ const LONG_QUERY_WORDS: usize = 2_000;
 
 pub fn text() -> Result<()> {
     let installation = Installation::new()?;
-    let corpus = installation.generate(&["--turns", "100000", "--lean"])?;
+    let corpus = installation.with_logs(&["--turns", "100000", "--lean"])?;
     installation.json(&["sync"])?;
     queries(&installation, &corpus)?;
     crate::vectors::queries(&installation, &corpus)

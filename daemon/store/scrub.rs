@@ -36,7 +36,7 @@ pub async fn if_due(store: &Store) -> Result<()> {
 
 async fn rewrite(db: &mut SqliteConnection) -> Result<()> {
     let text_indexes: Vec<String> = sqlx::query_scalar(
-        "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5 (%'",
+        "SELECT name FROM sqlite_schema WHERE replace(sql, ' ', '') LIKE '%USINGfts5(%'",
     )
     .fetch_all(&mut *db)
     .await?;
