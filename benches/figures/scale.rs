@@ -115,7 +115,7 @@ pub fn vault() -> Result<()> {
     let vault = installation.with_vault(CLAIMS)?;
     let floor = installation.scan_floor("decision", &[&vault.to_string_lossy()])?;
     let first = installation.time(1, &["sync"], "")?;
-    ensure!(installation.json(&["status"])?["active_claims"] == CLAIMS, "claims are missing");
+    ensure!(installation.json(&["status"])?["claims"]["active"] == CLAIMS, "claims are missing");
     first.judge("first index of 10,000 claims, 50,000 feedstocks", &floor, 20.0);
     Ok(())
 }
