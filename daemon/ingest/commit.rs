@@ -68,16 +68,7 @@ pub async fn deletion(store: &Store, path: &str) -> sqlx::Result<Reopened> {
 }
 
 fn trace<'a>(turn: &'a Turn, log: &Log, origins: &'a HashMap<String, Origin>) -> Trace<'a> {
-    let origin = turn.place.cwd.as_ref().and_then(|cwd| origins.get(cwd));
-    Trace {
-        session: &turn.session.id,
-        turn_id: Some(&turn.id),
-        delegated_by: turn.session.parent.as_deref().filter(|_| turn.session.subagent),
-        at: turn.at.unwrap_or(Time::from_timestamp_nanos(log.born_at)),
-        folders: [turn.place.cwd.as_deref(), turn.session.cwd.as_deref()],
-        root: origin.map(|origin| origin.root.as_str()),
-        remote: turn.place.remote.as_deref().or(origin.and_then(|it| it.remote.as_deref())),
-    }
+    Trace::of_turn(turn, Time::from_timestamp_nanos(log.born_at), origins)
 }
 
 fn all_turns(readings: &[Reading]) -> impl Iterator<Item = &Turn> {

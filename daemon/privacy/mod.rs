@@ -5,8 +5,11 @@
 mod rule;
 mod unsaved;
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use stillroom::time::Time;
 
 pub use self::{
     rule::{Place, Rule, Trace},
@@ -18,8 +21,10 @@ use crate::{
     store::{
         Store,
         forgotten::{self, Outline},
+        identities::Origin,
         turns::{Feedstock, Role},
     },
+    transcript::Turn,
 };
 
 #[derive(Debug)]
@@ -62,6 +67,22 @@ impl Screen {
 
     pub fn bars(&self, trace: &Trace) -> bool {
         self.0.iter().any(|rule| rule.covers(trace))
+    }
+}
+
+impl<'a> Trace<'a> {
+    /// `origins` is by folder. `log_time` dates a turn that has no time of its own.
+    pub fn of_turn(turn: &'a Turn, log_time: Time, origins: &'a HashMap<String, Origin>) -> Self {
+        let origin = turn.place.cwd.as_ref().and_then(|cwd| origins.get(cwd));
+        Self {
+            session: &turn.session.id,
+            turn_id: Some(&turn.id),
+            delegated_by: turn.session.parent.as_deref().filter(|_| turn.session.subagent),
+            at: turn.at.unwrap_or(log_time),
+            folders: [turn.place.cwd.as_deref(), turn.session.cwd.as_deref()],
+            root: origin.map(|origin| origin.root.as_str()),
+            remote: turn.place.remote.as_deref().or(origin.and_then(|it| it.remote.as_deref())),
+        }
     }
 }
 

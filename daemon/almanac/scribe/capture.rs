@@ -1,29 +1,22 @@
 //! Folds one session into a wiki: a writer edits, a reviewer objects, and the writer decides.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::LazyLock,
-};
+use std::{path::PathBuf, sync::LazyLock};
 
-use anyhow::{Result, bail};
-use itertools::Itertools;
+use anyhow::Result;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
     Caller, Report, Scribe, dialogue,
+    session::{Uncaptured, Which},
     sitting::{Role, Sitting},
 };
 use crate::{
     almanac::Address,
     fault::{Fault, Warning},
     model::agent::Terms,
-    paths::resolve_links,
-    store::{
-        captures, sessions,
-        turns::{self, StoredTurn},
-    },
+    store::{captures, sessions},
 };
 
 const MAX_TURNS: u32 = 150;
@@ -44,17 +37,7 @@ pub struct Capture {
     pub model: Option<String>,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Which {
-    Log(PathBuf),
-    /// An id, or the start of one.
-    Session(String),
-    Latest,
-}
-
 impl Scribe {
-    /// Takes only turns that are in the index, which the caller has brought up to date.
     pub(super) async fn capture(&self, request: &Capture, caller: Caller<'_>) -> Result<Report> {
         let (model, variables) = (request.model.as_deref(), caller.variables);
         let agent =
@@ -63,8 +46,8 @@ impl Scribe {
         // The caller is told, and no retry can help, so this is no failure for `jobs` to keep.
         let wiki =
             self.almanac.open(address).await.map_err(|it| Fault::NotFound(format!("{it:#}")))?;
-        let session = self.session(&request.which, &wiki.root).await?;
-        let (turns, earlier) = self.uncaptured(&session).await?;
+        let Uncaptured { session, turns, earlier } =
+            self.uncaptured(&request.which, &wiki.root).await?;
         if turns.is_empty() {
             return Ok(Report::default());
         }
@@ -83,58 +66,9 @@ impl Scribe {
         let folder = sessions::get(&self.store, &id).await?.and_then(|session| session.cwd);
         let Some(folder) = folder else { return Ok(None) };
         let Some(wiki) = self.almanac.around(folder.as_ref()).await? else { return Ok(None) };
-        let is_due = !self.uncaptured(&id).await?.0.is_empty();
-        Ok(is_due.then_some(Capture { folder: wiki.root, which: Which::Session(id), model: None }))
-    }
-
-    async fn session(&self, which: &Which, root: &Path) -> Result<String> {
-        let missing = |reason| anyhow::Error::from(Fault::NotFound(reason));
-        match which {
-            Which::Log(path) if !path.is_file() => {
-                bail!(missing(format!("transcript not found: {}", path.display())))
-            }
-            Which::Log(path) => {
-                let log = resolve_links(path);
-                captures::session_of(&self.store, &log.to_string_lossy()).await?.ok_or_else(|| {
-                    missing(format!(
-                        "no turn of {} is in the index: it has none, is excluded, or is in none \
-                         of the sources. `stillroom status` lists them.",
-                        path.display()
-                    ))
-                })
-            }
-            Which::Session(id) => match sessions::resolve(&self.store, id).await {
-                Err(error) if matches!(error.downcast_ref(), Some(Fault::NotFound(_))) => {
-                    let config = self.config.current();
-                    let folders = config.sources.iter().map(|it| it.folder.display()).join(", ");
-                    bail!(missing(format!("no transcript found for session {id} under {folders}")))
-                }
-                resolved => resolved,
-            },
-            Which::Latest => captures::latest_session_in(&self.store, &root.to_string_lossy())
-                .await?
-                .ok_or_else(|| {
-                    missing(format!(
-                        "could not auto-resolve transcript: no session began in {}. \
-                         Give its path, or --session.",
-                        root.display()
-                    ))
-                }),
-        }
-    }
-
-    /// A session's turns that are still to capture, and how many have been.
-    async fn uncaptured(&self, id: &str) -> Result<(Vec<StoredTurn>, usize)> {
-        let Some(session) = sessions::get(&self.store, id).await? else {
-            return Ok((Vec::new(), 0));
-        };
-        let mut turns = sessions::turns(&self.store, &session, 0, None).await?;
-        // A last turn that has no answer may yet get one.
-        turns.pop_if(|turn| turn.answer.is_none());
-        let ids = turns.iter().map(|turn| turn.id.as_str()).collect_vec();
-        let captured = captures::captured(&self.store, &ids).await?;
-        turns.retain(|turn| turn.role == Some(turns::Role::Own) && !captured.contains(&turn.id));
-        Ok((turns, captured.len()))
+        let which = Which::Session(id);
+        let is_due = !self.uncaptured(&which, &wiki.root).await?.turns.is_empty();
+        Ok(is_due.then_some(Capture { folder: wiki.root, which, model: None }))
     }
 }
 

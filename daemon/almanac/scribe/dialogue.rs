@@ -6,7 +6,10 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use stillroom::text::{cut_end, cut_middle};
 
-use crate::store::turns::StoredTurn;
+use crate::{
+    store::turns::StoredTurn,
+    transcript::{Agent, Turn, feedstock_id},
+};
 
 /// For all turns together. A longer session is shortened evenly, so that no turn is left out.
 const SESSION_BYTES: usize = 160_000;
@@ -14,8 +17,33 @@ const LEAST_TEXT_BYTES: usize = 200;
 const MOST_ITEMS: usize = 20;
 const COMMAND_BYTES: usize = 160;
 
-pub fn describe(turns: &[StoredTurn], root: &Path) -> Value {
-    let lists = |turn: &StoredTurn| {
+/// What a capture needs of a turn. It is redacted.
+pub struct Exchange {
+    /// The feedstock id.
+    pub id: String,
+    pub answer: Option<String>,
+    prompt: String,
+    inputs: Vec<String>,
+    files: Vec<String>,
+    commands: Vec<String>,
+}
+
+impl Exchange {
+    pub fn of(agent: Agent, turn: Turn) -> Self {
+        let id = feedstock_id(agent, &turn.session.id, &turn.id);
+        let Turn { answer, prompt, inputs, files, commands, .. } = turn;
+        Self { id, answer, prompt, inputs, files, commands }
+    }
+}
+
+impl From<StoredTurn> for Exchange {
+    fn from(StoredTurn { id, answer, prompt, inputs, files, commands, .. }: StoredTurn) -> Self {
+        Self { id, answer, prompt, inputs, files, commands }
+    }
+}
+
+pub fn describe(turns: &[Exchange], root: &Path) -> Value {
+    let lists = |turn: &Exchange| {
         let file = |file: &String| {
             Path::new(file).strip_prefix(root).map_or(file.clone(), |it| it.display().to_string())
         };
@@ -23,7 +51,7 @@ pub fn describe(turns: &[StoredTurn], root: &Path) -> Value {
         let files = turn.files.iter().map(file).take(MOST_ITEMS).join("\n");
         [files, commands.take(MOST_ITEMS).join("\n")]
     };
-    let texts = |turn: &StoredTurn| {
+    let texts = |turn: &Exchange| {
         let [files, commands] = lists(turn);
         let answer = turn.answer.clone().unwrap_or_default();
         [turn.prompt.clone(), turn.inputs.join("\n"), answer, files, commands]

@@ -9,7 +9,9 @@ mod check;
 mod dialogue;
 mod identity;
 mod journal;
+mod loose_log;
 mod narration;
+mod session;
 mod sitting;
 mod survey;
 mod transcript;
@@ -21,11 +23,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use self::journal::Journal;
-pub use self::{
-    bootstrap::Bootstrap,
-    capture::{Capture, Which},
-    survey::Counts,
-};
+pub use self::{bootstrap::Bootstrap, capture::Capture, session::Which, survey::Counts};
 use super::Almanac;
 use crate::{
     config::ConfigFile,
