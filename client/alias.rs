@@ -69,6 +69,11 @@ impl Tool {
         Args::from_arg_matches_mut(&mut command.try_get_matches_from(words)?)
     }
 
+    /// Whose name a command's errors start with. Scripts know the almanac's by theirs.
+    pub fn speaker_for(self, args: &Args) -> Self {
+        if matches!(args.command, Some(Command::Almanac(_))) { Self::Almanac } else { self }
+    }
+
     /// The replaced tools print the same on a terminal as into a pipe.
     pub fn printer(self, json: bool) -> Printer {
         if self != Self::Stillroom && !json { Printer::Pipe } else { Printer::new(json) }

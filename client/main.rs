@@ -37,9 +37,9 @@ fn main() -> ExitCode {
         hook::run(tool, words);
         return ExitCode::SUCCESS;
     }
-    match tool.parse(words).map(|args| run(tool, args)) {
-        Ok(Ok(())) => ExitCode::SUCCESS,
-        Ok(Err(error)) => exit::on_error(tool, &error),
+    match tool.parse(words).map(|args| (tool.speaker_for(&args), run(tool, args))) {
+        Ok((_, Ok(()))) => ExitCode::SUCCESS,
+        Ok((speaker, Err(error))) => exit::on_error(speaker, &error),
         Err(usage) if for_ledger => exit::on_ledger_usage(&usage),
         Err(usage) if tool == Tool::Almanac => exit::on_almanac_usage(&usage),
         Err(usage) => exit::on_usage(tool, &usage),

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Client, daemon, index};
+use super::{Client, almanac, daemon, index};
 use crate::{
     alias::Tool,
     args::setup::{self as args, Init, Uninstall},
@@ -59,6 +59,12 @@ pub async fn uninstall(client: &Client, flags: Uninstall) -> Result<()> {
     let environment = &client.environment;
     let setup = Setup::begin(environment)?;
     let plan = setup.usual_plan();
+    // Codex's sessions are captured without any hook, and would go on costing tokens.
+    if client.state.path().exists() && almanac::switch_capture(client, Some(false)).await.is_err() {
+        stderr::note(
+            "If wiki capture was on, it still is. Run `stillroom almanac hook uninstall`.",
+        );
+    }
     let journal = setup.uninstall()?;
     let stopped = connection::stop(&client.state).await;
     let mut kept = vec![

@@ -19,6 +19,8 @@ mod work;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use chrono::Utc;
+use stillroom::time::Time;
 use tokio::sync::{Notify, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -51,6 +53,7 @@ pub struct Jobs {
     bell: Notify,
     hold: Mutex<Option<Hold>>,
     caught_up_once: watch::Sender<bool>,
+    opened_at: Time,
     stop: CancellationToken,
 }
 
@@ -76,6 +79,7 @@ impl Jobs {
             bell: Notify::new(),
             hold: Mutex::default(),
             caught_up_once: watch::Sender::new(false),
+            opened_at: Utc::now(),
             stop,
         })
     }

@@ -54,14 +54,21 @@ pub async fn queue(store: &Store, log: &str) -> sqlx::Result<()> {
     query.bind(log).bind(nanos(Utc::now())).execute(&store.durable).await.map(drop)
 }
 
-/// Queues the Codex sessions that have been quiet since `quiet_since`, each once for each silence.
-pub async fn queue_idle(store: &Store, quiet_since: Time) -> sqlx::Result<()> {
+/// Queues the sessions that have been quiet since `quiet_since`, each once for each silence: all
+/// of Codex, and those of Claude Code whose end may have come before we were `listening_since`.
+pub async fn queue_idle(
+    store: &Store,
+    quiet_since: Time,
+    listening_since: Time,
+) -> sqlx::Result<()> {
     let Some(through) = idle_through(store).await? else { return Ok(()) };
     let idle: Vec<(String, i64)> = sqlx::query_as(
         "SELECT path, modified_ns FROM logs
-         WHERE agent = ? AND modified_ns > ? AND modified_ns <= ? ORDER BY modified_ns",
+         WHERE (agent = ? OR modified_ns < ?) AND modified_ns > ? AND modified_ns <= ?
+         ORDER BY modified_ns",
     )
     .bind(Agent::Codex)
+    .bind(nanos(listening_since))
     .bind(through)
     .bind(nanos(quiet_since))
     .fetch_all(store.reader())

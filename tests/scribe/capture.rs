@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use serde_json::{Value, json};
 
 use super::{App, STRIPE, TOKEN, chat::*};
-use crate::support::wait_for;
+use crate::support::{Log, wait_for};
 
 #[test]
 fn a_writer_and_a_reviewer_fold_each_turn_in_once() {
@@ -59,6 +59,30 @@ fn a_writer_and_a_reviewer_fold_each_turn_in_once() {
 }
 
 #[test]
+fn a_transcript_may_lie_anywhere_but_is_screened_and_captured_once() {
+    let app = App::with_wiki();
+    let moved = |log: &Log, name: &str| {
+        log.turn(&format!("From {name}. {TOKEN}"), "Yes.");
+        fs::rename(&log.path, app.root.join(name)).unwrap();
+    };
+    let claude = app.home.claude_log(&app.root);
+    moved(&claude, "claude.jsonl");
+    moved(&app.home.codex_log(&app.root), "codex.txt");
+    moved(&app.home.claude_log(app.home.join("client")), "client.jsonl");
+    app.home.write_config("privacy.exclude_folders = ['~/client']");
+
+    for name in ["claude.jsonl", "codex.txt"] {
+        app.chat.script([say("Nothing.")]);
+        app.almanac(&["capture", name]).succeeds();
+        let turn = json!({ "user": format!("From {name}. [REDACTED]"), "assistant": "Yes." });
+        assert_eq!(app.chat.inputs().pop().unwrap()["turns"], json!([turn]));
+    }
+    assert!(app.almanac(&["capture", "client.jsonl"]).fails().contains("excludes it"));
+    fs::rename(app.root.join("claude.jsonl"), &claude.path).unwrap();
+    assert!(app.almanac(&["capture"]).succeeds().contains("no turn left"));
+}
+
+#[test]
 fn what_is_missing_is_named() {
     let app = App::new();
     assert!(app.almanac(&["capture"]).fails().contains("no .almanac/ found"));
@@ -67,10 +91,11 @@ fn what_is_missing_is_named() {
     for (args, named) in [
         (&["capture"][..], "could not auto-resolve transcript"),
         (&["capture", "gone.jsonl"], "transcript not found"),
-        (&["capture", "README.md"], "none of the sources"),
+        (&["capture", "README.md"], "README.md holds no turn"),
         (&["capture", "--session", "xyz"], "no transcript found for session xyz under"),
     ] {
-        assert!(app.almanac(args).fails().contains(named), "{named}");
+        let error = app.almanac(args).fails();
+        assert!(error.starts_with("almanac: ") && error.contains(named), "{error}");
     }
 }
 
@@ -105,6 +130,23 @@ fn sessions_are_captured_as_they_end_only_once_that_is_turned_on() {
     prompts.sort();
     assert_eq!(prompts, [r#""With Claude.""#, r#""With Codex.""#]);
     assert!(captures() >= 2);
+}
+
+#[test]
+fn a_session_that_ended_without_a_daemon_is_captured_until_all_is_uninstalled() {
+    let app = App::with_wiki();
+    app.home.write_config("almanac.idle = '1ms'");
+    app.almanac(&["hook", "install"]).succeeds();
+    app.home.json(&["daemon", "stop"]);
+    app.home.claude_log(&app.root).turn("Unheard.", "Yes.");
+    app.chat.script([say("Nothing.")]);
+    app.almanac(&["list"]).succeeds();
+    wait_for("the capture", || !app.chat.inputs().is_empty());
+    assert_eq!(app.chat.inputs()[0]["turns"][0]["user"], "Unheard.");
+
+    app.home.json(&["uninstall", "--yes"]);
+    let said = app.almanac(&["hook", "uninstall"]).succeeds();
+    assert_eq!(said, "almanac: SessionEnd hook not installed\n");
 }
 
 #[test]

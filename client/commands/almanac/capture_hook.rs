@@ -23,10 +23,6 @@ pub async fn run(client: &Client, command: CaptureHook) -> Result<()> {
     let settings = profile.path(Part::Hooks);
     let script = Installation::of_process(&client.environment)?.shell_command(&["hook"]);
     let places = format!("  script: {script}\n  settings: {}\n", settings.display());
-    let switch = async |on| {
-        let mut scribe = client.connect().await?.scribe();
-        anyhow::Ok(scribe.switch_capture(SwitchCaptureRequest { on }).await?.into_inner().was_on)
-    };
     output::write(&match command {
         CaptureHook::Install => {
             // With the original's script left in, each session would be captured twice.
@@ -34,13 +30,13 @@ pub async fn run(client: &Client, command: CaptureHook) -> Result<()> {
                 let text = hooks::remove(text, is_almanacs)?;
                 hooks::add(&text, &[profile.hook(EVENT, &script)], is_our_hook)
             })?;
-            match switch(Some(true)).await? && !changed {
+            match switch(client, Some(true)).await? && !changed {
                 true => format!("almanac: SessionEnd hook already installed at {script}\n"),
                 false => format!("almanac: SessionEnd hook installed\n{places}"),
             }
         }
         CaptureHook::Uninstall => {
-            let was_on = switch(Some(false)).await?;
+            let was_on = switch(client, Some(false)).await?;
             let changed = file::edit(&settings, |text| {
                 // What `init` registered stays whole.
                 let is_inits = ours(&hooks::list(text)?).any(|entry| entry.event != EVENT);
@@ -53,7 +49,7 @@ pub async fn run(client: &Client, command: CaptureHook) -> Result<()> {
             let entries = hooks::list(&file::read(&settings)?.unwrap_or_default())?;
             let has_entry = ours(&entries).any(|entry| entry.event == EVENT);
             let originals = entries.iter().find(|entry| is_almanacs(&entry.command));
-            match (switch(None).await?, has_entry, originals) {
+            match (switch(client, None).await?, has_entry, originals) {
                 (true, true, _) => format!("SessionEnd hook: installed\n{places}"),
                 (_, _, Some(entry)) => {
                     stderr::note(
@@ -72,6 +68,12 @@ pub async fn run(client: &Client, command: CaptureHook) -> Result<()> {
             }
         }
     })
+}
+
+/// Turns capture on or off, or with `None` only asks. Returns whether it was on.
+pub async fn switch(client: &Client, on: Option<bool>) -> Result<bool> {
+    let mut scribe = client.connect().await?.scribe();
+    Ok(scribe.switch_capture(SwitchCaptureRequest { on }).await?.into_inner().was_on)
 }
 
 fn ours(entries: &[Entry]) -> impl Iterator<Item = &Entry> {

@@ -11,8 +11,10 @@ use std::io;
 use anyhow::{Context, Result, ensure};
 use stillroom::v1::WikiAddress;
 
+pub(super) use self::capture_hook::switch as switch_capture;
 use super::Client;
 use crate::{
+    alias::Tool,
     args::almanac::{Command, Wiki},
     exit::Reported,
     output::stderr,
@@ -50,9 +52,9 @@ fn slugs_from_stdin() -> Result<Vec<String>> {
 }
 
 /// Fails the command for the pages that were not found, once the others have been dealt with.
-fn report_missing(client: &Client, slugs: &[String]) -> Result<()> {
+fn report_missing(slugs: &[String]) -> Result<()> {
     for slug in slugs {
-        stderr::error(client.tool, &format!("no such page \"{slug}\""));
+        stderr::error(Tool::Almanac, &format!("no such page \"{slug}\""));
     }
     ensure!(slugs.is_empty(), Reported);
     Ok(())

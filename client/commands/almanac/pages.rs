@@ -46,13 +46,13 @@ pub async fn search(client: &Client, args: Search) -> Result<()> {
 pub async fn show(client: &Client, args: Show) -> Result<()> {
     let reply = get(client, "show", &args.pages).await?;
     show::print(client.printer, &reply.pages, &args)?;
-    report_missing(client, &reply.missing)
+    report_missing(&reply.missing)
 }
 
 pub async fn path(client: &Client, args: Slugs) -> Result<()> {
     let reply = get(client, "path", &args).await?;
     output::print(client.printer, &Paths(&reply.pages))?;
-    report_missing(client, &reply.missing)
+    report_missing(&reply.missing)
 }
 
 pub async fn info(client: &Client, args: Slugs) -> Result<()> {
@@ -62,7 +62,7 @@ pub async fn info(client: &Client, args: Slugs) -> Result<()> {
     } else {
         output::print(client.printer, &Info(reply.pages.first()))?;
     }
-    report_missing(client, &reply.missing)
+    report_missing(&reply.missing)
 }
 
 async fn get(client: &Client, command: &str, args: &Slugs) -> Result<GetWikiPagesResponse> {

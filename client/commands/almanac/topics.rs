@@ -67,5 +67,5 @@ async fn retag(client: &Client, request: TagPagesRequest) -> Result<()> {
     let removed = request.remove;
     let reply = client.connect().await?.almanac().tag_pages(request).await?.into_inner();
     output::print(client.printer, &Tagged { reply: &reply, removed })?;
-    report_missing(client, &reply.missing)
+    report_missing(&reply.missing)
 }
