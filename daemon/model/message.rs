@@ -25,11 +25,16 @@ pub fn compose<T: Task>(task: &T) -> String {
 }
 
 /// Reads an answer, which some models wrap in a code fence whatever they are told.
+/// It is redacted too, since it is about to be stored.
 pub fn parse_answer<A: DeserializeOwned>(text: &str) -> Result<A, ModelError> {
     let text = text.trim();
     let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
     let json = fenced.map_or(text, |inner| inner.trim_start_matches(char::is_alphabetic));
-    serde_json::from_str(json).map_err(|error| ModelError::Malformed(quoted(&error.to_string())))
+    let answer = serde_json::from_str::<Value>(json).and_then(|mut answer| {
+        redact_strings(&mut answer);
+        serde_json::from_value(answer)
+    });
+    answer.map_err(|error| ModelError::Malformed(quoted(&error.to_string())))
 }
 
 /// Works string by string: on serialised JSON, escapes would hide a secret from the rules,
@@ -60,6 +65,12 @@ mod tests {
         assert_eq!(message["task"], "draft");
         assert_eq!(message["turns"][0]["user"], "see [REDACTED]");
         assert_eq!(message["turns"][0]["assistant"], "Noted.");
+    }
+
+    #[test]
+    fn an_answer_is_redacted_too() {
+        let answer = parse_answer::<SelectAnswer>(r#"{"ids":["DB_PASSWORD=hunter2"]}"#).unwrap();
+        assert_eq!(answer.ids, ["DB_PASSWORD=[REDACTED]"]);
     }
 
     #[test]

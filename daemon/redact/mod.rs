@@ -2,6 +2,7 @@
 
 mod assignment;
 mod own;
+mod private;
 
 use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
@@ -20,7 +21,8 @@ const KEYS: &[&str] = &[
     r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}",
     r"(?:AKIA|ASIA)[A-Z0-9]{16}",
     r"AIza[A-Za-z0-9_-]{30,}|ya29\.[A-Za-z0-9_-]{20,}",
-    r"(?:(?:npm|hf|gsk)_|xai-)[A-Za-z0-9]{30,}",
+    r"(?:(?:npm|hf|gsk|r8|sbp|lin_api|do[opr]_v1|shp(?:at|ca|pa|ss))_|xai-|pplx-)[A-Za-z0-9]{30,}",
+    r"(?:GOCSPX-|tskey-|hvs\.|AGE-SECRET-KEY-1)[A-Za-z0-9_-]{24,}",
     r"pypi-AgE[A-Za-z0-9_-]{30,}|SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
     r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
 ];
@@ -31,9 +33,12 @@ const BEFORE_KEY: &str = r"(?:(?-u:\b)|\\[nrt])";
 
 /// Secrets that their surroundings give away. Only the `secret` group goes.
 const PLACES: &[&str] = &[
-    r"(?is)(?<secret><private>.*?</private>)",
-    r"(?s)(?<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|[A-Za-z0-9+/=\r\n]*))",
+    r"(?s)(?<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|[A-Za-z0-9+/=\r\n\\]*))",
     r"hooks\.slack\.com/services/(?<secret>[A-Za-z0-9/]{20,})",
+    r"discord(?:app)?\.com/api/webhooks/[0-9]+/(?<secret>[A-Za-z0-9_-]{20,})",
+    r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=(?<secret>[A-Za-z0-9%+/=]{16,})",
+    // A token in the user's place.
+    r"https?://(?<secret>[A-Za-z0-9_-]{24,})(?::x-oauth-basic|:)?@",
     // Digits and then a path or query are a port.
     r"://[^\s/:@]*:(?<secret>[0-9]*[^\s0-9/?@][^\s/@]*(?:/[^\s/@]*|(?:@[^\s/@]+)*)|[0-9]+)@",
     r#"(?i-u:authorization)["']?\s*[:=]\s*["']?(?:(?i-u:bearer|basic|token) (?<secret>[A-Za-z0-9._~+/=-]{8,})|(?<bare>[A-Za-z0-9._~+/=-]{20,}))"#,
@@ -43,6 +48,8 @@ const PLACES: &[&str] = &[
     r#"(?:mysql|mysqldump|mariadb) (?:[^\n|;]* )?-p["']?(?<secret>[^\s"']+)"#,
     r#"(?:sshpass|(?:docker|podman) login(?: [^\n|;]*?)?) -p ?["']?(?<secret>[^\s"']+)"#,
     r"(?:PASSWORD|IDENTIFIED BY) '(?<secret>[^'\n]+)'",
+    r"<[Pp]assword>(?<secret>[^<\n]+)</[Pp]assword>",
+    r"machine [!-~]+[ \t\r\n]+login [!-~]+[ \t\r\n]+password (?<secret>\S+)",
 ];
 
 /// Finds the secret in a match, if it is one.
@@ -71,7 +78,7 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| {
 
 /// Replaces each secret with a fixed mark.
 pub fn redact(text: &str) -> Cow<'_, str> {
-    let mut result = Cow::Borrowed(text);
+    let mut result = private::redact(text);
     for rule in RULES.any.matches(text) {
         let (pattern, judge) = &RULES.each[rule];
         let (mut kept, mut copied_to, mut from) = (String::new(), 0, 0);
@@ -123,6 +130,10 @@ mod tests {
             "xoxb-",
             "AIza",
             "hf_",
+            "GOCSPX-",
+            "dop_v1_",
+            "shpat_",
+            "AGE-SECRET-KEY-1",
         ];
         for prefix in prefixes {
             assert_eq!(
@@ -145,6 +156,12 @@ mod tests {
                 "curl -H 'Authorization: Bearer [REDACTED]'",
             ),
             ("login --password s3cret99 --yes", "login --password [REDACTED] --yes"),
+            ("DB_PASSWORD=pässwört", "DB_PASSWORD=[REDACTED]"),
+            ("DB_PASSWORD=Summer.fun", "DB_PASSWORD=[REDACTED]"),
+            ("DB_PASS=ab(cdef", "DB_PASS=[REDACTED]"),
+            ("https://0123456789abcdef0123456789@host/a", "https://[REDACTED]@host/a"),
+            ("/blob?sig=a1B2c3D4e5F6g7H8%3D&sp=r", "/blob?sig=[REDACTED]&sp=r"),
+            (r"-----BEGIN PRIVATE KEY-----\nMIIE\nvQIB and", "[REDACTED] and"),
             ("a <private>b\nc</private> d", "a [REDACTED] d"),
             ("x eyJhbGciOiJIUzI1.eyJzdWIiOiIxMjM0.c2lnbmF0dXJl y", "x [REDACTED] y"),
             (
@@ -175,6 +192,9 @@ mod tests {
             "WITH PASSWORD '@@'",
             "aws configure set aws_secret_access_key @@",
             "Cookie: @@",
+            "<password>@@</password>",
+            "Server=db;Pwd=@@",
+            "machine host login me password @@",
             "f(token=token,password=@@)",
         ] {
             let secret =
@@ -195,6 +215,8 @@ mod tests {
             "The password: whatever the user typed. export TOKEN=$GITHUB_TOKEN",
             "git@example.com:acme/app.git and https://example.com:8080/a@b",
             "connect(token=read_token())",
+            "SSH_KEY=/home/dev/.ssh/id_ed25519 PRIVATE_KEY='~/key.pem' secret: /run/secrets/db1",
+            "PASSWORD=settings.DB_PASSWORD, PASSWORD=os.environ['A'], PASSWORD=<yours>",
             "Why does Doxygen print <private> here?",
             "getpass(\"Enter password: \") + ask(\"name\")",
             "let token = base64::encode(x); token: Uint8Array, first_pass=True, Client(token=token)",
