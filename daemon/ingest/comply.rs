@@ -15,7 +15,7 @@ use crate::{
         Store,
         archive::{self, ArchivedTurn},
         forgotten::{self, Compliance},
-        turns, vault,
+        injections, turns, vault,
     },
 };
 
@@ -48,12 +48,15 @@ pub async fn comply(store: &Store, privacy: &Privacy) -> Result<()> {
 
     let mut barred = forgotten::indexed(store, |turn| screen.bars(&turn.into())).await?;
     let keys: Vec<_> = barred.iter().filter_map(|turn| turn.key).collect();
+    let mut sessions = screen.barred_recipients(store).await?;
+    sessions.extend(barred.iter().map(|turn| turn.session.clone()));
     // An excluded turn stays listed by its feedstock, which is the user's to delete.
     barred.retain(|turn| forgotten.bars(&turn.into()));
     let notes: Vec<_> = barred.into_iter().filter_map(|turn| turn.note).collect();
 
     let mut db = store.write().await?;
     commit::forget(&mut db, &keys).await?;
+    injections::forget(&mut db, &sessions).await?;
     for note in &notes {
         turns::remove_feedstock(&mut db, note).await?;
         vault::remove_note(&mut db, note).await?;

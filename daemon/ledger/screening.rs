@@ -87,17 +87,10 @@ async fn screen_out(
 }
 
 fn trace<'a>(row: &'a Row, origins: &'a HashMap<String, Origin>) -> Option<Trace<'a>> {
-    let workspace = row.text("workspace");
-    let origin = workspace.and_then(|folder| origins.get(folder));
-    Some(Trace {
-        session: row.text("session").unwrap_or_default(),
-        turn_id: row.text("source_turn_id"),
-        delegated_by: None,
-        at: row.text("source_time").and_then(time::parse).or_else(|| time::from_local(row.time))?,
-        folders: [workspace, None],
-        root: origin.map(|origin| origin.root.as_str()),
-        remote: origin.and_then(|origin| origin.remote.as_deref()),
-    })
+    let at = row.text("source_time").and_then(time::parse).or_else(|| time::from_local(row.time))?;
+    let session = row.text("session").unwrap_or_default();
+    let trace = Trace::in_folder(session, at, row.text("workspace"), origins);
+    Some(Trace { turn_id: row.text("source_turn_id"), ..trace })
 }
 
 fn read(path: &Path) -> Result<Vec<Located>> {

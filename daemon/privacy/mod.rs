@@ -2,10 +2,11 @@
 //!
 //! Whatever takes something from a log or the vault holds it against the [`Screen`] first.
 
+mod injections;
 mod rule;
 mod unsaved;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::{Path, PathBuf}};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
@@ -18,6 +19,7 @@ pub use self::{
 use crate::{
     config::Privacy,
     paths::resolve_links,
+    redact::redact,
     store::{
         Store,
         forgotten::{self, Outline},
@@ -48,9 +50,13 @@ impl Screen {
         // A log may name a folder by a link to it, or the config may.
         let spellings =
             privacy.exclude_folders.iter().flat_map(|it| [it.clone(), resolve_links(it)]);
-        let folders = spellings.dedup().map(|path| Place::Folder { path });
-        let remotes =
-            privacy.exclude_repositories.iter().cloned().map(|prefix| Place::Remote { prefix });
+        // A pattern may match the very name that is excluded, and turns come here redacted.
+        let redacted = |path: &Path| PathBuf::from(redact(&path.to_string_lossy()).into_owned());
+        let folders = spellings.flat_map(|it| [redacted(&it), it]);
+        let folders = folders.unique().map(|path| Place::Folder { path });
+        let remotes = privacy.exclude_repositories.iter();
+        let remotes = remotes.flat_map(|it| [redact(it).to_lowercase(), it.clone()]);
+        let remotes = remotes.dedup().map(|prefix| Place::Remote { prefix });
         rules.extend(folders.chain(remotes).map(|place| Rule::Excluded { place }));
         Ok(Self(rules))
     }
@@ -73,15 +79,33 @@ impl Screen {
 impl<'a> Trace<'a> {
     /// `origins` is by folder. `log_time` dates a turn that has no time of its own.
     pub fn of_turn(turn: &'a Turn, log_time: Time, origins: &'a HashMap<String, Origin>) -> Self {
-        let origin = turn.place.cwd.as_ref().and_then(|cwd| origins.get(cwd));
+        let (at, cwd) = (turn.at.unwrap_or(log_time), turn.place.cwd.as_deref());
+        let trace = Self::in_folder(&turn.session.id, at, cwd, origins);
         Self {
-            session: &turn.session.id,
             turn_id: Some(&turn.id),
             delegated_by: turn.session.parent.as_deref().filter(|_| turn.session.subagent),
-            at: turn.at.unwrap_or(log_time),
-            folders: [turn.place.cwd.as_deref(), turn.session.cwd.as_deref()],
+            folders: [cwd, turn.session.cwd.as_deref()],
+            remote: turn.place.remote.as_deref().or(trace.remote),
+            ..trace
+        }
+    }
+
+    /// Something that a session did in a folder, whose repository `origins` may know.
+    pub fn in_folder(
+        session: &'a str,
+        at: Time,
+        folder: Option<&'a str>,
+        origins: &'a HashMap<String, Origin>,
+    ) -> Self {
+        let origin = folder.and_then(|folder| origins.get(folder));
+        Self {
+            session,
+            turn_id: None,
+            delegated_by: None,
+            at,
+            folders: [folder, None],
             root: origin.map(|origin| origin.root.as_str()),
-            remote: turn.place.remote.as_deref().or(origin.and_then(|it| it.remote.as_deref())),
+            remote: origin.and_then(|origin| origin.remote.as_deref()),
         }
     }
 }

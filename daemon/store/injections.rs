@@ -8,6 +8,7 @@ use sqlx::{SqliteConnection, types::Json};
 use stillroom::time::Time;
 
 use super::{Nanos, Store, nanos, prefix_end};
+use crate::redact::redact;
 
 /// A session that is resumed after this long may be given an item again.
 const KEPT_FOR: TimeDelta = TimeDelta::days(30);
@@ -63,6 +64,21 @@ pub enum Change {
     Given(Delivery),
     /// The thread's context was cleared or compacted.
     Emptied(Thread),
+}
+
+impl Change {
+    pub fn delivery(&self) -> Option<&Delivery> {
+        if let Self::Given(delivery) = self { Some(delivery) } else { None }
+    }
+}
+
+/// A session in a folder, and when it was first given something there.
+#[derive(sqlx::FromRow)]
+pub struct Recipient {
+    pub session: String,
+    pub cwd: String,
+    #[sqlx(try_from = "Nanos")]
+    pub at: Time,
 }
 
 #[derive(sqlx::FromRow)]
@@ -125,6 +141,8 @@ async fn insert(db: &mut SqliteConnection, delivery: &Delivery) -> sqlx::Result<
     let sql = "INSERT INTO injections SELECT NULL, ?, ?, ?, ?, ?,
                    value ->> 'kind', value ->> 'id', value ->> 'edition', value ->> 'reason', true
                FROM json_each(?)";
+    let redacted = |item: &Item| Item { reason: redact(&item.reason).into_owned(), ..item.clone() };
+    let (cwd, items) = (redact(cwd).into_owned(), items.iter().map(redacted).collect_vec());
     let query = sqlx::query(sql).bind(&thread.session).bind(&thread.subagent).bind(cwd);
     query.bind(nanos(*at)).bind(occasion).bind(Json(items)).execute(db).await.map(drop)
 }
@@ -133,6 +151,17 @@ async fn release(db: &mut SqliteConnection, thread: &Thread) -> sqlx::Result<()>
     let sql =
         "UPDATE injections SET is_held = false WHERE session = ? AND subagent = ? AND is_held";
     sqlx::query(sql).bind(&thread.session).bind(&thread.subagent).execute(db).await.map(drop)
+}
+
+pub async fn recipients(store: &Store) -> sqlx::Result<Vec<Recipient>> {
+    let sql = "SELECT session, cwd, min(at) AS at FROM injections GROUP BY session, cwd";
+    sqlx::query_as(sql).fetch_all(store.reader()).await
+}
+
+/// Drops all that these sessions were given. The counts by claim stay.
+pub async fn forget(db: &mut SqliteConnection, sessions: &[String]) -> sqlx::Result<()> {
+    let sql = "DELETE FROM injections WHERE session IN (SELECT value FROM json_each(?))";
+    sqlx::query(sql).bind(Json(sessions)).execute(db).await.map(drop)
 }
 
 /// The editions that a thread's context holds.

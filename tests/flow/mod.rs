@@ -3,6 +3,7 @@
 mod contexts;
 mod files;
 mod mcp;
+mod privacy;
 mod prompts;
 mod watching;
 

@@ -44,6 +44,22 @@ fn a_new_exclusion_clears_the_index_and_lifting_it_brings_the_turns_back() {
 }
 
 #[test]
+fn a_place_stays_excluded_when_a_pattern_hides_its_name() {
+    let home = Home::new();
+    home.write_config(
+        "[privacy]\npatterns = ['acme']\nexclude_folders = ['/work/acme']\n\
+         exclude_repositories = ['example.com/acme']",
+    );
+    let payroll = home.repository("payroll", Some("git@example.com:acme/payroll.git"));
+    home.claude_log("/work/acme/app").turn("About zqhidden", "Yes.");
+    home.claude_log(&payroll).turn("About zqhidden", "Yes.");
+    home.claude_log("/work/open").turn("In the open", "Yes.");
+
+    assert_eq!(turns(&home), 1);
+    assert_absent(&home.join(".llm"), "qhidden");
+}
+
+#[test]
 fn a_mistaken_privacy_key_is_named() {
     for (key, said) in [
         ("patterns = ['(']", "unclosed group"),

@@ -15,7 +15,7 @@ use crate::support::Home;
 ///
 /// Choose a word that stemming leaves alone and that starts like no other, or a text index would
 /// store only its end.
-fn holders(folder: &Path, word: &str) -> Vec<String> {
+pub fn holders(folder: &Path, word: &str) -> Vec<String> {
     let files = WalkDir::new(folder).into_iter().flatten().filter(|it| it.file_type().is_file());
     let holds = |path: &Path| {
         memchr::memmem::find(&fs::read(path).unwrap_or_default(), word.as_bytes()).is_some()
@@ -24,7 +24,7 @@ fn holders(folder: &Path, word: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_absent(folder: &Path, word: &str) {
+pub fn assert_absent(folder: &Path, word: &str) {
     assert_eq!(holders(folder, word), [""; 0], "{word} is still there");
 }
 

@@ -6,7 +6,7 @@
 use std::{
     collections::HashSet,
     mem,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
@@ -17,9 +17,13 @@ use tokio::sync::{self, Notify};
 use tokio_util::sync::CancellationToken;
 
 use super::Visit;
-use crate::store::{
-    Store,
-    injections::{self, Change, Delivery, Item, Occasion, Thread},
+use crate::{
+    config::ConfigFile,
+    privacy::Screen,
+    store::{
+        Store,
+        injections::{self, Change, Delivery, Item, Occasion, Thread},
+    },
 };
 
 const MOST_CONTEXTS: usize = 128;
@@ -28,6 +32,7 @@ const GATHERING: Duration = Duration::from_millis(200);
 
 pub struct Journal {
     store: Store,
+    config: Arc<ConfigFile>,
     state: Mutex<State>,
     has_unsaved: Notify,
     /// Held while changes are saved, to keep them in order.
@@ -49,9 +54,9 @@ struct Context {
 }
 
 impl Journal {
-    pub fn new(store: Store) -> Self {
+    pub fn new(store: Store, config: Arc<ConfigFile>) -> Self {
         let (state, has_unsaved, saving) = Default::default();
-        Self { store, state, has_unsaved, saving }
+        Self { store, config, state, has_unsaved, saving }
     }
 
     /// Gets a thread's context ready for [`Self::admit`].
@@ -125,8 +130,10 @@ impl Journal {
 
     pub async fn save(&self) -> Result<()> {
         let _saving = self.saving.lock().await;
-        let changes = mem::take(&mut self.state().unsaved);
+        let mut changes = mem::take(&mut self.state().unsaved);
         if !changes.is_empty() {
+            let screen = Screen::load(&self.store, &self.config.current().privacy).await?;
+            screen.sift(&self.store, &mut changes).await?;
             injections::save(&self.store, &changes, Utc::now()).await?;
         }
         Ok(())

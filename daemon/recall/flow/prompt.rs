@@ -15,6 +15,7 @@ use super::{
 use crate::{
     knowledge::approved::{Card, Stock, Vouched},
     recall::entry::Entry,
+    redact::{MARK, redact},
     search::{
         relevance::{self, Prompt},
         vectors::Similarity,
@@ -27,6 +28,9 @@ const MODEL_PATIENCE: Duration = Duration::from_millis(80);
 
 impl Flow {
     pub(super) async fn bearing_on(&self, text: &str, cwd: &Path) -> Result<Vec<Part>> {
+        // Some of its words are recorded, as the reason for a claim.
+        let redacted = redact(text).replace(MARK, " ");
+        let text = redacted.as_str();
         let outlook = self.knowledge.outlook(cwd).await?;
         let stocks = outlook.stocks().await?;
         let prompt = Prompt::new(text, &stocks.iter().map(|it| &it.frequencies).collect_vec());
