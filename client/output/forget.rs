@@ -28,6 +28,8 @@ impl Report for ForgetResponse {
             "turns": self.turns,
             "sessions": self.sessions,
             "feedstocks": self.feedstocks,
+            "transcripts": self.transcripts,
+            "set_aside": self.set_aside,
             "claims": self.claims.iter().map(claim).collect::<Value>(),
             "ledger_rows": self.ledger_rows.iter().map(row).collect::<Value>(),
         })
@@ -41,6 +43,17 @@ impl Report for ForgetResponse {
             counted(self.sessions, "session"),
             counted(self.feedstocks.len() as u64, "feedstock"),
         ));
+        let files = [
+            ("Wiki transcripts that go with them", &self.transcripts),
+            ("Corrupt databases that may hold them, for you to delete", &self.set_aside),
+        ];
+        for (heading, paths) in files.into_iter().filter(|(_, paths)| !paths.is_empty()) {
+            page.gap();
+            page.line([strong(heading)]);
+            for path in paths {
+                page.line([plain(path)]);
+            }
+        }
         if !self.claims.is_empty() {
             page.gap();
             page.line([strong("Claims that cite them, and may quote them")]);

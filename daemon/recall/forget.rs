@@ -1,7 +1,8 @@
-//! Erases history for good: from the databases' bytes, from the vault's feedstocks, and from every
-//! later reading of the logs. Claims and ledger rows are the user's, so those are only listed.
+//! Erases history for good: from the databases' bytes, from the vault's feedstocks, from the wikis'
+//! transcripts, and from every later reading of the logs. Claims and ledger rows are the user's,
+//! so those are only listed.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, fs, path::PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use chrono::Utc;
@@ -9,7 +10,9 @@ use itertools::Itertools;
 use stillroom::time::Time;
 
 use crate::{
+    almanac::Almanac,
     fault::Fault,
+    files::if_found,
     git,
     ingest::Ingest,
     knowledge::{Filed, Knowledge},
@@ -20,7 +23,7 @@ use crate::{
     store::{
         Store,
         forgotten::{self, Outline},
-        scrub,
+        parked, scrub,
         turns::Role,
     },
 };
@@ -43,6 +46,7 @@ pub struct Erasure {
     screen: Screen,
     pub turns: Vec<Outline>,
     pub feedstocks: Vec<PathBuf>,
+    pub transcripts: Vec<PathBuf>,
     pub claims: Vec<Filed>,
     pub ledger_rows: Vec<Located>,
 }
@@ -52,6 +56,7 @@ pub struct Eraser<'a> {
     pub ingest: &'a Ingest,
     pub knowledge: &'a Knowledge,
     pub ledger: &'a Ledger,
+    pub almanac: &'a Almanac,
 }
 
 impl Eraser<'_> {
@@ -79,6 +84,7 @@ impl Eraser<'_> {
                     .into()
             )
         );
+        let transcripts = self.almanac.transcripts_of(&turns).await?;
         Ok(Erasure {
             feedstocks: turns
                 .iter()
@@ -86,14 +92,20 @@ impl Eraser<'_> {
                 .map(Into::into)
                 .collect(),
             claims: self.knowledge.all_citing(&ids).await?,
+            transcripts,
             ledger_rows,
             turns,
             screen,
         })
     }
 
-    /// Once the rules are recorded, the rest is finished by the next catch-up even after a crash.
+    /// Once the rules are recorded, the next catch-up clears the databases even after a crash.
     pub async fn carry_out(&self, erasure: &mut Erasure) -> Result<()> {
+        // These come first, since nothing would lead to them again.
+        let transcripts_deleted = delete_all(&erasure.transcripts);
+        let ids = erasure.turns.iter().map(|turn| turn.id.clone()).collect_vec();
+        parked::unpark(self.store, &ids).await?;
+
         erasure.screen.record(self.store).await?;
         erasure.ledger_rows = self.ledger.rows_barred_by(&erasure.screen).await?;
         // A vault that cannot be written is no reason to keep the dialogue.
@@ -103,7 +115,8 @@ impl Eraser<'_> {
         deleted.context(
             "the dialogue is forgotten, but its feedstocks are left. `stillroom sync`, then \
              `stillroom status`, lists them for you to delete",
-        )
+        )?;
+        transcripts_deleted
     }
 
     async fn rules_for(&self, ids: &[String]) -> Result<Vec<Rule>> {
@@ -127,6 +140,16 @@ impl Eraser<'_> {
         let by_id: BTreeMap<_, _> = turns.into_iter().map(|turn| (turn.id.clone(), turn)).collect();
         Ok(by_id.into_values().collect())
     }
+}
+
+/// Tries every one, and names those that are left.
+fn delete_all(transcripts: &[PathBuf]) -> Result<()> {
+    let failure = |path: &PathBuf| {
+        if_found(fs::remove_file(path)).err().map(|error| format!("{}: {error}", path.display()))
+    };
+    let left = transcripts.iter().filter_map(failure).join(", ");
+    ensure!(left.is_empty(), "the dialogue is forgotten, but delete its transcripts: {left}");
+    Ok(())
 }
 
 /// The rules for the one turn or session that `typed` names among the turns that start so.

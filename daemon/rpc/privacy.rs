@@ -21,8 +21,8 @@ impl Privacy for Api {
         let (dry_run, target) = (request.dry_run, target(request)?);
         self.jobs.catch_up(&Reporter::default()).await.map_err(status)?;
 
-        let Self { store, ingest, knowledge, ledger, .. } = self;
-        let eraser = Eraser { store, ingest, knowledge, ledger };
+        let Self { store, ingest, knowledge, ledger, almanac, .. } = self;
+        let eraser = Eraser { store, ingest, knowledge, ledger, almanac };
         let mut erasure = eraser.plan(target).await.map_err(status)?;
         if !dry_run {
             eraser.carry_out(&mut erasure).await.map_err(status)?;
@@ -31,6 +31,8 @@ impl Privacy for Api {
             turns: erasure.turns.len() as u64,
             sessions: erasure.turns.iter().map(|turn| &turn.session).unique().count() as u64,
             feedstocks: erasure.feedstocks.iter().map(|it| it.display().to_string()).collect(),
+            transcripts: erasure.transcripts.iter().map(|it| it.display().to_string()).collect(),
+            set_aside: store.warnings().into_iter().map(|it| it.path).collect(),
             claims: erasure.claims.into_iter().map(Into::into).collect(),
             ledger_rows: erasure.ledger_rows.into_iter().map(Into::into).collect(),
             dry_run,

@@ -1,5 +1,7 @@
 use std::fs;
 
+use serde_json::json;
+
 use super::{assert_absent, delete_index, found, holders, turns};
 use crate::support::Home;
 
@@ -90,6 +92,29 @@ fn a_repository_or_a_date_is_forgotten_up_to_now_and_later_work_is_kept() {
     let text = fs::read_to_string(&later.path).unwrap();
     fs::write(&later.path, text.replace(r#""timestamp":"20"#, r#""timestamp":"21"#)).unwrap();
     assert_eq!(turns(&home), 1);
+}
+
+#[test]
+fn a_captures_transcript_goes_too_and_a_database_that_was_set_aside_is_named() {
+    let home = Home::new();
+    let shop = home.repository("shop", None);
+    home.stillroom(&["almanac", "init"]).cwd(&shop).succeeds();
+    let logs = ["Kept", "Gone"].map(|said| {
+        let log = home.claude_log(&shop);
+        log.turn(said, "Yes.");
+        home.stillroom(&["almanac", "capture", "--session", &log.session]).cwd(&shop).succeeds();
+        log
+    });
+    let [kept, gone] =
+        logs.each_ref().map(|log| shop.join(format!(".almanac/.capture-{}.log", log.session)));
+    let aside = home.write(home.state().join("index.sqlite.corrupt-1"), "Gone");
+
+    let plan = home.json(&["forget", "--dry-run", &logs[1].session]);
+    assert_eq!([&plan["transcripts"], &plan["set_aside"]], [&json!([gone]), &json!([aside])]);
+    assert!(gone.exists());
+
+    home.json(&["forget", &logs[1].session]);
+    assert_eq!([kept.exists(), gone.exists(), aside.exists()], [true, false, true]);
 }
 
 #[test]

@@ -11,6 +11,7 @@ use super::{
     Caller, Report, Scribe, dialogue,
     session::{Uncaptured, Which},
     sitting::{Role, Sitting},
+    transcript,
 };
 use crate::{
     almanac::Address,
@@ -51,8 +52,7 @@ impl Scribe {
         if turns.is_empty() {
             return Ok(Report::default());
         }
-        let name =
-            format!("capture-{}", session.replace(|it: char| !it.is_ascii_alphanumeric(), "-"));
+        let name = transcript::of_capture(&session);
         let mut sitting = Sitting::begin(self, &wiki, agent, &name, caller).await?;
         let brief =
             json!({ "earlier_turns": earlier, "turns": dialogue::describe(&turns, &wiki.root) });

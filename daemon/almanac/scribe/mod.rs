@@ -7,6 +7,7 @@ mod bootstrap;
 mod capture;
 mod check;
 mod dialogue;
+mod forgetting;
 mod identity;
 mod journal;
 mod loose_log;

@@ -16,9 +16,18 @@ use crate::{
 
 const PATTERN: &str = "/.*.log";
 
+/// The name that all captures of a session share.
+pub fn of_capture(session: &str) -> String {
+    format!("capture-{}", session.replace(|it: char| !it.is_ascii_alphanumeric(), "-"))
+}
+
+pub fn file_name(name: &str) -> String {
+    format!(".{name}.log")
+}
+
 /// Opens `.<name>.log` for appending. Returns its path from the repository too.
 pub fn open(wiki: &Wiki, name: &str) -> Result<(PathBuf, File)> {
-    let relative = Path::new(wiki.layout.folder()).join(format!(".{name}.log"));
+    let relative = Path::new(wiki.layout.folder()).join(file_name(name));
     let (path, own_rules) = (wiki.root.join(&relative), wiki.folder().join(".gitignore"));
     for path in [&wiki.folder(), &path, &own_rules] {
         ensure!(
