@@ -13,6 +13,7 @@ mod layers;
 mod ledger;
 mod lifecycle;
 mod limits;
+mod pitfalls;
 mod privacy;
 mod recall;
 mod review;

@@ -87,7 +87,8 @@ async fn screen_out(
 }
 
 fn trace<'a>(row: &'a Row, origins: &'a HashMap<String, Origin>) -> Option<Trace<'a>> {
-    let at = row.text("source_time").and_then(time::parse).or_else(|| time::from_local(row.time))?;
+    let at =
+        row.text("source_time").and_then(time::parse).or_else(|| time::from_local(row.time))?;
     let session = row.text("session").unwrap_or_default();
     let trace = Trace::in_folder(session, at, row.text("workspace"), origins);
     Some(Trace { turn_id: row.text("source_turn_id"), ..trace })

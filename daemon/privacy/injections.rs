@@ -17,7 +17,12 @@ impl Screen {
         if self.is_open() {
             return Ok(());
         }
-        let folders = changes.iter().filter_map(Change::delivery).map(|it| it.cwd.as_str()).unique().collect_vec();
+        let folders = changes
+            .iter()
+            .filter_map(Change::delivery)
+            .map(|it| it.cwd.as_str())
+            .unique()
+            .collect_vec();
         let origins = origins(store, folders).await?;
         let bars = |Delivery { thread, cwd, at, .. }: &Delivery| {
             self.bars(&Trace::in_folder(&thread.session, *at, Some(cwd), &origins))

@@ -6,7 +6,10 @@ mod injections;
 mod rule;
 mod unsaved;
 
-use std::{collections::HashMap, path::{Path, PathBuf}};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;

@@ -82,6 +82,25 @@ fn only_a_changed_text_or_model_is_embedded_again_and_a_vector_goes_with_its_rec
 }
 
 #[test]
+fn forget_and_an_exclusion_take_the_vectors_along() {
+    let home = Home::new();
+    StandIn::chosen(&home, "");
+    let [forgotten, ..] = ["/shop", "/client", "/blog"].map(|folder| {
+        let log = home.claude_log(folder);
+        log.turn("Count the stock", "Counted.");
+        log
+    });
+    let vectors = || (home.json(&["sync"]), sync(&home), status(&home)["vectors"].take()).2;
+    assert_eq!(vectors(), 3);
+
+    home.json(&["forget", &forgotten.session]);
+    assert_eq!(vectors(), 2);
+    home.write_config(&format!("{CONFIG}[privacy]\nexclude_folders = ['/client']"));
+    assert_eq!(vectors(), 1);
+    assert_eq!(home.json(&["feedstock", "stock"])["total"], 1);
+}
+
+#[test]
 fn a_server_that_dies_is_replaced_and_an_idle_one_is_ended() {
     let home = Home::new();
     let model = StandIn::chosen(&home, "");

@@ -79,7 +79,8 @@ impl Flow {
         almanac: Arc<Almanac>,
         vectors: Arc<Vectors>,
     ) -> Self {
-        let (journal, reminder) = (Journal::new(store.clone(), Arc::clone(&config)), Reminder::default());
+        let (journal, reminder) =
+            (Journal::new(store.clone(), Arc::clone(&config)), Reminder::default());
         Self { store, config, knowledge, almanac, vectors, journal, reminder }
     }
 
