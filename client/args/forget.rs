@@ -12,6 +12,7 @@ const EXAMPLES: &str = "Examples:
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(override_usage = "stillroom forget [OPTIONS] <ID...|--repo <PATH>|--before <WHEN>>")]
 #[command(group = ArgGroup::new("by_id").multiple(true).conflicts_with_all(["repo", "before"]))]
 #[command(group = ArgGroup::new("target").multiple(true).required(true))]
 pub struct Forget {

@@ -80,7 +80,7 @@ pub enum Command {
     #[command(disable_help_subcommand = true)]
     #[command(after_help = "Example: stillroom feedstock rate limit --since 7d")]
     Feedstock(Feedstock),
-    /// Show turns by id
+    /// Show turns, claims or a session by id
     #[command(after_help = "Example: stillroom show fs-1a2b3c4d --raw")]
     Show(Show),
     /// List the turns that changed a file, the claims drawn from them, and its wiki pages
@@ -218,7 +218,7 @@ pub struct Feedstock {
 
 #[derive(Debug, clap::Args)]
 pub struct Show {
-    /// Turn ids, or the start of each (fs-1a2b3c4d)
+    /// Ids of one kind, or the start of each (fs-1a2b3c4d, kn-1a2b3c4d)
     #[arg(value_name = "ID", required = true)]
     pub ids: Vec<String>,
     /// Print the whole dialogue of one turn

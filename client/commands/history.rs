@@ -6,7 +6,7 @@ use stillroom::v1::{
     SearchTurnsRequest, StatusRequest,
 };
 
-use super::{Client, query};
+use super::{Client, knowledge, query};
 use crate::{
     alias::Tool,
     args,
@@ -63,6 +63,16 @@ fn print(client: &Client, mut results: Results<impl Hit>, oldest_first: bool) ->
 }
 
 pub async fn show(client: &Client, args: args::Show) -> Result<()> {
+    // A search lists several kinds of id, and a person should not have to know whose is which.
+    if client.tool != Tool::Knowbrew && !args.raw {
+        match &args.ids[..] {
+            [id] if starts_like_uuid(id) => return show_session(client, id.clone()).await,
+            ids if ids.iter().all(|id| id.starts_with("kn-")) => {
+                return knowledge::show(client, ids.to_vec()).await;
+            }
+            _ => {}
+        }
+    }
     ensure!(!args.raw || args.ids.len() == 1, "--raw shows one turn at a time. Give one id.");
     let request = GetTurnsRequest { ids: args.ids };
     let reply = client.connect().await?.history().get_turns(request).await?.into_inner();
@@ -71,6 +81,10 @@ pub async fn show(client: &Client, args: args::Show) -> Result<()> {
     }
     let turn = reply.turns.first().context("the daemon returned no turn")?;
     client.printer.print(&RawPage::of(turn, args.page)?)
+}
+
+fn starts_like_uuid(id: &str) -> bool {
+    id.len() >= 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
 
 pub async fn context(client: &Client, id: String) -> Result<()> {

@@ -32,11 +32,7 @@ pub async fn search(client: &Client, args: args::Knowledge) -> Result<()> {
     if client.tool == Tool::Knowbrew {
         reply.claims.iter_mut().for_each(|claim| claim.excerpt.clear());
     }
-    client.printer.print(&Results::within(budget, reply.claims, reply.total, reply.warnings))?;
-    if reply.total == 0 && !args.include_pending && client.printer.is_for_people() {
-        stderr::note("Add --include-pending to see the claims that wait for approval.");
-    }
-    Ok(())
+    client.printer.print(&Results::within(budget, reply.claims, reply.total, reply.warnings))
 }
 
 pub async fn show(client: &Client, ids: Vec<String>) -> Result<()> {
@@ -62,12 +58,12 @@ pub async fn context(client: &Client, args: args::Context) -> Result<()> {
         program: client.tool.name().into(),
     };
     let reply = client.connect().await?.recall().get_context(request).await?.into_inner();
-    client.printer.print_verbatim("context", &reply.text)?;
+    client.printer.print_prose("context", &reply.text)?;
     stderr::warnings(&reply.warnings);
     if reply.text.is_empty() && client.printer.is_for_people() {
         stderr::note(
             "A session that starts here is given nothing yet. \
-             Claims get here through `stillroom draw`, `brew`, `approve` and `distill`.",
+             Claims get here through `stillroom draw`, `brew`, `review` and `distill`.",
         );
     }
     Ok(())

@@ -55,7 +55,7 @@ impl Hit for Claim {
 
     fn next_step(&self) -> Option<&'static str> {
         (self.status() == ClaimStatus::Pending)
-            .then_some("Decide with `stillroom approve ID` or `stillroom reject ID`.")
+            .then_some("Decide in `stillroom review`, or with `approve ID` or `reject ID`.")
     }
 }
 

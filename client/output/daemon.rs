@@ -99,7 +99,7 @@ impl Report for SyncReport {
         let outcome = if blocked { "Synced in part" } else { "Up to date" };
         page.say(format!("{outcome}: {}.", totals(&index)));
         if self.entries_appended > 0 {
-            page.say(format!("The ledger gained {}.", counted(self.entries_appended, "row")));
+            page.say(format!("The ledger gained {}.", words::many(self.entries_appended, "row")));
         }
         if let Some(damage) = damage(&index) {
             page.line([alert(format!("Could not read {damage}."))]);
@@ -145,7 +145,7 @@ impl Report for Life {
 }
 
 fn totals(index: &IndexSummary) -> String {
-    format!("{} in {}", counted(index.turns, "turn"), counted(index.sessions, "session"))
+    format!("{} in {}", words::many(index.turns, "turn"), words::many(index.sessions, "session"))
 }
 
 fn damage(index: &IndexSummary) -> Option<String> {

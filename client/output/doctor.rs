@@ -5,11 +5,8 @@ use stillroom::v1::{Check, check::Level};
 
 use super::{
     Report, json,
-    page::{Page, accent, alert, dim},
+    page::{Page, accent, alert, dim, good, plain},
 };
-
-/// Room for a level and the longest name.
-const MARGIN: usize = 16;
 
 pub struct Diagnosis(pub Vec<Check>);
 
@@ -33,14 +30,15 @@ impl Report for Diagnosis {
     }
 
     fn text(&self, page: &mut Page) {
-        for check in &self.0 {
-            let label = format!("{}: {}", check.name, level_name(check.level()));
-            let label = if check.level() == Level::Ok { dim(label) } else { alert(label) };
-            page.hanging(label, MARGIN, &check.detail);
-            if !check.fix.is_empty() {
-                page.hanging(accent("fix"), MARGIN, &check.fix);
-            }
-        }
+        let rows = |check: &Check| {
+            let style = if check.level() == Level::Ok { good } else { alert };
+            let finding =
+                [style(level_name(check.level())), dim(&check.name), plain(&check.detail)];
+            let fix =
+                (!check.fix.is_empty()).then(|| [plain(""), accent("fix"), plain(&check.fix)]);
+            [finding].into_iter().chain(fix)
+        };
+        page.table(self.0.iter().flat_map(rows));
     }
 }
 

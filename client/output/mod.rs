@@ -33,6 +33,7 @@ pub mod stderr;
 pub mod turns;
 mod why;
 pub mod words;
+mod wrap;
 
 use std::{
     borrow::Cow,
@@ -105,6 +106,14 @@ impl Printer {
         }
     }
 
+    /// Like [`Self::print_verbatim`], but a terminal has it wrapped.
+    pub fn print_prose(self, key: &str, text: &str) -> Result<()> {
+        if self.is_for_people() && !text.is_empty() {
+            return write_page(|page| page.prose(text));
+        }
+        self.print_verbatim(key, text)
+    }
+
     /// Prints a result that is itself text. Only `--json` wraps it, under `key`.
     pub fn print_verbatim(self, key: &str, text: &str) -> Result<()> {
         match self {
@@ -122,7 +131,7 @@ pub fn write(text: &str) -> Result<()> {
 }
 
 fn write_page(draw: impl FnOnce(&mut Page)) -> Result<()> {
-    let mut page = Page::new(textwrap::termwidth());
+    let mut page = Page::for_terminal();
     draw(&mut page);
     // This stream drops the styles under NO_COLOR and on a dumb terminal.
     write_to(anstream::stdout(), page.as_str())

@@ -162,13 +162,9 @@ impl Report for Overview {
         }
         let (command, why) = self.next_step();
         page.gap();
-        page.row([
-            strong("Next").fitted(MARGIN),
-            accent(format!("stillroom {command}")),
-            blank(1),
-            plain(why),
-        ]);
-        page.row([blank(MARGIN), dim("`stillroom --help` lists every command.")]);
+        let label = |text| strong(text).fitted(MARGIN - 2);
+        page.line([label("Next"), accent(format!("stillroom {command}")), plain(why)]);
+        page.line([label(""), dim("`stillroom --help` lists every command.")]);
     }
 }
 

@@ -7,15 +7,15 @@ use std::fmt;
 
 use anstyle::{AnsiColor, Style};
 use stillroom::{text::one_line, v1::Span};
-use textwrap::{
-    Options, WordSeparator, WordSplitter, WrapAlgorithm,
-    core::{Word, display_width},
-    wrap_algorithms::wrap_first_fit,
-};
+use textwrap::core::display_width;
+
+use super::{words, wrap};
 
 const GAP: &str = "  ";
 /// Past this, a line that is too long reads better than one word on each.
 const NARROWEST_COLUMN: usize = 20;
+/// Deeper than a block, so that the rest of a heading is not taken for its text.
+const OVERFLOW_INDENT: usize = 4;
 
 pub struct Page {
     text: String,
@@ -27,6 +27,10 @@ impl Page {
         Self { text: String::new(), width: terminal_width.clamp(40, 100) }
     }
 
+    pub fn for_terminal() -> Self {
+        Self::new(textwrap::termwidth())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.text
     }
@@ -34,7 +38,11 @@ impl Page {
     /// Puts cells side by side, leaving out the empty ones.
     pub fn line(&mut self, cells: impl IntoIterator<Item = Cell>) {
         let cells = cells.into_iter().filter(|cell| !cell.text.is_empty());
-        self.push(&cells.map(|cell| cell.to_string()).collect::<Vec<_>>().join(GAP));
+        let lead = self.text.split_off(self.text.rfind('\n').map_or(0, |end| end + 1));
+        let whole = lead + &cells.map(|cell| cell.to_string()).collect::<Vec<_>>().join(GAP);
+        for line in wrap::lines(&whole, self.width, OVERFLOW_INDENT) {
+            self.push(&line);
+        }
     }
 
     /// Puts cells at the start of whatever line comes next.
@@ -61,6 +69,13 @@ impl Page {
     pub fn hint(&mut self, sentence: impl AsRef<str>) {
         self.gap();
         self.sentence(dim(sentence));
+    }
+
+    /// Text that is a whole result, wrapped and otherwise as it is.
+    pub fn prose(&mut self, text: &str) {
+        for line in wrap::text(&neutralise(text.trim_end()), self.width) {
+            self.push(&line);
+        }
     }
 
     /// Indented and wrapped text that keeps its own line breaks.
@@ -91,14 +106,9 @@ impl Page {
 
     /// The text must be harmless already.
     fn wrap(&mut self, label: Cell, margin: usize, text: &str) {
-        let options = Options::new(self.width - margin - GAP.len())
-            .wrap_algorithm(WrapAlgorithm::FirstFit)
-            // Paths, flags and addresses stay in one piece.
-            .word_separator(WordSeparator::AsciiSpace)
-            .word_splitter(WordSplitter::NoHyphenation);
         let padding = margin.saturating_sub(display_width(&label.text));
         let mut lead = format!("{label}{}", " ".repeat(padding));
-        for line in textwrap::wrap(text, options) {
+        for line in wrap::text(text, self.width - margin - GAP.len()) {
             self.push(&format!("{lead}{GAP}{line}"));
             lead = " ".repeat(margin);
         }
@@ -165,23 +175,12 @@ pub struct Cell {
 
 impl Cell {
     fn new(style: Style, text: &str) -> Self {
-        Self { style, text: neutralise(&one_line(text)) }
+        Self { style, text: neutralise(&words::with_tilde(&one_line(text))) }
     }
 
-    /// At least one line. Paths, and commands in backticks, stay whole so that they can be copied.
     fn wrapped(&self, width: usize) -> Vec<Self> {
-        let mut in_backticks = false;
-        let words = self.text.split(|character| {
-            in_backticks ^= character == '`';
-            character == ' ' && !in_backticks
-        });
-        let words: Vec<_> = words.map(|word| format!("{word} ")).collect();
-        let words: Vec<_> = words.iter().map(|word| Word::from(word)).collect();
-        let line = |words: &[Word]| {
-            let text = words.iter().map(|word| word.word).collect::<Vec<_>>().join(" ");
-            Self { style: self.style, text }
-        };
-        wrap_first_fit(&words, &[width as f64]).into_iter().map(line).collect()
+        let lines = wrap::lines(&self.text, width, 0).into_iter();
+        lines.map(|text| Self { style: self.style, text }).collect()
     }
 
     pub fn width(&self) -> usize {

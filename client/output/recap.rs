@@ -15,7 +15,12 @@ pub fn print(printer: Printer, recap: &GetRecapResponse, markdown_only: bool) ->
         stderr::note("No work found. `stillroom session list` shows the sessions of all folders.");
         return Ok(());
     }
-    printer.print_verbatim("text", &format!("{}\n", recap.text))
+    let text = format!("{}\n", recap.text);
+    if markdown_only {
+        printer.print_verbatim("text", &text)
+    } else {
+        printer.print_prose("text", &text)
+    }
 }
 
 fn whole(recap: &GetRecapResponse) -> Value {

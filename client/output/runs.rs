@@ -109,7 +109,7 @@ impl Report for BrewReport {
         }
         footer(page, self.failures.len(), "subject", self.usage.as_ref());
         if !self.changed_subjects.is_empty() {
-            page.hint("Next, `stillroom knowledge --include-pending` lists claims to approve.");
+            page.hint("Next, `stillroom review` goes through the claims to approve.");
         }
     }
 

@@ -74,9 +74,10 @@ impl Report for GetSessionResponse {
                 ("parent", session.parent().into()),
             ]);
         }
+        let folder = self.session.as_ref().map_or("", |session| session.cwd.as_str());
         if let Some(task) = &self.delegated {
             page.gap();
-            exchange(page, "Delegated task", task);
+            exchange(page, "Delegated task", task, folder);
         } else if self.turns.is_empty() {
             page.hint("This session has no finished turn.");
         }
@@ -84,7 +85,7 @@ impl Report for GetSessionResponse {
             page.gap();
             turns::heading(page, turn);
             match &turn.dialogue {
-                Some(dialogue) => exchange(page, "User", dialogue),
+                Some(dialogue) => exchange(page, "User", dialogue, folder),
                 None => page.section("Summary", &turn.summary),
             }
         }
@@ -121,9 +122,9 @@ fn turn(turn: &Turn) -> Value {
     json::without_empty(entry, &["in_turn_input"])
 }
 
-fn exchange(page: &mut Page, opening: &str, dialogue: &Dialogue) {
+fn exchange(page: &mut Page, opening: &str, dialogue: &Dialogue, folder: &str) {
     page.section(opening, &dialogue.user);
     page.section("User, during the turn", &dialogue.in_turn_input.join("\n"));
     page.section("Assistant", dialogue.assistant());
-    page.section("Files edited", &dialogue.files_edited.join("\n"));
+    page.section("Files edited", &words::files(&dialogue.files_edited, folder));
 }

@@ -1,10 +1,13 @@
 //! Everything but results: errors, warnings and notes.
 
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
 
-use stillroom::v1::Warning;
+use stillroom::{text::one_line, v1::Warning};
 
-use super::page::{alert, neutralise, plain};
+use super::{
+    page::{Page, alert, neutralise},
+    words, wrap,
+};
 use crate::alias::Tool;
 
 /// More than this would push the result off the screen.
@@ -21,16 +24,20 @@ pub fn note(message: &str) {
 pub fn warnings(warnings: &[Warning]) {
     let label = alert("warning:");
     for Warning { path, reason } in warnings.iter().take(MOST_WARNINGS) {
-        let message =
-            if path.is_empty() { plain(reason) } else { plain(format!("{path}: {reason}")) };
-        write(&format!("{label} {message}"));
+        let message = if path.is_empty() { reason.clone() } else { format!("{path}: {reason}") };
+        write(&format!("{label} {}", neutralise(&one_line(&message))));
     }
     if let more @ 1.. = warnings.len().saturating_sub(MOST_WARNINGS) {
         write(&format!("{label} and {more} more, which the JSON output lists"));
     }
 }
 
-fn write(line: &str) {
+fn write(message: &str) {
+    let text = if io::stderr().is_terminal() {
+        wrap::text(&words::with_tilde(message), Page::for_terminal().width()).join("\n")
+    } else {
+        message.to_owned()
+    };
     // Unlike `eprintln!`, this does not panic when stderr is closed.
-    let _ = writeln!(anstream::stderr(), "{line}");
+    let _ = writeln!(anstream::stderr(), "{text}");
 }

@@ -133,7 +133,7 @@ fn preview(page: &mut Page, turn: &Turn) {
         was_cut |= matches!(shown, Cow::Owned(_));
         page.section(heading, &shown);
     }
-    page.section("Files edited", &dialogue.files_edited.join("\n"));
+    page.section("Files edited", &words::files(&dialogue.files_edited, &turn.cwd));
     page.section("Commands", &cut_middle(&dialogue.commands.join("\n"), PREVIEW_BYTES));
     if was_cut {
         let id = words::short_id(&turn.id);

@@ -1,4 +1,6 @@
-//! How ids, agents and times are put into words.
+//! How ids, paths, agents and times are put into words.
+
+use std::{env, path::Path, sync::LazyLock};
 
 use chrono::{Local, Utc};
 use indicatif::HumanCount;
@@ -29,6 +31,29 @@ pub fn short_session(id: &str) -> &str {
         Ok(_) => &id[..8],
         Err(_) => id,
     }
+}
+
+/// With `~` for the home folder, wherever a word starts with that.
+pub fn with_tilde(text: &str) -> String {
+    static HOME: LazyLock<String> =
+        LazyLock::new(|| env::home_dir().unwrap_or_default().to_string_lossy().into_owned());
+    abbreviate(text, &HOME)
+}
+
+fn abbreviate(text: &str, home: &str) -> String {
+    match home.trim_end_matches('/') {
+        "" => text.to_owned(),
+        home => format!(" {text}").replace(&format!(" {home}/"), " ~/").split_off(1),
+    }
+}
+
+/// A line for each file, relative to `folder` if it is in there.
+pub fn files(files: &[String], folder: &str) -> String {
+    let shorten = |file: &String| {
+        let file = Path::new(file);
+        with_tilde(&file.strip_prefix(folder).unwrap_or(file).to_string_lossy())
+    };
+    files.iter().map(shorten).collect::<Vec<_>>().join("\n")
 }
 
 /// Like [`counted`], with separators between thousands.
@@ -89,6 +114,14 @@ mod tests {
     fn only_generated_ids_are_shortened() {
         assert_eq!(short_id("kn-2365b125-6510-4f96-a860-4a0fa94899cb"), "kn-2365b125");
         assert_eq!(short_id("kn-money-is-in-cents"), "kn-money-is-in-cents");
+    }
+
+    #[test]
+    fn paths_lose_only_what_goes_without_saying() {
+        let said = abbreviate("/home/a/x, /home/a/y /home/ab/z /mnt/home/a/w", "/home/a/");
+        assert_eq!(said, "~/x, ~/y /home/ab/z /mnt/home/a/w");
+        assert_eq!(abbreviate("/etc/x", "/"), "/etc/x");
+        assert_eq!(files(&["/w/a.rs".into(), "/wb/c.rs".into()], "/w"), "a.rs\n/wb/c.rs");
     }
 
     #[test]

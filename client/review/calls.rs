@@ -3,15 +3,17 @@
 use std::{mem, time::Duration};
 
 use anyhow::Result;
+use itertools::Itertools;
 use stillroom::v1::Receipt;
 use tokio::time::{Instant, timeout};
+use uuid::Uuid;
 
 use super::{
     errand::Errand,
     link::Link,
     model::{App, Event, Focus, Job, View},
 };
-use crate::exit;
+use crate::{exit, output::words};
 
 /// Between two looks at the waiting claims.
 const POLL: Duration = Duration::from_millis(400);
@@ -149,5 +151,13 @@ impl<'a> Calls<'a> {
 }
 
 fn finished(outcome: Result<Receipt>) -> Event {
-    Event::Finished(outcome.map_err(|error| exit::message(&error)))
+    Event::Finished(outcome.map_err(|error| shortened(&exit::message(&error))))
+}
+
+/// With ids and paths as the rest of the screen has them.
+fn shortened(reason: &str) -> String {
+    let is_id = |word: &str| word.strip_prefix("kn-").is_some_and(|id| Uuid::try_parse(id).is_ok());
+    let mut parts =
+        reason.split(' ').map(|word| if is_id(word) { words::short_id(word) } else { word });
+    words::with_tilde(&parts.join(" "))
 }

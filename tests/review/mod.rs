@@ -1,5 +1,6 @@
 //! `stillroom review` in a real terminal, from the queue to the changed files.
 
+mod output;
 mod tmux;
 
 use std::fs;

@@ -24,12 +24,17 @@ pub struct Tmux<'a> {
 impl<'a> Tmux<'a> {
     /// Starts `stillroom review` at 80×24 with these `NAME=value`s. Without tmux, there is none.
     pub fn review(home: &'a Home, variables: &[&str]) -> Option<Self> {
+        Self::script(home, SESSION, variables)
+    }
+
+    /// Likewise for a shell script, to which the client is `$1`.
+    pub fn script(home: &'a Home, script: &str, variables: &[&str]) -> Option<Self> {
         if program().is_none() {
             eprintln!("skipped: tmux is not installed");
             return None;
         }
         let tmux = Self { home, seen: RefCell::default() };
-        home.write("session.sh", SESSION);
+        home.write("session.sh", script);
         let start = ["-f", "/dev/null", "new-session", "-d", "-x80", "-y24", "env"];
         let command = ["sh", "session.sh", env!("CARGO_BIN_EXE_stillroom")];
         tmux.run(&[&start, variables, &command].concat());

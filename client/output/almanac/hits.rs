@@ -30,7 +30,7 @@ impl Hit for PageHit {
 
     fn text(&self, page: &mut Page) {
         let (time, mark) =
-            (words::local_time(self.updated_at), if self.archived { "archived" } else { "" });
+            (words::ago(self.updated_at), if self.archived { "archived" } else { "" });
         page.line([accent(id(self)), plain(&self.title), dim(time), alert(mark)]);
         page.line([dim(&self.path)]);
         page.highlighted(&self.excerpt, &self.highlights);

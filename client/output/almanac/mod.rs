@@ -50,7 +50,7 @@ fn print_json(value: &Value) -> Result<()> {
 
 fn print_lines(printer: Printer, lines: &[String]) -> Result<()> {
     let text: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
-    printer.print_verbatim("text", &text)
+    printer.print_prose("text", &text)
 }
 
 /// `label:`, padded to a width, and a value.

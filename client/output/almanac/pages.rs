@@ -35,6 +35,9 @@ pub fn print_hits(printer: Printer, reply: &SearchWikiResponse, is_limited: bool
     }
     match reply.pages.len() {
         _ if is_limited || printer == Printer::Json => {}
+        0 if printer.is_for_people() => {
+            stderr::note("No pages found. Try fewer words, or `stillroom almanac topics`.");
+        }
         0 => stderr::note("# 0 results"),
         count if count > MANY_HITS => {
             let advice = format!("{count} results — consider --limit or a narrower query");

@@ -48,7 +48,9 @@ pub fn calendar(
         let name = if weeks.len() > 1 { weeks[0].format("%b").to_string() } else { String::new() };
         months.push(dim(name).fitted(2 * weeks.len()));
     }
-    [months].into_iter().chain(DAY_LABELS.into_iter().zip(0..).map(row)).collect()
+    let legend =
+        vec![blank(MARGIN), dim("fewer").fitted(6), good(SHADES.concat()), blank(1), dim("more")];
+    [months].into_iter().chain(DAY_LABELS.into_iter().zip(0..).map(row)).chain([legend]).collect()
 }
 
 /// The first few counts under a title, in rows of exactly `width` columns. With none, no rows.

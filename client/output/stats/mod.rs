@@ -84,7 +84,10 @@ fn activity(stats: &StatsReport, page: &mut Page) {
     let since = first.map(|day| format!(" since {day}")).unwrap_or_default();
     if stats.turns == 0 {
         page.say(format!("No turns{since}."));
-        return page.hint("`stillroom sync` reads the agents' logs, and says where it looked.");
+        return page.hint(match first {
+            Some(_) => "Leave out --since for all of history.",
+            None => "`stillroom sync` reads the agents' logs, and says where it looked.",
+        });
     }
     let (sessions, days) =
         (words::many(stats.sessions, "session"), words::many(stats.days.len() as u64, "day"));

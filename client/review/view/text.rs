@@ -10,7 +10,7 @@ use ratatui::{
 use regex::Regex;
 use stillroom::text::one_line;
 use textwrap::{Options, WordSplitter, WrapAlgorithm};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use super::style::{MARKED, PLAIN};
 use crate::output::neutralise;
@@ -77,15 +77,11 @@ impl Prose {
     /// Cut or padded to exactly `width` columns.
     pub fn fitted(&self, width: usize) -> Line<'static> {
         let is_cut = self.text.width() > width;
-        let mut room = width.saturating_sub(is_cut.into());
-        let overflows = |letter: char| match room.checked_sub(letter.width().unwrap_or(0)) {
-            Some(left) => {
-                room = left;
-                false
-            }
-            None => true,
-        };
-        let mut line = self.slice(0..self.text.find(overflows).unwrap_or(self.text.len()));
+        // An emoji's width is not the sum of its characters'.
+        let ends = self.text.char_indices().map(|(at, _)| at);
+        let fitting = ends.take_while(|&end| self.text[..end].width() < width);
+        let end = if is_cut { fitting.last().unwrap_or_default() } else { self.text.len() };
+        let mut line = self.slice(0..end);
         if is_cut && width > 0 {
             line.push_span("…");
         }
@@ -112,6 +108,13 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
+
+    #[test]
+    fn emoji_are_cut_by_the_room_that_they_take() {
+        let fitted = |text, width| Prose::new(text, PLAIN).fitted(width).to_string();
+        assert_eq!(fitted("❤\u{fe0f}❤\u{fe0f}abc", 6), "❤\u{fe0f}❤\u{fe0f}a…");
+        assert_eq!(fitted("👩\u{200d}👧 ok", 5), "👩\u{200d}👧 ok");
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]

@@ -155,8 +155,8 @@ impl Index {
 
     /// The claims that brew cannot take. They are a chore, not a fault, so searches leave them out.
     pub async fn subjectless(&self) -> Result<Vec<Warning>> {
-        let advice = "this claim has no subject. Add `subject: \"[[name]]\"` to it and run \
-                      `stillroom brew`, or delete it.";
+        let advice = "this claim has no subject. Give it one in `stillroom review`, or add \
+                      `subject: \"[[name]]\"` to it and run `stillroom brew`.";
         let paths = sql::paths_without_subject(&self.store, Status::Unbrewed.name()).await?;
         Ok(paths.iter().map(|path| Warning::new(path, advice)).collect())
     }
