@@ -53,7 +53,7 @@ fn write_vault(installation: &Installation) -> Result<()> {
     let subject = format!("---\naliases: [{shop:?}]\ndocuments: [\"[[decisions]]\"]\n---\n");
     fs::write(vault.join("masters/subjects/shop.md"), subject)?;
 
-    let labelled = fs::read_to_string(sources.join("tests/samples/prompts/claims.txt"))?;
+    let labelled = fs::read_to_string(sources.join("tests/samples/prompts/shop/claims.txt"))?;
     let rows = labelled.lines().filter(|line| !line.starts_with('#'));
     let statements = rows.filter_map(|row| row.split('|').nth(1)).cycle();
     for (number, statement) in statements.take(CLAIMS).enumerate() {

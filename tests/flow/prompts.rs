@@ -8,19 +8,17 @@ use super::{CENTS, ON_CENTS, Shop, named};
 use crate::support::Home;
 
 /// The rows of a file in `tests/samples/prompts`.
-fn rows(name: &str) -> Vec<Vec<String>> {
-    let text = fs::read_to_string(Home::sample("prompts").join(name)).unwrap();
+fn rows(set: &str, name: &str) -> Vec<Vec<String>> {
+    let text = fs::read_to_string(Home::sample("prompts").join(set).join(name)).unwrap();
     let lines = text.lines().filter(|line| !line.starts_with('#'));
     lines.map(|line| line.split('|').map(|cell| cell.trim().into()).collect()).collect()
 }
 
-fn labelled_shop() -> Shop {
+fn labelled_shop(set: &str) -> Shop {
     let shop = Shop::new(false);
     let always = "---\ndocuments: [\"[[profile]]\"]\n---\n";
     shop.home.write(shop.home.vault().join("masters/subjects/me.md"), always);
-    let claims = rows("claims.txt");
-    assert_eq!(claims.len(), 200);
-    for claim in claims {
+    for claim in rows(set, "claims.txt") {
         let subject = if claim[0].starts_with("my-") { "me" } else { "shop" };
         let keys = format!("subject: \"[[{subject}]]\"\napproved: true");
         shop.write_claim(
@@ -33,11 +31,12 @@ fn labelled_shop() -> Shop {
 }
 
 /// Precision, and the share of the prompts with a relevant claim that get one.
-fn score(shop: &Shop, set: &str) -> (f64, f64) {
+fn score(set: &str) -> (f64, f64) {
+    let shop = labelled_shop(set);
     let (mut given, mut right, mut answerable, mut answered) = (0.0, 0.0, 0.0, 0.0);
-    for row in rows(set) {
+    for row in rows(set, "prompts.txt") {
         let relevant: Vec<_> = row[0].split_whitespace().collect();
-        let context = shop.prompt("", &row[1]);
+        let context = shop.prompt("", &row[1..].join(" | ").replace(r"\n", "\n"));
         let hits = named(&context).iter().filter(|name| relevant.contains(name)).count();
         given += named(&context).len() as f64;
         right += hits as f64;
@@ -50,11 +49,11 @@ fn score(shop: &Shop, set: &str) -> (f64, f64) {
 /// `--nocapture` shows the figures.
 #[test]
 fn most_of_what_is_injected_is_relevant_and_most_of_what_is_relevant_is_injected() {
-    let shop = labelled_shop();
-    let scores = ["tuning.txt", "held-out.txt"].map(|set| score(&shop, set));
-    println!("(precision, coverage) when tuning and held out: {scores:.3?}");
-    for (precision, coverage) in scores {
-        assert!(precision >= 0.9 && coverage >= 0.7, "{scores:.3?}");
+    // Many prompts of `podcasts` share no telling word with their claim.
+    for (set, least_coverage) in [("shop", 0.7), ("podcasts", 0.6), ("sensors", 0.7)] {
+        let (precision, coverage) = score(set);
+        println!("{set}: precision {precision:.3}, coverage {coverage:.3}");
+        assert!(precision >= 0.9 && coverage >= least_coverage, "{set}");
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A search ranks, and its reader skips what is beside the point. Nobody skips an injection, so a
 //! score here has a meaning of its own: below [`ENOUGH`], even the best claim is left out. The
-//! weights were tuned on `tests/samples/prompts/tuning.txt`.
+//! weights were tuned on `shop` and `podcasts` in `tests/samples/prompts`.
 
 mod terms;
 
@@ -14,26 +14,30 @@ pub use self::terms::Reader;
 use self::terms::{Term, Worth};
 use super::vectors::Similarity;
 
-/// A little more than one distinctive word that no other claim has.
-const ENOUGH: f32 = 1.15;
+/// What one rare word gives, if no other claim has it and the prompt is short.
+const ENOUGH: f32 = 0.9;
 /// A claim that scores less than this share of the best one is probably about something else.
 const NEAR_THE_BEST: f32 = 0.9;
+/// The best of those others shows what chance gives, and this share of its score raises the bar.
+const CHANCE: f32 = 0.2;
 
 /// A statement opens with what it is about.
 const OPENING_TERMS: usize = 3;
-const IN_OPENING: f32 = 1.3;
+const IN_OPENING: f32 = 1.15;
 const IN_RATIONALE: f32 = 0.6;
 /// For two terms that are neighbours on both sides.
-const PHRASE: f32 = 0.4;
+const PHRASE: f32 = 0.3;
+/// A word that no claim has says less about which of them is meant.
+const IN_NO_CLAIM: f32 = 0.5;
 
 /// A claim that is closer in meaning than this gains, and one that is not loses.
 const NEUTRAL_CLOSENESS: f32 = 0.35;
-const PER_CLOSENESS: f32 = 3.0;
+const PER_CLOSENESS: f32 = 2.4;
 
 /// The request stands at one end of a long prompt. What is pasted between would match by chance.
 const TERMS_AT_EACH_END: usize = 25;
 /// A few claims cannot tell which words are rare, so they are judged as part of this many.
-const FEWEST_CLAIMS: u32 = 200;
+const FEWEST_CLAIMS: u32 = 100;
 
 /// What a claim is compared by.
 #[derive(Clone)]
@@ -126,7 +130,7 @@ impl<'a> Prompt<'a> {
     pub fn score(&self, gist: &Gist) -> f32 {
         // Each of these has a bit for each clue.
         let (mut seen, mut previous, mut in_phrases) = (0_u64, 0_u64, 0_u64);
-        let (mut evidence, mut explained, mut is_distinctive) = (0.0, 0.0, false);
+        let (mut evidence, mut explained, mut counts_alone) = (0.0, 0.0, false);
         for (position, &term) in gist.terms.iter().enumerate() {
             let Some(index) = self.find(term) else {
                 previous = 0;
@@ -144,14 +148,14 @@ impl<'a> Prompt<'a> {
                 let is_in_opening = is_in_statement && position < OPENING_TERMS;
                 evidence += if is_in_opening { weight * IN_OPENING } else { weight };
                 explained += weight;
-                is_distinctive |= term.worth() == Worth::Distinctive;
+                counts_alone |= term.worth() >= Worth::Ordinary;
             }
             (seen, previous) = (seen | bit, bit);
         }
-        if seen.count_ones() < 2 && !is_distinctive {
+        if seen.count_ones() < 2 && !counts_alone {
             return 0.0;
         }
-        evidence * (explained / self.total_weight).sqrt().sqrt()
+        evidence * (explained / self.total_weight).cbrt()
     }
 
     /// The prompt's words that a claim has too.
@@ -180,23 +184,28 @@ pub fn by_meaning(similarity: &Similarity) -> f32 {
 
 /// The few that are good enough, the best first.
 pub fn best<T>(scored: impl Iterator<Item = (f32, T)>, most: usize) -> Vec<T> {
-    let passing = scored.filter(|(score, _)| *score >= ENOUGH);
-    let ranked = passing.sorted_by(|one, other| other.0.total_cmp(&one.0)).take(most).collect_vec();
-    let bar = ranked.first().map_or(0.0, |(best, _)| best * NEAR_THE_BEST);
-    ranked.into_iter().filter(|(score, _)| *score >= bar).map(|(_, it)| it).collect()
+    let scored = scored.filter(|(score, _)| *score > 0.0).collect_vec();
+    let scores = || scored.iter().map(|&(score, _)| score);
+    let near = scores().fold(0.0, f32::max) * NEAR_THE_BEST;
+    let by_chance = scores().filter(|&score| score < near).fold(0.0, f32::max);
+    let bar = near.max(ENOUGH + CHANCE * by_chance);
+    let passing = scored.into_iter().filter(|(score, _)| *score >= bar);
+    let ranked = passing.sorted_by(|one, other| other.0.total_cmp(&one.0));
+    ranked.take(most).map(|(_, it)| it).collect()
 }
 
-/// At most 1, for a distinctive word that one claim has.
+/// The most goes to a rare word that one claim has.
 fn weight(term: Term, among: &[&Frequencies]) -> f32 {
     let claims = among.iter().map(|it| it.claims).sum::<u32>().max(FEWEST_CLAIMS);
     let having: u32 = among.iter().filter_map(|it| it.by_term.get(&term)).sum();
     let rarity = |having: u32| ((claims + 1) as f32 / (having as f32 + 0.5)).ln();
     let worth = match term.worth() {
-        Worth::Everyday => 0.35,
-        Worth::Technical => 0.7,
-        Worth::Distinctive => 1.0,
+        Worth::Everyday => 0.45,
+        Worth::Technical => 0.8,
+        Worth::Ordinary => 0.9,
+        Worth::Rare => 1.2,
     };
-    worth * rarity(having.max(1)) / rarity(1)
+    worth * if having == 0 { IN_NO_CLAIM } else { rarity(having) / rarity(1) }
 }
 
 fn last_byte(Term(bits): Term) -> usize {

@@ -10,11 +10,12 @@ use crate::search::words::{self, Word};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term(pub(super) u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Worth {
     Everyday = 0,
     Technical = 1,
-    Distinctive = 2,
+    Ordinary = 2,
+    Rare = 3,
 }
 
 impl Term {
@@ -26,7 +27,8 @@ impl Term {
         match self.0 & 3 {
             0 => Worth::Everyday,
             1 => Worth::Technical,
-            _ => Worth::Distinctive,
+            2 => Worth::Ordinary,
+            _ => Worth::Rare,
         }
     }
 }
@@ -62,6 +64,7 @@ impl Vocabulary {
             let worth = match (section, stems.as_slice()) {
                 ("[everyday]", _) => Some(Worth::Everyday),
                 ("[technical]", _) => Some(Worth::Technical),
+                ("[ordinary]", _) => Some(Worth::Ordinary),
                 ("[alike]", [first, others @ ..]) => {
                     vocabulary.alike.extend(others.iter().map(|it| (it.clone(), first.clone())));
                     continue;
@@ -89,8 +92,8 @@ impl Vocabulary {
         let (stem, worth) = match stem.chars().count() {
             0 | 1 => (stem, None),
             _ if is_number && number.len() < 3 => (number, Some(Worth::Everyday)),
-            _ if is_number => (number, Some(Worth::Distinctive)),
-            _ => (stem, self.worths.get(stem).copied().unwrap_or(Some(Worth::Distinctive))),
+            _ if is_number => (number, Some(Worth::Ordinary)),
+            _ => (stem, self.worths.get(stem).copied().unwrap_or(Some(Worth::Rare))),
         };
         let term = Term::new(stem, worth.unwrap_or(Worth::Everyday));
         Reading { term, is_filler: worth.is_none() }
