@@ -52,7 +52,7 @@ const EXIT_BAD_CONFIG: u8 = 78;
 
 /// The stillroom daemon. Any `stillroom` command starts it when needed.
 #[derive(Parser)]
-#[command(name = "stillroomd", version)]
+#[command(name = "stillroomd", version, after_help = "Example: STILLROOM_LOG=debug stillroomd")]
 struct Arguments {
     /// Leave the caller's session, and log to the file alone
     #[arg(long)]

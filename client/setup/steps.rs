@@ -56,6 +56,11 @@ impl<'a> Setup<'a> {
     }
 
     pub async fn carry_out(mut self, plan: &Plan) -> Result<Journal> {
+        // Every other answer goes into the config with the vault, so there is no going on without.
+        let vault = &plan.settings.vault;
+        fs::create_dir_all(vault).with_context(|| {
+            format!("cannot make the vault {}. Name another with `--vault`", vault.display())
+        })?;
         self.configure(plan);
         // Removals go first, since two agents may share one file of instructions.
         for profile in Profile::both(self.environment) {
@@ -132,12 +137,9 @@ impl<'a> Setup<'a> {
     }
 
     fn configure(&mut self, plan: &Plan) {
-        let vault = &plan.settings.vault;
-        let outcome = fs::create_dir_all(vault)
-            .with_context(|| format!("cannot make the vault {}", vault.display()))
-            // A new config would hide the one that a broken pointer is meant to name.
-            .and_then(|()| self.environment.config_file())
-            .and_then(|_| plan.settings.write(&plan.config, self.environment));
+        // A new config would hide the one that a broken pointer is meant to name.
+        let found = self.environment.config_file();
+        let outcome = found.and_then(|_| plan.settings.write(&plan.config, self.environment));
         self.journal.added("config", &plan.config, outcome);
     }
 
@@ -191,15 +193,18 @@ impl<'a> Setup<'a> {
     fn add_links(&mut self) -> bool {
         let folder = links::folder(&self.installation, self.environment);
         let warnings = self.journal.warnings.len();
+        let mut hidden = Vec::new();
         for name in links::NAMES {
             let link = folder.join(name);
             let outcome = links::add(&link, &self.installation, &mut self.receipt);
             if outcome.is_ok() && find_program(name, self.environment).as_ref() != Some(&link) {
-                let folder = folder.display();
-                self.journal
-                    .warn(format!("put {folder} first on your PATH, for `{name}` to be ours"));
+                hidden.push(name);
             }
             self.journal.added("link", &link, outcome);
+        }
+        if !hidden.is_empty() {
+            let (folder, names) = (folder.display(), hidden.join(", "));
+            self.journal.warn(format!("put {folder} first on your PATH, for {names} to be ours"));
         }
         self.journal.warnings.len() == warnings
     }

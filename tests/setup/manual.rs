@@ -1,6 +1,6 @@
 //! Help, completions and man pages.
 
-use super::Machine;
+use super::{DAEMON, Machine};
 
 /// Checks one command's help, then that of each command that it lists. Returns how many it saw.
 fn walk(machine: &Machine, command: &str, faults: &mut Vec<String>) -> usize {
@@ -25,8 +25,10 @@ fn walk(machine: &Machine, command: &str, faults: &mut Vec<String>) -> usize {
 #[test]
 fn every_help_ends_with_an_example_of_that_command_and_of_flags_that_it_has() {
     let mut faults = Vec::new();
-    assert!(walk(&Machine::new(), "", &mut faults) > 50);
+    let machine = Machine::new();
+    assert!(walk(&machine, "", &mut faults) > 50);
     assert_eq!(faults, [""; 0]);
+    assert!(machine.program(DAEMON, &["--help"]).succeeds().contains("\nExample"));
 }
 
 #[test]

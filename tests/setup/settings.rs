@@ -86,3 +86,13 @@ fn a_broken_config_is_named_and_kept_while_the_agents_are_registered() {
     assert_eq!(machine.read(CONFIG), "[llm]\nbackend = ");
     assert!(machine.read(".claude/settings.json").contains("SessionStart"));
 }
+
+#[test]
+fn a_vault_that_cannot_be_made_stops_the_set_up_before_it_changes_anything() {
+    let machine = Machine::with_both_agents();
+    machine.write("notes", "A file.");
+    let before = machine.picture();
+    let message = machine.command("init --yes --vault notes --auto-draw").fails();
+    assert!(message.contains("cannot make the vault"), "{message}");
+    assert_eq!(machine.picture(), before);
+}
