@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use sqlx::{QueryBuilder, Sqlite, SqliteConnection, types::Json};
 use stillroom::time::Time;
 
 use super::{Nanos, ROWS_PER_INSERT, Store, nanos, prefix_end, resolve_prefix, stages::Backlog};
-use crate::{fault::Warning, stamp::Stamp};
+use crate::{fault::{Fault, Warning}, stamp::Stamp};
 
 /// A folder of the vault whose notes are indexed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
@@ -152,10 +152,22 @@ pub async fn remove_claim(db: &mut SqliteConnection, id: &str) -> sqlx::Result<(
 pub async fn claim(store: &Store, typed: &str) -> Result<ClaimRow> {
     let starting =
         sqlx::query_scalar("SELECT id FROM claims WHERE id BETWEEN ? AND ? ORDER BY id LIMIT 2");
-    let matches = starting.bind(typed).bind(prefix_end(typed)).fetch_all(store.reader()).await?;
+    let matches: Vec<String> =
+        starting.bind(typed).bind(prefix_end(typed)).fetch_all(store.reader()).await?;
+    if matches.is_empty()
+        && let Some(Warning { path, reason }) = broken_claim(store, typed).await?
+    {
+        bail!(Fault::Precondition(format!("cannot read {path}: {reason}")));
+    }
     let id = resolve_prefix(typed, matches, "claim", "knowledge --include-pending")?;
     let query = sqlx::query_as("SELECT id, path, content FROM claims WHERE id = ?");
     Ok(query.bind(id).fetch_one(store.reader()).await?)
+}
+
+async fn broken_claim(store: &Store, start: &str) -> sqlx::Result<Option<Warning>> {
+    let sql = "SELECT path, problem AS reason FROM vault_notes
+               WHERE folder = 'knowledge' AND id BETWEEN ? AND ? AND problem IS NOT NULL";
+    sqlx::query_as(sql).bind(start).bind(prefix_end(start)).fetch_optional(store.reader()).await
 }
 
 /// All claims that pass a filter, the most recently changed first.
