@@ -7,7 +7,10 @@ use sqlx::{QueryBuilder, Sqlite, SqliteConnection, types::Json};
 use stillroom::time::Time;
 
 use super::{Nanos, ROWS_PER_INSERT, Store, nanos, prefix_end, resolve_prefix, stages::Backlog};
-use crate::{fault::{Fault, Warning}, stamp::Stamp};
+use crate::{
+    fault::{Fault, Warning},
+    stamp::Stamp,
+};
 
 /// A folder of the vault whose notes are indexed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]

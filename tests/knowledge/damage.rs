@@ -141,7 +141,8 @@ fn only_its_own_turns_wait_for_a_broken_subject() {
 #[test]
 fn asking_for_a_claim_that_cannot_be_read_names_the_cause() {
     let home = Home::new();
-    let note = "---\nid: kn-dots\ncreated: 25.12.2026\ntype: \"[[decision]]\"\n---\n## Claim\n\nTabs.\n";
+    let note =
+        "---\nid: kn-dots\ncreated: 25.12.2026\ntype: \"[[decision]]\"\n---\n## Claim\n\nTabs.\n";
     home.write(home.vault().join("knowledge/kn-dots.md"), note);
     for command in [&["knowledge", "show", "kn-dots"][..], &["approve", "kn-do"]] {
         let error = home.fails(command);

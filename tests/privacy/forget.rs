@@ -1,6 +1,6 @@
-use std::fs;
+use std::{fs, sync::mpsc, time::Duration};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{assert_absent, delete_index, found, holders, turns};
 use crate::support::Home;
@@ -115,6 +115,34 @@ fn a_captures_transcript_goes_too_and_a_database_that_was_set_aside_is_named() {
 
     home.json(&["forget", &logs[1].session]);
     assert_eq!([kept.exists(), gone.exists(), aside.exists()], [true, false, true]);
+}
+
+#[test]
+fn nothing_is_kept_of_a_turn_that_is_forgotten_while_a_model_reads_it() {
+    for task in ["draft", "extract"] {
+        let home = Home::new();
+        let shop = home.repository("shop", None);
+        let log = home.claude_log(&shop);
+        log.turn("Decision: The code is zqvault7.", "Understood.");
+        home.claude_log(&shop).turn("Decision: Tabs are used.", "Understood.");
+        let ((announce, asked), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+        home.model.misbehave(move |input| {
+            if input["task"] == task {
+                let _ = (announce.send(()), released.recv());
+            }
+            None
+        });
+
+        let draw = home.stillroom(&["draw"]).spawn();
+        asked.recv_timeout(Duration::from_mins(1)).unwrap();
+        home.json(&["forget", &log.session]);
+        drop(release);
+
+        let report: Value = serde_json::from_str(&draw.wait().stdout).unwrap();
+        assert_eq!([&report["knowledge_created"], &report["feedstocks_failed"]], [1, 0]);
+        assert_absent(&home.vault(), "qvault7");
+        assert_absent(&home.state(), "qvault7");
+    }
 }
 
 #[test]

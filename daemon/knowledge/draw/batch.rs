@@ -21,7 +21,7 @@ use crate::{
         vault::{Edit, Masters, Vault},
     },
     model::tasks::{self, Draft, Extract, Extracted},
-    store::turns::{Feedstock, StoredTurn},
+    store::turns::{self, Feedstock, StoredTurn},
 };
 
 pub struct Drawer<'a> {
@@ -39,12 +39,14 @@ impl Drawer<'_> {
         let aliases = Aliases::new('t', batch);
         let task = Draft { types: request::types(self.masters), turns: self.views(&aliases) };
         let answer = self.run.ask(&task).await?;
+        let gone = self.gone(batch).await?;
 
         let now = Utc::now();
         let (mut tally, mut edits, mut written) = (Tally::default(), Vec::new(), Vec::new());
         tally.unresolved = unresolved(&aliases, answer.unresolved.as_ref().filter(|_| may_widen));
+        tally.unresolved.retain(|id| !gone.contains(id));
         for (alias, Shown { turn, .. }) in aliases.iter() {
-            if tally.unresolved.contains(&turn.id) {
+            if tally.unresolved.contains(&turn.id) || gone.contains(&turn.id) {
                 continue;
             }
             let answers::Draft { summary, types } =
@@ -84,10 +86,13 @@ impl Drawer<'_> {
             turns: self.views(&aliases),
         };
         let mut answer = self.run.ask(&task).await?;
+        let gone = self.gone(batch).await?;
 
         let now = Utc::now();
-        let unresolved = unresolved(&aliases, answer.unresolved.as_ref().filter(|_| may_widen));
-        let is_settled = |shown: &&Shown| !unresolved.contains(&shown.turn.id);
+        let mut unresolved = unresolved(&aliases, answer.unresolved.as_ref().filter(|_| may_widen));
+        unresolved.retain(|id| !gone.contains(id));
+        let is_settled =
+            |shown: &&Shown| !unresolved.contains(&shown.turn.id) && !gone.contains(&shown.turn.id);
         let batch = batch.iter().filter(is_settled).collect_vec();
         answer
             .knowledge
@@ -129,6 +134,14 @@ impl Drawer<'_> {
         }
         self.commit(edits, written).await?;
         Ok(tally)
+    }
+
+    /// The turns that were forgotten or excluded during a call. Nothing about them is kept.
+    async fn gone(&self, batch: &[Shown<'_>]) -> Result<Vec<String>> {
+        let mut ids = batch.iter().map(|shown| shown.turn.id.clone()).collect_vec();
+        let current = turns::by_ids(&self.knowledge.store, &ids).await?;
+        ids.retain(|id| !current.iter().any(|turn| turn.id == *id && turn.role.is_some()));
+        Ok(ids)
     }
 
     async fn commit(&self, edits: Vec<Edit>, feedstocks: Vec<PathBuf>) -> Result<()> {
