@@ -65,7 +65,7 @@ impl Ledger for Api {
                 workspaces: None,
                 skill: present(request.invoked_skill),
                 mode: present(request.mode),
-                parent: present(request.parent_session_id),
+                parent: self.session_filter(request.parent_session_id).await?,
                 from: present(request.from),
                 to: present(request.to),
                 kind: present(request.kind),

@@ -16,6 +16,18 @@ read -r _
 "#;
 
 #[test]
+fn a_short_session_id_is_taken_wherever_a_session_is_meant() {
+    let home = Home::new();
+    let log = home.claude_log(home.repository("shop", None));
+    log.turn("Count the cents.", "Counted.");
+    home.json(&["sync"]);
+    let (session, short) = (log.session.as_str(), &log.session[..8]);
+    assert_eq!(home.json(&["show", short])["session"], session);
+    home.json(&["ledger", "append", "child", "began", "--parent-session-id", session]);
+    assert_eq!(home.json(&["ledger", "filter", "--parent-session-id", short])["session"], "child");
+}
+
+#[test]
 fn every_line_is_wrapped_before_the_terminal_has_to() {
     let home = Home::new();
     let shop = home.repository("shop", None);
@@ -23,9 +35,7 @@ fn every_line_is_wrapped_before_the_terminal_has_to() {
     home.claude_log(&shop).prompt(&long).edit("money.rs").answer(&long);
     write_claim(&home, "kn-a", SHOP, &long);
     write_claim(&home, "kn-b", "", "It has no subject, which is warned of.");
-    let session = home.json(&["session", "list"])["sessions"][0]["session"].take();
-    let shown = home.json(&["show", &session.as_str().unwrap()[..8]]);
-    assert_eq!(shown["session"], session);
+    home.json(&["sync"]);
 
     let Some(tmux) = Tmux::script(&home, TOUR, &[]) else { return };
     let screen = tmux.shows("the end").run(&["capture-pane", "-p", "-J", "-S", "-"]);
