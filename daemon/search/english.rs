@@ -23,6 +23,21 @@ pub fn is_stop_word(word: &str) -> bool {
     )
 }
 
+/// The words that `start` becomes if it breaks off inside an ending: "running" for "runni".
+pub fn with_ending_finished(start: &str) -> impl Iterator<Item = String> {
+    /// With less before it, an ending is rather the start of another word.
+    const SHORTEST_ROOT: usize = 3;
+    const ENDINGS: [&str; 23] = [
+        "ability", "able", "al", "ance", "ant", "ation", "ator", "ed", "ence", "ent", "er", "ful",
+        "ible", "ical", "ies", "ing", "ion", "ity", "ive", "ization", "ly", "ment", "ness",
+    ];
+    let cuts = ENDINGS.into_iter().flat_map(|it| (1..it.len()).map(move |at| it.split_at(at)));
+    let begun = cuts.filter(move |&(typed, _)| {
+        start.strip_suffix(typed).is_some_and(|root| root.len() >= SHORTEST_ROOT)
+    });
+    begun.map(move |(_, rest)| format!("{start}{rest}"))
+}
+
 /// Undoes an irregular inflection. People ask what they did choose, and the log says "chose".
 pub fn base_form(word: &str) -> &str {
     match word {

@@ -213,3 +213,65 @@ fn quoted(spelling: &Spelling) -> String {
         Spelling::Prefix(terms) => format!("\"{}\"*", terms.join(" ")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use chrono::NaiveDate;
+
+    use super::*;
+    use crate::store::Store;
+
+    const INDEX: TextIndex = TextIndex { name: "notes_text", weights: &[] };
+
+    /// The first ten records have "zebra", and all from the sixth on have "pool".
+    async fn fill(db: &mut SqliteConnection, last: Key) {
+        let fill = sqlx::query(
+            "WITH RECURSIVE keys (key) AS (SELECT 1 UNION ALL SELECT key + 1 FROM keys WHERE key < ?)
+             INSERT INTO notes_text (rowid, title, body)
+             SELECT key, iif(key <= 10, 'zebra', ''), iif(key > 5, 'pool', '') FROM keys",
+        );
+        fill.bind(last as i64).execute(db).await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn only_the_last_word_of_an_unfinished_query_is_a_prefix() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).await.unwrap();
+        let mut db = store.write().await.unwrap();
+        fill(&mut db, 20).await;
+
+        let admitted = &keys::up_to(20);
+        for (text, is_unfinished, matches) in
+            [("zeb", true, 10), ("zeb", false, 0), ("zebra po", true, 5), ("zeb pool", true, 15)]
+        {
+            let question = Question::parse(text, is_unfinished, NaiveDate::default()).unwrap();
+            let field = Field { keys: 1..=20, admitted, containing: KeySet::new(), wanted: 20 };
+            let evidence = INDEX.gather(&mut db, &question, field).await.unwrap();
+            assert_eq!(evidence.matches(admitted).count_ones(..), matches, "{text}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_common_term_is_read_only_if_too_few_admitted_records_have_a_rarer_one() {
+        const LAST: Key = BUDGET + 100;
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).await.unwrap();
+        let mut db = store.write().await.unwrap();
+        fill(&mut db, LAST).await;
+
+        let (all, late) = (keys::up_to(LAST), (100..103_usize).collect::<KeySet>());
+        for (text, admitted, wanted, matches, complete) in [
+            ("the zebra pool", &all, 10, 10, 5),
+            ("the zebra pool", &all, 11, LAST, 5),
+            ("the zebra pool", &late, 1, 3, 0),
+            ("pool", &all, 1, LAST - 5, LAST - 5),
+        ] {
+            let question = Question::parse(text, false, NaiveDate::default()).unwrap();
+            let field = Field { keys: 1..=LAST, admitted, containing: KeySet::new(), wanted };
+            let evidence = INDEX.gather(&mut db, &question, field).await.unwrap();
+            let found = evidence.matches(admitted);
+            let with_all = found.ones().filter(|&key| evidence.is_complete(key)).count();
+            assert_eq!((found.count_ones(..), with_all), (matches, complete), "{text}, {wanted}");
+        }
+    }
+}

@@ -6,7 +6,7 @@ use chrono::{Local, NaiveDate, NaiveTime};
 use itertools::Itertools;
 
 use super::{
-    Query, dates,
+    Query, dates, english,
     words::{self, Word},
 };
 use crate::store::nanos;
@@ -18,6 +18,8 @@ const LONGEST_PHRASE: usize = 32;
 const MOST_KEYWORDS: usize = 5;
 /// A longer run of characters without spaces is a clause, not a word.
 const LONGEST_UNSPACED_WORD: usize = 4;
+/// A path that matches nothing is looked for by its file name, with up to this many folders.
+const NEAREST_FOLDERS: usize = 2;
 
 pub struct Question {
     pub terms: Vec<Term>,
@@ -126,8 +128,6 @@ impl Term {
 
     /// The index holds stems, so what was typed may also be longer than its word's term.
     fn unfinished(words: &[Word<'_>]) -> Self {
-        const SHORTEST_STEM: usize = 4;
-        const LONGEST_ENDING: usize = 5;
         let mut term = Self::new(words, Role::Keyword);
         let Some((last, before)) = words.split_last() else { return term };
         let (typed, before) = (last.folded(), before.iter().map(|word| word.term()).collect_vec());
@@ -136,9 +136,11 @@ impl Term {
         if typed.len() > 1 {
             term.spellings.push(Spelling::Prefix(ending_in(&typed)));
         }
-        let lengths = typed.len().saturating_sub(LONGEST_ENDING).max(SHORTEST_STEM)..typed.len();
-        let stems = lengths.filter_map(|length| typed.get(..length));
-        term.spellings.extend(stems.map(|stem| Spelling::Phrase(ending_in(stem))));
+        let finished = english::with_ending_finished(&typed);
+        let stems = finished.map(|word| Word { text: &word, start: 0 }.term());
+        // The prefix covers the others.
+        let stems = stems.filter(|stem| !stem.starts_with(&typed)).unique();
+        term.spellings.extend(stems.map(|stem| Spelling::Phrase(ending_in(&stem))));
         term
     }
 }
@@ -163,32 +165,41 @@ impl<'a> Keyword<'a> {
         !self.is_quoted && unspaced.count() > LONGEST_UNSPACED_WORD
     }
 
-    /// What may match when the whole does not: a path's file name, and in a sentence the words of
+    /// What may match when the whole does not: the end of a path, and in a sentence the words of
     /// a compound. Among keywords those would only bring in other ids that share a part.
     fn pieces(&self, is_sentence: bool) -> Vec<Vec<Word<'a>>> {
         if self.is_quoted {
             return Vec::new();
         }
-        let mut pieces = Vec::from_iter(self.file_name());
+        let mut pieces = self.path_ends();
         if is_sentence {
             let parts = self.words.iter().flat_map(|word| word.parts());
             let telling = parts.filter(|&part| !part.is_unspaced() && !is_stop_word(part));
             pieces.extend(telling.map(|part| vec![part]));
             // Nothing marks the words of a clause, but most are two characters long.
             let pairs = self.words.windows(2).filter(|pair| pair.iter().all(|it| it.is_unspaced()));
-            let is_grammar =
-                |word: &Word<'_>| word.text.starts_with(|it| ('ぁ'..='ゖ').contains(&it));
             pieces.extend(pairs.filter(|pair| !pair.iter().all(is_grammar)).map(<[_]>::to_vec));
+            // In Japanese, what stands alone between grammar is a noun or the root of a verb.
+            let runs = self.words.split(|word| is_grammar(word) || !word.is_unspaced());
+            pieces.extend(runs.filter(|run| run.len() == 1).map(<[_]>::to_vec));
         }
         pieces
     }
 
-    /// `pool.rs` for `src/db/pool.rs:42`.
-    fn file_name(&self) -> Option<Vec<Word<'a>>> {
-        let name = self.text.rsplit(['/', '\\']).next()?.split(':').next()?;
-        let is_file = name.trim_end_matches('.').contains('.');
-        Some(words::split(name).take(LONGEST_PHRASE).collect_vec())
-            .filter(|words| is_file && !words.is_empty())
+    /// `pool.rs`, `db/pool.rs` and `src/db/pool.rs` for `/shop/src/db/pool.rs:42`. A record scores
+    /// for each that it has, which tells the many files of one name apart.
+    fn path_ends(&self) -> Vec<Vec<Word<'a>>> {
+        let text = self.text;
+        let starts = text.rmatch_indices(['/', '\\']).map(|(at, _)| at + 1).chain([0]);
+        let starts = starts.take(NEAREST_FOLDERS + 1).collect_vec();
+        let name = text[starts[0]..].split(':').next().unwrap_or_default();
+        if !name.trim_end_matches('.').contains('.') {
+            return Vec::new();
+        }
+        let end = starts[0] + name.len();
+        let words_from =
+            |start: usize| words::split(&text[start..end]).take(LONGEST_PHRASE).collect_vec();
+        starts.into_iter().map(words_from).take_while(|words| !words.is_empty()).collect()
     }
 }
 
@@ -222,6 +233,11 @@ fn is_stop_word(word: Word<'_>) -> bool {
     words::is_stop_word(&word.folded())
 }
 
+/// Hiragana, in which Japanese writes its particles and endings.
+fn is_grammar(word: &Word<'_>) -> bool {
+    word.text.starts_with(|it| ('ぁ'..='ゖ').contains(&it))
+}
+
 fn period(days: Range<NaiveDate>) -> Range<i64> {
     let start = |day: NaiveDate| {
         let midnight = day.and_time(NaiveTime::MIN);
@@ -234,7 +250,7 @@ fn period(days: Range<NaiveDate>) -> Range<i64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::search::postings::expression;
+    use crate::search::{excerpt::Excerpter, postings::expression};
 
     fn parse(text: &str) -> Question {
         Question::parse(text, false, NaiveDate::default()).unwrap()
@@ -264,9 +280,31 @@ mod tests {
     #[test]
     fn only_a_sentence_takes_compounds_apart() {
         assert_eq!(terms("maxAge", Role::Keyword), r#"("maxag" OR "max age")"#);
-        assert_eq!(terms("maxAge src/db.rs:42", Role::Piece), r#"("db rs")"#);
+        assert_eq!(terms("maxAge src/db.rs:42", Role::Piece), r#"("db rs") ("src db rs")"#);
         assert_eq!(terms("what is maxAge", Role::Piece), r#"("max") ("age")"#);
         assert_eq!(terms("金額はどれ", Role::Piece), r#"("金 額") ("額 は")"#);
+    }
+
+    #[test]
+    fn an_unfinished_word_finds_what_it_starts_and_nothing_shorter() {
+        let finds = |typed: &str, text: &str| {
+            let question = Question::parse(typed, true, NaiveDate::default());
+            Excerpter::new(question).whole(text).is_some()
+        };
+        for word in ["running", "retries", "retrying", "configuration", "deployments", "timeout"] {
+            for length in 2..=word.len() {
+                let question = Question::parse(&word[..length], true, NaiveDate::default());
+                let term = Word { text: word, start: 0 }.term();
+                let is_met = |spelling: &Spelling| match spelling {
+                    Spelling::Phrase(terms) => terms[0] == term,
+                    Spelling::Prefix(terms) => term.starts_with(&terms[0]),
+                };
+                let spellings = question.unwrap().terms.remove(0).spellings;
+                assert!(spellings.iter().any(is_met), "{word} at {length}: {spellings:?}");
+            }
+        }
+        assert!(finds("net/po", "net/pool.rs"));
+        assert!(!finds("timeout", "in time") && !finds("postgres", "a post"));
     }
 
     #[test]

@@ -38,6 +38,7 @@ fn a_word_is_found_in_any_of_its_forms_and_highlighted() {
         ("金額", "金額"),
         ("整", "整"),
         ("金額の型は何ですか", "金額"),
+        ("整とは何ですか", "整"),
         ("choosing", "chose"),
         ("parsehttpheader", "parseHTTPHeader"),
         ("parse_http_header", "parseHTTPHeader"),
@@ -68,6 +69,14 @@ fn complete_matches_lead_and_partial_ones_are_a_fallback() {
     assert_eq!(excerpts(&home, "pool zorblat").len(), 3);
     for nonsense in ["zorblat", "what is the zorblat of a quux?", "pool-zorblat", "(*)", "\"\""] {
         assert_eq!(excerpts(&home, nonsense).len(), 0, "{nonsense}");
+    }
+}
+
+#[test]
+fn a_path_from_elsewhere_prefers_the_file_in_the_same_folder() {
+    let home = home_with(&["Tidy src/db/mod.rs now.", "Tidy src/net/mod.rs", "Tidy db.rs"]);
+    for query in ["src/db/mod.rs:42:7", "/ci/shop/src/db/mod.rs", r"C:\shop\db\mod.rs"] {
+        assert_eq!(excerpts(&home, query), ["Tidy src/db/mod.rs now.", "Tidy src/net/mod.rs"]);
     }
 }
 

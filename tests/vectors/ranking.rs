@@ -67,11 +67,17 @@ fn documents_and_wiki_pages_are_found_by_meaning_too() {
 
     let nearest = home.json(&["document", "--search-mode", "vector", "zeppelin"]);
     assert_eq!(nearest["results"][0]["id"], "ledgerline/decisions");
-    let reply = home.stillroom(&["search", "zeppelin"]).cwd(repository).json();
-    assert!(
-        reply["results"].as_array().unwrap().iter().any(|hit| hit["kind"] == "page"),
-        "{reply}"
-    );
+    let pages = |mode| {
+        let args = ["search", "--kind", "page", "--search-mode", mode, "zeppelin"];
+        let reply = home.stillroom(&args).cwd(&repository).json();
+        json!([reply["total"], reply["results"][0]["slug"]])
+    };
+    home.write("shop/.almanac/pages/deploys.md", "# Deploys\n\nThey happen at noon.\n");
+    assert_eq!(pages("text"), json!([0, null]));
+    assert_eq!(pages("hybrid"), json!([1, "ledgerline"]));
+    assert_eq!(pages("vector"), json!([2, "ledgerline"]));
+    fs::remove_file(repository.join(".almanac/pages/ledgerline.md")).unwrap();
+    assert_eq!(pages("hybrid"), json!([0, null]));
 }
 
 #[test]
