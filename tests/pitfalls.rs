@@ -35,8 +35,11 @@ fn no_tool_output_injected_text_or_subagents_prompt_reaches_a_draw() {
 fn no_more_children_run_at_once_than_draw_concurrency() {
     let home = Home::new();
     home.write_config("llm.backend = 'claude-cli'\ndraw.concurrency = 2");
-    let counts_its_kind =
-        "mkdir -p ~/running/$$; sleep 0.3; ls ~/running | wc -l >> ~/counts; rmdir ~/running/$$";
+    let counts_its_kind = r#"
+        cat > /dev/null; mkdir -p ~/running/$$; sleep 0.3
+        ls ~/running | wc -l >> ~/counts; rmdir ~/running/$$
+        echo '{"is_error":false,"structured_output":{"turns":[]}}'
+    "#;
     let path = home.install("claude", counts_its_kind);
     let log = home.claude_log("/repo");
     for _ in 0..100 {
