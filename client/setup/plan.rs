@@ -56,8 +56,12 @@ impl Plan {
             return;
         }
         if !self.config.exists()
-            && let Ok(theirs) = Settings::read(&vault.join(KNOWBREW_CONFIG), environment)
+            && let Ok(mut theirs) = Settings::read(&vault.join(KNOWBREW_CONFIG), environment)
         {
+            // A vault that was synced from another machine names that machine's logs.
+            if !theirs.sources.iter().any(|(_, folder)| folder.exists()) {
+                theirs.sources.clone_from(&self.settings.sources);
+            }
             self.settings =
                 Settings { archive: theirs.archive.or(self.settings.archive), ..theirs };
         }

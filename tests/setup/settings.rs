@@ -54,12 +54,14 @@ fn the_defaults_spend_nothing_and_a_second_run_starts_from_the_flags_of_the_firs
 #[test]
 fn under_knowbrews_name_this_folder_is_the_vault_and_brings_its_settings() {
     let machine = Machine::new();
-    machine.write("notes/.knowbrew/config.toml", "[llm]\nbackend = 'codex-cli'\n");
+    let theirs = "[llm]\nbackend = 'codex-cli'\n[[sources]]\nagent = 'codex'\npaths = ['/gone']\n";
+    machine.write("notes/.knowbrew/config.toml", theirs);
     symlink(CLIENT, machine.join("knowbrew")).unwrap();
     let init = machine.program(machine.join("knowbrew"), &["init", "--yes"]);
     init.env("PATH", machine.join("bin")).cwd(machine.join("notes")).succeeds();
     assert_eq!(machine.run("status")["vault"], json!(machine.join("notes")));
     assert_eq!(config(&machine)["llm"]["backend"], "codex-cli");
+    assert_eq!(config(&machine)["sources"], Value::Null, "another machine's logs are not here");
 }
 
 #[test]
