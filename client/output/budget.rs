@@ -79,7 +79,7 @@ impl Report for EstimateDrawResponse {
     fn text(&self, page: &mut Page) {
         if self.turns == 0 {
             page.say("No new turns to draw.");
-            return page.hint("To reach back more than 24 hours, add --since 30d or --max 50.");
+            return page.hint("To reach back more than 24 hours, add `--since 30d` or `--max 50`.");
         }
         let (turns, calls) = (counted(self.turns, "turn"), counted(self.calls, "call"));
         let tokens = HumanCount(self.tokens);

@@ -45,7 +45,7 @@ impl Report for DrawReport {
     fn text(&self, page: &mut Page) {
         if self.turns_selected == 0 {
             page.say("No new turns to draw.");
-            return page.hint("To reach back more than 24 hours, add --since 30d or --max 50.");
+            return page.hint("To reach back more than 24 hours, add `--since 30d` or `--max 50`.");
         }
         let claims = counted(self.knowledge_created, "claim");
         page.say(format!(
@@ -163,6 +163,8 @@ impl Report for DistillReport {
         footer(page, self.failures.len(), "document", self.usage.as_ref());
         if written > 0 {
             page.hint("In a project's folder, `stillroom context` shows what a session is given.");
+        } else if self.documents_available == 0 {
+            page.hint("Documents come from the claims that you approve in `stillroom review`.");
         }
     }
 

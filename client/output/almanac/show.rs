@@ -1,6 +1,7 @@
 //! The views of `show`. Where flags ask for several, codealmanac's order of precedence decides.
 
 use anyhow::Result;
+use prost_types::Timestamp;
 use serde_json::Value;
 use stillroom::v1::WikiPage;
 
@@ -10,7 +11,7 @@ use super::{
 };
 use crate::{
     args::almanac::Show,
-    output::{Printer, write},
+    output::{Printer, page::Page, words, write, write_page},
 };
 
 const HEADER_LABELS: usize = 12;
@@ -34,6 +35,8 @@ pub fn print(printer: Printer, pages: &[WikiPage], flags: &Show) -> Result<()> {
     let mut views = pages.iter().map(|page| View { page, flags });
     if flags.pages.stdin {
         write(&views.map(|view| format!("{}\n", view.json())).collect::<String>())
+    } else if printer.is_for_people() {
+        write_page(|page| views.for_each(|view| view.draw(page)))
     } else {
         views.try_for_each(|view| super::print(printer, &view))
     }
@@ -60,6 +63,19 @@ impl Answer for View<'_> {
 }
 
 impl View<'_> {
+    /// As [`Answer::lines`], but with the header in the style of the other commands.
+    fn draw(&self, page: &mut Page) {
+        let Show { raw, meta, lead, .. } = *self.flags;
+        if raw || lead && !meta || !self.fields().is_empty() {
+            return page.prose(&self.lines().join("\n"));
+        }
+        page.fields(facts(self.page, |time| time.map_or_else(String::new, |_| words::ago(time))));
+        if !meta {
+            page.gap();
+            page.prose(&self.page.body);
+        }
+    }
+
     fn fields(&self) -> Vec<Field> {
         let (Self { page, flags }, head) = (self, head(self.page));
         let all = [
@@ -101,21 +117,25 @@ impl Field {
     }
 }
 
-fn header(page: &WikiPage) -> Vec<String> {
+fn facts(page: &WikiPage, when: fn(Option<Timestamp>) -> String) -> [(&'static str, String); 11] {
     let head = head(page);
-    let facts = [
+    [
         ("slug", head.slug),
         ("title", head.title),
         ("topics", head.topics.join(", ")),
         ("files", page.files.join(", ")),
-        ("updated", iso(head.updated_at)),
+        ("updated", when(head.updated_at)),
         ("links", page.links.join(", ")),
         ("backlinks", page.backlinks.join(", ")),
         ("xwiki", cross_links(page).join(", ")),
-        ("archived", iso(head.archived_at)),
+        ("archived", when(head.archived_at)),
         ("superseded_by", head.superseded_by),
         ("supersedes", page.supersedes.join(", ")),
-    ];
+    ]
+}
+
+fn header(page: &WikiPage) -> Vec<String> {
+    let facts = facts(page, iso);
     let shown = facts.iter().filter(|(label, value)| *label == "topics" || !value.is_empty());
     shown.map(|(label, value)| labelled(HEADER_LABELS, label, value)).collect()
 }
