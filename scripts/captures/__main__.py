@@ -22,7 +22,7 @@ import svg
 SCREENS = [
     ("review", "review", (124, 27), ["j", "a"], "Replaces"),
     ("search", "review", (124, 20), ["3", "retry"], "Files"),
-    ("stats", "stats", (92, 49), [], "Tokens"),
+    ("stats", "stats", (92, 50), [], "Tokens"),
     ("overview", "", (80, 13), [], "Next"),
 ]
 PATIENCE = 60

@@ -50,7 +50,11 @@ pub fn calendar(
     }
     let legend =
         vec![blank(MARGIN), dim("fewer").fitted(6), good(SHADES.concat()), blank(1), dim("more")];
-    [months].into_iter().chain(DAY_LABELS.into_iter().zip(0..).map(row)).chain([legend]).collect()
+    [months]
+        .into_iter()
+        .chain(DAY_LABELS.into_iter().zip(0..).map(row))
+        .chain([Row::new(), legend])
+        .collect()
 }
 
 /// The first few counts under a title, in rows of exactly `width` columns. With none, no rows.
