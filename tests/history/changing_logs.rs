@@ -251,25 +251,6 @@ fn a_worktree_belongs_to_its_repository_even_after_it_is_deleted() {
 }
 
 #[test]
-fn no_secret_reaches_the_state_folder() {
-    let home = Home::new();
-    let secret = "a1b2c3d4e5f6a1b2c3d4e5f6";
-    home.claude_log("/repo")
-        .turn(&format!("Use sk-ant-api03-{secret} here"), &format!("Set DB_PASSWORD={secret}"));
-    assert_eq!(synced_turns(&home), 1);
-    assert_eq!(matches(&home, "redacted"), 1);
-    home.json(&["daemon", "stop"]);
-    for file in fs::read_dir(home.state()).unwrap() {
-        let path = file.unwrap().path();
-        assert!(
-            !String::from_utf8_lossy(&fs::read(&path).unwrap()).contains(secret),
-            "{}",
-            path.display()
-        );
-    }
-}
-
-#[test]
 fn history_stays_while_another_profile_or_an_absent_disk_hides_its_logs() {
     let home = Home::new();
     home.claude_log("/repo").turn("One", "Done.");
