@@ -1,14 +1,13 @@
 //! Finds and replaces the files that people keep. All of this blocks.
 
 use std::{
-    fs::{self, File, Metadata, Permissions},
+    fs::{self, DirEntry, File, Metadata, Permissions},
     io::{self, Read, Write},
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail};
-use walkdir::WalkDir;
 
 use crate::{fault::Fault, paths::resolve_links, stamp::Stamp};
 
@@ -22,26 +21,56 @@ pub struct Entry<S = Stamp> {
 
 /// Every `.md` file under a folder, leaving out what is hidden. A missing folder is an empty one.
 pub fn markdown<S>(folder: &Path, stamp: fn(&Metadata) -> S) -> Result<Vec<Entry<S>>> {
-    match if_found(fs::read_dir(folder)) {
-        Ok(Some(_)) => {}
-        Ok(None) => return Ok(Vec::new()),
+    let mut walk = Walk { stamp, above: Vec::new(), found: Vec::new() };
+    match if_found(walk.enter(folder)) {
+        Ok(_) => Ok(walk.found),
         Err(error) => {
             bail!(Fault::Precondition(format!("cannot read {}: {error}", folder.display())))
         }
     }
-    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
-    let entry = |found: walkdir::Result<walkdir::DirEntry>| match found {
-        Ok(file) => {
-            let is_note = file.file_type().is_file() && is_markdown(file.path());
-            let metadata = if_found(is_note.then_some(file.path())?.metadata()).transpose()?;
-            Some(Entry { path: file.into_path(), stamp: metadata.map(|it| stamp(&it)) })
+}
+
+/// Queries wait for this. Unlike `walkdir`, it asks for each file's metadata through the open
+/// folder, which spares the kernel a lookup of the whole path.
+struct Walk<S> {
+    stamp: fn(&Metadata) -> S,
+    /// The device and inode of each folder on the way here, since links are followed.
+    above: Vec<(u64, u64)>,
+    found: Vec<Entry<S>>,
+}
+
+impl<S> Walk<S> {
+    fn enter(&mut self, folder: &Path) -> io::Result<()> {
+        let identity = folder.metadata().map(|it| (it.dev(), it.ino()))?;
+        if self.above.contains(&identity) {
+            return Err(io::Error::other("it links to a folder above it"));
         }
-        Err(error) => {
-            let path = error.path().filter(|path| is_visible(path))?.to_owned();
-            Some(Entry { path, stamp: if_found(Err(error.into())).transpose()? })
+        let entries: Vec<_> = fs::read_dir(folder)?.collect::<io::Result<_>>()?;
+        self.above.push(identity);
+        for entry in entries {
+            if let Err(error) = if_found(self.visit(&entry)) {
+                self.found.push(Entry { path: entry.path(), stamp: Err(error) });
+            }
         }
-    };
-    Ok(walk.filter_entry(|entry| is_visible(entry.path())).filter_map(entry).collect())
+        self.above.pop();
+        Ok(())
+    }
+
+    fn visit(&mut self, entry: &DirEntry) -> io::Result<()> {
+        let (name, kind) = (PathBuf::from(entry.file_name()), entry.file_type()?);
+        let is_note = is_markdown(&name);
+        if !is_visible(&name) || kind.is_file() && !is_note {
+            return Ok(());
+        }
+        let path = entry.path();
+        let metadata = if kind.is_symlink() { path.metadata() } else { entry.metadata() }?;
+        if metadata.is_dir() {
+            self.enter(&path)?;
+        } else if metadata.is_file() && is_note {
+            self.found.push(Entry { path, stamp: Ok((self.stamp)(&metadata)) });
+        }
+        Ok(())
+    }
 }
 
 pub fn is_markdown(path: &Path) -> bool {

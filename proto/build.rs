@@ -25,6 +25,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     // `sqlx::migrate!` cannot notice a new file by itself.
     println!("cargo::rerun-if-changed=daemon/store/migrations");
 
+    // Relocating the client would be a quarter of a hook's time.
+    if env::var("TARGET")?.ends_with("-linux-gnu") {
+        println!("cargo::rustc-link-arg-bin=stillroom=-no-pie");
+    }
+
     let mut compiler = protox::Compiler::new(["proto"])?;
     compiler.include_imports(true).include_source_info(true);
     compiler.open_files(FILES.iter().map(|name| format!("stillroom/v1/{name}.proto")))?;

@@ -10,8 +10,8 @@ mod files;
 use std::{
     ffi::OsString,
     io::{self, IsTerminal},
-    panic,
-    sync::mpsc,
+    panic, process,
+    sync::atomic::{AtomicBool, Ordering},
     thread,
     time::Duration,
 };
@@ -43,14 +43,23 @@ pub fn is_requested(words: &[OsString]) -> bool {
     }
 }
 
-/// Does the work on another thread and stops waiting for it at the deadline, so that nothing can
-/// hold the hook up: not an open stdin, a hung disk or a frozen daemon. The caller then exits.
+/// A second thread ends the process at the deadline, so that nothing can hold the hook up: not an
+/// open stdin, a hung disk or a frozen daemon.
 pub fn run(tool: Tool, words: Vec<OsString>) {
+    /// Whoever takes it first either prints the whole answer or exits with none.
+    static LAST_WORD: AtomicBool = AtomicBool::new(true);
+    let take_last_word = || LAST_WORD.swap(false, Ordering::SeqCst);
+
     panic::set_hook(Box::new(|_| {}));
-    let (sender, receiver) = mpsc::channel();
-    let worker = thread::Builder::new().spawn(move || sender.send(answer(tool, words)));
-    if worker.is_ok()
-        && let Ok(Ok(text)) = receiver.recv_timeout(DEADLINE)
+    let watchdog = thread::Builder::new().spawn(move || {
+        thread::sleep(DEADLINE);
+        if take_last_word() {
+            process::exit(0);
+        }
+    });
+    if watchdog.is_ok()
+        && let Ok(Ok(text)) = panic::catch_unwind(|| answer(tool, words))
+        && take_last_word()
     {
         let _ = output::write(&text);
     }

@@ -85,7 +85,11 @@ impl Scanner {
     fn list(&self) -> Result<Vec<files::Entry<Version>>> {
         let folder = self.wiki.pages_folder();
         let mut found = files::markdown(&folder, Version::of)?;
-        found.retain(|file| self.wiki.layout.is_page(inside(&folder, &file.path)));
+        // Taking a path apart is slow, and a known page has been judged before.
+        found.retain(|file| {
+            self.pages.contains_key(file.path.as_os_str())
+                || self.wiki.layout.is_page(inside(&folder, &file.path))
+        });
         Ok(found)
     }
 
