@@ -49,16 +49,16 @@ impl ConfigFile {
         &self.environment
     }
 
+    /// Why the file's last edit is not in force, if it is not.
+    pub fn mistake(&self) -> Option<Warning> {
+        self.refreshed().mistake()
+    }
+
     pub fn warnings(&self) -> Vec<Warning> {
         let state = self.refreshed();
-        let path = state.version.as_ref().map_or(Path::new(""), |(path, _)| path);
-        let broken = state
-            .error
-            .iter()
-            .map(|error| format!("{error}\nThe last good settings stay in force."));
-        let unknown =
-            state.config.unknown_keys.iter().map(|key| format!("{key} is unknown, and ignored"));
-        broken.chain(unknown).map(|reason| Warning::new(path, reason)).collect()
+        let keys = state.config.unknown_keys.iter();
+        let unknown = keys.map(|key| state.warning(format!("{key} is unknown, and ignored")));
+        state.mistake().into_iter().chain(unknown).collect()
     }
 
     fn refreshed(&self) -> MutexGuard<'_, State> {
@@ -72,6 +72,17 @@ impl ConfigFile {
         });
         state.error = outcome.err().map(|error| format!("{error:#}").trim_end().to_owned());
         state
+    }
+}
+
+impl State {
+    fn mistake(&self) -> Option<Warning> {
+        let error = self.error.as_ref()?;
+        Some(self.warning(format!("{error}\nThe last good settings stay in force.")))
+    }
+
+    fn warning(&self, reason: String) -> Warning {
+        Warning::new(self.version.as_ref().map_or(Path::new(""), |(path, _)| path), reason)
     }
 }
 

@@ -40,7 +40,7 @@ impl History for Api {
         Ok(Response::new(v1::SearchTurnsResponse {
             hits: found.hits.into_iter().map(|hit| search::turn(hit.record, hit.excerpt)).collect(),
             total: found.total,
-            warnings: convert::warnings(found.warnings.into_iter().chain(warming)),
+            warnings: self.search_warnings(found.warnings, warming),
         }))
     }
 

@@ -116,7 +116,7 @@ impl Knowledge for Api {
         // Claims are ordered by the times of their turns.
         let incomplete = self.warm_up().await;
         let found = self.searcher().claims(&self.query(query)?, &filter).await.map_err(status)?;
-        let warnings = convert::warnings(found.warnings.into_iter().chain(incomplete));
+        let warnings = self.search_warnings(found.warnings, incomplete);
         Ok(Response::new(v1::SearchClaimsResponse {
             claims: self.claim_hits(found.hits, &cwd).await?,
             total: found.total,

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     almanac::questions::Located,
+    fault::Warning,
     knowledge::{Filed, documents::Shelved},
     paths::normalize,
     recall::search::{Filter, Kind, Record, Searcher},
@@ -61,7 +62,7 @@ impl Search for Api {
         Ok(Response::new(v1::SearchResponse {
             hits: found.hits.into_iter().map(hit).collect(),
             total: found.total,
-            warnings: convert::warnings(found.warnings.into_iter().chain(incomplete)),
+            warnings: self.search_warnings(found.warnings, incomplete),
         }))
     }
 }
@@ -69,6 +70,15 @@ impl Search for Api {
 impl Api {
     pub(super) fn searcher(&self) -> Searcher<'_> {
         Searcher { store: &self.store, knowledge: &self.knowledge, almanac: &self.almanac }
+    }
+
+    /// A config with a mistake is among them, since the model that it names is not the one in use.
+    pub(super) fn search_warnings(
+        &self,
+        found: Vec<Warning>,
+        incomplete: Option<Warning>,
+    ) -> Vec<v1::Warning> {
+        convert::warnings(found.into_iter().chain(incomplete).chain(self.config.mistake()))
     }
 
     /// Claims as hits, with the files that make them possibly stale.

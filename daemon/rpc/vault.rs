@@ -77,7 +77,7 @@ impl Vault for Api {
         Ok(Response::new(v1::SearchDocumentsResponse {
             documents: hits.map(|hit| search::document(hit.record, hit.excerpt)).collect(),
             total: found.total,
-            warnings: convert::warnings(found.warnings),
+            warnings: self.search_warnings(found.warnings, None),
         }))
     }
 

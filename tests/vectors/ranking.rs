@@ -109,6 +109,17 @@ fn a_broken_model_fails_a_search_with_its_fix_and_spares_text_search() {
 }
 
 #[test]
+fn a_search_says_when_a_mistake_in_the_config_keeps_its_model_from_use() {
+    let home = Home::new();
+    remember(&home, "Money is kept in cents.");
+    home.write_config(&format!("{CONFIG}[search]\nfusion = 'best'"));
+    for command in ["knowledge", "feedstock", "document", "search"] {
+        let warnings = home.json(&[command, "money"])["warnings"].to_string();
+        assert!(warnings.contains("`score` or `rrf`"), "{command}: {warnings}");
+    }
+}
+
+#[test]
 fn the_small_model_answers_coding_questions_no_worse_than_before() {
     /// For each kind of question: the least recall at 5, and the least mean reciprocal rank.
     const FLOORS: [(&str, f64, f64); 6] = [
