@@ -42,8 +42,10 @@ impl Knowledge {
     pub async fn search_documents(&self, query: &Query, filter: &Filter) -> Result<Found<Shelved>> {
         self.index.refresh(&self.vault()).await?;
         let (rows, _) = index::originals(sql::notes(&self.store, Folder::Documents).await?);
-        let active: HashSet<_> =
-            sql::ids_with(&self.store, Status::Active.name()).await?.into_iter().collect();
+        let mut active = HashSet::new();
+        if !rows.is_empty() {
+            active.extend(sql::ids_with(&self.store, Status::Active.name()).await?);
+        }
         let mut admitted = Vec::new();
         for row in rows.into_values() {
             let Some(content) = &row.content else { continue };

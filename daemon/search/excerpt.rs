@@ -24,6 +24,8 @@ pub struct Excerpt {
 
 pub struct Excerpter {
     question: Option<Question>,
+    /// Only words that start so are worth stemming.
+    openings: Vec<String>,
     /// Few hits need it, and it is slow to build.
     substrings: OnceLock<Option<Regex>>,
 }
@@ -36,7 +38,10 @@ struct Mark {
 
 impl Excerpter {
     pub fn new(question: Option<Question>) -> Self {
-        Self { question, substrings: OnceLock::new() }
+        let spellings = question.iter().flat_map(|it| &it.terms).flat_map(|it| &it.spellings);
+        let terms = spellings.flat_map(|(Spelling::Phrase(terms) | Spelling::Prefix(terms))| terms);
+        let openings = terms.map(|term| words::opening(term).to_owned()).unique().collect();
+        Self { question, openings, substrings: OnceLock::new() }
     }
 
     /// The stretch of `fields` with the most terms, or else the start of the first that has text.
@@ -84,10 +89,12 @@ impl Excerpter {
     }
 
     fn marks_among(&self, words: &[Word<'_>]) -> Vec<Mark> {
-        let found = words.iter().map(|word| word.term()).collect_vec();
+        let term = |word: &Word| word.may_open_with(&self.openings).then(|| word.term());
+        let found = words.iter().map(|word| term(word).unwrap_or_default()).collect_vec();
+        let starts = found.iter().positions(|term| !term.is_empty()).collect_vec();
         let mut marks = Vec::new();
         for (term, asked) in self.question.iter().flat_map(|it| &it.terms).enumerate() {
-            for (spelling, at) in asked.spellings.iter().cartesian_product(0..found.len()) {
+            for (spelling, at) in asked.spellings.iter().cartesian_product(starts.iter().copied()) {
                 if let Some(length) = length_at_start(spelling, &found[at..]) {
                     marks.push(Mark { bytes: words[at].start..words[at + length - 1].end(), term });
                 }
@@ -190,6 +197,13 @@ mod tests {
         assert_eq!(shown("to_string", &["go to readToString"]), "go to read[ToString]");
         assert_eq!(shown("gresql", &["PostgreSQL"]), "Post[greSQL]");
         assert_eq!(shown("金額", &["額と金額"]), "額と[金額]");
+    }
+
+    #[test]
+    fn a_word_is_marked_whatever_stemming_does_to_its_start_or_end() {
+        for (asked, word) in [("die", "dying"), ("buy", "bought"), ("possible", "possibility")] {
+            assert_eq!(shown(asked, &[word]), format!("[{word}]"));
+        }
     }
 
     #[test]

@@ -78,6 +78,11 @@ impl Indexer {
     }
 }
 
+/// The start of a term that all of its words share. Stemming rewrites at most its last two letters.
+pub fn opening(term: &str) -> &str {
+    &term[..term.floor_char_boundary(term.len().saturating_sub(2).clamp(1, 3))]
+}
+
 /// Takes away case, accents and differences of width.
 pub fn fold(text: &str) -> String {
     if text.is_ascii() {
@@ -116,6 +121,14 @@ impl<'a> Word<'a> {
             return folded;
         }
         Stemmer::create(Algorithm::English).stem(english::base_form(&folded)).into_owned()
+    }
+
+    /// Whether the word's term could be one that has any of these [`opening`]s. It is much quicker
+    /// to tell than the term itself.
+    pub fn may_open_with(self, openings: &[String]) -> bool {
+        let folded = self.folded();
+        let forms = [folded.as_str(), english::base_form(&folded)];
+        openings.iter().any(|opening| forms.iter().any(|form| form.starts_with(opening)))
     }
 
     pub fn is_unspaced(self) -> bool {

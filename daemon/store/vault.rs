@@ -204,8 +204,9 @@ pub async fn tally(store: &Store, filter: &ClaimFilter<'_>) -> sqlx::Result<Back
 }
 
 pub async fn ids_with(store: &Store, status: &str) -> sqlx::Result<Vec<String>> {
-    let query = sqlx::query_scalar("SELECT id FROM claims WHERE status = ?");
-    query.bind(status).fetch_all(store.reader()).await
+    // One row for all: each row costs a hand-over between threads.
+    let query = sqlx::query_scalar("SELECT json_group_array(id) FROM claims WHERE status = ?");
+    query.bind(status).fetch_one(store.reader()).await.map(|Json::<Vec<String>>(ids)| ids)
 }
 
 /// The subjects that have claims of a status, by name.
