@@ -42,7 +42,7 @@ fn every_line_is_wrapped_before_the_terminal_has_to() {
     let lines = screen.lines().map(str::trim_end);
     let too_long: Vec<_> = lines.filter(|line| line.width() > 80 && !line.contains('/')).collect();
     assert_eq!(too_long, [""; 0]);
-    for text in ["~/shop", "## Evidence", "> Amounts are", "no claim has the id"] {
+    for text in ["~/.claude/projects", "## Evidence", "> Amounts are", "no claim has the id"] {
         assert!(screen.contains(text), "{text:?} is not in:\n{screen}");
     }
 }
