@@ -105,6 +105,7 @@ readonly ON_PROMPT='Refunds are allowed for thirty days after delivery.'
 readonly ON_FILE='Rates in vat.txt are percentages.'
 readonly PAGE_TITLE='How tax is rounded'
 readonly SEARCHED='Parcels are weighed in grams.'
+# shellcheck disable=SC2034 # The scripts that source this one use it.
 readonly ASKS_ON_REFUNDS='How long after delivery is a refund allowed?'
 stock_for_recall() {
     local vault=$HOME/recall-vault

@@ -58,6 +58,7 @@ script() {
         '"$1" >"$replies"
 }
 
+# shellcheck disable=SC2016 # These are jq's variables.
 readonly CLAUDE_DIALECT='
     def calls($tools): {$tools};
     def read($path): {name: "Read", input: {file_path: "\($root)/\($path)"}};
@@ -67,6 +68,7 @@ readonly CLAUDE_DIALECT='
         {name: "Edit", input: {file_path: "\($root)/\($path)", old_string: $old, new_string: $new}};
     def other_escapes: [{name: "Bash", input: {command: "touch src/escaped.ts"}}];'
 
+# shellcheck disable=SC2016 # These are jq's variables.
 readonly CODEX_DIALECT='
     def calls($calls): {$calls};
     def shell($cmd): {name: "exec_command", arguments: {$cmd}};
