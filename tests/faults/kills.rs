@@ -1,6 +1,11 @@
 //! SIGKILL at random moments of every stage.
 
-use std::{fs, thread, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    thread,
+    time::Duration,
+};
 
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -8,29 +13,31 @@ use super::{
     random, setting,
     world::{STAGES, World, approve_all},
 };
-use crate::support::{Home, Invocation, wait_for};
+use crate::support::{Home, wait_for};
 
-/// Each attempt may run a little longer, so that the kills spread over a stage of any length.
+/// Each attempt may run twice as long, so that the kills spread over a stage of any length.
 const FIRST_WINDOW: Duration = Duration::from_millis(20);
 
 struct Killer {
     random: fastrand::Rng,
+    /// A client with no daemon beside it, which cannot make up for a kill by starting another.
+    client: PathBuf,
     kills: u64,
 }
 
 impl Killer {
     /// Repeats a command until it ends before the kill does. Only kills that cut it short count.
-    fn harass(&mut self, home: &Home, command: impl Fn() -> Invocation) {
+    fn harass(&mut self, home: &Home, folder: &Path, command: &[&str]) {
         let mut window = FIRST_WINDOW;
         loop {
             let daemon = daemon(home);
-            let running = command().spawn();
+            let running = home.program(&self.client, command).cwd(folder).spawn();
             thread::sleep(window.mul_f64(self.random.f64()));
             kill_process(daemon, Signal::KILL).unwrap();
             if running.wait().code == Some(0) {
                 return;
             }
-            (self.kills, window) = (self.kills + 1, window.mul_f64(1.4));
+            (self.kills, window) = (self.kills + 1, window * 2);
         }
     }
 }
@@ -64,7 +71,10 @@ fn kills_lose_nothing_double_nothing_and_leave_no_child() {
     let home = world.installation();
     home.program("mkfifo", &["pipe"]).succeeds();
     home.stillroom(&["almanac", "init"]).cwd(&world.repositories[0]).succeeds();
-    let mut killer = Killer { random: random(), kills: 0 };
+    let client = home.join("stillroom");
+    // Another thread's child could inherit a copy that this process is writing, and keep it busy.
+    home.program("cp", &[env!("CARGO_BIN_EXE_stillroom"), "stillroom"]).succeeds();
+    let mut killer = Killer { client, random: random(), kills: 0 };
 
     while killer.kills < setting("STILLROOM_TEST_KILLS", 25) {
         world.grow(12);
@@ -74,11 +84,11 @@ fn kills_lose_nothing_double_nothing_and_leave_no_child() {
                 ["distill"] => approve_all(&home),
                 _ => {}
             }
-            killer.harass(&home, || home.stillroom(stage));
+            killer.harass(&home, home.path(), stage);
         }
         let (repository, session) = (&world.repositories[0], world.first_session());
         let capture = ["almanac", "capture", "--session", session];
-        killer.harass(&home, || home.stillroom(&capture).cwd(repository));
+        killer.harass(&home, repository, &capture);
     }
 
     let pages = fs::read_dir(world.repositories[0].join(".almanac/pages")).unwrap();
