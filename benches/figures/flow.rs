@@ -33,6 +33,13 @@ pub fn hooks() -> Result<()> {
     installation.with_logs(&["--turns", "100000", "--lean"])?;
     during_backfill(&installation)?;
     at_rest(&installation)?;
+    with_vectors(&installation)
+}
+
+/// Whether the hooks make the daemon grow.
+pub fn growth() -> Result<()> {
+    let installation = Installation::new()?;
+    write_vault(&installation)?;
     memory(&installation)
 }
 
@@ -77,10 +84,7 @@ fn events() -> [(&'static str, Value); 3] {
     [
         ("session start (at most 6)", json!({ "hook_event_name": "SessionStart" })),
         ("file (at most 6)", json!({ "hook_event_name": "PostToolUse", "tool_input": read })),
-        (
-            "prompt (at most 8, or 25 with vectors)",
-            json!({ "hook_event_name": "UserPromptSubmit", "prompt": PROMPT }),
-        ),
+        ("prompt (at most 8)", json!({ "hook_event_name": "UserPromptSubmit", "prompt": PROMPT })),
     ]
 }
 
@@ -102,6 +106,15 @@ fn at_rest(installation: &Installation) -> Result<()> {
     }
     let query = installation.time(RUNS, &["knowledge", "Service4321"], "")?;
     query.print("knowledge, a rare word", &floor);
+    Ok(())
+}
+
+fn with_vectors(installation: &Installation) -> Result<()> {
+    crate::vectors::turn_on(installation)?;
+    let [.., (_, prompt)] = events();
+    let floor = installation.process_floor()?;
+    let times = Timings::of(RUNS, || fire(installation, &prompt).map(drop))?;
+    times.print("prompt, with vectors (at most 25)", &floor);
     Ok(())
 }
 

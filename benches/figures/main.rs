@@ -39,8 +39,12 @@ const GROUPS: &[(&str, Group)] = &[
 ];
 
 /// These take minutes, or up to 12 GB of disk, and run only when named.
-const ON_DEMAND: &[(&str, Group)] =
-    &[("tenfold", scale::tenfold), ("huge-log", scale::huge_log), ("soak", idle::soak)];
+const ON_DEMAND: &[(&str, Group)] = &[
+    ("tenfold", scale::tenfold),
+    ("huge-log", scale::huge_log),
+    ("soak", idle::soak),
+    ("growth", flow::growth),
+];
 
 fn main() -> Result<()> {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
