@@ -192,7 +192,8 @@ async fn health_and_reflection_answer() {
 /// The binaries share one list of dependencies, so only this keeps the client thin.
 #[test]
 fn the_client_names_no_heavy_crate() {
-    let heavy = r"\b(sqlx|libsqlite3_sys|reqwest|notify|tokio_cron_scheduler|zstd|rten|tokenizers)::";
+    let heavy =
+        r"\b(sqlx|libsqlite3_sys|reqwest|notify|tokio_cron_scheduler|zstd|rten|tokenizers)::";
     let heavy = Regex::new(heavy).unwrap();
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let entries = ["client", "proto"].into_iter().flat_map(|name| WalkDir::new(root.join(name)));
