@@ -1,12 +1,12 @@
 //! Finds the notes that git has left with conflict markers, and settles those that it can.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::{
     Knowledge,
-    note::{Claim, Document, Subject, merge},
+    note::{Claim, Subject, merge},
     vault::{Edit, Vault, stem},
 };
 use crate::store::vault::{self as sql, Folder};
@@ -20,25 +20,26 @@ impl Knowledge {
         for warning in broken {
             let path = PathBuf::from(warning.path);
             let Ok(text) = tokio::fs::read_to_string(&path).await else { continue };
-            if let Some(settled) = settle(vault, &path, &text) {
-                tracing::info!("settled a git conflict in {}", path.display());
-                edits.push(Edit::replace(path, text, settled));
-            }
+            edits.extend(settle(vault, path, text));
         }
         let any = !edits.is_empty();
         vault.commit(edits).await.map(|()| any)
     }
 }
 
-fn settle(vault: &Vault, path: &Path, text: &str) -> Option<String> {
-    let stem = stem(path);
-    if path.starts_with(vault.folder(Folder::Knowledge)) {
-        merge::settle::<Claim>(&stem, text)
-    } else if path.starts_with(vault.folder(Folder::Documents)) {
-        merge::settle::<Document>(&stem, text)
+fn settle(vault: &Vault, path: PathBuf, text: String) -> Option<Edit> {
+    let stem = stem(&path);
+    let settled = if path.starts_with(vault.folder(Folder::Knowledge)) {
+        Some(merge::settle::<Claim>(&stem, &text)?)
     } else if path == vault.subject_path(&stem) {
-        merge::settle::<Subject>(&stem, text)
-    } else {
+        Some(merge::settle::<Subject>(&stem, &text)?)
+    } else if path.starts_with(vault.folder(Folder::Documents)) && merge::has_conflict(&text) {
+        // Neither side will do: git may have merged their lists of claims, and a document that
+        // cites a claim without saying it is never rewritten. The next distill makes a new one.
         None
-    }
+    } else {
+        return None;
+    };
+    tracing::info!("settling a git conflict in {}", path.display());
+    Some(Edit::replace(path, text, settled))
 }

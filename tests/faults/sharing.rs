@@ -78,3 +78,21 @@ fn two_machines_converge_with_no_claim_doubled_or_lost() {
         assert!(subject.unwrap().contains(machine.repository.to_str().unwrap()));
     }
 }
+
+#[test]
+fn a_document_in_conflict_is_written_anew_although_it_cites_every_claim() {
+    let home = Home::new();
+    let machine = Machine { repository: home.repository("shop", None), home };
+    machine.decide(&[1, 2]);
+    let path = machine.home.vault().join("documents/shop/decisions.md");
+    let (whole, theirs) = (fs::read_to_string(&path).unwrap(), "- Table2 is append-only.\n");
+    let conflict = format!("<<<<<<< HEAD\n=======\n{theirs}>>>>>>> theirs\n");
+    fs::write(&path, whole.replace(theirs, &conflict)).unwrap();
+    assert!(
+        !machine.home.stillroom(&["context"]).cwd(&machine.repository).succeeds().contains("<<<")
+    );
+
+    finish(&machine.home);
+
+    assert_eq!(fs::read_to_string(&path).unwrap(), whole);
+}

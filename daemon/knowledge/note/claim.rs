@@ -117,6 +117,7 @@ impl Claim {
 
 impl Parse for Claim {
     fn parse(stem: &str, text: &str) -> Result<Self> {
+        super::merge::ensure_no_conflict(text)?;
         let (fields, body) = Fields::parse(text)?;
         let created = fields.require("created", Fields::time)?;
         // Early versions of knowbrew wrote `status` where there is now `approved`.

@@ -33,6 +33,7 @@ impl Document {
 
 impl Parse for Document {
     fn parse(_stem: &str, text: &str) -> Result<Self> {
+        super::merge::ensure_no_conflict(text)?;
         let (fields, body) = Fields::parse(text)?;
         let claims = fields.links("knowledge")?;
         ensure!(!claims.is_empty(), "`knowledge` is missing");

@@ -3,7 +3,9 @@
 //! There is no common ancestor to go by. So lists are joined, and where an approval is in doubt it
 //! does not count. Two wordings of one claim are for a person to choose between.
 
-use super::{Claim, Document, Render, Subject};
+use anyhow::{Result, ensure};
+
+use super::{Claim, Render, Subject};
 
 pub trait Merge: Render {
     fn merge(ours: &Self, theirs: Self) -> Option<Self>;
@@ -17,6 +19,18 @@ pub fn settle<N: Merge>(stem: &str, text: &str) -> Option<String> {
     let known = our_text.clone() + &theirs.render();
     their_text.lines().all(|line| known.lines().any(|it| it == line)).then_some(())?;
     ours.revise(&N::merge(&ours, theirs)?, stem, &our_text).ok()
+}
+
+pub fn has_conflict(text: &str) -> bool {
+    text.contains("\n=======") && sides(text).is_some()
+}
+
+/// A conflict in the body alone would otherwise pass for a part of the note.
+pub fn ensure_no_conflict(text: &str) -> Result<()> {
+    let advice =
+        "git has left a conflict in it. Run `stillroom sync`, and if it stays, keep one side";
+    ensure!(!has_conflict(text), advice);
+    Ok(())
 }
 
 /// The text as each side had it, with what git merged by itself.
@@ -70,17 +84,10 @@ impl Merge for Subject {
     }
 }
 
-impl Merge for Document {
-    /// Either will do: the next distill adds the claims that it lacks.
-    fn merge(ours: &Self, _: Self) -> Option<Self> {
-        Some(ours.clone())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::knowledge::note::{Parse, Status};
+    use crate::knowledge::note::{Document, Parse, Status};
 
     fn conflict(ours: &str, theirs: &str) -> String {
         format!("<<<<<<< HEAD\n{ours}||||||| base\nold\n=======\n{theirs}>>>>>>> other\n")
@@ -93,6 +100,16 @@ mod tests {
         let text = settle::<Claim>("a", &conflict(&ours.render(), &theirs.render())).unwrap();
         let merged = Claim::parse("a", &text).unwrap();
         assert_eq!((merged.status(), merged.feedstocks.len()), (Status::Pending, 2));
+    }
+
+    #[test]
+    fn a_conflict_in_the_body_alone_breaks_a_note() {
+        let torn = |text: String| text.replace("Tabs.\n", &conflict("Tabs.\n", "Spaces.\n"));
+        let claim = torn(Claim::example("a", Status::Active, "Tabs.").render());
+        assert!(Claim::parse("a", &claim).unwrap_err().to_string().contains("conflict"));
+
+        let whole = "---\nsubject: a\ntemplate: b\nknowledge: [c]\n---\n\nTabs.\n";
+        assert!(Document::parse("b", &torn(whole.into())).is_err());
     }
 
     #[test]

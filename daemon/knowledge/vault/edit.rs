@@ -50,11 +50,11 @@ impl Edit {
         })
     }
 
-    /// Replaces a file, which must still hold `before`.
-    pub fn replace(path: PathBuf, before: String, after: String) -> Self {
+    /// Replaces or deletes a file, which must still hold `before`.
+    pub fn replace(path: PathBuf, before: String, after: Option<String>) -> Self {
         Self::new(path, move |text| {
             ensure!(text == Some(&before), "it was edited meanwhile");
-            Ok(Some(after))
+            Ok(after)
         })
     }
 
