@@ -44,6 +44,8 @@ answers() {
 }
 
 install() {
+    # Cargo takes a git checkout for unchanged, and would reuse another commit's generated code.
+    (cd "$scratch/sources" && cargo clean --quiet --package stillroom --profile "${PROFILE:-release}")
     cargo install --quiet --locked --profile "${PROFILE:-release}" --root "$home/.cargo" "$@"
 }
 
