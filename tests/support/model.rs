@@ -5,13 +5,14 @@
 
 use std::{
     collections::HashMap,
+    io::{self, Write},
     sync::{Arc, LazyLock, Mutex},
     thread::{self, JoinHandle},
 };
 
 use regex::Regex;
 use serde_json::{Value, json};
-use tiny_http::{Header, Request, Response, Server};
+use tiny_http::{Request, Server};
 
 static DECISION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"Decision: ([^.\n]+\.)").unwrap());
 
@@ -127,10 +128,17 @@ impl State {
             }
             _ => (200, writes_wiki.unwrap_or_else(|| completion(&input, fault, tokens))),
         };
-        let no_pause = Header::from_bytes("Retry-After", "0").unwrap();
-        let response = Response::from_string(reply.to_string()).with_status_code(status);
-        let _ = request.respond(response.with_header(no_pause));
+        let _ = respond_and_close(request, status, &reply.to_string());
     }
+}
+
+/// tiny_http can leave a connection waiting for the thread of another that is kept alive, when more
+/// than four open at once. Its own responses cannot ask the client to close.
+fn respond_and_close(request: Request, status: u16, body: &str) -> io::Result<()> {
+    let (mut writer, length) = (request.into_writer(), body.len());
+    let headers = format!("Content-Length: {length}\r\nRetry-After: 0\r\nConnection: close");
+    write!(writer, "HTTP/1.1 {status} Scripted\r\n{headers}\r\n\r\n{body}")?;
+    writer.flush()
 }
 
 fn completion(input: &Value, fault: Option<Fault>, prompt_tokens: usize) -> Value {
