@@ -32,5 +32,10 @@ pub fn refuse_approval(environment: &Environment) -> Result<()> {
 /// The sessions that this process runs in. One agent may have started another.
 pub fn sessions(environment: &Environment) -> Vec<String> {
     let named = SESSION_VARIABLES.iter().filter_map(|name| environment.text(name));
-    named.map(|session| session.trim().into()).collect()
+    named.map(str::trim).filter(|session| !session.is_empty()).map(Into::into).collect()
+}
+
+/// Of two sessions, Codex's: it inherits the variable of a Claude Code that starts it.
+pub fn session(environment: &Environment) -> Option<String> {
+    sessions(environment).pop()
 }

@@ -66,8 +66,7 @@ pub fn message(error: &anyhow::Error) -> String {
 /// Handles what clap calls errors, which include `--help` and `--version`.
 pub fn on_usage(tool: Tool, usage: &clap::Error) -> ExitCode {
     if !usage.use_stderr() || usage.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
-        // This fails only when nobody is reading any more.
-        let _ = usage.print();
+        print(usage);
     } else {
         stderr::error(tool, usage.to_string().trim_start_matches("error: ").trim_end());
     }
@@ -75,8 +74,7 @@ pub fn on_usage(tool: Tool, usage: &clap::Error) -> ExitCode {
 }
 
 pub fn on_ledger_usage(usage: &clap::Error) -> ExitCode {
-    // This fails only when nobody is reading any more.
-    let _ = usage.print();
+    print(usage);
     if usage.use_stderr() { LEDGER_BAD_INPUT.into() } else { ExitCode::SUCCESS }
 }
 
@@ -84,7 +82,6 @@ pub fn on_ledger_usage(usage: &clap::Error) -> ExitCode {
 pub fn on_almanac_usage(usage: &clap::Error) -> ExitCode {
     let named = |kind| usage.get(kind).map(ToString::to_string).unwrap_or_default();
     let argument = named(ContextKind::InvalidArg);
-    // Printing fails only when nobody is reading any more.
     match usage.kind() {
         ErrorKind::DisplayVersion => drop(output::write(&format!("{}\n", stillroom::VERSION))),
         ErrorKind::UnknownArgument if argument.starts_with('-') => {
@@ -94,7 +91,7 @@ pub fn on_almanac_usage(usage: &clap::Error) -> ExitCode {
             let command = named(ContextKind::InvalidSubcommand);
             stderr::note(&format!("error: unknown command '{command}'"));
         }
-        _ => drop(usage.print()),
+        _ => print(usage),
     }
     if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
@@ -102,6 +99,11 @@ pub fn on_almanac_usage(usage: &clap::Error) -> ExitCode {
 /// Only a status made on this side, by the transport, has a source.
 pub fn is_disconnection(status: &Status) -> bool {
     status.source().is_some()
+}
+
+fn print(usage: &clap::Error) {
+    // This fails only when nobody is reading any more.
+    let _ = usage.print();
 }
 
 fn explain(status: &Status) -> String {

@@ -6,6 +6,7 @@
 mod agent_shell;
 mod alias;
 mod args;
+mod ask;
 mod commands;
 mod connection;
 mod exit;
@@ -37,12 +38,16 @@ fn main() -> ExitCode {
         hook::run(tool, words);
         return ExitCode::SUCCESS;
     }
-    match tool.parse(words).map(|args| (tool.speaker_for(&args), run(tool, args))) {
-        Ok((_, Ok(()))) => ExitCode::SUCCESS,
-        Ok((speaker, Err(error))) => exit::on_error(speaker, &error),
-        Err(usage) if for_ledger => exit::on_ledger_usage(&usage),
-        Err(usage) if tool == Tool::Almanac => exit::on_almanac_usage(&usage),
-        Err(usage) => exit::on_usage(tool, &usage),
+    let args = match tool.parse(words) {
+        Ok(args) => args,
+        Err(usage) if for_ledger => return exit::on_ledger_usage(&usage),
+        Err(usage) if tool == Tool::Almanac => return exit::on_almanac_usage(&usage),
+        Err(usage) => return exit::on_usage(tool, &usage),
+    };
+    let speaker = tool.speaker_for(&args);
+    match run(tool, args) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => exit::on_error(speaker, &error),
     }
 }
 

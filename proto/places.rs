@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     env,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::{self, DirBuilder, File, OpenOptions, Permissions},
     io,
     os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
@@ -45,13 +45,17 @@ impl Environment {
 
     /// A variable's value. An empty one counts as unset.
     pub fn text(&self, name: &str) -> Option<&str> {
-        self.variables.get(&OsString::from(name))?.to_str()
+        self.value(name)?.to_str()
     }
 
     /// The absolute path that a variable names.
     pub fn path(&self, name: &str) -> Option<PathBuf> {
-        let value = self.variables.get(&OsString::from(name))?;
-        Some(self.resolve(Path::new(value), &self.directory))
+        self.value(name).map(|value| self.absolute(value))
+    }
+
+    /// A path as the process means it.
+    pub fn absolute(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.resolve(path.as_ref(), &self.directory)
     }
 
     /// Expands a leading `~`, and anchors a relative path at `base`.
@@ -65,7 +69,7 @@ impl Environment {
 
     /// An XDG base folder. The specification says to ignore a relative value.
     pub fn xdg(&self, name: &str, under_home: &str) -> PathBuf {
-        let value = self.variables.get(&OsString::from(name)).map(PathBuf::from);
+        let value = self.value(name).map(PathBuf::from);
         value.filter(|path| path.is_absolute()).unwrap_or_else(|| self.home.join(under_home))
     }
 
@@ -105,9 +109,8 @@ impl Environment {
 
     /// Beside the config, unless that is in the vault, which people commit and sync.
     pub fn keys_file(&self, config: Option<&Path>, vault: &Path) -> PathBuf {
-        let real = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let is_private = |config: &&Path| {
-            config.parent().is_some_and(|folder| !real(folder).starts_with(real(vault)))
+            config.parent().is_some_and(|folder| !canonical(folder).starts_with(canonical(vault)))
         };
         config.filter(is_private).unwrap_or(&self.usual_config_file()).with_file_name("keys.env")
     }
@@ -118,6 +121,10 @@ impl Environment {
 
     pub fn codex_home(&self) -> PathBuf {
         self.path("CODEX_HOME").unwrap_or_else(|| self.home.join(".codex"))
+    }
+
+    fn value(&self, name: &str) -> Option<&OsString> {
+        self.variables.get(OsStr::new(name))
     }
 
     fn config_folder(&self) -> PathBuf {
@@ -184,6 +191,17 @@ impl StateFolder {
 /// Opens a file for appending, creating it so that only its owner can read it.
 pub fn open_private(path: &Path) -> io::Result<File> {
     OpenOptions::new().create(true).append(true).mode(0o600).open(path)
+}
+
+/// One spelling for each path that exists, so that two can be compared.
+pub fn canonical(path: impl AsRef<Path>) -> PathBuf {
+    fs::canonicalize(&path).unwrap_or_else(|_| path.as_ref().to_owned())
+}
+
+/// A path as a request or a settings file must have it.
+pub fn utf8(path: &Path) -> Result<String> {
+    let text = path.to_str().with_context(|| format!("{} is not valid UTF-8", path.display()))?;
+    Ok(text.to_owned())
 }
 
 #[cfg(test)]

@@ -20,7 +20,8 @@ pub struct Forget {
     #[arg(value_name = "ID", groups = ["by_id", "target"])]
     pub ids: Vec<String>,
     /// The same as giving the id alone
-    #[arg(long = "session", visible_alias = "turn", value_name = "ID", groups = ["by_id", "target"])]
+    #[arg(long = "session", visible_alias = "turn")]
+    #[arg(value_name = "ID", groups = ["by_id", "target"])]
     pub named: Vec<String>,
     /// All history so far of a repository, by a folder of it or by its remote's address
     #[arg(long, alias = "repository", value_name = "PATH|ADDRESS", group = "target")]

@@ -1,4 +1,4 @@
-//! The flags of `why` and `recap`.
+//! The flags of `why`, `recap` and `context`.
 
 use std::{num::NonZeroU32, path::PathBuf};
 
@@ -29,4 +29,20 @@ pub struct Recap {
     /// Print the Markdown alone, even into a pipe
     #[arg(long, conflicts_with = "json")]
     pub markdown: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Context {
+    /// The most tokens to print [default: from the config]
+    #[arg(long, value_name = "N", value_parser = count)]
+    pub max_tokens: Option<NonZeroU32>,
+    /// Show what the latest session here was given, and why
+    #[arg(long, conflicts_with_all = ["max_tokens", "hook"])]
+    pub explain: bool,
+    /// Explain this session instead: its id, or the start of it
+    #[arg(long, value_name = "ID", requires = "explain")]
+    pub session: Option<String>,
+    /// Act as a SessionStart hook that prints plain text
+    #[arg(long)]
+    hook: bool,
 }

@@ -3,13 +3,13 @@
 use clap::ValueEnum;
 use stillroom::v1::RecordKind;
 
-use super::{Agent, Search};
+use super::{Agent, Query};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example: stillroom search --here why did we stop retrying uploads")]
-pub struct SearchAll {
+pub struct Search {
     #[command(flatten)]
-    pub search: Search,
+    pub query: Query,
     /// Only these kinds of record
     #[arg(long = "kind", value_name = "KIND", value_delimiter = ',')]
     pub kinds: Vec<Kind>,

@@ -27,9 +27,6 @@ pub const EMBEDDING_MODELS: [(&str, &str); 5] = [
     Managed::Qwen.choice(),
 ];
 
-/// Choose settings, register with the agents and install the service
-///
-/// Each question has a flag. A second run starts from the current settings.
 #[derive(Debug, clap::Args)]
 #[command(mut_args = yes_or_no)]
 #[command(after_help = "Example: stillroom init --yes --vault ~/notes --codex-rules --archive=no")]
@@ -96,7 +93,6 @@ pub struct Init {
 #[derive(Clone, Debug)]
 pub struct Agents(pub Vec<Agent>);
 
-/// Remove what `init` added and stop the daemon; your data stays
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example: stillroom uninstall --yes")]
 pub struct Uninstall {
@@ -130,7 +126,6 @@ pub enum Manager {
     Launchd,
 }
 
-/// Print a shell's completion script
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example: stillroom completions zsh > ~/.zfunc/_stillroom")]
 pub struct Completions {
@@ -138,7 +133,6 @@ pub struct Completions {
     pub shell: clap_complete::Shell,
 }
 
-/// Print the man page, or write one for every command
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example: stillroom man ~/.local/share/man/man1")]
 pub struct Man {

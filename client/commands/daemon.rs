@@ -3,17 +3,19 @@
 use anyhow::Result;
 use stillroom::v1::{StatusRequest, SyncReport, SyncRequest};
 
-use super::{Client, job};
+use super::{Client, follow};
 use crate::{
     connection,
-    output::{daemon::Life, progress::Meter, sources},
+    output::{
+        daemon::{sources, status::Life},
+        progress::Meter,
+    },
 };
 
 pub async fn catch_up(client: &Client, all: bool) -> Result<SyncReport> {
-    let request =
-        SyncRequest { all, ledger_root: client.absolute(&client.environment.ledger_root())? };
+    let request = SyncRequest { all, ledger_root: client.ledger_root()? };
     let mut daemon = client.connect().await?.daemon();
-    job::follow(daemon.sync(request), Meter::new(false)).await
+    follow::job(daemon.sync(request), Meter::new(false)).await
 }
 
 pub async fn sync(client: &Client, all: bool) -> Result<()> {

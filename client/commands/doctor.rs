@@ -7,7 +7,7 @@ use stillroom::{
 };
 
 use super::Client;
-use crate::{exit, output::doctor::Diagnosis, setup::checks};
+use crate::{exit, output::daemon::doctor::Diagnosis, setup::checks};
 
 pub async fn run(client: &Client) -> Result<()> {
     let daemon = ask_daemon(client).await;

@@ -8,7 +8,7 @@ use stillroom::{
 };
 
 use super::Client;
-use crate::{connection::Connection, output::overview::Overview};
+use crate::{connection::Connection, output::recall::overview::Overview};
 
 pub async fn stats(client: &Client, since: Option<Time>) -> Result<()> {
     client.printer.print(&fetch(client, &client.connect().await?, since).await?)
@@ -31,7 +31,7 @@ pub async fn overview(client: &Client) -> Result<()> {
 }
 
 async fn fetch(client: &Client, daemon: &Connection, since: Option<Time>) -> Result<StatsReport> {
-    let ledger_root = client.absolute(&client.environment.ledger_root())?;
+    let ledger_root = client.ledger_root()?;
     let request = GetStatsRequest { since: since.map(time::to_wire), ledger_root };
     Ok(daemon.stats().get_stats(request).await?.into_inner())
 }

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use stillroom::v1::{
-    GetSessionRequest, GetTurnContextRequest, GetTurnsRequest, ListSessionsRequest,
-    SearchTurnsRequest, StatusRequest,
+    DraftTurnRequest, GetSessionRequest, GetTurnContextRequest, GetTurnsRequest,
+    ListSessionsRequest, SearchTurnsRequest, StatusRequest,
 };
 
 use super::{Client, knowledge, query};
@@ -12,11 +12,9 @@ use crate::{
     args,
     connection::Connection,
     output::{
-        raw::RawPage,
+        daemon::sources,
+        history::{raw::RawPage, sessions::SessionList, turns::KnowbrewHit},
         results::{Hit, Results},
-        sessions::SessionList,
-        sources,
-        turns::KnowbrewHit,
     },
 };
 
@@ -26,11 +24,11 @@ const SESSIONS_FOR_PEOPLE: u32 = 20;
 const TURNS_PER_REQUEST: u32 = 200;
 
 pub async fn search(client: &Client, args: args::Feedstock) -> Result<()> {
-    let mut query = query::from_flags(client, &args.search)?;
+    let mut query = query::from_flags(client, &args.query)?;
     if let Some(last) = args.last {
         query.limit = last.get();
     }
-    let budget = query::budget(args.search.max_tokens, query.limit);
+    let budget = query::budget(args.query.max_tokens, query.limit);
     let request = SearchTurnsRequest {
         query: Some(query),
         agent: args.agent.map_or(0, Into::into),
@@ -38,7 +36,7 @@ pub async fn search(client: &Client, args: args::Feedstock) -> Result<()> {
         r#type: args.r#type.unwrap_or_default(),
         subject: args.subject.unwrap_or_default(),
     };
-    let connection = query::connect(client, &args.search).await?;
+    let connection = query::connect(client, &args.query).await?;
     let reply = connection.history().search_turns(request).await?.into_inner();
 
     let oldest_first = args.last.is_some();
@@ -90,6 +88,11 @@ fn starts_like_uuid(id: &str) -> bool {
 pub async fn context(client: &Client, id: String) -> Result<()> {
     let mut history = client.connect().await?.history();
     client.printer.print(history.get_turn_context(GetTurnContextRequest { id }).await?.get_ref())
+}
+
+pub async fn draft(client: &Client, args: args::Draft) -> Result<()> {
+    let request = DraftTurnRequest { id: args.id, summary: args.summary, types: args.types };
+    client.printer.print(client.connect().await?.vault().draft_turn(request).await?.get_ref())
 }
 
 pub async fn list_sessions(client: &Client, limit: Option<u32>) -> Result<()> {

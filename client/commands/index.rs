@@ -6,11 +6,11 @@ use stillroom::{
     v1::{EmbedReport, EmbedRequest, GetIndexRequest, SyncIndexRequest, VaultIndex, Warning},
 };
 
-use super::{Client, job};
+use super::{Client, follow};
 use crate::{
-    args::vault::Index,
+    args::Index,
     connection::Connection,
-    output::{index::Synced, progress::Meter, stderr},
+    output::{knowledge::index::Synced, progress::Meter, stderr},
 };
 
 pub async fn run(client: &Client, command: Index) -> Result<()> {
@@ -48,7 +48,7 @@ async fn embed(
     request: EmbedRequest,
 ) -> Result<EmbedReport> {
     let hub = client.environment.text(HUB_VARIABLE).unwrap_or_default().to_owned();
-    job::follow(connection.vault().embed(EmbedRequest { hub, ..request }), Meter::new(false)).await
+    follow::job(connection.vault().embed(EmbedRequest { hub, ..request }), Meter::new(false)).await
 }
 
 /// The daemon keeps the variables that it was started with.
@@ -56,7 +56,8 @@ fn unheeded_variable(client: &Client, index: &VaultIndex) -> Option<Warning> {
     let wanted = client.environment.text(MODEL_VARIABLE)?.trim();
     let actual = index.vectors.as_ref().map_or(DISABLED, |vectors| &vectors.name);
     let reason = format!(
-        "{MODEL_VARIABLE} is {wanted}, but the running daemon has {actual}. Run `stillroom daemon restart`."
+        "{MODEL_VARIABLE} is {wanted}, but the running daemon has {actual}. \
+         Run `stillroom daemon restart`."
     );
     (wanted != actual).then(|| Warning { path: String::new(), reason })
 }

@@ -1,10 +1,8 @@
-//! `knowledge`, `approve`, `reject` and `context`: the vault's commands that need no model.
-
-use std::num::NonZeroU32;
+//! `knowledge`, `document`, `remember`, `approve` and `reject`: reading and judging the vault.
 
 use anyhow::Result;
 use stillroom::v1::{
-    ExplainContextRequest, GetClaimsRequest, GetContextRequest, ReviewRequest, SearchClaimsRequest,
+    GetClaimsRequest, RememberRequest, ReviewRequest, SearchClaimsRequest, SearchDocumentsRequest,
     Verdict,
 };
 
@@ -13,12 +11,12 @@ use crate::{
     agent_shell,
     alias::Tool,
     args,
-    output::{claims::Reviewed, results::Results, stderr},
+    output::{knowledge::claims::Reviewed, results::Results},
 };
 
 pub async fn search(client: &Client, args: args::Knowledge) -> Result<()> {
-    let query = query::from_flags(client, &args.search)?;
-    let budget = query::budget(args.search.max_tokens, query.limit);
+    let query = query::from_flags(client, &args.query)?;
+    let budget = query::budget(args.query.max_tokens, query.limit);
     let request = SearchClaimsRequest {
         query: Some(query),
         subject: args.subject.unwrap_or_default(),
@@ -27,7 +25,7 @@ pub async fn search(client: &Client, args: args::Knowledge) -> Result<()> {
         include_retired: args.include_retired,
         cwd: client.cwd(),
     };
-    let connection = query::connect(client, &args.search).await?;
+    let connection = query::connect(client, &args.query).await?;
     let mut reply = connection.knowledge().search_claims(request).await?.into_inner();
     if client.tool == Tool::Knowbrew {
         reply.claims.iter_mut().for_each(|claim| claim.excerpt.clear());
@@ -35,10 +33,37 @@ pub async fn search(client: &Client, args: args::Knowledge) -> Result<()> {
     client.printer.print(&Results::within(budget, reply.claims, reply.total, reply.warnings))
 }
 
+pub async fn search_documents(client: &Client, args: args::Document) -> Result<()> {
+    let query = query::from_flags(client, &args.query)?;
+    let budget = query::budget(args.query.max_tokens, query.limit);
+    let request = SearchDocumentsRequest {
+        query: Some(query),
+        subject: args.subject.unwrap_or_default(),
+        template: args.template.unwrap_or_default(),
+    };
+    let connection = query::connect(client, &args.query).await?;
+    let mut reply = connection.vault().search_documents(request).await?.into_inner();
+    if client.tool == Tool::Knowbrew {
+        reply.documents.iter_mut().for_each(|document| document.excerpt.clear());
+    }
+    client.printer.print(&Results::within(budget, reply.documents, reply.total, reply.warnings))
+}
+
 pub async fn show(client: &Client, ids: Vec<String>) -> Result<()> {
     let request = GetClaimsRequest { ids, cwd: client.cwd() };
     let reply = client.connect().await?.knowledge().get_claims(request).await?;
     client.printer.print(reply.get_ref())
+}
+
+pub async fn remember(client: &Client, args: args::Remember) -> Result<()> {
+    let request = RememberRequest {
+        statement: args.words.join(" "),
+        r#type: args.r#type.unwrap_or_default(),
+        subject: args.subject.unwrap_or_default(),
+        cwd: client.cwd(),
+        sessions: agent_shell::sessions(&client.environment),
+    };
+    client.printer.print(client.connect().await?.vault().remember(request).await?.get_ref())
 }
 
 pub async fn review(client: &Client, ids: Vec<String>, verdict: Verdict) -> Result<()> {
@@ -48,30 +73,4 @@ pub async fn review(client: &Client, ids: Vec<String>, verdict: Verdict) -> Resu
     let request = ReviewRequest { ids, verdict: verdict.into() };
     let reply = client.connect().await?.knowledge().review(request).await?.into_inner();
     client.printer.print(&Reviewed { verdict, claims: reply.claims })
-}
-
-pub async fn context(client: &Client, args: args::Context) -> Result<()> {
-    let request = GetContextRequest {
-        cwd: client.cwd(),
-        max_tokens: args.max_tokens.map_or(0, NonZeroU32::get),
-        for_hook: false,
-        program: client.tool.name().into(),
-    };
-    let reply = client.connect().await?.recall().get_context(request).await?.into_inner();
-    client.printer.print_prose("context", &reply.text)?;
-    stderr::warnings(&reply.warnings);
-    if reply.text.is_empty() && client.printer.is_for_people() {
-        stderr::note(
-            "A session that starts here is given nothing yet. \
-             Claims get here through `stillroom draw`, `brew`, `review` and `distill`.",
-        );
-    }
-    Ok(())
-}
-
-/// Inside an agent's shell, the session that is meant is that agent's.
-pub async fn explain(client: &Client, session: Option<String>) -> Result<()> {
-    let session = session.or_else(|| agent_shell::sessions(&client.environment).pop());
-    let request = ExplainContextRequest { session: session.unwrap_or_default(), cwd: client.cwd() };
-    client.printer.print(client.connect().await?.flow().explain_context(request).await?.get_ref())
 }

@@ -1,18 +1,16 @@
 //! `ledger …`: ag-ledger's commands.
-//!
-//! The daemon may have been started from another shell, so each request names its own ledger.
 
 use std::{num::NonZeroU32, path::Path};
 
 use anyhow::Result;
-use stillroom::{
-    places::Environment,
-    v1::{AppendRowRequest, FilterRowsRequest, GetCloseoutRequest, LedgerPlace, SyncLedgerRequest},
+use stillroom::v1::{
+    AppendRowRequest, FilterRowsRequest, GetCloseoutRequest, LedgerPlace, SyncLedgerRequest,
 };
 use tonic::{Code, Status};
 
-use super::{Client, job};
+use super::{Client, follow};
 use crate::{
+    agent_shell,
     args::ledger::{Command, Entry, Filter, Kind, Ledger, State, Sync, period::Period},
     exit::LedgerExit,
     output::{
@@ -22,12 +20,9 @@ use crate::{
     },
 };
 
-/// What each agent sets for the commands that it runs. Claude Code's is inherited by a Codex that
-/// it starts, and Codex's scripts came first.
-const SESSION_VARIABLES: [&str; 2] = ["CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID"];
-
 const NO_SESSION: &str = "No Codex session id available. Neither CODEX_THREAD_ID nor \
-    CLAUDE_CODE_SESSION_ID is set: run this inside an agent's session, or use `append SESSION MSG`.";
+    CLAUDE_CODE_SESSION_ID is set: run this inside an agent's session, \
+    or use `append SESSION MSG`.";
 
 const INIT_NOTICE: &str = "ag-ledger init is deprecated and does not edit AGENTS.md. Rows appear \
     live while the daemon runs; a recurring `ag-ledger sync` works too.\n";
@@ -41,7 +36,7 @@ pub async fn run(client: &Client, args: Ledger) -> Result<()> {
 
 async fn dispatch(client: &Client, Ledger { root, command }: Ledger) -> Result<()> {
     let root = match given_path(client, root)? {
-        root if root.is_empty() => client.absolute(&client.environment.ledger_root())?,
+        root if root.is_empty() => client.ledger_root()?,
         root => root,
     };
     let place = LedgerPlace { root, state_file: String::new() };
@@ -49,11 +44,9 @@ async fn dispatch(client: &Client, Ledger { root, command }: Ledger) -> Result<(
         Command::Filter(args) => filter(client, place, args).await,
         Command::Append { session, entry } => append(client, place, &session, entry).await,
         Command::AppendCurrent(entry) => {
-            append(client, place, current_session(&client.environment)?, entry).await
+            append(client, place, &current_session(client)?, entry).await
         }
-        Command::SessionId => {
-            client.printer.print_value("session", current_session(&client.environment)?)
-        }
+        Command::SessionId => client.printer.print_value("session", &current_session(client)?),
         Command::Sync(args) => sync(client, place, args).await,
         Command::Status(state) => status(client, place, state).await,
         Command::Init => output::write(INIT_NOTICE),
@@ -66,7 +59,7 @@ async fn filter(client: &Client, place: LedgerPlace, args: Filter) -> Result<()>
         place: Some(place),
         session: args.session.unwrap_or_default(),
         workspace: args.workspace.unwrap_or_default(),
-        cwd: client.directory(),
+        cwd: client.cwd(),
         invoked_skill: args.invoked_skill.unwrap_or_default(),
         mode: args.mode.unwrap_or_default(),
         parent_session_id: args.parent_session_id.unwrap_or_default(),
@@ -89,7 +82,7 @@ async fn filter(client: &Client, place: LedgerPlace, args: Filter) -> Result<()>
 async fn append(client: &Client, place: LedgerPlace, session: &str, entry: Entry) -> Result<()> {
     let request = AppendRowRequest {
         place: Some(place),
-        workspace: client.directory(),
+        workspace: client.cwd(),
         session: session.into(),
         message: entry.message(),
         invoked_skill: entry.invoked_skill.unwrap_or_default(),
@@ -113,7 +106,7 @@ async fn sync(client: &Client, place: LedgerPlace, args: Sync) -> Result<()> {
         codex_home: codex_home.transpose()?.unwrap_or_default(),
     };
     let mut ledger = client.connect().await?.ledger();
-    let report = job::follow(ledger.sync_ledger(request), Meter::new(false)).await?;
+    let report = follow::job(ledger.sync_ledger(request), Meter::new(false)).await?;
     rows::warn_of(&report.skipped);
     client.printer.print_line(&report)?;
     closeout::failures(&report).map_or(Ok(()), |lines| Err(LedgerExit::Blocked(lines).into()))
@@ -135,9 +128,8 @@ fn given_path(client: &Client, flag: Option<String>) -> Result<String> {
     path.map_or_else(|| Ok(String::new()), |path| client.absolute(Path::new(&path)))
 }
 
-fn current_session(environment: &Environment) -> Result<&str> {
-    let values = SESSION_VARIABLES.iter().filter_map(|name| environment.text(name));
-    values.map(str::trim).find(|id| !id.is_empty()).ok_or_else(|| bad_input(NO_SESSION))
+fn current_session(client: &Client) -> Result<String> {
+    agent_shell::session(&client.environment).ok_or_else(|| bad_input(NO_SESSION))
 }
 
 fn bad_input(message: impl ToString) -> anyhow::Error {

@@ -1,78 +1,31 @@
 //! Each command turns its arguments into a request and hands the reply to [`crate::output`].
 
 mod almanac;
+mod client;
 mod daemon;
 mod doctor;
+mod follow;
 mod forget;
 mod glance;
 mod history;
 mod index;
-mod job;
+mod jobs;
 mod knowledge;
 mod ledger;
 mod logs;
 mod manual;
 mod pipeline;
 mod query;
-mod queue;
 mod recall;
 mod review;
 mod search;
 mod setup;
-mod vault;
 
-use std::path::Path;
+use anyhow::Result;
+use stillroom::v1::Verdict;
 
-use anyhow::{Context, Result};
-use stillroom::{
-    places::{Environment, StateFolder},
-    v1::Verdict,
-};
-
-use crate::{
-    alias::Tool,
-    args::{Command, Daemon, Knowledge, KnowledgeCommand, Session, vault::FeedstockCommand},
-    connection::{self, Connection},
-    output::Printer,
-};
-
-/// What every command works with.
-pub struct Client {
-    tool: Tool,
-    environment: Environment,
-    state: StateFolder,
-    printer: Printer,
-}
-
-impl Client {
-    pub fn new(tool: Tool, environment: Environment, printer: Printer) -> Self {
-        Self { tool, state: environment.state_folder(), environment, printer }
-    }
-
-    pub fn environment(&self) -> &Environment {
-        &self.environment
-    }
-
-    pub fn cwd(&self) -> String {
-        self.environment.directory.to_string_lossy().into_owned()
-    }
-
-    pub async fn connect(&self) -> Result<Connection> {
-        Ok(connection::open(&self.state).await?.connection)
-    }
-
-    /// A path as the daemon needs it, which has a directory of its own.
-    pub fn absolute(&self, path: &Path) -> Result<String> {
-        let path = self.environment.resolve(path, &self.environment.directory);
-        let text =
-            path.to_str().with_context(|| format!("{} is not valid UTF-8", path.display()))?;
-        Ok(text.into())
-    }
-
-    fn directory(&self) -> String {
-        self.environment.directory.to_string_lossy().into_owned()
-    }
-}
+pub use self::client::Client;
+use crate::args::{Command, Daemon, FeedstockCommand, Knowledge, KnowledgeCommand, Session};
 
 pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
     let Some(command) = command else { return glance::overview(client).await };
@@ -80,7 +33,7 @@ pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
         Command::Sync { all } => daemon::sync(client, all).await,
         Command::Status => daemon::status(client).await,
         Command::Stats { since } => glance::stats(client, since).await,
-        Command::Jobs { command } => queue::run(client, command).await,
+        Command::Jobs(args) => jobs::run(client, args.command).await,
         Command::Daemon(Daemon::Start) => daemon::start(client).await,
         Command::Daemon(Daemon::Stop) => daemon::stop(client).await,
         Command::Daemon(Daemon::Restart) => daemon::restart(client).await,
@@ -99,7 +52,7 @@ pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
         Command::Forget(args) => forget::run(client, args).await,
         Command::Feedstock(args) => match args.command {
             Some(FeedstockCommand::Context { id }) => history::context(client, id).await,
-            Some(FeedstockCommand::Draft(args)) => vault::draft(client, args).await,
+            Some(FeedstockCommand::Draft(args)) => history::draft(client, args).await,
             None => history::search(client, args).await,
         },
         Command::Show(args) => history::show(client, args).await,
@@ -121,12 +74,15 @@ pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
         Command::Review => review::run(client).await,
         Command::Approve(claims) => knowledge::review(client, claims.ids, Verdict::Approve).await,
         Command::Reject(claims) => knowledge::review(client, claims.ids, Verdict::Reject).await,
-        Command::Mcp => crate::mcp::serve(client).await,
-        Command::Context(args) if args.explain => knowledge::explain(client, args.session).await,
-        Command::Context(args) => knowledge::context(client, args).await,
-        Command::Remember(args) => vault::remember(client, args).await,
-        Command::Document(args) => vault::search_documents(client, args).await,
+        Command::Remember(args) => knowledge::remember(client, args).await,
+        Command::Document(args) => knowledge::search_documents(client, args).await,
         Command::Index(command) => index::run(client, command).await,
+
+        Command::Mcp => crate::mcp::serve(client).await,
+        Command::Context(args) if args.explain => {
+            recall::explain_context(client, args.session).await
+        }
+        Command::Context(args) => recall::context(client, args).await,
 
         // `main` hands hooks to `crate::hook` before it parses anything.
         Command::Hook { .. } => Ok(()),

@@ -6,14 +6,12 @@ use std::num::NonZeroU32;
 
 use anyhow::{Result, ensure};
 use stillroom::{
-    MODEL_VARIABLES,
-    places::Environment,
     text::counted,
     time,
-    v1::{BrewRequest, DistillRequest, DrawRequest, ModelAccess, ResumeRequest},
+    v1::{BrewRequest, DistillRequest, DrawRequest, ResumeRequest},
 };
 
-use super::{Client, job, query};
+use super::{Client, follow, query};
 use crate::{
     args::{self, Order},
     output::progress::Meter,
@@ -23,7 +21,7 @@ pub async fn draw(client: &Client, args: args::Draw) -> Result<()> {
     query::check_order(args.since, args.until)?;
     let paths = args.paths.iter().map(|path| client.absolute(path));
     let request = DrawRequest {
-        access: Some(model_access(&client.environment)),
+        access: Some(client.model_access()),
         paths: paths.collect::<Result<_>>()?,
         agents: args.source.into_iter().map(Into::into).collect(),
         since: args.since.map(time::to_wire),
@@ -35,7 +33,7 @@ pub async fn draw(client: &Client, args: args::Draw) -> Result<()> {
     if args.estimate {
         return client.printer.print(knowledge.estimate_draw(request).await?.get_ref());
     }
-    let report = job::follow(knowledge.draw(request), Meter::new(args.verbose)).await?;
+    let report = follow::job(knowledge.draw(request), Meter::new(args.verbose)).await?;
     client.printer.print(&report)?;
 
     let unread = report.source_failures.len() as u64;
@@ -45,31 +43,25 @@ pub async fn draw(client: &Client, args: args::Draw) -> Result<()> {
 
 pub async fn brew(client: &Client, args: args::Brew) -> Result<()> {
     let request = BrewRequest {
-        access: Some(model_access(&client.environment)),
+        access: Some(client.model_access()),
         max: args.max.map_or(0, NonZeroU32::get),
     };
     let mut knowledge = client.connect().await?.knowledge();
-    client.printer.print(&job::follow(knowledge.brew(request), Meter::new(args.verbose)).await?)
+    client.printer.print(&follow::job(knowledge.brew(request), Meter::new(args.verbose)).await?)
 }
 
 pub async fn distill(client: &Client, args: args::Distill) -> Result<()> {
     let request = DistillRequest {
-        access: Some(model_access(&client.environment)),
+        access: Some(client.model_access()),
         subject: args.subject.unwrap_or_default(),
         template: args.template.unwrap_or_default(),
         max: args.max.map_or(0, NonZeroU32::get),
     };
     let mut knowledge = client.connect().await?.knowledge();
-    client.printer.print(&job::follow(knowledge.distill(request), Meter::new(args.verbose)).await?)
+    client.printer.print(&follow::job(knowledge.distill(request), Meter::new(args.verbose)).await?)
 }
 
 pub async fn resume(client: &Client) -> Result<()> {
     let mut knowledge = client.connect().await?.knowledge();
     client.printer.print(knowledge.resume(ResumeRequest {}).await?.get_ref())
-}
-
-/// The daemon may have been started from another shell, without this one's keys.
-pub fn model_access(environment: &Environment) -> ModelAccess {
-    let pair = |&name: &&str| Some((name.into(), environment.text(name)?.into()));
-    ModelAccess { variables: MODEL_VARIABLES.iter().filter_map(pair).collect() }
 }

@@ -8,36 +8,36 @@ use stillroom::{
 
 use super::Client;
 use crate::{
-    args::{Search, SearchMode},
+    args::{self, SearchMode},
     connection::Connection,
 };
 
 const DEFAULT_TOKENS: usize = 2000;
 const BYTES_PER_TOKEN: usize = 4;
 
-pub fn from_flags(client: &Client, search: &Search) -> Result<Query> {
-    check_order(search.since, search.until)?;
-    let mode = match search.search_mode {
+pub fn from_flags(client: &Client, flags: &args::Query) -> Result<Query> {
+    check_order(flags.since, flags.until)?;
+    let mode = match flags.search_mode {
         SearchMode::Hybrid => v1::SearchMode::Hybrid,
         SearchMode::Text => v1::SearchMode::Text,
         SearchMode::Vector => v1::SearchMode::Vector,
     };
-    let words = search.keywords.iter().flat_map(|keyword| keyword.split_whitespace());
+    let words = flags.keywords.iter().flat_map(|keyword| keyword.split_whitespace());
     Ok(Query {
         keywords: words.map(Into::into).collect(),
-        since: search.since.map(time::to_wire),
-        until: search.until.map(time::to_wire),
-        limit: search.limit.unwrap_or(0),
-        here: if search.here { client.cwd() } else { String::new() },
+        since: flags.since.map(time::to_wire),
+        until: flags.until.map(time::to_wire),
+        limit: flags.limit.unwrap_or(0),
+        here: if flags.here { client.cwd() } else { String::new() },
         unfinished: false,
         mode: mode.into(),
     })
 }
 
 /// Connects, and has the vault read again if the flags ask for that.
-pub async fn connect(client: &Client, search: &Search) -> Result<Connection> {
+pub async fn connect(client: &Client, flags: &args::Query) -> Result<Connection> {
     let connection = client.connect().await?;
-    if search.reindex {
+    if flags.reindex {
         connection.vault().sync_index(SyncIndexRequest { rebuild: true }).await?;
     }
     Ok(connection)

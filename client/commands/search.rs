@@ -4,11 +4,11 @@ use anyhow::Result;
 use stillroom::v1::SearchRequest;
 
 use super::{Client, query};
-use crate::{args::SearchAll, output::results::Results};
+use crate::{args::Search, output::results::Results};
 
-pub async fn run(client: &Client, args: SearchAll) -> Result<()> {
-    let query = query::from_flags(client, &args.search)?;
-    let budget = query::budget(args.search.max_tokens, query.limit);
+pub async fn run(client: &Client, args: Search) -> Result<()> {
+    let query = query::from_flags(client, &args.query)?;
+    let budget = query::budget(args.query.max_tokens, query.limit);
     let request = SearchRequest {
         query: Some(query),
         kinds: args.kinds.into_iter().map(Into::into).collect(),
@@ -20,7 +20,7 @@ pub async fn run(client: &Client, args: SearchAll) -> Result<()> {
         include_retired: args.include_retired,
         cwd: client.cwd(),
     };
-    let connection = query::connect(client, &args.search).await?;
+    let connection = query::connect(client, &args.query).await?;
     let reply = connection.search().search(request).await?.into_inner();
     client.printer.print(&Results::within(budget, reply.hits, reply.total, reply.warnings))
 }

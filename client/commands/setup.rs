@@ -1,14 +1,12 @@
 //! `init`, `uninstall` and `service`.
 
-use std::io::{self, IsTerminal};
-
 use anyhow::{Context, Result, ensure};
 
 use super::{Client, almanac, daemon, index};
 use crate::{
     alias::Tool,
     args::setup::{self as args, Init, Uninstall},
-    connection,
+    ask, connection,
     output::{
         Printer,
         setup::{Initialised, ServiceReport, Uninstalled},
@@ -27,8 +25,11 @@ pub async fn init(client: &Client, flags: Init) -> Result<()> {
     }
     plan.take_flags(&flags, environment);
     if !flags.yes {
-        ensure!(can_ask(), "there is no terminal to ask on. Add `--yes` to take the defaults.");
-        questions::interruptible(|| questions::ask(&mut plan, &flags, environment))?;
+        ensure!(
+            ask::is_possible(),
+            "there is no terminal to ask on. Add `--yes` to take the defaults."
+        );
+        ask::interruptible(|| questions::ask(&mut plan, &flags, environment))?;
     }
     let journal = setup.carry_out(&plan).await?;
 
@@ -49,9 +50,9 @@ pub async fn init(client: &Client, flags: Init) -> Result<()> {
 
 pub async fn uninstall(client: &Client, flags: Uninstall) -> Result<()> {
     if !flags.yes {
-        ensure!(can_ask(), "there is no terminal to ask on. Add `--yes` to go ahead.");
+        ensure!(ask::is_possible(), "there is no terminal to ask on. Add `--yes` to go ahead.");
         let question = "Remove stillroom from the agents, and its service? Your data stays";
-        if !questions::interruptible(|| questions::confirm(question, false))? {
+        if !ask::interruptible(|| ask::confirm(question, false))? {
             stderr::note("Nothing was changed.");
             return Ok(());
         }
@@ -90,8 +91,4 @@ pub async fn service(client: &Client, command: args::Service) -> Result<()> {
         args::Service::Status => Journal::default(),
     };
     client.printer.print(&ServiceReport { state: service.state(), service, journal })
-}
-
-fn can_ask() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
 }

@@ -10,7 +10,7 @@ use stillroom::{
     time::{self, Time},
     v1::{
         Document, ExplainPathRequest, FilterRowsRequest, GetClaimsRequest, GetRecapRequest,
-        GetTurnsRequest, GetWikiPagesRequest, LedgerPlace, Query, RememberRequest,
+        GetTurnsRequest, GetWikiPagesRequest, LedgerPlace, LedgerRow, Query, RememberRequest,
         SearchDocumentsRequest, SearchRequest, WikiAddress,
     },
 };
@@ -22,7 +22,7 @@ use crate::{
     args::{ledger::period::ROW_TIME, when},
     commands::Client,
     connection::Connection,
-    output::{Report, raw::RawPage, results::Results},
+    output::{Report, history::raw::RawPage, results::Results},
 };
 
 const RESULTS: u32 = 8;
@@ -47,7 +47,7 @@ pub async fn run(client: &Client, call: Call, session: Option<String>) -> Result
 
 async fn search(client: &Client, Search { query, subject, since, limit }: Search) -> Result<Value> {
     let query = Query {
-        keywords: query.split_whitespace().map(Into::into).collect(),
+        keywords: words(&query),
         since: instant(since)?.map(time::to_wire),
         limit: count(limit, RESULTS),
         ..Query::default()
@@ -106,9 +106,13 @@ async fn wiki_page(connection: &Connection, cwd: String, id: &str) -> Option<Val
     let request = GetWikiPagesRequest { wiki, slugs: vec![slug.into()] };
     let page = connection.almanac().get_wiki_pages(request).await.ok()?.into_inner().pages.pop()?;
     let (head, text) = (page.head?, cut_end(&page.body, TEXT_BYTES));
-    Some(
-        json!({ "slug": head.slug, "title": head.title, "path": page.path, "files": page.files, "text": text }),
-    )
+    Some(json!({
+        "slug": head.slug,
+        "title": head.title,
+        "path": page.path,
+        "files": page.files,
+        "text": text,
+    }))
 }
 
 async fn why(client: &Client, Why { path, limit }: Why) -> Result<Value> {
@@ -128,7 +132,7 @@ async fn recap(client: &Client, Recap { session, since }: Recap) -> Result<Value
 }
 
 async fn ledger(client: &Client, arguments: Ledger) -> Result<Value> {
-    let root = client.absolute(&client.environment().ledger_root())?;
+    let root = client.ledger_root()?;
     let from =
         instant(arguments.since)?.map(|it| it.with_timezone(&Local).format(ROW_TIME).to_string());
     let request = FilterRowsRequest {
@@ -137,12 +141,7 @@ async fn ledger(client: &Client, arguments: Ledger) -> Result<Value> {
         workspace: arguments.workspace.unwrap_or_default(),
         cwd: client.cwd(),
         from: from.unwrap_or_default(),
-        keywords: arguments
-            .query
-            .iter()
-            .flat_map(|it| it.split_whitespace())
-            .map(Into::into)
-            .collect(),
+        keywords: words(&arguments.query.unwrap_or_default()),
         limit: count(arguments.limit, ROWS),
         ..FilterRowsRequest::default()
     };
@@ -150,7 +149,8 @@ async fn ledger(client: &Client, arguments: Ledger) -> Result<Value> {
     let mut rows = Vec::new();
     while let Some(batch) = batches.message().await? {
         rows.extend(batch.rows.iter().map(|row| {
-            json!({ "time": row.time, "workspace": row.workspace, "session": row.session, "msg": row.message })
+            let LedgerRow { time, workspace, session, message, .. } = row;
+            json!({ "time": time, "workspace": workspace, "session": session, "msg": message })
         }));
     }
     Ok(json!({ "rows": rows }))
@@ -162,10 +162,13 @@ async fn remember(client: &Client, arguments: Remember, session: Option<String>)
         r#type: arguments.r#type.unwrap_or_default(),
         subject: arguments.subject.unwrap_or_default(),
         cwd: client.cwd(),
-        sessions: session
-            .map_or_else(|| agent_shell::sessions(client.environment()), |it| vec![it]),
+        sessions: session.map_or_else(|| agent_shell::sessions(&client.environment), |it| vec![it]),
     };
     Ok(client.connect().await?.vault().remember(request).await?.get_ref().json())
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split_whitespace().map(Into::into).collect()
 }
 
 fn count(asked: Option<NonZeroU32>, default: u32) -> u32 {

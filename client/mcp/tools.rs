@@ -92,12 +92,14 @@ pub fn all() -> Vec<Tool> {
     vec![
         tool::<Search>(
             "search",
-            "Search earlier sessions, approved claims, documents and wiki pages. Returns short results, each with an id for `show`.",
+            "Search earlier sessions, approved claims, documents and wiki pages. \
+             Returns short results, each with an id for `show`.",
         ),
         tool::<Show>("show", "Read one record in full."),
         tool::<Why>(
             "why",
-            "List the turns that changed a file, the claims drawn from them, and the wiki pages that mention it.",
+            "List the turns that changed a file, the claims drawn from them, \
+             and the wiki pages that mention it.",
         ),
         tool::<Recap>("recap", "Tell where work in this repository stopped, in any agent."),
         tool::<Ledger>(

@@ -4,36 +4,18 @@
 //! gain keys but never loses one. The text may change freely.
 
 pub mod almanac;
-mod budget;
-pub mod claims;
 pub mod daemon;
-pub mod doctor;
-mod documents;
-mod drafting;
-mod forget;
-mod given;
-pub mod index;
-mod jobs;
+pub mod history;
 mod json;
+pub mod knowledge;
+mod layout;
 pub mod ledger;
-pub mod overview;
-mod page;
 pub mod progress;
-mod queue;
-pub mod raw;
-pub mod recap;
+pub mod recall;
 pub mod results;
-mod runs;
-mod search;
-pub mod sessions;
 pub mod setup;
-pub mod sources;
-mod stats;
 pub mod stderr;
-pub mod turns;
-mod why;
 pub mod words;
-mod wrap;
 
 use std::{
     borrow::Cow,
@@ -44,8 +26,8 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use stillroom::{spaced_json, v1::Warning};
 
-use self::page::Page;
-pub use self::page::neutralise;
+use self::layout::Page;
+pub use self::layout::neutralise;
 
 /// A command's result, in both of its forms.
 pub trait Report {
@@ -118,7 +100,7 @@ impl Printer {
     pub fn print_verbatim(self, key: &str, text: &str) -> Result<()> {
         match self {
             Self::Terminal if text.is_empty() => Ok(()),
-            Self::Terminal => write(&format!("{}\n", page::neutralise(text.trim_end()))),
+            Self::Terminal => write(&format!("{}\n", neutralise(text.trim_end()))),
             Self::Pipe => write(text),
             Self::Json => write(&json::pretty(&Value::from_iter([(key, text)]))),
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use stillroom::v1::Progress;
 
-use super::{page::plain, stderr};
+use super::{layout::plain, stderr};
 
 const TEMPLATE: &str = "{spinner} {bar:24.cyan/dim} {elapsed:>3} {wide_msg}";
 const TICK: Duration = Duration::from_millis(100);

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 use stillroom::v1::Warning;
 
-use super::{Report, json, page::Page};
+use super::{Report, json, layout::Page};
 
 /// One result of a search.
 pub trait Hit {

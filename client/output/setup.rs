@@ -6,15 +6,14 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use stillroom::{
-    text::counted,
-    v1::{IndexSummary, Warning},
-};
+use stillroom::v1::{IndexSummary, Warning};
 
 use super::{
-    Report, json,
-    page::{Page, accent, dim, plain, strong},
-    sources, words,
+    Report,
+    daemon::sources,
+    json,
+    layout::{Page, accent, dim, plain, strong},
+    words,
 };
 use crate::{
     args::setup::Manager,
@@ -25,7 +24,7 @@ use crate::{
 };
 
 const CODEX_TRUST: &str = "Codex runs a hook only once you trust it. Start `codex` and accept \
-                           stillroom's hooks when it asks, or type /hooks. Until then it skips them.";
+    stillroom's hooks when it asks, or type /hooks. Until then it skips them.";
 
 const TO_TRY: [(&str, &str); 4] = [
     ("stillroom search WORDS", "search all of your history"),
@@ -77,9 +76,9 @@ impl Report for Initialised<'_> {
             page.block(note);
         }
         let Some(index) = self.index else { return };
-        let (turns, sessions) = (counted(index.turns, "turn"), counted(index.sessions, "session"));
+        let found = words::turns_in_sessions(index.turns, index.sessions);
         page.gap();
-        page.line([strong(format!("Found {turns} in {sessions}."))]);
+        page.line([strong(format!("Found {found}."))]);
         let sources =
             index.sources.iter().map(|it| (words::agent(it.agent()), sources::describe(it)));
         page.fields(sources.chain([("vault", text(&self.plan.settings.vault).into_owned())]));
@@ -183,10 +182,11 @@ fn changes(journal: &Journal, page: &mut Page) {
 }
 
 fn changes_json(journal: &Journal) -> Value {
-    let changes = journal.changes.iter();
-    changes
-        .map(|it| json!({ "what": it.what, "action": action_name(it.action), "path": text(&it.path) }))
-        .collect()
+    let entries = journal.changes.iter().map(|change| {
+        let (action, path) = (action_name(change.action), text(&change.path));
+        json!({ "what": change.what, "action": action, "path": path })
+    });
+    entries.collect()
 }
 
 fn text(path: &Path) -> Cow<'_, str> {

@@ -5,8 +5,8 @@ use std::io::{self, IsTerminal, Write};
 use stillroom::{text::one_line, v1::Warning};
 
 use super::{
-    page::{Page, alert, neutralise},
-    words, wrap,
+    layout::{Page, alert, neutralise, wrap},
+    words,
 };
 use crate::alias::Tool;
 

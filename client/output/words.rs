@@ -4,11 +4,12 @@ use std::{env, path::Path, sync::LazyLock};
 
 use chrono::{Local, Utc};
 use indicatif::HumanCount;
+use itertools::Itertools;
 use prost_types::Timestamp;
 use stillroom::{
     text::counted,
     time::{self, Time},
-    v1::{Agent, Closeout},
+    v1::{Agent, Closeout, Turn, Warning},
 };
 use uuid::Uuid;
 
@@ -47,13 +48,38 @@ fn abbreviate(text: &str, home: &str) -> String {
     }
 }
 
-/// A line for each file, relative to `folder` if it is in there.
+/// A line for each file, as [`within`] has it.
 pub fn files(files: &[String], folder: &str) -> String {
-    let shorten = |file: &String| {
-        let file = Path::new(file);
-        with_tilde(&file.strip_prefix(folder).unwrap_or(file).to_string_lossy())
-    };
-    files.iter().map(shorten).collect::<Vec<_>>().join("\n")
+    files.iter().map(|file| within(file, folder)).join("\n")
+}
+
+/// A path, relative to `folder` if it is in there.
+pub fn within(file: &str, folder: &str) -> String {
+    let file = Path::new(file);
+    with_tilde(&file.strip_prefix(folder).unwrap_or(file).to_string_lossy())
+}
+
+/// The last part of a path.
+pub fn base_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// The name of a turn's repository, or else of its folder.
+pub fn place(turn: &Turn) -> &str {
+    base_name(if turn.repo_root.is_empty() { &turn.cwd } else { &turn.repo_root })
+}
+
+/// A warning for a place that has no room for its whole path.
+pub fn brief(Warning { path, reason }: &Warning) -> String {
+    match base_name(path) {
+        "" => reason.clone(),
+        name => format!("{name}: {reason}"),
+    }
+}
+
+/// "1,200 turns in 3 sessions".
+pub fn turns_in_sessions(turns: u64, sessions: u64) -> String {
+    format!("{} in {}", many(turns, "turn"), many(sessions, "session"))
 }
 
 /// Like [`counted`], with separators between thousands.

@@ -19,6 +19,7 @@ use crate::{exit, output::words};
 const POLL: Duration = Duration::from_millis(400);
 /// Between two looks at the stale ones, which reads the files that all approved claims are about.
 const STALE_POLL: Duration = Duration::from_secs(2);
+/// Between two looks at the list that is not in view.
 const OTHER_POLL: Duration = Duration::from_secs(15);
 /// A preview that comes this soon is in the same frame as its key, so the details do not flicker.
 const PREVIEW_PATIENCE: Duration = Duration::from_millis(6);
@@ -84,7 +85,7 @@ impl<'a> Calls<'a> {
             event = self.preview.end() => event,
             event = self.search.end() => Some(event),
         };
-        // What is in focus may have changed with the vault, or been missed while the daemon was away.
+        // What is in focus may have changed with the vault, or been missed with the daemon away.
         let is_back = matches!(event, Some(Event::Reached(true))) && app.is_offline;
         if is_back || matches!(event, Some(Event::Listed(..))) {
             self.focus = None;
@@ -105,7 +106,8 @@ impl<'a> Calls<'a> {
     pub async fn finish(&mut self, app: &mut App) {
         while !app.agenda.is_idle() {
             let event = match self.start_job(app) {
-                Some(_unopened) => Event::Finished(Ok(Receipt::default())),
+                // The terminal is given back, so a note that was yet to be edited stays as it is.
+                Some(_) => Event::Finished(Ok(Receipt::default())),
                 None => self.vault.end().await,
             };
             app.update(event);

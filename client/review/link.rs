@@ -7,7 +7,7 @@ use stillroom::{
     places::StateFolder,
     v1::{
         ClaimQueue, DecideRequest, Document, GetDossierRequest, GetTurnContextRequest,
-        GetTurnsRequest, ListQueueRequest, PageHit, Query, QueueKind, Receipt, SearchRequest, Turn,
+        GetTurnsRequest, ListQueueRequest, PageHit, Query, QueueKind, Receipt, SearchRequest,
         TurnHit,
         decide_request::{Decision, Shown},
         search_hit::Record,
@@ -19,6 +19,7 @@ use super::model::{Event, Focus, Hit, Preview, View};
 use crate::{
     connection::{self, Connection},
     exit,
+    output::words,
 };
 
 const MOST_HITS: u32 = 100;
@@ -127,9 +128,9 @@ fn hit(record: Record) -> Hit {
             Hit { focus: None, kind: "wiki page", place: wiki, time: updated_at, excerpt }
         }
         Record::Turn(TurnHit { turn, excerpt, .. }) => {
-            let Turn { id, time, cwd, repo_root, .. } = turn.unwrap_or_default();
-            let place = or_else(repo_root, cwd).rsplit('/').next().unwrap_or_default().to_owned();
-            Hit { focus: Some(Focus::Turn(id)), kind: "turn", place, time, excerpt }
+            let turn = turn.unwrap_or_default();
+            let place = words::place(&turn).to_owned();
+            Hit { focus: Some(Focus::Turn(turn.id)), kind: "turn", place, time: turn.time, excerpt }
         }
     }
 }

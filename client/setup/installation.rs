@@ -5,8 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
-use stillroom::places::Environment;
+use anyhow::Result;
+use stillroom::places::{Environment, utf8};
 
 /// Each of these moves something that the daemon reads or writes.
 const PLACE_VARIABLES: [&str; 7] = [
@@ -36,13 +36,13 @@ pub struct Installation {
 impl Installation {
     pub fn of_process(environment: &Environment) -> Result<Self> {
         let running = env::current_exe().and_then(fs::canonicalize)?;
-        let program = |name| utf8(stable_path(running.with_file_name(name), environment));
+        let program = |name| utf8(&stable_path(running.with_file_name(name), environment));
         let named = PLACE_VARIABLES.into_iter().filter_map(|it| Some((it, environment.path(it)?)));
         let moved = XDG_VARIABLES.into_iter().filter_map(|(name, usual)| {
             let folder = environment.xdg(name, usual);
             (folder != environment.home.join(usual)).then_some((name, folder))
         });
-        let places = named.chain(moved).map(|(name, path)| Ok((name, utf8(path)?)));
+        let places = named.chain(moved).map(|(name, path)| Ok((name, utf8(&path)?)));
         Ok(Self {
             client: program("stillroom")?,
             daemon: program("stillroomd")?,
@@ -88,9 +88,4 @@ fn stable_path(program: PathBuf, environment: &Environment) -> PathBuf {
     let leads_to_it = |link: &PathBuf| fs::canonicalize(link).is_ok_and(|found| found == program);
     let link = search_path(environment).map(|folder| folder.join(name)).find(leads_to_it);
     link.unwrap_or(program)
-}
-
-pub fn utf8(path: PathBuf) -> Result<String> {
-    let text = path.to_str().with_context(|| format!("{} is not valid UTF-8", path.display()))?;
-    Ok(text.to_owned())
 }

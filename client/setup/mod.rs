@@ -8,6 +8,7 @@ pub mod checks;
 pub mod file;
 pub mod hooks;
 mod installation;
+mod journal;
 mod json;
 mod keys;
 mod links;
@@ -24,9 +25,10 @@ mod toml;
 
 pub use self::{
     installation::Installation,
+    journal::{Action, Journal},
     old_tools::is_almanacs,
     plan::Plan,
     profile::{Part, Profile, is_our_hook},
     receipt::Receipt,
-    steps::{Action, Journal, Setup},
+    steps::Setup,
 };

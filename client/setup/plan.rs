@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use stillroom::places::Environment;
+use stillroom::places::{Environment, canonical};
 
 use super::{
     Part, Profile, Receipt,
-    settings::{KNOWBREW_CONFIG, Settings, settled},
+    settings::{KNOWBREW_CONFIG, Settings},
 };
 use crate::args::{Agent, setup::Init};
 
@@ -51,7 +51,7 @@ impl Plan {
 
     /// A knowbrew vault brings its settings to an installation that has none yet.
     pub fn choose_vault(&mut self, folder: &Path, environment: &Environment) {
-        let vault = settled(environment.resolve(folder, &environment.directory));
+        let vault = canonical(environment.absolute(folder));
         if vault == self.settings.vault {
             return;
         }
@@ -77,8 +77,9 @@ impl Plan {
         }
         let settings = &mut self.settings;
         if !flags.sources.is_empty() {
-            let absolute = |folder| environment.resolve(folder, &environment.directory);
-            settings.sources = flags.sources.iter().map(|(it, to)| (*it, absolute(to))).collect();
+            let absolute =
+                |(agent, folder): &(Agent, PathBuf)| (*agent, environment.absolute(folder));
+            settings.sources = flags.sources.iter().map(absolute).collect();
         }
         for (model, flag) in settings.models.iter_mut().zip(flags.models()) {
             if let Some(name) = flag {

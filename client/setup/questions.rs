@@ -1,20 +1,16 @@
 //! `init` on a terminal. Each question starts from the plan, and a flag answers it ahead.
 
-use std::{
-    io::ErrorKind,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use dialoguer::{Confirm, Input, Select, console::Term};
+use dialoguer::{Input, Select};
 use itertools::Itertools;
-use stillroom::places::Environment;
-use tokio::signal::unix::{SignalKind, signal};
+use stillroom::{embedding::DISABLED, places::Environment};
 
 use super::{Plan, Profile, keys, links, old_tools::Leftover, settings::KNOWBREW_CONFIG};
 use crate::{
     args::setup::{BACKENDS, EMBEDDING_MODELS, Init},
-    exit::Interrupted,
+    ask::{choose, confirm, edit},
     output::stderr,
 };
 
@@ -34,30 +30,12 @@ pub fn ask(plan: &mut Plan, flags: &Init, environment: &Environment) -> Result<(
     let settings = &mut plan.settings;
     if flags.embedding_model.is_none() {
         let question = "Embedding model, to search by meaning (downloaded once, run locally)";
-        let held = settings.embedding_model.as_deref().unwrap_or("disabled");
+        let held = settings.embedding_model.as_deref().unwrap_or(DISABLED);
         settings.embedding_model = Some(choose(question, &EMBEDDING_MODELS, held)?);
     }
     let question = "Keep history after Claude Code deletes its logs at 30 days? (recommended)";
     settings.archive = Some(unless(flags.archive, question, settings.archive == Some(true))?);
     registration(plan, flags, environment)
-}
-
-/// Runs questions. One that Ctrl-C cuts short would otherwise leave the terminal with no cursor.
-pub fn interruptible<T>(questions: impl FnOnce() -> Result<T>) -> Result<T> {
-    // With a handler in place, the question returns an error, and the process lives on.
-    let _handler = signal(SignalKind::interrupt())?;
-    questions().map_err(|error| match error.downcast_ref() {
-        Some(dialoguer::Error::IO(cause)) if cause.kind() == ErrorKind::Interrupted => {
-            let terminal = Term::stderr();
-            let _ = terminal.show_cursor().and_then(|()| terminal.write_line(""));
-            Interrupted("Nothing was changed.").into()
-        }
-        _ => error,
-    })
-}
-
-pub fn confirm(question: &str, usual: bool) -> Result<bool> {
-    Ok(Confirm::new().with_prompt(question).default(usual).wait_for_newline(true).interact()?)
 }
 
 fn vault(plan: &Plan, environment: &Environment) -> Result<PathBuf> {
@@ -100,8 +78,7 @@ fn sources(plan: &mut Plan, environment: &Environment) -> Result<()> {
         let own = held.iter().filter(|(agent, _)| *agent == profile.agent);
         let answer = edit(&question, &own.map(|(_, folder)| folder.display()).join(", "))?;
         let folders = answer.split(',').map(str::trim).filter(|folder| !folder.is_empty());
-        let absolute = |folder| environment.resolve(Path::new(folder), &environment.directory);
-        sources.extend(folders.map(|folder| (profile.agent, absolute(folder))));
+        sources.extend(folders.map(|folder| (profile.agent, environment.absolute(folder))));
     }
     plan.settings.sources = sources;
     Ok(())
@@ -183,19 +160,4 @@ fn registration(plan: &mut Plan, flags: &Init, environment: &Environment) -> Res
 /// Asks, unless a flag has answered.
 fn unless(flag: Option<bool>, question: &str, usual: bool) -> Result<bool> {
     flag.map_or_else(|| confirm(question, usual), Ok)
-}
-
-/// `held` is on offer even if it is not among the described `choices`.
-fn choose(question: &str, choices: &[(&str, &str)], held: &str) -> Result<String> {
-    let all = choices.iter().copied().chain([(held, "as it is")]);
-    let all = all.unique_by(|(name, _)| *name).collect_vec();
-    let labels = all.iter().map(|(name, about)| format!("{name} ({about})"));
-    let usual = all.iter().position(|(name, _)| *name == held).unwrap_or_default();
-    let chosen = Select::new().with_prompt(question).items(labels).default(usual).interact()?;
-    Ok(all[chosen].0.to_owned())
-}
-
-fn edit(question: &str, held: &str) -> Result<String> {
-    let input = Input::<String>::new().with_prompt(question).with_initial_text(held);
-    Ok(input.allow_empty(true).interact_text()?.trim().to_owned())
 }

@@ -1,16 +1,13 @@
 //! The config keys that `init` asks about. The daemon reads, and checks, the whole file.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use stillroom::places::Environment;
+use stillroom::places::{Environment, canonical, utf8};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value, value};
 
-use super::{file, installation::utf8, toml};
+use super::{file, toml};
 use crate::args::Agent;
 
 /// Where knowbrew keeps its config within a vault.
@@ -69,7 +66,7 @@ impl Settings {
         let vault = root.or(is_knowbrews.then_some("..")).map(resolve);
         let sources = source_folders(top).into_iter();
         Self {
-            vault: settled(vault.unwrap_or_else(|| environment.usual_vault())),
+            vault: canonical(vault.unwrap_or_else(|| environment.usual_vault())),
             sources: sources.map(|(agent, folder)| (agent, resolve(&folder))).collect(),
             backend: text("llm", "backend"),
             models: MODEL_KEYS.map(|key| text("llm", key).unwrap_or_default()),
@@ -82,7 +79,7 @@ impl Settings {
 
     fn apply(&self, held: &Self, top: &mut Item) -> Result<()> {
         if self.vault != held.vault {
-            toml::set(top, "root", utf8(self.vault.clone())?);
+            toml::set(top, "root", utf8(&self.vault)?);
         }
         for ((table, key, wanted), (.., held)) in self.scalars().into_iter().zip(held.scalars()) {
             let differs =
@@ -112,11 +109,6 @@ impl Settings {
     }
 }
 
-/// One spelling for each folder, so that two can be compared.
-pub fn settled(folder: PathBuf) -> PathBuf {
-    fs::canonicalize(&folder).unwrap_or(folder)
-}
-
 fn source_folders(top: &DocumentMut) -> Vec<(Agent, String)> {
     let mut folders = Vec::new();
     for source in (0..).map_while(|index: usize| top.get("sources")?.get(index)) {
@@ -131,7 +123,7 @@ fn source_folders(top: &DocumentMut) -> Vec<(Agent, String)> {
 
 fn source_tables(sources: &[(Agent, PathBuf)]) -> Result<ArrayOfTables> {
     let table = |run: &[(Agent, PathBuf)]| {
-        let paths = run.iter().map(|(_, path)| utf8(path.clone())).collect::<Result<Array>>()?;
+        let paths = run.iter().map(|(_, path)| utf8(path)).collect::<Result<Array>>()?;
         Ok(Table::from_iter([("agent", value(run[0].0.name())), ("paths", value(paths))]))
     };
     sources.chunk_by(|a, b| a.0 == b.0).map(table).collect()

@@ -1,15 +1,12 @@
 //! Carrying out a plan, or undoing it, one file at a time.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::fs;
 
 use anyhow::{Context, Result};
-use stillroom::{places::Environment, v1::Warning};
+use stillroom::places::Environment;
 
 use super::{
-    Installation, Part, Plan, Profile, Receipt, installation::find_program, keys, links,
+    Installation, Journal, Part, Plan, Profile, Receipt, installation::find_program, keys, links,
     old_tools::Leftover, service::Service,
 };
 use crate::args::Agent;
@@ -19,26 +16,6 @@ pub struct Setup<'a> {
     installation: Installation,
     receipt: Receipt,
     journal: Journal,
-}
-
-/// What was done, and what could not be.
-#[derive(Default)]
-pub struct Journal {
-    pub changes: Vec<Change>,
-    pub warnings: Vec<Warning>,
-}
-
-pub struct Change {
-    pub what: String,
-    pub action: Action,
-    pub path: PathBuf,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    Written,
-    Unchanged,
-    Removed,
 }
 
 impl<'a> Setup<'a> {
@@ -227,32 +204,6 @@ impl<'a> Setup<'a> {
         let path = self.usual_plan().keys_file(self.environment);
         let outcome = keys::remove(&path, &mut self.receipt);
         self.journal.removed("unused file for keys", &path, outcome);
-    }
-}
-
-impl Journal {
-    fn added(&mut self, what: &str, path: &Path, changed: Result<bool>) {
-        let action = |changed| if changed { Action::Written } else { Action::Unchanged };
-        self.note(what, path, changed.map(action));
-    }
-
-    fn removed(&mut self, what: &str, path: &Path, changed: Result<bool>) {
-        if !matches!(changed, Ok(false)) {
-            self.note(what, path, changed.map(|_| Action::Removed));
-        }
-    }
-
-    fn note(&mut self, what: &str, path: &Path, outcome: Result<Action>) {
-        match outcome {
-            Ok(action) => {
-                self.changes.push(Change { what: what.into(), action, path: path.into() })
-            }
-            Err(error) => self.warn(format!("{what}: {error:#}")),
-        }
-    }
-
-    fn warn(&mut self, reason: String) {
-        self.warnings.push(Warning { path: String::new(), reason });
     }
 }
 

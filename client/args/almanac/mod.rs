@@ -17,9 +17,8 @@ pub use self::{
 /// A wiki in each repository, kept by agents and people
 #[derive(Debug, Parser)]
 #[command(name = "almanac", version, disable_version_flag = true, max_term_width = 100)]
-#[command(
-    after_help = "This is stillroom under codealmanac's name.\n\nExample: almanac search --mentions src/db.rs"
-)]
+#[command(after_help = "This is stillroom under codealmanac's name.\n\n\
+    Example: almanac search --mentions src/db.rs")]
 pub struct Alias {
     #[command(subcommand)]
     pub command: Command,
@@ -32,6 +31,7 @@ pub struct Alias {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start an empty wiki at the top of this repository, and register it
     #[command(after_help = "Example: stillroom almanac init --name shop")]
@@ -51,9 +51,8 @@ pub enum Command {
         drop: Option<String>,
     },
     /// List the pages that have every word and pass every filter
-    #[command(
-        after_help = "For a whole question, use `stillroom search`.\n\nExample: stillroom almanac search retry --topic payments"
-    )]
+    #[command(after_help = "For a whole question, use `stillroom search`.\n\n\
+        Example: stillroom almanac search retry --topic payments")]
     Search(Search),
     /// Print a page, or some of what is known about it
     #[command(after_help = "Example: stillroom almanac show checkout-flow --backlinks")]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Scribe {
     /// Have an agent look over the repository and write the wiki's first pages
     #[command(after_help = "Example: stillroom almanac bootstrap --model sonnet")]

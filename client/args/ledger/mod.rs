@@ -10,8 +10,10 @@ use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 
 use super::{Agent, count};
 
-/// Record and query what happened in agent sessions
+pub const ABOUT: &str = "Record and query what happened in agent sessions";
+
 #[derive(Debug, Parser)]
+#[command(about = ABOUT)]
 #[command(infer_long_args = true, args_override_self = true, max_term_width = 100)]
 #[command(after_help = "Example: stillroom ledger filter --limit 10")]
 pub struct Ledger {
@@ -23,6 +25,7 @@ pub struct Ledger {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List rows, as a timeline on a terminal
     #[command(after_help = "Example: stillroom ledger filter --from 2026-03-10 --limit 10")]

@@ -4,14 +4,13 @@ use anyhow::{Result, bail};
 use stillroom::v1::{
     BootstrapRequest, CaptureRequest, ScribeReport, ScribeUpdate, scribe_update::Event,
 };
-use tokio::signal;
 use tonic::{Code, Response, Status, Streaming};
 
 use super::{Client, capture_hook};
 use crate::{
     args::almanac::scribe::{Bootstrap, Capture, Scribe},
-    commands::pipeline::model_access,
-    exit::{Interrupted, Reported},
+    commands::follow::until_interrupted,
+    exit::Reported,
     output::{self, Printer, almanac::scribe, stderr},
 };
 
@@ -32,7 +31,7 @@ pub async fn run(client: &Client, command: Scribe) -> Result<()> {
 
 async fn bootstrap(client: &Client, Bootstrap { run, force, path }: Bootstrap) -> Result<()> {
     let request = BootstrapRequest {
-        access: Some(model_access(&client.environment)),
+        access: Some(client.model_access()),
         folder: path.as_ref().map_or_else(|| Ok(client.cwd()), |path| client.absolute(path))?,
         is_named: path.is_some(),
         model: run.model.unwrap_or_default(),
@@ -45,7 +44,7 @@ async fn bootstrap(client: &Client, Bootstrap { run, force, path }: Bootstrap) -
 
 async fn capture(client: &Client, Capture { transcript, session, run }: Capture) -> Result<()> {
     let request = CaptureRequest {
-        access: Some(model_access(&client.environment)),
+        access: Some(client.model_access()),
         cwd: client.cwd(),
         model: run.model.unwrap_or_default(),
         transcript: transcript.map(|path| client.absolute(&path)).transpose()?.unwrap_or_default(),
@@ -55,7 +54,6 @@ async fn capture(client: &Client, Capture { transcript, session, run }: Capture)
     follow(client, client.connect().await?.scribe().capture(request), showing).await
 }
 
-/// Ctrl-C drops the stream, which is how the daemon learns to undo the run.
 async fn follow(
     client: &Client,
     call: impl Future<Output = Result<Response<Streaming<ScribeUpdate>>, Status>>,
@@ -75,10 +73,7 @@ async fn follow(
         }
         bail!("the daemon stopped before the agent was done. Run the command again.")
     };
-    let report = tokio::select! {
-        report = report => report?,
-        Ok(()) = signal::ctrl_c() => bail!(Interrupted("The agent's edits are undone.")),
-    };
+    let report = until_interrupted(report, "The agent's edits are undone.").await?;
 
     let has_failed = !report.failure.is_empty();
     if !quiet || has_failed {

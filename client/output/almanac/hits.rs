@@ -5,7 +5,7 @@ use stillroom::v1::PageHit;
 
 use crate::output::{
     json,
-    page::{Page, accent, alert, dim, plain},
+    layout::{Page, accent, alert, dim, plain},
     results::Hit,
     words,
 };

@@ -10,7 +10,7 @@ use crate::{
     output::{
         Printer,
         json::{text_or_null, without_empty},
-        page::{accent, dim, plain},
+        layout::{accent, dim, plain},
         stderr, write_page,
     },
 };

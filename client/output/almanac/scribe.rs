@@ -6,7 +6,7 @@ use stillroom::{
     v1::{ScribeReport, scribe_update::Step},
 };
 
-use crate::output::page::neutralise;
+use crate::output::{json::text_or_null, layout::neutralise};
 
 /// A step's text comes from a model, so it may hold anything.
 pub fn step(Step { actor, text }: &Step) -> String {
@@ -40,7 +40,7 @@ pub fn failed(report: &ScribeReport) -> String {
 pub fn json(report: &ScribeReport) -> Value {
     let warnings = report.warnings.iter().map(|it| json!({ "path": it.path, "reason": it.reason }));
     json!({
-        "failure": Some(&report.failure).filter(|failure| !failure.is_empty()),
+        "failure": text_or_null(&report.failure),
         "pages": report.pages,
         "topics": report.topics,
         "created": report.created,
@@ -49,7 +49,7 @@ pub fn json(report: &ScribeReport) -> Value {
         "turns": report.turns,
         "tokens": report.tokens,
         "cost": report.cost,
-        "transcript": Some(&report.transcript).filter(|transcript| !transcript.is_empty()),
+        "transcript": text_or_null(&report.transcript),
         "warnings": warnings.collect::<Value>(),
     })
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     args::almanac::Show,
-    output::{Printer, page::Page, words, write, write_page},
+    output::{Printer, layout::Page, words, write, write_page},
 };
 
 const HEADER_LABELS: usize = 12;

@@ -71,5 +71,10 @@ impl Answer for ReindexWikiResponse {
 }
 
 fn entry(RegisteredWiki { name, description, path, registered_at }: &RegisteredWiki) -> Value {
-    json!({ "name": name, "description": description, "path": path, "registered_at": registered_at })
+    json!({
+        "name": name,
+        "description": description,
+        "path": path,
+        "registered_at": registered_at,
+    })
 }

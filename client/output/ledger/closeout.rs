@@ -6,7 +6,7 @@ use stillroom::{
     v1::{Closeout, GetCloseoutResponse, LedgerCloseout, LedgerReport, ledger_report::Failure},
 };
 
-use crate::output::{Report, json, page::Page, words};
+use crate::output::{Report, json, layout::Page, words};
 
 impl Report for LedgerReport {
     fn json(&self) -> Value {

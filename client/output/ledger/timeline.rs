@@ -7,7 +7,7 @@ use stillroom::{
 };
 
 use crate::output::{
-    page::{Page, accent, dim, strong},
+    layout::{Page, accent, dim, strong},
     words,
 };
 
@@ -45,9 +45,8 @@ fn day_heading(date: &str) -> String {
 
 fn session_heading(page: &mut Page, run: &[LedgerRow]) {
     let agent = run.iter().map(LedgerRow::agent).find(|&agent| agent != Agent::Unspecified);
-    let folder = run[0].workspace.rsplit('/').next().unwrap_or_default();
     page.line([
-        strong(folder),
+        strong(words::base_name(&run[0].workspace)),
         dim(agent.map_or("", words::agent)),
         accent(words::short_session(&run[0].session)),
     ]);

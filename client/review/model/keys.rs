@@ -63,7 +63,7 @@ impl App {
             'A' if !is_stale => self.ask_to_approve_all(),
             't' => self.pick(Field::Type),
             's' if !is_stale => self.pick(Field::Subject),
-            'e' => self.decide_of(self.list().current().into_iter().cloned().collect(), Deed::Edit),
+            'e' => self.decide_on(self.list().current().into_iter().cloned().collect(), Deed::Edit),
             'u' => self.undo(),
             '/' => self.mode = Mode::Filter,
             '?' => self.mode = Mode::Help,
@@ -95,10 +95,10 @@ impl App {
     fn answer(&mut self, code: KeyCode) {
         match (mem::take(&mut self.mode), code) {
             (Mode::ApproveAll(claims), KeyCode::Enter | KeyCode::Char('y' | 'Y')) => {
-                self.decide_of(claims, Deed::Approve);
+                self.decide_on(claims, Deed::Approve);
             }
             (Mode::Pick(picker), _) => match picker.deed() {
-                Some(deed) => self.decide_of(picker.claims, deed),
+                Some(deed) => self.decide_on(picker.claims, deed),
                 None => self.mode = Mode::Pick(picker),
             },
             _ => {}
@@ -158,7 +158,7 @@ impl App {
         match claims.first().map(|claim| &claim.subject) {
             Some(Some(_)) => self.mode = Mode::ApproveAll(claims),
             // There is nothing to ask: this is refused, with the reason.
-            _ => self.decide_of(claims, Deed::Approve),
+            _ => self.decide_on(claims, Deed::Approve),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use stillroom::v1::{ClaimQueue, QueuedClaim};
 
-use super::Deed;
+use super::{Deed, moved};
 
 #[derive(Default)]
 pub struct List {
@@ -67,8 +67,7 @@ impl List {
     }
 
     pub(super) fn step(&mut self, rows: isize) {
-        let last = self.visible.len().saturating_sub(1);
-        let cursor = self.cursor.saturating_add_signed(rows).min(last);
+        let cursor = moved(self.cursor, rows, self.visible.len());
         if cursor != self.cursor {
             self.arrive(cursor);
         }

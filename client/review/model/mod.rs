@@ -21,6 +21,7 @@ pub use self::{
     picker::{Field, Picker},
     search::{Hit, Search},
 };
+use crate::output::words;
 
 #[derive(Default)]
 pub struct App {
@@ -151,19 +152,17 @@ impl App {
         let known = &self.waiting.queue().warnings;
         let news = queue.warnings.iter().find(|it| view == View::Waiting && !known.contains(it));
         if let Some(warning) = news {
-            let name = warning.path.rsplit('/').next().filter(|name| !name.is_empty());
-            let lead = name.map(|name| format!("{name}: ")).unwrap_or_default();
-            self.complain(format!("{lead}{}", warning.reason));
+            self.complain(words::brief(warning));
         }
         self.list_of(view).replace(queue);
     }
 
     /// Does `deed` to the selected claims, or else to the one under the cursor.
     fn decide(&mut self, deed: Deed) {
-        self.decide_of(self.list().targets(), deed);
+        self.decide_on(self.list().targets(), deed);
     }
 
-    fn decide_of(&mut self, claims: Vec<QueuedClaim>, deed: Deed) {
+    fn decide_on(&mut self, claims: Vec<QueuedClaim>, deed: Deed) {
         let list = self.list_of(self.view);
         if deed.vouches() && list.turn_to_changed(&claims) {
             return self.complain("This claim has just changed. Read it again before you decide.");
@@ -204,4 +203,9 @@ impl App {
     fn complain(&mut self, reason: impl Into<String>) {
         self.notice = Some(Notice::Problem(reason.into()));
     }
+}
+
+/// Where a cursor among `count` rows comes to rest after a move.
+fn moved(cursor: usize, rows: isize, count: usize) -> usize {
+    cursor.saturating_add_signed(rows).min(count.saturating_sub(1))
 }

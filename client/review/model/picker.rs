@@ -2,7 +2,7 @@
 
 use stillroom::v1::QueuedClaim;
 
-use super::{Deed, List};
+use super::{Deed, List, moved};
 
 pub struct Picker {
     pub field: Field,
@@ -50,8 +50,7 @@ impl Picker {
     }
 
     pub(super) fn step(&mut self, rows: isize) {
-        let last = self.choices().len().saturating_sub(1);
-        self.cursor = self.cursor.saturating_add_signed(rows).min(last);
+        self.cursor = moved(self.cursor, rows, self.choices().len());
     }
 
     pub(super) fn deed(&self) -> Option<Deed> {

@@ -2,7 +2,7 @@
 
 use prost_types::Timestamp;
 
-use super::Focus;
+use super::{Focus, moved};
 
 #[derive(Default)]
 pub struct Search {
@@ -37,7 +37,6 @@ impl Search {
     }
 
     pub(super) fn step(&mut self, rows: isize) {
-        let last = self.hits().len().saturating_sub(1);
-        self.cursor = self.cursor.saturating_add_signed(rows).min(last);
+        self.cursor = moved(self.cursor, rows, self.hits().len());
     }
 }

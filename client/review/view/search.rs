@@ -127,9 +127,7 @@ fn exchange(
         return vec![field("Summary", QUIET, &turn.summary)];
     };
     let [user, agent] = [true, false].map(|by_user| claim::speaker(turn.agent(), by_user));
-    let inside = |file: &String| {
-        file.strip_prefix(&turn.cwd).and_then(|it| it.strip_prefix('/')).unwrap_or(file).to_owned()
-    };
+    let inside = |file: &String| words::within(file, &turn.cwd);
     let asked = [&dialogue.user].into_iter().chain(&dialogue.in_turn_input);
     let mut sections = asked.map(|text| field(user, ACCENT, text)).collect_vec();
     sections.push(field(agent, ACCENT, dialogue.assistant()));

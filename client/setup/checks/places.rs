@@ -4,23 +4,23 @@ use std::{fs, path::PathBuf};
 
 use itertools::Itertools;
 use stillroom::{
-    places::Environment,
+    places::{Environment, canonical},
     v1::{Check, DoctorResponse},
 };
 
 use super::warning;
 use crate::{
     args::Agent,
-    setup::{Profile, Receipt, settings::settled},
+    setup::{Profile, Receipt},
 };
 
 pub fn check(environment: &Environment, receipt: &Receipt, daemon: &DoctorResponse) -> Vec<Check> {
-    let followed = daemon.sources.iter().map(|it| settled(it.path.as_str().into())).collect_vec();
+    let followed = daemon.sources.iter().map(|it| canonical(&it.path)).collect_vec();
     let profiles = Profile::both(environment).into_iter().chain(receipt.profiles.iter().cloned());
     let mut checks = profiles
         .flat_map(|profile| profile.sources())
         .chain(claude_profiles(environment).map(|folder| (Agent::Claude, folder)))
-        .map(|(agent, folder)| (agent, settled(folder)))
+        .map(|(agent, folder)| (agent, canonical(folder)))
         .unique_by(|(_, folder)| folder.clone())
         .filter(|(_, folder)| folder.is_dir() && !followed.iter().any(|it| folder.starts_with(it)))
         .map(|(agent, folder)| {
@@ -34,7 +34,7 @@ pub fn check(environment: &Environment, receipt: &Receipt, daemon: &DoctorRespon
         .collect_vec();
 
     let (ours, live) = (environment.ledger_root(), &daemon.ledger_path);
-    if settled(ours.clone()) != settled(live.into()) {
+    if canonical(&ours) != canonical(live) {
         checks.push(warning(
             "ledger",
             format!("this shell's ledger is {}, but {live} is kept live", ours.display()),

@@ -10,7 +10,7 @@ use crate::{
     setup::{
         Part, Profile, file, hooks,
         installation::find_program,
-        json,
+        is_our_hook, json,
         old_tools::Leftover,
         profile::{EVENTS, hook_program},
         server,
@@ -43,7 +43,7 @@ pub fn check(profile: &Profile, environment: &Environment) -> Vec<Check> {
 fn check_hooks(profile: &Profile, text: &str, environment: &Environment) -> Result<Vec<Check>> {
     let product = profile.product();
     let mut ours = hooks::list(text)?;
-    ours.retain(|entry| hook_program(&entry.command).is_some());
+    ours.retain(|entry| is_our_hook(&entry.command));
     let mut programs = ours.iter().filter_map(|entry| hook_program(&entry.command));
     let missing =
         EVENTS.iter().filter(|&&event| ours.iter().all(|it| it.event != event)).join(", ");

@@ -4,11 +4,11 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use stillroom::v1::Check;
+use stillroom::{places::canonical, v1::Check};
 use toml_edit::{DocumentMut, Item};
 
 use super::{ok, warning};
-use crate::setup::{Part, Profile, file, hooks::Entry, settings::settled, toml};
+use crate::setup::{Part, Profile, file, hooks::Entry, toml};
 
 /// What Codex assumes where an entry names none.
 const USUAL_TIMEOUT_SECONDS: u32 = 600;
@@ -36,7 +36,7 @@ pub fn check(profile: &Profile, ours: &[Entry]) -> Option<Check> {
 fn is_trusted(config: &DocumentMut, profile: &Profile, entry: &Entry) -> bool {
     let (event, (group, handler)) = (snake_case(&entry.event), entry.place);
     let hash = hash(&event, entry);
-    [profile.folder.clone(), settled(profile.folder.clone())].iter().any(|folder| {
+    [profile.folder.clone(), canonical(&profile.folder)].iter().any(|folder| {
         let key = format!("{}/hooks.json:{event}:{group}:{handler}", folder.display());
         let state = |name| toml::get(config, &["hooks", "state", &key, name]);
         state("trusted_hash").and_then(Item::as_str) == Some(&hash)

@@ -10,13 +10,10 @@ use std::{
 
 use anyhow::Result;
 use itertools::Itertools;
-use stillroom::places::{Environment, StateFolder};
+use stillroom::places::{Environment, StateFolder, utf8};
 
 use self::definition::Variable;
-use super::{
-    Installation, Receipt, file,
-    installation::{search_path, utf8},
-};
+use super::{Installation, Receipt, file, installation::search_path};
 use crate::{args::setup::Manager, connection};
 
 const STATE_VARIABLE: &str = "STILLROOM_STATE_DIR";
@@ -48,7 +45,7 @@ impl State {
             Self::NotInstalled => "No service is installed. Commands and hooks start the daemon.",
             Self::Unmanaged => {
                 "The service's file is written, but no service manager runs here. \
-             Commands and hooks start the daemon."
+                 Commands and hooks start the daemon."
             }
             Self::Stopped => "The service is installed, but it is not running.",
             Self::Running => "The service is running, and starts at each login.",
@@ -153,9 +150,9 @@ impl<'a> Service<'a> {
     fn variables(&self, installation: &Installation) -> Result<Vec<Variable>> {
         let folders = search_path(self.environment).chain(SYSTEM_FOLDERS.map(PathBuf::from));
         let recorded = [
-            ("PATH", utf8(env::join_paths(folders.unique())?.into())?),
-            (STATE_VARIABLE, utf8(self.environment.state_folder().path().to_owned())?),
-            ("META_LEDGER_ROOT", utf8(self.environment.ledger_root())?),
+            ("PATH", utf8(env::join_paths(folders.unique())?.as_ref())?),
+            (STATE_VARIABLE, utf8(self.environment.state_folder().path())?),
+            ("META_LEDGER_ROOT", utf8(&self.environment.ledger_root())?),
         ];
         let value = |name| Some((name, self.environment.text(name)?.to_owned()));
         let passed = PASSED_VARIABLES.into_iter().filter_map(value);

@@ -1,0 +1,244 @@
+//! What `draw`, `draw --estimate`, `brew` and `distill` print.
+
+use std::borrow::Cow;
+
+use indicatif::HumanCount;
+use serde_json::{Value, json};
+use stillroom::{
+    text::counted,
+    v1::{BrewReport, DistillReport, DrawReport, EstimateDrawResponse, Usage, Warning},
+};
+
+use crate::output::{
+    Report, json,
+    layout::{Page, alert, dim},
+};
+
+impl Report for DrawReport {
+    fn json(&self) -> Value {
+        let unread = self.source_failures.iter();
+        let unread = unread.map(|log| json!({ "path": log.path, "reason": log.reason }));
+        let failures = self.failures.iter().map(|turn| {
+            json!({ "feedstock_id": turn.feedstock_id, "phase": turn.phase, "reason": turn.reason })
+        });
+        let report = json!({
+            "turns_selected": self.turns_selected,
+            "turns_pending": self.turns_pending,
+            "sources_failed": self.source_failures.len(),
+            "feedstocks_acquired": self.feedstocks_acquired,
+            "feedstocks_drawn": self.feedstocks_drawn,
+            "feedstocks_extracted": self.feedstocks_extracted,
+            "knowledge_created": self.knowledge_created,
+            "knowledge_dropped": self.knowledge_dropped,
+            "feedstocks_failed": self.failures.len(),
+            "turns_parked": self.turns_parked,
+            "masters_added": self.masters_added,
+            "usage": usage(self.usage.as_ref()),
+            "postponed": postponed(self.usage.as_ref()),
+            "source_failures": unread.collect::<Value>(),
+            "failures": failures.collect::<Value>(),
+            "warnings": json::warnings(&self.warnings),
+        });
+        json::without_empty(report, &["source_failures", "failures", "warnings"])
+    }
+
+    fn text(&self, page: &mut Page) {
+        if self.turns_selected == 0 {
+            return nothing_to_draw(page);
+        }
+        let claims = counted(self.knowledge_created, "claim");
+        page.say(format!(
+            "Drew {} and found {claims}.",
+            counted(self.feedstocks_extracted, "turn")
+        ));
+        if self.knowledge_dropped > 0 {
+            let dropped = counted(self.knowledge_dropped, "claim");
+            page.say(format!("Dropped {dropped} whose quote was not in the turn."));
+        }
+        if self.turns_pending > 0 {
+            page.say(format!("Still to draw: {}.", counted(self.turns_pending, "turn")));
+        }
+        if self.turns_parked > 0 {
+            let parked = counted(self.turns_parked, "turn");
+            page.line([alert(format!("Parked {parked} that the model keeps failing on."))]);
+        }
+        let retried = self.failures.len().saturating_sub(self.turns_parked as usize);
+        footer(page, retried, "turn", self.usage.as_ref());
+        if self.knowledge_created > 0 {
+            page.hint("Next, `stillroom brew` merges new claims with what is already known.");
+        }
+    }
+
+    fn warnings(&self) -> Cow<'_, [Warning]> {
+        let failed = self.failures.iter();
+        let failed = failed.map(|turn| failure(&turn.feedstock_id, &turn.phase, &turn.reason));
+        self.source_failures.iter().cloned().chain(failed).chain(self.warnings.clone()).collect()
+    }
+}
+
+impl Report for EstimateDrawResponse {
+    fn json(&self) -> Value {
+        let Self { turns, calls, tokens, daily_tokens, days } = self;
+        json!({
+            "turns": turns, "calls": calls, "tokens": tokens,
+            "daily_tokens": daily_tokens, "days": days,
+        })
+    }
+
+    fn text(&self, page: &mut Page) {
+        if self.turns == 0 {
+            return nothing_to_draw(page);
+        }
+        let (turns, calls) = (counted(self.turns, "turn"), counted(self.calls, "call"));
+        let tokens = HumanCount(self.tokens);
+        page.say(format!("Drawing {turns} would take about {calls} and {tokens} tokens."));
+        if let Some(days) = self.days {
+            let (days, cap) = (counted(days, "day"), HumanCount(self.daily_tokens));
+            page.say(format!("That fits into {days} at {cap} tokens a day."));
+        }
+        page.hint("The backend's account pays: by default, your Claude subscription.");
+    }
+}
+
+impl Report for BrewReport {
+    fn json(&self) -> Value {
+        let failures = self.failures.iter();
+        let failures = failures.map(|one| json!({ "subject": one.subject, "reason": one.reason }));
+        let report = json!({
+            "subjects_selected": self.subjects_selected,
+            "subjects_pending": self.subjects_pending,
+            "subjects_processed": self.subjects_processed,
+            "subjects_failed": self.failures.len(),
+            "changed_subjects": self.changed_subjects,
+            "usage": usage(self.usage.as_ref()),
+            "postponed": postponed(self.usage.as_ref()),
+            "failures": failures.collect::<Value>(),
+            "warnings": json::warnings(&self.warnings),
+        });
+        json::without_empty(report, &["failures", "warnings"])
+    }
+
+    fn text(&self, page: &mut Page) {
+        if self.subjects_selected == 0 {
+            page.say("No new claims to brew.");
+            return page.hint("`stillroom draw` finds claims in your sessions.");
+        }
+        page.say(format!("Brewed {}.", counted(self.subjects_processed, "subject")));
+        if !self.changed_subjects.is_empty() {
+            page.say(format!("Changed: {}.", self.changed_subjects.join(", ")));
+        }
+        if self.subjects_pending > 0 {
+            page.say(format!("Still to brew: {}.", counted(self.subjects_pending, "subject")));
+        }
+        footer(page, self.failures.len(), "subject", self.usage.as_ref());
+        if !self.changed_subjects.is_empty() {
+            page.hint("Next, `stillroom review` goes through the claims to approve.");
+        }
+    }
+
+    fn warnings(&self) -> Cow<'_, [Warning]> {
+        let failed = self.failures.iter().map(|one| failure(&one.subject, "brew", &one.reason));
+        failed.chain(self.warnings.clone()).collect()
+    }
+}
+
+impl Report for DistillReport {
+    fn json(&self) -> Value {
+        let failures = self.failures.iter().map(|document| {
+            json!({
+                "subject": document.subject,
+                "template": document.template,
+                "stage": document.stage,
+                "reason": document.reason,
+            })
+        });
+        let report = json!({
+            "documents_available": self.documents_available,
+            "documents_selected": self.documents_selected,
+            "documents_planned": self.documents_selected,
+            "documents_created": self.documents_created,
+            "documents_updated": self.documents_updated,
+            "documents_deleted": self.documents_deleted,
+            "documents_failed": self.failures.len(),
+            "knowledge_selected": self.knowledge_selected,
+            "knowledge_used": self.knowledge_used,
+            "usage": usage(self.usage.as_ref()),
+            "postponed": postponed(self.usage.as_ref()),
+            "failures": failures.collect::<Value>(),
+            "warnings": json::warnings(&self.warnings),
+        });
+        json::without_empty(report, &["failures", "warnings"])
+    }
+
+    fn text(&self, page: &mut Page) {
+        let written = self.documents_created + self.documents_updated;
+        if written > 0 {
+            let claims = counted(self.knowledge_used, "claim");
+            page.say(format!("Wrote {} from {claims}.", counted(written, "document")));
+        }
+        if self.documents_deleted > 0 {
+            let deleted = counted(self.documents_deleted, "document");
+            page.say(format!("Removed {deleted} that no approved claim supports."));
+        }
+        if written + self.documents_deleted == 0 {
+            page.say("No document changed.");
+        }
+        footer(page, self.failures.len(), "document", self.usage.as_ref());
+        if written > 0 {
+            page.hint("In a project's folder, `stillroom context` shows what a session is given.");
+        } else if self.documents_available == 0 {
+            page.hint("Documents come from the claims that you approve in `stillroom review`.");
+        }
+    }
+
+    fn warnings(&self) -> Cow<'_, [Warning]> {
+        let failed = self.failures.iter().map(|document| {
+            let name = format!("{}/{}", document.subject, document.template);
+            failure(&name, &document.stage, &document.reason)
+        });
+        failed.chain(self.warnings.clone()).collect()
+    }
+}
+
+fn nothing_to_draw(page: &mut Page) {
+    page.say("No new turns to draw.");
+    page.hint("To reach back more than 24 hours, add `--since 30d` or `--max 50`.");
+}
+
+fn failure(item: &str, step: &str, reason: &str) -> Warning {
+    Warning { path: String::new(), reason: format!("{item}: {step} failed: {reason}") }
+}
+
+fn footer(page: &mut Page, failed: usize, noun: &str, usage: Option<&Usage>) {
+    if failed > 0 {
+        let failed = counted(failed as u64, noun);
+        page.line([alert(format!("{failed} failed, to be tried again by the next run."))]);
+    }
+    if let Some(reason) = postponed(usage) {
+        page.say(format!("Stopped early: {reason}"));
+    }
+    if let Some(usage) = usage.filter(|usage| usage.input_tokens > 0) {
+        let (input, output) = (HumanCount(usage.input_tokens), HumanCount(usage.output_tokens));
+        let model = format!("{} {}", usage.backend, usage.model);
+        page.line([dim(format!("{input} tokens in, {output} out ({})", model.trim()))]);
+    }
+}
+
+fn postponed(usage: Option<&Usage>) -> Option<&str> {
+    usage?.postponed.as_deref()
+}
+
+fn usage(usage: Option<&Usage>) -> Value {
+    let usage = usage.cloned().unwrap_or_default();
+    let cached = usage.cache_read_tokens.saturating_add(usage.cache_write_tokens);
+    json!({
+        "backend": usage.backend,
+        "model": usage.model,
+        "total_input_tokens": usage.input_tokens,
+        "standard_input_tokens": usage.input_tokens.saturating_sub(cached),
+        "cache_read_input_tokens": usage.cache_read_tokens,
+        "cache_write_input_tokens": usage.cache_write_tokens,
+        "output_tokens": usage.output_tokens,
+        "total_tokens": usage.input_tokens.saturating_add(usage.output_tokens),
+    })
+}

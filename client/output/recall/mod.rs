@@ -1,0 +1,8 @@
+//! What the commands that span features print.
+
+mod context;
+pub mod overview;
+pub mod recap;
+mod search;
+mod stats;
+mod why;

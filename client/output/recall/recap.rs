@@ -1,0 +1,58 @@
+//! What `recap` prints: Markdown to paste, or JSON that also carries it.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use stillroom::v1::{Ending, GetRecapResponse, SessionRecap, Turn};
+
+use crate::output::{Printer, json, stderr, words, write};
+
+pub fn print(printer: Printer, recap: &GetRecapResponse, markdown_only: bool) -> Result<()> {
+    stderr::warnings(&recap.warnings);
+    if !markdown_only && !printer.is_for_people() {
+        return write(&json::pretty(&whole(recap)));
+    }
+    if recap.text.is_empty() {
+        stderr::note("No work found. `stillroom session list` shows the sessions of all folders.");
+        return Ok(());
+    }
+    let text = format!("{}\n", recap.text);
+    if markdown_only {
+        printer.print_verbatim("text", &text)
+    } else {
+        printer.print_prose("text", &text)
+    }
+}
+
+fn whole(recap: &GetRecapResponse) -> Value {
+    let whole = json!({
+        "sessions": recap.sessions.iter().filter_map(session).collect::<Value>(),
+        "has_more": recap.has_more,
+        "text": recap.text,
+        "warnings": json::warnings(&recap.warnings),
+    });
+    json::without_empty(whole, &["warnings"])
+}
+
+fn session(session: &SessionRecap) -> Option<Value> {
+    let last = session.turns.last()?;
+    Some(json!({
+        "session": last.session,
+        "agent": words::agent(last.agent()),
+        "cwd": last.cwd,
+        "branch": json::text_or_null(&last.branch),
+        "unfinished": session.ending() != Ending::Finished,
+        "running": session.ending() == Ending::Running,
+        "turns": session.turns.iter().map(turn).collect::<Value>(),
+    }))
+}
+
+fn turn(turn: &Turn) -> Value {
+    let dialogue = turn.dialogue.clone().unwrap_or_default();
+    json!({
+        "id": turn.id,
+        "timestamp": json::timestamp(turn.time),
+        "user": dialogue.user,
+        "assistant_final": dialogue.assistant,
+        "files_edited": dialogue.files_edited,
+    })
+}
