@@ -39,8 +39,6 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::sync::Mutex;
 
-#[cfg(test)]
-pub use self::shelf::Shelf;
 pub use self::{
     index::Filed,
     note::{Claim, Inject, Status},
@@ -53,7 +51,7 @@ pub use self::{
     vault::Change,
 };
 use self::{index::Index, vault::Vault};
-use crate::{config::ConfigFile, store::Store};
+use crate::{config::ConfigFile, privacy::Leases, store::Store};
 
 pub struct Knowledge {
     store: Store,
@@ -62,6 +60,8 @@ pub struct Knowledge {
     cache: approved::Cache,
     /// Held from the search for an equal claim until the new one is written.
     remembering: Mutex<()>,
+    /// On the turns that are being drawn.
+    pub leases: Leases,
 }
 
 impl Knowledge {
@@ -72,6 +72,7 @@ impl Knowledge {
             store,
             config,
             remembering: Mutex::new(()),
+            leases: Leases::default(),
         }
     }
 

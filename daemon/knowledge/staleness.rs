@@ -60,6 +60,8 @@ pub struct Inspector {
     caller: Location,
     /// Once these are read, files are only looked for.
     bytes_left: u64,
+    /// Of each subject's working copy, by the subject's name.
+    tops: HashMap<String, Option<PathBuf>>,
     files: HashMap<PathBuf, State>,
     readings: Arc<Readings>,
 }
@@ -76,7 +78,8 @@ enum State {
 
 impl Inspector {
     pub fn new(caller: Location, most_bytes: u64) -> Self {
-        Self { caller, bytes_left: most_bytes, files: HashMap::new(), readings: Arc::default() }
+        let (tops, files, readings) = Default::default();
+        Self { caller, bytes_left: most_bytes, tops, files, readings }
     }
 
     pub fn remembering(self, readings: Arc<Readings>) -> Self {
@@ -91,9 +94,12 @@ impl Inspector {
         if entries.is_empty() {
             return Vec::new();
         }
-        let Some(top) = checkout::top(subject, &self.caller) else { return Vec::new() };
+        let top = self.tops.entry(subject.name.clone());
+        let Some(top) = top.or_insert_with(|| checkout::top(subject, &self.caller)) else {
+            return Vec::new();
+        };
         let mut files =
-            entries.iter().filter_map(|it| Some((checkout::locate(&top, it)?, it))).collect_vec();
+            entries.iter().filter_map(|it| Some((checkout::locate(top, it)?, it))).collect_vec();
         // A file that was missing from the start, beside others, is one that the turn removed.
         if files.iter().any(|(_, entry)| entry.sample.is_some()) {
             files.retain(|(_, entry)| entry.sample.is_some());

@@ -117,7 +117,7 @@ impl Writer<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::knowledge::{Claim, Shelf, Status};
+    use crate::knowledge::{Claim, Status};
 
     fn claim(id: &str, statement: &str) -> Claim {
         Claim::example(id, Status::Active, statement)
@@ -125,9 +125,8 @@ mod tests {
 
     /// What is given once the subject's active claims have become `now`, without ids and ages.
     fn given(now: Vec<Claim>) -> Vec<String> {
-        let distilled =
-            Shelf::example(vec![claim("a", "One."), claim("b", "Two.")], "One and two.");
-        let opening = Opening::example(&Shelf { claims: now, ..distilled });
+        let opening =
+            Opening::example(vec![claim("a", "One."), claim("b", "Two.")], "One and two.", now);
         let entries = |section: Section| match section.content {
             Content::Document { entry, .. } => vec![entry],
             Content::Claims { entries, .. } => entries,

@@ -5,26 +5,24 @@ use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use itertools::Itertools;
-use stillroom::time::Time;
 
-use super::{Card, Outlook, Stamps, Stock, stock::edition};
+use super::{Card, Listed, Outlook, Stock, second_look::Basis, stock::edition};
 use crate::{
     fault::Warning,
     knowledge::{
-        Claim, Filed, Inject, Status,
-        footprint::{self, Entry},
+        Claim, Inject,
         note::Subject,
-        shelf::{self, Shelf, Slot},
-        watch::Sight,
+        shelf::{Shelf, Slot},
     },
     store::families,
 };
 
 /// No list item is shorter, so a budget tells how many claims are worth reading.
 const SHORTEST_ITEM: usize = 64;
-/// Bounds on what a hook spends on a second look: where events are exact, and on staleness.
-const CONFIRMED_NOTES: usize = 200;
-const INSPECTED_CLAIMS: usize = 80;
+/// A longer item may be passed over for those after it, so it is not counted on to fill more.
+const LONG_ITEM: usize = 256;
+/// The least that an item has besides its statement and id.
+const AROUND_ITEM: usize = "-  [, 1 day old]\n".len();
 
 pub struct Opening {
     pub briefings: Vec<Arc<Briefing>>,
@@ -40,7 +38,7 @@ pub struct Briefing {
     pub undistilled: Listing,
     /// The most bytes that it was cut for.
     budget: usize,
-    stamps: Arc<Stamps>,
+    basis: Arc<Basis>,
 }
 
 pub struct Brief {
@@ -60,53 +58,31 @@ pub struct Listing {
     pub more: u64,
 }
 
-/// What an injection shows of a claim.
-#[derive(Clone)]
-pub struct Listed {
-    pub id: String,
-    pub statement: String,
-    pub created: Time,
-    /// Changes with the wording.
-    pub edition: u32,
-    pub(super) subject: String,
-    pub(super) footprint: Arc<[Entry]>,
-}
-
-impl Listed {
-    pub(super) fn of(claim: &Claim) -> Self {
-        let sections = claim.sections();
-        Self {
-            id: claim.id.clone(),
-            statement: sections.statement.to_owned(),
-            created: claim.created,
-            edition: edition(&shelf::mark(claim)),
-            subject: claim.subject.clone().unwrap_or_default(),
-            footprint: footprint::entries(sections.evidence).into(),
-        }
-    }
-}
-
 impl Outlook<'_> {
     /// Enough to fill `budget` bytes.
     pub async fn opening(&self, budget: usize) -> Result<Opening> {
-        let most = if self.sight == Sight::Late { usize::MAX } else { CONFIRMED_NOTES };
-        let mut briefings = Vec::new();
-        let mut subjects = self.subjects();
-        subjects.retain(|(subject, _)| !subject.documents.is_empty());
-        for (subject, is_here) in subjects {
-            let mut briefing = self.briefing(subject, is_here, budget).await?;
-            if !self.confirm(Arc::clone(&briefing.stamps), most).await? {
-                briefing = self.briefing(subject, is_here, budget).await?;
-            }
-            briefings.push(briefing);
+        let bases = |all: &[Arc<Briefing>]| all.iter().map(|it| Arc::clone(&it.basis)).collect();
+        let mut briefings = self.briefings(budget).await?;
+        let mut findings = self.second_look(bases(&briefings)).await?;
+        if findings.was_behind {
+            briefings = self.briefings(budget).await?;
+            findings = self.second_look(bases(&briefings)).await?;
         }
-        let given = briefings.iter().flat_map(|it| it.given().take(INSPECTED_CLAIMS)).collect_vec();
-        let stale = self.stale_among(given).await?;
         let documents = briefings.iter().flat_map(|briefing| &briefing.documents);
         let problems =
             documents.filter_map(|it| Some(Warning::new(&it.source, it.problem.as_ref()?)));
         let warnings = self.masters.warnings.iter().cloned().chain(problems).collect();
-        Ok(Opening { briefings, stale, warnings })
+        Ok(Opening { briefings, stale: findings.stale, warnings })
+    }
+
+    async fn briefings(&self, budget: usize) -> Result<Vec<Arc<Briefing>>> {
+        let mut briefings = Vec::new();
+        for (subject, is_here) in self.subjects() {
+            if !subject.documents.is_empty() {
+                briefings.push(self.briefing(subject, is_here, budget).await?);
+            }
+        }
+        Ok(briefings)
     }
 
     async fn briefing(
@@ -130,19 +106,18 @@ impl Outlook<'_> {
         }
         let stock = knowledge.stock_in(&mut cached, &subject.name).await?;
         let (wanted, unread) = wanted(&shelf.slots, &stock, budget / SHORTEST_ITEM);
-        for row in families::claims(&knowledge.store, &wanted).await? {
-            shelf.claims.push(Filed::try_from(row)?.claim);
-        }
-        shelf.claims.retain(|claim| claim.status() == Status::Active);
+        shelf.claims = knowledge.active(&wanted).await?;
         shelf.claims.sort_by(|one, other| (other.updated, &one.id).cmp(&(one.updated, &other.id)));
+
+        let mut briefing = Briefing::new(&shelf, unread, budget);
 
         let paths = shelf.slots.iter().map(|slot| vault.root().join(&slot.source));
         let paths = paths.map(|path| path.to_string_lossy().into_owned()).collect_vec();
-        let documents = families::stamps_at(&knowledge.store, &paths).await?;
-        let mut stamps = documents.into_iter().map(|it| (it.path.into(), it.stamp)).collect_vec();
-        stamps.extend(knowledge.family_stamps(&wanted).await?);
+        let mut notes = families::stamps_at(&knowledge.store, &paths).await?;
+        notes.extend(families::notes(&knowledge.store, &briefing.rests_on(&shelf)).await?);
+        briefing.basis = Basis::new(notes, briefing.given());
 
-        let briefing = Arc::new(Briefing::new(&shelf, unread, budget, stamps));
+        let briefing = Arc::new(briefing);
         cached.briefings.insert(key, Arc::clone(&briefing));
         Ok(briefing)
     }
@@ -166,28 +141,29 @@ fn wanted(slots: &[Slot], stock: &Stock, most: usize) -> (BTreeSet<String>, u64)
 
 impl Briefing {
     /// `unread` more undistilled claims are not on the shelf.
-    fn new(shelf: &Shelf, unread: u64, budget: usize, stamps: Stamps) -> Self {
-        let list = |claims: Vec<&Claim>, unread: u64| {
-            let listed = claims.iter().take(budget / SHORTEST_ITEM).map(|it| Listed::of(it));
-            let listed = listed.collect_vec();
-            Listing { more: (claims.len() - listed.len()) as u64 + unread, claims: listed }
-        };
+    fn new(shelf: &Shelf, unread: u64, budget: usize) -> Self {
         let brief = |slot: &Slot| Brief {
             template: slot.template.name.clone(),
             inject: slot.template.inject,
             source: slot.source.clone(),
             // What is longer than the budget is cut or left out, whatever its length.
             text: shelf.sound_text(slot).map(|it| it[..it.ceil_char_boundary(budget)].to_owned()),
-            cited: list(shelf.cited(slot).collect(), 0),
+            cited: Listing::new(shelf.cited(slot), 0, budget),
             problem: slot.problem.clone(),
         };
         Self {
             subject: shelf.subject.clone(),
             documents: shelf.slots.iter().map(brief).collect(),
-            undistilled: list(shelf.undistilled().collect(), unread),
+            undistilled: Listing::new(shelf.undistilled(), unread, budget),
             budget,
-            stamps: Arc::new(stamps),
+            basis: Arc::default(),
         }
+    }
+
+    /// The ids of the claims whose withdrawal would change what it says.
+    fn rests_on(&self, shelf: &Shelf) -> BTreeSet<String> {
+        let cited = shelf.slots.iter().flat_map(|slot| shelf.cited(slot)).map(|claim| &claim.id);
+        cited.chain(self.undistilled.claims.iter().map(|claim| &claim.id)).cloned().collect()
     }
 
     /// The claims that a session is told of, starting with those that no document speaks for.
@@ -200,10 +176,45 @@ impl Briefing {
     }
 }
 
+impl Listing {
+    /// As many as fill `budget` bytes. Each costs every hook a look at its note and its files.
+    fn new<'a>(mut claims: impl Iterator<Item = &'a Claim>, unread: u64, budget: usize) -> Self {
+        let (mut listed, mut size) = (Vec::new(), 0);
+        while size < budget
+            && let Some(claim) = claims.next().map(Listed::of)
+        {
+            let item = claim.statement.len() + claim.id.len() + AROUND_ITEM;
+            size += item.clamp(SHORTEST_ITEM, LONG_ITEM);
+            listed.push(claim);
+        }
+        Self { claims: listed, more: claims.count() as u64 + unread }
+    }
+}
+
 #[cfg(test)]
 impl Opening {
-    pub fn example(shelf: &Shelf) -> Self {
-        let briefings = vec![Arc::new(Briefing::new(shelf, 0, 8000, Vec::new()))];
+    /// For a subject whose claims are `now`, since a distill cited all of `cited` in `body`.
+    pub fn example(cited: Vec<Claim>, body: &str, now: Vec<Claim>) -> Self {
+        let shelf = Shelf { claims: now, ..Shelf::example(cited, body) };
+        let briefings = vec![Arc::new(Briefing::new(&shelf, 0, 8000))];
         Self { briefings, stale: BTreeSet::new(), warnings: Vec::new() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::knowledge::Status;
+
+    #[test]
+    fn a_listing_fills_its_budget_and_a_huge_claim_does_not_end_it() {
+        let listing = |sizes: &[usize]| {
+            let claim = |&size: &usize| Claim::example("a", Status::Active, &"x".repeat(size));
+            let Listing { claims, more } =
+                Listing::new(sizes.iter().map(claim).collect_vec().iter(), 100, 500);
+            (claims.len(), more)
+        };
+        assert_eq!(listing(&[200; 5]), (3, 102));
+        assert_eq!(listing(&[9000, 10, 10]), (3, 100));
     }
 }

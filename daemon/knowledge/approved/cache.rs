@@ -7,19 +7,15 @@ use std::{
 };
 
 use anyhow::Result;
-use itertools::Itertools;
 use tokio::{
     sync::{Mutex, MutexGuard},
     time::Instant,
 };
 
-use super::{
-    Briefing, Card, Stock,
-    ties::{self, LoggedTies},
-};
+use super::{Briefing, Card, Stock, pick::Pick, ties::Ties};
 use crate::{
     knowledge::{
-        Claim, Filed, Knowledge, Status,
+        Filed, Knowledge, Status,
         index::News,
         staleness::Readings,
         vault::{Masters, Vault},
@@ -40,17 +36,29 @@ pub struct Cache {
     pub(super) readings: Arc<Readings>,
 }
 
-/// All by subject.
 #[derive(Default)]
 pub(super) struct Contents {
     masters: Option<Arc<Masters>>,
+    pending_count: Option<u64>,
+    /// By subject, as are the ties.
     stocks: HashMap<String, Arc<Stock>>,
-    ties: HashMap<String, (Instant, Arc<LoggedTies>)>,
+    ties: HashMap<String, (Instant, Arc<Ties>)>,
     /// A subject has one for its own folders, and one for all others.
     pub briefings: HashMap<(String, bool), Arc<Briefing>>,
+    /// By the ids that were picked.
+    pub picks: HashMap<Vec<String>, Arc<Pick>>,
 }
 
 impl Knowledge {
+    /// How many claims waited for approval at the last look.
+    pub async fn pending_count(&self) -> Result<u64> {
+        let mut contents = self.cached().await?;
+        if let Some(count) = contents.pending_count {
+            return Ok(count);
+        }
+        Ok(*contents.pending_count.insert(self.tally(Status::Pending).await?.waiting))
+    }
+
     pub(super) async fn cached_masters(&self, vault: &Vault) -> Result<Arc<Masters>> {
         let mut contents = self.cached().await?;
         if let Some(masters) = &contents.masters {
@@ -63,13 +71,14 @@ impl Knowledge {
         self.stock_in(&mut *self.cached().await?, subject).await
     }
 
-    pub(super) async fn cached_ties(&self, subject: &str) -> Result<Arc<LoggedTies>> {
+    pub(super) async fn cached_ties(&self, subject: &str) -> Result<Arc<Ties>> {
         let mut contents = self.cached().await?;
         contents.ties.retain(|_, (read_at, _)| read_at.elapsed() < LOGGED_TIES_LAST);
         if let Some((_, ties)) = contents.ties.get(subject) {
             return Ok(Arc::clone(ties));
         }
-        let ties = Arc::new(ties::logged(&self.store, subject).await?);
+        let stock = self.stock_in(&mut contents, subject).await?;
+        let ties = Arc::new(Ties::new(stock, &families::cited_edits(&self.store, subject).await?));
         contents.ties.insert(subject.to_owned(), (Instant::now(), Arc::clone(&ties)));
         Ok(ties)
     }
@@ -119,9 +128,7 @@ impl Knowledge {
         if changed.is_empty() || stocks.is_empty() {
             return Ok(stocks);
         }
-        let filed = families::claims(&self.store, changed).await?.into_iter().map(Filed::try_from);
-        let mut claims: Vec<Claim> = filed.map_ok(|filed| filed.claim).try_collect()?;
-        claims.retain(|claim| claim.status() == Status::Active);
+        let claims = self.active(changed).await?;
         let mut reader = Reader::default();
         for (subject, stock) in &mut stocks {
             let own = claims.iter().filter(|claim| claim.subject.as_ref() == Some(subject));

@@ -1,20 +1,21 @@
 //! A subject's active claims, each cut down to what picks it for an injection. Pure.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::{cmp::Reverse, collections::BTreeSet, sync::OnceLock};
 
 use stillroom::time::Time;
 
 use super::ties::{self, Tie};
 use crate::{
     knowledge::{Claim, shelf},
-    search::relevance::{Frequencies, Gist, Reader},
+    search::relevance::{Concordance, Gist, Reader},
 };
 
 #[derive(Clone, Default)]
 pub struct Stock {
     /// The most recently changed first.
     pub cards: Vec<Card>,
-    pub frequencies: Frequencies,
+    /// Made when a prompt first needs it.
+    concordance: OnceLock<Concordance>,
 }
 
 #[derive(Clone)]
@@ -45,12 +46,18 @@ pub fn edition(mark: &str) -> u32 {
 }
 
 impl Stock {
+    /// Its positions are those of [`Self::cards`].
+    pub fn concordance(&self) -> &Concordance {
+        self.concordance.get_or_init(|| Concordance::new(self.cards.iter().map(|card| &card.gist)))
+    }
+
     /// Takes out the claims that `changed`, and adds those of them that belong here now.
     pub(super) fn revise(&mut self, changed: &BTreeSet<String>, added: Vec<Card>) {
-        for card in self.cards.extract_if(.., |card| changed.contains(&*card.id)) {
-            self.frequencies.remove(&card.gist);
+        let removed = self.cards.extract_if(.., |card| changed.contains(&*card.id)).count();
+        if removed == 0 && added.is_empty() {
+            return;
         }
-        added.iter().for_each(|card| self.frequencies.add(&card.gist));
+        self.concordance.take();
         self.cards.extend(added);
         self.cards.sort_by(|one, other| {
             (Reverse(one.updated), &one.id).cmp(&(Reverse(other.updated), &other.id))

@@ -1,30 +1,36 @@
 //! Which claims are tied to a file: those drawn from a turn that edited it, and those that name it.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    path::Path,
-};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Card, Outlook};
+use super::{Outlook, Stock};
 use crate::{
     knowledge::{footprint, note::Sections},
-    store::{
-        Store,
-        families::{self, CitedEdit},
-    },
+    store::families::CitedEdit,
 };
 
 /// A checksum of a path, and of how a claim is tied to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tie(u32);
 
-/// Claims by the files that their turns edited, as the logs tell. Not every note lists them.
-pub type LoggedTies = HashMap<Tie, Vec<Box<str>>>;
+/// A subject's claims by the files that they are tied to.
+pub struct Ties {
+    stock: Arc<Stock>,
+    /// Positions in the stock.
+    cards: HashMap<Tie, Vec<usize>>,
+}
 
 impl Tie {
+    fn logged(CitedEdit { file, repo_root, cwd, .. }: &CitedEdit) -> Self {
+        let file = Path::new(file);
+        // In a linked worktree, the folder of the session is the best guess at the top.
+        let inside =
+            [repo_root, cwd].into_iter().flatten().find_map(|top| file.strip_prefix(top).ok());
+        Self::edited(inside.unwrap_or(file))
+    }
+
     /// For a path from the top of the repository.
     fn edited(path: &Path) -> Self {
         Self(!Self::named(path).0)
@@ -49,26 +55,33 @@ fn file_names(text: &str) -> impl Iterator<Item = &str> {
     bare.filter(|word| word.contains(['.', '/']) || word.len() > 4 && word.ends_with("file"))
 }
 
-pub async fn logged(store: &Store, subject: &str) -> Result<LoggedTies> {
-    let tie = |CitedEdit { claim, file, repo_root, cwd }| {
-        let file = Path::new(&file);
-        // In a linked worktree, the folder of the session is the best guess at the top.
-        let inside = [repo_root, cwd].iter().flatten().find_map(|top| file.strip_prefix(top).ok());
-        (Tie::edited(inside.unwrap_or(file)), claim.into())
-    };
-    Ok(families::cited_edits(store, subject).await?.into_iter().map(tie).into_group_map())
+impl Ties {
+    /// Not every note lists the files that its turns edited, so what is `logged` counts too.
+    pub(super) fn new(stock: Arc<Stock>, logged: &[CitedEdit]) -> Self {
+        let logged = logged.iter().map(|edit| (&*edit.claim, Tie::logged(edit))).into_group_map();
+        let ties = stock.cards.iter().enumerate().flat_map(|(position, card)| {
+            let ties = card.ties.iter().chain(logged.get(&*card.id).into_iter().flatten());
+            ties.map(move |&tie| (tie, position))
+        });
+        Self { cards: ties.into_group_map(), stock }
+    }
+
+    /// The ids of the first so many claims that have any of these ties, the newest first.
+    fn having(&self, ties: &[Tie], most: usize) -> impl Iterator<Item = String> {
+        let positions = ties.iter().filter_map(|tie| self.cards.get(tie)).kmerge().dedup();
+        positions.take(most).map(|&position| self.stock.cards[position].id.to_string())
+    }
 }
 
 impl Outlook<'_> {
     /// The ids of the claims tied to a file in the folder: those that name it, then the newest.
     pub async fn tied_to(&self, file: &Path, most: usize) -> Result<Vec<String>> {
-        let inside = self.top().and_then(|top| file.strip_prefix(top).ok()).unwrap_or(file);
+        let inside = self.relative(file);
         let endings = inside.ancestors().filter_map(|start| inside.strip_prefix(start).ok());
         let named = endings.map(Tie::named).collect_vec();
 
-        let mut tied = Vec::new();
+        let (mut naming, mut editing) = (Vec::new(), Vec::new());
         for (subject, is_here) in self.subjects() {
-            let stock = self.knowledge.cached_stock(&subject.name).await?;
             let mut edited = vec![Tie::edited(file)];
             // Another repository's `src/main.rs` is not this one. Outside any repository, a
             // subject's folders stand in for the top.
@@ -78,19 +91,11 @@ impl Outlook<'_> {
                 let tops = folders.chain(self.top());
                 edited.extend(tops.filter_map(|top| file.strip_prefix(top).ok()).map(Tie::edited));
             }
-            let logged = self.knowledge.cached_ties(&subject.name).await?;
-            let logged: BTreeSet<_> =
-                edited.iter().filter_map(|tie| logged.get(tie)).flatten().collect();
-            let has = |card: &Card, ties: &[Tie]| card.ties.iter().any(|tie| ties.contains(tie));
-            let rank = |card: &Card| {
-                let names_it = has(card, &named);
-                let is_tied = names_it || has(card, &edited) || logged.contains(&card.id);
-                is_tied.then(|| (!names_it, card.id.to_string()))
-            };
-            tied.extend(stock.cards.iter().filter_map(rank));
+            let ties = self.knowledge.cached_ties(&subject.name).await?;
+            naming.extend(ties.having(&named, most));
+            editing.extend(ties.having(&edited, most));
         }
-        tied.sort_by_key(|&(rank, _)| rank);
-        Ok(tied.into_iter().take(most).map(|(_, id)| id).collect())
+        Ok(naming.into_iter().chain(editing).unique().take(most).collect())
     }
 }
 

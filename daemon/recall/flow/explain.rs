@@ -14,7 +14,6 @@ use crate::{
     knowledge::Filed,
     recall::{Budget, page, sections},
     store::{
-        families,
         injections::{self, Occasion, Record},
         resolve_prefix,
     },
@@ -59,11 +58,8 @@ impl Flow {
             None => Vec::new(),
         };
         let ids: BTreeSet<_> = records.iter().map(|record| record.item.id.clone()).collect();
-        let mut statements = HashMap::new();
-        for row in families::claims(&self.store, &ids).await? {
-            let Filed { claim, .. } = row.try_into()?;
-            statements.insert(claim.id.clone(), claim.statement().to_owned());
-        }
+        let stated = |Filed { claim, .. }| (claim.id.clone(), claim.statement().to_owned());
+        let statements = self.knowledge.known(&ids).await?.into_iter().map(stated).collect();
         let keys = [
             ("context.on_start", switches.on_start),
             ("context.on_prompt", switches.on_prompt),

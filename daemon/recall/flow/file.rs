@@ -40,8 +40,7 @@ impl Flow {
         );
         // A broken wiki is no reason to hold the claims back.
         let (outlook, pages) = (outlook?, pages.unwrap_or_default());
-        let inside = outlook.top().and_then(|top| file.strip_prefix(top).ok()).unwrap_or(file);
-        let name = one_line(&inside.to_string_lossy());
+        let name = one_line(&outlook.relative(file).to_string_lossy());
 
         let reason = format!("it is tied to {name}");
         let entry = |Vouched { claim, is_stale }: &Vouched| {

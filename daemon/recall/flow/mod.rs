@@ -125,16 +125,14 @@ impl Flow {
 
     pub async fn prompt(self: &Arc<Self>, visit: &Visit, prompt: String) -> Result<Injection> {
         let (flow, cwd) = (Arc::clone(self), visit.cwd.clone());
-        let is_on = self.config.current().context.on_prompt;
         let gather = async move { flow.bearing_on(&prompt, &cwd).await };
-        self.aside(visit, Occasion::Prompt, is_on, gather).await
+        self.aside(visit, Occasion::Prompt, gather).await
     }
 
     /// The paths are absolute.
     pub async fn files(self: &Arc<Self>, visit: &Visit, paths: Vec<PathBuf>) -> Result<Injection> {
-        let (flow, is_on) = (Arc::clone(self), self.config.current().context.on_file);
-        let gather = async move { flow.tied_to(&paths).await };
-        self.aside(visit, Occasion::File, is_on, gather).await
+        let flow = Arc::clone(self);
+        self.aside(visit, Occasion::File, async move { flow.tied_to(&paths).await }).await
     }
 
     /// Takes note that a context is losing what it was given.
@@ -146,17 +144,17 @@ impl Flow {
         &self,
         visit: &Visit,
         occasion: Occasion,
-        is_on: bool,
         gather: impl Future<Output = Result<Vec<aside::Part>>> + Send + 'static,
     ) -> Result<Injection> {
+        let switches = self.config.current().context.clone();
+        let is_on = if occasion == Occasion::File { switches.on_file } else { switches.on_prompt };
         if !is_on {
             return Ok(Injection::default());
         }
         let gathering = tokio::spawn(gather);
         self.journal.open(&visit.thread).await?;
         let parts = gathering.await??;
-        let max_tokens = self.config.current().context.max_tokens.get();
-        let budget = Budget { max_tokens, for_hook: true }.bytes();
+        let budget = Budget { max_tokens: switches.max_tokens.get(), for_hook: true }.bytes();
         let context =
             self.journal.admit(visit, occasion, |is_new| aside::render(parts, budget, is_new));
         Ok(Injection { context, ..Injection::default() })

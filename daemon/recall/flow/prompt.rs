@@ -33,7 +33,7 @@ impl Flow {
         let text = redacted.as_str();
         let outlook = self.knowledge.outlook(cwd).await?;
         let stocks = outlook.stocks().await?;
-        let prompt = Prompt::new(text, &stocks.iter().map(|it| &it.frequencies).collect_vec());
+        let prompt = Prompt::new(text, &stocks.iter().map(|it| it.concordance()).collect_vec());
         if prompt.is_empty() || stocks.iter().all(|stock| stock.cards.is_empty()) {
             return Ok(Vec::new());
         }
@@ -64,6 +64,15 @@ fn pick(
         };
         (card.id.to_string(), reason)
     };
-    let scored = stocks.iter().flat_map(|stock| &stock.cards).map(|card| (score(card), card));
+    let mut candidates = Vec::new();
+    for stock in stocks {
+        if alike.is_empty() {
+            candidates.extend(stock.concordance().sharing(prompt).map(|at| &stock.cards[at]));
+        } else {
+            // A claim can be close in meaning and share no word.
+            candidates.extend(&stock.cards);
+        }
+    }
+    let scored = candidates.into_iter().map(|card| (score(card), card));
     relevance::best(scored, MOST_CLAIMS).into_iter().map(reason).collect()
 }

@@ -4,14 +4,13 @@
 //! score here has a meaning of its own: below [`ENOUGH`], even the best claim is left out. The
 //! weights were tuned on `shop` and `podcasts` in `tests/samples/prompts`.
 
+mod concordance;
 mod terms;
-
-use std::collections::HashMap;
 
 use itertools::Itertools;
 
-pub use self::terms::Reader;
 use self::terms::{Term, Worth};
+pub use self::{concordance::Concordance, terms::Reader};
 use super::vectors::Similarity;
 
 /// What one rare word gives, if no other claim has it and the prompt is short.
@@ -37,7 +36,7 @@ const PER_CLOSENESS: f32 = 2.4;
 /// The request stands at one end of a long prompt. What is pasted between would match by chance.
 const TERMS_AT_EACH_END: usize = 25;
 /// A few claims cannot tell which words are rare, so they are judged as part of this many.
-const FEWEST_CLAIMS: u32 = 100;
+const FEWEST_CLAIMS: usize = 100;
 
 /// What a claim is compared by.
 #[derive(Clone)]
@@ -55,37 +54,10 @@ impl Gist {
     }
 }
 
-/// In how many claims each term occurs.
-#[derive(Clone, Default)]
-pub struct Frequencies {
-    claims: u32,
-    by_term: HashMap<Term, u32>,
-}
-
-impl Frequencies {
-    pub fn add(&mut self, gist: &Gist) {
-        self.claims += 1;
-        gist.terms
-            .iter()
-            .sorted()
-            .dedup()
-            .for_each(|&it| *self.by_term.entry(it).or_default() += 1);
-    }
-
-    pub fn remove(&mut self, gist: &Gist) {
-        self.claims -= 1;
-        for term in gist.terms.iter().sorted().dedup() {
-            if let Some(count @ 2..) = self.by_term.remove(term) {
-                self.by_term.insert(*term, count - 1);
-            }
-        }
-    }
-}
-
 pub struct Prompt<'a> {
     /// Each term once, and no more than fit the bits of a `u64`.
     clues: Vec<Clue<'a>>,
-    /// For the last byte of each term, which clues end in it.
+    /// For the last byte of each term, which clues end in it. It spares a search of the clues.
     by_last_byte: [u64; 256],
     total_weight: f32,
 }
@@ -100,7 +72,7 @@ struct Clue<'a> {
 
 impl<'a> Prompt<'a> {
     /// `among` are the claims that it will be compared with.
-    pub fn new(text: &'a str, among: &[&Frequencies]) -> Self {
+    pub fn new(text: &'a str, among: &[&Concordance]) -> Self {
         let mut terms = Reader::default().terms(text);
         if terms.len() > 2 * TERMS_AT_EACH_END {
             terms.drain(TERMS_AT_EACH_END..terms.len() - TERMS_AT_EACH_END);
@@ -195,10 +167,10 @@ pub fn best<T>(scored: impl Iterator<Item = (f32, T)>, most: usize) -> Vec<T> {
 }
 
 /// The most goes to a rare word that one claim has.
-fn weight(term: Term, among: &[&Frequencies]) -> f32 {
-    let claims = among.iter().map(|it| it.claims).sum::<u32>().max(FEWEST_CLAIMS);
-    let having: u32 = among.iter().filter_map(|it| it.by_term.get(&term)).sum();
-    let rarity = |having: u32| ((claims + 1) as f32 / (having as f32 + 0.5)).ln();
+fn weight(term: Term, among: &[&Concordance]) -> f32 {
+    let claims = among.iter().map(|it| it.claims).sum::<usize>().max(FEWEST_CLAIMS);
+    let having: usize = among.iter().map(|it| it.having(term).len()).sum();
+    let rarity = |having: usize| ((claims + 1) as f32 / (having as f32 + 0.5)).ln();
     let worth = match term.worth() {
         Worth::Everyday => 0.45,
         Worth::Technical => 0.8,
