@@ -6,15 +6,14 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use dialoguer::Confirm;
 use stillroom::{
     text::counted,
     time,
     v1::{ForgetRequest, forget_request::Repository},
 };
 
-use super::Client;
-use crate::args::Forget;
+use super::{Client, follow};
+use crate::{args::Forget, ask};
 
 pub async fn run(client: &Client, args: Forget) -> Result<()> {
     let request = ForgetRequest {
@@ -32,10 +31,12 @@ pub async fn run(client: &Client, args: Forget) -> Result<()> {
             counted(turns, "turn"),
             counted(sessions, "session")
         );
-        let is_sure = Confirm::new().with_prompt(question).default(false).interact()?;
+        let is_sure = ask::interruptible(|| ask::confirm(&question, false))?;
         ensure!(is_sure, "nothing was forgotten.");
     }
-    client.printer.print(privacy.forget(request).await?.get_ref())
+    let forgetting = async { Ok(privacy.forget(request).await?.into_inner()) };
+    let fate = "Run the command again to be sure that all of it is forgotten.";
+    client.printer.print(&follow::until_interrupted(forgetting, fate).await?)
 }
 
 /// The folder may be long gone, so an address is told by its host.

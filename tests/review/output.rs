@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::{SHOP, tmux::Tmux, write_claim};
-use crate::support::Home;
+use crate::support::{Home, wait_for};
 
 const TOUR: &str = r#"
 cd shop
@@ -45,4 +45,19 @@ fn every_line_is_wrapped_before_the_terminal_has_to() {
     for text in ["~/.claude/projects", "## Evidence", "> Amounts are", "no claim has the id"] {
         assert!(screen.contains(text), "{text:?} is not in:\n{screen}");
     }
+}
+
+#[test]
+fn forget_asks_first_and_gives_the_cursor_back_after_ctrl_c() {
+    const SCRIPT: &str = r#"trap '' INT; "$1" forget --repo shop; echo "exit $?"; read -r _"#;
+    let home = Home::new();
+    home.claude_log(home.repository("shop", None)).turn("Count the cents.", "Counted.");
+    home.json(&["sync"]);
+
+    let Some(tmux) = Tmux::script(&home, SCRIPT, &[]) else { return };
+    tmux.shows("Forget 1 turn in 1 session for good?");
+    // A signal that comes before the question reads its keys is not noticed until the next one.
+    wait_for("the end", || tmux.press(&["C-c"]).screen().contains("exit 130"));
+    assert_eq!(tmux.run(&["display", "-p", "#{cursor_flag}"]), "1\n");
+    assert_eq!(home.json(&["status"])["turns"], 1);
 }
