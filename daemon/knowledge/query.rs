@@ -18,6 +18,7 @@ use crate::{
 pub struct Overview {
     pub pending_claims: u64,
     pub active_claims: u64,
+    pub subjectless_claims: u64,
     pub unbrewed: Backlog,
     pub undistilled: Backlog,
     pub warnings: Vec<Warning>,
@@ -90,11 +91,14 @@ impl Knowledge {
             }
         }
         let mut warnings = self.index.warnings().await?;
-        warnings.extend(self.index.subjectless().await?);
+        let subjectless = self.index.subjectless().await?;
+        let subjectless_claims = subjectless.len() as u64;
+        warnings.extend(subjectless);
         warnings.extend(masters.warnings.into_iter().chain(trouble));
         Ok(Overview {
             pending_claims: self.tally(Status::Pending).await?.waiting,
             active_claims: self.tally(Status::Active).await?.waiting,
+            subjectless_claims,
             unbrewed: self.tally(Status::Unbrewed).await?,
             undistilled,
             warnings,

@@ -46,6 +46,8 @@ fn without_a_terminal_the_queue_is_listed() {
         queue["knowledge"].as_array().unwrap().iter().map(|it| json!([it["id"], it["subject"]]));
     assert_eq!(listed.collect::<Vec<_>>(), [json!(["kn-b", "shop"]), json!(["kn-a", null])]);
     assert_eq!(queue["unbrewed"], 1);
+    let counts = json!({ "pending": 1, "active": 1, "without_subject": 1 });
+    assert_eq!(home.json(&["status"])["claims"], counts);
 }
 
 #[test]

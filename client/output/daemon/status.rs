@@ -32,7 +32,11 @@ impl Report for StatusResponse {
             "ledger": self.ledger_path,
             "sources": index.sources.iter().map(sources::json).collect::<Value>(),
             "stages": self.stages.iter().map(stage_json).collect::<Value>(),
-            "claims": { "pending": self.pending_claims, "active": self.active_claims },
+            "claims": {
+                "pending": self.pending_claims,
+                "active": self.active_claims,
+                "without_subject": self.subjectless_claims,
+            },
             "budget": self.budget.as_ref().map(budget::json),
             "warnings": json::warnings(&index.warnings),
         })
@@ -41,14 +45,13 @@ impl Report for StatusResponse {
     fn text(&self, page: &mut Page) {
         let HelloResponse { version, pid, .. } = self.daemon.clone().unwrap_or_default();
         let index = self.index.clone().unwrap_or_default();
-        let (active, pending) = (self.active_claims, self.pending_claims);
         let config = if self.config_path.is_empty() { "defaults" } else { &self.config_path };
         let budget = self.budget.clone().unwrap_or_default();
         let fields = [
             ("daemon", format!("{version}, pid {pid}, started {}", words::ago(self.started_at))),
             ("index", totals(&index)),
             ("unread", damage(&index).unwrap_or_default()),
-            ("claims", format!("{active} active, {pending} waiting for approval")),
+            ("claims", claims(self)),
             ("budget", budget::summary(&budget)),
             ("config", config.into()),
             ("vault", self.vault_path.clone()),
@@ -143,6 +146,15 @@ impl Report for Life {
 
 pub fn describe_failure(stage: &Stage) -> String {
     format!("{} failed {}", stage.name, words::ago(stage.last_error_at))
+}
+
+fn claims(status: &StatusResponse) -> String {
+    let (active, pending) = (status.active_claims, status.pending_claims);
+    let counts = format!("{active} active, {pending} waiting for approval");
+    match status.subjectless_claims {
+        0 => counts,
+        subjectless => format!("{counts} and {subjectless} for a subject"),
+    }
 }
 
 fn totals(index: &IndexSummary) -> String {
