@@ -2,9 +2,14 @@
 
 mod assignment;
 mod own;
+mod plain_word;
 mod private;
 
-use std::{borrow::Cow, ops::Range, sync::LazyLock};
+use std::{
+    borrow::Cow,
+    ops::Range,
+    sync::{LazyLock, OnceLock},
+};
 
 use regex::{Captures, Regex, RegexSet};
 
@@ -52,56 +57,82 @@ const PLACES: &[&str] = &[
     r"machine [!-~]+[ \t\r\n]+login [!-~]+[ \t\r\n]+password (?<secret>\S+)",
 ];
 
-/// Finds the secret in a match, if it is one.
-type Judge = fn(&Captures) -> Option<Range<usize>>;
+/// Finds the secret in a match, if it is one. It is also given the whole text.
+type Judge = fn(&Captures, &str) -> Option<Range<usize>>;
 
 struct Rules {
+    /// Tells in one pass which rules a text needs. Most need none.
     any: RegexSet,
-    each: Vec<(Regex, Judge)>,
+    each: Vec<Rule>,
+}
+
+struct Rule {
+    pattern: String,
+    /// Compiled for the first text that needs it.
+    regex: OnceLock<Regex>,
+    judge: Judge,
 }
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| {
     let keys = format!("{BEFORE_KEY}(?<secret>{})", KEYS.join("|"));
     let certain = PLACES.iter().map(|&pattern| pattern.to_owned()).chain([keys]);
-    let rules: Vec<_> = certain
-        .map(|pattern| (pattern, marked as Judge))
-        .chain([(assignment::pattern(), assignment::secret as Judge)])
+    let each: Vec<_> = certain
+        .map(|pattern| Rule::new(pattern, marked))
+        .chain([Rule::new(assignment::pattern(), assignment::secret)])
         .collect();
-    let compile = |(pattern, judge): &(String, Judge)| {
-        (Regex::new(pattern).expect("the rules are valid"), *judge)
-    };
-    Rules {
-        any: RegexSet::new(rules.iter().map(|(pattern, _)| pattern)).expect("the rules are valid"),
-        each: rules.iter().map(compile).collect(),
-    }
+    let any = RegexSet::new(each.iter().map(|rule| &rule.pattern)).expect("the rules are valid");
+    Rules { any, each }
 });
 
 /// Replaces each secret with a fixed mark.
 pub fn redact(text: &str) -> Cow<'_, str> {
-    let mut result = private::redact(text);
-    for rule in RULES.any.matches(text) {
-        let (pattern, judge) = &RULES.each[rule];
-        let (mut kept, mut copied_to, mut from) = (String::new(), 0, 0);
-        while let Some(found) = pattern.captures_at(&result, from) {
-            let whole = found.get_match();
-            if let Some(secret) =
-                judge(&found).filter(|secret| !is_a_stand_in(&result[secret.clone()]))
-            {
-                kept.extend([&result[copied_to..secret.start], MARK]);
-                (copied_to, from) = (secret.end, secret.end);
-            } else {
-                // What looked like a value may hold the next name.
-                from = found.name("value").map_or(whole.end(), |value| value.start());
-            }
-        }
-        if copied_to > 0 {
-            result = (kept + &result[copied_to..]).into();
+    let mut text = private::redact(text);
+    // Unlike the list of matches, this allocates nothing.
+    if RULES.any.is_match(&text) {
+        for rule in RULES.any.matches(&text) {
+            let secrets = RULES.each[rule].secrets(&text);
+            text = hide(text, &secrets);
         }
     }
-    own::redact(result)
+    own::redact(text)
 }
 
-fn marked(found: &Captures) -> Option<Range<usize>> {
+/// Puts the mark in place of ranges that are in order and apart.
+fn hide<'a>(text: Cow<'a, str>, secrets: &[Range<usize>]) -> Cow<'a, str> {
+    if secrets.is_empty() {
+        return text;
+    }
+    let (mut kept, mut copied_to) = (String::with_capacity(text.len()), 0);
+    for secret in secrets {
+        kept.extend([&text[copied_to..secret.start], MARK]);
+        copied_to = secret.end;
+    }
+    (kept + &text[copied_to..]).into()
+}
+
+impl Rule {
+    fn new(pattern: String, judge: Judge) -> Self {
+        Self { pattern, regex: OnceLock::new(), judge }
+    }
+
+    fn secrets(&self, text: &str) -> Vec<Range<usize>> {
+        let regex = self.regex.get_or_init(|| Regex::new(&self.pattern).expect("a valid rule"));
+        let (mut secrets, mut from) = (Vec::new(), 0);
+        while let Some(found) = regex.captures_at(text, from) {
+            match (self.judge)(&found, text).filter(|it| !is_a_stand_in(&text[it.clone()])) {
+                Some(secret) => {
+                    from = secret.end;
+                    secrets.push(secret);
+                }
+                // What looked like a value may hold the next name.
+                None => from = found.name("value").map_or(found.get_match().end(), |it| it.start()),
+            }
+        }
+        secrets
+    }
+}
+
+fn marked(found: &Captures, _: &str) -> Option<Range<usize>> {
     found.name("secret").or(found.name("bare")).map(|secret| secret.range())
 }
 
@@ -207,6 +238,49 @@ mod tests {
     }
 
     #[test]
+    fn a_password_needs_no_digit() {
+        for form in [
+            "password = @@",
+            "set db.password = @@ in the file",
+            "password: @@",
+            "user: me\npassword: @@\nport: 1",
+            "{ password: @@, user: me }",
+            "**Password:** @@.",
+            "log in with password: @@ and tell me",
+            "password=@@",
+            "PASSWORD=@@",
+        ] {
+            for secret in ["hunter", "correcthorse", "supersecret", "xKfjQwpL", "p@ss-wörd"] {
+                assert_eq!(redact(&form.replace("@@", secret)), form.replace("@@", MARK));
+            }
+        }
+        assert_eq!(redact("api_key = abcdefghijklmnop"), "api_key = [REDACTED]");
+        assert_eq!(redact("DB_PASSWORD=super_secret"), "DB_PASSWORD=[REDACTED]");
+    }
+
+    #[test]
+    fn code_and_prose_about_passwords_stay() {
+        for text in [
+            "password = input",
+            "password = user_input\npassword = newPassword\nself.password = password",
+            "password = await prompt()",
+            "let password = candidate;",
+            "password = given or default",
+            "if password == expected",
+            "token = self.token\ntoken = lookahead",
+            "password: String",
+            "fn login(password: Credential, token: &str)",
+            "password: string;",
+            "Password: required",
+            "Enter your password: then press return.",
+            "password: ********",
+            "Token: invalid",
+        ] {
+            assert_eq!(redact(text), text);
+        }
+    }
+
+    #[test]
     fn ordinary_technical_text_stays() {
         for text in [
             "commit 15f19883c6c128f471ac11e88c274124f7666437 in f5abe3f2-13c5-414d-83eb-daefe962b69c",
@@ -217,7 +291,7 @@ mod tests {
             "connect(token=read_token())",
             "SSH_KEY=/home/dev/.ssh/id_ed25519 PRIVATE_KEY='~/key.pem' secret: /run/secrets/db1",
             "PASSWORD=settings.DB_PASSWORD, PASSWORD=os.environ['A'], PASSWORD=<yours>",
-            "Why does Doxygen print <private> here?",
+            "Why does Doxygen print `<private>` here?",
             "getpass(\"Enter password: \") + ask(\"name\")",
             "let token = base64::encode(x); token: Uint8Array, first_pass=True, Client(token=token)",
             "http://localhost:3000?email=a@b.com and SORT_KEY=created_at and password = self.config2.password",

@@ -13,13 +13,13 @@ fn no_secret_reaches_a_file_or_a_model_by_any_field() {
     let repository = home.repository("shop", Some(origin));
     let said =
         format!("Decision: use {KEY}, ACME-zqsecret2 and <private>zqsecret3</private> here.");
-    home.codex_log(&repository).turn(&said, "Set DB_PASSWORD=zqsecret4 then.");
+    home.codex_log(&repository).turn(&said, "Set DB_PASSWORD=zqsecret4 or password = zqsecret");
     home.claude_log(&repository)
         .prompt(&said)
         .call("Bash", json!({ "command": "psql postgres://app:zqsecret5@db/app" }))
         .edit(format!("keys/{KEY}"))
         .remark("Trying ACME-zqsecret6.")
-        .answer("Done.");
+        .answer("Done. <private>It was\nzqsecret9.");
     // A log that cannot be read is named in the daemon's own log and warnings.
     home.write(".claude/projects/p/damaged.jsonl", format!("{{{KEY}\n"));
 
