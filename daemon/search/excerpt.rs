@@ -39,7 +39,7 @@ struct Mark {
 impl Excerpter {
     pub fn new(question: Option<Question>) -> Self {
         let spellings = question.iter().flat_map(|it| &it.terms).flat_map(|it| &it.spellings);
-        let terms = spellings.flat_map(|(Spelling::Phrase(terms) | Spelling::Prefix(terms))| terms);
+        let terms = spellings.flat_map(Spelling::terms);
         let openings = terms.map(|term| words::opening(term).to_owned()).unique().collect();
         Self { question, openings, substrings: OnceLock::new() }
     }

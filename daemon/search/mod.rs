@@ -25,7 +25,7 @@ use stillroom::time::Time;
 use self::{
     excerpt::Excerpt,
     question::Question,
-    ranking::Rank,
+    ranking::{Candidates, Rank},
     vectors::{Meaning, Probe},
 };
 use crate::{fault::Warning, store::nanos};
@@ -50,6 +50,14 @@ impl Query {
         match question.and(self.meaning.as_ref()) {
             Some(meaning) => meaning.open().await.map(Some),
             None => Ok(None),
+        }
+    }
+
+    /// The results, in the order that suits the way in which they were found.
+    fn best<K>(&self, candidates: Candidates<K>, probe: Option<&Probe<'_>>) -> Vec<(K, Rank)> {
+        match probe {
+            Some(probe) => probe.method().best(candidates, self.limit),
+            None => candidates.best(self.limit),
         }
     }
 

@@ -107,10 +107,7 @@ pub async fn search<F: Filter>(store: &Store, query: &Query, filter: &F) -> Resu
         }
     };
     let total = candidates.total;
-    let best = match &probe {
-        Some(probe) => probe.method().best(candidates, query.limit),
-        None => candidates.best(query.limit),
-    };
+    let best = query.best(candidates, probe.as_ref());
 
     let names = best.iter().map(|(name, _)| name.clone()).collect_vec();
     let mut notes = filter.fetch(&names).await?;
@@ -196,7 +193,7 @@ async fn by_text<F: Filter>(
         (evidence, rows)
     };
     if rows.is_empty() {
-        return Ok(Candidates { list: Vec::new(), total: 0 });
+        return Ok(Candidates::default());
     }
     let usual = usual_length(rows.iter().map(|row| row.2));
     let names = rows.iter().map(|row| row.0.clone()).collect_vec();

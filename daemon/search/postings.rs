@@ -162,12 +162,15 @@ impl TextIndex {
     }
 }
 
-/// The rows of a table whose `folded` column has all of the question's substrings.
+/// The rows of a table whose `folded` column has all of the question's substrings, if it has any.
 pub async fn containing(
     db: &mut SqliteConnection,
     table: &'static str,
     question: &Question,
 ) -> sqlx::Result<KeySet> {
+    if question.substrings.is_empty() {
+        return Ok(KeySet::new());
+    }
     let mut sql =
         QueryBuilder::<Sqlite>::new(format!("SELECT group_concat(key) FROM {table} WHERE true"));
     for substring in &question.substrings {

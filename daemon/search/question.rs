@@ -76,6 +76,8 @@ impl Question {
         if substrings.is_empty() {
             return None;
         }
+        // A lone accent folds to nothing or to a space, which every text has.
+        let substrings = substrings.into_iter().map(words::fold).filter(|it| !it.trim().is_empty());
         let mut keywords = keywords(text);
         let is_sentence = keywords.len() > MOST_KEYWORDS
             || keywords.len() > 1 && keywords.iter().any(Keyword::is_filler)
@@ -99,7 +101,7 @@ impl Question {
         let days = dates::named(&words::split(text).map(Word::folded).collect_vec(), today);
         Some(Self {
             terms: terms.unique_by(|term| term.spellings.clone()).collect(),
-            substrings: substrings.into_iter().map(words::fold).collect(),
+            substrings: substrings.collect(),
             is_sentence,
             periods: days.into_iter().take(MOST_TERMS).map(period).collect(),
         })
@@ -142,6 +144,13 @@ impl Term {
         let stems = stems.filter(|stem| !stem.starts_with(&typed)).unique();
         term.spellings.extend(stems.map(|stem| Spelling::Phrase(ending_in(&stem))));
         term
+    }
+}
+
+impl Spelling {
+    pub fn terms(&self) -> &[String] {
+        let (Self::Phrase(terms) | Self::Prefix(terms)) = self;
+        terms
     }
 }
 

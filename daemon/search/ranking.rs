@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use super::question::Question;
-
 use itertools::Itertools;
+
+use super::question::Question;
 
 /// What being from a time that the question names adds, as a share of the best score.
 pub(super) const DATE_BOOST: f32 = 0.5;

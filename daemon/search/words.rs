@@ -13,6 +13,8 @@ pub use super::english::is_stop_word;
 
 /// Room for a SHA-256 in hex. Anything longer is data, and is known by its start.
 const LONGEST_TERM: usize = 64;
+/// The stemmer leaves a shorter word alone.
+const SHORTEST_STEMMED: usize = 3;
 /// Bounds the memory of an [`Indexer`].
 const REMEMBERED_WORDS: usize = 14_000;
 
@@ -32,49 +34,63 @@ pub struct Indexable {
 }
 
 pub fn split(text: &str) -> impl Iterator<Item = Word<'_>> {
-    let mut characters = text.char_indices().peekable();
+    let mut end = 0;
     iter::from_fn(move || {
-        let (start, first) = characters.find(|(_, it)| it.is_alphanumeric())?;
-        let goes_on = |&(_, next): &(usize, char)| {
-            is_mark(next) || next.is_alphanumeric() && !is_unspaced(first) && !is_unspaced(next)
-        };
-        while characters.next_if(goes_on).is_some() {}
-        let end = characters.peek().map_or(text.len(), |&(at, _)| at);
+        let start = end + text[end..].find(char::is_alphanumeric)?;
+        end = start + word_length(&text[start..]);
         Some(Word { text: &text[start..end], start })
     })
+}
+
+/// The length in bytes of the word that a text starts with.
+fn word_length(text: &str) -> usize {
+    // Nearly every word is ASCII and ends at ASCII, and needs no decoding.
+    let plain = text.bytes().position(|byte| !byte.is_ascii_alphanumeric()).unwrap_or(text.len());
+    if text.as_bytes().get(plain).is_none_or(u8::is_ascii) {
+        return plain;
+    }
+    let stands_alone = text.starts_with(is_unspaced);
+    let goes_on =
+        |next: char| is_mark(next) || next.is_alphanumeric() && !stands_alone && !is_unspaced(next);
+    text.char_indices().skip(1).find(|&(_, next)| !goes_on(next)).map_or(text.len(), |(at, _)| at)
 }
 
 /// Prepares a batch of texts for the index. Most words recur, and stemming is most of the work.
 #[derive(Default)]
 pub struct Indexer {
-    /// The term of each word seen, and the terms of its parts.
-    known: HashMap<String, (String, String)>,
+    /// The term of each word seen.
+    known: HashMap<Box<str>, Box<str>>,
 }
 
 impl Indexer {
     /// The parts of identifiers follow the text, so a phrase is found however it is capitalised.
     pub fn indexable(&mut self, text: &str) -> Indexable {
-        let (mut terms, mut parts) = (String::with_capacity(text.len()), String::new());
+        let (mut terms, mut parts) = (String::with_capacity(text.len() + 1), String::new());
         let mut words = 0;
         for word in split(text) {
             words += 1;
-            let mut append = |(term, its_parts): &(String, String)| {
-                terms.push_str(term);
-                terms.push(' ');
-                parts.push_str(its_parts);
-            };
-            if let Some(known) = self.known.get(word.text) {
-                append(known);
-                continue;
-            }
-            let its_parts = word.parts().filter(|_| word.has_parts());
-            let new = (word.term(), its_parts.map(|part| part.term() + " ").collect());
-            append(&new);
-            if self.known.len() < REMEMBERED_WORDS {
-                self.known.insert(word.text.to_owned(), new);
+            self.append(word, &mut terms);
+            if word.has_parts() {
+                word.parts().for_each(|part| self.append(part, &mut parts));
             }
         }
         Indexable { terms: terms + &parts, words }
+    }
+
+    fn append(&mut self, word: Word<'_>, terms: &mut String) {
+        if word.is_its_own_term() {
+            terms.push_str(word.text);
+        } else if let Some(term) = self.known.get(word.text) {
+            terms.push_str(term);
+        } else {
+            let term = word.term();
+            terms.push_str(&term);
+            if self.known.len() == REMEMBERED_WORDS {
+                self.known.clear();
+            }
+            self.known.insert(word.text.into(), term.into());
+        }
+        terms.push(' ');
     }
 }
 
@@ -117,10 +133,19 @@ impl<'a> Word<'a> {
     /// What all forms of the word have in common.
     pub fn term(self) -> String {
         let folded = self.folded();
-        if folded.len() < 3 || !folded.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        if folded.len() < SHORTEST_STEMMED || !folded.bytes().all(|byte| byte.is_ascii_lowercase())
+        {
             return folded;
         }
         Stemmer::create(Algorithm::English).stem(english::base_form(&folded)).into_owned()
+    }
+
+    /// Spares short words, numbers and hashes the work of [`Self::term`], which would not change them.
+    fn is_its_own_term(self) -> bool {
+        let bytes = self.text.as_bytes();
+        (bytes.len() < SHORTEST_STEMMED || bytes.iter().any(u8::is_ascii_digit))
+            && bytes.len() <= LONGEST_TERM
+            && bytes.iter().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'))
     }
 
     /// Whether the word's term could be one that has any of these [`opening`]s. It is much quicker
@@ -211,5 +236,13 @@ mod tests {
     #[test]
     fn latin_is_freed_from_the_cjk_around_it() {
         assert_eq!(terms("額はsqlで"), "額 は sql で");
+    }
+
+    #[test]
+    fn a_word_is_indexed_by_the_term_that_a_query_asks_for() {
+        let hash = "1f".repeat(LONGEST_TERM);
+        for text in ["is", "Is", "ran", "e0277", "E0277", "é1", "naïve", &hash] {
+            assert_eq!(terms(text), Word { text, start: 0 }.term());
+        }
     }
 }

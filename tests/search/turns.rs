@@ -5,8 +5,8 @@ use std::{fs, path::Path, thread};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{column, found, highlighted};
-use crate::support::Home;
+use super::{found, highlighted};
+use crate::support::{Home, column};
 
 /// A home in which each prompt is a session of its own.
 fn home_with(prompts: &[&str]) -> Home {
@@ -21,6 +21,16 @@ fn home_with(prompts: &[&str]) -> Home {
 #[track_caller]
 fn excerpts(home: &Home, query: &str) -> Vec<String> {
     found(home, &["feedstock", "--", query], "excerpt")
+}
+
+#[test]
+fn an_accent_without_a_letter_finds_nothing() {
+    let home = home_with(&["Decision: The café opens late."]);
+    home.json(&["draw"]);
+    assert_eq!(excerpts(&home, "cafe\u{301}").len(), 1);
+    for accent in ["\u{301}", "\u{345}", "´", "\u{301} \u{308}"] {
+        assert_eq!(home.json(&["search", "--include-pending", accent])["results"], json!([]));
+    }
 }
 
 #[test]
@@ -94,9 +104,9 @@ fn the_turn_before_and_a_named_date_tell_equal_turns_apart() {
     home.json(&["sync"]);
 
     let first_limit = |query| {
-        let reply = home.json(&["feedstock", query]);
-        let at = column(&reply, "excerpt").iter().position(|it| it == "Set a limit.").unwrap();
-        column(&reply, "session").remove(at)
+        let hits = home.json(&["feedstock", query])["results"].take();
+        let at = column(&hits, "excerpt").iter().position(|&it| it == "Set a limit.").unwrap();
+        column(&hits, "session")[at].to_owned()
     };
     assert_eq!(first_limit("limit"), newest.session);
     assert_eq!(first_limit("what is the limit on thumbnails"), wanted.session);
@@ -120,7 +130,7 @@ fn filters_apply_before_the_limit_and_before_the_fallback() {
     let search = |cwd: &Path, flags: &[&str]| {
         let args = [&["feedstock", "cache", "eviction", "--limit", "1"], flags].concat();
         let reply = home.stillroom(&args).cwd(cwd).json();
-        json!([reply["total"], column(&reply, "excerpt")[0].split(' ').next()])
+        json!([reply["total"], column(&reply["results"], "excerpt")[0].split(' ').next()])
     };
     assert_eq!(search(&shop, &[]), json!([500, "Cache"]));
     assert_eq!(search(&shop, &["--here"]), json!([1, "One"]));

@@ -34,6 +34,7 @@ struct Prepared {
 /// Brings the text index up to date for rows that changed in this transaction. Give it many at
 /// once. Rows that were deleted need no call: a trigger takes them out.
 pub async fn reindex(db: &mut SqliteConnection, keys: &[turns::Key]) -> sqlx::Result<()> {
+    let mut indexer = words::Indexer::default();
     for keys in keys.chunks(TURNS_PER_STATEMENT) {
         let select = sqlx::query_as(
             "SELECT * FROM turns WHERE key IN (SELECT value FROM json_each(?)) ORDER BY key",
@@ -42,12 +43,12 @@ pub async fn reindex(db: &mut SqliteConnection, keys: &[turns::Key]) -> sqlx::Re
         if turns.is_empty() {
             continue;
         }
-        let prepared = spawn_blocking(move || {
-            let mut indexer = words::Indexer::default();
-            turns.iter().map(|turn| prepare(turn, &mut indexer)).collect_vec()
-        })
-        .await;
-        write(db, prepared.map_err(std::io::Error::from)?).await?;
+        let preparing = spawn_blocking(move || {
+            (turns.iter().map(|turn| prepare(turn, &mut indexer)).collect_vec(), indexer)
+        });
+        let prepared;
+        (prepared, indexer) = preparing.await.map_err(std::io::Error::from)?;
+        write(db, prepared).await?;
     }
     Ok(())
 }
@@ -77,16 +78,23 @@ fn prepare(turn: &StoredTurn, indexer: &mut words::Indexer) -> Prepared {
 }
 
 async fn write(db: &mut SqliteConnection, turns: Vec<Prepared>) -> sqlx::Result<()> {
-    let rest = Json(turns.iter().map(|it| (it.key, it.length, &it.summary)).collect_vec());
+    let lengths = turns.iter().map(|it| (it.key, it.length)).collect_vec();
+    let summaries = turns
+        .iter()
+        .filter(|it| !it.summary.is_empty())
+        .map(|it| (it.key, &it.summary))
+        .collect_vec();
     for statement in [
         "INSERT OR REPLACE INTO turn_outlines
          SELECT turns.key, log, position, at, value ->> 1
          FROM json_each(?) CROSS JOIN turns ON turns.key = value ->> 0",
         "DELETE FROM turn_summaries WHERE key IN (SELECT value ->> 0 FROM json_each(?))",
-        "INSERT INTO turn_summaries
-         SELECT value ->> 0, value ->> 2 FROM json_each(?) WHERE value ->> 2 <> ''",
     ] {
-        sqlx::query(statement).bind(&rest).execute(&mut *db).await?;
+        sqlx::query(statement).bind(Json(&lengths)).execute(&mut *db).await?;
+    }
+    if !summaries.is_empty() {
+        let sql = "INSERT INTO turn_summaries SELECT value ->> 0, value ->> 1 FROM json_each(?)";
+        sqlx::query(sql).bind(Json(summaries)).execute(&mut *db).await?;
     }
     let mut insert = QueryBuilder::<Sqlite>::new(
         "INSERT OR REPLACE INTO turns_text (rowid, summary, prompt, answer, actions) ",

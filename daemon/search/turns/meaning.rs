@@ -11,7 +11,7 @@ use crate::search::{
     Query,
     fusion::Method,
     keys::{Key, KeySet},
-    question::{Question, Spelling},
+    question::Question,
     ranking::{Candidate, Candidates},
     vectors::Probe,
     words,
@@ -59,9 +59,7 @@ async fn ubiquitous(
     let sizes = INDEX.estimate(db, &terms, keys).await?;
     let common = terms.into_iter().zip(sizes).filter(|&(_, size)| size > turns / 2);
     let spellings = common.flat_map(|(term, _)| &term.spellings);
-    Ok(spellings
-        .map(|(Spelling::Phrase(terms) | Spelling::Prefix(terms))| terms.join(" "))
-        .collect())
+    Ok(spellings.map(|spelling| spelling.terms().join(" ")).collect())
 }
 
 /// The query without its ubiquitous words. They tell no turn from another, and yet a model, which

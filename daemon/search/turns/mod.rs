@@ -47,10 +47,7 @@ pub async fn search(
         (None, _) => newest(&mut db, &admitted, query.limit).await?,
     };
     let total = candidates.total;
-    let best = match &probe {
-        Some(probe) => probe.method().best(candidates, query.limit),
-        None => candidates.best(query.limit),
-    };
+    let best = query.best(candidates, probe.as_ref());
     let mut turns = fetch(&mut db, &best.iter().map(|it| it.0).collect_vec()).await?;
     drop(db);
 

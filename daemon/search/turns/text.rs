@@ -61,7 +61,7 @@ pub async fn candidates(
 }
 
 /// The turns from the times that a question names.
-pub async fn in_periods(db: &mut SqliteConnection, question: &Question) -> sqlx::Result<KeySet> {
+async fn in_periods(db: &mut SqliteConnection, question: &Question) -> sqlx::Result<KeySet> {
     if question.periods.is_empty() {
         return Ok(KeySet::new());
     }

@@ -86,7 +86,8 @@ impl Vectors {
         let is_short = waiting < SHORT_BACKLOG.into();
         if waiting == 0 {
             return Ok(None);
-        } else if is_short && let Ok(outcome) = timeout(SEARCH_PATIENCE, drain).await {
+        }
+        if is_short && let Ok(outcome) = timeout(SEARCH_PATIENCE, drain).await {
             return outcome.map(|()| None);
         }
         let bound = if is_short { "up to" } else { "at least" };
