@@ -3,33 +3,29 @@
 //! Whatever takes something from a log or the vault holds it against the [`Screen`] first.
 
 mod injections;
+mod leases;
 mod rule;
+mod trace;
 mod unsaved;
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use chrono::Utc;
 use itertools::Itertools;
-use stillroom::time::Time;
 
 pub use self::{
-    rule::{Place, Rule, Trace},
+    leases::{Lease, Leases},
+    rule::{Place, Rule},
+    trace::Trace,
     unsaved::UnsavedStates,
 };
 use crate::{
     config::Privacy,
+    origin::origins,
     paths::resolve_links,
     redact::redact,
-    store::{
-        Store,
-        forgotten::{self, Outline},
-        identities::Origin,
-        turns::{Feedstock, Role},
-    },
-    transcript::Turn,
+    store::{Store, forgotten},
 };
 
 #[derive(Debug)]
@@ -47,9 +43,8 @@ impl Screen {
         Ok(Self(rules.context("cannot read the list of what was forgotten")?))
     }
 
-    /// That, and what the config excludes.
-    pub async fn load(store: &Store, privacy: &Privacy) -> Result<Self> {
-        let Self(mut rules) = Self::forgotten(store).await?;
+    /// What the config excludes.
+    pub fn excluded(privacy: &Privacy) -> Self {
         // A log may name a folder by a link to it, or the config may.
         let spellings =
             privacy.exclude_folders.iter().flat_map(|it| [it.clone(), resolve_links(it)]);
@@ -60,7 +55,13 @@ impl Screen {
         let remotes = privacy.exclude_repositories.iter();
         let remotes = remotes.flat_map(|it| [redact(it).to_lowercase(), it.clone()]);
         let remotes = remotes.dedup().map(|prefix| Place::Remote { prefix });
-        rules.extend(folders.chain(remotes).map(|place| Rule::Excluded { place }));
+        Self(folders.chain(remotes).map(|place| Rule::Excluded { place }).collect())
+    }
+
+    /// Both what is forgotten and what is excluded.
+    pub async fn load(store: &Store, privacy: &Privacy) -> Result<Self> {
+        let Self(mut rules) = Self::forgotten(store).await?;
+        rules.extend(Self::excluded(privacy).0);
         Ok(Self(rules))
     }
 
@@ -77,67 +78,14 @@ impl Screen {
     pub fn bars(&self, trace: &Trace) -> bool {
         self.0.iter().any(|rule| rule.covers(trace))
     }
-}
 
-impl<'a> Trace<'a> {
-    /// `origins` is by folder. `log_time` dates a turn that has no time of its own.
-    pub fn of_turn(turn: &'a Turn, log_time: Time, origins: &'a HashMap<String, Origin>) -> Self {
-        let (at, cwd) = (turn.at.unwrap_or(log_time), turn.place.cwd.as_deref());
-        let trace = Self::in_folder(&turn.session.id, at, cwd, origins);
-        Self {
-            turn_id: Some(&turn.id),
-            delegated_by: turn.session.parent.as_deref().filter(|_| turn.session.subagent),
-            folders: [cwd, turn.session.cwd.as_deref()],
-            remote: turn.place.remote.as_deref().or(trace.remote),
-            ..trace
+    /// Whether it bars whatever happens in a folder now.
+    pub async fn bars_folder(&self, store: &Store, folder: &Path) -> sqlx::Result<bool> {
+        if self.is_open() {
+            return Ok(false);
         }
-    }
-
-    /// Something that a session did in a folder, whose repository `origins` may know.
-    pub fn in_folder(
-        session: &'a str,
-        at: Time,
-        folder: Option<&'a str>,
-        origins: &'a HashMap<String, Origin>,
-    ) -> Self {
-        let origin = folder.and_then(|folder| origins.get(folder));
-        Self {
-            session,
-            turn_id: None,
-            delegated_by: None,
-            at,
-            folders: [folder, None],
-            root: origin.map(|origin| origin.root.as_str()),
-            remote: origin.and_then(|origin| origin.remote.as_deref()),
-        }
-    }
-}
-
-impl<'a> From<&'a Outline> for Trace<'a> {
-    fn from(turn: &'a Outline) -> Self {
-        let is_delegated = turn.role == Some(Role::Delegated);
-        Self {
-            session: &turn.session,
-            turn_id: Some(&turn.turn_id),
-            delegated_by: turn.parent_session.as_deref().filter(|_| is_delegated),
-            at: turn.at,
-            folders: [turn.cwd.as_deref(), turn.session_cwd.as_deref()],
-            root: turn.repo_root.as_deref(),
-            remote: turn.repo.as_deref(),
-        }
-    }
-}
-
-impl<'a> From<&'a Feedstock> for Trace<'a> {
-    fn from(feedstock: &'a Feedstock) -> Self {
-        Self {
-            session: &feedstock.session,
-            turn_id: Some(&feedstock.turn_id),
-            delegated_by: None,
-            at: feedstock.at,
-            folders: [feedstock.cwd.as_deref(), None],
-            root: None,
-            remote: feedstock.repo.as_deref(),
-        }
+        let folder = folder.to_string_lossy().into_owned();
+        let origins = origins(store, vec![folder.as_str()]).await?;
+        Ok(self.bars(&Trace::in_folder("", Utc::now(), Some(&folder), &origins)))
     }
 }

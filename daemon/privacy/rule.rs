@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use stillroom::time::Time;
 
+use super::Trace;
 use crate::git::canonical_remote;
 
 /// These are kept in the durable database as JSON, so a variant may be added but not changed.
@@ -41,22 +42,6 @@ pub enum Place {
     Repository { root: PathBuf, remote: Option<String> },
     /// A remote as `host/path`, or the start of one, such as `host/team`.
     Remote { prefix: String },
-}
-
-/// When and where a turn, a feedstock or a ledger row came about.
-#[derive(Clone, Copy, Debug)]
-pub struct Trace<'a> {
-    pub session: &'a str,
-    /// Absent for some ledger rows, which go by their time instead.
-    pub turn_id: Option<&'a str>,
-    /// The session that a subagent works for.
-    pub delegated_by: Option<&'a str>,
-    pub at: Time,
-    /// The working folders of the turn and of its session.
-    pub folders: [Option<&'a str>; 2],
-    /// The repository's main worktree.
-    pub root: Option<&'a str>,
-    pub remote: Option<&'a str>,
 }
 
 impl Rule {

@@ -14,11 +14,16 @@ use crate::{
         Almanac,
         questions::{Located, Reach},
     },
+    config::ConfigFile,
     knowledge::{Filed, Knowledge, Status, claims, documents},
+    privacy::Screen,
     search::{Found, Query, question::Question, turns},
     store::{Store, sessions, turns::StoredTurn},
     transcript::Agent,
 };
+
+/// What a person approved is worth this much more than a match as good in raw history.
+const APPROVAL_WEIGHT: f32 = 1.25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -56,6 +61,7 @@ pub struct Filter {
 
 pub struct Searcher<'a> {
     pub store: &'a Store,
+    pub config: &'a ConfigFile,
     pub knowledge: &'a Knowledge,
     pub almanac: &'a Almanac,
 }
@@ -114,6 +120,7 @@ impl Searcher<'_> {
             folder: filter.here.as_deref().or(filter.cwd.as_deref()),
             is_everywhere: filter.here.is_none(),
             include_archived: filter.include_retired,
+            screen: Screen::excluded(&self.config.current().privacy),
         };
         self.almanac.answer(query, reach).await
     }
@@ -161,9 +168,6 @@ impl Record {
         }
     }
 }
-
-/// What a person approved is worth this much more than a match as good in raw history.
-const APPROVAL_WEIGHT: f32 = 1.25;
 
 fn merge(mut kinds: Vec<Found<Record>>, query: &Query) -> Found<Record> {
     let warnings = kinds.iter_mut().flat_map(|found| found.warnings.drain(..));

@@ -25,11 +25,12 @@ impl Privacy for Api {
         let eraser = Eraser { store, ingest, knowledge, ledger, almanac };
         let mut erasure = eraser.plan(target).await.map_err(status)?;
         if !dry_run {
-            eraser.carry_out(&mut erasure).await.map_err(status)?;
+            erasure = eraser.carry_out(erasure).await.map_err(status)?;
         }
+        let turns = erasure.counted_turns();
         Ok(Response::new(v1::ForgetResponse {
-            turns: erasure.turns.len() as u64,
-            sessions: erasure.turns.iter().map(|turn| &turn.session).unique().count() as u64,
+            turns: turns.len() as u64,
+            sessions: turns.iter().map(|turn| &turn.session).unique().count() as u64,
             feedstocks: erasure.feedstocks.iter().map(|it| it.display().to_string()).collect(),
             transcripts: erasure.transcripts.iter().map(|it| it.display().to_string()).collect(),
             set_aside: store.warnings().into_iter().map(|it| it.path).collect(),

@@ -60,6 +60,29 @@ fn a_place_stays_excluded_when_a_pattern_hides_its_name() {
 }
 
 #[test]
+fn a_wiki_in_an_excluded_place_answers_only_to_its_own_commands() {
+    let home = Home::new();
+    home.write_config(
+        "[privacy]\nexclude_folders = ['~/client']\nexclude_repositories = ['example.com/acme']",
+    );
+    let client = home.repository("client/app", None);
+    let payroll = home.repository("payroll", Some("git@example.com:acme/payroll.git"));
+    let open = home.repository("open", None);
+    for (place, word) in [(&client, "zqhidden"), (&payroll, "zqhidden"), (&open, "daylight")] {
+        home.stillroom(&["almanac", "init"]).cwd(place).succeeds();
+        home.write(place.join(".almanac/pages/tariffs.md"), format!("# Tariffs\n\n{word}\n"));
+    }
+
+    for place in [&client, &open] {
+        let reply = home.stillroom(&["search", "tariffs"]).cwd(place).succeeds();
+        assert!(reply.contains("daylight") && !reply.contains("zqhidden"), "{reply}");
+    }
+    assert_absent(&home.state(), "qhidden");
+    let asked = home.stillroom(&["almanac", "search", "zqhidden"]).cwd(&client).succeeds();
+    assert!(asked.contains("tariffs"), "{asked}");
+}
+
+#[test]
 fn a_mistaken_privacy_key_is_named() {
     for (key, said) in [
         ("patterns = ['(']", "unclosed group"),

@@ -1,9 +1,9 @@
-use std::{fs, sync::mpsc, time::Duration};
+use std::fs;
 
 use serde_json::{Value, json};
 
 use super::{assert_absent, delete_index, found, holders, turns};
-use crate::support::Home;
+use crate::support::{Fault, Home, wait_for};
 
 #[test]
 fn a_forgotten_turn_leaves_every_byte_and_no_rescan_brings_it_back() {
@@ -20,6 +20,7 @@ fn a_forgotten_turn_leaves_every_byte_and_no_rescan_brings_it_back() {
     assert_eq!(turns(&home), 2);
     let reply = home.json(&["forget", &id[..11]]);
 
+    assert_eq!([&reply["turns"], &reply["sessions"]], [1, 1], "a copy is no second turn");
     assert_absent(&home.state(), "qvault7");
     let rows = reply["ledger_rows"].as_array().unwrap();
     assert!(!rows.is_empty());
@@ -118,31 +119,70 @@ fn a_captures_transcript_goes_too_and_a_database_that_was_set_aside_is_named() {
 }
 
 #[test]
-fn nothing_is_kept_of_a_turn_that_is_forgotten_while_a_model_reads_it() {
+fn subagents_go_with_their_session_and_are_not_counted() {
+    let home = Home::new();
+    home.copy_sample("codex", ".codex");
+    let (parent, subagent) = ("01a2acfc-faec", "01a2acfd-0560");
+    let before = turns(&home);
+    assert_eq!(home.json(&["forget", "--dry-run", subagent])["sessions"], 1);
+
+    let reply = home.json(&["forget", parent]);
+
+    assert_eq!([&reply["turns"], &reply["sessions"]], [before - turns(&home), 1]);
+    assert!(home.fails(&["forget", subagent]).contains("no session or turn"));
+}
+
+#[test]
+fn a_draw_drops_its_call_about_a_forgotten_turn_and_goes_on_with_the_rest() {
     for task in ["draft", "extract"] {
         let home = Home::new();
         let shop = home.repository("shop", None);
         let log = home.claude_log(&shop);
         log.turn("Decision: The code is zqvault7.", "Understood.");
-        home.claude_log(&shop).turn("Decision: Tabs are used.", "Understood.");
-        let ((announce, asked), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+        log.turn("Decision: Tabs are used.", "Understood.");
+        assert_eq!(turns(&home), 2);
+        let id = found(&home, "zqvault7").remove(0);
         home.model.misbehave(move |input| {
-            if input["task"] == task {
-                let _ = (announce.send(()), released.recv());
-            }
-            None
+            (input["task"] == task && input.to_string().contains("zqvault7")).then_some(Fault::Hang)
         });
 
         let draw = home.stillroom(&["draw"]).spawn();
-        asked.recv_timeout(Duration::from_mins(1)).unwrap();
-        home.json(&["forget", &log.session]);
-        drop(release);
+        wait_for("the call", || hung_calls(&home) == 1);
+        home.json(&["forget", &id]);
 
         let report: Value = serde_json::from_str(&draw.wait().stdout).unwrap();
         assert_eq!([&report["knowledge_created"], &report["feedstocks_failed"]], [1, 0]);
+        assert_eq!(hung_calls(&home), 1);
         assert_absent(&home.vault(), "qvault7");
         assert_absent(&home.state(), "qvault7");
     }
+}
+
+#[test]
+fn a_capture_is_undone_when_its_session_is_forgotten_and_only_then() {
+    let home = Home::new();
+    let shop = home.repository("shop", None);
+    home.stillroom(&["almanac", "init"]).cwd(&shop).succeeds();
+    let (log, other) = (home.claude_log(&shop), home.claude_log(&shop));
+    log.turn("The code is zqvault7", "Yes.");
+    other.turn("Another matter", "Yes.");
+    home.model.misbehave(|input| (input["task"] == "reviewer").then_some(Fault::Hang));
+    let capture = ["almanac", "capture", "--session", &log.session];
+    let capture = home.stillroom(&capture).cwd(&shop).spawn();
+    wait_for("the review", || hung_calls(&home) == 1);
+
+    home.json(&["forget", &other.session]);
+    assert_ne!(holders(&shop.join(".almanac/pages"), "zqvault7"), [""; 0]);
+    home.json(&["forget", &log.session]);
+
+    assert_absent(&shop, "qvault7");
+    assert_absent(&home.state(), "qvault7");
+    let said = capture.wait().stderr;
+    assert!(said.contains("forgotten meanwhile"), "{said}");
+}
+
+fn hung_calls(home: &Home) -> usize {
+    home.model.calls().iter().filter(|call| call.fault == Some(Fault::Hang)).count()
 }
 
 #[test]

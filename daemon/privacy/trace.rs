@@ -1,0 +1,93 @@
+//! What a rule needs to know of a piece of history, whatever form that has. Pure.
+
+use std::collections::HashMap;
+
+use stillroom::time::Time;
+
+use crate::{
+    store::{
+        forgotten::Outline,
+        identities::Origin,
+        turns::{Feedstock, Role},
+    },
+    transcript::Turn,
+};
+
+/// When and where a turn, a feedstock or a ledger row came about.
+#[derive(Clone, Copy, Debug)]
+pub struct Trace<'a> {
+    pub session: &'a str,
+    /// Absent for some ledger rows, which go by their time instead.
+    pub turn_id: Option<&'a str>,
+    /// The session that a subagent works for.
+    pub delegated_by: Option<&'a str>,
+    pub at: Time,
+    /// The working folders of the turn and of its session.
+    pub folders: [Option<&'a str>; 2],
+    /// The repository's main worktree.
+    pub root: Option<&'a str>,
+    pub remote: Option<&'a str>,
+}
+
+impl<'a> Trace<'a> {
+    /// `origins` is by folder. `log_time` dates a turn that has no time of its own.
+    pub fn of_turn(turn: &'a Turn, log_time: Time, origins: &'a HashMap<String, Origin>) -> Self {
+        let (at, cwd) = (turn.at.unwrap_or(log_time), turn.place.cwd.as_deref());
+        let trace = Self::in_folder(&turn.session.id, at, cwd, origins);
+        Self {
+            turn_id: Some(&turn.id),
+            delegated_by: turn.session.parent.as_deref().filter(|_| turn.session.subagent),
+            folders: [cwd, turn.session.cwd.as_deref()],
+            remote: turn.place.remote.as_deref().or(trace.remote),
+            ..trace
+        }
+    }
+
+    /// Something that a session did in a folder, whose repository `origins` may know.
+    pub fn in_folder(
+        session: &'a str,
+        at: Time,
+        folder: Option<&'a str>,
+        origins: &'a HashMap<String, Origin>,
+    ) -> Self {
+        let origin = folder.and_then(|folder| origins.get(folder));
+        Self {
+            session,
+            turn_id: None,
+            delegated_by: None,
+            at,
+            folders: [folder, None],
+            root: origin.map(|origin| origin.root.as_str()),
+            remote: origin.and_then(|origin| origin.remote.as_deref()),
+        }
+    }
+}
+
+impl<'a> From<&'a Outline> for Trace<'a> {
+    fn from(turn: &'a Outline) -> Self {
+        let is_delegated = turn.role == Some(Role::Delegated);
+        Self {
+            session: &turn.session,
+            turn_id: Some(&turn.turn_id),
+            delegated_by: turn.parent_session.as_deref().filter(|_| is_delegated),
+            at: turn.at,
+            folders: [turn.cwd.as_deref(), turn.session_cwd.as_deref()],
+            root: turn.repo_root.as_deref(),
+            remote: turn.repo.as_deref(),
+        }
+    }
+}
+
+impl<'a> From<&'a Feedstock> for Trace<'a> {
+    fn from(feedstock: &'a Feedstock) -> Self {
+        Self {
+            session: &feedstock.session,
+            turn_id: Some(&feedstock.turn_id),
+            delegated_by: None,
+            at: feedstock.at,
+            folders: [feedstock.cwd.as_deref(), None],
+            root: None,
+            remote: feedstock.repo.as_deref(),
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Erases history for good: from the databases' bytes, from the vault's feedstocks, from the wikis'
+//! transcripts, and from every later reading of the logs. Claims and ledger rows are the user's,
+//! so those are only listed.
+
+mod target;
+
+use std::{collections::BTreeMap, fs, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+
+pub use self::target::{Repository, Target};
+use crate::{
+    almanac::Almanac,
+    fault::Fault,
+    files::if_found,
+    ingest::Ingest,
+    knowledge::{Filed, Knowledge},
+    ledger::{Ledger, Located},
+    privacy::Screen,
+    progress::Reporter,
+    store::{
+        Store,
+        forgotten::{self, Outline},
+        parked, scrub,
+        turns::Role,
+    },
+};
+
+/// What a target comes to.
+pub struct Erasure {
+    screen: Screen,
+    turns: Vec<Outline>,
+    pub feedstocks: Vec<PathBuf>,
+    pub transcripts: Vec<PathBuf>,
+    pub claims: Vec<Filed>,
+    pub ledger_rows: Vec<Located>,
+}
+
+pub struct Eraser<'a> {
+    pub store: &'a Store,
+    pub ingest: &'a Ingest,
+    pub knowledge: &'a Knowledge,
+    pub ledger: &'a Ledger,
+    pub almanac: &'a Almanac,
+}
+
+impl Eraser<'_> {
+    /// Changes nothing. The index should have caught up first.
+    pub async fn plan(&self, target: Target) -> Result<Erasure> {
+        let names_a_repository =
+            matches!(target, Target::Span { repository: Some(_), before: None });
+        let mut erasure = self.survey(self.screen_for(target).await?).await?;
+        erasure.ledger_rows = self.ledger.rows_barred_by(&erasure.screen).await?;
+        ensure!(
+            !(names_a_repository && erasure.turns.is_empty() && erasure.ledger_rows.is_empty()),
+            Fault::NotFound(
+                "no turn is known from there. `stillroom session list` shows where sessions ran."
+                    .into()
+            )
+        );
+        Ok(erasure)
+    }
+
+    /// Once the rules are recorded, the next catch-up clears the databases even after a crash.
+    pub async fn carry_out(&self, plan: Erasure) -> Result<Erasure> {
+        let sessions = plan.turns.iter().map(|turn| turn.session.clone()).collect();
+        let desks = [self.knowledge.leases.desk().await, self.almanac.leases.desk().await];
+        for desk in &desks {
+            desk.revoke(&sessions).await;
+        }
+        // A draw or a capture may have written more before it stopped.
+        let mut erasure = self.survey(plan.screen).await?;
+
+        // These come first, since nothing would lead to them again.
+        let transcripts_deleted = delete_all(&erasure.transcripts);
+        parked::unpark(self.store, &ids(&erasure.turns)).await?;
+
+        erasure.screen.record(self.store).await?;
+        erasure.ledger_rows = self.ledger.rows_barred_by(&erasure.screen).await?;
+        // A vault that cannot be written is no reason to keep the dialogue.
+        let deleted = self.knowledge.delete_feedstocks(&erasure.feedstocks).await;
+        self.ingest.catch_up(&Reporter::default()).await?;
+        scrub::if_due(self.store).await?;
+        deleted.context(
+            "the dialogue is forgotten, but its feedstocks are left. `stillroom sync`, then \
+             `stillroom status`, lists them for you to delete",
+        )?;
+        transcripts_deleted.map(|()| erasure)
+    }
+
+    /// All that a screen bars, but for the ledger's rows.
+    async fn survey(&self, screen: Screen) -> Result<Erasure> {
+        let turns = self.turns(|turn| screen.bars(&turn.into())).await?;
+        let feedstocks = turns.iter().filter_map(|turn| turn.note.as_ref()).map_into().collect();
+        let transcripts = self.almanac.transcripts_of(&turns).await?;
+        let claims = self.knowledge.all_citing(&ids(&turns)).await?;
+        Ok(Erasure { screen, turns, feedstocks, transcripts, claims, ledger_rows: Vec::new() })
+    }
+
+    /// The turns of the index and of the archive that pass a test.
+    async fn turns(&self, keep: impl Fn(&Outline) -> bool) -> Result<Vec<Outline>> {
+        let mut turns = forgotten::archived(self.store, &keep).await?;
+        turns.extend(forgotten::indexed(self.store, &keep).await?);
+        let by_id: BTreeMap<_, _> = turns.into_iter().map(|turn| (turn.id.clone(), turn)).collect();
+        Ok(by_id.into_values().collect())
+    }
+}
+
+impl Erasure {
+    /// The turns that a person would count: not their copies, nor their subagents' work, unless
+    /// that is all there is.
+    pub fn counted_turns(&self) -> Vec<&Outline> {
+        let is_own = |turn: &Outline| turn.role.is_none_or(|role| role == Role::Own);
+        let has_own = self.turns.iter().any(is_own);
+        self.turns.iter().filter(|turn| is_own(turn) || !has_own).collect()
+    }
+}
+
+fn ids(turns: &[Outline]) -> Vec<String> {
+    turns.iter().map(|turn| turn.id.clone()).collect()
+}
+
+/// Tries every one, and names those that are left.
+fn delete_all(transcripts: &[PathBuf]) -> Result<()> {
+    let failure = |path: &PathBuf| {
+        if_found(fs::remove_file(path)).err().map(|error| format!("{}: {error}", path.display()))
+    };
+    let left = transcripts.iter().filter_map(failure).join(", ");
+    ensure!(left.is_empty(), "the dialogue is forgotten, but delete its transcripts: {left}");
+    Ok(())
+}
