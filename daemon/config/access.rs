@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     fs::File,
-    io::{self, ErrorKind},
+    io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use stillroom::{MODEL_VARIABLES, places::Environment};
 
 use super::Config;
+use crate::files::if_found;
 
 type Variables = HashMap<String, String>;
 
@@ -29,9 +30,8 @@ fn locate(config: &Config, environment: &Environment) -> PathBuf {
 fn read(path: &Path) -> Result<Variables> {
     let shown = path.display();
     let unreadable = || format!("cannot read {shown}. Fix it or remove it");
-    let file = match File::open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Variables::new()),
-        opened => opened.with_context(unreadable)?,
+    let Some(file) = if_found(File::open(path)).with_context(unreadable)? else {
+        return Ok(Variables::new());
     };
     ensure!(
         file.metadata().with_context(unreadable)?.mode() & 0o077 == 0,

@@ -1,4 +1,4 @@
-//! Which embedding model is chosen, where models are kept, and how a search uses one.
+//! Which embedding model is chosen, and where models are kept.
 
 use std::{
     path::{Path, PathBuf},
@@ -60,21 +60,4 @@ impl EmbeddingKeys {
             idle: self.idle,
         })
     }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Search {
-    pub fusion: Fusion,
-}
-
-/// How a hybrid search joins its two rankings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Fusion {
-    /// A weighted sum of the scores.
-    #[default]
-    Score,
-    /// knowbrew's reciprocal rank fusion.
-    Rrf,
 }

@@ -4,10 +4,7 @@ use std::{num::NonZero, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Deserializer, de::Error};
 
-use super::{
-    Privacy, Schedule,
-    embedding::{EmbeddingKeys, Search},
-};
+use super::{Privacy, Schedule, embedding::EmbeddingKeys};
 use crate::transcript::Agent;
 
 #[derive(Debug, Default, Deserialize)]
@@ -60,7 +57,7 @@ impl Default for Llm {
             brew_effort: String::new(),
             // Not knowbrew's "high": many models refuse a request that names an effort.
             distill_effort: String::new(),
-            timeout: Duration::from_secs(300),
+            timeout: Duration::from_mins(5),
             daily_tokens: 1_000_000,
         }
     }
@@ -143,6 +140,23 @@ impl Default for Almanac {
 #[serde(default, deny_unknown_fields)]
 pub struct Ledger {
     pub skill_dirs: Option<Vec<PathBuf>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Search {
+    pub fusion: Fusion,
+}
+
+/// How a hybrid search joins its two rankings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fusion {
+    /// A weighted sum of the scores.
+    #[default]
+    Score,
+    /// knowbrew's reciprocal rank fusion.
+    Rrf,
 }
 
 #[derive(Debug, Deserialize)]

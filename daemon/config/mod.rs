@@ -16,13 +16,13 @@ use stillroom::places::Environment;
 
 use self::{dialect::Dialect, keys::Keys};
 pub use self::{
-    embedding::{Embedding, Fusion, Search},
+    embedding::Embedding,
     file::ConfigFile,
-    keys::{Almanac, Backend, Context, Draw, Llm},
+    keys::{Almanac, Backend, Context, Draw, Fusion, Llm, Search},
     privacy::Privacy,
     schedule::Schedule,
 };
-use crate::transcript::Agent;
+use crate::{paths::normalize, transcript::Agent};
 
 #[derive(Debug)]
 pub struct Config {
@@ -104,7 +104,7 @@ fn vault(
     // knowbrew keeps its config inside the vault, and `root` defaults to the folder above it.
     let implied = (dialect == Dialect::Knowbrew).then_some(Path::new(".."));
     match root.filter(|root| !root.as_os_str().is_empty()).or(implied) {
-        Some(root) => crate::paths::normalize(&environment.resolve(root, folder)),
+        Some(root) => normalize(&environment.resolve(root, folder)),
         None => environment.usual_vault(),
     }
 }

@@ -10,7 +10,7 @@ use tokio::task::spawn_blocking;
 
 use crate::{
     git::{self, Repository},
-    paths::normalize,
+    paths::resolve_links,
     store::{
         Store,
         identities::{self, Origin},
@@ -41,18 +41,11 @@ pub struct Checkouts {
 pub async fn around(store: &Store, path: &Path) -> Result<Surroundings> {
     let (path, known) = (path.to_owned(), identities::origins(store).await?);
     let look = move || {
-        let path = physical(&path);
+        let path = resolve_links(&path);
         let checkouts = git::discover(&path).map(|repository| gather(&repository, known));
         Surroundings { is_folder: path.is_dir(), path, checkouts }
     };
     Ok(spawn_blocking(look).await?)
-}
-
-/// Resolves symbolic links in as much of an absolute path as exists.
-pub fn physical(path: &Path) -> PathBuf {
-    let resolve =
-        |start: &Path| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?));
-    normalize(&path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned()))
 }
 
 fn gather(repository: &Repository, known: Vec<Origin>) -> Checkouts {

@@ -1,5 +1,5 @@
-//! What is handed back: a session's context, a file's history, a recap. None of it waits for a
-//! model.
+//! What spans features: a session's context, a file's history, a recap, search across all kinds,
+//! the counts, and `forget`. None of it asks a language model.
 //!
 //! Context reaches an agent unasked, so it holds only active claims, and documents that rest on
 //! nothing else.

@@ -15,13 +15,13 @@ use tokio::task::spawn_blocking;
 
 use super::{
     abridge,
-    checkouts::{self, Surroundings, physical},
+    checkouts::{self, Surroundings},
 };
 use crate::{
     almanac::{Almanac, Mention},
     fault::Warning,
     knowledge::{Filed, Knowledge},
-    paths::normalize,
+    paths::{normalize, resolve_links},
     search::turns::naming_any_file,
     store::{
         Store,
@@ -128,6 +128,6 @@ impl Target {
 
     fn covers(&self, file: &Path) -> bool {
         let is_within = |file: PathBuf| file.ancestors().any(|place| self.places.contains(place));
-        file.is_absolute() && (is_within(normalize(file)) || is_within(physical(file)))
+        file.is_absolute() && (is_within(normalize(file)) || is_within(resolve_links(file)))
     }
 }

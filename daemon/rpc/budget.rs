@@ -1,19 +1,14 @@
 //! The budget on the wire: what `status` shows of it, and `Resume`.
 
-use std::num::NonZero;
-
 use anyhow::Result;
 use chrono::Local;
 use itertools::Itertools;
 use stillroom::{time::to_wire, v1};
 
 use super::Api;
-use crate::{
-    knowledge::draw::Estimate,
-    store::{
-        parked::{self, Parked},
-        spend::{self, Pause, Spent},
-    },
+use crate::store::{
+    parked::{self, Parked},
+    spend::{self, Pause, Spent},
 };
 
 impl Api {
@@ -47,17 +42,5 @@ impl Api {
         };
         self.jobs.wake();
         Ok(lifted)
-    }
-}
-
-impl From<Estimate> for v1::EstimateDrawResponse {
-    fn from(estimate: Estimate) -> Self {
-        Self {
-            turns: estimate.turns,
-            calls: estimate.calls,
-            tokens: estimate.tokens,
-            daily_tokens: estimate.daily_tokens.map_or(0, NonZero::get),
-            days: estimate.days(),
-        }
     }
 }

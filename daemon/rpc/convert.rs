@@ -1,11 +1,11 @@
 //! Conversions that several services need.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use stillroom::{time, v1};
 use tonic::Status;
 
-use crate::{fault::Warning, progress::Progress, search::Query, transcript::Agent};
+use crate::{fault::Warning, paths::normalize, progress::Progress, transcript::Agent};
 
 const DEFAULT_LIMIT: u32 = 20;
 
@@ -19,23 +19,16 @@ pub fn absolute<'a>(field: &str, path: &'a str) -> Result<&'a Path, Status> {
     path.ok_or_else(|| Status::invalid_argument(format!("`{field}` must be an absolute path")))
 }
 
+/// The caller's folder, for a call that can do without it.
+pub fn optional_cwd(cwd: &str) -> Option<PathBuf> {
+    absolute("cwd", cwd).ok().map(normalize)
+}
+
 pub fn instant(time: Option<prost_types::Timestamp>) -> Result<Option<time::Time>, Status> {
     let valid = |time| {
         time::from_wire(time).ok_or_else(|| Status::invalid_argument("a time is out of range"))
     };
     time.map(valid).transpose()
-}
-
-pub fn query(query: Option<v1::Query>) -> Result<Query, Status> {
-    let v1::Query { keywords, since, until, limit, unfinished, .. } = query.unwrap_or_default();
-    Ok(Query {
-        keywords,
-        is_unfinished: unfinished,
-        meaning: None,
-        since: instant(since)?,
-        until: instant(until)?,
-        limit: limit_or_default(limit),
-    })
 }
 
 /// For the limits where 0 means none.

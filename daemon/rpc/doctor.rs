@@ -5,6 +5,7 @@ use stillroom::v1::{self, check};
 
 use super::Api;
 use crate::{
+    fault::explain,
     health::{Check, Level},
     model,
     store::stages::{self, Stage},
@@ -22,7 +23,7 @@ impl Api {
         );
         // A damaged index is what the caller most needs to hear of, so it fails nothing here.
         let unreadable = |name, error: anyhow::Error| {
-            vec![Check::of_error(name, Level::Failure, &format!("{error:#}"))]
+            vec![Check::of_error(name, Level::Failure, &explain(&error))]
         };
         let checks = [
             vec![self.config_health()],

@@ -1,4 +1,4 @@
-//! `stillroom.v1.History`.
+//! The `History` service.
 
 use stillroom::{
     time::to_wire,

@@ -1,4 +1,4 @@
-//! `stillroom.v1.Ledger`.
+//! The `Ledger` service.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -141,7 +141,12 @@ impl Ledger for Api {
 }
 
 impl Api {
-    pub(super) fn ledger_place(&self, place: Option<v1::LedgerPlace>) -> Result<Place> {
+    /// The ledger under a caller's root, or with none the live one.
+    pub(super) fn ledger_at(&self, root: String) -> Result<Place> {
+        self.ledger_place(Some(v1::LedgerPlace { root, ..v1::LedgerPlace::default() }))
+    }
+
+    fn ledger_place(&self, place: Option<v1::LedgerPlace>) -> Result<Place> {
         let v1::LedgerPlace { root, state_file } = place.unwrap_or_default();
         Ok(self
             .ledger

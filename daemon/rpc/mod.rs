@@ -2,6 +2,7 @@
 
 mod almanac;
 mod budget;
+mod claims;
 mod convert;
 mod daemon;
 mod doctor;
@@ -10,9 +11,11 @@ mod history;
 mod jobs;
 mod knowledge;
 mod ledger;
+mod overview;
 mod privacy;
 mod recall;
 mod review;
+mod runs;
 mod scribe;
 mod search;
 mod server;
@@ -32,7 +35,7 @@ pub use self::server::serve;
 use crate::{
     almanac::{Almanac, scribe::Scribe},
     config::ConfigFile,
-    fault::{Fault, Warning},
+    fault::{Fault, Warning, explain},
     ingest::Ingest,
     jobs::Jobs,
     knowledge::Knowledge,
@@ -92,7 +95,7 @@ impl Api {
 /// The status for an error, with its whole chain of causes as the message.
 fn status(error: impl Into<anyhow::Error>) -> Status {
     let error = error.into();
-    let message = format!("{error:#}");
+    let message = explain(&error);
     match error.downcast_ref::<Fault>() {
         Some(Fault::Invalid(_)) => Status::invalid_argument(message),
         Some(Fault::NotFound(_)) => Status::not_found(message),

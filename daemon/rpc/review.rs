@@ -1,7 +1,5 @@
 //! The `Review` service.
 
-use std::path::PathBuf;
-
 use prost::Message;
 use stillroom::{
     time::to_wire,
@@ -9,14 +7,18 @@ use stillroom::{
 };
 use tonic::{Request, Response, Result, Status};
 
-use super::{Api, convert, status};
+use super::{
+    Api,
+    claims::{self, with_stale_files},
+    convert::{self, optional_cwd},
+    status,
+};
 use crate::{
     digest,
     knowledge::{
-        Change, Filed, StaleFile, Verdict,
+        Change, Filed,
         review::{Decision, Dossier, Queue, Shown, Source, Speech, mark},
     },
-    paths::normalize,
 };
 
 #[tonic::async_trait]
@@ -39,7 +41,9 @@ impl Review for Api {
         request: Request<v1::GetDossierRequest>,
     ) -> Result<Response<v1::Dossier>> {
         let v1::GetDossierRequest { id, cwd } = request.into_inner();
-        Ok(Response::new(self.knowledge.dossier(&id, folder(&cwd)).await.map_err(status)?.into()))
+        Ok(Response::new(
+            self.knowledge.dossier(&id, optional_cwd(&cwd)).await.map_err(status)?.into(),
+        ))
     }
 
     async fn decide(&self, request: Request<v1::DecideRequest>) -> Result<Response<v1::Receipt>> {
@@ -47,12 +51,11 @@ impl Review for Api {
         let v1::DecideRequest { claims, decision, cwd } = request.into_inner();
         let missing = || Status::invalid_argument("a decision is required");
         let decision = match decision.ok_or_else(missing)? {
-            Wire::Verdict(verdict) => Decision::Verdict(match verdict.try_into() {
-                Ok(v1::Verdict::Approve) => Verdict::Approve,
-                Ok(v1::Verdict::Reject) => Verdict::Reject,
-                _ => return Err(missing()),
-            }),
-            Wire::Confirm(_) => Decision::Confirm { cwd: folder(&cwd) },
+            Wire::Verdict(verdict) => {
+                let verdict = v1::Verdict::try_from(verdict).ok().and_then(claims::verdict);
+                Decision::Verdict(verdict.ok_or_else(missing)?)
+            }
+            Wire::Confirm(_) => Decision::Confirm { cwd: optional_cwd(&cwd) },
             Wire::Type(kind) => Decision::Retype(kind),
             Wire::Subject(name) => Decision::Assign(name),
         };
@@ -99,14 +102,10 @@ impl Api {
         &self,
         request: &v1::ListQueueRequest,
     ) -> anyhow::Result<Option<v1::ClaimQueue>> {
-        let queue = v1::ClaimQueue::from(self.knowledge.stale(folder(&request.cwd)).await?);
+        let queue = v1::ClaimQueue::from(self.knowledge.stale(optional_cwd(&request.cwd)).await?);
         let version = digest::short(queue.encode_to_vec());
         Ok((version != request.known_version).then_some(v1::ClaimQueue { version, ..queue }))
     }
-}
-
-fn folder(cwd: &str) -> Option<PathBuf> {
-    convert::absolute("cwd", cwd).ok().map(normalize)
 }
 
 impl From<Queue> for v1::ClaimQueue {
@@ -140,14 +139,10 @@ impl From<Filed> for v1::QueuedClaim {
 
 impl From<Dossier> for v1::Dossier {
     fn from(Dossier { filed, sources, files, stale_files, replaced }: Dossier) -> Self {
-        let stale = |StaleFile { path, is_gone }| v1::StaleFile { path, gone: is_gone };
         Self {
             mark: mark(&filed.claim),
             rationale: filed.claim.sections().rationale.to_owned(),
-            claim: Some(v1::Claim {
-                stale_files: stale_files.into_iter().map(stale).collect(),
-                ..filed.into()
-            }),
+            claim: Some(with_stale_files(filed, stale_files)),
             sources: sources.into_iter().map(Into::into).collect(),
             files,
             replaced: replaced.into_iter().map(Into::into).collect(),

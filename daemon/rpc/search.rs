@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use stillroom::v1::{self, search_hit, search_server::Search};
+use stillroom::{
+    time::to_wire,
+    v1::{self, search_hit, search_server::Search},
+};
 use tonic::{Request, Response, Result};
 
 use super::{
@@ -16,7 +19,7 @@ use crate::{
     knowledge::{Filed, documents::Shelved},
     paths::normalize,
     recall::search::{Filter, Kind, Record, Searcher},
-    search::{Hit, excerpt::Excerpt},
+    search::{Hit, Query, excerpt::Excerpt, vectors::Mode},
     store::turns::StoredTurn,
 };
 
@@ -31,7 +34,7 @@ impl Search for Api {
             kinds: request.kinds().filter_map(kind).collect(),
             agent: convert::agent_from_wire(request.agent()),
             here: here(request.query.as_ref())?,
-            cwd: Some(PathBuf::from(&request.cwd)).filter(|cwd| cwd.is_absolute()),
+            cwd: convert::optional_cwd(&request.cwd),
             subject: present(request.subject),
             r#type: present(request.r#type),
             session: self.session_filter(request.session).await?,
@@ -68,8 +71,29 @@ impl Search for Api {
 }
 
 impl Api {
+    /// A search's query, with the model that its mode calls for.
+    pub(super) fn query(&self, query: Option<v1::Query>) -> Result<Query> {
+        let query = query.unwrap_or_default();
+        let mode = match query.mode() {
+            // Half a word means nothing to a model.
+            v1::SearchMode::Unspecified if query.unfinished => Mode::Text,
+            v1::SearchMode::Unspecified | v1::SearchMode::Hybrid => Mode::Hybrid,
+            v1::SearchMode::Text => Mode::Text,
+            v1::SearchMode::Vector => Mode::Vector,
+        };
+        Ok(Query {
+            meaning: self.vectors.meaning(mode).map_err(status)?,
+            keywords: query.keywords,
+            is_unfinished: query.unfinished,
+            since: convert::instant(query.since)?,
+            until: convert::instant(query.until)?,
+            limit: convert::limit_or_default(query.limit),
+        })
+    }
+
     pub(super) fn searcher(&self) -> Searcher<'_> {
-        Searcher { store: &self.store, knowledge: &self.knowledge, almanac: &self.almanac }
+        let Self { store, config, knowledge, almanac, .. } = self;
+        Searcher { store, config, knowledge, almanac }
     }
 
     /// A config with a mistake is among them, since the model that it names is not the one in use.
@@ -116,7 +140,7 @@ pub fn document(shelved: Shelved, excerpt: Excerpt) -> v1::Document {
         subject: document.subject,
         template: document.template,
         path,
-        modified: Some(stillroom::time::to_wire(modified)),
+        modified: Some(to_wire(modified)),
         outdated: is_outdated,
         highlights: highlights(&excerpt),
         excerpt: excerpt.text,
@@ -129,7 +153,7 @@ fn page(located: &Located, excerpt: Excerpt) -> v1::PageHit {
         title: located.page.title.clone(),
         wiki: located.wiki.clone().unwrap_or_default(),
         path: located.path.to_string_lossy().into_owned(),
-        updated_at: Some(stillroom::time::to_wire(located.updated)),
+        updated_at: Some(to_wire(located.updated)),
         archived: located.page.is_archived(),
         highlights: highlights(&excerpt),
         excerpt: excerpt.text,

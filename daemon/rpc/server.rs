@@ -12,7 +12,8 @@ use stillroom::v1::{
 };
 use tokio::net::{UnixListener, UnixStream};
 use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
-use tonic::transport::Server;
+use tonic::{server::NamedService, transport::Server};
+use tonic_health::server::HealthReporter;
 
 use super::Api;
 
@@ -23,46 +24,32 @@ const GRACE: Duration = Duration::from_secs(2);
 const LARGEST_RECEIPT: usize = 512 << 20;
 
 pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
-    let (health, health_service) = tonic_health::server::health_reporter();
-    health.set_serving::<AlmanacServer<Api>>().await;
-    health.set_serving::<DaemonServer<Api>>().await;
-    health.set_serving::<FlowServer<Api>>().await;
-    health.set_serving::<HistoryServer<Api>>().await;
-    health.set_serving::<JobsServer<Api>>().await;
-    health.set_serving::<KnowledgeServer<Api>>().await;
-    health.set_serving::<LedgerServer<Api>>().await;
-    health.set_serving::<PrivacyServer<Api>>().await;
-    health.set_serving::<RecallServer<Api>>().await;
-    health.set_serving::<ReviewServer<Api>>().await;
-    health.set_serving::<SearchServer<Api>>().await;
-    health.set_serving::<ScribeServer<Api>>().await;
-    health.set_serving::<StatsServer<Api>>().await;
-    health.set_serving::<VaultServer<Api>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(v1::DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-
-    let stop = api.stop.clone();
+    let (health, health_service) = tonic_health::server::health_reporter();
+    let review = ReviewServer::new(api.clone()).max_decoding_message_size(LARGEST_RECEIPT);
+    let stop = &api.stop;
     let serving = Server::builder()
         .add_service(health_service)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)
-        .add_service(AlmanacServer::new(api.clone()))
-        .add_service(DaemonServer::new(api.clone()))
-        .add_service(FlowServer::new(api.clone()))
-        .add_service(HistoryServer::new(api.clone()))
-        .add_service(JobsServer::new(api.clone()))
-        .add_service(KnowledgeServer::new(api.clone()))
-        .add_service(ReviewServer::new(api.clone()).max_decoding_message_size(LARGEST_RECEIPT))
-        .add_service(SearchServer::new(api.clone()))
-        .add_service(ScribeServer::new(api.clone()))
-        .add_service(StatsServer::new(api.clone()))
-        .add_service(VaultServer::new(api.clone()))
-        .add_service(LedgerServer::new(api.clone()))
-        .add_service(PrivacyServer::new(api.clone()))
-        .add_service(RecallServer::new(api))
+        .add_service(announce(&health, AlmanacServer::new(api.clone())).await)
+        .add_service(announce(&health, DaemonServer::new(api.clone())).await)
+        .add_service(announce(&health, FlowServer::new(api.clone())).await)
+        .add_service(announce(&health, HistoryServer::new(api.clone())).await)
+        .add_service(announce(&health, JobsServer::new(api.clone())).await)
+        .add_service(announce(&health, KnowledgeServer::new(api.clone())).await)
+        .add_service(announce(&health, LedgerServer::new(api.clone())).await)
+        .add_service(announce(&health, PrivacyServer::new(api.clone())).await)
+        .add_service(announce(&health, RecallServer::new(api.clone())).await)
+        .add_service(announce(&health, review).await)
+        .add_service(announce(&health, ScribeServer::new(api.clone())).await)
+        .add_service(announce(&health, SearchServer::new(api.clone())).await)
+        .add_service(announce(&health, StatsServer::new(api.clone())).await)
+        .add_service(announce(&health, VaultServer::new(api.clone())).await)
         .serve_with_incoming_shutdown(
             UnixListenerStream::new(listener).filter(is_from_owner),
             stop.cancelled(),
@@ -75,6 +62,11 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
         served = serving => Ok(served?),
         () = out_of_time => Ok(()),
     }
+}
+
+async fn announce<S: NamedService>(health: &HealthReporter, service: S) -> S {
+    health.set_serving::<S>().await;
+    service
 }
 
 /// Not every system honours a socket's file mode, so the peer is checked as well.

@@ -24,7 +24,7 @@ impl Stats for Api {
     ) -> Result<Response<v1::StatsReport>> {
         let v1::GetStatsRequest { since, ledger_root: root } = request.into_inner();
         let since = convert::instant(since)?;
-        let place = self.ledger_place(Some(v1::LedgerPlace { root, state_file: String::new() }))?;
+        let place = self.ledger_at(root)?;
         let warnings = convert::warnings(self.warm_up().await);
         let start = since.unwrap_or(Time::UNIX_EPOCH);
         let stats = stats::gather(&self.store, &self.knowledge, &self.ledger, place, start).await;

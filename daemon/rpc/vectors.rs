@@ -1,37 +1,15 @@
-//! Search by meaning, as the services offer it.
+//! `Vault.Embed`, and how the vectors stand.
 
 use stillroom::{
     embedding::HUB_VARIABLE,
     v1::{self, embed_response::Event},
 };
-use tonic::{Response, Result};
+use tonic::Response;
 
-use super::{
-    Api,
-    convert::{self, present},
-    status,
-    streaming::JobStream,
-};
-use crate::search::{
-    Query,
-    vectors::{Mode, Share, Standing},
-};
+use super::{Api, convert::present, streaming::JobStream};
+use crate::search::vectors::{Share, Standing};
 
 impl Api {
-    /// A search's query, with the model that its mode calls for.
-    pub(super) fn query(&self, query: Option<v1::Query>) -> Result<Query> {
-        let query = query.unwrap_or_default();
-        let mode = match query.mode() {
-            // Half a word means nothing to a model.
-            v1::SearchMode::Unspecified if query.unfinished => Mode::Text,
-            v1::SearchMode::Unspecified | v1::SearchMode::Hybrid => Mode::Hybrid,
-            v1::SearchMode::Text => Mode::Text,
-            v1::SearchMode::Vector => Mode::Vector,
-        };
-        let meaning = self.vectors.meaning(mode).map_err(status)?;
-        Ok(Query { meaning, ..convert::query(Some(query))? })
-    }
-
     pub(super) fn stream_embedding(
         &self,
         v1::EmbedRequest { again, model_only, hub }: v1::EmbedRequest,
