@@ -5,9 +5,13 @@ use std::{
     io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use stillroom::time::Time;
+
+/// Files are stamped by a coarse clock, which is less than this behind ours.
+pub const TICK: Duration = Duration::from_millis(20);
 
 /// The fields are signed because SQLite's integers are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, sqlx::FromRow)]
@@ -36,6 +40,11 @@ impl Stamp {
     pub fn modified(self) -> Time {
         Time::from_timestamp_nanos(self.modified_ns)
     }
+}
+
+/// The time of the last change to a file's inode, which no program can set back.
+pub fn changed_at(metadata: &Metadata) -> Option<Time> {
+    Time::from_timestamp(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?)
 }
 
 /// Files that must stay the very same ones.

@@ -25,7 +25,7 @@ impl Jobs {
     pub(super) async fn capture_ended_sessions(self: &Arc<Self>, live: &[Entry]) -> Result<()> {
         let idle = TimeDelta::from_std(self.config.current().almanac.idle).ok();
         if let Some(quiet_since) = idle.and_then(|idle| Utc::now().checked_sub_signed(idle)) {
-            captures::queue_idle(&self.store, quiet_since, self.opened_at).await?;
+            captures::queue_quiet(&self.store, quiet_since, self.opened_at).await?;
         }
         if self.held().await?.is_some() {
             return Ok(());

@@ -57,8 +57,10 @@ impl Scribe for Api {
         request: Request<v1::SwitchCaptureRequest>,
     ) -> Result<Response<v1::SwitchCaptureResponse>> {
         let was_on = captures::is_on(&self.store).await.map_err(status)?;
-        if let Some(on) = request.get_ref().on {
-            captures::switch(&self.store, on).await.map_err(status)?;
+        match request.get_ref().on {
+            Some(true) => captures::turn_on(&self.store).await.map_err(status)?,
+            Some(false) => captures::turn_off(&self.store).await.map_err(status)?,
+            None => {}
         }
         Ok(Response::new(v1::SwitchCaptureResponse { was_on }))
     }

@@ -7,7 +7,7 @@ use sqlx::types::Json;
 use stillroom::time::Time;
 
 use super::{Store, nanos};
-use crate::transcript::Agent;
+use crate::{stamp::TICK, transcript::Agent};
 
 #[derive(Clone, sqlx::FromRow)]
 pub struct EndedSession {
@@ -34,17 +34,21 @@ pub async fn is_committed(store: &Store, run: &str) -> sqlx::Result<bool> {
 }
 
 pub async fn is_on(store: &Store) -> sqlx::Result<bool> {
-    Ok(idle_through(store).await?.is_some())
+    Ok(on_since(store).await?.is_some())
 }
 
-/// Turning it off also drops the sessions that wait.
-pub async fn switch(store: &Store, on: bool) -> sqlx::Result<()> {
-    let query = match on {
-        true => sqlx::query("INSERT OR IGNORE INTO capture_switch VALUES (1, ?)")
-            .bind(nanos(Utc::now())),
-        false => sqlx::query("DELETE FROM ended_sessions; DELETE FROM capture_switch"),
-    };
-    query.execute(&store.durable).await.map(drop)
+/// Every log that is written once this has returned counts as written since.
+pub async fn turn_on(store: &Store) -> sqlx::Result<()> {
+    let query = sqlx::query("INSERT OR IGNORE INTO capture_switch VALUES (1, ?)");
+    query.bind(nanos(Utc::now())).execute(&store.durable).await?;
+    tokio::time::sleep(TICK).await;
+    Ok(())
+}
+
+/// Also drops the sessions that wait.
+pub async fn turn_off(store: &Store) -> sqlx::Result<()> {
+    let sql = "DELETE FROM capture_switch; DELETE FROM ended_sessions; DELETE FROM quiet_logs";
+    sqlx::query(sql).execute(&store.durable).await.map(drop)
 }
 
 /// Does nothing while capture is off.
@@ -56,29 +60,38 @@ pub async fn queue(store: &Store, log: &str) -> sqlx::Result<()> {
 
 /// Queues the sessions that have been quiet since `quiet_since`, each once for each silence: all
 /// of Codex, and those of Claude Code whose end may have come before we were `listening_since`.
-pub async fn queue_idle(
+///
+/// A log's size tells one silence from the next. Its time cannot: logs are indexed in any order,
+/// and two writes can share a time.
+pub async fn queue_quiet(
     store: &Store,
     quiet_since: Time,
     listening_since: Time,
 ) -> sqlx::Result<()> {
-    let Some(through) = idle_through(store).await? else { return Ok(()) };
-    let idle: Vec<(String, i64)> = sqlx::query_as(
-        "SELECT path, modified_ns FROM logs
-         WHERE (agent = ? OR modified_ns < ?) AND modified_ns > ? AND modified_ns <= ?
-         ORDER BY modified_ns",
+    let Some(on_since) = on_since(store).await? else { return Ok(()) };
+    let sizes: String = sqlx::query_scalar(
+        "SELECT json_group_object(path, size ORDER BY modified_ns) FROM logs
+         WHERE (agent = ? OR modified_ns < ?) AND modified_ns > ? AND modified_ns <= ?",
     )
     .bind(Agent::Codex)
     .bind(nanos(listening_since))
-    .bind(through)
+    .bind(on_since)
     .bind(nanos(quiet_since))
-    .fetch_all(store.reader())
+    .fetch_one(store.reader())
     .await?;
-    for (log, _) in &idle {
+    let unmarked = sqlx::query_as(
+        "SELECT key, value FROM json_each(?)
+         WHERE NOT EXISTS (SELECT 1 FROM quiet_logs WHERE log = key AND size = value)",
+    );
+    let unmarked: Vec<(String, i64)> = unmarked.bind(&sizes).fetch_all(&store.durable).await?;
+    for (log, size) in &unmarked {
         queue(store, log).await?;
+        let mark = sqlx::query("INSERT OR REPLACE INTO quiet_logs VALUES (?, ?)");
+        mark.bind(log).bind(size).execute(&store.durable).await?;
     }
-    if let Some((_, latest)) = idle.last() {
-        let advance = sqlx::query("UPDATE capture_switch SET idle_through = ?");
-        advance.bind(latest).execute(&store.durable).await?;
+    if !unmarked.is_empty() {
+        let prune = "DELETE FROM quiet_logs WHERE log NOT IN (SELECT key FROM json_each(?))";
+        sqlx::query(prune).bind(&sizes).execute(&store.durable).await?;
     }
     Ok(())
 }
@@ -113,8 +126,6 @@ pub async fn latest_session_in(store: &Store, folder: &str) -> sqlx::Result<Opti
     query.bind(folder).fetch_optional(store.reader()).await
 }
 
-async fn idle_through(store: &Store) -> sqlx::Result<Option<i64>> {
-    sqlx::query_scalar("SELECT idle_through FROM capture_switch")
-        .fetch_optional(&store.durable)
-        .await
+async fn on_since(store: &Store) -> sqlx::Result<Option<i64>> {
+    sqlx::query_scalar("SELECT on_since FROM capture_switch").fetch_optional(&store.durable).await
 }

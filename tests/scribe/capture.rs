@@ -1,6 +1,9 @@
 //! `almanac capture`, by hand and at the end of a session.
 
-use std::{fs, path::Path};
+use std::{
+    fs::{self, File},
+    path::Path,
+};
 
 use serde_json::{Value, json};
 
@@ -113,6 +116,8 @@ fn sessions_are_captured_as_they_end_only_once_that_is_turned_on() {
     let early = app.home.claude_log(&app.root);
     end(&early.turn("Before.", "Yes.").path);
     app.home.codex_log(&app.root).turn("Also before.", "Yes.");
+    // A hook that ran out of time could otherwise still be heard after the switch.
+    app.home.json(&["daemon", "stop"]);
 
     app.home.write_config("almanac.idle = '1ms'");
     app.almanac(&["hook", "install"]).succeeds();
@@ -130,6 +135,35 @@ fn sessions_are_captured_as_they_end_only_once_that_is_turned_on() {
     prompts.sort();
     assert_eq!(prompts, [r#""With Claude.""#, r#""With Codex.""#]);
     assert!(captures() >= 2);
+}
+
+#[test]
+fn a_quiet_log_is_captured_although_its_time_is_no_later_than_that_of_the_last() {
+    let app = App::with_wiki();
+    app.home.write_config("almanac.idle = '1ms'");
+    app.almanac(&["hook", "install"]).succeeds();
+    app.chat.script([say("Nothing."), say("Nothing."), say("Nothing.")]);
+    let start_and_see_captured = |prompts: &[&str]| {
+        app.almanac(&["list"]).succeeds();
+        for &prompt in prompts {
+            wait_for(prompt, || {
+                app.chat.inputs().iter().any(|it| it["turns"][0]["user"] == prompt)
+            });
+        }
+        // This waits for its turn behind the captures.
+        assert!(app.almanac(&["capture"]).succeeds().contains("no turn left"));
+        app.home.json(&["daemon", "stop"]);
+    };
+    app.home.json(&["daemon", "stop"]);
+    let grown = app.home.codex_log(&app.root);
+    let time = grown.turn("First.", "Yes.").path.metadata().unwrap().modified().unwrap();
+    start_and_see_captured(&["First."]);
+
+    let late = app.home.codex_log(&app.root);
+    for log in [grown.turn("Within the tick.", "Yes."), late.turn("Indexed late.", "Yes.")] {
+        File::open(&log.path).unwrap().set_modified(time).unwrap();
+    }
+    start_and_see_captured(&["Within the tick.", "Indexed late."]);
 }
 
 #[test]
