@@ -38,7 +38,7 @@ pub use self::{
     wiki::{Layout, Wiki},
 };
 use self::{registry::Registry, shelf::Shelves};
-use crate::{fault::Fault, paths::resolve_links, store::Store};
+use crate::{fault::Fault, paths::resolve_links, privacy::Leases, store::Store};
 
 pub struct Almanac {
     store: Store,
@@ -47,6 +47,8 @@ pub struct Almanac {
     shelves: Shelves,
     /// Held through each of our edits to pages and topics.
     editing: Arc<Mutex<()>>,
+    /// On the session that is being captured.
+    pub leases: Leases,
 }
 
 /// Which wiki a command means.
@@ -65,6 +67,7 @@ impl Almanac {
             registry: Arc::new(Registry::in_home(home)),
             shelves: Shelves::default(),
             editing: Arc::default(),
+            leases: Leases::default(),
         }
     }
 

@@ -9,8 +9,12 @@ use itertools::Itertools;
 use serde_json::Value;
 use stillroom::time::{self, Time};
 
-pub use super::links::Link;
-use super::{Layout, links, reference::FileRef, slug::kebab};
+use super::{
+    Layout,
+    links::{self, Link},
+    reference::FileRef,
+    slug::kebab,
+};
 use crate::front_matter::{Envelope, Fields};
 
 /// How far down a heading may be to serve as the title.
@@ -29,13 +33,17 @@ pub struct Page {
     /// All that follows the front matter, as it is written.
     pub body: String,
     pub problems: Vec<String>,
+    /// Whether it has front matter of which nothing could be read.
+    pub is_malformed: bool,
 }
 
 impl Page {
     /// `file` is the page's path from the pages folder.
     pub fn parse(layout: Layout, file: &Path, text: &str) -> Self {
         let mut keys = Keys::default();
-        let body = match split(text) {
+        let parts = split(text);
+        let is_malformed = parts.is_err();
+        let body = match parts {
             Ok((fields, body)) => {
                 keys.fields = fields.unwrap_or_default().with_lowercase_keys();
                 body
@@ -59,6 +67,7 @@ impl Page {
             superseded_by: keys.read("superseded_by", Fields::text),
             body: body.to_owned(),
             problems: keys.problems,
+            is_malformed,
         }
     }
 

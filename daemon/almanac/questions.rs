@@ -13,6 +13,7 @@ use stillroom::time::Time;
 use super::{Almanac, Wiki, page::Page};
 use crate::{
     fault::Warning,
+    privacy::Screen,
     redact::redact,
     search::{
         Found, Query,
@@ -28,6 +29,8 @@ pub struct Reach<'a> {
     /// Whether the registered wikis are searched too.
     pub is_everywhere: bool,
     pub include_archived: bool,
+    /// A wiki in a place that this bars is not even read.
+    pub screen: Screen,
 }
 
 pub struct Located {
@@ -59,6 +62,9 @@ impl Almanac {
 
         let (mut admitted, mut seen) = (HashMap::new(), HashSet::new());
         for wiki in wikis {
+            if reach.screen.bars_folder(&self.store, &wiki.root).await? {
+                continue;
+            }
             let Ok(catalog) = self.catalog(wiki).await.map_err(&mut warn) else { continue };
             let (table, dates) = (self.indexed(&catalog).await?, self.dates(&catalog).await);
             let name = registered.iter().find(|it| it.1 == *wiki).map(|(name, _)| name);

@@ -2,22 +2,28 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::{self, Metadata},
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
+    io, mem,
+    path::Path,
     sync::Arc,
 };
 
-use anyhow::{Context, Result};
-use chrono::{TimeDelta, Utc};
+use anyhow::{Context, Result, ensure};
+use chrono::Utc;
 use stillroom::time::Time;
 
-use super::{Catalog, Wiki, catalog::Reading, page::Page, topics::Topics, wiki::read};
-use crate::{digest, files, stamp::Stamp};
-
-/// File times move in ticks, so a file that changed this recently can change again unseen.
-const TICK: TimeDelta = TimeDelta::milliseconds(20);
+use super::{
+    Catalog, Wiki,
+    catalog::{Entry, Loss, Problem, Reading},
+    page::Page,
+    topics::Topics,
+    wiki::read,
+};
+use crate::{
+    digest, files,
+    stamp::{Stamp, TICK, changed_at},
+};
 
 pub struct Scanner {
     wiki: Wiki,
@@ -31,12 +37,12 @@ pub struct Scanner {
 struct Seen {
     /// Absent if the file is to be read again in any case.
     version: Option<Version>,
-    reading: Result<Reading, String>,
+    entry: Result<Arc<Entry>, Problem>,
 }
 
-/// A stamp and the time of the last change to the inode, which no program can set back.
+/// A stamp alone would miss a program that sets a file's time back.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Version {
+struct Version {
     stamp: Stamp,
     changed: Option<Time>,
 }
@@ -48,32 +54,13 @@ impl Scanner {
 
     /// Returns the very same catalog as last time if nothing has changed.
     pub fn survey(&mut self) -> Result<Arc<Catalog>> {
+        // A file that changed later than this can change again unseen.
         let settled = Utc::now() - TICK;
         let surroundings = [&self.wiki.root, &self.wiki.topics_file()].map(|it| Version::read(it));
-        let found = self.list()?;
-        let is_known = |file: &files::Entry<Version>| {
-            let known = self.pages.get(file.path.as_os_str()).and_then(|seen| seen.version);
-            known.is_some() && known.as_ref() == file.stamp.as_ref().ok()
-        };
-        let is_same = surroundings == self.surroundings
-            && found.len() == self.pages.len()
-            && found.iter().all(is_known);
+        let any_changed = self.look_at_pages(settled)?;
+        let is_same = !any_changed && surroundings == self.surroundings;
         if let Some(catalog) = self.catalog.as_ref().filter(|_| is_same) {
             return Ok(Arc::clone(catalog));
-        }
-
-        let mut known = std::mem::take(&mut self.pages);
-        for files::Entry { path, stamp } in found {
-            let old = known.remove(path.as_os_str());
-            let seen = match (stamp, old) {
-                (Ok(version), Some(old)) if old.version == Some(version) => old,
-                (Ok(version), _) => Seen {
-                    version: Some(version).filter(|it| it.is_older(settled)),
-                    reading: self.read_page(&path, version).map_err(|error| format!("{error:#}")),
-                },
-                (Err(error), _) => Seen { version: None, reading: Err(error.to_string()) },
-            };
-            self.pages.insert(path.into_os_string(), seen);
         }
         self.surroundings = surroundings.map(|it| it.filter(|it| it.is_older(settled)));
         let catalog = Arc::new(self.assemble());
@@ -82,42 +69,53 @@ impl Scanner {
         Ok(catalog)
     }
 
-    fn list(&self) -> Result<Vec<files::Entry<Version>>> {
+    /// Returns whether any page is new, changed or gone.
+    fn look_at_pages(&mut self, settled: Time) -> Result<bool> {
         let folder = self.wiki.pages_folder();
-        let mut found = files::markdown(&folder, Version::of)?;
-        // Taking a path apart is slow, and a known page has been judged before.
-        found.retain(|file| {
-            self.pages.contains_key(file.path.as_os_str())
-                || self.wiki.layout.is_page(inside(&folder, &file.path))
-        });
-        Ok(found)
+        let found = files::markdown(&folder, Version::of)?;
+        let mut earlier = mem::replace(&mut self.pages, HashMap::with_capacity(found.len()));
+        let mut any_read = false;
+        for files::Entry { path, stamp } in found {
+            let version = stamp.as_ref().ok().copied();
+            let seen = match earlier.remove(path.as_os_str()) {
+                Some(seen) if version.is_some() && seen.version == version => seen,
+                _ => {
+                    let file = path.strip_prefix(&folder).unwrap_or(&path);
+                    if !self.wiki.layout.is_page(file) {
+                        continue;
+                    }
+                    any_read = true;
+                    let skipped = |error| Problem::new(file, format!("{error:#}"), Loss::File);
+                    Seen {
+                        version: version.filter(|it| it.is_older(settled)),
+                        entry: self.read_page(&path, file, stamp).map(Arc::new).map_err(skipped),
+                    }
+                }
+            };
+            self.pages.insert(path.into_os_string(), seen);
+        }
+        Ok(any_read || !earlier.is_empty())
     }
 
-    fn read_page(&self, path: &Path, version: Version) -> Result<Reading> {
+    /// `file` is `path` from the pages folder.
+    fn read_page(&self, path: &Path, file: &Path, version: io::Result<Version>) -> Result<Entry> {
+        let (layout, modified) = (self.wiki.layout, version?.stamp.modified());
         let text = read(path)?.context("it was deleted meanwhile")?;
-        let page = Page::parse(self.wiki.layout, inside(&self.wiki.pages_folder(), path), &text);
-        Ok(Reading {
-            page: Arc::new(page),
-            digest: digest::number(&text),
-            modified: version.stamp.modified(),
-        })
+        let slug = layout.slug(file);
+        ensure!(!slug.is_empty(), "filename has no slug-able characters");
+        let page = Arc::new(Page::parse(layout, file, &text));
+        let reading = Reading { page, digest: digest::number(&text), modified };
+        Ok(Entry::new(slug, file.to_owned(), reading))
     }
 
     fn assemble(&self) -> Catalog {
-        let folder = self.wiki.pages_folder();
-        let page = |(path, seen): (&OsString, &Seen)| {
-            (PathBuf::from(inside(&folder, Path::new(path))), seen.reading.clone())
-        };
         let topics = read(&self.wiki.topics_file())
-            .and_then(|text| Topics::parse(&text.unwrap_or_default()))
-            .map_err(|error| format!("{error:#}"));
+            .and_then(|text| Topics::parse(&text.unwrap_or_default()));
         let in_root = fs::read_dir(&self.wiki.root).into_iter().flatten().flatten();
         let root_files: HashSet<_> =
             in_root.filter(|it| it.path().is_file()).map(|it| it.file_name()).collect();
-        let pages = self.pages.iter().map(page).collect();
-        Catalog::new(self.wiki.clone(), pages, topics, |name| {
-            root_files.contains(&OsString::from(name))
-        })
+        let pages = self.pages.values().map(|seen| &seen.entry);
+        Catalog::new(self.wiki.clone(), pages, topics, |name| root_files.contains(OsStr::new(name)))
     }
 }
 
@@ -127,15 +125,10 @@ impl Version {
     }
 
     fn of(metadata: &Metadata) -> Self {
-        let nanos = metadata.ctime_nsec().try_into().unwrap_or(0);
-        Self { stamp: Stamp::of(metadata), changed: Time::from_timestamp(metadata.ctime(), nanos) }
+        Self { stamp: Stamp::of(metadata), changed: changed_at(metadata) }
     }
 
     fn is_older(&self, than: Time) -> bool {
         self.changed.is_some_and(|changed| changed < than)
     }
-}
-
-fn inside<'a>(folder: &Path, path: &'a Path) -> &'a Path {
-    path.strip_prefix(folder).unwrap_or(path)
 }

@@ -1,12 +1,12 @@
 //! `almanac search`: the pages that have every word and pass every filter.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
 use stillroom::time::Time;
 
-use super::{Almanac, Catalog, catalog::Entry, reference::FileRef, slug::kebab};
+use super::{Almanac, Catalog, Wiki, catalog::Entry, reference::FileRef, slug::kebab};
 
 #[derive(Debug, Default)]
 pub struct Search {
@@ -32,42 +32,43 @@ pub enum Archive {
     Only,
 }
 
-pub struct Hit<'a> {
-    pub entry: &'a Entry,
+pub struct Hit {
+    pub entry: Arc<Entry>,
     pub updated: Time,
 }
 
 impl Almanac {
-    /// The best first, then the newest, then by slug.
-    pub async fn search<'a>(
-        &self,
-        catalog: &'a Arc<Catalog>,
-        search: &Search,
-    ) -> Result<Vec<Hit<'a>>> {
-        let scored = match search.text.as_deref().filter(|text| !text.trim().is_empty()) {
-            Some(text) => self.with_every_word(catalog, text).await?,
-            None => catalog.pages.values().map(|entry| (entry, 0.0)).collect(),
+    /// The wiki as it is now, and its hits: the best first, then the newest, then by slug.
+    pub async fn search(&self, wiki: &Wiki, search: &Search) -> Result<(Arc<Catalog>, Vec<Hit>)> {
+        let (catalog, ranks) = match search.text.as_deref().filter(|it| !it.trim().is_empty()) {
+            Some(text) => {
+                let (catalog, ranks) = self.with_every_word(wiki, text).await?;
+                (catalog, Some(ranks))
+            }
+            None => (self.catalog(wiki).await?, None),
         };
-        let dates = self.dates(catalog).await;
-        let admits = search.filter(catalog);
-        let order = |hit: &Hit<'a>| (Reverse(hit.updated), &hit.entry.slug);
-        let hits = scored
-            .into_iter()
-            .map(|(entry, rank)| (rank, Hit { entry, updated: dates.updated(entry) }))
-            .filter(|(_, hit)| admits(hit))
-            .sorted_by(|a, b| a.0.total_cmp(&b.0).then_with(|| order(&a.1).cmp(&order(&b.1))));
-        Ok(hits.map(|(_, hit)| hit).take(search.limit.unwrap_or(usize::MAX)).collect())
+        let dates = self.dates(&catalog).await;
+        let admits = search.filter(wiki);
+        let ranked = catalog.pages.values().filter_map(|entry| {
+            let rank = ranks.as_ref().map_or(Some(0.0), |ranks| ranks.get(&entry.key).copied())?;
+            let hit = Hit { entry: Arc::clone(entry), updated: dates.updated(entry) };
+            admits(&hit).then_some((rank, hit))
+        });
+        // The pages come in the order of their slugs, and the sort is stable.
+        let best = ranked.sorted_by(|a, b| a.0.total_cmp(&b.0).then(b.1.updated.cmp(&a.1.updated)));
+        let hits = best.map(|(_, hit)| hit).take(search.limit.unwrap_or(usize::MAX)).collect();
+        Ok((catalog, hits))
     }
 }
 
 impl Search {
-    fn filter(&self, catalog: &Catalog) -> impl Fn(&Hit<'_>) -> bool {
+    fn filter(&self, wiki: &Wiki) -> impl Fn(&Hit) -> bool {
         let topics = self.topics.iter().map(|topic| kebab(topic)).collect_vec();
         // Agents tend to know a file by its absolute path.
-        let root = format!("{}/", catalog.wiki.root.display());
+        let root = format!("{}/", wiki.root.display());
         let asked = self.mentions.as_deref().map(|path| path.strip_prefix(&root).unwrap_or(path));
         let asked = asked.map(FileRef::new);
-        move |&Hit { entry, updated }| {
+        move |&Hit { ref entry, updated }| {
             let page = entry.page();
             let is_shown = match self.archive {
                 Archive::Hidden => !page.is_archived(),

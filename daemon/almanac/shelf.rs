@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Mutex, PoisonError},
     time::Instant,
 };
 
@@ -12,7 +12,7 @@ use tokio::{
     task::spawn_blocking,
 };
 
-use super::{Catalog, Dates, Wiki, scanner::Scanner};
+use super::{Catalog, Dates, Wiki, scanner::Scanner, text_index::Indexed};
 
 #[derive(Default)]
 pub struct Shelves(Mutex<HashMap<Wiki, Arc<Shelf>>>);
@@ -22,8 +22,8 @@ pub struct Shelf {
     /// Readable while a survey is under way.
     latest: watch::Sender<Option<Survey>>,
     dates: AsyncMutex<Arc<Dates>>,
-    /// The catalog that the text index agrees with.
-    pub indexed: AsyncMutex<Weak<Catalog>>,
+    /// Empty until the text index is first used, and while it is being changed.
+    pub indexed: AsyncMutex<Option<Indexed>>,
 }
 
 #[derive(Clone)]

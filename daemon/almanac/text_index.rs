@@ -1,28 +1,30 @@
 //! Keeps the words of a wiki's pages in SQLite, twice: as they are, to be matched and ranked as
 //! codealmanac does, and stemmed among the notes, for the search across all kinds.
 
-use std::{
-    collections::HashMap,
-    path::Path,
-    sync::{Arc, Weak},
-};
+use std::{path::Path, sync::Arc};
 
 use anyhow::Result;
 use itertools::Itertools;
 use tokio::task::spawn_blocking;
 
-use super::{Almanac, Catalog, catalog::Entry};
+use super::{Almanac, Catalog, Wiki, catalog::Entry};
 use crate::{
     redact::redact,
     search::{
         notes::{self, Kind},
         words,
     },
-    store::pages::{self, Table, Text},
+    store::pages::{self, Ranks, Table, Text},
 };
 
 /// How many pages share a transaction.
 const BATCH: usize = 100;
+
+/// A wiki's table, and the catalog that it agrees with.
+pub struct Indexed {
+    table: Table,
+    catalog: Arc<Catalog>,
+}
 
 /// What bringing the index up to date changed.
 pub struct Reindexed {
@@ -31,33 +33,45 @@ pub struct Reindexed {
 }
 
 impl Almanac {
+    /// Takes nothing on trust that the daemon remembers of the index.
     pub async fn reindex(&self, catalog: &Arc<Catalog>) -> Result<Reindexed> {
         let shelf = self.shelves.of(&catalog.wiki);
         let mut indexed = shelf.indexed.lock().await;
-        self.index(self.table(catalog).await?, catalog, &mut indexed).await
+        *indexed = None;
+        Ok(self.index(catalog, &mut indexed).await?.1)
     }
 
-    /// The pages that have every word, each with its BM25 rank. Lower is better.
-    pub(super) async fn with_every_word<'a>(
+    /// The wiki as it is now, and the rank of each of its pages that has every word.
+    pub(super) async fn with_every_word(
         &self,
-        catalog: &'a Arc<Catalog>,
+        wiki: &Wiki,
         query: &str,
-    ) -> Result<Vec<(&'a Entry, f64)>> {
-        let Some(expression) = expression(query) else { return Ok(Vec::new()) };
-        let ranks = pages::matching(&self.store, self.indexed(catalog).await?, &expression).await?;
-        let by_key: HashMap<_, _> = catalog.pages.values().map(|it| (it.key, it)).collect();
-        Ok(ranks.into_iter().filter_map(|(key, rank)| Some((*by_key.get(&key)?, rank))).collect())
+    ) -> Result<(Arc<Catalog>, Ranks)> {
+        let Some(expression) = expression(query) else {
+            return Ok((self.catalog(wiki).await?, Ranks::new()));
+        };
+        let shelf = self.shelves.of(wiki);
+        let mut indexed = shelf.indexed.lock().await;
+        // Mostly no file has changed, so the index is asked while they are looked at.
+        let early = async {
+            let Indexed { table, catalog } = indexed.as_ref()?;
+            let ranks = pages::matching(&self.store, *table, &expression).await.ok()?;
+            Some((Arc::clone(catalog), ranks))
+        };
+        let (catalog, early) = tokio::join!(self.catalog(wiki), early);
+        let catalog = catalog?;
+        if let Some(answer) = early.filter(|(asked, _)| Arc::ptr_eq(asked, &catalog)) {
+            return Ok(answer);
+        }
+        let (table, _) = self.index(&catalog, &mut indexed).await?;
+        Ok((catalog, pages::matching(&self.store, table, &expression).await?))
     }
 
     /// The wiki's table, once it agrees with the catalog.
     pub(super) async fn indexed(&self, catalog: &Arc<Catalog>) -> Result<Table> {
         let shelf = self.shelves.of(&catalog.wiki);
         let mut indexed = shelf.indexed.lock().await;
-        let table = self.table(catalog).await?;
-        if indexed.as_ptr() != Arc::as_ptr(catalog) {
-            self.index(table, catalog, &mut indexed).await?;
-        }
-        Ok(table)
+        Ok(self.index(catalog, &mut indexed).await?.0)
     }
 
     async fn table(&self, catalog: &Catalog) -> Result<Table> {
@@ -78,29 +92,33 @@ impl Almanac {
 
     async fn index(
         &self,
-        table: Table,
         catalog: &Arc<Catalog>,
-        indexed: &mut Weak<Catalog>,
-    ) -> Result<Reindexed> {
-        *indexed = Weak::new();
-        let mut known = pages::digests(&self.store, table).await?;
-        let changed = catalog.pages.values();
-        let changed = changed.filter(|it| known.remove(&it.key) != Some(it.reading.digest));
+        indexed: &mut Option<Indexed>,
+    ) -> Result<(Table, Reindexed)> {
+        let table = self.table(catalog).await?;
+        let mut known = match indexed.take().filter(|it| it.table == table) {
+            Some(earlier) => {
+                earlier.catalog.pages.values().map(|it| (it.key, it.reading.digest)).collect()
+            }
+            None => pages::digests(&self.store, table).await?,
+        };
+        let mut changed = catalog.pages.values().cloned().collect_vec();
+        changed.retain(|it| known.remove(&it.key) != Some(it.reading.digest));
         // FTS5 writes a new segment whenever a rowid is lower than the one before.
-        let changed = changed.sorted_by_key(|it| it.key).map(|it| it.slug.clone()).collect_vec();
+        changed.sort_by_key(|it| it.key);
         let removed = known.into_keys().sorted().collect_vec();
         self.remove(table, &removed).await?;
-        for slugs in changed.chunks(BATCH) {
-            let (slugs, catalog) = (slugs.to_vec(), Arc::clone(catalog));
-            let prepare = move || slugs.iter().map(|it| rows(table, &catalog.pages[it])).unzip();
+        for batch in changed.chunks(BATCH) {
+            let batch = batch.to_vec();
+            let prepare = move || batch.iter().map(|entry| rows(table, entry)).unzip();
             let (texts, entries): (Vec<_>, Vec<_>) = spawn_blocking(prepare).await?;
             let mut transaction = self.store.write().await?;
             pages::put(&mut transaction, table, &texts).await?;
             notes::put(&mut transaction, Kind::Page, &entries).await?;
             transaction.commit().await?;
         }
-        *indexed = Arc::downgrade(catalog);
-        Ok(Reindexed { updated: changed.len(), removed: removed.len() })
+        *indexed = Some(Indexed { table, catalog: Arc::clone(catalog) });
+        Ok((table, Reindexed { updated: changed.len(), removed: removed.len() }))
     }
 
     async fn remove(&self, table: Table, keys: &[i64]) -> Result<()> {

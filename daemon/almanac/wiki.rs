@@ -16,6 +16,7 @@ use crate::{
     paths::resolve_links,
 };
 
+pub const TOPICS_FILE: &str = "topics.yaml";
 /// The limit on a page and on the topics file.
 const LARGEST_FILE: u64 = 1 << 20;
 
@@ -54,7 +55,7 @@ impl Wiki {
         let layout = if root.join(Layout::Hidden.folder()).is_dir() {
             Layout::Hidden
         } else {
-            (has("topics.yaml") && has("README.md")).then_some(Layout::Visible)?
+            (has(TOPICS_FILE) && has("README.md")).then_some(Layout::Visible)?
         };
         Some(Self { root: resolve_links(root), layout })
     }
@@ -68,7 +69,7 @@ impl Wiki {
     }
 
     pub fn topics_file(&self) -> PathBuf {
-        self.folder().join("topics.yaml")
+        self.folder().join(TOPICS_FILE)
     }
 
     /// Checks every rewrite before it makes the first, so that a refusal changes nothing.

@@ -8,9 +8,12 @@ use sqlx::{AssertSqlSafe, Result, SqliteConnection, types::Json};
 use super::Store;
 
 /// A wiki's full-text table.
-#[derive(Clone, Copy, sqlx::Type)]
+#[derive(Clone, Copy, PartialEq, Eq, sqlx::Type)]
 #[sqlx(transparent)]
 pub struct Table(i64);
+
+/// The BM25 rank of each page, by its key. Lower is better.
+pub type Ranks = HashMap<i64, f64>;
 
 /// Its words are already split and folded.
 pub struct Text {
@@ -63,10 +66,9 @@ pub async fn drop_table(store: &Store, table: Table) -> Result<()> {
 
 /// The digest of each indexed page, by its key.
 pub async fn digests(store: &Store, table: Table) -> Result<HashMap<i64, i64>> {
-    let sql = "SELECT json_group_array(json_array(key, digest)) FROM wiki_pages WHERE wiki = ?";
-    let Json(rows): Json<Vec<(i64, i64)>> =
-        sqlx::query_scalar(sql).bind(table).fetch_one(store.reader()).await?;
-    Ok(rows.into_iter().collect())
+    let sql = "SELECT json_group_object(key, digest) FROM wiki_pages WHERE wiki = ?";
+    let Json(digests) = sqlx::query_scalar(sql).bind(table).fetch_one(store.reader()).await?;
+    Ok(digests)
 }
 
 pub async fn put(db: &mut SqliteConnection, table: Table, pages: &[Text]) -> Result<()> {
@@ -87,11 +89,10 @@ pub async fn remove(db: &mut SqliteConnection, table: Table, keys: &[i64]) -> Re
     sqlx::query(table.sql(sql)).bind(Json(keys)).execute(db).await.map(drop)
 }
 
-/// The key and the BM25 rank of each page that matches.
-pub async fn matching(store: &Store, table: Table, expression: &str) -> Result<Vec<(i64, f64)>> {
+pub async fn matching(store: &Store, table: Table, expression: &str) -> Result<Ranks> {
     // One row, because each row that sqlx hands over costs more than finding it.
     let sql = "WITH hits AS MATERIALIZED (SELECT rowid AS key, rank FROM {text}(?))
-               SELECT json_group_array(json_array(key, rank)) FROM hits";
+               SELECT json_group_object(key, rank) FROM hits";
     let query = sqlx::query_scalar(table.sql(sql)).bind(expression);
     let Json(hits) = query.fetch_one(store.reader()).await?;
     Ok(hits)

@@ -56,6 +56,20 @@ fn an_edit_a_deletion_a_rename_and_a_checkout_are_seen_at_once() {
 }
 
 #[test]
+fn a_bare_link_follows_the_files_and_pages_around_a_page_that_stays_the_same() {
+    let repo = Repo::empty();
+    repo.write_page("a", "See [[Makefile]].");
+    let mentions = || repo.run("search --mentions Makefile");
+    assert_eq!(mentions(), "");
+    repo.home.write("tidepool/Makefile", "");
+    assert_eq!(mentions(), "a\n");
+    let page = repo.write_page("makefile", "A page comes first.");
+    assert_eq!(mentions(), "");
+    fs::remove_file(page).unwrap();
+    assert_eq!(mentions(), "a\n");
+}
+
+#[test]
 fn a_clone_does_not_make_a_page_fresh() {
     let repo = Repo::empty();
     repo.write_page("old", "text");

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::LazyLock};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -21,6 +21,8 @@ use crate::{
 };
 
 const MAX_TURNS: u32 = 150;
+const FORGOTTEN: &str =
+    "turns of the session were forgotten meanwhile. If any are left, capture it again.";
 
 const WRITER: Role =
     Role { name: "writer", prompt: include_str!("../../../prompts/writer.md"), may_write: true };
@@ -47,16 +49,19 @@ impl Scribe {
         // The caller is told, and no retry can help, so this is no failure for `jobs` to keep.
         let wiki =
             self.almanac.open(address).await.map_err(|it| Fault::NotFound(format!("{it:#}")))?;
+        let desk = self.almanac.leases.desk().await;
         let Uncaptured { session, turns, earlier } =
             self.uncaptured(&request.which, &wiki.root).await?;
         if turns.is_empty() {
             return Ok(Report::default());
         }
         let name = transcript::of_capture(&session);
+        let lease = desk.lease([session].into());
         let mut sitting = Sitting::begin(self, &wiki, agent, &name, caller).await?;
         let brief =
             json!({ "earlier_turns": earlier, "turns": dialogue::describe(&turns, &wiki.root) });
-        let outcome = write_and_review(&mut sitting, &brief).await;
+        let outcome = lease.run(write_and_review(&mut sitting, &brief)).await;
+        let outcome = outcome.unwrap_or_else(|| Err(anyhow!(FORGOTTEN)));
         sitting.end(outcome, turns.into_iter().map(|turn| turn.id).collect()).await
     }
 

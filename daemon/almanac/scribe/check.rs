@@ -5,13 +5,17 @@
 use std::{
     fmt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use similar::{DiffTag, TextDiff};
 
 use super::journal::{Change, Content};
 use crate::{
-    almanac::{Catalog, catalog::Entry},
+    almanac::{
+        Catalog,
+        catalog::{Entry, Loss},
+    },
     redact::redact,
 };
 
@@ -45,12 +49,8 @@ pub fn problems(then: &Catalog, now: &Catalog, changes: &[Change]) -> Vec<Proble
         // The catalog names a page from the pages folder.
         let file = path.strip_prefix(layout.pages_folder()).unwrap_or(&change.path);
         for new in now.problems.iter().filter(|problem| file == Path::new(&problem.file)) {
-            if !then.problems.iter().any(|old| (&old.file, &old.reason) == (&new.file, &new.reason))
-            {
-                let is_unreadable = new.is_skipped
-                    || new.reason.starts_with("malformed")
-                    || file == Path::new("topics.yaml");
-                report(new.reason.clone(), is_unreadable);
+            if !then.problems.contains(new) {
+                report(new.reason.clone(), new.loss != Loss::Key);
             }
         }
         let slug = layout.slug(file);
@@ -58,7 +58,8 @@ pub fn problems(then: &Catalog, now: &Catalog, changes: &[Change]) -> Vec<Proble
             report(format!("another file is already the page \"{slug}\""), true);
         }
         if let Some(page) = now.pages.get(&slug).filter(|page| page.file == file) {
-            loose_ends(then.pages.get(&slug), page, now).for_each(|fault| report(fault, false));
+            let old = then.pages.get(&slug).map(Arc::as_ref);
+            loose_ends(old, page, now).for_each(|fault| report(fault, false));
         }
     }
     problems

@@ -4,8 +4,10 @@
 //! queue of model work sees to.
 
 mod bootstrap;
+mod briefing;
 mod capture;
 mod check;
+mod counts;
 mod dialogue;
 mod forgetting;
 mod identity;
@@ -14,7 +16,6 @@ mod loose_log;
 mod narration;
 mod session;
 mod sitting;
-mod survey;
 mod transcript;
 
 use std::{collections::HashMap, fs, path::PathBuf, sync::Arc};
@@ -24,7 +25,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use self::journal::Journal;
-pub use self::{bootstrap::Bootstrap, capture::Capture, session::Which, survey::Counts};
+pub use self::{bootstrap::Bootstrap, capture::Capture, counts::Counts, session::Which};
 use super::Almanac;
 use crate::{
     config::ConfigFile,

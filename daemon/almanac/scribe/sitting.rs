@@ -14,15 +14,12 @@ use tokio::task::spawn_blocking;
 use uuid::Uuid;
 
 use super::{
-    Caller, Line, Report, Scribe, Setback, check,
-    journal::Journal,
-    narration,
-    survey::{self, Counts},
-    transcript,
+    Caller, Line, Report, Scribe, Setback, briefing, check, counts::Counts, journal::Journal,
+    narration, transcript,
 };
 use crate::{
     almanac::{Catalog, Wiki, search::Search},
-    fault::Warning,
+    fault::{Warning, explain},
     model::{
         Blame, ModelError,
         agent::{Agent, Assignment, Event, Fence, Host},
@@ -90,7 +87,7 @@ impl<'a> Sitting<'a> {
             "wiki": wiki.layout.folder(),
             "pages_folder": wiki.layout.pages_folder(),
             "today": Local::now().date_naive(),
-            "pages": survey::pages(&catalog),
+            "pages": briefing::pages(&catalog),
         });
         for (key, value) in briefs.iter().filter_map(|brief| brief.as_object()).flatten() {
             input[key] = value.clone();
@@ -110,7 +107,13 @@ impl<'a> Sitting<'a> {
     /// A diff for each file that the agent has changed.
     pub fn changes(&mut self) -> Result<Vec<Value>> {
         let folder = self.desk.wiki.layout.folder();
-        Ok(self.desk.journal.changes()?.iter().map(|change| survey::diff(change, folder)).collect())
+        Ok(self
+            .desk
+            .journal
+            .changes()?
+            .iter()
+            .map(|change| briefing::diff(change, folder))
+            .collect())
     }
 
     /// Checks the work, and gives its `author` one chance to mend it. Returns the small faults left.
@@ -206,11 +209,10 @@ impl Host for Desk<'_> {
     async fn search(&mut self, query: &str) -> Result<String, String> {
         let search = Search { text: Some(query.to_owned()), ..Search::default() };
         let found = async {
-            let catalog = self.catalog().await?;
-            let hits = self.scribe.almanac.search(&catalog, &search).await?;
-            anyhow::Ok(survey::listing(&catalog, hits.iter().map(|hit| hit.entry)).to_string())
+            let (catalog, hits) = self.scribe.almanac.search(self.wiki, &search).await?;
+            anyhow::Ok(briefing::listing(&catalog, hits.iter().map(|hit| &*hit.entry)).to_string())
         };
-        found.await.map_err(|error| format!("{error:#}"))
+        found.await.map_err(|error| explain(&error))
     }
 }
 
@@ -218,7 +220,7 @@ impl From<&anyhow::Error> for Setback {
     fn from(error: &anyhow::Error) -> Self {
         let blame = error.downcast_ref().map(ModelError::blame);
         Self {
-            reason: redact(&format!("{error:#}")).into_owned(),
+            reason: redact(&explain(error)).into_owned(),
             will_pass: matches!(blame, Some(Blame::Budget | Blame::UsageLimit)),
         }
     }

@@ -77,10 +77,10 @@ impl Almanac for Api {
             orphans: request.orphans,
             limit: request.limit.and_then(|limit| limit.try_into().ok()),
         };
-        let catalog = self.wiki_catalog(request.wiki).await?;
-        let hits = self.almanac.search(&catalog, &search).await.map_err(status)?;
+        let wiki = self.wiki(request.wiki).await?;
+        let (catalog, hits) = self.almanac.search(&wiki, &search).await.map_err(status)?;
         Ok(Response::new(v1::SearchWikiResponse {
-            pages: hits.iter().map(|hit| replies::head(hit.entry, hit.updated)).collect(),
+            pages: hits.iter().map(|hit| replies::head(&hit.entry, hit.updated)).collect(),
             warnings: catalog.warnings(),
         }))
     }

@@ -1,4 +1,4 @@
-//! A wiki and its changes, as an agent is told of them and as a person is. Pure.
+//! A wiki and its changes, as an agent is told of them. Pure.
 
 use std::path::Path;
 
@@ -13,34 +13,6 @@ use crate::almanac::{Catalog, catalog::Entry, reference::FileRef};
 /// A larger wiki is for the agent to search.
 const MOST_PAGES: usize = 300;
 const DIFF_BYTES: usize = 16_000;
-
-#[derive(Default)]
-pub struct Counts {
-    pub pages: u64,
-    pub topics: u64,
-    pub created: u64,
-    /// Apart from those that were archived.
-    pub updated: u64,
-    pub archived: u64,
-}
-
-impl Counts {
-    pub fn between(then: &Catalog, now: &Catalog) -> Self {
-        let (pages, topics) = (now.pages.len() as u64, now.topics().iter().count() as u64);
-        let mut counts = Self { pages, topics, ..Self::default() };
-        for (slug, new) in &now.pages {
-            match then.pages.get(slug) {
-                None => counts.created += 1,
-                Some(old) if old.reading.digest == new.reading.digest => {}
-                Some(old) if new.page().is_archived() && !old.page().is_archived() => {
-                    counts.archived += 1
-                }
-                Some(_) => counts.updated += 1,
-            }
-        }
-        counts
-    }
-}
 
 /// The live pages, the newest first.
 pub fn pages(catalog: &Catalog) -> Value {
