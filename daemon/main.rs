@@ -39,6 +39,7 @@ mod redact;
 mod stamp;
 mod store;
 mod tail;
+mod tether;
 mod transcript;
 
 use std::process::ExitCode;
@@ -61,7 +62,7 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let Err(error) = process::run(Arguments::parse().detach) else { return ExitCode::SUCCESS };
-    eprintln!("stillroomd: {}", format!("{error:#}").trim_end());
+    eprintln!("stillroomd: {}", fault::explain(&error).trim_end());
     if error.is::<AlreadyRunning>() {
         stillroom::EXIT_ALREADY_RUNNING.into()
     } else if error.is::<BadConfig>() {

@@ -20,7 +20,7 @@ const LAYERS: &[&[&str]] = &[
     &["config"],
     &["transcript"],
     &["files", "front_matter", "git", "health", "redact"],
-    &["digest", "fault", "mutation", "paths", "progress", "stamp"],
+    &["digest", "fault", "mutation", "paths", "progress", "stamp", "tether"],
 ];
 
 fn depth(module: &str) -> Option<usize> {

@@ -2,6 +2,7 @@
 
 use std::{
     env,
+    fs::File,
     io::{self, Read, Seek},
     net::{Ipv4Addr, TcpListener},
     path::Path,
@@ -12,21 +13,17 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use reqwest::Client;
-use rustix::process::{Pid, setpriority_pgrp};
+use rustix::process::setpriority_pgrp;
 use serde::Deserialize;
 use serde_json::json;
 use stillroom::text::{cut_end, one_line};
 use tokio::{
-    process::{Child, Command},
+    process::Command,
     time::{sleep, timeout},
 };
 
 use super::{BACKGROUND_NICENESS, manifest::Server};
-
-/// Becomes the server, beside a watcher that ends their process group when stdin closes. The daemon
-/// holds the other end, so the server goes with it, even if the daemon is killed.
-const TETHER: &str =
-    r#"exec 3<&0; { read -r _ <&3; kill -KILL 0; } & DYLD_LIBRARY_PATH=$PWD exec "$@" </dev/null"#;
+use crate::tether::Tethered;
 
 /// What a program needs to start, and to find a GPU. The daemon's keys are not among them.
 const INHERITED: [&str; 5] = ["PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES"];
@@ -37,7 +34,7 @@ const POLL: Duration = Duration::from_millis(25);
 const QUOTED_BYTES: usize = 400;
 
 pub struct Llama {
-    process: Mutex<Child>,
+    process: Mutex<Tethered>,
     client: Client,
     address: String,
     /// Any user of the machine can reach the port.
@@ -61,16 +58,16 @@ impl Llama {
         let key = uuid::Uuid::new_v4().to_string();
         let mut complaints = tempfile::tempfile()?;
         let mut command = command(weights, server, max_tokens, port);
-        let process = command.env("LLAMA_API_KEY", &key).stderr(complaints.try_clone()?).spawn()?;
-        if let Some(group) = process.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
-            // This fails only if it has ended, or has a lower priority already.
-            let _ = setpriority_pgrp(Some(group), BACKGROUND_NICENESS);
-        }
+        command.env("LLAMA_API_KEY", &key).stderr(complaints.try_clone()?);
+        let program = server.program.display();
+        let process = Tethered::spawn(command, |_| Ok(()))
+            .with_context(|| format!("cannot run {program}"))?;
+        // This fails only if it has ended, or has a lower priority already.
+        let _ = setpriority_pgrp(Some(process.group.leader()), BACKGROUND_NICENESS);
         let client = Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build()?;
         let address = format!("http://{}:{port}", Ipv4Addr::LOCALHOST);
         let llama = Self { process: Mutex::new(process), client, address, key };
 
-        let program = server.program.display();
         let ready = timeout(PATIENCE, llama.ready()).await;
         if let Err(exit) = ready.with_context(|| format!("{program} did not become ready"))? {
             bail!("{program} ended with {exit}: {}", last_words(&mut complaints)?);
@@ -113,14 +110,14 @@ impl Llama {
     }
 
     fn exit(&self) -> Option<ExitStatus> {
-        self.process.lock().unwrap_or_else(PoisonError::into_inner).try_wait().ok().flatten()
+        self.process.lock().unwrap_or_else(PoisonError::into_inner).child.try_wait().ok().flatten()
     }
 }
 
 /// The arguments are knowbrew's. The rest goes by variables, which no release refuses.
 fn command(weights: &Path, server: &Server, max_tokens: usize, port: u16) -> Command {
-    let mut command = Command::new("/bin/sh");
-    command.args(["-c", TETHER, "sh"]).arg(&server.program).arg("--model").arg(weights);
+    let mut command = Command::new(&server.program);
+    command.arg("--model").arg(weights);
     command.args(["--embedding", "--pooling", &server.pooling]);
     command.args(["--host", &Ipv4Addr::LOCALHOST.to_string(), "--port", &port.to_string()]);
     command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?))));
@@ -131,12 +128,14 @@ fn command(weights: &Path, server: &Server, max_tokens: usize, port: u16) -> Com
     command.env("LLAMA_ARG_N_PARALLEL", "1").env("LLAMA_ARG_CACHE_RAM", "0");
     // Warnings and errors only: the rest would grow with every request.
     command.env("LLAMA_LOG_VERBOSITY", "2");
-    command.current_dir(server.program.parent().unwrap_or(Path::new("/")));
-    command.stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0).kill_on_drop(true);
+    // Its libraries lie beside it.
+    let folder = server.program.parent().unwrap_or(Path::new("/"));
+    command.current_dir(folder).env("DYLD_LIBRARY_PATH", folder);
+    command.stdin(Stdio::null()).stdout(Stdio::null());
     command
 }
 
-fn last_words(log: &mut std::fs::File) -> io::Result<String> {
+fn last_words(log: &mut File) -> io::Result<String> {
     let mut bytes = Vec::new();
     log.rewind()?;
     log.read_to_end(&mut bytes)?;

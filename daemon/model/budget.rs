@@ -87,7 +87,14 @@ impl Charge<'_> {
     }
 
     /// Records what the call did cost, and the usage limit if it met one.
-    pub async fn settle(self, usage: Usage, error: Option<&ModelError>) -> sqlx::Result<()> {
+    pub async fn settle(self, usage: Usage, error: Option<&ModelError>) {
+        // The answer is paid for, and the estimate is on record, so this is no reason to lose it.
+        if let Err(error) = self.record(usage, error).await {
+            tracing::warn!("cannot record what a model call cost: {error}");
+        }
+    }
+
+    async fn record(&self, usage: Usage, error: Option<&ModelError>) -> sqlx::Result<()> {
         let Budget { store, backend, .. } = self.budget;
         if let Some(ModelError::UsageLimit { reason, until }) = error {
             let pause = Pause { backend: (*backend).into(), until: *until, reason: reason.clone() };

@@ -5,11 +5,13 @@ use std::{
     process::{Output, Stdio},
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::Pid;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
-    process::{Child, Command},
+    process::Command,
 };
+
+use crate::tether::Group;
 
 const MAX_OUTPUT_BYTES: u64 = 8 << 20;
 
@@ -23,10 +25,8 @@ pub async fn run(
 ) -> io::Result<Output> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.process_group(0).kill_on_drop(true).spawn()?;
-    let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).map(Group);
-    if let Some(Group(leader)) = &group {
-        on_start(*leader)?;
-    }
+    let group = Group::led_by(&child)?;
+    on_start(group.leader())?;
     let (Some(mut stdin), Some(stdout), Some(stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
@@ -48,42 +48,6 @@ pub async fn run(
     };
     let ((), status, stdout, stderr) = tokio::try_join!(feed, exit, drain(stdout), drain(stderr))?;
     Ok(Output { status, stdout, stderr })
-}
-
-/// A program that ends, with all that it started, once this is dropped or the daemon is killed.
-pub struct Tethered {
-    pub child: Child,
-    _group: Group,
-    _warden: Child,
-}
-
-impl Tethered {
-    /// For a program that changes the user's files, which must not go on until the next start.
-    pub fn spawn(
-        mut command: Command,
-        on_start: impl FnOnce(Pid) -> io::Result<()>,
-    ) -> io::Result<Self> {
-        // The warden leads the group. Its input closes when the daemon dies, however that happens.
-        let mut warden = Command::new("/bin/sh");
-        warden.args(["-c", "read -r line; kill -s KILL 0"]).env_clear().process_group(0);
-        let warden =
-            warden.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let leader = warden.id().and_then(|id| Pid::from_raw(id.cast_signed()));
-        let group = Group(leader.ok_or(io::ErrorKind::NotFound)?);
-        on_start(group.0)?;
-        let child = command.process_group(group.0.as_raw_nonzero().get()).spawn()?;
-        Ok(Self { child, _group: group, _warden: warden })
-    }
-}
-
-/// A process group that is killed when this is dropped.
-struct Group(Pid);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        // This fails only if the group is already gone.
-        let _ = kill_process_group(self.0, Signal::KILL);
-    }
 }
 
 /// Keeps the start of a stream and discards the rest, so that the writer never blocks.

@@ -7,26 +7,20 @@ use serde_json::Value;
 
 use super::{
     Call,
-    cli::{self, Cli, Environment, Program},
+    cli::{self, Cli, Environment, PROMPT_FILE, Program},
     error::{ModelError, quoted},
     usage::{Meter, Usage},
 };
 use crate::transcript::OWN_RUN_MARK;
 
-const PROGRAM: Program = Program { command: "claude", product: "Claude Code" };
+pub const PROGRAM: Program = Program { command: "claude", product: "Claude Code" };
 
-/// No hooks, instructions, tools, MCP servers or log. `--bare` would also lose the login.
-const FLAGS: &[&str] = &[
-    "-p",
-    "--safe-mode",
-    "--tools",
-    "",
-    "--strict-mcp-config",
-    "--disable-slash-commands",
-    "--no-session-persistence",
-    "--output-format",
-    "json",
-];
+/// For every run: no MCP servers, skills or log.
+pub const FLAGS: &[&str] =
+    &["-p", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence"];
+
+/// One question needs no hooks, instructions or tools. `--bare` would also lose the login.
+const QUESTION_FLAGS: &[&str] = &["--safe-mode", "--tools", "", "--output-format", "json"];
 
 const SETTINGS: [(&str, &str); 3] = [
     // Otherwise an `@path` in a turn makes the CLI read that file and send it.
@@ -55,6 +49,8 @@ const LOGGED_OUT: ModelError =
 pub struct Claude(pub Cli);
 
 impl Claude {
+    pub const NAME: &str = "claude-cli";
+
     pub fn new(available: Environment, state: &Path) -> Result<Self, ModelError> {
         let mut environment = cli::passed(available, is_own);
         environment.extend(SETTINGS.map(|(name, value)| (name.into(), value.into())));
@@ -67,11 +63,11 @@ impl Claude {
     }
 
     pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
-        let (schema, mut arguments) = (call.schema.to_string(), FLAGS.to_vec());
-        arguments.extend(["--system-prompt-file", "prompt.md", "--json-schema", &schema]);
+        let (schema, mut arguments) = (call.schema.to_string(), [FLAGS, QUESTION_FLAGS].concat());
+        arguments.extend(["--system-prompt-file", PROMPT_FILE, "--json-schema", &schema]);
         arguments.extend(call.model.iter().flat_map(|model| ["--model", model]));
         arguments.extend(call.effort.iter().flat_map(|effort| ["--effort", effort]));
-        let files = [("prompt.md", call.prompt)];
+        let files = [(PROMPT_FILE, call.prompt)];
         read_result(&self.0.run(&files, &arguments, &call.input).await?, meter)
     }
 }

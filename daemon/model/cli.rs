@@ -4,12 +4,13 @@ use std::{
     collections::HashMap,
     env,
     ffi::{OsStr, OsString},
-    io,
+    fs, io,
     path::{Path, PathBuf},
     process::Output,
 };
 
 use stillroom::{MODEL_VARIABLES, OWN_RUN_VARIABLE};
+use tempfile::TempDir;
 use tokio::process::Command;
 
 use super::{
@@ -18,6 +19,9 @@ use super::{
     orphans,
     variables::Variables,
 };
+
+/// The system prompt, in a call's folder.
+pub const PROMPT_FILE: &str = "prompt.md";
 
 /// What any CLI needs to find its login and reach its provider.
 const PASSED_NAMES: &[&str] = &[
@@ -71,12 +75,15 @@ impl Cli {
         Ok(Self { program: command, environment, state: state.to_owned() })
     }
 
-    pub fn state(&self) -> &Path {
-        &self.state
+    pub fn environment(&self) -> &Environment {
+        &self.environment
     }
 
-    pub fn variable(&self, name: &str) -> Option<&OsStr> {
-        self.environment.get(OsStr::new(name)).map(OsString::as_os_str)
+    /// Makes the private folder of one call, with `files` in it.
+    pub fn folder(&self, files: &[(&str, &str)]) -> io::Result<TempDir> {
+        let folder = orphans::call_folder(&self.state)?;
+        files.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
+        Ok(folder)
     }
 
     /// The program with its environment, and nothing else set.
@@ -94,10 +101,7 @@ impl Cli {
         input: &str,
     ) -> Result<Output, ModelError> {
         let run = async {
-            let folder = orphans::call_folder(&self.state)?;
-            for (name, text) in files {
-                tokio::fs::write(folder.path().join(name), text).await?;
-            }
+            let folder = self.folder(files)?;
             let mut command = self.command();
             command.current_dir(folder.path()).args(arguments);
             child::run(command, input.as_bytes(), |pid| orphans::record(folder.path(), pid)).await
@@ -126,6 +130,14 @@ pub fn passed(mut available: Environment, is_own: impl Fn(&str) -> bool) -> Envi
         name.to_str().is_some_and(|name| is_listed(name) || is_prefixed(name) || is_own(name))
     });
     available
+}
+
+/// Where a CLI keeps its settings: the folder that `variable` names, or else `usual` at home.
+pub fn settings_folder(environment: &Environment, variable: &str, usual: &str) -> Option<PathBuf> {
+    let path = |name: &str| {
+        environment.get(OsStr::new(name)).filter(|it| !it.is_empty()).map(PathBuf::from)
+    };
+    path(variable).or_else(|| Some(path("HOME")?.join(usual)))
 }
 
 /// The error for a run that printed nothing that we understand.

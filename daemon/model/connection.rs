@@ -34,10 +34,10 @@ impl Connection {
     /// As the config spells it.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Api(_) => "api",
-            Self::Claude(_) => "claude-cli",
-            Self::Codex(_) => "codex-cli",
-            Self::Ollama(_) => "ollama",
+            Self::Api(_) => Api::NAME,
+            Self::Claude(_) => Claude::NAME,
+            Self::Codex(_) => Codex::NAME,
+            Self::Ollama(_) => Ollama::NAME,
         }
     }
 

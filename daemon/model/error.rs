@@ -120,6 +120,10 @@ impl ModelError {
         Self::UsageLimit { reason: quoted(message), until }
     }
 
+    pub(super) fn no_message() -> Self {
+        Self::Malformed("the reply holds no message".into())
+    }
+
     pub fn blame(&self) -> Blame {
         match self {
             Self::Failed(_) | Self::TimedOut(_) | Self::CutOff | Self::Malformed(_) => {

@@ -10,6 +10,7 @@ mod child;
 mod claude;
 mod cli;
 mod codex;
+mod completion;
 mod connection;
 mod error;
 pub mod health;
@@ -17,6 +18,7 @@ mod http;
 mod message;
 mod ollama;
 mod orphans;
+mod pace;
 mod reset;
 mod schema;
 pub mod tasks;
@@ -89,6 +91,9 @@ impl Model {
             model: self.name(T::STAGE),
             effort: self.effort(T::STAGE),
         };
+        if matches!(self.connection, Connection::Claude(_) | Connection::Codex(_)) {
+            pace::await_turn().await;
+        }
         let bytes = bytes_beside_input::<T>(&self.config) + call.input.len();
         let charge = self.budget.charge(T::STAGE.name(), tokens_for(bytes)).await?;
 
@@ -96,10 +101,7 @@ impl Model {
         let reply = tokio::time::timeout(limit, self.connection.call(&call, &meter)).await;
         let reply = reply.unwrap_or(Err(ModelError::TimedOut(limit)));
         self.meter.add(meter.total());
-        // The answer is paid for, and the estimate is on record, so this is no reason to lose it.
-        if let Err(error) = charge.settle(meter.total(), reply.as_ref().err()).await {
-            tracing::warn!("cannot record what a model call cost: {error}");
-        }
+        charge.settle(meter.total(), reply.as_ref().err()).await;
         message::parse_answer(&reply?)
     }
 

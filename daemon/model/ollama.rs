@@ -1,15 +1,15 @@
 //! The `ollama` backend. Ollama's own chat API is used, since only that can size the context.
 
 use reqwest::Url;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
     Call,
+    completion::Completion,
     error::ModelError,
     http::{self, Server},
     tokens_for,
-    usage::{Meter, Usage},
+    usage::Meter,
     variables::Variables,
 };
 
@@ -24,6 +24,8 @@ const ROOM_TO_THINK: u32 = 4_096;
 pub struct Ollama(pub Server);
 
 impl Ollama {
+    pub const NAME: &str = "ollama";
+
     pub fn new(variables: &Variables) -> Result<Self, ModelError> {
         let url = endpoint(variables.ollama_host().unwrap_or(DEFAULT_HOST));
         Ok(Self(Server::new(url.ok_or(ModelError::BadUrl(SETTING))?, None, SETTING)))
@@ -43,7 +45,7 @@ impl Ollama {
             }
             other => other,
         };
-        read_chat(&reply?, meter)
+        Completion::of_ollama(&reply?)?.answer(meter)
     }
 }
 
@@ -80,35 +82,6 @@ pub fn chat_body(model: Option<&str>, messages: &Value, bytes: usize) -> Value {
         "truncate": false,
         "shift": false,
     })
-}
-
-fn read_chat(reply: &[u8], meter: &Meter) -> Result<String, ModelError> {
-    #[derive(Deserialize)]
-    struct Chat {
-        message: Message,
-        done: bool,
-        done_reason: Option<String>,
-        #[serde(default)]
-        prompt_eval_count: u64,
-        #[serde(default)]
-        eval_count: u64,
-    }
-    #[derive(Deserialize)]
-    struct Message {
-        content: String,
-    }
-
-    let chat: Chat = serde_json::from_slice(reply)
-        .map_err(|_| ModelError::Malformed("the reply is no Ollama chat".into()))?;
-    meter.add(Usage {
-        input_tokens: chat.prompt_eval_count,
-        output_tokens: chat.eval_count,
-        ..Usage::default()
-    });
-    if !chat.done || chat.done_reason.as_deref() == Some("length") {
-        return Err(ModelError::CutOff);
-    }
-    Ok(chat.message.content)
 }
 
 #[cfg(test)]

@@ -10,22 +10,15 @@ use super::{
 };
 use crate::model::{
     ModelError,
-    claude::{Claude, read_result},
-    cli::Cli,
+    claude::{self, Claude},
+    cli::{self, Cli, PROMPT_FILE},
 };
 
 /// Without `--restricted`, the user's own `allow` rules would be merged with ours.
-const FLAGS: &[&str] = &[
-    "-p",
-    "--restricted",
-    "--permission-mode=dontAsk",
-    "--strict-mcp-config",
-    "--disable-slash-commands",
-    "--no-session-persistence",
-    "--output-format",
-    "stream-json",
-    "--verbose",
-];
+const FLAGS: &[&str] =
+    &["--restricted", "--permission-mode=dontAsk", "--output-format", "stream-json", "--verbose"];
+
+const SETTINGS_FILE: &str = "settings.json";
 
 /// There is no shell: it always admits commands such as `grep -r`, which read past the rules.
 const READING_TOOLS: &str = "Read,Glob,Grep";
@@ -35,11 +28,11 @@ const ALL_TOOLS: &str = "Read,Glob,Grep,Write,Edit";
 const CARRIED: &[&str] = &["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "env"];
 
 const FORMAT: Format = Format {
-    program: "claude",
+    program: claude::PROGRAM.command,
     events,
     turn: |record| record["message"]["id"].as_str(),
     is_conclusive: |record| record["type"] == "result",
-    conclude: read_result,
+    conclude: claude::read_result,
 };
 
 pub async fn work(
@@ -47,31 +40,30 @@ pub async fn work(
     shift: &mut Shift<'_, impl Host>,
 ) -> Result<String, ModelError> {
     let assignment = shift.assignment;
-    let folder = headless::prepare(cli.state(), assignment.prompt)?;
     let mut settings = login_settings(cli);
     settings.insert("permissions".into(), permissions(assignment.fence, assignment.may_write));
-    let settings_file = folder.path().join("settings.json");
-    fs::write(&settings_file, Value::from(settings).to_string())?;
+    let settings = Value::from(settings).to_string();
+    let folder = cli.folder(&[(PROMPT_FILE, assignment.prompt), (SETTINGS_FILE, &settings)])?;
 
     let turns_left = shift.limits.turns.saturating_sub(shift.tally.turns);
     let mut command = cli.command();
     command
+        .args(claude::FLAGS)
         .args(FLAGS)
         .args(["--tools", if assignment.may_write { ALL_TOOLS } else { READING_TOOLS }])
         .args(["--max-turns", &turns_left.to_string()])
         .args(shift.model.into_iter().flat_map(|model| ["--model", model]))
         .arg("--settings")
-        .arg(settings_file)
+        .arg(folder.path().join(SETTINGS_FILE))
         .arg("--system-prompt-file")
-        .arg(folder.path().join("prompt.md"));
+        .arg(folder.path().join(PROMPT_FILE));
     let launch = Launch { command, folder, input: assignment.input.to_string() };
     headless::run(launch, &FORMAT, shift).await
 }
 
 fn login_settings(cli: &Cli) -> Map<String, Value> {
-    let folder = cli.variable("CLAUDE_CONFIG_DIR").map(|it| Path::new(it).to_owned());
-    let folder = folder.or_else(|| Some(Path::new(cli.variable("HOME")?).join(".claude")));
-    let text = folder.and_then(|folder| fs::read(folder.join("settings.json")).ok());
+    let folder = cli::settings_folder(cli.environment(), "CLAUDE_CONFIG_DIR", ".claude");
+    let text = folder.and_then(|folder| fs::read(folder.join(SETTINGS_FILE)).ok());
     let mut settings: Map<_, _> =
         text.and_then(|text| serde_json::from_slice(&text).ok()).unwrap_or_default();
     settings.retain(|key, _| CARRIED.contains(&key.as_str()));

@@ -11,11 +11,12 @@ use super::{
 };
 use crate::model::{
     ModelError,
-    codex::{Codex, events::read, without_skills},
+    cli::PROMPT_FILE,
+    codex::{Codex, PROGRAM, events::read, setting, without_skills},
 };
 
 const FORMAT: Format = Format {
-    program: "codex",
+    program: PROGRAM.command,
     events,
     // Codex does not say where a request ends, so each use of a tool counts as a turn.
     turn: |record| record["item"]["id"].as_str().filter(|_| record["type"] == "item.started"),
@@ -28,17 +29,13 @@ const FORMAT: Format = Format {
 
 pub async fn work(codex: &Codex, shift: &mut Shift<'_, impl Host>) -> Result<String, ModelError> {
     let assignment = shift.assignment;
-    let folder = headless::prepare(codex.cli.state(), assignment.prompt)?;
-    let prompt = toml::Value::from(&*folder.path().join("prompt.md").to_string_lossy());
+    let folder = codex.cli.folder(&[(PROMPT_FILE, assignment.prompt)])?;
     let settings = [
-        format!("model_instructions_file={prompt}"),
-        r#"default_permissions="almanac""#.to_owned(),
-        format!(
-            "permissions.almanac.filesystem={}",
-            access(assignment.fence, assignment.may_write)
-        ),
+        setting("model_instructions_file", &*folder.path().join(PROMPT_FILE).to_string_lossy()),
+        setting("default_permissions", "almanac"),
+        setting("permissions.almanac.filesystem", access(assignment.fence, assignment.may_write)),
         // The shell would otherwise show the model the keys that Codex was started with.
-        r#"shell_environment_policy.inherit="core""#.to_owned(),
+        setting("shell_environment_policy.inherit", "core"),
     ];
     let mut command = codex.cli.command();
     command.args(codex.arguments(&[], settings.iter().map(String::as_str), shift.model));

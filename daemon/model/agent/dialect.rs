@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use crate::model::{
     ModelError, Usage,
-    api::{self, Api},
+    api::Api,
     claude,
+    completion::Completion,
     http::{self, Server},
     ollama::{self, Ollama},
 };
@@ -95,22 +96,11 @@ impl Dialect {
             (Self::Anthropic(_), ModelError::BadKey(_)) => ModelError::BadAnthropicKey,
             (_, error) => error,
         })?;
-        let reply: Value = serde_json::from_slice(&reply).unwrap_or_default();
-        let read = match self {
-            Self::OpenAi(_) => {
-                let (choice, usage) = (&reply["choices"][0], api::read_usage(&reply["usage"]));
-                chat_reply(&choice["message"], &choice["finish_reason"], usage)
-            }
-            Self::Ollama(_) => {
-                let count = |name| reply[name].as_u64().unwrap_or(0);
-                let (input_tokens, output_tokens) =
-                    (count("prompt_eval_count"), count("eval_count"));
-                let usage = Usage { input_tokens, output_tokens, ..Usage::default() };
-                chat_reply(&reply["message"], &reply["done_reason"], usage)
-            }
-            Self::Anthropic(_) => anthropic_reply(&reply),
-        };
-        read.ok_or_else(|| ModelError::Malformed("the reply holds no message".into()))
+        match self {
+            Self::OpenAi(_) => Completion::of_openai(&reply).map(chat_reply),
+            Self::Ollama(_) => Completion::of_ollama(&reply).map(chat_reply),
+            Self::Anthropic(_) => anthropic_reply(&reply).ok_or_else(ModelError::no_message),
+        }
     }
 
     /// The messages that answer one reply's calls.
@@ -135,7 +125,7 @@ fn with_system(request: &Request) -> Value {
     [system].into_iter().chain(request.messages.iter().cloned()).collect()
 }
 
-fn chat_reply(message: &Value, ending: &Value, usage: Usage) -> Option<Reply> {
+fn chat_reply(completion: Completion) -> Reply {
     let call = |call: &Value| {
         let arguments = &call["function"]["arguments"];
         ToolCall {
@@ -146,17 +136,14 @@ fn chat_reply(message: &Value, ending: &Value, usage: Usage) -> Option<Reply> {
                 .unwrap_or_else(|| arguments.clone()),
         }
     };
-    message.is_object().then(|| Reply {
-        message: message.clone(),
-        text: message["content"].as_str().unwrap_or_default().to_owned(),
-        calls: message["tool_calls"].as_array().into_iter().flatten().map(call).collect(),
-        usage,
-        is_cut_off: ending == "length",
-    })
+    let text = completion.text().unwrap_or_default().to_owned();
+    let Completion { message, usage, is_cut_off } = completion;
+    let calls = message["tool_calls"].as_array().into_iter().flatten().map(call).collect();
+    Reply { message, text, calls, usage, is_cut_off }
 }
 
 fn anthropic_body(request: &Request) -> Value {
-    let tool = |Tool { name, description, schema }: &Tool| json!({ "name": name, "description": description, "input_schema": schema });
+    let tool = |it: &Tool| json!({ "name": it.name, "description": it.description, "input_schema": it.schema });
     let mut messages = request.messages.to_vec();
     // Nothing is cached unless a mark says up to where.
     let blocks = messages.last_mut().and_then(|message| message["content"].as_array_mut());
@@ -172,7 +159,8 @@ fn anthropic_body(request: &Request) -> Value {
     })
 }
 
-fn anthropic_reply(reply: &Value) -> Option<Reply> {
+fn anthropic_reply(reply: &[u8]) -> Option<Reply> {
+    let reply: Value = serde_json::from_slice(reply).ok()?;
     let blocks = reply["content"].as_array()?;
     let call = |block: &Value| ToolCall {
         id: block["id"].clone(),

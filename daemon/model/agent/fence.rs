@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashSet,
-    ffi::OsStr,
     fs,
     path::{Path, PathBuf},
     sync::LazyLock,
@@ -11,7 +10,7 @@ use std::{
 use ignore::WalkBuilder;
 use regex::Regex;
 
-use crate::{git, paths::resolve_links};
+use crate::{files::is_visible, git, paths::resolve_links};
 
 /// A CLI's list of rules has to fit a command line.
 const MOST_RULES: usize = 500;
@@ -89,9 +88,8 @@ impl Fence {
     /// The real path of a file that may be written.
     pub(super) fn writable(&self, path: &Path) -> Result<PathBuf, String> {
         let real = self.resolve(path)?;
-        let is_visible = |name: &OsStr| !name.as_encoded_bytes().starts_with(b".");
         match real.strip_prefix(&self.writable) {
-            Ok(inside) if inside.iter().all(is_visible) => Ok(real),
+            Ok(inside) if inside.ancestors().all(is_visible) => Ok(real),
             Ok(_) => Err(format!("{} is a hidden file, which is no page.", path.display())),
             Err(_) => Err(format!(
                 "{} is outside the wiki. Only {} can be written.",

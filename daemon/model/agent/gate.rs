@@ -6,7 +6,8 @@ use super::dialect::Dialect;
 use crate::{
     config::Backend,
     model::{
-        ModelError, claude::Claude, cli, codex::Codex, connection::Connection, variables::Variables,
+        ModelError, api::Api, claude::Claude, cli, codex::Codex, connection::Connection,
+        ollama::Ollama, variables::Variables,
     },
 };
 
@@ -53,10 +54,10 @@ impl Worker {
     /// What a usage limit is recorded under.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Claude(_) => "claude-cli",
-            Self::Codex(_) => "codex-cli",
-            Self::Chat(Dialect::OpenAi(_)) => "api",
-            Self::Chat(Dialect::Ollama(_)) => "ollama",
+            Self::Claude(_) => Claude::NAME,
+            Self::Codex(_) => Codex::NAME,
+            Self::Chat(Dialect::OpenAi(_)) => Api::NAME,
+            Self::Chat(Dialect::Ollama(_)) => Ollama::NAME,
             Self::Chat(Dialect::Anthropic(_)) => "anthropic",
         }
     }

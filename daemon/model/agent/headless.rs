@@ -4,9 +4,8 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufRead, BufReader, Seek, SeekFrom},
+    io::{BufRead, BufReader, Seek, SeekFrom},
     mem,
-    path::Path,
     process::Output,
     time::Duration,
 };
@@ -18,8 +17,9 @@ use tempfile::TempDir;
 use tokio::{process::Command, time::timeout};
 
 use super::{CACHE_DISCOUNT, Event, Host, Shift};
-use crate::model::{
-    ModelError, Usage, budget::Charge, child::Tethered, orphans, tokens_for, usage::Meter,
+use crate::{
+    model::{ModelError, Usage, budget::Charge, orphans, pace, tokens_for, usage::Meter},
+    tether::Tethered,
 };
 
 const POLL: Duration = Duration::from_millis(25);
@@ -55,13 +55,6 @@ struct Reading {
     stray: Vec<u8>,
 }
 
-/// Makes a run's private folder, with its system prompt in `prompt.md`.
-pub fn prepare(state: &Path, prompt: &str) -> io::Result<TempDir> {
-    let folder = orphans::call_folder(state)?;
-    fs::write(folder.path().join("prompt.md"), prompt)?;
-    Ok(folder)
-}
-
 pub async fn run(
     launch: Launch,
     format: &Format,
@@ -70,6 +63,7 @@ pub async fn run(
     let bytes = shift.assignment.prompt.len() + launch.input.len();
     let budget = shift.budget;
     shift.begin_turn()?;
+    pace::await_turn().await;
     let mut charge = budget.charge(shift.limits.purpose, tokens_for(bytes)).await?;
     let mut reading = Reading { earlier_bytes: bytes, ..Reading::default() };
 
@@ -103,6 +97,7 @@ async fn follow(
         .stderr(File::create(&stderr)?);
     let since = Utc::now();
     let cannot_run = |error| ModelError::CannotRun(format.program, error);
+    // It changes the user's files, so it must not go on until the next start sweeps it away.
     let mut process = Tethered::spawn(command, |leader| orphans::record(folder.path(), leader))
         .map_err(cannot_run)?;
 

@@ -194,9 +194,6 @@ impl<H: Host> Shift<'_, H> {
         let spared = usage.cache_read_tokens - usage.cache_read_tokens / u64::from(CACHE_DISCOUNT);
         let usage = Usage { input_tokens: usage.input_tokens.saturating_sub(spared), ..usage };
         self.tally.tokens += usage.input_tokens + usage.output_tokens;
-        // The work is paid for, and the estimate is on record, so this is no reason to lose it.
-        if let Err(error) = charge.settle(usage, error).await {
-            tracing::warn!("cannot record what an agent's work cost: {error}");
-        }
+        charge.settle(usage, error).await;
     }
 }

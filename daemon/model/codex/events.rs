@@ -56,7 +56,7 @@ pub fn read(output: &Output, meter: &Meter) -> Result<String, ModelError> {
             Event::Failed { error } => return Err(explain(&error.message)),
         }
     }
-    Err(cli::crashed("codex", output))
+    Err(cli::crashed(super::PROGRAM.command, output))
 }
 
 /// A failure has no code, only words.

@@ -3,23 +3,18 @@
 pub mod events;
 mod provider;
 
-use std::{
-    ffi::OsStr,
-    fs,
-    io::ErrorKind,
-    path::{Path, PathBuf},
-};
+use std::{ffi::OsStr, fs, io::ErrorKind, path::Path};
 
 use self::provider::Provider;
 use super::{
     Call,
-    cli::{self, Cli, Environment, Program},
+    cli::{self, Cli, Environment, PROMPT_FILE, Program},
     error::{ModelError, quoted},
     usage::Meter,
 };
 use crate::transcript::OWN_RUN_MARK;
 
-const PROGRAM: Program = Program { command: "codex", product: "Codex" };
+pub const PROGRAM: Program = Program { command: "codex", product: "Codex" };
 
 /// No log, and none of the user's config: nothing else keeps its MCP servers from starting.
 const FLAGS: &[&str] = &[
@@ -58,7 +53,6 @@ const SETTINGS: &[&str] = &[
 /// One question needs no tools, and nothing said about them.
 const QUESTION_FLAGS: &[&str] = &["--sandbox=read-only", "--output-schema=schema.json"];
 const QUESTION_SETTINGS: &[&str] = &[
-    r#"model_instructions_file="prompt.md""#,
     "include_permissions_instructions=false",
     "include_environment_context=false",
     "features.shell_tool=false",
@@ -78,6 +72,8 @@ pub struct Codex {
 }
 
 impl Codex {
+    pub const NAME: &str = "codex-cli";
+
     pub fn new(available: Environment, state: &Path) -> Result<Self, ModelError> {
         let Provider { settings, variables, secrets } = users_provider(&available)?;
         let is_own = |name: &str| {
@@ -101,11 +97,11 @@ impl Codex {
     }
 
     pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
-        let effort =
-            call.effort.map(|it| format!("model_reasoning_effort={}", toml::Value::from(it)));
-        let settings = QUESTION_SETTINGS.iter().copied().chain(effort.as_deref());
+        let prompt = setting("model_instructions_file", PROMPT_FILE);
+        let effort = call.effort.map(|effort| setting("model_reasoning_effort", effort));
+        let settings = QUESTION_SETTINGS.iter().copied().chain([&*prompt]).chain(effort.as_deref());
         let arguments = self.arguments(QUESTION_FLAGS, settings, call.model);
-        let files = [("prompt.md", call.prompt), ("schema.json", &call.schema.to_string())];
+        let files = [(PROMPT_FILE, call.prompt), ("schema.json", &call.schema.to_string())];
         events::read(&self.cli.run(&files, &arguments, &without_skills(&call.input)).await?, meter)
     }
 
@@ -126,6 +122,11 @@ impl Codex {
     }
 }
 
+/// An argument for `-c`, whose value is TOML.
+pub fn setting(key: &str, value: impl Into<toml::Value>) -> String {
+    format!("{key}={}", value.into())
+}
+
 /// A `$name` in a turn would make the CLI attach that skill. In JSON this reads the same.
 pub fn without_skills(json: &str) -> String {
     json.replace('$', r"\u0024")
@@ -133,8 +134,7 @@ pub fn without_skills(json: &str) -> String {
 
 /// A config that cannot be read is an error: without it, turns might go to the wrong provider.
 fn users_provider(available: &Environment) -> Result<Provider, ModelError> {
-    let variable = |name| available.get(OsStr::new(name)).map(PathBuf::from);
-    let home = variable("CODEX_HOME").or_else(|| Some(variable("HOME")?.join(".codex")));
+    let home = cli::settings_folder(available, "CODEX_HOME", ".codex");
     let path = home.unwrap_or_default().join("config.toml");
     let unreadable = |reason: &str| ModelError::BadCodexConfig(path.clone(), quoted(reason));
     match fs::read_to_string(&path) {
