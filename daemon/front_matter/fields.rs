@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 use stillroom::time::{self, Time};
 
-use super::{Envelope, scalar};
+use super::{Envelope, yaml::scalar};
 
 /// A note's keys. A null or blank value is the same as none, and unknown keys are ignored.
 #[derive(Clone, Debug, Default, PartialEq)]
