@@ -115,60 +115,30 @@ async fn greet(state: &StateFolder) -> Result<Option<Running>> {
     }
 }
 
-impl Connection {
-    pub fn daemon(&self) -> DaemonClient<Channel> {
-        DaemonClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-    }
+/// Gives a connection a method for each service, which returns that service's client.
+macro_rules! services {
+    ($($name:ident: $client:ident,)+) => {
+        impl Connection {
+            $(pub fn $name(&self) -> $client<Channel> {
+                $client::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
+            })+
+        }
+    };
+}
 
-    pub fn almanac(&self) -> AlmanacClient<Channel> {
-        AlmanacClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-    }
-
-    pub fn flow(&self) -> FlowClient<Channel> {
-        FlowClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-    }
-
-    pub fn history(&self) -> HistoryClient<Channel> {
-        HistoryClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-    }
-
-    pub fn jobs(&self) -> JobsClient<Channel> {
-        JobsClient::new(self.0.clone())
-    }
-
-    pub fn knowledge(&self) -> KnowledgeClient<Channel> {
-        KnowledgeClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-    }
-
-    pub fn search(&self) -> SearchClient<Channel> {
-        SearchClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-    }
-
-    pub fn scribe(&self) -> ScribeClient<Channel> {
-        ScribeClient::new(self.0.clone())
-    }
-
-    pub fn vault(&self) -> VaultClient<Channel> {
-        VaultClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-    }
-
-    pub fn review(&self) -> ReviewClient<Channel> {
-        ReviewClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-    }
-
-    pub fn stats(&self) -> StatsClient<Channel> {
-        StatsClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-    }
-
-    pub fn ledger(&self) -> LedgerClient<Channel> {
-        LedgerClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-    }
-
-    pub fn privacy(&self) -> PrivacyClient<Channel> {
-        PrivacyClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-    }
-
-    pub fn recall(&self) -> RecallClient<Channel> {
-        RecallClient::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-    }
+services! {
+    almanac: AlmanacClient,
+    daemon: DaemonClient,
+    flow: FlowClient,
+    history: HistoryClient,
+    jobs: JobsClient,
+    knowledge: KnowledgeClient,
+    ledger: LedgerClient,
+    privacy: PrivacyClient,
+    recall: RecallClient,
+    review: ReviewClient,
+    scribe: ScribeClient,
+    search: SearchClient,
+    stats: StatsClient,
+    vault: VaultClient,
 }
