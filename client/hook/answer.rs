@@ -8,11 +8,10 @@ use stillroom::{
     places::Environment,
     text::cut_middle,
     v1::{
-        EndSessionRequest, GetContextRequest, InjectRequest, InjectResponse, NoticeLogRequest,
+        EndSessionRequest, InjectRequest, InjectResponse, NoticeLogRequest,
         inject_request::{Compaction, Files, Moment, Start},
     },
 };
-use tonic::Code;
 
 use super::{
     event::{Event, Kind},
@@ -48,16 +47,16 @@ impl Hook {
         let event = event
             .unwrap_or_else(|| if self.role == Role::Any { Event::default() } else { by_hand() });
         let Event { name, session, subagent, cwd, kind } = event;
-        let folder = self.environment.resolve(Path::new(&cwd), &self.environment.directory);
+        let folder = self.environment.absolute(Path::new(&cwd));
         let cwd = folder.to_string_lossy().into_owned();
         let request = |moment| InjectRequest { session, subagent, cwd, moment: Some(moment) };
 
         let moment = match (self.role, kind) {
             (Role::Context { max_tokens }, Kind::SessionStart { source }) => {
-                return Ok(self.start(self.starting(source, max_tokens), request).await?.context);
+                return Ok(self.start(request(self.starting(source, max_tokens))).await?.context);
             }
             (Role::Any, Kind::SessionStart { source }) => {
-                return Ok(output(&name, self.start(self.starting(source, None), request).await?));
+                return Ok(output(&name, self.start(request(self.starting(source, None))).await?));
             }
             (Role::Any | Role::Draw, Kind::Stop { log: path }) => {
                 if let Some(connection) = self.running().await? {
@@ -94,33 +93,18 @@ impl Hook {
         connection::find(&self.environment.state_folder()).await
     }
 
-    fn starting(&self, source: String, max_tokens: Option<NonZeroU32>) -> Start {
-        Start {
+    fn starting(&self, source: String, max_tokens: Option<NonZeroU32>) -> Moment {
+        Moment::Start(Start {
             source,
             max_tokens: max_tokens.map_or(0, NonZeroU32::get),
             program: self.tool.name().into(),
             takes_notice: self.role == Role::Any,
-        }
+        })
     }
 
-    async fn start(
-        &self,
-        start: Start,
-        request: impl FnOnce(Moment) -> InjectRequest,
-    ) -> Result<InjectResponse> {
+    async fn start(&self, request: InjectRequest) -> Result<InjectResponse> {
         let connection = connection::open_unchecked(&self.environment.state_folder()).await?;
-        let request = request(Moment::Start(start.clone()));
-        let cwd = request.cwd.clone();
-        match connection.flow().inject(request).await {
-            // A hook never replaces a daemon, so after an upgrade it may meet an older one.
-            Err(status) if status.code() == Code::Unimplemented => {
-                let Start { max_tokens, program, .. } = start;
-                let request = GetContextRequest { cwd, max_tokens, for_hook: true, program };
-                let context = connection.recall().get_context(request).await?.into_inner().text;
-                Ok(InjectResponse { context, notice: String::new() })
-            }
-            reply => Ok(reply?.into_inner()),
-        }
+        Ok(connection.flow().inject(request).await?.into_inner())
     }
 
     fn files(&self, mentions: Vec<Mention>, folder: &Path) -> Option<Moment> {
