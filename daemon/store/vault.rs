@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
+use serde::Serialize;
 use sqlx::{QueryBuilder, Sqlite, SqliteConnection, types::Json};
 use stillroom::time::Time;
 
@@ -245,26 +246,26 @@ fn select(columns: &str, filter: &ClaimFilter<'_>) -> QueryBuilder<Sqlite> {
     let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM claims WHERE true"));
     for (column, values) in [("id", filter.ids), ("subject", filter.subjects)] {
         if let Some(values) = values {
-            sql.push(format!(" AND {column} IN (SELECT value FROM json_each("));
-            sql.push_bind(Json(values)).push("))");
+            push_among(sql.push(format!(" AND {column}")), values);
         }
     }
     if let Some(statuses) = &filter.statuses {
-        sql.push(" AND status IN (SELECT value FROM json_each(")
-            .push_bind(Json(statuses))
-            .push("))");
+        push_among(sql.push(" AND status"), statuses);
     }
-    if let Some(subject) = filter.subject {
-        sql.push(" AND subject = ").push_bind(subject);
-    }
-    if let Some(kind) = filter.kind {
-        sql.push(" AND type = ").push_bind(kind);
+    for (column, value) in [("subject", filter.subject), ("type", filter.kind)] {
+        if let Some(value) = value {
+            sql.push(format!(" AND {column} = ")).push_bind(value);
+        }
     }
     if let Some(turns) = filter.citing {
-        sql.push(" AND EXISTS (SELECT 1 FROM json_each(feedstocks) AS cited");
-        sql.push(" WHERE cited.value IN (SELECT value FROM json_each(")
-            .push_bind(Json(turns))
-            .push(")))");
+        sql.push(" AND EXISTS (SELECT 1 FROM json_each(feedstocks) AS cited WHERE cited.value");
+        push_among(&mut sql, turns);
+        sql.push(")");
     }
     sql
+}
+
+/// One parameter holds all the values, so that no limit is met and the statement can be cached.
+fn push_among(sql: &mut QueryBuilder<Sqlite>, values: &[impl Serialize]) {
+    sql.push(" IN (SELECT value FROM json_each(").push_bind(Json(values)).push("))");
 }
