@@ -104,6 +104,15 @@ fn at_rest(installation: &Installation) -> Result<()> {
         fire(installation, &event)?;
         Timings::of(RUNS, answered)?.print(name, &floor);
     }
+    // What was read for a file is kept for the next hook on it, so a first one costs more.
+    let [_, (_, mut event), _] = events();
+    let mut number = FILES;
+    let on_another_file = || {
+        number -= 1;
+        event["tool_input"]["file_path"] = json!(format!("src/part{number}.rs"));
+        fire(installation, &event).map(drop)
+    };
+    Timings::of(RUNS, on_another_file)?.print("file, a new one each time", &floor);
     let query = installation.time(RUNS, &["knowledge", "Service4321"], "")?;
     query.print("knowledge, a rare word", &floor);
     Ok(())
