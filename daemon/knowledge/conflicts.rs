@@ -3,25 +3,31 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::{
     Knowledge,
     note::{Claim, Subject, merge},
     vault::{Edit, Vault, stem},
 };
-use crate::store::vault::{self as sql, Folder};
+use crate::{
+    files,
+    store::vault::{self as sql, Folder},
+};
 
 impl Knowledge {
     /// Goes by the notes that were broken at the last refresh. Says whether any was mended.
     pub(super) async fn settle_conflicts(&self, vault: &Vault) -> Result<bool> {
         let mut broken = sql::broken_notes(&self.store).await?;
         broken.extend(vault.masters().await?.broken_subjects.into_iter().map(|it| it.warning));
-        let mut edits = Vec::new();
-        for warning in broken {
-            let path = PathBuf::from(warning.path);
-            let Ok(text) = tokio::fs::read_to_string(&path).await else { continue };
-            edits.extend(settle(vault, path, text));
-        }
+        let edit = |vault: &Vault, path: PathBuf| {
+            let text = files::read_text(&path).ok()?;
+            settle(vault, path, text)
+        };
+        let edits = vault.blocking(move |vault| {
+            Ok(broken.into_iter().filter_map(|it| edit(vault, it.path.into())).collect_vec())
+        });
+        let edits = edits.await?;
         let any = !edits.is_empty();
         vault.commit(edits).await.map(|()| any)
     }

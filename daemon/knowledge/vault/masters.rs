@@ -2,7 +2,8 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
+    fs::File,
+    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -29,6 +30,9 @@ const TYPES: Defaults = defaults!("types":
 const TEMPLATES: Defaults = defaults!("templates": "concept", "decisions", "glossary", "reference");
 const GUIDES: Defaults = defaults!("writing": "common", "document", "knowledge");
 
+/// A note may be broken by its size alone.
+const SALVAGED_BYTES: u64 = 64 << 10;
+
 /// The masters that could be read, by name.
 #[derive(Default)]
 pub struct Masters {
@@ -45,15 +49,16 @@ pub struct Masters {
 pub struct BrokenSubject {
     pub name: String,
     pub warning: Warning,
-    /// Empty if not even that can be read.
+    /// The start of the note. Empty if not even that can be read.
     pub text: String,
 }
 
 impl BrokenSubject {
     fn read(warning: Warning) -> Self {
         let path = Path::new(&warning.path);
-        let text = String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
-        Self { name: stem(path), text, warning }
+        let mut start = Vec::new();
+        let _ = File::open(path).and_then(|file| file.take(SALVAGED_BYTES).read_to_end(&mut start));
+        Self { name: stem(path), text: String::from_utf8_lossy(&start).into_owned(), warning }
     }
 }
 
@@ -151,7 +156,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let vault = Vault::new(folder.path());
         vault.add_default_masters().await.unwrap();
-        fs::remove_file(folder.path().join("masters/types/intent.md")).unwrap();
+        std::fs::remove_file(folder.path().join("masters/types/intent.md")).unwrap();
         vault.add_default_masters().await.unwrap();
 
         let masters = vault.masters().await.unwrap();
