@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     almanac::scribe,
+    fault::explain,
     knowledge::Caller,
     progress::Reporter,
     store::{
@@ -46,7 +47,7 @@ impl Jobs {
             if let Some(Err(error)) =
                 jobs.stop.run_until_cancelled(jobs.see_through(&ticket, &cause)).await
             {
-                tracing::warn!("job {}: {error:#}", ticket.entry.id);
+                tracing::warn!("job {}: {}", ticket.entry.id, explain(&error));
             }
         });
         entry

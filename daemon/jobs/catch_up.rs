@@ -8,6 +8,7 @@ use super::{
     work::{Outcome, Shortfall, SyncScope},
 };
 use crate::{
+    fault::explain,
     ledger::Report,
     progress::{Progress, Reporter},
     store::{
@@ -34,7 +35,7 @@ impl Jobs {
     pub async fn catch_up(&self, reporter: &Reporter) -> Result<()> {
         let (logs, vault) =
             tokio::join!(self.ingest.catch_up(reporter), self.knowledge.refresh_all());
-        let failure = vault.err().map(|error| format!("{error:#}"));
+        let failure = vault.err().map(|error| explain(&error));
         stages::record(&self.store, Stage::Vault, failure.as_deref()).await;
         self.caught_up_once.send_replace(true);
         if let Err(error) = scrub::if_due(&self.store).await {
@@ -57,7 +58,7 @@ impl Jobs {
         };
         let ledger = async move { self.sync_ledger(place, scope, &ledger_reporter).await };
         let (index, ledger) = tokio::join!(index, ledger);
-        index.map(|()| ledger.map_err(|error| format!("{error:#}")))
+        index.map(|()| ledger.map_err(|error| explain(&error)))
     }
 
     /// Returns once the daemon has caught up for the first time since it started.

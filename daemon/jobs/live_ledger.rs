@@ -7,6 +7,7 @@ use tokio::time::timeout;
 
 use super::Jobs;
 use crate::{
+    fault::explain,
     ledger::{Failure, Place, Report, Scope},
     progress::Reporter,
     store::stages::{self, Stage},
@@ -59,7 +60,7 @@ impl Jobs {
     async fn record_ledger(&self, outcome: Result<&[Failure], &anyhow::Error>) -> bool {
         let error = match outcome {
             Ok(failures) => failures.first().map(|failure| failure.error.clone()),
-            Err(error) => Some(format!("{error:#}")),
+            Err(error) => Some(explain(error)),
         };
         stages::record(&self.store, Stage::Ledger, error.as_deref()).await;
         error.is_none()

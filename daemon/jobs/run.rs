@@ -9,7 +9,7 @@ use super::{
     work::{Outcome, Shortfall},
 };
 use crate::{
-    fault::Fault,
+    fault::{Fault, explain},
     progress::{Progress, Reporter},
     redact::redact,
     store::{
@@ -56,7 +56,7 @@ impl Jobs {
             Ok(report) => report.shortfall(),
             // A mistyped command is no failure to keep: its caller is told, and no retry can help.
             Err(error) if job.origin == Origin::Command && is_bad_request(error) => return result,
-            Err(error) => Shortfall { failure: Some(format!("{error:#}")), postponed: None },
+            Err(error) => Shortfall { failure: Some(explain(error)), postponed: None },
         };
         if let Some(stage) = job.work.model_stage() {
             stages::record(&self.store, stage, failure.as_deref()).await;
@@ -86,7 +86,7 @@ impl Jobs {
             anyhow::Ok(jobs::record(&self.store, &ended).await?)
         };
         if let Err(error) = saved.await {
-            tracing::warn!("cannot record job {}: {error:#}", job.id);
+            tracing::warn!("cannot record job {}: {}", job.id, explain(&error));
         }
     }
 }
