@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::{fault::Fault, paths::resolve_links, stamp::Stamp};
 
+/// The size of the largest note or page that is read.
 const MOST_MEBIBYTES: u64 = 4;
 
 /// A Markdown file, or a subfolder that could not be listed.

@@ -51,7 +51,7 @@ impl Jobs {
     pub(super) async fn held(&self) -> Result<Option<String>> {
         let limits = self.limits().await?;
         let mut hold = self.hold();
-        hold.take_if(|hold| hold.limits != limits || Utc::now() - hold.since > LONGEST);
+        hold.take_if(|hold| hold.limits != limits || (Utc::now() - hold.since).abs() > LONGEST);
         Ok(hold.as_ref().map(|hold| hold.reason.clone()))
     }
 

@@ -13,6 +13,7 @@ mod queue;
 mod run;
 mod schedule;
 mod sessions;
+mod tick;
 mod timetable;
 mod work;
 

@@ -16,9 +16,11 @@ use crate::{
     store::stops::{self, Stop, Undrawn},
 };
 
+const SHORTEST_WAIT: Duration = Duration::from_secs(1);
+
 #[derive(Debug, PartialEq, Eq)]
 enum Step {
-    Wait,
+    Wait(Duration),
     DrawBatch,
     DrawRest,
     Forget,
@@ -37,49 +39,65 @@ impl Jobs {
         Ok(())
     }
 
-    /// Starts the draws that are due and not among `live`. Returns whether a session is to be
-    /// looked at again soon.
-    pub(super) async fn draw_stopped_sessions(self: &Arc<Self>, live: &[Entry]) -> Result<bool> {
-        let is_on = self.config.current().draw.auto;
-        let mut any_queued = false;
+    /// Starts the draws that are due and not among `live`. Returns how soon a session is to be
+    /// looked at again, if any is.
+    pub(super) async fn draw_stopped_sessions(
+        self: &Arc<Self>,
+        live: &[Entry],
+    ) -> Result<Option<Duration>> {
+        let mut waits = Vec::new();
         for stop in stops::queued(&self.store).await? {
-            let work =
-                Work::Draw(Selection { paths: vec![(&stop.log).into()], ..Selection::default() });
-            if !is_on {
-                stops::remove(&self.store, &stop).await?;
-                continue;
-            }
-            if !self.may_run_unasked(&work).await? {
-                continue;
-            }
-            any_queued = true;
-            if live.iter().any(|job| job.work == work) {
-                continue;
-            }
-            let mut step = self.next_step(&stop).await?;
-            if step == Step::Forget {
-                // The index may only be behind.
-                self.ingest.catch_up(&Reporter::default()).await?;
-                step = self.next_step(&stop).await?;
-            }
-            match step {
-                Step::Wait => {}
-                Step::DrawBatch => drop(self.start(work, Cause::FullBatch(stop))),
-                Step::DrawRest => drop(self.start(work, Cause::PausedSession(stop))),
-                Step::Forget => stops::remove(&self.store, &stop).await?,
-            }
+            waits.extend(self.attend(stop, live).await?);
         }
-        Ok(any_queued)
+        Ok(waits.into_iter().min())
+    }
+
+    async fn attend(self: &Arc<Self>, stop: Stop, live: &[Entry]) -> Result<Option<Duration>> {
+        let work =
+            Work::Draw(Selection { paths: vec![(&stop.log).into()], ..Selection::default() });
+        let step = if !self.config.current().draw.auto {
+            Step::Forget
+        } else if !self.may_run_unasked(&work).await? {
+            return Ok(None);
+        } else if live.iter().any(|job| job.work == work) {
+            Step::Wait(SHORTEST_WAIT)
+        } else {
+            self.next_step(&stop).await?
+        };
+        let cause = match step {
+            Step::Wait(wait) => return Ok(Some(wait)),
+            Step::Forget => {
+                stops::remove(&self.store, &stop).await?;
+                return Ok(None);
+            }
+            Step::DrawBatch => Cause::FullBatch(stop),
+            Step::DrawRest => Cause::PausedSession(stop),
+        };
+        self.start(work, cause);
+        Ok(Some(SHORTEST_WAIT))
     }
 
     async fn next_step(&self, stop: &Stop) -> Result<Step> {
+        match self.step_by_index(stop).await? {
+            // The index may only be behind.
+            Step::Forget => {
+                self.ingest.catch_up(&Reporter::default()).await?;
+                self.step_by_index(stop).await
+            }
+            step => Ok(step),
+        }
+    }
+
+    async fn step_by_index(&self, stop: &Stop) -> Result<Step> {
         let turns = stops::undrawn(&self.store, &stop.log).await?;
         Ok(step(stop, turns, self.config.current().schedule.session_pause, Utc::now()))
     }
 }
 
 fn step(stop: &Stop, turns: Undrawn, pause: Duration, now: Time) -> Step {
-    let quiet_for = (now - stop.stopped_at.max(turns.log_modified)).to_std().unwrap_or_default();
+    // After the clock is set back, the last sign of life lies ahead. It is not waited for.
+    let last_active = stop.stopped_at.max(turns.log_modified);
+    let quiet_for = (now - last_active).abs().to_std().unwrap_or_default();
     // An unfinished turn is waited for: its end is written, or it counts as ended when idle.
     let has_paused = quiet_for >= pause && turns.unfinished == 0;
     // Turns that cannot be drawn keep a batch full, so one stop gives at most one such draw.
@@ -88,7 +106,11 @@ fn step(stop: &Stop, turns: Undrawn, pause: Duration, now: Time) -> Step {
         (true, _) if turns.finished == 0 => Step::Forget,
         (true, _) => Step::DrawRest,
         (false, true) => Step::DrawBatch,
-        (false, false) => Step::Wait,
+        // The turn that fills a batch is written soon after its stop, so the waits can double.
+        (false, false) => {
+            let until_pause = pause.checked_sub(quiet_for).unwrap_or(Duration::MAX);
+            Step::Wait(quiet_for.min(until_pause).max(SHORTEST_WAIT))
+        }
     }
 }
 
@@ -99,15 +121,19 @@ mod tests {
     #[test]
     fn a_session_is_drawn_once_it_pauses_or_a_batch_fills() {
         let at = |seconds| Time::UNIX_EPOCH + Duration::from_secs(seconds);
+        let wait = |seconds| Step::Wait(Duration::from_secs(seconds));
         let full = TURNS_PER_BATCH as u64;
         for (stopped, written, finished, unfinished, batch_drawn, expected) in [
             (0, 0, 1, 0, false, Step::DrawRest),
-            (1, 0, 1, 0, false, Step::Wait),
-            (0, 1, 1, 0, false, Step::Wait),
-            (0, 0, 1, 1, false, Step::Wait),
+            (60, 0, 1, 0, false, wait(1)),
+            (52, 0, 1, 0, false, wait(8)),
+            (0, 5, 1, 0, false, wait(5)),
+            (900, 900, 1, 0, false, Step::DrawRest),
+            (30, 30, 1, 1, false, wait(30)),
+            (900, 900, 1, 1, false, wait(840)),
             (0, 0, 0, 0, false, Step::Forget),
             (59, 59, full, 1, false, Step::DrawBatch),
-            (59, 59, full, 0, true, Step::Wait),
+            (59, 59, full, 0, true, wait(1)),
             (0, 0, 1, 0, true, Step::DrawRest),
         ] {
             let stop = Stop { log: String::new(), stopped_at: at(stopped), batch_drawn };

@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::Local;
 use stillroom::time::Time;
 
-use super::{Jobs, Work};
+use super::{Jobs, SyncScope, Work};
 use crate::{
     knowledge::{distill, draw},
     store::schedules,
@@ -24,7 +24,7 @@ impl Jobs {
         let config = self.config.current();
         let mut appointments = Vec::new();
         for (work, line) in [
-            (Work::Sync(Default::default()), &config.schedule.sync),
+            (Work::Sync(SyncScope::default()), &config.schedule.sync),
             // The default selection leaves old history alone.
             (Work::Draw(draw::Selection::default()), &config.schedule.draw),
             (Work::Brew { max: None }, &config.schedule.brew),
