@@ -139,6 +139,17 @@ pub async fn by_ids(store: &Store, ids: &[String]) -> sqlx::Result<Vec<StoredTur
         .await
 }
 
+/// The id, the log's path and the agent of each of these turns that has a log.
+pub async fn logs_of(store: &Store, ids: &[String]) -> sqlx::Result<Vec<(String, String, Agent)>> {
+    sqlx::query_as(
+        "SELECT turns.id, path, turns.agent FROM turns JOIN logs ON logs.id = log
+         WHERE turns.id IN (SELECT value FROM json_each(?))",
+    )
+    .bind(Json(ids))
+    .fetch_all(store.reader())
+    .await
+}
+
 /// Up to `count` turns that come just before one in its log, oldest first.
 pub async fn before(store: &Store, turn: Key, count: usize) -> sqlx::Result<Vec<StoredTurn>> {
     sqlx::query_as(

@@ -68,6 +68,9 @@ pub struct Session {
     pub parent: Option<String>,
     /// A subagent has no person in it: all its work is one delegated turn.
     pub subagent: bool,
+    /// Run as `claude -p`, through an SDK or as `codex exec`, so a script may have written its prompts.
+    #[serde(default)]
+    pub headless: bool,
 }
 
 /// Where a turn took place, as far as the log says.

@@ -83,6 +83,9 @@ impl Claude {
         }
         dialogue.tick(record.timestamp.as_deref());
         dialogue.locate(record.cwd.as_deref(), record.git_branch.as_deref(), None);
+        if let Some(entrypoint) = record.entrypoint.as_deref() {
+            dialogue.session.headless = entrypoint.starts_with("sdk-");
+        }
         if sidechain {
             dialogue.session.subagent = true;
             dialogue.session.parent = record.session_id.as_deref().map(str::to_owned);

@@ -93,6 +93,7 @@ impl Codex {
             dialogue.session.id = id;
             dialogue.session.parent = header.parent().map(str::to_owned);
             dialogue.session.subagent = header.is_subagent();
+            dialogue.session.headless = header.source == "exec";
         } else if id != dialogue.session.id {
             return self.lineage.see_parent_header();
         }
