@@ -8,10 +8,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
-use crate::support::Home;
+use crate::support::{Home, column};
 
 const ORIGIN: &str = "git@example.com:acme/shop.git";
 const CENTS: &str = "Amounts are stored as integer cents.";
@@ -40,11 +41,8 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
-fn column(list: &Value, key: &str) -> Vec<String> {
-    let text = |item: &Value| item[key].as_str().unwrap().to_owned();
-    let mut texts: Vec<_> = list.as_array().unwrap().iter().map(text).collect();
-    texts.sort();
-    texts
+fn claims(reply: &Value) -> Vec<&str> {
+    column(&reply["results"], "claim").into_iter().sorted().collect()
 }
 
 #[test]
@@ -65,8 +63,8 @@ fn every_release_opens_whole() {
         let found = run(&["feedstock", "rounding"]).json();
         assert!(found["results"][0]["excerpt"].as_str().unwrap().contains("rounding errors"));
         let all = run(&["knowledge", "--include-pending", "--include-retired"]).json();
-        assert_eq!(column(&all["results"], "claim"), [CENTS, "Dates are UTC.", "Tabs are used."]);
-        assert_eq!(column(&run(&["knowledge"]).json()["results"], "claim"), [CENTS]);
+        assert_eq!(claims(&all), [CENTS, "Dates are UTC.", "Tabs are used."]);
+        assert_eq!(claims(&run(&["knowledge"]).json()), [CENTS]);
         assert!(run(&["context"]).succeeds().contains(CENTS));
         let rows = run(&["ledger", "filter", "--session", "by-hand"]).succeeds();
         assert!(rows.contains("Shipped the till"), "{rows}");
@@ -78,14 +76,8 @@ fn every_release_opens_whole() {
             run(&[stage]).succeeds();
         }
         assert!(home.model.calls().is_empty());
-        assert!(
-            !home
-                .state()
-                .read_dir()
-                .unwrap()
-                .flatten()
-                .any(|it| { it.file_name().to_string_lossy().contains("corrupt") })
-        );
+        let mut files = home.state().read_dir().unwrap().flatten();
+        assert!(!files.any(|file| file.file_name().to_string_lossy().contains("corrupt")));
     }
 }
 

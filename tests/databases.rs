@@ -4,11 +4,10 @@ use std::{
     collections::BTreeSet,
     fs::{self, OpenOptions},
     os::unix::fs::FileExt,
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use serde_json::Value;
-use sqlx::{ConnectOptions, Connection, sqlite::SqliteConnectOptions};
 
 use crate::support::Home;
 
@@ -29,19 +28,8 @@ fn set_aside(report: &Value) -> Vec<PathBuf> {
     corrupt.map(|it| it["path"].as_str().unwrap().into()).collect()
 }
 
-async fn open(path: &Path) -> sqlx::SqliteConnection {
-    SqliteConnectOptions::new().filename(path).connect().await.unwrap()
-}
-
-async fn count(path: &Path, query: &'static str) -> usize {
-    let mut db = open(path).await;
-    let count: u32 = sqlx::query_scalar(query).fetch_one(&mut db).await.unwrap();
-    db.close().await.unwrap();
-    count as usize
-}
-
-#[tokio::test]
-async fn a_corrupt_index_is_set_aside_and_rebuilt_and_the_rest_outlives_it() {
+#[test]
+fn a_corrupt_index_is_set_aside_and_rebuilt_and_the_rest_outlives_it() {
     let header: fn(&mut Vec<u8>) = |bytes| bytes[..100].fill(b'x');
     let middle: fn(&mut Vec<u8>) = |bytes| bytes[5 * PAGE..7 * PAGE].fill(b'x');
     let end: fn(&mut Vec<u8>) = |bytes| bytes.truncate(bytes.len() / 2);
@@ -57,7 +45,7 @@ async fn a_corrupt_index_is_set_aside_and_rebuilt_and_the_rest_outlives_it() {
         let [aside] = &set_aside(&report)[..] else { panic!("{report}") };
         assert!(fs::read(aside).unwrap() == bytes);
         let syncs = "SELECT count(*) FROM jobs WHERE origin = 'command'";
-        assert_eq!(count(&home.state().join("durable.sqlite"), syncs).await, 2);
+        assert_eq!(home.sql("durable.sqlite", syncs), [2]);
 
         fs::remove_file(aside).unwrap();
         assert_eq!(set_aside(&home.json(&["status"])), [] as [PathBuf; 0]);
@@ -73,13 +61,13 @@ fn a_corrupt_durable_database_is_reported_with_what_it_held() {
     assert!(report["warnings"].to_string().contains("forget"), "{report}");
 }
 
-#[tokio::test]
-async fn corruption_that_only_a_query_meets_is_repaired_for_the_next_command() {
+#[test]
+fn corruption_that_only_a_query_meets_is_repaired_for_the_next_command() {
     let home = used_home();
     let index = home.state().join("index.sqlite");
     let modified = index.metadata().unwrap().modified().unwrap();
     let root = "SELECT rootpage FROM sqlite_schema WHERE name = 'turns_text_data'";
-    let page = count(&index, root).await - 1;
+    let page = home.sql("index.sqlite", root)[0] as usize - 1;
     // A failing disk changes no file's time.
     let file = OpenOptions::new().write(true).open(&index).unwrap();
     file.write_all_at(&[b'x'; PAGE], (page * PAGE) as u64).unwrap();
@@ -91,14 +79,12 @@ async fn corruption_that_only_a_query_meets_is_repaired_for_the_next_command() {
     assert_eq!(home.json(&["feedstock", "retry"])["total"], 1);
 }
 
-#[tokio::test]
-async fn a_newer_database_is_refused_and_nothing_is_touched() {
+#[test]
+fn a_newer_database_is_refused_and_nothing_is_touched() {
     for [newer, other] in [["index.sqlite", "durable.sqlite"], ["durable.sqlite", "index.sqlite"]] {
         let home = used_home();
-        let mut db = open(&home.state().join(newer)).await;
         let future = "INSERT INTO _sqlx_migrations VALUES (9999, 'future', '', 1, x'', 0)";
-        sqlx::query(future).execute(&mut db).await.unwrap();
-        db.close().await.unwrap();
+        home.sql(newer, future);
         // Even this is for the newer version to judge.
         fs::write(home.state().join(other), "another format".repeat(1_000)).unwrap();
         let databases = || {

@@ -4,10 +4,7 @@ use rustix::process::{Signal, kill_process};
 use serde_json::{Value, json};
 use stillroom::OWN_RUN_VARIABLE;
 
-use crate::{
-    lifecycle::{daemon, socket},
-    support::{Home, Invocation, wait_for},
-};
+use crate::support::{CLIENT, Home, Invocation, wait_for};
 
 const HOOKS: [&[&str]; 3] = [&["hook"], &["context", "--hook"], &["draw", "--hook"]];
 
@@ -28,30 +25,20 @@ fn home_with_context() -> Home {
     home
 }
 
-/// On a busy machine a hook may miss its deadline, so this asks until it answers.
-fn answer(home: &Home, args: &[&str], input: &str) -> String {
-    let mut output = String::new();
-    wait_for("the hook to answer", || {
-        output = home.stillroom(args).stdin(input).succeeds();
-        !output.is_empty()
-    });
-    output
-}
-
 #[test]
 fn a_session_start_is_given_the_context_and_no_other_key() {
     let home = home_with_context();
     let context = home.stillroom(&["context"]).succeeds();
 
-    let mut injected: Value = serde_json::from_str(&answer(&home, &["hook"], START)).unwrap();
+    let mut injected: Value = serde_json::from_str(&home.hook_answer(&["hook"], START)).unwrap();
     // The day's one reminder may have gone to a hook that missed its deadline.
     if let Some(reminder) = injected.as_object_mut().unwrap().remove("systemMessage") {
         assert!(reminder.as_str().unwrap().contains("for your approval"), "{reminder}");
     }
     let expected = json!({ "hookEventName": "SessionStart", "additionalContext": context });
     assert_eq!(injected, json!({ "hookSpecificOutput": expected }));
-    assert_eq!(answer(&home, &["context", "--hook"], START), context);
-    assert_eq!(answer(&home, &["context", "--hook"], ""), context);
+    assert_eq!(home.hook_answer(&["context", "--hook"], START), context);
+    assert_eq!(home.hook_answer(&["context", "--hook"], ""), context);
 }
 
 #[test]
@@ -79,7 +66,7 @@ fn a_stdin_that_never_closes_is_given_up_on() {
     let home = Home::new();
     home.program("mkfifo", &["input"]).succeeds();
     // A pipe that is open for writing as well never reaches its end.
-    let shell = ["-c", r#"exec "$0" "$@" <>input"#, env!("CARGO_BIN_EXE_stillroom")];
+    let shell = ["-c", r#"exec "$0" "$@" <>input"#, CLIENT];
     for hook in HOOKS {
         assert_silent(home.program("sh", &[&shell, hook].concat()));
     }
@@ -95,7 +82,7 @@ fn only_a_session_start_starts_the_daemon() {
 
     wait_for("a hook to start the daemon", || {
         assert_silent(home.stillroom(&["hook"]).stdin(START));
-        socket(&home).exists()
+        home.socket().exists()
     });
 }
 
@@ -111,7 +98,7 @@ fn a_daemon_that_cannot_start_gives_nothing() {
 #[test]
 fn a_frozen_daemon_is_given_up_on() {
     let home = home_with_context();
-    let frozen = daemon(&home);
+    let frozen = home.daemon();
     kill_process(frozen, Signal::STOP).unwrap();
     for hook in HOOKS {
         for event in [START, STOP] {
@@ -119,5 +106,5 @@ fn a_frozen_daemon_is_given_up_on() {
         }
     }
     kill_process(frozen, Signal::CONT).unwrap();
-    assert_eq!(daemon(&home), frozen);
+    assert_eq!(home.daemon(), frozen);
 }

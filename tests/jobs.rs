@@ -4,13 +4,11 @@ use std::{
     fs::{self, Permissions},
     os::unix::fs::PermissionsExt,
     path::Path,
-    time::{Duration, SystemTime},
 };
 
 use serde_json::{Value, json};
-use sqlx::{ConnectOptions, sqlite::SqliteConnectOptions};
 
-use crate::support::{Fault, Home, wait_for};
+use crate::support::{Fault, Home, age, column, wait_for};
 
 /// A line that will not match while a test runs, whenever that is.
 const RARELY: &str = "17 4 29 2 *";
@@ -34,13 +32,7 @@ fn home_with(auto: bool, session_pause: &str) -> Home {
 /// Stops the daemon, and makes it look as if that had been in 1970.
 fn miss_many_runs(home: &Home) {
     home.json(&["daemon", "stop"]);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(async {
-        let file = SqliteConnectOptions::new().filename(home.state().join("durable.sqlite"));
-        let mut db = file.connect().await.unwrap();
-        sqlx::query("UPDATE schedules SET counted_from = 0").execute(&mut db).await.unwrap();
-        sqlx::Connection::close(db).await.unwrap();
-    });
+    home.sql("durable.sqlite", "UPDATE schedules SET counted_from = 0");
 }
 
 /// Waits until `jobs` has `count` entries under `list`, and returns all that it said.
@@ -54,8 +46,9 @@ fn await_jobs(home: &Home, list: &str, count: usize) -> Value {
     jobs
 }
 
-fn column<'a>(list: &'a Value, key: &str) -> Vec<&'a Value> {
-    list.as_array().unwrap().iter().map(|entry| &entry[key]).collect()
+/// Spares the wait until the schedule next looks at the config.
+fn wake(home: &Home) {
+    home.json(&["resume"]);
 }
 
 /// On a busy machine a hook may miss its deadline, so this sends Stop until it has had an effect.
@@ -91,7 +84,7 @@ fn by_default_only_sync_is_scheduled_and_no_hook_queues_anything() {
     assert_eq!(column(&jobs["next"], "kind"), ["sync"]);
     assert_eq!(jobs["next"][0]["schedule"], "0 * * * *");
     assert_eq!(jobs["sessions"], json!([]));
-    assert!(column(&jobs["history"], "origin").contains(&&json!("command")));
+    assert!(column(&jobs["history"], "origin").contains(&"command"));
 }
 
 #[test]
@@ -118,8 +111,7 @@ fn missed_runs_happen_once_in_order_and_leave_old_history_alone() {
     home.claude_log(&cwd).turn(DECISION, "Understood.");
     let old = home.claude_log(&cwd);
     old.turn("Decision: Tabs are used.", "Understood.");
-    let last_week = SystemTime::now() - Duration::from_hours(7 * 24);
-    fs::File::open(&old.path).unwrap().set_modified(last_week).unwrap();
+    age(&old.path, 7 * 24 * 60);
     configure(&home, true, "1h");
     home.json(&["status"]);
     assert_eq!(home.json(&["jobs"])["history"], json!([]), "the first start has missed nothing");
@@ -133,9 +125,11 @@ fn missed_runs_happen_once_in_order_and_leave_old_history_alone() {
     assert_eq!(drafted_turns(&home), 1);
     assert_eq!(home.json(&["brew"])["subjects_selected"], 0);
 
-    let now = json!(chrono::Utc::now());
+    let now = Some(chrono::Utc::now());
     wait_for("every schedule to move on", || {
-        column(&home.json(&["jobs"])["next"], "due_at").iter().all(|it| it.as_str() > now.as_str())
+        column(&home.json(&["jobs"])["next"], "due_at")
+            .iter()
+            .all(|it| stillroom::time::parse(it) > now)
     });
 }
 
@@ -193,7 +187,8 @@ fn a_failure_survives_a_restart_and_is_retried_as_it_was_asked_with_the_callers_
     home.fails(&["draw", "/no/such/log.jsonl"]);
     home.json(&["daemon", "restart"]);
     let failed = home.json(&["jobs"])["failed"].take();
-    assert_eq!(column(&failed, "id"), [2], "the same failure stands once, and a typo not at all");
+    let stands_once = failed.as_array().unwrap().len() == 1 && failed[0]["id"] == 2;
+    assert!(stands_once, "the same failure stands once, and a typo not at all: {failed}");
     assert!(failed[0]["error"].as_str().unwrap().contains("STILLROOM_API_KEY"));
 
     home.model.recover();
@@ -219,6 +214,7 @@ fn a_stopped_session_outlasts_a_restart_and_is_drawn_with_the_turn_flushed_late(
     assert_eq!(drafted_turns(&home), 0);
 
     configure(&home, true, "1ms");
+    wake(&home);
     await_jobs(&home, "sessions", 0);
     let jobs = await_jobs(&home, "history", 1);
     assert_eq!(column(&jobs["history"], "origin"), ["hook"]);
@@ -235,7 +231,7 @@ fn a_full_batch_is_drawn_without_a_pause() {
     }
     stop(&home, &["hook"], &log.path);
     wait_for("the batch to be drawn", || drafted_turns(&home) == 20);
-    assert_eq!(column(&home.json(&["jobs"])["sessions"], "log"), [&json!(log.path)]);
+    assert_eq!(column(&home.json(&["jobs"])["sessions"], "log"), [log.path.to_str().unwrap()]);
 }
 
 #[test]
@@ -291,12 +287,11 @@ fn a_session_stays_queued_while_the_budget_is_spent() {
     log.turn("Explain the build.", "It is cargo.");
     stop(&home, &["hook"], &log.path);
     wait_for("work to be held", || home.json(&["jobs"])["held"].is_string());
-    assert_eq!(column(&home.json(&["jobs"])["sessions"], "log"), [&json!(log.path)]);
+    assert_eq!(column(&home.json(&["jobs"])["sessions"], "log"), [log.path.to_str().unwrap()]);
 
     home.write_config(config);
     assert_eq!(home.json(&["jobs"])["held"], Value::Null);
-    // This only spares the wait for the next tick.
-    home.json(&["resume"]);
+    wake(&home);
     await_jobs(&home, "sessions", 0);
     assert_eq!(drafted_turns(&home), 1);
 }
@@ -321,7 +316,7 @@ fn a_parked_turn_is_listed_and_retried_alone() {
     let call = home.model.calls().pop().unwrap();
     assert_eq!(
         (call.fault, column(&call.input["turns"], "user")),
-        (None, vec![&json!("Explain the riddle.")])
+        (None, vec!["Explain the riddle."])
     );
 }
 

@@ -8,11 +8,9 @@ use std::{
 };
 
 use regex::Regex;
-use rustix::process::{Pid, Signal, kill_process};
-use serde_json::{Value, json};
-use stillroom::places::SOCKET_NAME;
+use rustix::process::{Signal, kill_process};
+use serde_json::json;
 use tokio_stream::StreamExt;
-use tonic::transport::Endpoint;
 use tonic_health::pb::{
     HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
 };
@@ -22,20 +20,7 @@ use tonic_reflection::pb::v1::{
 };
 use walkdir::WalkDir;
 
-use crate::support::{Home, wait_for};
-
-/// Starts the daemon if need be, and returns its pid.
-pub fn daemon(home: &Home) -> Pid {
-    pid(&home.json(&["daemon", "start"]))
-}
-
-pub fn socket(home: &Home) -> PathBuf {
-    home.state().join(SOCKET_NAME)
-}
-
-fn pid(reply: &Value) -> Pid {
-    Pid::from_raw(reply["pid"].as_i64().unwrap().try_into().unwrap()).unwrap()
-}
+use crate::support::{Home, pid, wait_for};
 
 fn lock_is_free(home: &Home) -> bool {
     fs::File::open(home.state().join("daemon.lock")).unwrap().try_lock_shared().is_ok()
@@ -51,23 +36,23 @@ fn twenty_clients_at_once_share_one_daemon() {
         assert_eq!(outcome.code, Some(0), "{outcome:#?}");
         pids.insert(pid(&serde_json::from_str(&outcome.stdout).unwrap()));
     }
-    assert_eq!(pids, HashSet::from([daemon(&home)]));
+    assert_eq!(pids, HashSet::from([home.daemon()]));
 }
 
 #[test]
 fn a_stale_socket_does_not_stop_a_start() {
     let home = Home::new();
     fs::create_dir_all(home.state()).unwrap();
-    drop(UnixListener::bind(socket(&home)).unwrap());
+    drop(UnixListener::bind(home.socket()).unwrap());
     assert_eq!(home.json(&["status"])["turns"], 0);
 }
 
 #[test]
 fn a_killed_daemon_is_replaced_by_the_next_command() {
     let home = Home::new();
-    let killed = daemon(&home);
+    let killed = home.daemon();
     kill_process(killed, Signal::KILL).unwrap();
-    assert_ne!(daemon(&home), killed);
+    assert_ne!(home.daemon(), killed);
 }
 
 #[test]
@@ -86,18 +71,18 @@ fn only_the_owner_can_reach_the_socket() {
     let home = Home::new();
     fs::create_dir_all(home.state()).unwrap();
     fs::set_permissions(home.state(), fs::Permissions::from_mode(0o755)).unwrap();
-    daemon(&home);
+    home.daemon();
 
     let mode = |path: PathBuf| fs::metadata(path).unwrap().permissions().mode() & 0o777;
-    assert_eq!((mode(home.state()), mode(socket(&home))), (0o700, 0o600));
+    assert_eq!((mode(home.state()), mode(home.socket())), (0o700, 0o600));
 }
 
 #[test]
 fn sigterm_leaves_no_socket_behind() {
     let home = Home::new();
-    kill_process(daemon(&home), Signal::TERM).unwrap();
+    kill_process(home.daemon(), Signal::TERM).unwrap();
     wait_for("the daemon to leave", || lock_is_free(&home));
-    assert!(!socket(&home).exists());
+    assert!(!home.socket().exists());
 }
 
 #[test]
@@ -111,17 +96,17 @@ fn stop_and_logs_start_nothing() {
 #[test]
 fn restart_gives_a_new_daemon() {
     let home = Home::new();
-    let first = daemon(&home);
+    let first = home.daemon();
     let second = pid(&home.json(&["daemon", "restart"]));
     assert_ne!(first, second);
-    assert_eq!(daemon(&home), second);
+    assert_eq!(home.daemon(), second);
     assert_eq!(home.stillroom(&["daemon", "logs", "-n", "2"]).succeeds().lines().count(), 2);
 }
 
 #[test]
 fn a_frozen_daemon_is_reported_and_can_be_stopped() {
     let home = Home::new();
-    let frozen = daemon(&home);
+    let frozen = home.daemon();
     kill_process(frozen, Signal::STOP).unwrap();
 
     assert!(home.fails(&["status"]).contains("stillroom daemon restart"));
@@ -138,22 +123,19 @@ fn the_client_shows_why_the_daemon_cannot_start() {
     assert!(message.contains("no_such_key") && message.contains("config.toml"), "{message}");
 
     home.write_config("");
-    daemon(&home);
+    home.daemon();
 }
 
 #[test]
 fn a_newer_client_replaces_the_daemon_and_an_older_one_does_not() {
     let home = Home::new();
-    let binaries = [env!("CARGO_BIN_EXE_stillroom"), env!("CARGO_BIN_EXE_stillroomd")];
-    // Another process copies them: a file that this one had open for writing could leak into a
-    // parallel test's child, and then fail to run with "text file busy".
-    home.program("cp", &[binaries[0], binaries[1], "."]).succeeds();
+    let old_client = home.copy_binaries();
     home.program("touch", &["-t", "200001010000", "stillroomd"]).succeeds();
-    let ask_old_client = || pid(&home.program(home.join("stillroom"), &["status"]).json());
+    let ask_old_client = || pid(&home.program(&old_client, &["status"]).json());
 
     let old = ask_old_client();
     assert_eq!(ask_old_client(), old);
-    let new = daemon(&home);
+    let new = home.daemon();
     assert_ne!(new, old);
     assert_eq!(ask_old_client(), new);
 }
@@ -170,9 +152,8 @@ fn a_usage_error_exits_1_and_starts_nothing() {
 #[tokio::test]
 async fn health_and_reflection_answer() {
     let home = Home::new();
-    daemon(&home);
-    let endpoint = Endpoint::from_shared(format!("unix:{}", socket(&home).display())).unwrap();
-    let channel = endpoint.connect().await.unwrap();
+    home.daemon();
+    let channel = home.channel().await;
 
     let health = HealthClient::new(channel.clone()).check(HealthCheckRequest::default()).await;
     assert_eq!(health.unwrap().into_inner().status(), ServingStatus::Serving);

@@ -2,12 +2,9 @@
 
 use serde_json::json;
 use stillroom::v1::{Query, SearchTurnsRequest, history_client::HistoryClient};
-use tonic::{Code, transport::Endpoint};
+use tonic::Code;
 
-use crate::{
-    lifecycle::{daemon, socket},
-    support::Home,
-};
+use crate::support::Home;
 
 #[test]
 fn a_prompt_survives_a_huge_image_and_deep_tool_input() {
@@ -55,12 +52,10 @@ fn a_note_that_is_too_large_or_too_deep_is_named_and_stops_nothing() {
 #[tokio::test]
 async fn a_request_that_is_too_large_is_refused_and_the_daemon_goes_on() {
     let home = Home::new();
-    let pid = daemon(&home);
-    let address = format!("unix://{}", socket(&home).display());
-    let mut history =
-        HistoryClient::new(Endpoint::try_from(address).unwrap().connect().await.unwrap());
+    let pid = home.daemon();
+    let mut history = HistoryClient::new(home.channel().await);
     let query = Some(Query { keywords: vec!["x".repeat(4 << 20)], ..Query::default() });
     let refusal = history.search_turns(SearchTurnsRequest { query, ..Default::default() }).await;
     assert_eq!(refusal.unwrap_err().code(), Code::OutOfRange);
-    assert_eq!(daemon(&home), pid);
+    assert_eq!(home.daemon(), pid);
 }

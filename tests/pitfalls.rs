@@ -3,10 +3,10 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
-use sqlx::{ConnectOptions, Connection, sqlite::SqliteConnectOptions};
 
-use crate::support::{Fault, Home, wait_for};
+use crate::support::{Fault, Home, column, wait_for};
 
 const CENTS: &str = "Decision: Amounts are stored as integer cents.";
 
@@ -29,6 +29,33 @@ fn no_tool_output_injected_text_or_subagents_prompt_reaches_a_draw() {
     assert_eq!(home.json(&["draw"])["knowledge_created"], 1);
     let sent: String = home.model.calls().iter().map(|call| call.body.to_string()).collect();
     assert!(!sent.contains("zq"), "{sent}");
+}
+
+#[test]
+fn a_headless_prompt_is_a_turn_but_never_quoted_as_the_users_words() {
+    let home = Home::new();
+    let shop = home.repository("shop", None);
+    let (typed, scripted) = ("the user", "the caller of a headless run");
+    let sessions = [
+        (home.claude_log(&shop), "cli", typed),
+        (home.claude_log(&shop), "sdk-cli", scripted),
+        (home.codex_log(&shop), "cli", typed),
+        (home.codex_log(&shop), "exec", scripted),
+    ];
+    for (number, (log, way_in, _)) in sessions.iter().enumerate() {
+        log.turn(&format!("Decision: Table{number} is append-only."), "Understood.");
+        let text = fs::read_to_string(&log.path).unwrap();
+        fs::write(&log.path, text.replace(r#""cli""#, &format!("{way_in:?}"))).unwrap();
+    }
+    home.json(&["draw"]);
+    home.json(&["brew"]);
+
+    for (number, (.., speaker)) in sessions.iter().enumerate() {
+        let found = home.json(&["knowledge", "--include-pending", &format!("Table{number}")]);
+        let shown = home.json(&["knowledge", "show", column(&found["results"], "id")[0]]);
+        let body = column(&shown["knowledge"], "body")[0];
+        assert!(body.contains(&format!("Said by {speaker} in")), "{body}");
+    }
 }
 
 #[test]
@@ -80,10 +107,8 @@ fn a_hook_answers_while_a_model_hangs() {
     wait_for("the model to be asked", || home.model.calls().len() > calls);
 
     let event = json!({ "hook_event_name": "SessionStart", "source": "startup", "cwd": shop });
-    wait_for("the hook to answer", || {
-        home.stillroom(&["hook"]).stdin(event.to_string()).succeeds().contains("Tabs are used.")
-    });
-    home.json(&["daemon", "stop"]);
+    assert!(home.hook_answer(&["hook"], &event.to_string()).contains("Tabs are used."));
+    draw.signal(Signal::INT);
     draw.wait();
 }
 
@@ -105,19 +130,16 @@ fn the_images_that_a_compaction_repeats_cost_no_turn_and_add_none() {
     assert_eq!([&report["turns"], &report["skipped_lines"]], [2, 0]);
 }
 
-#[tokio::test]
-async fn a_log_is_read_again_after_a_parser_upgrade() {
+#[test]
+fn a_log_is_read_again_after_a_parser_upgrade() {
     let home = Home::new();
     let log = home.claude_log("/repo");
     log.turn("Add a retry", "Added.");
     home.json(&["sync"]);
     home.json(&["daemon", "stop"]);
-    let index = SqliteConnectOptions::new().filename(home.state().join("index.sqlite"));
-    let mut db = index.connect().await.unwrap();
     let earlier = "UPDATE logs SET parser_version = parser_version - 1;
                    UPDATE turns SET prompt = 'Misread'";
-    sqlx::query(earlier).execute(&mut db).await.unwrap();
-    db.close().await.unwrap();
+    home.sql("index.sqlite", earlier);
 
     assert_eq!(home.json(&["sync"])["turns"], 1);
     assert_eq!(home.json(&["session", "show", &log.session])["turns"][0]["user"], "Add a retry");
@@ -129,7 +151,9 @@ fn only_the_owner_can_read_a_file_of_the_state_folder() {
     home.claude_log("/repo").turn(CENTS, "Understood.");
     home.json(&["sync"]);
     for entry in fs::read_dir(home.state()).unwrap().map(Result::unwrap) {
-        assert_eq!(entry.metadata().unwrap().permissions().mode() & 0o077, 0, "{entry:?}");
+        // The daemon still runs, so a passing file may be gone by now.
+        let Ok(metadata) = entry.metadata() else { continue };
+        assert_eq!(metadata.permissions().mode() & 0o077, 0, "{entry:?}");
     }
 }
 

@@ -1,27 +1,17 @@
 //! A disk that is full, or that may not be written.
 
-use rustix::process::geteuid;
+use serde_json::Value;
 
 use super::{
     random,
-    world::{STAGES, World, approve_all},
+    world::{STAGES, World, finish},
 };
-use crate::support::{Home, Invocation};
-
-const CLIENT: &str = env!("CARGO_BIN_EXE_stillroom");
+use crate::support::{CLIENT, Home, Invocation};
 
 /// As on a full disk, a write that would pass the limit is cut short, and the next one fails.
 fn with_files_of_at_most(home: &Home, blocks: u32, command: &[&str]) -> Invocation {
     let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" \"$@\"");
     home.program("sh", &[&["-c", &script, CLIENT], command].concat())
-}
-
-/// Root writes wherever it likes, unless it gives that right up.
-fn bound_by_permissions(home: &Home, command: &[&str]) -> Invocation {
-    if !geteuid().is_root() {
-        return home.stillroom(command);
-    }
-    home.program("setpriv", &[&["--bounding-set=-dac_override", CLIENT], command].concat())
 }
 
 #[test]
@@ -40,10 +30,23 @@ fn a_full_disk_is_reported_and_loses_nothing() {
         }
         home.json(&["daemon", "restart"]);
         home.json(stage);
-        approve_all(&home);
+        home.approve_all();
     }
     assert!(failures >= STAGES.len());
     world.assert_as_if_undisturbed(&home);
+}
+
+#[test]
+fn doctor_fails_on_a_full_disk() {
+    let home = Home::new();
+    let disk = |doctor: Invocation| {
+        let report: Value = serde_json::from_str(&doctor.run().stdout).unwrap();
+        let mut checks = report["checks"].as_array().unwrap().iter();
+        checks.find(|check| check["name"] == "disk").unwrap()["status"].clone()
+    };
+    assert_eq!(disk(home.stillroom(&["doctor"])), "ok");
+    home.json(&["daemon", "stop"]);
+    assert_eq!(disk(with_files_of_at_most(&home, 1_000, &["doctor"])), "fail");
 }
 
 #[test]
@@ -51,10 +54,10 @@ fn a_read_only_vault_still_answers_spends_nothing_and_catches_up() {
     let mut world = World::new();
     let home = world.installation();
     world.grow(6);
-    let claims = super::world::finish(&home).claims.len();
+    let claims = finish(&home).claims.len();
     let chmod = |mode| home.program("chmod", &["-R", mode, "."]).cwd(home.vault()).succeeds();
     chmod("a-w");
-    bound_by_permissions(&home, &["daemon", "restart"]).succeeds();
+    home.stillroom_bound_by_modes(&["daemon", "restart"]).succeeds();
     world.grow(6);
     let calls = home.model.calls().len();
 

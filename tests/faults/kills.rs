@@ -7,11 +7,11 @@ use std::{
     time::Duration,
 };
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Signal, kill_process};
 
 use super::{
     random, setting,
-    world::{STAGES, World, approve_all},
+    world::{STAGES, World},
 };
 use crate::support::{Home, wait_for};
 
@@ -30,7 +30,7 @@ impl Killer {
     fn harass(&mut self, home: &Home, folder: &Path, command: &[&str]) {
         let mut window = FIRST_WINDOW;
         loop {
-            let daemon = daemon(home);
+            let daemon = home.daemon();
             let running = home.program(&self.client, command).cwd(folder).spawn();
             thread::sleep(window.mul_f64(self.random.f64()));
             kill_process(daemon, Signal::KILL).unwrap();
@@ -42,18 +42,13 @@ impl Killer {
     }
 }
 
-fn daemon(home: &Home) -> Pid {
-    let pid = home.json(&["daemon", "start"])["pid"].as_i64().unwrap();
-    Pid::from_raw(pid.try_into().unwrap()).unwrap()
-}
-
 /// Kills the daemon while it waits for a model's program, which would then run for ever.
 fn orphan_a_child(world: &World, home: &Home) {
     home.write_config(&(world.config() + "llm.backend = 'claude-cli'\ndraw.concurrency = 1"));
     let path = home.install("claude", "cat > /dev/null\nexec 3> ~/pipe\ntouch ~/stuck\nsleep 600");
     let _ = fs::remove_file(home.join("stuck"));
     let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
-    let daemon = daemon(home);
+    let daemon = home.daemon();
 
     let draw = home.stillroom(&["draw"]).env("PATH", path).spawn();
     wait_for("claude to start", || home.join("stuck").exists());
@@ -71,9 +66,8 @@ fn kills_lose_nothing_double_nothing_and_leave_no_child() {
     let home = world.installation();
     home.program("mkfifo", &["pipe"]).succeeds();
     home.stillroom(&["almanac", "init"]).cwd(&world.repositories[0]).succeeds();
-    let client = home.join("stillroom");
-    // Another thread's child could inherit a copy that this process is writing, and keep it busy.
-    home.program("cp", &[env!("CARGO_BIN_EXE_stillroom"), "stillroom"]).succeeds();
+    let client = home.copy_binaries();
+    fs::remove_file(home.join("stillroomd")).unwrap();
     let mut killer = Killer { client, random: random(), kills: 0 };
 
     while killer.kills < setting("STILLROOM_TEST_KILLS", 25) {
@@ -81,7 +75,7 @@ fn kills_lose_nothing_double_nothing_and_leave_no_child() {
         for stage in STAGES {
             match stage {
                 ["draw"] => orphan_a_child(&world, &home),
-                ["distill"] => approve_all(&home),
+                ["distill"] => home.approve_all(),
                 _ => {}
             }
             killer.harass(&home, home.path(), stage);

@@ -2,12 +2,10 @@
 
 use std::fs;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Signal, kill_process};
 
 use super::world::{World, finish};
-use crate::support::{Home, wait_for};
-
-const CLIENT: &str = env!("CARGO_BIN_EXE_stillroom");
+use crate::support::{CLIENT, DAEMON, Home, wait_for};
 
 #[track_caller]
 fn wait_for_turns(home: &Home, turns: u64) {
@@ -20,8 +18,8 @@ fn a_log_whose_event_was_lost_in_an_overflow_is_found() {
     let first = home.claude_log("/repo");
     first.turn("One", "Yes.");
     home.json(&["sync"]);
-    let pid = home.json(&["status"])["pid"].as_i64().unwrap().try_into().unwrap();
-    let signal = |signal| kill_process(Pid::from_raw(pid).unwrap(), signal).unwrap();
+    let daemon = home.daemon();
+    let signal = |signal| kill_process(daemon, signal).unwrap();
 
     signal(Signal::STOP);
     let queue = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap_or_default();
@@ -61,12 +59,12 @@ fn a_clock_that_jumps_both_ways_loses_nothing_and_stalls_nothing() {
     // With no FAKETIME the library follows the file. Files keep their real times.
     let start = ["-m", "--exclude-monotonic", "-f", "+0", "env", "-u", "FAKETIME"];
     let daemon = home
-        .program("faketime", &[&start[..], &[env!("CARGO_BIN_EXE_stillroomd")]].concat())
+        .program("faketime", &[&start[..], &[DAEMON]].concat())
         .env("FAKETIME_TIMESTAMP_FILE", &clock)
         .env("FAKETIME_NO_CACHE", "1")
         .env("NO_FAKE_STAT", "1")
         .spawn();
-    wait_for("the daemon to listen", || home.state().join("stillroom.sock").exists());
+    wait_for("the daemon to listen", || home.socket().exists());
 
     for (jump, days) in [("+0", 0), ("+400d", 400), ("-3d", -3), ("+0", 0)] {
         fs::rename(home.write("next", jump), &clock).unwrap();

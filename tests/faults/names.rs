@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fs, path::PathBuf};
 
 use walkdir::WalkDir;
 
-use super::world::{STAGES, approve_all};
+use super::world::STAGES;
 use crate::support::Home;
 
 const ESCAPE: &str = "../../../../../escaped";
@@ -31,7 +31,7 @@ fn hostile_names_write_nothing_outside() {
     let run_all = || {
         for stage in STAGES {
             home.stillroom(stage).run();
-            approve_all(&home);
+            home.approve_all();
         }
     };
     run_all();

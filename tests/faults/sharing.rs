@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use itertools::Itertools;
 
-use super::world::{approve_all, finish};
+use super::world::finish;
 use crate::support::Home;
 
 struct Machine {
@@ -59,7 +59,7 @@ fn two_machines_converge_with_no_claim_doubled_or_lost() {
         other.decide(&others);
         [one, other, one].into_iter().for_each(Machine::exchange);
     }
-    approve_all(&one.home);
+    one.home.approve_all();
     one.decide(&[]);
     machines.iter().for_each(Machine::exchange);
 

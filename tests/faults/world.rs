@@ -88,22 +88,12 @@ impl World {
     }
 }
 
-pub fn approve_all(home: &Home) {
-    let found = home.json(&["knowledge", "--include-pending", "--limit", "100000"]);
-    let ids =
-        found["results"].as_array().unwrap().iter().map(|claim| claim["id"].as_str().unwrap());
-    let approve = ["approve"].into_iter().chain(ids).collect_vec();
-    if approve.len() > 1 {
-        home.json(&approve);
-    }
-}
-
 /// Runs every stage to its end.
 #[track_caller]
 pub fn finish(home: &Home) -> Results {
     for stage in STAGES {
         home.json(stage);
-        approve_all(home);
+        home.approve_all();
     }
     let turns = home.json(&["feedstock", "--limit", "100000"]);
     let turn = |turn: &Value| format!("{} {}", turn["id"], turn["summary"]);

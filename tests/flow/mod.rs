@@ -15,10 +15,8 @@ use stillroom::v1::{
     flow_client::FlowClient,
     inject_request::{Files, Moment, Start},
 };
-use tokio::runtime::{self, Runtime};
-use tonic::transport::Endpoint;
 
-use crate::support::{Home, wait_for};
+use crate::support::{Home, runtime, wait_for};
 
 const CENTS: &str = "Amounts are stored as integer cents.";
 const ON_CENTS: &str = "Should amounts be integer cents?";
@@ -27,7 +25,6 @@ const ON_CENTS: &str = "Should amounts be integer cents?";
 struct Shop {
     home: Home,
     folder: PathBuf,
-    runtime: Runtime,
 }
 
 impl Shop {
@@ -43,11 +40,7 @@ impl Shop {
         let subject = format!("---\naliases: [{folder:?}]\n{documents}---\n");
         home.write(home.vault().join("masters/subjects/shop.md"), subject);
         home.json(&["sync"]);
-        Self {
-            home,
-            folder,
-            runtime: runtime::Builder::new_current_thread().enable_all().build().unwrap(),
-        }
+        Self { home, folder }
     }
 
     /// Writes the approved claim `kn-NAME`, as a person or a sync tool would.
@@ -73,10 +66,8 @@ impl Shop {
             cwd: self.folder.display().to_string(),
             moment: Some(moment),
         };
-        let address = format!("unix:{}", self.home.state().join("stillroom.sock").display());
-        self.runtime.block_on(async {
-            let channel = Endpoint::from_shared(address).unwrap().connect().await;
-            FlowClient::new(channel.unwrap()).inject(request).await.unwrap().into_inner()
+        runtime().block_on(async {
+            FlowClient::new(self.home.channel().await).inject(request).await.unwrap().into_inner()
         })
     }
 

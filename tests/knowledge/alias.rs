@@ -4,11 +4,11 @@ use std::{os::unix::fs::symlink, path::PathBuf};
 
 use serde_json::json;
 
-use crate::support::{Home, wait_for};
+use crate::support::{CLIENT, Home, wait_for};
 
 fn link(home: &Home) -> PathBuf {
     let link = home.join("knowbrew");
-    symlink(env!("CARGO_BIN_EXE_stillroom"), &link).unwrap();
+    symlink(CLIENT, &link).unwrap();
     link
 }
 

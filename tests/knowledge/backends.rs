@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Signal, kill_process};
 use serde_json::Value;
 
 use super::{CENTS, ORIGIN, decide, files_under, learn, results};
@@ -220,11 +220,11 @@ fn the_next_daemon_ends_what_a_killed_one_left_running() {
     let path = home.install("claude", &format!("cat > /dev/null\n{STUCK_CLAUDE}"));
     home.program("mkfifo", &["pipe"]).succeeds();
     let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
-    let daemon = home.json(&["status"])["pid"].as_i64().unwrap().try_into().unwrap();
+    let daemon = home.daemon();
 
     let draw = home.stillroom(&["draw"]).env("PATH", path).spawn();
     wait_for("claude to start", || home.join("stuck").exists());
-    kill_process(Pid::from_raw(daemon).unwrap(), Signal::KILL).unwrap();
+    kill_process(daemon, Signal::KILL).unwrap();
     draw.wait();
     home.json(&["status"]);
     reads_until_the_child_is_gone.wait();

@@ -26,7 +26,6 @@ fn budget(home: &Home) -> Value {
 
 fn cap(home: &Home, tokens: u64) {
     home.write_config(&format!("[llm]\ndaily_tokens = {tokens}"));
-    home.json(&["daemon", "restart"]);
 }
 
 #[test]

@@ -16,7 +16,9 @@ fn nothing_calls_a_model_unasked() {
     for command in ["sync", "status", "feedstock", "knowledge"] {
         home.json(&[command]);
     }
+    // Model work runs in the order asked, so any that had begun unasked would have taken the turn.
     assert!(home.model.calls().is_empty());
+    assert_eq!(home.json(&["draw"])["turns_selected"], 1);
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Whatever goes wrong in a stage, the vault stays valid and the next run finishes the work once.
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Signal, kill_process};
 
-use super::{files_under, results};
+use super::files_under;
 use crate::support::{Fault, Home, wait_for};
 
 const REPOSITORIES: [&str; 2] = ["blog", "shop"];
@@ -22,12 +22,6 @@ fn home_with_history(config: &str) -> Home {
         }
     }
     home
-}
-
-fn approve_all(home: &Home) {
-    for claim in results(&home.json(&["knowledge", "--include-pending"])) {
-        home.json(&["approve", claim["id"].as_str().unwrap()]);
-    }
 }
 
 #[track_caller]
@@ -52,19 +46,17 @@ fn survives(fault: Fault) {
         let home = home_with_history("");
         for stage in ["draw", "brew", "distill"] {
             // The short timeout is for the faulty run alone, so that a slow machine fails nothing.
-            home.write_config(if fault == Fault::Hang { "llm.timeout = '1s'" } else { "" });
-            home.json(&["daemon", "restart"]);
+            home.write_config(if fault == Fault::Hang { "llm.timeout = '500ms'" } else { "" });
             let mut calls = 1..;
             home.model.misbehave(move |_| (calls.next()? % every == 0).then_some(fault));
             home.json(&[stage]);
             assert_valid(&home);
 
             home.write_config("");
-            home.json(&["daemon", "restart"]);
             home.model.recover();
             let report = home.json(&[stage]);
             assert!(report["failures"].is_null(), "{stage}, 1 call in {every}: {report:#}");
-            approve_all(&home);
+            home.approve_all();
         }
         assert!(home.model.calls().iter().any(|call| call.fault.is_some()));
         assert_finished(&home);
@@ -120,7 +112,7 @@ fn a_kill_in_the_middle_of_each_task_loses_nothing() {
         ("distill", &[("select", 0), ("generate", 1)]),
     ] {
         for &(task, answered) in tasks {
-            let pid = home.json(&["status"])["pid"].as_i64().unwrap().try_into().unwrap();
+            let daemon = home.daemon();
             let mut calls = 0..;
             home.model.misbehave(move |input| {
                 (input["task"] == task && calls.next()? >= answered).then_some(Fault::Hang)
@@ -128,13 +120,13 @@ fn a_kill_in_the_middle_of_each_task_loses_nothing() {
             let run = home.stillroom(&[stage]).spawn();
             let hangs = || home.model.calls().into_iter().filter(|call| call.fault.is_some());
             wait_for(task, || hangs().any(|call| call.input["task"] == task));
-            kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
+            kill_process(daemon, Signal::KILL).unwrap();
             assert_eq!(run.wait().code, Some(1));
             assert_valid(&home);
         }
         home.model.recover();
         home.json(&[stage]);
-        approve_all(&home);
+        home.approve_all();
     }
     assert_finished(&home);
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{injected, results, shown, status};
-use crate::support::{Home, wait_for};
+use crate::support::{Home, column};
 
 pub(super) static EXPECTED: LazyLock<Value> = LazyLock::new(|| {
     serde_json::from_slice(&fs::read(Home::sample("knowbrew-vault.expected.json")).unwrap())
@@ -22,7 +22,7 @@ pub(super) fn home_with_vault() -> Home {
 /// The sorted ids that `knowledge` lists.
 fn visible(home: &Home, flags: &[&str]) -> Value {
     let reply = home.json(&[&["knowledge"], flags].concat());
-    results(&reply).iter().map(|claim| claim["id"].as_str().unwrap()).sorted().collect()
+    column(&reply["results"], "id").into_iter().sorted().collect()
 }
 
 #[test]
@@ -59,11 +59,7 @@ fn each_folder_is_given_the_documents_that_knowbrew_gave_it() {
     for (cwd, expected) in EXPECTED["context_documents_by_cwd"].as_object().unwrap() {
         // These folders do not exist, so only a hook can ask about them.
         let event = json!({ "hook_event_name": "SessionStart", "cwd": cwd }).to_string();
-        let mut context = String::new();
-        wait_for("the hook to answer", || {
-            context = home.stillroom(&["context", "--hook"]).stdin(&*event).succeeds();
-            !context.is_empty()
-        });
+        let context = home.hook_answer(&["context", "--hook"], &event);
         let sources = context.lines().filter_map(|line| line.strip_prefix("Source: documents/"));
         let given: Value = sources.map(|source| source.trim_end_matches(".md")).collect();
         assert_eq!(given, *expected, "{cwd}");

@@ -131,6 +131,8 @@ fn the_index_commands_count_what_changed() {
 fn reindexing_sees_an_edit_that_kept_size_and_time() {
     let home = home_with_vault();
     home.json(&["sync"]);
+    // A daemon that was still on its first pass could see the edit before the time is put back.
+    home.json(&["daemon", "stop"]);
     let note = home.vault().join("knowledge/kn-2365b125-6510-4f96-a860-4a0fa94899cb.md");
     let modified = note.metadata().unwrap().modified().unwrap();
     fs::write(&note, fs::read_to_string(&note).unwrap().replace("cents", "mills")).unwrap();

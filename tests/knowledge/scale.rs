@@ -29,6 +29,6 @@ fn a_subject_with_five_thousand_claims_brews_and_distills() {
     let id = learn(&home, REVERSAL);
     assert_eq!(shown(&home, &id)["knowledge"]["supersedes"][0], "kn-4321");
 
-    let largest = home.model.calls().iter().map(|call| call.body.to_string().len()).max();
-    assert!(largest < Some(MOST_REQUEST_BYTES), "{largest:?}");
+    let largest = home.model.calls().iter().map(|call| call.body.to_string().len()).max().unwrap();
+    assert!(largest < MOST_REQUEST_BYTES, "{largest}");
 }

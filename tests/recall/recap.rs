@@ -4,8 +4,8 @@ use std::{fs, path::Path};
 
 use serde_json::{Value, json};
 
-use super::{column, home_with_samples};
-use crate::support::{Home, age};
+use super::home_with_samples;
+use crate::support::{Home, age, column};
 
 #[track_caller]
 fn recap(home: &Home, cwd: &Path, flags: &[&str]) -> Value {

@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use super::column;
-use crate::support::{Home, wait_for};
+use crate::support::{Home, column, wait_for};
 
 const CENTS: &str = "Amounts are stored as integer cents.";
 

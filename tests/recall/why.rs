@@ -4,8 +4,8 @@ use std::{fs, os::unix::fs::symlink, path::Path};
 
 use serde_json::{Value, json};
 
-use super::{column, home_with_samples};
-use crate::support::Home;
+use super::home_with_samples;
+use crate::support::{Home, column};
 
 /// Has Claude Code edit a file, in a new session.
 fn edit(home: &Home, cwd: &Path, request: &str, file: impl AsRef<Path>) {

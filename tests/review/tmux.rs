@@ -4,7 +4,7 @@ use std::{cell::RefCell, fs, path::Path};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Home, wait_for};
+use crate::support::{CLIENT, Home, Invocation, wait_for};
 
 /// Runs the review, and then reports how it ended and whether the terminal's modes are as before.
 const SESSION: &str = r#"
@@ -36,7 +36,7 @@ impl<'a> Tmux<'a> {
         let tmux = Self { home, seen: RefCell::default() };
         home.write("session.sh", script);
         let start = ["-f", "/dev/null", "new-session", "-d", "-x80", "-y24", "env"];
-        let command = ["sh", "session.sh", env!("CARGO_BIN_EXE_stillroom")];
+        let command = ["sh", "session.sh", CLIENT];
         tmux.run(&[&start, variables, &command].concat());
         Some(tmux)
     }
@@ -74,7 +74,7 @@ impl<'a> Tmux<'a> {
         self.command(args).succeeds()
     }
 
-    fn command(&self, args: &[&str]) -> crate::support::Invocation {
+    fn command(&self, args: &[&str]) -> Invocation {
         let args = [&["-u", "-S", "tmux.sock"], args].concat();
         self.home.program(program().unwrap(), &args).env("LC_ALL", "C.UTF-8")
     }

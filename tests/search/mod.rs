@@ -6,17 +6,12 @@ mod turns;
 
 use serde_json::Value;
 
-use crate::support::Home;
+use crate::support::{Home, column};
 
 /// The string at `key` in each result of a command.
 #[track_caller]
 fn found(home: &Home, args: &[&str], key: &str) -> Vec<String> {
-    column(&home.json(args), key)
-}
-
-fn column(reply: &Value, key: &str) -> Vec<String> {
-    let results = reply["results"].as_array().unwrap();
-    results.iter().map(|hit| hit[key].as_str().unwrap().to_owned()).collect()
+    column(&home.json(args)["results"], key).into_iter().map(str::to_owned).collect()
 }
 
 /// The parts of a hit's excerpt that are highlighted.

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{CLIENT, Machine};
+use super::Machine;
 use crate::support::Invocation;
 
 /// Each finding that is not `ok`, on one line. Also holds the exit code and the fixes to account.
@@ -164,17 +164,10 @@ fn a_vault_that_is_no_folder_and_a_config_that_stops_the_daemon_are_explained() 
 fn a_denied_socket_gets_a_hint_and_never_a_second_daemon() {
     let machine = Machine::new();
     let pid = machine.run("status")["pid"].clone();
-    let (socket, start_log) =
-        (machine.state().join("stillroom.sock"), machine.state().join("start.log"));
+    let (socket, start_log) = (machine.socket(), machine.state().join("start.log"));
     fs::remove_file(&start_log).unwrap();
     fs::set_permissions(&socket, Permissions::from_mode(0o000)).unwrap();
-    let confined = |args: &[&str]| match rustix::process::geteuid().is_root() {
-        // File modes hold root back only once it gives up this capability.
-        true => {
-            machine.program("setpriv", &[&["--bounding-set=-dac_override", CLIENT], args].concat())
-        }
-        false => machine.stillroom(args),
-    };
+    let confined = |args: &[&str]| machine.stillroom_bound_by_modes(args);
     for args in [&["status"][..], &["daemon", "restart"], &["daemon", "stop"]] {
         let message = confined(args).fails();
         assert!(message.contains("sandbox") && message.contains("MCP"), "{message}");

@@ -6,21 +6,12 @@ mod registration;
 mod service;
 mod settings;
 
-use std::{
-    collections::BTreeMap,
-    fs::{self, Permissions},
-    ops::Deref,
-    os::unix::fs::PermissionsExt,
-    path::PathBuf,
-};
+use std::{collections::BTreeMap, fs, ops::Deref, os::unix::fs::PermissionsExt, path::PathBuf};
 
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use crate::support::{Home, Invocation};
-
-const CLIENT: &str = env!("CARGO_BIN_EXE_stillroom");
-const DAEMON: &str = env!("CARGO_BIN_EXE_stillroomd");
+use crate::support::{CLIENT, DAEMON, Home, Invocation};
 
 /// A home whose `PATH` is one scratch folder, so that no real service manager is within reach.
 struct Machine(Home);
@@ -50,10 +41,8 @@ impl Machine {
 
     /// Puts a shell script on the `PATH`. It notes its arguments in `~/calls`.
     fn fake(&self, name: &str, script: &str) {
-        let text =
-            format!("#!/bin/sh\nPATH=/usr/bin:/bin\necho \"$*\" >>\"$HOME/calls\"\n{script}\n");
-        let path = self.write(format!("bin/{name}"), text);
-        fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
+        let noting = "PATH=/usr/bin:/bin\necho \"$*\" >>\"$HOME/calls\"";
+        self.install(name, &format!("{noting}\n{script}\n"));
     }
 
     #[track_caller]

@@ -64,7 +64,7 @@ fn init_registers_with_both_agents_shows_their_history_and_changes_nothing_twice
     assert_eq!(machine.picture(), first);
 
     machine.run("uninstall --yes");
-    assert!(!machine.state().join("stillroom.sock").exists());
+    assert!(!machine.socket().exists());
     assert!(machine.state().join("index.sqlite").exists() && machine.vault().exists());
 }
 

@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{CLIENT, DAEMON, Machine};
+use super::{DAEMON, Machine};
 use crate::support::wait_for;
 
 const UNIT: &str = ".config/systemd/user/stillroom.service";
@@ -48,10 +48,7 @@ fn systemd_takes_over_from_a_running_daemon_and_starts_the_next_one_too() {
     assert!(is_managed());
 
     // Another installation's client must not be handed this one's daemon.
-    for (name, program) in [("stillroom", CLIENT), ("stillroomd", DAEMON)] {
-        fs::copy(program, machine.join(name)).unwrap();
-    }
-    let other = machine.program(machine.join("stillroom"), &["daemon", "restart"]);
+    let other = machine.program(machine.copy_binaries(), &["daemon", "restart"]);
     other.env("PATH", machine.join("bin")).succeeds();
     assert!(!is_managed());
 
@@ -136,7 +133,7 @@ fn the_daemon_says_ready_once_it_can_answer_and_never_with_a_bad_config() {
     machine.write_config("");
     let running = daemon().spawn();
     wait_for("a notification", || manager.recv(&mut message).is_ok());
-    assert!(message.starts_with(b"READY=1") && machine.state().join("stillroom.sock").exists());
+    assert!(message.starts_with(b"READY=1") && machine.socket().exists());
     assert_eq!(daemon().run().code, Some(3));
     machine.run("daemon stop");
     assert_eq!(running.wait().code, Some(0));

@@ -1,18 +1,18 @@
 //! A scratch home folder, which makes a separate installation.
 
 use std::{
-    fs::{self, Permissions},
-    os::unix::fs::PermissionsExt,
+    fs,
     path::{Path, PathBuf},
     process::Command,
     thread,
 };
 
+use rustix::process::geteuid;
 use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::{command::Invocation, log::Log, model::StandIn};
+use super::{CLIENT, DAEMON, column, command::Invocation, log::Log, model::StandIn};
 
 /// Commands see nothing of the developer's environment, and model calls go to the stand-in,
 /// so no test can reach a real agent or provider. The daemon is stopped on drop.
@@ -50,7 +50,15 @@ impl Home {
 
     /// Prepares a run of the client.
     pub fn stillroom(&self, args: &[&str]) -> Invocation {
-        self.program(env!("CARGO_BIN_EXE_stillroom"), args)
+        self.program(CLIENT, args)
+    }
+
+    /// Likewise, for a client that file modes hold back. Root has to give up a right for that.
+    pub fn stillroom_bound_by_modes(&self, args: &[&str]) -> Invocation {
+        if !geteuid().is_root() {
+            return self.stillroom(args);
+        }
+        self.program("setpriv", &[&["--bounding-set=-dac_override", CLIENT], args].concat())
     }
 
     /// Prepares a run of any program inside this home.
@@ -75,6 +83,16 @@ impl Home {
     #[track_caller]
     pub fn fails(&self, args: &[&str]) -> String {
         self.stillroom(args).fails()
+    }
+
+    /// Approves every claim that waits.
+    #[track_caller]
+    pub fn approve_all(&self) {
+        let found = self.json(&["knowledge", "--include-pending", "--limit", "100000"]);
+        let ids = column(&found["results"], "id");
+        if !ids.is_empty() {
+            self.json(&[&["approve"], &ids[..]].concat());
+        }
     }
 
     /// Writes a file, along with the folders above it.
@@ -145,9 +163,19 @@ impl Home {
 
     /// Installs a shell script as a program, and returns the PATH that finds it.
     pub fn install(&self, name: &str, script: &str) -> String {
-        let path = self.write(format!("bin/{name}"), format!("#!/bin/sh\n{script}"));
-        fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
+        // As in `copy_binaries`, another process writes it.
+        let write = r#"mkdir -p bin && cat >"bin/$0" && chmod 755 "bin/$0""#;
+        self.program("sh", &["-c", write, name]).stdin(format!("#!/bin/sh\n{script}")).succeeds();
         format!("{}:/usr/bin:/bin", self.join("bin").display())
+    }
+
+    /// Makes a second installation of both programs, and returns its client.
+    ///
+    /// Another process copies them: a file that this one had open for writing could leak into a
+    /// parallel test's child, and then fail to run with "text file busy".
+    pub fn copy_binaries(&self) -> PathBuf {
+        self.program("cp", &[CLIENT, DAEMON, "."]).succeeds();
+        self.join("stillroom")
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
     sync::LazyLock,
 };
 
-use crate::support::Home;
+use crate::support::{CLIENT, Home};
 
 pub const NAME: &str = "all-MiniLM-L6-v2";
 
@@ -26,7 +26,7 @@ fn download() -> Option<PathBuf> {
     let models = env::var_os("STILLROOM_MODEL_DIR").map_or_else(usual, PathBuf::from);
     let (home, models) = (Home::new(), std::path::absolute(models).unwrap());
     // Not through `home`, whose deadline is too short for a slow line.
-    let mut sync = Command::new(env!("CARGO_BIN_EXE_stillroom"));
+    let mut sync = Command::new(CLIENT);
     sync.args(["index", "sync"]).env_clear().env("HOME", home.path());
     sync.env("STILLROOM_EMBEDDING_MODEL", NAME).env("STILLROOM_MODEL_DIR", &models);
     sync.envs(NETWORK_VARIABLES.iter().filter_map(|name| Some((name, env::var_os(name)?))));
