@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use stillroom::time::Time;
 
-use super::{Knowledge, Status, index, note::Document};
+use super::{Knowledge, Status, note::Document};
 use crate::{
     search::{
         Found, Query,
@@ -14,7 +14,7 @@ use crate::{
     },
     store::{
         nanos,
-        vault::{self as sql, Folder, NoteRow},
+        vault::{self as sql, NoteRow},
     },
 };
 
@@ -41,15 +41,13 @@ struct Admitted(Vec<Shelved>);
 impl Knowledge {
     pub async fn search_documents(&self, query: &Query, filter: &Filter) -> Result<Found<Shelved>> {
         self.index.refresh(&self.vault()).await?;
-        let (rows, _) = index::originals(sql::notes(&self.store, Folder::Documents).await?);
+        let documents = self.index.documents().await?;
         let mut active = HashSet::new();
-        if !rows.is_empty() {
+        if !documents.is_empty() {
             active.extend(sql::ids_with(&self.store, Status::Active.name()).await?);
         }
         let mut admitted = Vec::new();
-        for row in rows.into_values() {
-            let Some(content) = &row.content else { continue };
-            let document: Document = serde_json::from_str(content)?;
+        for (row, document) in documents {
             if filter.admits(&document) {
                 let is_outdated = !document.claims.iter().all(|id| active.contains(id));
                 let modified = row.stamp.modified();

@@ -10,7 +10,6 @@ use stillroom::text::one_line;
 use super::{Knowledge, subject::Location, vault::Edit};
 use crate::{
     fault::Fault,
-    git::Repository,
     redact::redact,
     search::turns::OfSubject,
     store::turns::{self, Feedstock, Place},
@@ -39,9 +38,8 @@ impl Knowledge {
         let turn = turns::get(&self.store, id).await?;
         vault.add_default_masters().await?;
 
-        let bare = Feedstock::bare(&turn);
-        let path = turn.note.map_or_else(|| vault.feedstock_path(&bare), PathBuf::from);
-        let edit = Edit::update(path.clone(), bare, move |old| {
+        let path = vault.feedstock_path_of(&turn);
+        let edit = Edit::update(path.clone(), Feedstock::bare(&turn), move |old| {
             ensure!(old.drafted_at.is_none(), "it has a summary already. Edit the note instead.");
             let now = Some(Utc::now());
             let extracted_at = now.filter(|_| types.is_empty());
@@ -54,10 +52,7 @@ impl Knowledge {
     }
 }
 
-/// Goes by the record alone: the folder may be long gone, or on another machine.
 fn location(Place(cwd, root, remote): &Place) -> Location {
-    let root = root.as_ref().or(remote.as_ref().and(cwd.as_ref()));
-    let repository =
-        root.map(|root| Repository { top: root.into(), root: root.into(), remote: remote.clone() });
-    Location { cwd: cwd.as_ref().map(PathBuf::from), repository }
+    let [cwd, root] = [cwd, root].map(|path| path.as_ref().map(PathBuf::from));
+    Location::recorded(cwd, root, remote.clone())
 }

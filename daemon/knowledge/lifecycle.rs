@@ -13,6 +13,10 @@ use super::note::{Claim, Status};
 /// Claims by id.
 pub type Claims = BTreeMap<String, Claim>;
 
+pub fn by_id(claims: impl IntoIterator<Item = Claim>) -> Claims {
+    claims.into_iter().map(|claim| (claim.id.clone(), claim)).collect()
+}
+
 /// A link between claims that cannot be followed. It changes nothing.
 #[derive(Debug, PartialEq)]
 pub struct Snag {

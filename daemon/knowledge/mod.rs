@@ -33,6 +33,7 @@ mod subject;
 mod upkeep;
 mod vault;
 mod watch;
+mod workshop;
 
 use std::sync::Arc;
 

@@ -128,8 +128,7 @@ impl Knowledge {
         let files = turn.files.clone();
         let files = vault.blocking(move |_| Ok(checkout::files_edited(&files, top.as_deref())));
         let evidence = format!("Given to `remember` in [[{}]].{}", turn.id, files.await?);
-        let feedstock = Feedstock::bare(&turn);
-        let path = turn.note.map_or_else(|| vault.feedstock_path(&feedstock), PathBuf::from);
+        let (path, feedstock) = (vault.feedstock_path_of(&turn), Feedstock::bare(&turn));
         Ok(Some(Source { path, feedstock, evidence }))
     }
 }

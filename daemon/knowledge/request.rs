@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use stillroom::text::cut_middle;
 
 use super::{
-    note::{Claim, Scope, Subject},
+    note::{Claim, Scope, Subject, Template},
     vault::Masters,
 };
 use crate::model::tasks::{self, Term};
@@ -81,6 +81,20 @@ pub fn types(masters: &Masters) -> Vec<Term> {
 /// Aliases are left out: they are paths and addresses, which a model has no use for.
 pub fn subject(subject: &Subject) -> Term {
     term(&subject.name, &subject.scope)
+}
+
+pub fn template(template: &Template, subject: &Subject) -> tasks::Template {
+    let template = template.clone();
+    tasks::Template {
+        name: template.name,
+        description: template.description,
+        purpose: template.purpose,
+        readers: template.readers,
+        covers: template.covers,
+        excludes: template.excludes,
+        completion: template.completion,
+        outline: template.outline.replace("{{subject}}", &subject.name),
+    }
 }
 
 fn term(name: &str, scope: &Scope) -> Term {

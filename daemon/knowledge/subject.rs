@@ -38,6 +38,12 @@ impl Location {
         Self { repository: cwd.as_deref().and_then(git::discover), cwd }
     }
 
+    /// Goes by what a turn recorded: the folder may be long gone, or on another machine.
+    pub fn recorded(cwd: Option<PathBuf>, root: Option<PathBuf>, remote: Option<String>) -> Self {
+        let root = root.or_else(|| remote.as_ref().and(cwd.clone()));
+        Self { cwd, repository: root.map(|root| Repository { top: root.clone(), root, remote }) }
+    }
+
     pub fn belongs_to(&self, subject: &Subject) -> bool {
         self.distance(subject).is_some()
     }

@@ -7,17 +7,19 @@ use chrono::Utc;
 use itertools::Itertools;
 
 use super::{
-    plan::{self, Chronology, Resolution},
+    chronology::Chronology,
+    plan::{self, Resolution},
     question::{self, Question},
 };
 use crate::{
+    fault::explain,
     knowledge::{
-        Claim, Knowledge,
-        lifecycle::Claims,
-        request,
-        run::{self, Run},
+        Claim,
+        lifecycle::{self, Claims},
+        request, run,
         split::Splitter,
-        vault::{Edit, Masters, Vault},
+        vault::Edit,
+        workshop::Workshop,
     },
     model::Blame,
     store::vault::{self as sql, ClaimFilter},
@@ -26,11 +28,7 @@ use crate::{
 const INPUTS_PER_CALL: usize = 40;
 
 pub struct Brewer<'a> {
-    pub knowledge: &'a Knowledge,
-    pub vault: &'a Vault,
-    pub run: &'a Run<'a>,
-    pub masters: &'a Masters,
-    pub guides: Vec<String>,
+    pub workshop: Workshop<'a>,
 }
 
 /// What became of a subject's inputs.
@@ -57,8 +55,8 @@ impl Brewer<'_> {
         let mut outcome = Outcome::default();
         match self.brew_batches(subject, &mut outcome).await {
             Ok(()) => {}
-            Err(error) if self.run.postpones(&error) => outcome.postponed = true,
-            Err(error) => outcome.failures.push(format!("{error:#}")),
+            Err(error) if self.workshop.run.postpones(&error) => outcome.postponed = true,
+            Err(error) => outcome.failures.push(explain(&error)),
         }
         outcome
     }
@@ -90,15 +88,16 @@ impl Brewer<'_> {
         batch: &[&Claim],
         outcome: &mut Outcome,
     ) -> Result<()> {
+        let Workshop { run, masters, guides, .. } = &self.workshop;
         let mut splitter = Splitter::new(batch.len());
         let (mut failed_alone, mut last_error) = (Vec::new(), None);
         while let Some(part) = splitter.next() {
             let inputs = &batch[part.clone()];
             let question = Question::new(inputs, &subject.claims);
-            let task = question.task(subject.name, self.masters, &self.guides);
-            let planned = match self.run.ask(&task).await {
+            let task = question.task(subject.name, masters, guides);
+            let planned = match run.ask(&task).await {
                 Ok(answer) => question
-                    .resolutions(&answer.actions, self.masters)
+                    .resolutions(&answer.actions, masters)
                     .and_then(|resolutions| subject.after(resolutions)),
                 Err(error) => match run::blame(&error) {
                     Some(Blame::Request) => Err(error),
@@ -131,24 +130,24 @@ impl Brewer<'_> {
             outcome.failures.extend(failed_alone);
         }
         if is_outage || splitter.rest().next().is_some() {
-            outcome.failures.extend(last_error.map(|error| format!("{error:#}")));
+            outcome.failures.extend(last_error.map(|error| explain(&error)));
         }
         Ok(())
     }
 
     fn blame(&self, subject: &Subject, input: &Claim, error: &Error) -> String {
-        let note = self.vault.relative(&subject.paths[&input.id]).display();
+        let note = self.workshop.vault.relative(&subject.paths[&input.id]).display();
         format!("cannot brew {note} (if this goes on, reword or delete it): {error:#}")
     }
 
     async fn load<'s>(&self, name: &'s str) -> Result<Subject<'s>> {
         let filter = ClaimFilter { subject: Some(name), ..ClaimFilter::default() };
-        let filed = self.knowledge.index.claims(&filter).await?;
+        let filed = self.workshop.knowledge.index.claims(&filter).await?;
         Ok(Subject {
             name,
             paths: filed.iter().map(|it| (it.claim.id.clone(), it.path.clone())).collect(),
-            claims: filed.into_iter().map(|it| (it.claim.id.clone(), it.claim)).collect(),
-            chronology: Chronology(sql::cited_turns(&self.knowledge.store, name).await?),
+            claims: lifecycle::by_id(filed.into_iter().map(|it| it.claim)),
+            chronology: Chronology(sql::cited_turns(&self.workshop.knowledge.store, name).await?),
         })
     }
 
@@ -158,7 +157,7 @@ impl Brewer<'_> {
         let edits = changed.map(|(id, claim)| {
             Edit::note(subject.paths[id].clone(), Some(claim.clone()), after.get(id).cloned())
         });
-        self.vault.commit(edits.collect_vec()).await?;
+        self.workshop.vault.commit(edits.collect_vec()).await?;
         subject.claims = after;
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Relates newly drawn claims to those their subject has, and leaves them for a person to review.
 
+mod chronology;
 mod course;
 mod plan;
 mod question;
@@ -11,8 +12,9 @@ use itertools::Itertools;
 
 use self::course::{Brewer, Outcome};
 use super::{
-    Caller, Filed, Knowledge, Spend, Status,
+    Caller, Filed, Knowledge, Spend, Status, lifecycle,
     vault::{Edit, Vault},
+    workshop::Workshop,
 };
 use crate::{
     fault::Warning,
@@ -54,8 +56,9 @@ impl Knowledge {
         let (masters, guides) = (vault.masters().await?, vault.guides("knowledge").await?);
 
         let mut report = Report { subjects_selected: subjects.len() as u64, ..Report::default() };
-        let brewer =
-            Brewer { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
+        let workshop =
+            Workshop { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
+        let brewer = Brewer { workshop };
         let jobs = subjects
             .iter()
             .map(|subject| async { (subject.clone(), brewer.brew(subject).await) })
@@ -84,8 +87,7 @@ impl Knowledge {
 
     async fn join_twins(&self, vault: &Vault) -> Result<()> {
         let filed = self.index.claims(&ClaimFilter::default()).await?;
-        let joined =
-            twins::join(&filed.iter().map(|it| (it.claim.id.clone(), it.claim.clone())).collect());
+        let joined = twins::join(&lifecycle::by_id(filed.iter().map(|it| it.claim.clone())));
         let edit = |Filed { path, claim }: Filed| {
             let after = joined.get(&claim.id);
             (after != Some(&claim)).then(|| Edit::note(path, Some(claim), after.cloned()))

@@ -141,11 +141,7 @@ fn words(claim: &Claim) -> HashSet<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
-    fn by_id(claims: impl IntoIterator<Item = Claim>) -> Claims {
-        claims.into_iter().map(|claim| (claim.id.clone(), claim)).collect()
-    }
+    use super::{lifecycle::by_id, *};
 
     #[test]
     fn a_large_subject_shows_the_heads_that_matter() {

@@ -39,12 +39,8 @@ pub fn join(claims: &Claims) -> Claims {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{lifecycle::by_id, *};
     use crate::knowledge::Status::{Active, Pending, Superseded};
-
-    fn by_id(claims: impl IntoIterator<Item = Claim>) -> Claims {
-        claims.into_iter().map(|claim| (claim.id.clone(), claim)).collect()
-    }
 
     fn succeeding(claim: Claim, id: &str) -> Claim {
         Claim { supersedes: [id.to_owned()].into(), ..claim }

@@ -13,14 +13,13 @@ use self::{
     writer::{Change, Outcome, Writer},
 };
 use super::{
-    Caller, Knowledge, Spend, index,
-    note::Document,
+    Caller, Knowledge, Spend,
     vault::{Edit, Masters, Vault},
+    workshop::Workshop,
 };
 use crate::{
-    fault::Warning,
+    fault::{Warning, explain},
     model::Stage,
-    store::vault::{self as sql, Folder},
 };
 
 /// Where the last run with a `max` stopped. The name and the format are knowbrew's.
@@ -81,8 +80,9 @@ impl Knowledge {
             ..Report::default()
         };
         let guides = vault.guides("document").await?;
-        let writer =
-            Writer { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
+        let workshop =
+            Workshop { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
+        let writer = Writer { workshop };
         for job in jobs {
             match writer.write(job).await {
                 Err((_, error)) if run.lacks_backend(&error) => return Err(error),
@@ -107,11 +107,8 @@ impl Knowledge {
         masters: &Masters,
         selection: &Selection,
     ) -> Result<u64> {
-        let (rows, _) = index::originals(sql::notes(&self.store, Folder::Documents).await?);
         let mut edits = Vec::new();
-        for row in rows.into_values() {
-            let Some(content) = row.content else { continue };
-            let document: Document = serde_json::from_str(&content)?;
+        for (row, document) in self.index.documents().await? {
             let subject = masters.subjects.get(&document.subject);
             let is_unassigned =
                 subject.is_some_and(|it| !it.documents.contains(&document.template));
@@ -140,12 +137,7 @@ impl Report {
             }
             Err((step, error)) => {
                 let Job { subject, template } = job.clone();
-                self.failures.push(Failure {
-                    subject,
-                    template,
-                    step,
-                    reason: format!("{error:#}"),
-                });
+                self.failures.push(Failure { subject, template, step, reason: explain(&error) });
             }
         }
     }

@@ -13,12 +13,12 @@ use super::{
 use crate::{
     digest,
     knowledge::{
-        Claim, Knowledge,
-        note::{Document, Template},
+        Claim,
+        note::Document,
         request::{self, Aliases},
-        run::Run,
         shelf::{Distillation, Shelf, Slot, mark},
-        vault::{Edit, Masters, Vault},
+        vault::Edit,
+        workshop::Workshop,
     },
     model::tasks::{self, Generate, Position, Select, Term},
     store::distillations,
@@ -29,11 +29,7 @@ const CLAIMS_PER_SELECTION: usize = 50;
 const CLAIMS_PER_PART: usize = 150;
 
 pub struct Writer<'a> {
-    pub knowledge: &'a Knowledge,
-    pub vault: &'a Vault,
-    pub run: &'a Run<'a>,
-    pub masters: &'a Masters,
-    pub guides: Vec<String>,
+    pub workshop: Workshop<'a>,
 }
 
 pub struct Outcome {
@@ -63,7 +59,8 @@ impl Writer<'_> {
         let (brief, shelf) = self.prepare(job).await.map_err(at(Step::Preparation))?;
         let slot = &shelf.slots[0];
         let key = slot.source.to_string_lossy().into_owned();
-        let progress = Progress::load(&self.knowledge.store, key, &brief.fingerprint).await;
+        let progress =
+            Progress::load(&self.workshop.knowledge.store, key, &brief.fingerprint).await;
         let mut progress = progress.map_err(at(Step::Preparation))?;
         let is_same_brief = slot.last.fingerprint == brief.fingerprint;
 
@@ -97,17 +94,18 @@ impl Writer<'_> {
 
     /// The shelf has exactly one slot: the job's.
     async fn prepare(&self, job: &Job) -> Result<(Brief, Shelf)> {
-        let subject = self.masters.subjects.get(&job.subject).context("the subject is gone")?;
-        let template = self.masters.templates.get(&job.template);
+        let Workshop { knowledge, vault, masters, guides, .. } = &self.workshop;
+        let subject = masters.subjects.get(&job.subject).context("the subject is gone")?;
+        let template = masters.templates.get(&job.template);
         let template =
             template.context("masters/templates has no readable template of this name")?;
-        let siblings = subject.documents.iter().filter_map(|name| self.masters.templates.get(name));
+        let siblings = subject.documents.iter().filter_map(|name| masters.templates.get(name));
         let sharing = siblings.filter(|it| it.output == template.output).count();
         ensure!(sharing == 1, "another of the subject's templates also writes {}", template.output);
 
         // An earlier job may have taken minutes, in which a claim can be withdrawn.
-        self.knowledge.index.refresh(self.vault).await?;
-        let shelf = self.knowledge.shelf(self.vault, &subject.name, vec![template.clone()]).await?;
+        knowledge.index.refresh(vault).await?;
+        let shelf = knowledge.shelf(vault, &subject.name, vec![template.clone()]).await?;
         if let Some(Slot { source, problem: Some(problem), .. }) = shelf.slots.first() {
             bail!(
                 "cannot read {}: {problem}. Mend it, or delete it to have it rewritten",
@@ -117,32 +115,10 @@ impl Writer<'_> {
         if let Some(document) = &shelf.slots[0].document
             && shelf.cited(&shelf.slots[0]).count() < document.claims.len()
         {
-            evidence::ensure_readable(&self.knowledge.store, self.vault, document).await?;
+            evidence::ensure_readable(&knowledge.store, vault, document).await?;
         }
-        let Template {
-            name,
-            description,
-            purpose,
-            readers,
-            covers,
-            excludes,
-            completion,
-            outline,
-            ..
-        } = template.clone();
-        let outline = outline.replace("{{subject}}", &subject.name);
-        let template = tasks::Template {
-            name,
-            description,
-            purpose,
-            readers,
-            covers,
-            excludes,
-            completion,
-            outline,
-        };
-        let subject = request::subject(subject);
-        let fingerprint = digest::short(serde_json::to_vec(&(&subject, &template, &self.guides))?);
+        let (subject, template) = (request::subject(subject), request::template(template, subject));
+        let fingerprint = digest::short(serde_json::to_vec(&(&subject, &template, guides))?);
         Ok((Brief { subject, template, fingerprint }, shelf))
     }
 
@@ -161,7 +137,7 @@ impl Writer<'_> {
                 subject: brief.subject.clone(),
                 knowledge: aliases.claims(),
             };
-            let chosen = resolve(&aliases, &self.run.ask(&task).await?.ids)?;
+            let chosen = resolve(&aliases, &self.workshop.run.ask(&task).await?.ids)?;
             progress.add_verdicts(batch, &chosen).await?;
         }
         Ok(candidates.iter().copied().filter(|it| progress.verdict(it) == Some(true)).collect())
@@ -201,7 +177,7 @@ impl Writer<'_> {
     ) -> Result<Part> {
         let aliases = Aliases::new('k', batch);
         let task = Generate {
-            guides: self.guides.clone(),
+            guides: self.workshop.guides.clone(),
             template: brief.template.clone(),
             subject: brief.subject.clone(),
             part: (position.of > 1).then_some(position),
@@ -212,7 +188,7 @@ impl Writer<'_> {
         if let Some(part) = progress.part(position.number, &request) {
             return Ok(part);
         }
-        let answer = self.run.ask(&task).await?;
+        let answer = self.workshop.run.ask(&task).await?;
         let body = answer.body.replace('\r', "").trim().to_owned();
         ensure!(
             body.is_empty() == answer.ids.is_empty(),
@@ -231,19 +207,19 @@ impl Writer<'_> {
         document: Option<Document>,
         brief: Brief,
     ) -> Result<()> {
+        let Workshop { knowledge, vault, .. } = &self.workshop;
         let is_cited = |id: &String| document.as_ref().is_some_and(|it| it.claims.contains(id));
         let marks = shelf.claims.iter().map(|claim| (claim.id.clone(), mark(claim)));
         let (cited, passed_over) = marks.partition(|(id, _)| is_cited(id));
         let distillation = Distillation { fingerprint: brief.fingerprint, cited, passed_over };
 
-        let path = self.vault.document_path(&shelf.subject, &slot.template);
+        let path = vault.document_path(&shelf.subject, &slot.template);
         if document != slot.document {
-            self.vault.commit(vec![Edit::note(path, slot.document.clone(), document)]).await?;
+            vault.commit(vec![Edit::note(path, slot.document.clone(), document)]).await?;
         }
         let content = serde_json::to_string(&distillation)?;
-        distillations::finish(&self.knowledge.store, &slot.source.to_string_lossy(), &content)
-            .await?;
-        self.knowledge.index.report_other_change();
+        distillations::finish(&knowledge.store, &slot.source.to_string_lossy(), &content).await?;
+        knowledge.index.report_other_change();
         Ok(())
     }
 }

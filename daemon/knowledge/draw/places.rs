@@ -111,14 +111,10 @@ impl Recorded {
             }
             (None, None) => true,
         };
-        let repository = match cwd.as_deref().and_then(discover).filter(agrees) {
-            Some(found) => Some(Repository { remote: remote.or(found.remote), ..found }),
-            None => {
-                let root = root.or_else(|| remote.as_ref().and(cwd.clone()));
-                root.map(|root| Repository { top: root.clone(), root, remote })
-            }
+        let Some(found) = cwd.as_deref().and_then(discover).filter(agrees) else {
+            return Location::recorded(cwd, root, remote);
         };
-        Location { cwd, repository }
+        Location { cwd, repository: Some(Repository { remote: remote.or(found.remote), ..found }) }
     }
 }
 

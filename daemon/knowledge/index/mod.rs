@@ -1,5 +1,6 @@
 //! Keeps SQLite in step with the vault. When no file has changed, nothing is written.
 
+mod feedstocks;
 mod news;
 mod reconcile;
 mod settle;
@@ -7,13 +8,9 @@ mod settle;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 use serde::Serialize;
-use tokio::{
-    sync::{Mutex, watch},
-    task::spawn_blocking,
-};
+use tokio::sync::{Mutex, watch};
 
 pub use self::{news::News, settle::originals};
 use self::{news::Newsdesk, reconcile::Oddities};
@@ -21,25 +18,17 @@ use super::{
     note::{Claim, Document, Parse, Status},
     vault::{
         Vault,
-        scan::{self, Changes, Stale},
+        scan::{self, Changes},
     },
     watch::{Sight, Watch},
 };
 use crate::{
     fault::Warning,
-    files::Entry,
-    privacy::Screen,
-    search,
-    stamp::Stamp,
     store::{
         Store, families,
-        turns::{self, Feedstock},
-        vault::{self as sql, ClaimFilter, ClaimKeys, ClaimRow, Folder},
+        vault::{self as sql, ClaimFilter, ClaimRow, Folder, NoteRow},
     },
 };
-
-/// A large vault is indexed in steps, so that other writers get their turn.
-const FEEDSTOCKS_PER_TRANSACTION: usize = 2_000;
 
 pub struct Index {
     store: Store,
@@ -134,16 +123,20 @@ impl Index {
         self.watch.generation()
     }
 
-    /// Indexes feedstocks that were just written, without a walk over all the others.
-    pub async fn refresh_feedstocks(&self, vault: &Vault, paths: Vec<PathBuf>) -> Result<()> {
-        let _indexing = self.feedstocks.lock().await;
-        let load = |path: PathBuf| scan::load(Entry { stamp: Stamp::read(&path), path });
-        let read = vault.blocking(move |_| Ok(paths.into_iter().map(load).collect())).await?;
-        self.save_feedstocks(Changes { read, removed: Vec::new() }).await
-    }
-
     pub async fn claims(&self, filter: &ClaimFilter<'_>) -> Result<Vec<Filed>> {
         sql::claims(&self.store, filter).await?.into_iter().map(Filed::try_from).collect()
+    }
+
+    /// The documents that can be read, without their conflict copies.
+    pub async fn documents(&self) -> Result<Vec<(NoteRow, Document)>> {
+        let (rows, _) = originals(sql::notes(&self.store, Folder::Documents).await?);
+        let mut documents = Vec::new();
+        for mut row in rows.into_values() {
+            if let Some(content) = row.content.take() {
+                documents.push((row, serde_json::from_str(&content)?));
+            }
+        }
+        Ok(documents)
     }
 
     /// The notes that are broken, doubled or stuck, as of the last refresh.
@@ -210,60 +203,5 @@ impl Index {
             }
         }
         Ok(changes)
-    }
-
-    async fn catch_up_with_feedstocks(&self, vault: &Vault) -> Result<()> {
-        let _indexing = self.feedstocks.lock().await;
-        let known = sql::stamps(&self.store, Folder::Feedstocks).await?;
-        let stale = vault.blocking(|vault| scan::stale(vault, Folder::Feedstocks, known)).await?;
-        let read = |batch: Stale| spawn_blocking(move || batch.read());
-        // One batch is parsed while the one before it is written.
-        let mut batches =
-            stream::iter(stale.in_batches(FEEDSTOCKS_PER_TRANSACTION)).map(read).buffered(2);
-        while let Some(changes) = batches.next().await {
-            self.save_feedstocks(changes?).await?;
-        }
-        Ok(())
-    }
-
-    async fn save_feedstocks(&self, mut changes: Changes<Feedstock>) -> Result<()> {
-        // Another machine, or a backup, can bring back the feedstock of a forgotten turn.
-        let forgotten = Screen::forgotten(&self.store).await?;
-        for (row, feedstock) in &mut changes.read {
-            if feedstock.take_if(|it| forgotten.bars(&(&*it).into())).is_some() {
-                row.problem = Some("its turn was forgotten, so it is left out. Delete it.".into());
-            }
-        }
-        for paths in changes.removed.chunks(FEEDSTOCKS_PER_TRANSACTION) {
-            let mut db = self.store.write().await?;
-            for path in paths {
-                sql::remove_note(&mut db, path).await?;
-                let keys = turns::remove_feedstock(&mut db, path).await?;
-                search::turns::reindex(&mut db, &keys).await?;
-            }
-            db.commit().await?;
-        }
-        for notes in changes.read.chunks(FEEDSTOCKS_PER_TRANSACTION) {
-            let rows = notes.iter().map(|(row, _)| row).collect_vec();
-            // The turn of a broken feedstock keeps what the note said when it was whole.
-            let whole =
-                notes.iter().filter_map(|(row, it)| Some((&*row.path, it.as_ref()?))).collect_vec();
-            let mut db = self.store.write().await?;
-            sql::put_notes(&mut db, Folder::Feedstocks, &rows).await?;
-            let keys = turns::put_feedstocks(&mut db, &whole).await?;
-            search::turns::reindex(&mut db, &keys).await?;
-            db.commit().await?;
-        }
-        Ok(())
-    }
-}
-
-fn keys(claim: &Claim) -> ClaimKeys<'_> {
-    ClaimKeys {
-        status: claim.status().name(),
-        subject: claim.subject.as_deref(),
-        kind: &claim.kind,
-        updated: claim.updated,
-        feedstocks: &claim.feedstocks,
     }
 }

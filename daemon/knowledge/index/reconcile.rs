@@ -9,7 +9,7 @@ use itertools::Itertools;
 use sqlx::SqliteConnection;
 
 use super::{
-    Filed, Index, News, keys,
+    Filed, Index, News,
     settle::{Settled, settle},
 };
 use crate::{
@@ -22,7 +22,7 @@ use crate::{
     search::notes::{self, Kind},
     store::{
         families,
-        vault::{self as sql, ClaimRow, Folder, NoteRow},
+        vault::{self as sql, ClaimKeys, ClaimRow, Folder, NoteRow},
     },
 };
 
@@ -139,6 +139,16 @@ impl Index {
         pass.edits.extend(edits);
         pass.warnings.extend(warnings);
         Ok(())
+    }
+}
+
+fn keys(claim: &Claim) -> ClaimKeys<'_> {
+    ClaimKeys {
+        status: claim.status().name(),
+        subject: claim.subject.as_deref(),
+        kind: &claim.kind,
+        updated: claim.updated,
+        feedstocks: &claim.feedstocks,
     }
 }
 

@@ -101,7 +101,7 @@ fn with_consequences(decided: Vec<Claim>, before: &Claims, now: Time) -> Vec<Cla
     let successors = before.values().filter_map(|claim| claim.superseded_by.clone());
     let unreadable: BTreeSet<_> = successors.filter(|id| !before.contains_key(id)).collect();
     let mut after = before.clone();
-    after.extend(decided.into_iter().map(|claim| (claim.id.clone(), claim)));
+    after.extend(lifecycle::by_id(decided));
     lifecycle::reconcile(&mut after, &unreadable, now);
     let changed = after.into_values().filter(|claim| *claim != before[&claim.id]);
     changed.map(|claim| Claim { updated: now, ..claim }).collect()
@@ -167,8 +167,7 @@ mod tests {
     fn succession(old: Status) -> Claims {
         let new =
             Claim { supersedes: ["old".into()].into(), ..Claim::example("new", Pending, "y") };
-        let claims = [new, Claim::example("old", old, "x")];
-        let mut claims = claims.into_iter().map(|it| (it.id.clone(), it)).collect();
+        let mut claims = lifecycle::by_id([new, Claim::example("old", old, "x")]);
         lifecycle::reconcile(&mut claims, &BTreeSet::new(), Time::UNIX_EPOCH);
         claims
     }

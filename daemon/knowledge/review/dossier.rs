@@ -7,7 +7,6 @@ use stillroom::time::Time;
 
 use super::quotes::{self, Speech};
 use crate::{
-    fault::Fault,
     knowledge::{Filed, Knowledge, StaleFile, footprint},
     store::{turns, vault as sql},
     transcript::Agent,
@@ -35,14 +34,7 @@ impl Knowledge {
     /// Answers from the index as it stands, since this is asked for at every move of a cursor.
     pub async fn dossier(&self, id: &str, cwd: Option<PathBuf>) -> Result<Dossier> {
         let filed = Filed::try_from(sql::claim(&self.store, id).await?)?;
-        let mut replaced = Vec::new();
-        for id in &filed.claim.supersedes {
-            match sql::claim(&self.store, id).await {
-                Ok(row) => replaced.push(row.try_into()?),
-                Err(error) if error.is::<Fault>() => {}
-                Err(error) => return Err(error),
-            }
-        }
+        let replaced = self.known(&filed.claim.supersedes).await?;
         let mut sources = Vec::new();
         for citation in quotes::citations(&filed.claim).into_iter().take(MOST_SOURCES) {
             let turn =

@@ -18,7 +18,11 @@ pub use self::{
     queue::{Queue, mark},
     quotes::Speech,
 };
-use super::{Claim, Filed, Knowledge, lifecycle::Claims, vault::Edit};
+use super::{
+    Claim, Filed, Knowledge,
+    lifecycle::{self, Claims},
+    vault::Edit,
+};
 use crate::{fault::Fault, store::vault::ClaimFilter};
 
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +42,7 @@ impl Knowledge {
         let mut claims = Claims::new();
         if named.iter().any(|it| it.claim.superseded_by.is_some()) {
             let all = self.index.claims(&ClaimFilter::default()).await?;
-            claims.extend(all.into_iter().map(|it| (it.claim.id.clone(), it.claim)));
+            claims = lifecycle::by_id(all.into_iter().map(|it| it.claim));
         }
         for Filed { path, claim } in named.into_iter().unique_by(|it| it.path.clone()) {
             let judged = judge(&claim, heir(&claim, &claims), verdict, now)?;
@@ -113,7 +117,7 @@ mod tests {
                 .map(|(id, status)| Claim::example(id, status, "x"));
             claims[0].set_successor(Some("b"), Utc::now());
             claims[1].set_successor(Some(successor_of_b), Utc::now());
-            let claims: Claims = claims.into_iter().map(|it| (it.id.clone(), it)).collect();
+            let claims = lifecycle::by_id(claims);
             judge(&claims["a"], heir(&claims["a"], &claims), Verdict::Approve, Utc::now())
         };
         assert!(approve(Active, "c").unwrap_err().to_string().contains("superseded by c."));

@@ -28,7 +28,10 @@ use super::note::Template;
 use crate::{
     fault::Fault,
     files::if_found,
-    store::{turns::Feedstock, vault::Folder},
+    store::{
+        turns::{Feedstock, StoredTurn},
+        vault::Folder,
+    },
 };
 
 /// How long a command waits for another writer.
@@ -62,6 +65,11 @@ impl Vault {
     pub fn feedstock_path(&self, Feedstock { agent, at, id, .. }: &Feedstock) -> PathBuf {
         let month = at.format("%Y/%m");
         self.folder(Folder::Feedstocks).join(format!("{}/{month}/{id}.md", agent.name()))
+    }
+
+    /// Where a turn's feedstock is, or else will be.
+    pub fn feedstock_path_of(&self, turn: &StoredTurn) -> PathBuf {
+        turn.note.as_ref().map_or_else(|| self.feedstock_path(&Feedstock::bare(turn)), Into::into)
     }
 
     pub fn document_path(&self, subject: &str, template: &Template) -> PathBuf {
@@ -173,9 +181,9 @@ impl Vault {
 
     /// An unmounted drive often leaves an empty folder behind, so the root alone proves nothing.
     fn is_vacant(&self) -> bool {
-        let folders = [Folder::Knowledge, Folder::Feedstocks, Folder::Documents];
-        let folders = folders.map(|folder| self.folder(folder));
-        !folders.iter().chain([&self.root.join("masters")]).any(|folder| folder.is_dir())
+        let mut folders =
+            self.injected_folders().into_iter().chain([self.folder(Folder::Feedstocks)]);
+        !folders.any(|folder| folder.is_dir())
     }
 
     fn state_folder(&self) -> PathBuf {
