@@ -26,6 +26,7 @@ use super::{
 };
 use crate::{
     config::{Config, ConfigFile},
+    fault::explain,
     paths::normalize,
     privacy::{Screen, UnsavedStates},
     store::{
@@ -92,8 +93,10 @@ impl Worker {
 
     pub async fn run(mut self) {
         loop {
-            let outcome =
-                self.work_off().await.map_err(|error| format!("cannot index the logs: {error:#}"));
+            let outcome = self
+                .work_off()
+                .await
+                .map_err(|error| format!("cannot index the logs: {}", explain(&error)));
             if outcome.is_err() {
                 self.queue.clear();
                 self.survey_due = Some(Instant::now() + RESURVEY);

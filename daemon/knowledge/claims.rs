@@ -95,7 +95,7 @@ pub(super) fn entry(claim: &Claim) -> Entry {
     // Parts of the ids and samples that we add to evidence would match by chance.
     static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
-            r"Said by the [a-z]+ in \[\[[^\]]*\]\]\.( Files edited:)?|<!-- sample:[0-9a-f]* -->",
+            r"Said by the [a-z ]+ in \[\[[^\]]*\]\]\.( Files edited:)?|<!-- sample:[0-9a-f]* -->",
         )
         .expect("the pattern is valid")
     });

@@ -11,7 +11,7 @@ use super::{
     vault::scan,
 };
 use crate::{
-    fault::Warning,
+    fault::{Warning, explain},
     store::{
         stages::{self, Stage},
         turns::Feedstock,
@@ -39,7 +39,7 @@ impl Knowledge {
             sql::forget_stamps(&self.store).await?;
         }
         let outcome = self.refresh_all().await;
-        let failure = outcome.as_ref().err().map(|error| format!("{error:#}"));
+        let failure = outcome.as_ref().err().map(explain);
         stages::record(&self.store, Stage::Vault, failure.as_deref()).await;
         outcome?;
         let after: HashSet<_> = sql::note_paths(&self.store).await?.into_iter().collect();
@@ -59,7 +59,7 @@ impl Knowledge {
             records: sql::records(&self.store, Status::Unbrewed.name()).await?,
             unsynchronized: behind.as_ref().map_or(0, |(a, b, c)| a + b + c),
             synchronized_at: record.last_success.map(Time::from),
-            last_error: behind.err().map(|error| format!("{error:#}")).or(record.last_error),
+            last_error: behind.err().map(|error| explain(&error)).or(record.last_error),
             warnings: self.warnings().await?,
         })
     }

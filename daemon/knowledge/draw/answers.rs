@@ -77,8 +77,14 @@ mod tests {
 
     #[test]
     fn a_model_cannot_invent_a_subject() {
-        let record =
-            Record { feedstock: "fs-1", user: "Use tabs.", assistant: "", files: &[], top: None };
+        let record = Record {
+            feedstock: "fs-1",
+            user: "Use tabs.",
+            is_headless: false,
+            assistant: "",
+            files: &[],
+            top: None,
+        };
         let answer = Extracted {
             turn: "t1".into(),
             r#type: "decision".into(),

@@ -9,37 +9,42 @@ use itertools::Itertools;
 use super::{
     Failure, Phase, Tally, answers,
     evidence::Record,
+    headless,
     places::Places,
     view::{Shown, user_words},
 };
 use crate::{
     config,
     knowledge::{
-        Knowledge,
         request::{self, Aliases},
-        run::Run,
-        vault::{Edit, Masters, Vault},
+        vault::Edit,
+        workshop::Workshop,
     },
     model::tasks::{self, Draft, Extract, Extracted},
+    privacy::Lease,
     store::turns::{self, Feedstock, StoredTurn},
 };
 
 pub struct Drawer<'a> {
-    pub knowledge: &'a Knowledge,
-    pub vault: &'a Vault,
-    pub run: &'a Run<'a>,
-    pub masters: &'a Masters,
+    pub workshop: Workshop<'a>,
     pub places: &'a Places,
-    pub guides: Vec<String>,
     pub config: &'a config::Draw,
 }
 
 impl Drawer<'_> {
-    pub async fn draft(&self, batch: &[Shown<'_>], may_widen: bool) -> Result<Tally> {
+    pub async fn draft(
+        &self,
+        batch: &[Shown<'_>],
+        may_widen: bool,
+        lease: &Lease,
+    ) -> Result<Tally> {
+        let Workshop { run, masters, .. } = &self.workshop;
         let aliases = Aliases::new('t', batch);
-        let task = Draft { types: request::types(self.masters), turns: self.views(&aliases) };
-        let answer = self.run.ask(&task).await?;
-        let gone = self.gone(batch).await?;
+        let task = Draft { types: request::types(masters), turns: self.views(&aliases) };
+        let Some(answer) = lease.run(run.ask(&task)).await.transpose()? else {
+            return Ok(Tally { interrupted: turn_ids(batch), ..Tally::default() });
+        };
+        let gone = self.gone(turn_ids(batch)).await?;
 
         let now = Utc::now();
         let (mut tally, mut edits, mut written) = (Tally::default(), Vec::new(), Vec::new());
@@ -50,7 +55,7 @@ impl Drawer<'_> {
                 continue;
             }
             let answers::Draft { summary, types } =
-                match answers::draft(&answer.turns, &alias, self.masters) {
+                match answers::draft(&answer.turns, &alias, masters) {
                     Ok(draft) => draft,
                     Err(error) => {
                         tally.failures.push(Failure::new(&turn.id, Phase::Draft, &error));
@@ -77,16 +82,25 @@ impl Drawer<'_> {
     }
 
     /// The claims commit together with the mark on their turns, so none is ever drawn twice.
-    pub async fn extract(&self, batch: &[Shown<'_>], may_widen: bool) -> Result<Tally> {
+    pub async fn extract(
+        &self,
+        batch: &[Shown<'_>],
+        may_widen: bool,
+        lease: &Lease,
+    ) -> Result<Tally> {
+        let Workshop { knowledge, vault, run, masters, guides } = &self.workshop;
         let aliases = Aliases::new('t', batch);
         let task = Extract {
-            types: request::types(self.masters),
-            subjects: self.masters.subjects.values().map(request::subject).collect(),
-            guides: self.guides.clone(),
+            types: request::types(masters),
+            subjects: masters.subjects.values().map(request::subject).collect(),
+            guides: guides.clone(),
             turns: self.views(&aliases),
         };
-        let mut answer = self.run.ask(&task).await?;
-        let gone = self.gone(batch).await?;
+        let headless = headless::among(&knowledge.store, &turn_ids(batch)).await?;
+        let Some(mut answer) = lease.run(run.ask(&task)).await.transpose()? else {
+            return Ok(Tally { interrupted: turn_ids(batch), ..Tally::default() });
+        };
+        let gone = self.gone(turn_ids(batch)).await?;
 
         let now = Utc::now();
         let mut unresolved = unresolved(&aliases, answer.unresolved.as_ref().filter(|_| may_widen));
@@ -103,16 +117,16 @@ impl Drawer<'_> {
             let record = Record {
                 feedstock: &turn.id,
                 user: &user_words(turn),
+                is_headless: headless.contains(&turn.id),
                 assistant: turn.answer.as_deref().unwrap_or_default(),
                 files: &turn.files,
                 top: place.repository.as_ref().map(|it| it.top.as_path()),
             };
-            answers::claim(answer, &record, place.subject.as_deref(), self.masters, now)
+            answers::claim(answer, &record, place.subject.as_deref(), masters, now)
         };
         let claims = answer.knowledge.iter().filter_map(check);
-        let mut edits = claims
-            .map(|it| Edit::note(self.vault.claim_path(&it.id), None, Some(it)))
-            .collect_vec();
+        let mut edits =
+            claims.map(|it| Edit::note(vault.claim_path(&it.id), None, Some(it))).collect_vec();
         let tally = Tally {
             extracted: batch.len() as u64,
             claims_created: edits.len() as u64,
@@ -136,24 +150,23 @@ impl Drawer<'_> {
         Ok(tally)
     }
 
-    /// The turns that were forgotten or excluded during a call. Nothing about them is kept.
-    async fn gone(&self, batch: &[Shown<'_>]) -> Result<Vec<String>> {
-        let mut ids = batch.iter().map(|shown| shown.turn.id.clone()).collect_vec();
-        let current = turns::by_ids(&self.knowledge.store, &ids).await?;
+    /// The turns that were forgotten or excluded since they were read. Nothing about them is kept.
+    pub async fn gone(&self, mut ids: Vec<String>) -> Result<Vec<String>> {
+        let current = turns::by_ids(&self.workshop.knowledge.store, &ids).await?;
         ids.retain(|id| !current.iter().any(|turn| turn.id == *id && turn.role.is_some()));
         Ok(ids)
     }
 
     async fn commit(&self, edits: Vec<Edit>, feedstocks: Vec<PathBuf>) -> Result<()> {
-        self.vault.commit(edits).await?;
-        self.knowledge.index.refresh_feedstocks(self.vault, feedstocks).await
+        self.workshop.vault.commit(edits).await?;
+        self.workshop.knowledge.index.refresh_feedstocks(self.workshop.vault, feedstocks).await
     }
 
     /// Where a turn's feedstock is or will be, and what it says before the turn is drafted.
     fn feedstock(&self, turn: &StoredTurn) -> (PathBuf, Feedstock) {
         let found = self.places.of(turn).repository.as_ref().and_then(|it| it.remote.clone());
         let blank = Feedstock { repo: turn.repo.clone().or(found), ..Feedstock::bare(turn) };
-        (turn.note.as_ref().map_or_else(|| self.vault.feedstock_path(&blank), PathBuf::from), blank)
+        (self.workshop.vault.feedstock_path_of(turn), blank)
     }
 
     fn views(&self, aliases: &Aliases<'_, Shown<'_>>) -> Vec<tasks::Turn> {
@@ -165,6 +178,10 @@ impl Drawer<'_> {
         };
         aliases.iter().enumerate().map(view).collect()
     }
+}
+
+fn turn_ids(batch: &[Shown<'_>]) -> Vec<String> {
+    batch.iter().map(|shown| shown.turn.id.clone()).collect()
 }
 
 /// The turns that the model asked to see more of. Nothing that it said of them is kept yet.

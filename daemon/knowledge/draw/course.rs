@@ -13,6 +13,7 @@ use super::{
 use crate::{
     knowledge::{request, run, split::Splitter},
     model::Blame,
+    privacy::Lease,
     store::{
         parked,
         turns::{self, StoredTurn},
@@ -22,11 +23,11 @@ use crate::{
 impl Drawer<'_> {
     /// A failure of the model or the vault is tallied against its turns, and stops no others.
     pub async fn draw(&self, ids: &[String]) -> Result<Tally> {
-        if self.run.is_over() {
+        if self.workshop.run.is_over() {
             return Ok(Tally::default());
         }
         let tally = self.run_phases(ids, self.config.context_turns).await?;
-        self.run.advance(ids.len());
+        self.workshop.run.advance(ids.len());
         Ok(tally)
     }
 
@@ -50,8 +51,8 @@ impl Drawer<'_> {
                 }
             }
             if is_confirmed {
-                if !self.run.is_over() {
-                    let store = &self.knowledge.store;
+                if !self.workshop.run.is_over() {
+                    let store = &self.workshop.knowledge.store;
                     parked::park(store, feedstock, phase.stage().name(), reason).await?;
                     tally.parked += 1;
                 }
@@ -62,12 +63,12 @@ impl Drawer<'_> {
     }
 
     async fn run_phases(&self, ids: &[String], context_turns: usize) -> Result<Tally> {
-        let turns = turns::by_ids(&self.knowledge.store, ids).await?;
+        let turns = turns::by_ids(&self.workshop.knowledge.store, ids).await?;
         let fresh = turns.iter().filter(|turn| turn.drafted_at.is_none()).collect_vec();
         let mut tally = self.run_phase(Phase::Draft, &fresh, context_turns).await?;
 
         // The index now has the drafts, so a turn drafted by an earlier run is no special case.
-        let turns = turns::by_ids(&self.knowledge.store, ids).await?;
+        let turns = turns::by_ids(&self.workshop.knowledge.store, ids).await?;
         let closed_early =
             |turn: &StoredTurn| turn.types.is_empty() && fresh.iter().any(|it| it.id == turn.id);
         let drafted = turns.iter().filter(|turn| turn.drafted_at.is_some() && !closed_early(turn));
@@ -90,25 +91,41 @@ impl Drawer<'_> {
         Ok(tally)
     }
 
+    /// Calls that `forget` cuts short are made again, without what was forgotten.
     async fn ask_all(&self, phase: Phase, turns: &[&StoredTurn], window: Window) -> Result<Tally> {
-        let shown = view::show(&self.knowledge.store, turns, window).await?;
         let may_widen =
             matches!(window, Window::Near(count) if count < self.config.max_context_turns);
-        let mut tally = Tally::default();
-        for batch in request::batches(&shown, TURNS_PER_BATCH, Shown::size) {
-            tally.add(self.ask_in_parts(phase, batch, may_widen).await);
+        let (mut tally, mut left) = (Tally::default(), turns.to_vec());
+        while !left.is_empty() {
+            let desk = self.workshop.knowledge.leases.desk().await;
+            let ids = left.iter().map(|turn| turn.id.clone()).collect();
+            let gone = self.gone(ids).await?;
+            left.retain(|turn| !gone.contains(&turn.id));
+            let shown = view::show(&self.workshop.knowledge.store, &left, window).await?;
+            let lease = desk.lease(left.iter().map(|turn| turn.session.clone()).collect());
+            for batch in request::batches(&shown, TURNS_PER_BATCH, Shown::size) {
+                tally.add(self.ask_in_parts(phase, batch, may_widen, &lease).await);
+            }
+            let interrupted = mem::take(&mut tally.interrupted);
+            left.retain(|turn| interrupted.contains(&turn.id));
         }
         Ok(tally)
     }
 
-    async fn ask_in_parts(&self, phase: Phase, batch: &[Shown<'_>], may_widen: bool) -> Tally {
+    async fn ask_in_parts(
+        &self,
+        phase: Phase,
+        batch: &[Shown<'_>],
+        may_widen: bool,
+        lease: &Lease,
+    ) -> Tally {
         let (mut tally, mut splitter) = (Tally::default(), Splitter::new(batch.len()));
         let (mut failed_alone, mut last_error) = (Vec::new(), None);
         while let Some(part) = splitter.next() {
             let turns = &batch[part.clone()];
             let outcome = match phase {
-                Phase::Draft => self.draft(turns, may_widen).await,
-                Phase::Extract => self.extract(turns, may_widen).await,
+                Phase::Draft => self.draft(turns, may_widen, lease).await,
+                Phase::Extract => self.extract(turns, may_widen, lease).await,
             };
             let error = match outcome {
                 Ok(done) => {
@@ -121,7 +138,7 @@ impl Drawer<'_> {
             let failures = turns.iter().map(|it| Failure::new(&it.turn.id, phase, &error));
             match run::blame(&error) {
                 Some(Blame::Budget) if turns.len() > 1 => splitter.halve(part),
-                _ if self.run.postpones(&error) => {
+                _ if self.workshop.run.postpones(&error) => {
                     last_error = None;
                     break;
                 }

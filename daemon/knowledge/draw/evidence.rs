@@ -16,6 +16,8 @@ const FEWEST_LETTERS: usize = 6;
 pub struct Record<'a> {
     pub feedstock: &'a str,
     pub user: &'a str,
+    /// If so, `user` is no evidence of what a person said.
+    pub is_headless: bool,
     pub assistant: &'a str,
     pub files: &'a [String],
     /// Files under this folder are named relative to it.
@@ -25,7 +27,8 @@ pub struct Record<'a> {
 impl Record<'_> {
     /// The text of an Evidence section, or nothing if nobody said `quote`. Reads the files.
     pub fn evidence(&self, quote: &str) -> Option<String> {
-        let speakers = [("the user", self.user), ("the agent", self.assistant)];
+        let asker = if self.is_headless { "the caller of a headless run" } else { "the user" };
+        let speakers = [(asker, self.user), ("the agent", self.assistant)];
         let (speaker, _) = speakers.into_iter().find(|(_, said)| is_quote_of(said, quote))?;
 
         let quote = one_line(quote);
@@ -81,6 +84,7 @@ mod tests {
         let record = Record {
             feedstock: "fs-1",
             user,
+            is_headless: false,
             assistant,
             files: &files,
             top: Some(Path::new("/app")),

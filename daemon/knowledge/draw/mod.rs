@@ -8,6 +8,7 @@ mod batch;
 mod course;
 mod estimate;
 mod evidence;
+mod headless;
 mod places;
 mod selection;
 mod view;
@@ -20,9 +21,9 @@ use futures_util::{StreamExt, stream};
 
 use self::{batch::Drawer, places::Places};
 pub use self::{estimate::Estimate, selection::Selection};
-use super::{Caller, Knowledge, Spend, vault::Vault};
+use super::{Caller, Knowledge, Spend, vault::Vault, workshop::Workshop};
 use crate::{
-    fault::Warning,
+    fault::{Warning, explain},
     model::Stage,
     store::{
         logs, parked, turns,
@@ -61,6 +62,8 @@ pub struct Tally {
     suspects: Vec<Failure>,
     /// Turns that are yet to be shown again, with more of what came before them.
     unresolved: Vec<String>,
+    /// Turns whose call was dropped, because it held something that is being forgotten.
+    interrupted: Vec<String>,
 }
 
 /// A turn that stays where it was, for the next run.
@@ -103,15 +106,10 @@ impl Knowledge {
             let places = Places::register(&self.store, &vault, &mut masters, &ids).await?;
             report.subjects_added = (masters.subjects.len() - known_subjects) as u64;
 
-            let drawer = Drawer {
-                knowledge: self,
-                vault: &vault,
-                run: &run,
-                masters: &masters,
-                places: &places,
-                guides: vault.guides("knowledge").await?,
-                config: &config.draw,
-            };
+            let guides = vault.guides("knowledge").await?;
+            let workshop =
+                Workshop { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
+            let drawer = Drawer { workshop, places: &places, config: &config.draw };
             let batches: Vec<_> = ids.chunks(TURNS_PER_BATCH).map(|ids| drawer.draw(ids)).collect();
             let mut tallies = stream::iter(batches).buffer_unordered(config.draw.concurrency.get());
             while let Some(tally) = tallies.next().await {
@@ -175,12 +173,13 @@ impl Tally {
         self.parked += other.parked;
         self.suspects.extend(other.suspects);
         self.unresolved.extend(other.unresolved);
+        self.interrupted.extend(other.interrupted);
     }
 }
 
 impl Failure {
     fn new(feedstock: &str, phase: Phase, error: &anyhow::Error) -> Self {
-        Self { feedstock: feedstock.to_owned(), phase, reason: format!("{error:#}") }
+        Self { feedstock: feedstock.to_owned(), phase, reason: explain(error) }
     }
 }
 
