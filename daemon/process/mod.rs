@@ -1,6 +1,7 @@
 //! The daemon as a process: start in order, run the tasks, and leave nothing behind.
 
 mod logging;
+mod memory;
 mod tenancy;
 
 use std::{env, sync::Arc, time::Duration};
@@ -34,6 +35,8 @@ use crate::{
 
 /// The work is mostly waiting, and what is heavy runs on blocking threads.
 const WORKER_THREADS: usize = 2;
+/// How long a blocking thread outlives its work. Its end is the sign that a burst is over.
+const SPARE_THREAD_LIFE: Duration = Duration::from_secs(2);
 /// How long a write that is under way gets to finish at exit.
 const LAST_WRITES: Duration = Duration::from_secs(3);
 
@@ -42,6 +45,7 @@ const LAST_WRITES: Duration = Duration::from_secs(3);
 pub struct BadConfig(anyhow::Error);
 
 pub fn run(detach: bool) -> Result<()> {
+    memory::limit_reserves();
     if detach {
         // This fails only for a group leader, which has already left its caller's job.
         let _ = rustix::process::setsid();
@@ -62,6 +66,8 @@ pub fn run(detach: bool) -> Result<()> {
 
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(WORKER_THREADS)
+        .thread_keep_alive(SPARE_THREAD_LIFE)
+        .on_thread_stop(memory::give_back)
         .enable_all()
         .build()?;
     let launch = Launch { at: Utc::now(), instant: Instant::now(), built_at };
