@@ -4,6 +4,7 @@ use std::{
     collections::HashMap,
     fs::{self, File, OpenOptions},
     io::{self, ErrorKind, Write},
+    mem,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
@@ -23,7 +24,7 @@ use crate::{
         ledger_logs::LedgerId,
         ledger_rows::{self, Day, Indexed, Span},
     },
-    tail::{Budget, Position, Tail},
+    tail::{Budget, Cursor, Position, Tail},
 };
 
 /// One transaction of an import.
@@ -165,11 +166,34 @@ fn read_step(data: &Path, changed: Vec<String>, known: Vec<Day>) -> Result<Step,
     Ok(step)
 }
 
-/// Returns nothing for a blank line.
-fn index(Position { line, offset }: Position, bytes: Option<&[u8]>) -> Option<Indexed> {
+fn index(position: Position, bytes: Option<&[u8]>) -> Vec<Indexed> {
+    let line = position.line;
     let bad = |problem| Indexed { line, problem: Some(problem), ..Indexed::default() };
-    let Some(bytes) = bytes else { return Some(bad(INVALID_JSON)) };
-    let span = Span { start: offset, length: bytes.len() as u32, checksum: crc32fast::hash(bytes) };
-    let is_blank = bytes.trim_ascii().is_empty();
-    (!is_blank).then(|| Row::parse(bytes).map_or_else(bad, |row| row.indexed(line, span)))
+    let Some(bytes) = bytes else { return vec![bad(INVALID_JSON)] };
+    let indexed = |(start, bytes): (i64, &[u8])| {
+        let span = Span { start, length: bytes.len() as u32, checksum: crc32fast::hash(bytes) };
+        Row::parse(bytes).map_or_else(bad, |row| row.indexed(line, span))
+    };
+    entries(position, bytes).map(indexed).collect()
+}
+
+/// What in a line should be a row, with its offset. To ag-ledger a carriage return ends a row too.
+fn entries(position: Position, line: &[u8]) -> impl Iterator<Item = (i64, &[u8])> {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\r', line).map(|at| at + 1).chain([line.len()]);
+    ends.map(move |end| mem::replace(&mut start, end)..end)
+        .map(move |range| (position.offset + range.start as i64, &line[range]))
+        .filter(|(_, bytes)| !bytes.trim_ascii().is_empty())
+}
+
+/// All rows of a day file, each with its line. This blocks.
+pub fn read(path: &Path) -> Result<Vec<(i64, Row)>, Blocker> {
+    let (mut rows, mut budget) = (Vec::new(), Budget::ENDLESS);
+    let tail = Tail::open(path).map_err(Blocker::at(path))?;
+    let reading = tail.read(&mut Cursor::default(), &mut budget, |position, line| {
+        let parsed = entries(position, line.unwrap_or_default()).map(|(_, it)| Row::parse(it));
+        rows.extend(parsed.flatten().map(|row| (position.line, row)));
+        0
+    });
+    reading.map(|_| rows).map_err(Blocker::at(path))
 }

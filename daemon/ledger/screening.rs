@@ -1,13 +1,9 @@
 //! The ledger's part in exclusions and `forget`. A barred turn gives no new row, and the rows that
 //! it gave before stay in their files, which only their owner may shorten.
 
-use std::{
-    collections::HashMap,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{collections::HashMap, path::PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use itertools::Itertools;
 use stillroom::time;
 use tokio::task::spawn_blocking;
@@ -16,7 +12,7 @@ use super::{Ledger, Row, day_files, derive::Candidate, stretch::Stretch};
 use crate::{
     origin::origins,
     privacy::{Screen, Trace},
-    store::{Store, identities::Origin},
+    store::identities::Origin,
 };
 
 /// A row, and where it stands.
@@ -36,12 +32,14 @@ impl Ledger {
         let mut barred = Vec::new();
         for name in day_files::list(&data)?.into_keys().sorted() {
             let path = data.join(name);
-            let rows = spawn_blocking(move || read(&path)).await??;
-            let folders =
-                rows.iter().filter_map(|it| it.row.text("workspace")).unique().collect_vec();
-            let origins = origins(&self.store, folders).await?;
-            let bars = |row: &Row| trace(row, &origins).is_some_and(|trace| screen.bars(&trace));
-            barred.extend(rows.into_iter().filter(|it| bars(&it.row)));
+            let file = path.clone();
+            let rows = spawn_blocking(move || day_files::read(&file)).await??;
+            let origins = origins(&self.store, workspaces(rows.iter().map(|(_, row)| row))).await?;
+            for (line, row) in rows {
+                if trace(&row, &origins).is_some_and(|trace| screen.bars(&trace)) {
+                    barred.push(Located { path: path.clone(), line: line.cast_unsigned(), row });
+                }
+            }
         }
         Ok(barred)
     }
@@ -49,30 +47,31 @@ impl Ledger {
     /// Takes what is excluded or forgotten out of all that is about to be written.
     pub(super) async fn screen(&self, stretches: &mut [Stretch]) -> Result<()> {
         let screen = Screen::load(&self.store, &self.config.current().privacy).await?;
+        let all = stretches.iter().flat_map(|it| it.candidates.iter().chain(&it.waiting));
+        let folders = if screen.is_open() { Vec::new() } else { workspaces(all.map(|it| &it.row)) };
+        let origins = origins(&self.store, folders).await?;
+        let mut unsaved = self.unsaved.lock().await;
         for Stretch { followed, candidates, waiting, .. } in stretches {
-            let barred = screen_out(&self.store, &screen, candidates).await?
-                | screen_out(&self.store, &screen, waiting).await?;
-            let mut unsaved = self.unsaved.lock().await;
+            let barred =
+                screen_out(&screen, &origins, candidates) | screen_out(&screen, &origins, waiting);
             unsaved.withhold(&followed.path, followed.cursor.offset, &mut followed.deriver, barred);
         }
         Ok(())
     }
 }
 
+fn workspaces<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<&'a str> {
+    rows.filter_map(|row| row.text("workspace")).unique().collect()
+}
+
 /// Drops the candidates that a screen bars, and says whether there were any.
-async fn screen_out(
-    store: &Store,
+fn screen_out(
     screen: &Screen,
+    origins: &HashMap<String, Origin>,
     candidates: &mut Vec<Candidate>,
-) -> sqlx::Result<bool> {
-    if screen.is_open() {
-        return Ok(false);
-    }
-    let folders =
-        candidates.iter().filter_map(|it| it.row.text("workspace")).unique().collect_vec();
-    let origins = origins(store, folders).await?;
+) -> bool {
     let bars = |Candidate { row, scene, .. }: &Candidate| {
-        trace(row, &origins).is_some_and(|trace| {
+        trace(row, origins).is_some_and(|trace| {
             screen.bars(&Trace {
                 delegated_by: scene.delegated_by.as_deref(),
                 folders: [row.text("workspace"), scene.cwd.as_deref()],
@@ -82,8 +81,8 @@ async fn screen_out(
         })
     };
     let count = candidates.len();
-    candidates.retain(|candidate| !bars(candidate));
-    Ok(candidates.len() < count)
+    candidates.retain(|candidate| screen.is_open() || !bars(candidate));
+    candidates.len() < count
 }
 
 fn trace<'a>(row: &'a Row, origins: &'a HashMap<String, Origin>) -> Option<Trace<'a>> {
@@ -92,11 +91,4 @@ fn trace<'a>(row: &'a Row, origins: &'a HashMap<String, Origin>) -> Option<Trace
     let session = row.text("session").unwrap_or_default();
     let trace = Trace::in_folder(session, at, row.text("workspace"), origins);
     Some(Trace { turn_id: row.text("source_turn_id"), ..trace })
-}
-
-fn read(path: &Path) -> Result<Vec<Located>> {
-    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let located =
-        |(line, text)| Some(Located { path: path.into(), line, row: Row::parse(text).ok()? });
-    Ok((1..).zip(bytes.split(|&byte| byte == b'\n')).filter_map(located).collect())
 }

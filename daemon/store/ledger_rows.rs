@@ -175,7 +175,7 @@ pub async fn matching(
     if let Some(skill) = skill {
         sql.push(" AND ").push_bind(skill).push(" IN (SELECT value FROM json_each(skills))");
     }
-    sql.push(" ORDER BY name, line").build_query_scalar().fetch_all(store.reader()).await
+    sql.push(" ORDER BY name, line, key").build_query_scalar().fetch_all(store.reader()).await
 }
 
 /// The rows that still exist, in the order of `keys`.

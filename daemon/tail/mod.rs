@@ -51,6 +51,8 @@ pub struct Budget {
 }
 
 impl Budget {
+    pub const ENDLESS: Self = Self { bytes: u64::MAX, items: usize::MAX };
+
     pub fn is_spent(self) -> bool {
         self.bytes == 0 || self.items == 0
     }
@@ -112,7 +114,7 @@ impl Tail {
         // Resuming a compressed file means unpacking its start again, so only memory limits its stretch.
         while (self.compressed || budget.bytes > 0) && budget.items > 0 {
             let Line { content, length, ended } = lines.next()?;
-            if !ended && !content.is_some_and(is_whole_record) {
+            if !ended && !content.is_some_and(ends_with_whole_record) {
                 // Half a line is not yet a line.
                 return Ok(true);
             }
@@ -155,7 +157,10 @@ pub fn idle_at(log: Stamp) -> Time {
     log.modified().min(Utc::now()) + IDLE
 }
 
-/// Whether a last line that has no line break yet is nevertheless complete.
-fn is_whole_record(line: &[u8]) -> bool {
-    line.ends_with(b"}") && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
+/// Whether a last line that has no line feed yet is nevertheless complete. It may be many records,
+/// if an editor has ended each with a carriage return alone.
+fn ends_with_whole_record(line: &[u8]) -> bool {
+    let line = line.trim_ascii_end();
+    let last = &line[memchr::memrchr(b'\r', line).map_or(0, |at| at + 1)..];
+    last.ends_with(b"}") && serde_json::from_slice::<serde::de::IgnoredAny>(last).is_ok()
 }

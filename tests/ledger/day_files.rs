@@ -58,6 +58,17 @@ fn a_torn_last_line_does_not_swallow_the_next() {
 }
 
 #[test]
+fn any_line_ending_gives_the_same_rows() {
+    let home = Home::new();
+    let rows = ["one", "two"].map(|it| format!(r#"{{"time": "2026-03-10 08:00", "msg": "{it}"}}"#));
+    for (between, last) in [("\r\n", "\r\n"), ("\r", "\r"), ("\r", ""), ("\n", "")] {
+        let text = format!("\u{feff}{}{last}", rows.join(between));
+        home.write(format!("{ROOT}/data/ledger-2026-03-10.md"), text);
+        assert_eq!(messages(&filter(&home, &[])), ["one", "two"], "{between:?} {last:?}");
+    }
+}
+
+#[test]
 fn lines_that_are_no_rows_are_named_and_skipped() {
     let home = Home::new();
     let good = r#"{"time": "2026-03-10 08:00", "msg": "kept"}"#;
