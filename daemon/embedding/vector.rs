@@ -1,6 +1,7 @@
 //! A direction in a model's space, at one byte a dimension.
 
 use anyhow::{Result, ensure};
+use wide::{i8x16, i16x16, i32x8};
 
 /// Only its direction counts, so its largest value is stretched to fill the byte.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,10 +43,16 @@ impl Vector {
     }
 }
 
-/// Integer sums may be reordered, which lets the compiler use vector instructions.
+/// The vector instructions are spelled out, since a build for size does not find them.
 pub fn dot(left: &[i8], right: &[i8]) -> f32 {
-    let products = left.iter().zip(right).map(|(&a, &b)| i32::from(a) * i32::from(b));
-    products.fold(0, i32::wrapping_add) as f32
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks(), right.as_chunks());
+    let widen = |values: &[i8; 16]| i16x16::from(i8x16::from_array(*values));
+    let mut sums = i32x8::ZERO;
+    for (left, right) in left.iter().zip(right) {
+        sums += widen(left).dot(widen(right));
+    }
+    let rest = left_rest.iter().zip(right_rest).map(|(&a, &b)| i32::from(a) * i32::from(b));
+    rest.fold(sums.reduce_add(), i32::wrapping_add) as f32
 }
 
 pub fn inverse_length(values: &[i8]) -> f32 {
@@ -56,6 +63,11 @@ pub fn inverse_length(values: &[i8]) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_dot_product_counts_whole_blocks_and_the_rest() {
+        assert_eq!(dot(&[-127; 35], &[126; 35]), -35.0 * 127.0 * 126.0);
+    }
 
     #[test]
     fn a_byte_a_dimension_keeps_the_angle_whatever_the_length() {

@@ -3,6 +3,7 @@
 //! Nothing here does I/O or reads a clock. A [`Parser`] can be saved between any two lines and
 //! resumed later with the same result, and neither its state nor its output holds a secret.
 
+mod bulk;
 mod claude;
 mod codex;
 mod damage;
@@ -14,7 +15,7 @@ mod turn;
 
 use serde::{Deserialize, Serialize};
 
-use self::{claude::Claude, codex::Codex, dialogue::Dialogue, json::parse_raw};
+use self::{bulk::Bulk, claude::Claude, codex::Codex, dialogue::Dialogue, json::parse_raw};
 pub use self::{
     dialogue::Changes,
     recent::Recent,
@@ -85,7 +86,8 @@ impl Parser {
     pub fn read_line(&mut self, line: &[u8]) -> Result<(), BadLine> {
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
-        let sound = str::from_utf8(line).ok().filter(|text| text.starts_with('{'));
+        let emptied = self.bulk().map_or(line.into(), |bulk| bulk.emptied(line));
+        let sound = str::from_utf8(&emptied).ok().filter(|text| text.starts_with('{'));
         if line.trim_ascii().is_empty() || sound.is_some_and(|text| self.read(text, line).is_ok()) {
             return Ok(());
         }
@@ -96,6 +98,13 @@ impl Parser {
             whole &= self.read(record, on_disk).is_ok();
         }
         whole.then_some(()).ok_or(BadLine)
+    }
+
+    fn bulk(&self) -> Option<&'static Bulk> {
+        match &self.format {
+            Format::Claude(_) => Some(&claude::BULK),
+            Format::Codex(format) => format.bulk(),
+        }
     }
 
     /// A format changes nothing when it fails, so a record can be tried again once mended.

@@ -41,6 +41,10 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         self.0.shift_remove(key)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn retain(&mut self, keep: impl Fn(&V) -> bool) {
         self.0.retain(|_, value| keep(value));
     }

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Result;
 
+pub use self::record::BULK;
 use self::{
     record::{Answers, Attachment, Block, Record, blocks, without_foreign_message},
     speaker::{Speech, classify},

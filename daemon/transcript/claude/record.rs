@@ -1,6 +1,6 @@
 //! The parts of Claude Code's records that we read. Tool output is skipped without being decoded.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, sync::LazyLock};
 
 use indexmap::IndexMap;
 use serde::{
@@ -9,7 +9,19 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use crate::transcript::json::{Text, parse_raw};
+use crate::transcript::{
+    Bulk,
+    json::{Text, parse_raw},
+};
+
+/// Tool output, the files that a tool has read or changed, and sealed thinking.
+pub static BULK: LazyLock<Bulk> = LazyLock::new(|| {
+    Bulk::after(&[
+        r#""type":"tool_result","content":""#,
+        r#""filePath":"[^"\\]*","content":""#,
+        r#""(?:stdout|originalFile|signature)":""#,
+    ])
+});
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]

@@ -18,11 +18,11 @@ use stillroom::time::Time;
 use self::{
     envelope::{Envelope, Payload},
     lineage::Lineage,
-    record::{Event, Header, Item, Part, TurnContext, joined},
+    record::{BULK, Event, Header, Item, Part, TurnContext, joined},
     tools::{Call, Patch},
 };
 use super::{
-    OWN_RUN_MARK, Recent, Said,
+    Bulk, OWN_RUN_MARK, Recent, Said,
     dialogue::{Command, Dialogue, Prompt},
     parse_raw,
     turn::{FALLBACK_PREFIX, fallback_id},
@@ -68,6 +68,11 @@ pub fn session_in_name(stem: &str) -> &str {
 }
 
 impl Codex {
+    /// Nothing while a patch awaits its output, which names the files that it changed.
+    pub fn bulk(&self) -> Option<&'static Bulk> {
+        self.patches.is_empty().then(|| &*BULK)
+    }
+
     pub fn read(&mut self, json: &str, on_disk: &[u8], dialogue: &mut Dialogue) -> Result<()> {
         let Envelope { timestamp, ordinal, is_compaction, payload } = Envelope::parse(json)?;
         if self.own_run || is_compaction {

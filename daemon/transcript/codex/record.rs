@@ -1,12 +1,20 @@
 //! The parts of Codex's records that we read, across its four generations.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use crate::transcript::json::{Text, parse_raw};
+use crate::transcript::{
+    Bulk,
+    json::{Text, parse_raw},
+};
+
+/// Tool output, and sealed reasoning.
+pub static BULK: LazyLock<Bulk> = LazyLock::new(|| {
+    Bulk::after(&[r#""(?:output|aggregated_output|formatted_output|encrypted_content)":""#])
+});
 
 #[derive(Deserialize)]
 pub struct Header {

@@ -1,0 +1,85 @@
+//! Empties the strings that make up most of a log and that nothing reads, such as tool output.
+//!
+//! A JSON parser stops at every escape in them, and source code has one every 16 bytes. Looking
+//! only for the closing quote is several times quicker.
+
+use std::borrow::Cow;
+
+use regex::bytes::{Regex, RegexBuilder};
+use wide::u8x64;
+
+/// A shorter line has too little to empty.
+const LEAST_LINE_BYTES: usize = 500;
+const BLOCK: usize = 64;
+
+/// Where such strings start in one format.
+pub struct Bulk(Regex);
+
+impl Bulk {
+    /// Each pattern runs from the opening quote of a key to that of its value. A quote inside a
+    /// string is escaped, so no text can pass for one.
+    pub fn after(patterns: &[&str]) -> Self {
+        Self(RegexBuilder::new(&patterns.join("|")).unicode(false).build().expect("valid patterns"))
+    }
+
+    pub fn emptied<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
+        let (mut kept, mut rest) = (Vec::new(), line);
+        while rest.len() >= LEAST_LINE_BYTES
+            && let Some(opening) = self.0.find(rest)
+            && let Some(length) = string_length(&rest[opening.end()..])
+        {
+            kept.extend_from_slice(&rest[..opening.end()]);
+            rest = &rest[opening.end() + length..];
+        }
+        if kept.is_empty() { line.into() } else { [&kept, rest].concat().into() }
+    }
+}
+
+/// The number of bytes before the first quote that is not escaped.
+fn string_length(text: &[u8]) -> Option<usize> {
+    let closes = |&at: &usize| {
+        let backslashes = text[..at].iter().rev().take_while(|&&byte| byte == b'\\');
+        text[at] == b'"' && backslashes.count() % 2 == 0
+    };
+    let (blocks, rest) = text.as_chunks::<BLOCK>();
+    for (index, block) in blocks.iter().enumerate() {
+        let mut quotes = doubtful_quotes(u8x64::from_array(*block));
+        while quotes != 0 {
+            let at = index * BLOCK + quotes.trailing_zeros() as usize;
+            if closes(&at) {
+                return Some(at);
+            }
+            quotes &= quotes - 1;
+        }
+    }
+    (text.len() - rest.len()..text.len()).find(closes)
+}
+
+/// A bit for each quote, less those that the block itself shows to follow a lone backslash.
+fn doubtful_quotes(block: u8x64) -> u64 {
+    let backslashes = block.simd_eq(u8x64::splat(b'\\')).to_bitmask();
+    let lone = backslashes & (!backslashes << 1);
+    block.simd_eq(u8x64::splat(b'"')).to_bitmask() & !(lone << 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::mutation;
+
+    proptest! {
+        #![proptest_config(mutation::config())]
+
+        #[test]
+        fn fuzz_only_the_named_strings_are_emptied(text in r#"([a"\\\n]|"bulk":"){0,200}"#) {
+            let padding = "p".repeat(LEAST_LINE_BYTES);
+            let record = |bulk| json!([{"bulk": bulk, "kept": text}, {"bulk": bulk}, padding]);
+            let line = record(text.as_str()).to_string();
+            let emptied = Bulk::after(&[r#""bulk":""#]).emptied(line.as_bytes());
+            prop_assert_eq!(serde_json::from_slice::<Value>(&emptied).unwrap(), record(""));
+        }
+    }
+}
