@@ -4,15 +4,18 @@ use std::{
     collections::HashSet,
     mem,
     path::PathBuf,
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use tokio::sync::{Notify, oneshot};
+
+use crate::tail::Survey;
 
 /// Past this many changed files, looking at everything is no slower.
 const MOST_PATHS: usize = 4_096;
 
 pub type Waiter = oneshot::Sender<Result<(), String>>;
+pub type Onlooker = oneshot::Sender<Arc<Survey>>;
 
 #[derive(Default)]
 pub struct Inbox {
@@ -26,6 +29,8 @@ pub struct Hints {
     pub survey: bool,
     /// To be told once a survey made after their arrival has been worked off.
     pub waiters: Vec<Waiter>,
+    /// To be shown the survey.
+    pub onlookers: Vec<Onlooker>,
 }
 
 impl Inbox {
@@ -43,11 +48,15 @@ impl Inbox {
         self.post(|hints| hints.survey = true);
     }
 
-    pub fn request_catch_up(&self) -> oneshot::Receiver<Result<(), String>> {
+    pub fn request_catch_up(
+        &self,
+        onlooker: Option<Onlooker>,
+    ) -> oneshot::Receiver<Result<(), String>> {
         let (waiter, outcome) = oneshot::channel();
         self.post(|hints| {
             hints.survey = true;
             hints.waiters.push(waiter);
+            hints.onlookers.extend(onlooker);
         });
         outcome
     }

@@ -9,6 +9,7 @@ mod health;
 mod inbox;
 mod plan;
 mod reader;
+mod step;
 mod watch;
 mod worker;
 
@@ -17,6 +18,7 @@ use std::{path::PathBuf, pin::pin, sync::Arc};
 use anyhow::{Context, Result, anyhow};
 use tokio_util::sync::CancellationToken;
 
+pub use self::inbox::Onlooker;
 use self::{inbox::Inbox, worker::Worker};
 use crate::{
     config::ConfigFile,
@@ -70,8 +72,17 @@ impl Ingest {
 
     /// Returns once everything that was in the logs at the time of the call is indexed.
     pub async fn catch_up(&self, reporter: &Reporter) -> Result<()> {
+        self.catch_up_showing(None, reporter).await
+    }
+
+    /// The same, and shows an onlooker which logs there are as soon as that is known.
+    pub async fn catch_up_showing(
+        &self,
+        onlooker: Option<Onlooker>,
+        reporter: &Reporter,
+    ) -> Result<()> {
         let mut state = self.state.subscribe();
-        let mut done = pin!(self.inbox.request_catch_up());
+        let mut done = pin!(self.inbox.request_catch_up(onlooker));
         loop {
             tokio::select! {
                 outcome = &mut done => return outcome.context("the daemon is stopping")?.map_err(|error| anyhow!(error)),

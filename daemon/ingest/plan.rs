@@ -91,7 +91,7 @@ mod tests {
         let survey = Survey {
             files: on_disk.map(file).into(),
             unseen: vec!["/away".into()],
-            warnings: Vec::new(),
+            ..Survey::default()
         };
 
         let plan = plan(

@@ -1,7 +1,6 @@
 //! The one task that reads logs: a step at a time, with live changes ahead of the backfill.
 
 use std::{
-    collections::HashMap,
     mem,
     path::{Path, PathBuf},
     sync::Arc,
@@ -19,9 +18,10 @@ use super::{
     Ingest, archive,
     commit::{self, Reopened},
     comply::comply,
-    inbox::Waiter,
+    inbox::{Onlooker, Waiter},
     plan::{Unread, plan},
-    reader::{self, Reading},
+    reader::Reading,
+    step::{self, Step},
     watch::{ActiveLogs, Watch},
 };
 use crate::{
@@ -30,15 +30,12 @@ use crate::{
     paths::normalize,
     privacy::{Screen, UnsavedStates},
     store::{
-        Store, logs,
+        Store,
+        logs::{self, Log},
         stages::{self, Backlog, Stage},
     },
-    tail::{Budget, LogFile, Root, log_stem, survey},
+    tail::{LogFile, Root, log_stem, survey},
 };
-
-/// One step is one transaction. Its size bounds memory, and how long a live turn waits.
-const STEP: Budget = Budget { bytes: 16 << 20, items: 400 };
-const STEP_LOGS: usize = 64;
 
 /// Where file events can be relied on, polling is only a net beneath them, and the main idle cost.
 const POLL: Duration = Duration::from_millis(if cfg!(target_os = "linux") { 900 } else { 400 });
@@ -58,6 +55,8 @@ pub struct Worker {
     active: ActiveLogs,
     /// The most urgent last.
     queue: IndexMap<PathBuf, Unread>,
+    /// Read, and written while the next step is read. Empty whenever the queue is.
+    unwritten: Vec<Reading>,
     /// Forgotten only once the queue is empty, so that a log under a new name takes over first.
     gone: Vec<String>,
     /// Set by a survey. The archive is seen to once the queue is empty.
@@ -81,6 +80,7 @@ impl Worker {
             watch: Watch::default(),
             active: ActiveLogs::default(),
             queue: IndexMap::new(),
+            unwritten: Vec::new(),
             gone: Vec::new(),
             archive_due: false,
             unsaved: UnsavedStates::default(),
@@ -99,6 +99,7 @@ impl Worker {
                 .map_err(|error| format!("cannot index the logs: {}", explain(&error)));
             if outcome.is_err() {
                 self.queue.clear();
+                self.unwritten.clear();
                 self.survey_due = Some(Instant::now() + RESURVEY);
             }
             if mem::take(&mut self.worked) || outcome.is_err() {
@@ -177,7 +178,7 @@ impl Worker {
 
         let named: Vec<_> = hints.paths.iter().filter_map(|path| self.in_sources(path)).collect();
         if hints.survey || named.iter().any(Option::is_none) {
-            self.survey().await?;
+            self.survey(hints.onlookers).await?;
         }
         for file in named.into_iter().flatten() {
             self.active.add(&file);
@@ -208,12 +209,18 @@ impl Worker {
         under_a_root(normalize(path)).or_else(|| under_a_root(path.canonicalize().ok()?))
     }
 
-    async fn survey(&mut self) -> Result<()> {
+    async fn survey(&mut self, onlookers: Vec<Onlooker>) -> Result<()> {
+        // This survey is the one that any reopened logs need.
+        let _ = self.write().await?;
         self.survey_due = (!self.watch.failures.is_empty()).then(|| Instant::now() + RESURVEY);
         comply(&self.store, &self.settings.privacy).await?;
         let roots = self.roots.clone();
-        let (survey, known) =
-            tokio::join!(spawn_blocking(move || survey(&roots)), logs::heads(&self.store));
+        let surveying = spawn_blocking(move || {
+            let survey = Arc::new(survey(&roots));
+            onlookers.into_iter().for_each(|onlooker| drop(onlooker.send(Arc::clone(&survey))));
+            survey
+        });
+        let (survey, known) = tokio::join!(surveying, logs::heads(&self.store));
         let survey = survey?;
         self.active = ActiveLogs::among(survey.files.values());
         let plan = plan(&survey, known?);
@@ -240,28 +247,45 @@ impl Worker {
     }
 
     async fn read_step(&mut self) -> Result<Reopened> {
-        let files: Vec<_> =
-            self.queue.values().rev().take(STEP_LOGS).map(|unread| unread.file.clone()).collect();
+        let next = self.queue.values().rev().take(step::MOST_LOGS);
+        let files: Vec<_> = next.map(|unread| unread.file.clone()).collect();
+        let saved = self.saved_states(&files).await?;
+        let reading = spawn_blocking(move || Step::read(&files, saved));
+        let Reopened(false) = self.write().await? else {
+            // What is being read may start from a cursor that no longer holds.
+            return Ok(Reopened(true));
+        };
+        let Step { readings, finished, bytes_of_unfinished } = reading.await?;
+        self.unwritten = readings;
+
+        let finished = self.queue.drain(self.queue.len() - finished..);
+        self.bytes_done += finished.map(|(_, unread)| unread.bytes).sum::<u64>();
+        let Some((_, unread)) = self.queue.last_mut() else { return self.write().await };
+        let read = bytes_of_unfinished.min(unread.bytes);
+        (unread.bytes, self.bytes_done) = (unread.bytes - read, self.bytes_done + read);
+        Ok(Reopened(false))
+    }
+
+    /// What is stored of these logs, and then what is about to be.
+    async fn saved_states(&self, files: &[LogFile]) -> sqlx::Result<Vec<Log>> {
         let keys: Vec<_> = files.iter().map(LogFile::key).collect();
         let mut saved = logs::by_paths(&self.store, &keys).await?;
         for log in &mut saved {
             self.unsaved.restore(&log.head.path, log.head.cursor.offset, &mut log.parser);
         }
-        let Step { mut readings, finished, bytes_of_unfinished } =
-            spawn_blocking(move || read_within_budget(&files, saved)).await?;
+        let unwritten = self.unwritten.iter().map(|reading| &reading.log);
+        saved.extend(unwritten.filter(|log| keys.contains(&log.head.path)).cloned());
+        Ok(saved)
+    }
 
+    async fn write(&mut self) -> Result<Reopened> {
+        let mut readings = mem::take(&mut self.unwritten);
+        if readings.is_empty() {
+            return Ok(Reopened(false));
+        }
         let screen = Screen::load(&self.store, &self.settings.privacy).await?;
         let reopened =
             commit::readings(&self.store, &mut readings, &screen, &mut self.unsaved).await?;
-        self.bytes_done += self
-            .queue
-            .drain(self.queue.len() - finished..)
-            .map(|(_, unread)| unread.bytes)
-            .sum::<u64>();
-        if let Some((_, unread)) = self.queue.last_mut() {
-            let read = bytes_of_unfinished.min(unread.bytes);
-            (unread.bytes, self.bytes_done) = (unread.bytes - read, self.bytes_done + read);
-        }
         self.handle.grown.notify_one();
         Ok(reopened)
     }
@@ -274,34 +298,4 @@ impl Worker {
             state.bytes_left = self.queue.values().map(|unread| unread.bytes).sum();
         });
     }
-}
-
-#[derive(Default)]
-struct Step {
-    readings: Vec<Reading>,
-    /// How many of the files were read to their end.
-    finished: usize,
-    /// What was read of the one after those.
-    bytes_of_unfinished: u64,
-}
-
-fn read_within_budget(files: &[LogFile], saved: Vec<logs::Log>) -> Step {
-    let mut saved: HashMap<_, _> =
-        saved.into_iter().map(|log| (log.head.path.clone(), log)).collect();
-    let (mut step, mut budget) = (Step::default(), STEP);
-    for file in files {
-        let before = budget.bytes;
-        let reading = reader::read(file, saved.remove(&file.key()), &mut budget);
-        let unfinished = reading.as_ref().is_some_and(|reading| !reading.log.head.caught_up);
-        step.readings.extend(reading);
-        if unfinished {
-            step.bytes_of_unfinished = before - budget.bytes;
-            break;
-        }
-        step.finished += 1;
-        if budget.is_spent() {
-            break;
-        }
-    }
-    step
 }

@@ -3,13 +3,14 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Result, ensure};
 use chrono::{TimeDelta, Utc};
 use itertools::Itertools;
 use stillroom::time::Time;
-use tokio::task::spawn_blocking;
+use tokio::{sync::oneshot, task::spawn_blocking};
 
 use super::{
     Book, Ledger, Place,
@@ -25,7 +26,7 @@ use crate::{
     progress::Reporter,
     stamp::Stamp,
     store::{ledger_logs, ledger_rows, nanos, stages::Backlog},
-    tail::{LogFile, Root, survey},
+    tail::{LogFile, Root, Survey, survey},
     transcript::Agent,
 };
 
@@ -38,6 +39,21 @@ pub struct Scope {
     /// Whether to list each log in the state file, as ag-ledger does. That costs a tenth of the
     /// ledger's size again, so only its own command does it.
     pub list_logs: bool,
+    /// A survey that is being made anyway. If it fails, or is of other folders, the sync makes one.
+    pub survey: Option<oneshot::Receiver<Arc<Survey>>>,
+}
+
+impl Scope {
+    async fn take_survey(&mut self) -> Result<Arc<Survey>> {
+        let roots = self.sources.iter().map(Root::of).collect_vec();
+        if let Some(offered) = self.survey.take()
+            && let Ok(survey) = offered.await
+            && survey.roots == roots
+        {
+            return Ok(survey);
+        }
+        Ok(spawn_blocking(move || Arc::new(survey(&roots))).await?)
+    }
 }
 
 pub struct Report {
@@ -117,22 +133,32 @@ impl Ledger {
     /// The configured sources: the last day of them, or all.
     pub fn scope(&self, all: bool) -> Scope {
         let lookback = if all { TimeDelta::MAX } else { DEFAULT_LOOKBACK };
-        Scope { sources: self.config.current().sources.clone(), lookback, list_logs: false }
+        Scope {
+            sources: self.config.current().sources.clone(),
+            lookback,
+            list_logs: false,
+            survey: None,
+        }
     }
 
-    pub async fn sync(&self, place: Place, scope: Scope, reporter: &Reporter) -> Result<Report> {
+    pub async fn sync(
+        &self,
+        place: Place,
+        mut scope: Scope,
+        reporter: &Reporter,
+    ) -> Result<Report> {
         let _deriving = self.deriving.lock().await;
-        let (book, began) = (self.book(place).await?, Utc::now());
+        let book = self.book(place).await?;
         let stored = self.read_state(&book.place).await?;
         let since = self.since(&book, &scope.sources, scope.lookback).await?;
-        let roots = scope.sources.iter().map(Root::of).collect_vec();
-        let on_disk = spawn_blocking(move || survey(&roots).files).await?;
+        let (survey, heads) =
+            tokio::join!(scope.take_survey(), ledger_logs::heads(&self.store, book.id));
+        let (Survey { files: on_disk, began_at: began, .. }, mut heads) = (&*survey?, heads?);
         let by_watcher = ledger_logs::unreported(&self.store, book.id).await?;
 
         // As with ag-ledger, deleting the state file has the logs read again.
         let state_is_new = stored.is_none();
         let mut state = stored.unwrap_or_default();
-        let mut heads = ledger_logs::heads(&self.store, book.id).await?;
         let stale = heads.extract_if(.., |head| match on_disk.get(&head.path) {
             Some(file) => state_is_new && file.stamp.modified() >= since,
             None => !Path::new(&head.path).exists(),
@@ -141,41 +167,38 @@ impl Ledger {
             .await?;
 
         let heads: HashMap<_, _> = heads.iter().map(|head| (head.path.as_str(), head)).collect();
-        let head = |file: &LogFile| heads.get(&*file.path.to_string_lossy()).copied();
-        let is_due = |file: &LogFile| {
-            head(file).and_then(|head| head.due_at).is_some_and(|due| due <= nanos(began))
-        };
-        let is_read = |file: &LogFile| {
-            head(file).is_some_and(|head| head.stamp == file.stamp) && !is_due(file)
-        };
-        let in_scope =
-            on_disk.into_values().filter(|file| file.stamp.modified() >= since || is_due(file));
-        let considered = in_scope
-            .sorted_by(|one, other| reading_order(one).cmp(&reading_order(other)))
-            .collect_vec();
-        let unread = considered.iter().filter(|file| !is_read(file)).cloned().collect();
+        let (mut considered, mut unread) = (Vec::new(), Vec::new());
+        for (key, file) in on_disk {
+            let head = heads.get(key.as_str());
+            let is_due = head.and_then(|head| head.due_at).is_some_and(|due| due <= nanos(*began));
+            if is_due || file.stamp.modified() >= since {
+                considered.push((key, file));
+                let is_read = !is_due && head.is_some_and(|head| head.stamp == file.stamp);
+                unread.extend((!is_read).then(|| file.clone()));
+            }
+        }
+        unread.sort_by(|one, other| reading_order(one).cmp(&reading_order(other)));
         let tally = self.follow(&book, &state, unread, reporter).await?;
         let mut failures = tally.failures;
         if let Err(error) = self.import(&book).await {
             tracing::warn!("cannot index the ledger: {error:#}");
         }
 
-        let succeeded = considered
-            .iter()
-            .filter(|file| failures.iter().all(|failure| failure.path != file.key()));
-        let (unchanged, processed): (Vec<_>, Vec<_>) = succeeded.partition(|file| {
-            state.files.get(&file.key()).is_some_and(|entry| entry.matches(file.stamp))
-        });
-        for file in processed.iter().filter(|_| scope.list_logs) {
+        considered.retain(|&(key, _)| failures.iter().all(|failure| failure.path != *key));
+        let (unchanged, processed): (Vec<_>, Vec<_>) =
+            considered.into_iter().partition(|&(key, file)| {
+                state.files.get(key).is_some_and(|entry| entry.matches(file.stamp))
+            });
+        for &(key, file) in if scope.list_logs { &processed[..] } else { &[] } {
             let derived = ledger_rows::from_log(&self.store, book.id, log_number(&file.path));
             let rows = self.rows_at(&book, derived.await?).await?;
             let keys = rows.iter().filter_map(|(_, row)| row.text("source_key")).map(str::to_owned);
-            let entry = state.files.entry(file.key()).or_default();
+            let entry = state.files.entry(key.clone()).or_default();
             (entry.size, entry.mtime_ns) = (file.stamp.size, file.stamp.modified_ns);
             entry.emitted_source_keys.extend(keys);
         }
 
-        let complete_before = if failures.is_empty() { began } else { since };
+        let complete_before = if failures.is_empty() { *began } else { since };
         let appended = ledger_logs::unreported(&self.store, book.id).await?;
         let closeout = self.close_out(&book.place, state, appended, &mut failures).await?;
         ledger_logs::close_out(&self.store, book.id, &sources_key(&scope.sources), complete_before)

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     ledger::{self, Closeout, Failure, Filter, Note, Place, Report, Row, Scope, State},
-    store::ledger_rows::Conditions,
+    store::{ledger_rows::Conditions, sessions},
 };
 
 #[tonic::async_trait]
@@ -119,7 +119,12 @@ impl Ledger for Api {
             state_file: place.state_file.display().to_string(),
             ..v1::LedgerReport::default()
         };
-        let scope = Scope { sources, lookback: minutes.unwrap_or(TimeDelta::MAX), list_logs: true };
+        let scope = Scope {
+            sources,
+            lookback: minutes.unwrap_or(TimeDelta::MAX),
+            list_logs: true,
+            survey: None,
+        };
         let progress = |progress| v1::SyncLedgerResponse { event: Some(Event::Progress(progress)) };
         Ok(self.stream_job(progress, |api, reporter| async move {
             let report = api.jobs.sync_ledger(place, scope, &reporter).await?;
@@ -141,6 +146,15 @@ impl Ledger for Api {
 }
 
 impl Api {
+    /// A row added by hand may call its session anything, so a shorter name is taken as it is.
+    async fn session_filter(&self, typed: String) -> Result<Option<String>> {
+        const SHORTEST_START: usize = 8;
+        if typed.len() < SHORTEST_START {
+            return Ok(present(typed));
+        }
+        sessions::expand(&self.store, typed).await.map(Some).map_err(status)
+    }
+
     /// The ledger under a caller's root, or with none the live one.
     pub(super) fn ledger_at(&self, root: String) -> Result<Place> {
         self.ledger_place(Some(v1::LedgerPlace { root, ..v1::LedgerPlace::default() }))

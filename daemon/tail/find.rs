@@ -7,6 +7,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use chrono::Utc;
+use stillroom::time::Time;
 use walkdir::WalkDir;
 
 use crate::{
@@ -60,26 +62,33 @@ impl LogFile {
 }
 
 pub(super) fn is_compressed(path: &Path) -> bool {
-    path.extension() == Some(OsStr::new("zst"))
+    path.as_os_str().as_encoded_bytes().ends_with(b".zst")
 }
 
 /// A log's file name without its extensions, or nothing if the path is not that of a log.
 pub fn log_stem(path: &Path) -> Option<&str> {
-    let name = path.file_name()?.to_str()?;
-    let stem = name.strip_suffix(".zst").unwrap_or(name).strip_suffix(".jsonl")?;
+    let stem = without_extensions(path.file_name()?)?;
     (!path.parent()?.ends_with(TOOL_OUTPUT_FOLDER)).then_some(stem)
+}
+
+fn without_extensions(name: &OsStr) -> Option<&str> {
+    let name = name.to_str()?;
+    name.strip_suffix(".zst").unwrap_or(name).strip_suffix(".jsonl")
 }
 
 #[derive(Default)]
 pub struct Survey {
+    pub roots: Vec<Root>,
+    pub began_at: Time,
     pub files: HashMap<String, LogFile>,
     /// Folders that are missing or unreadable. A log under one of them is not known to be gone.
     pub unseen: Vec<PathBuf>,
     pub warnings: Vec<Warning>,
 }
 
+/// This blocks.
 pub fn survey(roots: &[Root]) -> Survey {
-    let mut survey = Survey::default();
+    let mut survey = Survey { roots: roots.to_vec(), began_at: Utc::now(), ..Survey::default() };
     for root in roots {
         if root.inode.is_none() {
             survey.unseen.push(root.folder.clone());
@@ -88,7 +97,7 @@ pub fn survey(roots: &[Root]) -> Survey {
         let walk = WalkDir::new(&root.folder).follow_links(true).into_iter();
         for entry in walk.filter_entry(|entry| entry.file_name() != TOOL_OUTPUT_FOLDER) {
             match entry {
-                Ok(entry) if log_stem(entry.path()).is_some() => {
+                Ok(entry) if without_extensions(entry.file_name()).is_some() => {
                     survey.files.extend(
                         LogFile::at(entry.path(), root.agent).map(|file| (file.key(), file)),
                     );

@@ -1,0 +1,46 @@
+//! What is read at once, and then written in one transaction. Reading it blocks.
+
+use std::collections::HashMap;
+
+use super::reader::{self, Reading};
+use crate::{
+    store::logs::Log,
+    tail::{Budget, LogFile},
+};
+
+/// Bounds memory, and how long a live turn waits.
+const BUDGET: Budget = Budget { bytes: 24 << 20, items: 400 };
+pub const MOST_LOGS: usize = 64;
+
+#[derive(Default)]
+pub struct Step {
+    pub readings: Vec<Reading>,
+    /// How many of the files were read to their end.
+    pub finished: usize,
+    /// What was read of the one after those.
+    pub bytes_of_unfinished: u64,
+}
+
+impl Step {
+    /// Reads files until the budget is spent. The last of a log's saved states counts.
+    pub fn read(files: &[LogFile], saved: Vec<Log>) -> Self {
+        let mut saved: HashMap<_, _> =
+            saved.into_iter().map(|log| (log.head.path.clone(), log)).collect();
+        let (mut step, mut budget) = (Self::default(), BUDGET);
+        for file in files {
+            let before = budget.bytes;
+            let reading = reader::read(file, saved.remove(&file.key()), &mut budget);
+            let unfinished = reading.as_ref().is_some_and(|reading| !reading.log.head.caught_up);
+            step.readings.extend(reading);
+            if unfinished {
+                step.bytes_of_unfinished = before - budget.bytes;
+                break;
+            }
+            step.finished += 1;
+            if budget.is_spent() {
+                break;
+            }
+        }
+        step
+    }
+}
