@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use sqlx::SqlitePool;
+use sqlx::Connection;
 use tokio::task::block_in_place;
 
 use super::{Store, soundness};
@@ -21,17 +21,23 @@ impl Store {
         let restore = "Run `stillroom daemon stop`, and restore that file from a backup. \
                        Without one, move it away: archived history and the day's spend are lost.";
         vec![
-            integrity(&index, &self.readers, rebuild).await,
-            integrity(&durable, &self.durable, restore).await,
+            integrity(&index, rebuild).await,
+            integrity(&durable, restore).await,
             block_in_place(|| room(&self.folder)),
         ]
     }
 }
 
-async fn integrity(path: &Path, pool: &SqlitePool, repair: &str) -> Check {
+async fn integrity(path: &Path, repair: &str) -> Check {
     const NAME: &str = "database";
-    let path = path.display();
-    let verdict = sqlx::query_scalar::<_, String>("PRAGMA quick_check(1)").fetch_one(pool).await;
+    let check = async {
+        // On a connection that has searched before, FTS5 checks a structure that is out of date.
+        let mut db = soundness::inspect(path).await?;
+        let verdict = sqlx::query_scalar::<_, String>("PRAGMA quick_check(1)").fetch_one(&mut db);
+        let verdict = verdict.await;
+        db.close().await.and(verdict)
+    };
+    let (verdict, path) = (check.await, path.display());
     let (trouble, fix) = match verdict.map_err(|error| error.to_string()) {
         Ok(verdict) if verdict == "ok" => return Check::ok(NAME, format!("{path} is sound")),
         Ok(damage) => (damage, repair),

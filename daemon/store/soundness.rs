@@ -152,7 +152,7 @@ async fn damage(path: &Path, deadline: Option<Instant>) -> Option<String> {
     }
 }
 
-async fn inspect(path: &Path) -> sqlx::Result<SqliteConnection> {
+pub(super) async fn inspect(path: &Path) -> sqlx::Result<SqliteConnection> {
     // Even a reader would leave side files behind, where there are none yet.
     let is_at_rest = !with_suffix(path, "-wal").exists();
     SqliteConnectOptions::new().filename(path).read_only(true).immutable(is_at_rest).connect().await
