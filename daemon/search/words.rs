@@ -3,7 +3,7 @@
 //!
 //! A change to these rules needs a migration that has everything indexed again.
 
-use std::{collections::HashMap, iter};
+use std::{borrow::Cow, collections::HashMap, iter};
 
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
@@ -151,9 +151,14 @@ impl<'a> Word<'a> {
     /// Whether the word's term could be one that has any of these [`opening`]s. It is much quicker
     /// to tell than the term itself.
     pub fn may_open_with(self, openings: &[String]) -> bool {
-        let folded = self.folded();
-        let forms = [folded.as_str(), english::base_form(&folded)];
-        openings.iter().any(|opening| forms.iter().any(|form| form.starts_with(opening)))
+        let is_plain = self.text.bytes().all(|byte| byte.is_ascii_lowercase());
+        let folded = if is_plain { Cow::from(self.text) } else { self.folded().into() };
+        // Openings are so short that a loop beats a call to `memcmp`.
+        let opens = |form: &str, opening: &str| {
+            form.len() >= opening.len() && form.bytes().zip(opening.bytes()).all(|(a, b)| a == b)
+        };
+        let base = english::base_form(&folded);
+        openings.iter().any(|opening| opens(&folded, opening) || opens(base, opening))
     }
 
     pub fn is_unspaced(self) -> bool {
