@@ -1,6 +1,18 @@
-//! Small rules for fitting text into a limit.
+//! Small rules for tidying text, and for fitting it into a limit.
 
 use std::borrow::Cow;
+
+/// The byte-order mark, with which some editors begin a file.
+pub const BOM: &str = "\u{feff}";
+
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches(BOM)
+}
+
+/// A text's byte-order mark, which may be empty, and the rest.
+pub fn split_bom(text: &str) -> (&str, &str) {
+    text.split_at(text.len() - without_bom(text).len())
+}
 
 /// Turns every run of white space into one space.
 pub fn one_line(text: &str) -> String {

@@ -7,11 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use stillroom::text::split_bom;
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
-
-const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// Rewrites a file, and says whether that changed it. A missing file reads as empty.
 pub fn edit(path: &Path, change: impl FnOnce(&str) -> Result<String>) -> Result<bool> {
@@ -71,8 +70,7 @@ pub fn target(path: &Path) -> PathBuf {
 
 /// Shows `change` plain text, and gives its result the byte-order mark and line ends of `text`.
 pub fn in_own_style(text: &str, change: impl FnOnce(&str) -> Result<String>) -> Result<String> {
-    let body = text.trim_start_matches(BYTE_ORDER_MARK);
-    let mark = &text[..text.len() - body.len()];
+    let (mark, body) = split_bom(text);
     let is_crlf = body.contains('\n') && body.matches('\n').count() == body.matches("\r\n").count();
     let changed = match is_crlf {
         true => change(&body.replace("\r\n", "\n"))?.replace('\n', "\r\n"),

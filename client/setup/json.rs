@@ -6,6 +6,7 @@ use jsonc_parser::{
     cst::{CstInputValue, CstObject, CstRootNode},
 };
 use serde_json::Value;
+use stillroom::text::without_bom;
 
 /// Comments and trailing commas, as editors allow. Anything looser is a mistake to report.
 const DIALECT: ParseOptions = ParseOptions {
@@ -73,6 +74,5 @@ pub fn input(value: Value) -> CstInputValue {
 }
 
 fn parse(text: &str) -> Result<CstRootNode> {
-    CstRootNode::parse(text.trim_start_matches('\u{feff}'), &DIALECT)
-        .context("it does not parse as JSON")
+    CstRootNode::parse(without_bom(text), &DIALECT).context("it does not parse as JSON")
 }

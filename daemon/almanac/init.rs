@@ -3,6 +3,7 @@
 use std::{fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
+use stillroom::text::without_bom;
 
 use super::{
     Almanac, Layout, Wiki,
@@ -88,9 +89,7 @@ fn furnish(wiki: &Wiki) -> Result<()> {
 
 /// What to append to a `.gitignore`, with its own line ends.
 fn missing_lines(text: &str) -> Option<String> {
-    let lacks = |wanted: &&str| {
-        !text.trim_start_matches('\u{feff}').lines().any(|line| line.trim() == *wanted)
-    };
+    let lacks = |wanted: &&str| !without_bom(text).lines().any(|line| line.trim() == *wanted);
     IGNORED.iter().any(lacks).then_some(())?;
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let gap = match text.lines().last() {

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use chrono::{SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use stillroom::text::without_bom;
 
 use super::{Wiki, slug::kebab};
 use crate::{
@@ -101,7 +102,7 @@ impl Registry {
     pub(super) fn read(&self) -> Result<Vec<Entry>> {
         let read = || {
             let text = if_found(fs::read_to_string(&self.path))?.unwrap_or_default();
-            let text = text.trim_start_matches('\u{feff}').trim();
+            let text = without_bom(&text).trim();
             anyhow::Ok(if text.is_empty() { Vec::new() } else { serde_json::from_str(text)? })
         };
         read().map_err(|error| {

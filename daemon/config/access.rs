@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use stillroom::{MODEL_VARIABLES, places::Environment};
+use stillroom::{MODEL_VARIABLES, places::Environment, text::without_bom};
 
 use super::Config;
 use crate::files::if_found;
@@ -43,7 +43,7 @@ fn read(path: &Path) -> Result<Variables> {
 
 /// Reads `NAME=value` lines. An error never quotes its line, which may hold a key.
 fn parse(text: &str) -> Result<Variables> {
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+    let lines = without_bom(text).lines().map(str::trim).zip(1..);
     let settings = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
     settings
         .map(|(line, number)| {

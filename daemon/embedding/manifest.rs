@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use stillroom::text::without_bom;
 
 use crate::paths::normalize;
 
@@ -80,7 +81,7 @@ struct Keys {
 impl Manifest {
     /// Reads the manifest of the model in `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
-        let keys: Keys = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        let keys: Keys = serde_json::from_str(without_bom(text))?;
         let file = |key, name: &str| {
             let path = normalize(&folder.join(required(key, name)?));
             ensure!(path.starts_with(normalize(folder)), "`{key}` leads out of the model's folder");

@@ -5,7 +5,7 @@ use std::{borrow::Cow, path::Path};
 use chrono::NaiveDateTime;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
-use stillroom::spaced_json;
+use stillroom::{spaced_json, text::BOM};
 
 use super::skills::Invocation;
 use crate::{
@@ -66,7 +66,7 @@ impl Row {
     }
 
     pub fn parse(line: &[u8]) -> Result<Self, &'static str> {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let line = line.strip_prefix(BOM.as_bytes()).unwrap_or(line);
         let fields: Map<_, _> = serde_json::from_slice(line).map_err(|_| INVALID_JSON)?;
         let time = fields.get("time").and_then(Value::as_str).ok_or(NO_TIME)?;
         let time =

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use serde_json::value::RawValue;
+use stillroom::text::without_bom;
 
 /// Bounds the search for whole records in a torn line.
 const MOST_ATTEMPTS: usize = 2_000;
@@ -20,7 +21,7 @@ pub fn mend(line: &[u8]) -> String {
         Some(_) => char::REPLACEMENT_CHARACTER.to_string(),
         None => escape[0].to_owned(),
     };
-    ESCAPE.replace_all(text.trim_start_matches('\u{feff}'), whole).into_owned()
+    ESCAPE.replace_all(without_bom(&text), whole).into_owned()
 }
 
 /// Finds the whole records in a line, and says whether they are all of it.

@@ -9,7 +9,7 @@ mod wikis;
 use std::io;
 
 use anyhow::{Context, Result, ensure};
-use stillroom::v1::WikiAddress;
+use stillroom::{text::without_bom, v1::WikiAddress};
 
 pub(super) use self::capture_hook::switch as switch_capture;
 use super::Client;
@@ -47,7 +47,7 @@ fn address(client: &Client, wiki: &Wiki) -> Option<WikiAddress> {
 
 fn slugs_from_stdin() -> Result<Vec<String>> {
     let text = io::read_to_string(io::stdin()).context("cannot read slugs from stdin")?;
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let lines = without_bom(&text).lines().map(str::trim);
     Ok(lines.filter(|line| !line.is_empty()).map(str::to_owned).collect())
 }
 

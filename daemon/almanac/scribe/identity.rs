@@ -4,15 +4,14 @@ use std::{fs, path::Path};
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use serde_json::Value;
-use stillroom::text::{cut_end, one_line};
+use stillroom::text::{cut_end, one_line, without_bom};
 
 const DESCRIPTION_BYTES: usize = 200;
 
 /// The name in the repository's manifest. This blocks.
 pub fn name(root: &Path) -> Option<String> {
     let read = |file| fs::read_to_string(root.join(file)).ok();
-    let json =
-        |file| serde_json::from_str::<Value>(read(file)?.trim_start_matches('\u{feff}')).ok();
+    let json = |file| serde_json::from_str::<Value>(without_bom(&read(file)?)).ok();
     let toml = |file| toml::from_str::<Value>(&read(file)?).ok();
     let named = |manifest: Option<Value>, key| Some(manifest?.pointer(key)?.as_str()?.to_owned());
     let module = || Some(read("go.mod")?.lines().find_map(|it| it.strip_prefix("module "))?.into());
@@ -34,7 +33,7 @@ pub fn description(root: &Path) -> Option<String> {
 
 fn first_sentence(markdown: &str) -> Option<String> {
     let (mut paragraph, mut in_image) = (String::new(), false);
-    for event in Parser::new(markdown.trim_start_matches('\u{feff}')) {
+    for event in Parser::new(without_bom(markdown)) {
         match event {
             Event::Start(Tag::Paragraph) => paragraph.clear(),
             Event::Start(Tag::Image { .. }) => in_image = true,

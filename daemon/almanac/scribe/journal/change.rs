@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use similar::TextMerge;
+use stillroom::text::without_bom;
 
 use super::tree::Content;
 
@@ -44,7 +45,7 @@ impl Change {
 
 /// Claude Code reports a file without its carriage returns and byte-order mark.
 pub fn is_alike(one: Option<&Content>, other: Option<&Content>) -> bool {
-    let plain = |content: Option<&Content>| Some(content?.text()?.replace(['\r', '\u{feff}'], ""));
+    let plain = |content: Option<&Content>| Some(without_bom(content?.text()?).replace('\r', ""));
     one == other || plain(one).is_some_and(|text| Some(text) == plain(other))
 }
 
