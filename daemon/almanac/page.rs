@@ -7,7 +7,10 @@ use anyhow::{Result, bail};
 use chrono::{DateTime, NaiveDate, NaiveTime};
 use itertools::Itertools;
 use serde_json::Value;
-use stillroom::time::{self, Time};
+use stillroom::{
+    text::without_bom,
+    time::{self, Time},
+};
 
 use super::{
     Layout,
@@ -45,7 +48,7 @@ impl Page {
         let is_malformed = parts.is_err();
         let body = match parts {
             Ok((fields, body)) => {
-                keys.fields = fields.unwrap_or_default().with_lowercase_keys();
+                keys.fields = fields.unwrap_or_default();
                 body
             }
             Err(error) => {
@@ -53,7 +56,7 @@ impl Page {
                 text
             }
         };
-        let body = body.trim_start_matches('\u{feff}');
+        let body = without_bom(body);
         let name = || file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let mut files = keys.read("files", Fields::texts);
         files.extend(keys.read("sources", source_paths));
@@ -88,14 +91,10 @@ impl Page {
 
 /// A page's front matter, if it has any, and its body.
 pub(super) fn split(text: &str) -> Result<(Option<Fields>, &str)> {
-    if Envelope::begins(text) {
-        let Envelope { yaml, body, .. } = Envelope::open(text)?;
-        return Ok((Some(Fields::of_front_matter(yaml)?), body));
+    match Envelope::find(text)? {
+        Some(Envelope { yaml, body, .. }) => Ok((Some(Fields::of_front_matter(yaml)?), body)),
+        None => Ok((None, text)),
     }
-    if Envelope::open(text.trim_start_matches('\u{feff}').trim_start()).is_ok() {
-        bail!("its `---` must begin the first line");
-    }
-    Ok((None, text))
 }
 
 /// The items of a `topics` value, as they are written. Text alone is split at its commas.
@@ -141,7 +140,7 @@ impl Keys {
 
 fn source_paths(fields: &Fields, key: &str) -> Result<Vec<String>> {
     let mut paths = Vec::new();
-    for source in fields.entries(key).into_iter().map(Fields::with_lowercase_keys) {
+    for source in fields.entries(key) {
         if source.text("type")?.is_none_or(|kind| kind.eq_ignore_ascii_case("file")) {
             paths.extend(source.text("path")?);
         }

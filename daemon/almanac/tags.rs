@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde_json::Value;
+use stillroom::text::split_bom;
 
 use super::{
     Almanac, Catalog, Wiki,
@@ -120,8 +121,7 @@ fn with_topics(text: &str, change: impl FnOnce(&mut Vec<Value>)) -> Result<Strin
     let (found, body) = page::split(text)?;
     let has_front_matter = found.is_some();
     let fields = found.unwrap_or_default();
-    let key = fields.spelling(KEY);
-    let before = topic_items(fields.value(key));
+    let before = topic_items(fields.value(KEY));
     let mut items = before.clone();
     change(&mut items);
     if items == before {
@@ -130,17 +130,17 @@ fn with_topics(text: &str, change: impl FnOnce(&mut Vec<Value>)) -> Result<Strin
 
     let newline = front_matter::newline(text);
     let set =
-        |yaml| front_matter::set(yaml, key, Yaml::inline(&items).unless_empty(), None, newline);
+        |yaml| front_matter::set(yaml, KEY, Yaml::inline(&items).unless_empty(), None, newline);
     let revised = if has_front_matter {
         let envelope = Envelope::open(text)?;
         envelope.around(&set(envelope.yaml))
     } else {
-        let (mark, body) = body.split_at(body.len() - body.trim_start_matches('\u{feff}').len());
+        let (mark, body) = split_bom(body);
         format!("{mark}---{newline}{}---{newline}{newline}{body}", set(""))
     };
     let reread = page::split(&revised).ok().and_then(|(fields, _)| fields);
     let is_right = reread.is_some_and(|reread| {
-        topic_items(reread.value(key)) == items && reread.without(key) == fields.without(key)
+        topic_items(reread.value(KEY)) == items && reread.without(KEY) == fields.without(KEY)
     });
     ensure!(is_right, "its front matter is too unusual to change safely");
     Ok(revised)

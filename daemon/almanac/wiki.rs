@@ -13,6 +13,7 @@ use super::slug::kebab;
 use crate::{
     fault::Fault,
     files::{self, if_found},
+    front_matter,
     paths::resolve_links,
 };
 
@@ -132,7 +133,7 @@ pub fn read(path: &Path) -> Result<Option<String>> {
     File::open(path)?.take(LARGEST_FILE).read_to_end(&mut bytes)?;
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.context("it is not UTF-8 text. Save it as UTF-8.")?;
-    ensure!(text.contains('\n') || !text.contains('\r'), "its lines end in CR. Use LF or CRLF.");
+    front_matter::ensure_line_feeds(&text)?;
     Ok(Some(text))
 }
 

@@ -50,8 +50,9 @@ pub fn set(
     lines.concat()
 }
 
-/// What replaces the `old` lines of a key, without line ends. Their comments stay.
+/// What replaces the `old` lines of a key, without line ends. Its spelling and comments stay.
 fn rewritten(old: &[String], key: &str, value: Option<&Yaml>) -> Vec<String> {
+    let key = old.first().and_then(|line| key_of(line)).unwrap_or(key);
     let mut comments = old.iter().map(|line| comment(line.trim_end()));
     let mut written = Vec::new();
     if let Some(Yaml(value)) = value {
@@ -66,9 +67,7 @@ fn rewritten(old: &[String], key: &str, value: Option<&Yaml>) -> Vec<String> {
 
 /// The lines of a top-level key and its value.
 pub fn entry(lines: &[String], key: &str) -> Option<Range<usize>> {
-    let names = |line: &String| {
-        line.split_once(':').is_some_and(|(it, _)| it.trim_end().trim_matches(['"', '\'']) == key)
-    };
+    let names = |line: &String| key_of(line).is_some_and(|it| it.eq_ignore_ascii_case(key));
     let is_filler = |line: &String| line.trim().is_empty() || line.trim_start().starts_with('#');
     let continues =
         |line: &&String| is_filler(line) || line.starts_with([' ', '\u{a0}', '\t', '-', ']']);
@@ -76,6 +75,11 @@ pub fn entry(lines: &[String], key: &str) -> Option<Range<usize>> {
     let following = lines[start + 1..].iter().take_while(continues);
     let last = following.positions(|line| !is_filler(line)).last();
     Some(start..start + 1 + last.map_or(0, |last| last + 1))
+}
+
+/// The key that a line sets, as it is spelled and indented there.
+pub fn key_of(line: &str) -> Option<&str> {
+    line.split_once(':').map(|(key, _)| key.trim_end().trim_matches(['"', '\'']))
 }
 
 /// The comment that a line holds or ends with.
@@ -96,14 +100,14 @@ mod tests {
 
     #[test]
     fn an_edit_keeps_what_the_user_wrote() {
-        let text = "\u{feff}---\r\ntags: [a]\r\nok: false # for now\r\nlist:\r\n- x\r\n\r\n# mine\r\n---\r\nBody";
+        let text = "\u{feff}---\r\ntags: [a]\r\nOK: false # for now\r\nList:\r\n- x\r\n\r\n# mine\r\n---\r\nBody";
         let list = Some(Yaml::texts(["x"]));
         let before = [("ok", Some(Yaml::literal(false))), ("new", None), ("list", list)];
         let after =
             [("ok", Some(Yaml::literal(true))), ("new", Some(Yaml::link("n"))), ("list", None)];
         assert_eq!(
             edit(text, &before, &after, None).unwrap(),
-            "\u{feff}---\r\ntags: [a]\r\nok: true # for now\r\nnew: \"[[n]]\"\r\n\r\n# mine\r\n---\r\nBody"
+            "\u{feff}---\r\ntags: [a]\r\nOK: true # for now\r\nnew: \"[[n]]\"\r\n\r\n# mine\r\n---\r\nBody"
         );
     }
 

@@ -3,13 +3,15 @@
 use std::{borrow::Cow, sync::LazyLock};
 
 use anyhow::{Context, Result, anyhow, bail};
+use itertools::Itertools;
 use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 use stillroom::time::{self, Time};
 
 use super::{Envelope, yaml::scalar};
 
-/// A note's keys. A null or blank value is the same as none, and unknown keys are ignored.
+/// A note's keys, in any letter case. A null or blank value is the same as none, and unknown
+/// keys are ignored.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fields(Map<String, Value>);
 
@@ -46,24 +48,19 @@ impl Fields {
         self.0.iter().map(line).collect()
     }
 
-    /// Of keys that differ only in letter case, the first counts.
-    pub fn with_lowercase_keys(self) -> Self {
-        Self(self.0.into_iter().rev().map(|(key, value)| (key.to_lowercase(), value)).collect())
-    }
-
-    /// A key in the letter case in which it is written.
-    pub fn spelling<'a>(&'a self, key: &'a str) -> &'a str {
-        self.0.keys().find(|it| it.eq_ignore_ascii_case(key)).map_or(key, String::as_str)
-    }
-
     pub fn without(&self, key: &str) -> Self {
         let mut keys = self.0.clone();
-        keys.remove(key);
+        keys.retain(|it, _| !it.eq_ignore_ascii_case(key));
         Self(keys)
     }
 
     pub fn value(&self, key: &str) -> Option<&Value> {
-        self.0.get(key)
+        self.values(key).next()
+    }
+
+    /// One for each letter case in which the key is written.
+    fn values(&self, key: &str) -> impl Iterator<Item = &Value> {
+        self.0.iter().filter(move |(it, _)| it.eq_ignore_ascii_case(key)).map(|(_, value)| value)
     }
 
     /// Those items of a list that have keys of their own.
@@ -78,12 +75,15 @@ impl Fields {
     }
 
     pub fn nested(&self, key: &str) -> Self {
-        Self(self.0.get(key).and_then(Value::as_object).cloned().unwrap_or_default())
+        Self(self.value(key).and_then(Value::as_object).cloned().unwrap_or_default())
     }
 
     pub fn texts(&self, key: &str) -> Result<Vec<String>> {
         let mut texts = Vec::new();
-        if let Some(value) = self.0.get(key) {
+        let Ok(value) = self.values(key).at_most_one() else {
+            bail!("`{key}` is written twice, in different letter case. Keep one");
+        };
+        if let Some(value) = value {
             flatten(value, &mut texts).with_context(|| format!("`{key}` cannot be read"))?;
         }
         Ok(texts)
@@ -115,7 +115,7 @@ impl Fields {
 /// Text copied from a web page has no-break spaces, which YAML does not take for spacing.
 fn with_plain_spacing(yaml: &str) -> Cow<'_, str> {
     static BEFORE_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^[- \u{a0}]*(?:[a-z_]+:[ \u{a0}]*)?").expect("the pattern is valid")
+        Regex::new(r"(?m)^[- \u{a0}]*(?:[A-Za-z_]+:[ \u{a0}]*)?").expect("the pattern is valid")
     });
     if !yaml.contains('\u{a0}') {
         return yaml.into();
@@ -148,6 +148,14 @@ mod tests {
     fn a_mistake_is_named_with_the_line_of_the_file() {
         let error = Fields::parse("---\na: 1\nb: \"quoted\" and more\n---\n").unwrap_err();
         assert!(error.to_string().contains("line 3"), "{error}");
+    }
+
+    #[test]
+    fn a_key_is_read_in_any_letter_case_but_not_in_two() {
+        let read = fields("Approved:\u{a0}True\nSESSION: {Id: a}\nok: no\nOK: yes");
+        assert_eq!(read.flag("approved").unwrap(), Some(true));
+        assert_eq!(read.nested("session").text("id").unwrap().unwrap(), "a");
+        assert!(read.flag("ok").unwrap_err().to_string().contains("`ok` is written twice"));
     }
 
     #[test]

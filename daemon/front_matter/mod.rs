@@ -1,15 +1,16 @@
 //! The YAML at the top of a Markdown file: where it is, and how a note is put together.
-//! [`Fields`] reads it, and [`edit`] changes it.
+//! [`Fields`] reads it, and [`edit`] changes it. Both find a key in any letter case.
 
 mod editing;
 mod fields;
 mod yaml;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
+use stillroom::text::without_bom;
 
 pub use self::{
-    editing::{comment, edit, entry, set},
+    editing::{comment, edit, entry, key_of, set},
     fields::Fields,
     yaml::Yaml,
 };
@@ -27,23 +28,39 @@ pub struct Envelope<'a> {
 
 impl<'a> Envelope<'a> {
     pub fn open(text: &'a str) -> Result<Self> {
+        Self::find(text)?.context("it has no front matter")
+    }
+
+    /// Finds nothing only in a text that is not meant to have front matter.
+    pub fn find(text: &'a str) -> Result<Option<Self>> {
+        ensure_line_feeds(text)?;
+        let found = Self::at_start(text)?;
+        let is_further_down =
+            || matches!(Self::at_start(without_bom(text).trim_start()), Ok(Some(_)));
+        ensure!(found.is_some() || !is_further_down(), "its `---` must begin the first line");
+        Ok(found)
+    }
+
+    fn at_start(text: &'a str) -> Result<Option<Self>> {
         let mut lines = text.split_inclusive('\n');
-        let opening = lines.next().filter(is_fence).context("it has no front matter")?;
+        let Some(opening) = lines.next().filter(is_fence) else { return Ok(None) };
         let length = lines.take_while_ref(|line| !is_fence(line)).map(str::len).sum();
         let closing = lines.next().context("its front matter has no closing `---`")?;
         let (yaml, rest) = text[opening.len()..].split_at(length);
-        Ok(Self { opening, yaml, closing, body: &rest[closing.len()..] })
-    }
-
-    /// Whether a text is meant to have front matter.
-    pub fn begins(text: &str) -> bool {
-        text.lines().next().is_some_and(|line| is_fence(&line))
+        Ok(Some(Self { opening, yaml, closing, body: &rest[closing.len()..] }))
     }
 
     /// The whole text, with other YAML.
     pub fn around(&self, yaml: &str) -> String {
         [self.opening, yaml, self.closing, self.body].concat()
     }
+}
+
+/// Goes by the first line, since a tool may have added a line feed at the very end.
+pub fn ensure_line_feeds(text: &str) -> Result<()> {
+    let first = text.lines().next().unwrap_or_default();
+    ensure!(!first.trim_end().contains('\r'), "its lines end in CR. Use LF or CRLF.");
+    Ok(())
 }
 
 /// The line end that a text uses first.
@@ -60,5 +77,5 @@ pub fn render(fields: &[Field], body: &str) -> String {
 }
 
 fn is_fence(line: &&str) -> bool {
-    line.trim_start_matches('\u{feff}').trim_end() == "---"
+    without_bom(line).trim_end() == "---"
 }

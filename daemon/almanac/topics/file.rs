@@ -6,6 +6,7 @@ use std::{collections::HashMap, path::PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use serde_json::Value;
+use stillroom::text::{split_bom, without_bom};
 
 use super::{Topic, Topics};
 use crate::{
@@ -73,7 +74,7 @@ impl TopicsFile {
 }
 
 fn declarations(text: &str) -> Result<Vec<Fields>> {
-    let file = Fields::of_yaml(text.trim_start_matches('\u{feff}'))?.with_lowercase_keys();
+    let file = Fields::of_yaml(without_bom(text))?;
     match file.value(KEY) {
         None | Some(Value::Null) => Ok(Vec::new()),
         Some(Value::Array(items)) if items.iter().all(Value::is_object) => Ok(file.entries(KEY)),
@@ -82,7 +83,6 @@ fn declarations(text: &str) -> Result<Vec<Fields>> {
 }
 
 fn topic(fields: &Fields) -> Result<(String, Topic)> {
-    let fields = fields.clone().with_lowercase_keys();
     let written = fields.require("slug", Fields::text)?;
     let slug = kebab(&written);
     ensure!(!slug.is_empty(), "the slug {written:?} has no ASCII letter or digit");
@@ -96,11 +96,9 @@ fn topic(fields: &Fields) -> Result<(String, Topic)> {
 }
 
 fn revise(text: &str, topics: &Topics, old_slugs: &HashMap<String, String>) -> Result<String> {
-    let unmarked = text.trim_start_matches('\u{feff}');
+    let (mark, unmarked) = split_bom(text);
     let lines = unmarked.lines().map(|line| format!("{line}\n")).collect_vec();
-    let file = Fields::of_yaml(unmarked)?;
-    let key = file.spelling(KEY);
-    let list = front_matter::entry(&lines, key).unwrap_or(lines.len()..lines.len());
+    let list = front_matter::entry(&lines, KEY).unwrap_or(lines.len()..lines.len());
 
     let declared = declarations(text)?;
     let written = items(lines[list.clone()].get(1..).unwrap_or_default());
@@ -118,7 +116,9 @@ fn revise(text: &str, topics: &Topics, old_slugs: &HashMap<String, String>) -> R
     }
 
     let mut yaml = lines[..list.start].concat();
-    let remark = lines[list.clone()].first().and_then(|line| front_matter::comment(line));
+    let head = lines[list.clone()].first();
+    let key = head.and_then(|line| front_matter::key_of(line)).unwrap_or(KEY);
+    let remark = head.and_then(|line| front_matter::comment(line));
     let empty = if topics.0.is_empty() { " []" } else { "" };
     yaml += &format!("{key}:{empty}{}", remark.map_or("\n".into(), |it| format!(" {it}")));
     for (slug, topic) in topics.iter() {
@@ -127,7 +127,6 @@ fn revise(text: &str, topics: &Topics, old_slugs: &HashMap<String, String>) -> R
     }
     yaml += &lines[list.end..].concat();
 
-    let mark = &text[..text.len() - unmarked.len()];
     let revised = format!("{mark}{}", yaml.replace('\n', front_matter::newline(text)));
     let reread = Topics::parse(&revised).ok().filter(|reread| reread == topics);
     reread.context("its YAML is too unusual to change safely").map(|_| revised)
@@ -175,7 +174,6 @@ fn render(slug: &str, new: &Topic, old: Option<&Fields>, item: Item) -> Result<S
     ];
     let (mut yaml, mut previous) = (item.yaml, None);
     for (key, value, is_same) in keys {
-        let key = old.map_or(key, |old| old.spelling(key));
         if !is_same || old.is_none_or(|old| old.value(key).is_none()) {
             yaml = front_matter::set(&yaml, key, Some(value), previous, "\n");
         }

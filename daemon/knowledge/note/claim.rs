@@ -121,7 +121,8 @@ impl Parse for Claim {
         let (fields, body) = Fields::parse(text)?;
         let created = fields.require("created", Fields::time)?;
         // Early versions of knowbrew wrote `status` where there is now `approved`.
-        let was_active = || fields.text("status").is_ok_and(|it| it.as_deref() == Some("active"));
+        let status = fields.text("status").ok().flatten();
+        let was_active = status.is_some_and(|it| it.eq_ignore_ascii_case("active"));
         let claim = Self {
             id: checked_name(fields.text("id")?.as_deref().unwrap_or(stem))?,
             created,
@@ -130,7 +131,7 @@ impl Parse for Claim {
             kind: fields.require("type", Fields::link)?,
             subject: fields.link("subject")?,
             feedstocks: fields.links("feedstocks")?,
-            approved: fields.flag("approved")?.unwrap_or_else(was_active),
+            approved: fields.flag("approved")?.unwrap_or(was_active),
             supersedes: fields.links("supersedes")?,
             superseded_by: fields.link("superseded_by")?,
             superseded_at: fields.time("superseded_at")?,
@@ -203,13 +204,17 @@ impl<'a> Sections<'a> {
 }
 
 fn is_heading(line: &str) -> bool {
-    HEADINGS.contains(&line.trim_end())
+    HEADINGS.iter().any(|heading| opens(line, heading))
+}
+
+fn opens(line: &str, heading: &str) -> bool {
+    line.trim_end().eq_ignore_ascii_case(heading)
 }
 
 /// The text between a heading and the next one of ours.
 fn section<'a>(body: &'a str, heading: &str) -> &'a str {
     let mut lines = body.split_inclusive('\n');
-    let before = lines.by_ref().take_while_inclusive(|line| line.trim_end() != heading);
+    let before = lines.by_ref().take_while_inclusive(|line| !opens(line, heading));
     let start: usize = before.map(str::len).sum();
     let length: usize = lines.take_while(|line| !is_heading(line)).map(str::len).sum();
     body[start..start + length].trim()
@@ -244,11 +249,17 @@ mod tests {
     }
 
     #[test]
+    fn a_heading_counts_in_any_letter_case() {
+        let read = Sections::of("## CLAIM\nTabs.\n## rationale\nHabit.");
+        assert_eq!((read.statement, read.rationale), ("Tabs.", "Habit."));
+    }
+
+    #[test]
     fn the_old_status_key_counts_only_without_approved() {
         let text = Claim::example("a", Status::Pending, "Use tabs.").render();
         let status =
             |keys| Claim::parse("a", &text.replace("approved: false", keys)).unwrap().status();
-        assert_eq!(status("status: active"), Status::Active);
+        assert_eq!(status("Status: Active"), Status::Active);
         assert_eq!(status("status: active\napproved: false"), Status::Pending);
     }
 
