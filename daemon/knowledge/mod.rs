@@ -11,6 +11,7 @@ pub mod brew;
 mod checkout;
 pub mod claims;
 mod conflicts;
+mod dangling;
 pub mod distill;
 pub mod documents;
 pub mod draw;

@@ -78,8 +78,11 @@ impl Knowledge {
             vault.masters().await
         };
         let (masters, trouble) = match read.await {
-            Ok(masters) => (masters, None),
-            Err(error) => (Default::default(), Some(Warning::new("", format!("{error:#}")))),
+            Ok(masters) => {
+                let dangling = self.dangling_links(&vault, &masters).await?;
+                (masters, dangling)
+            }
+            Err(error) => (Default::default(), vec![Warning::new("", format!("{error:#}"))]),
         };
         let mut undistilled = Backlog::default();
         for subject in masters.subjects.values() {

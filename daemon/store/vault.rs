@@ -217,6 +217,27 @@ pub async fn subjects_with(store: &Store, status: &str) -> sqlx::Result<Vec<Stri
     sqlx::query_scalar(sql).bind(status).fetch_all(store.reader()).await
 }
 
+/// A master that claims link to.
+#[derive(sqlx::FromRow)]
+pub struct MasterLink {
+    /// `subject` or `type`.
+    pub key: String,
+    pub name: String,
+    /// Of one of those claims.
+    pub path: String,
+    pub claims: u64,
+}
+
+pub async fn master_links(store: &Store, statuses: &[&str]) -> sqlx::Result<Vec<MasterLink>> {
+    let sql = "WITH chosen AS (
+                   SELECT subject, type, path FROM claims WHERE status IN (SELECT value FROM json_each(?))
+               )
+               SELECT 'subject' AS key, subject AS name, min(path) AS path, count(*) AS claims
+               FROM chosen WHERE subject IS NOT NULL GROUP BY subject
+               UNION ALL SELECT 'type', type, min(path), count(*) FROM chosen GROUP BY type";
+    sqlx::query_as(sql).bind(Json(statuses)).fetch_all(store.reader()).await
+}
+
 pub async fn paths_without_subject(store: &Store, status: &str) -> sqlx::Result<Vec<String>> {
     let sql = "SELECT path FROM claims WHERE status = ? AND subject IS NULL ORDER BY path";
     sqlx::query_scalar(sql).bind(status).fetch_all(store.reader()).await

@@ -49,8 +49,9 @@ fn hostile_names_write_nothing_outside() {
         let _ = fs::remove_dir_all(home.vault().join("documents"));
         run_all();
         // A link such as the subject stands for its last part alone. The others are refused.
-        let is_refused = home.json(&["status"])["warnings"].to_string().contains(folder);
-        assert_eq!(is_refused, key != "subject", "{key}");
+        let expected = if key == "subject" { "no subject [[escaped]]" } else { folder };
+        let warnings = home.json(&["status"])["warnings"].to_string();
+        assert!(warnings.contains(expected), "{key}: {warnings}");
         notes.iter().for_each(|(text, path)| fs::write(path, text).unwrap());
     }
     home.stillroom(&["remember", "--subject", ESCAPE, "Tabs are used."]).fails();

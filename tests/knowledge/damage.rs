@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use super::{CENTS, ORIGIN, decide, edit, establish, files_under, injected, learn, shown};
+use super::{
+    CENTS, ORIGIN, decide, edit, establish, files_under, injected, learn, shown, warnings,
+};
 use crate::support::Home;
 
 const LOGS: &str = "Logs are JSON.";
@@ -19,10 +21,6 @@ fn spoil(home: &Home, note: &str) -> impl FnOnce() + use<> {
     let text = fs::read_to_string(&path).unwrap();
     fs::write(&path, text.replacen("---\n", "---\ntags: [a\n", 1)).unwrap();
     move || fs::write(path, text).unwrap()
-}
-
-fn warnings(home: &Home) -> String {
-    home.json(&["status"])["warnings"].to_string()
 }
 
 #[test]

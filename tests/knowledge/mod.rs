@@ -8,6 +8,7 @@ mod damage;
 mod distilling;
 mod drawing;
 mod faults;
+mod handwritten;
 mod injection;
 mod knowbrew;
 mod parity;
@@ -92,6 +93,10 @@ fn edit(home: &Home, id: &str, from: &str, to: &str) {
     let note = fs::read_to_string(&path).unwrap();
     assert!(note.contains(from), "{note}");
     fs::write(path, note.replace(from, to)).unwrap();
+}
+
+fn warnings(home: &Home) -> String {
+    home.json(&["status"])["warnings"].to_string()
 }
 
 fn results(reply: &Value) -> &[Value] {

@@ -38,6 +38,7 @@ const SALVAGED_BYTES: u64 = 64 << 10;
 pub struct Masters {
     pub subjects: BTreeMap<String, Subject>,
     pub types: BTreeMap<String, ClaimType>,
+    /// The default ones count even before they are written.
     pub templates: BTreeMap<String, Template>,
     /// Of every note that was left out: the broken ones and the conflict copies.
     pub warnings: Vec<Warning>,
@@ -79,7 +80,10 @@ impl Vault {
             let (subjects, broken) = vault.read_masters("subjects", &mut warnings)?;
             let broken_subjects = broken.into_iter().map(BrokenSubject::read).collect();
             let (types, broken_types) = vault.read_masters("types", &mut warnings)?;
-            let (templates, _) = vault.read_masters("templates", &mut warnings)?;
+            let (mut templates, _) = vault.read_masters("templates", &mut warnings)?;
+            if templates.is_empty() && vault.awaits_defaults("templates")? {
+                templates = default_templates()?;
+            }
             Ok(Masters { subjects, types, templates, warnings, broken_types, broken_subjects })
         })
         .await
@@ -105,9 +109,8 @@ impl Vault {
             for (folder, defaults) in
                 [("types", TYPES), ("templates", TEMPLATES), ("writing", GUIDES)]
             {
-                let folder = vault.master_folder(folder);
-                if scan::list(&folder)?.is_empty() {
-                    let path = |name| folder.join(format!("{name}.md"));
+                if vault.awaits_defaults(folder)? {
+                    let path = |name| vault.master_folder(folder).join(format!("{name}.md"));
                     edits.extend(
                         defaults.iter().map(|(name, text)| Edit::unless_present(path(name), text)),
                     );
@@ -142,9 +145,20 @@ impl Vault {
         Ok((masters, broken))
     }
 
+    fn awaits_defaults(&self, folder: &str) -> Result<bool> {
+        Ok(scan::list(&self.master_folder(folder))?.is_empty())
+    }
+
     fn master_folder(&self, name: &str) -> PathBuf {
         self.root.join("masters").join(name)
     }
+}
+
+fn default_templates() -> Result<BTreeMap<String, Template>> {
+    TEMPLATES
+        .iter()
+        .map(|&(name, text)| Ok((name.to_owned(), Template::parse(name, text)?)))
+        .collect()
 }
 
 #[cfg(test)]
