@@ -91,7 +91,7 @@ pub enum Command {
     /// Show what is running, queued, failed and next
     #[command(after_help = "Example: stillroom jobs")]
     Jobs(Jobs),
-    /// Search claims, documents and past turns at once
+    /// Search claims, documents, wiki pages and past turns at once
     Search(Search),
     /// List or search past turns
     #[command(disable_help_subcommand = true)]

@@ -98,9 +98,7 @@ impl Searcher<'_> {
     pub async fn turns(&self, query: &Query, filter: &Filter) -> Result<Found<StoredTurn>> {
         let mut narrowed = turns::Filter { agent: filter.agent, ..turns::Filter::default() };
         if let Some(typed) = &filter.session {
-            // As a filter, an unknown session just finds nothing.
-            let resolved = sessions::resolve(self.store, typed).await;
-            narrowed.session = Some(resolved.unwrap_or_else(|_| typed.clone()));
+            narrowed.session = Some(sessions::expand(self.store, typed.clone()).await?);
         }
         if let Some(kind) = &filter.r#type {
             self.knowledge.check_type(kind).await?;

@@ -30,7 +30,7 @@ impl History for Api {
         let filter = Filter {
             agent: convert::agent_from_wire(request.agent()),
             here: search::here(request.query.as_ref())?,
-            session: self.session_filter(request.session).await?,
+            session: present(request.session),
             r#type: present(request.r#type),
             subject: present(request.subject),
             ..Filter::default()

@@ -43,7 +43,7 @@ use crate::{
     recall::flow::Flow,
     search::vectors::Vectors,
     stamp::Pinned,
-    store::{Store, sessions, soundness},
+    store::{Store, soundness},
 };
 
 /// How long after the start a query waits for the first reconcile pass. A small history is then
@@ -79,10 +79,6 @@ pub struct Launch {
 }
 
 impl Api {
-    async fn session_filter(&self, typed: String) -> Result<Option<String>, Status> {
-        Ok(convert::present(sessions::expand(&self.store, typed).await.map_err(status)?))
-    }
-
     /// Gives a daemon that has just started a moment to catch up, and warns if that was not enough.
     async fn warm_up(&self) -> Option<Warning> {
         let waited =

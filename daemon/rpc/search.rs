@@ -37,7 +37,7 @@ impl Search for Api {
             cwd: convert::optional_cwd(&request.cwd),
             subject: present(request.subject),
             r#type: present(request.r#type),
-            session: self.session_filter(request.session).await?,
+            session: present(request.session),
             include_pending: request.include_pending,
             include_retired: request.include_retired,
         };

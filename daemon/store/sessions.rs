@@ -46,10 +46,6 @@ pub async fn resolve(store: &Store, typed: &str) -> Result<String> {
 
 /// For a filter, where an unknown session is no error: a short id, as lists print it, made whole.
 pub async fn expand(store: &Store, typed: String) -> Result<String> {
-    const SHORTEST: usize = 8;
-    if typed.len() < SHORTEST {
-        return Ok(typed);
-    }
     match resolve(store, &typed).await {
         Err(error) if matches!(error.downcast_ref(), Some(Fault::NotFound(_))) => Ok(typed),
         resolved => resolved,

@@ -5,14 +5,7 @@ mod own_logs;
 mod queries;
 mod samples;
 
-use serde_json::Value;
-
-use crate::support::Home;
-
-/// The string at `key` in each item of a list.
-fn column<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
-    list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
-}
+use crate::support::{Home, column};
 
 fn prompts(home: &Home, session: &str) -> Vec<String> {
     let shown = home.json(&["session", "show", session]);

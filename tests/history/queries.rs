@@ -103,3 +103,21 @@ fn every_command_takes_the_short_id_of_a_session() {
         assert!(output.contains("Rename") && !output.contains("Paint"), "{command:?}: {output}");
     }
 }
+
+#[test]
+fn a_start_that_several_sessions_share_is_refused() {
+    let home = Home::new();
+    for session in ["5a", "5b"] {
+        let mut log = home.claude_log("/repo");
+        log.path.set_file_name(format!("{session}.jsonl"));
+        log.session = session.into();
+        log.turn("Paint the ferry", "Done.");
+    }
+    home.json(&["sync"]);
+    for command in ["search", "feedstock"] {
+        let error = home.fails(&[command, "ferry", "--session", "5"]);
+        assert!(error.contains("several sessions"), "{error}");
+        let total = |session| home.json(&[command, "ferry", "--session", session])["total"].take();
+        assert_eq!([total("5a"), total("6")], [1, 0]);
+    }
+}
