@@ -25,8 +25,8 @@ pub async fn comply(store: &Store, privacy: &Privacy) -> Result<()> {
     if due == done {
         return Ok(());
     }
-    let (forgotten, screen) =
-        (Screen::forgotten(store).await?, Screen::load(store, privacy).await?);
+    let forgotten = Screen::forgotten(store).await?;
+    let screen = forgotten.clone().and_excluded(privacy);
     let has_new_settings = due.settings != done.settings;
 
     for source in archive::sources(store).await? {

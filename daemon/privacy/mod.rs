@@ -28,7 +28,7 @@ use crate::{
     store::{Store, forgotten},
 };
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Screen(Vec<Rule>);
 
 impl Screen {
@@ -60,9 +60,13 @@ impl Screen {
 
     /// Both what is forgotten and what is excluded.
     pub async fn load(store: &Store, privacy: &Privacy) -> Result<Self> {
-        let Self(mut rules) = Self::forgotten(store).await?;
-        rules.extend(Self::excluded(privacy).0);
-        Ok(Self(rules))
+        Ok(Self::forgotten(store).await?.and_excluded(privacy))
+    }
+
+    /// Also bars what the config excludes.
+    pub fn and_excluded(mut self, privacy: &Privacy) -> Self {
+        self.0.extend(Self::excluded(privacy).0);
+        self
     }
 
     /// Adds these rules to what is forgotten, for good.
