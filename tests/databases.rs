@@ -99,3 +99,23 @@ fn a_newer_database_is_refused_and_nothing_is_touched() {
         assert!(databases() == before);
     }
 }
+
+/// A connection that has searched remembers segments of the text index, which `draw` merges away.
+#[test]
+fn doctor_finds_an_index_sound_that_has_changed_since_a_search() {
+    let home = Home::new();
+    for number in 0..60 {
+        home.claude_log("/repo").turn(&format!("Retry upload {number}"), "Done.");
+    }
+    let assert_sound = || {
+        let report = home.stillroom(&["doctor"]).run().stdout;
+        assert!(report.contains("index.sqlite is sound"), "{report}");
+    };
+    home.json(&["sync"]);
+    for _ in 0..4 {
+        home.json(&["search", "retry"]);
+        assert_sound();
+    }
+    home.json(&["draw"]);
+    assert_sound();
+}

@@ -49,6 +49,34 @@ fn a_note_that_is_too_large_or_too_deep_is_named_and_stops_nothing() {
     assert_eq!(home.json(&["knowledge"])["total"], claims);
 }
 
+#[test]
+fn a_note_that_is_too_large_is_not_searched_for_a_conflict() {
+    let home = Home::new();
+    let conflict = "<<<<<<< ours\nTabs.\n=======\nSpaces.\n>>>>>>> theirs\n";
+    let folder = home.vault().join("documents/shop");
+    let small = home.write(folder.join("small.md"), conflict);
+    let large = home.write(folder.join("large.md"), conflict.to_owned() + &"x".repeat(4 << 20));
+
+    let warnings = home.json(&["sync"])["warnings"].to_string();
+    assert!(warnings.contains("larger than 4 MiB"), "{warnings}");
+    // A document with a conflict is settled by deleting it.
+    assert_eq!((small.exists(), large.exists()), (false, true));
+}
+
+#[test]
+fn only_the_start_of_a_subject_that_is_too_large_is_searched_for_aliases() {
+    let home = Home::new();
+    let [shop, blog] = ["shop", "blog"].map(|name| home.repository(name, None));
+    for folder in [&shop, &blog] {
+        home.claude_log(folder).turn("Run the tests.", "They pass.");
+    }
+    let note = format!("---\naliases: [{shop:?}]\n---\n{}\n{blog:?}\n", "x".repeat(4 << 20));
+    home.write(home.vault().join("masters/subjects/large.md"), note);
+
+    let report = home.json(&["draw"]);
+    assert_eq!([&report["feedstocks_extracted"], &report["turns_pending"]], [1, 1], "{report:#}");
+}
+
 #[tokio::test]
 async fn a_request_that_is_too_large_is_refused_and_the_daemon_goes_on() {
     let home = Home::new();

@@ -7,6 +7,7 @@ use std::fs;
 
 use rustix::process::Signal;
 use serde_json::json;
+use stillroom::v1::{GetDossierRequest, review_client::ReviewClient};
 
 use self::tmux::Tmux;
 use crate::support::Home;
@@ -48,6 +49,20 @@ fn without_a_terminal_the_queue_is_listed() {
     assert_eq!(queue["unbrewed"], 1);
     let counts = json!({ "pending": 1, "active": 1, "without_subject": 1 });
     assert_eq!(home.json(&["status"])["claims"], counts);
+}
+
+#[tokio::test]
+async fn a_missing_claim_is_not_mistaken_for_one_whose_id_starts_alike() {
+    let home = Home::new();
+    write_claim(&home, "kn-new", &format!("{SHOP}supersedes: [kn-gone, kn-old]\n"), CENTS);
+    write_claim(&home, "kn-old", SHOP, "Amounts are stored as floats.");
+    write_claim(&home, "kn-gone-fishing", SHOP, "Releases are cut on Tuesdays.");
+    home.json(&["sync"]);
+
+    let request = GetDossierRequest { id: "kn-new".into(), ..Default::default() };
+    let dossier = ReviewClient::new(home.channel().await).get_dossier(request).await.unwrap();
+    let replaced: Vec<_> = dossier.into_inner().replaced.into_iter().map(|it| it.id).collect();
+    assert_eq!(replaced, ["kn-old"]);
 }
 
 #[test]
