@@ -17,7 +17,8 @@ use stillroom::v1::{
 use tonic::transport::Endpoint;
 
 use crate::{
-    Timings,
+    Timings, at_most,
+    idle::judge_growth,
     installation::{CLIENT, Installation},
 };
 
@@ -79,12 +80,13 @@ fn write_vault(installation: &Installation) -> Result<()> {
     Ok(())
 }
 
-fn events() -> [(&'static str, Value); 3] {
+/// Each with its name and its target.
+fn events() -> [(&'static str, f64, Value); 3] {
     let read = json!({ "file_path": "src/part7.rs" });
     [
-        ("session start (at most 6)", json!({ "hook_event_name": "SessionStart" })),
-        ("file (at most 6)", json!({ "hook_event_name": "PostToolUse", "tool_input": read })),
-        ("prompt (at most 8)", json!({ "hook_event_name": "UserPromptSubmit", "prompt": PROMPT })),
+        ("session start", 6.0, json!({ "hook_event_name": "SessionStart" })),
+        ("file", 6.0, json!({ "hook_event_name": "PostToolUse", "tool_input": read })),
+        ("prompt", 8.0, json!({ "hook_event_name": "UserPromptSubmit", "prompt": PROMPT })),
     ]
 }
 
@@ -98,21 +100,21 @@ fn fire(installation: &Installation, event: &Value) -> Result<bool> {
 
 fn at_rest(installation: &Installation) -> Result<()> {
     let floor = installation.process_floor()?;
-    for (name, event) in events() {
+    for (name, target, event) in events() {
         let answered = || fire(installation, &event)?.then_some(()).context("a hook gave nothing");
         // The first may have to read the claims.
         fire(installation, &event)?;
-        Timings::of(RUNS, answered)?.print(name, &floor);
+        Timings::of(RUNS, answered)?.judge(name, &floor, target);
     }
     // What was read for a file is kept for the next hook on it, so a first one costs more.
-    let [_, (_, mut event), _] = events();
+    let [_, (_, target, mut event), _] = events();
     let mut number = FILES;
     let on_another_file = || {
         number -= 1;
         event["tool_input"]["file_path"] = json!(format!("src/part{number}.rs"));
         fire(installation, &event).map(drop)
     };
-    Timings::of(RUNS, on_another_file)?.print("file, a new one each time", &floor);
+    Timings::of(RUNS, on_another_file)?.judge("file, a new one each time", &floor, target);
     let query = installation.time(RUNS, &["knowledge", "Service4321"], "")?;
     query.print("knowledge, a rare word", &floor);
     Ok(())
@@ -120,10 +122,10 @@ fn at_rest(installation: &Installation) -> Result<()> {
 
 fn with_vectors(installation: &Installation) -> Result<()> {
     crate::vectors::turn_on(installation)?;
-    let [.., (_, prompt)] = events();
+    let [.., (.., prompt)] = events();
     let floor = installation.process_floor()?;
     let times = Timings::of(RUNS, || fire(installation, &prompt).map(drop))?;
-    times.print("prompt, with vectors (at most 25)", &floor);
+    times.judge("prompt, with vectors", &floor, 25.0);
     Ok(())
 }
 
@@ -131,7 +133,7 @@ fn during_backfill(installation: &Installation) -> Result<()> {
     let (mut times, mut silent) = (Vec::new(), 0);
     thread::scope(|scope| {
         let sync = scope.spawn(|| installation.json(&["sync"]));
-        for (_, event) in events().iter().cycle().take_while(|_| !sync.is_finished()) {
+        for (.., event) in events().iter().cycle().take_while(|_| !sync.is_finished()) {
             let start = Instant::now();
             silent += usize::from(!fire(installation, event)?);
             times.push(start.elapsed());
@@ -141,10 +143,8 @@ fn during_backfill(installation: &Installation) -> Result<()> {
     })?;
     times.sort();
     let slow = times.get(times.len() * 99 / 100).context("the backfill was over at once")?;
-    println!(
-        "  during a backfill: 99th percentile {slow:.1?} (under 200 ms); {silent} of {} gave nothing",
-        times.len()
-    );
+    println!("  during a backfill, {silent} of {} hooks gave nothing", times.len());
+    at_most("the 99th percentile", slow.as_secs_f64() * 1e3, 200.0, "ms");
     Ok(())
 }
 
@@ -152,7 +152,7 @@ fn during_backfill(installation: &Installation) -> Result<()> {
 fn memory(installation: &Installation) -> Result<()> {
     installation.json(&["daemon", "restart"])?;
     installation.json(&["sync"])?;
-    println!("  a restarted daemon: {} MB (at most 25)", installation.daemon_megabytes("VmRSS")?);
+    println!("  memory before any hook: {:.1} MB", installation.resting_megabytes()?);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut sizes = Vec::new();
     for sessions in [0..500, 500..5_000] {
@@ -162,9 +162,9 @@ fn memory(installation: &Installation) -> Result<()> {
             }
             anyhow::Ok(())
         })?;
-        sizes.push(installation.daemon_megabytes("VmRSS")?);
+        sizes.push(installation.resting_megabytes()?);
     }
-    println!("  after 10,000 hooks: {} MB; after 100,000: {} MB", sizes[0], sizes[1]);
+    judge_growth("10,000 and 100,000 hooks", &sizes);
     Ok(())
 }
 

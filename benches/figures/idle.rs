@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::{
@@ -14,25 +14,24 @@ use crate::{
     installation::{CLIENT, Installation},
 };
 
-/// Spare threads end after ten seconds.
-const SETTLING: Duration = Duration::from_secs(11);
-const WATCHED_FOR: Duration = Duration::from_secs(10);
+const WATCHED_FOR: Duration = Duration::from_secs(20);
+/// What the allocator and the caches vary by.
+const MEMORY_NOISE_MEGABYTES: f64 = 2.0;
 
 pub fn rest() -> Result<()> {
     let installation = Installation::new()?;
     installation.with_logs(&["--turns", &TURNS_PER_GIGABYTE.to_string()])?;
     installation.json(&["sync", "--all"])?;
-    println!("  memory after a first sync of 1 GB: {} MB", installation.daemon_megabytes("VmRSS")?);
+    at_most("memory after a first sync of 1 GB", installation.resting_megabytes()?, 25.0, "MB");
     installation.json(&["daemon", "restart"])?;
     installation.json(&["sync"])?;
 
     let pid = installation.json(&["status"])?["pid"].as_u64().context("no pid")?;
-    thread::sleep(SETTLING);
+    at_most("memory after a restart", installation.resting_megabytes()?, 25.0, "MB");
     let (before, start) = (processor_time(pid)?, Instant::now());
     thread::sleep(WATCHED_FOR);
     let share = (processor_time(pid)? - before).div_duration_f64(start.elapsed());
     at_most("processor time", 100.0 * share, 0.1, "% of a core");
-    at_most("memory after a restart", installation.daemon_megabytes("VmRSS")? as f64, 25.0, "MB");
     Ok(())
 }
 
@@ -41,7 +40,8 @@ pub fn soak() -> Result<()> {
     let mut session = Session::new(&installation)?;
     installation.json(&["sync"])?;
     let events = ["SessionStart", "UserPromptSubmit", "Stop"];
-    for fifth in 1..=5 {
+    let mut sizes = Vec::new();
+    for _ in 0..5 {
         for _ in 0..2_000 {
             let word = session.turn("")?;
             for event in events.iter().cycle().take(10) {
@@ -49,14 +49,18 @@ pub fn soak() -> Result<()> {
                 installation.run(CLIENT, &["hook"], &input.to_string())?;
             }
         }
-        let memory = installation.daemon_megabytes("VmRSS")?;
-        println!(
-            "  memory after {} turns and {} hooks: {memory} MB",
-            fifth * 2_000,
-            fifth * 20_000
-        );
+        sizes.push(installation.resting_megabytes()?);
     }
+    ensure!(installation.json(&["sync"])?["turns"] == session.turns, "turns are missing");
+    judge_growth("each 2,000 turns and 20,000 hooks", &sizes);
     Ok(())
+}
+
+/// The first size is taken once the caches are warm.
+pub fn judge_growth(after: &str, megabytes: &[f64]) {
+    println!("  memory after {after}: {megabytes:.1?} MB");
+    let growth = megabytes[megabytes.len() - 1] - megabytes[0];
+    at_most("growth", growth, MEMORY_NOISE_MEGABYTES, "MB");
 }
 
 /// Of the living threads. It is exact, where `/proc/PID/stat` counts in ticks of 10 ms.

@@ -5,6 +5,8 @@ use std::{
     io::Write,
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    thread,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -14,6 +16,7 @@ use tempfile::TempDir;
 use crate::{Floor, Timings};
 
 pub const CLIENT: &str = env!("CARGO_BIN_EXE_stillroom");
+const SETTLING: Duration = Duration::from_secs(5);
 
 pub struct Installation(TempDir);
 
@@ -79,12 +82,18 @@ impl Installation {
     }
 
     /// A line of the daemon's `/proc` status, in megabytes.
-    pub fn daemon_megabytes(&self, field: &str) -> Result<u64> {
+    pub fn daemon_megabytes(&self, field: &str) -> Result<f64> {
         let status =
             fs::read_to_string(format!("/proc/{}/status", self.json(&["status"])?["pid"]))?;
         let line =
             status.lines().find_map(|line| line.strip_prefix(field)).context("no such field")?;
-        Ok(line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<u64>()? * 1024 / 1_000_000)
+        Ok(line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>()? * 1024e-6)
+    }
+
+    /// The daemon's resident memory, once its spare threads have ended.
+    pub fn resting_megabytes(&self) -> Result<f64> {
+        thread::sleep(SETTLING);
+        self.daemon_megabytes("VmRSS")
     }
 }
 

@@ -27,7 +27,7 @@ pub fn filter() -> Result<()> {
     ensure!(found as u64 == ROWS_PER_SESSION, "the filter found {found} rows");
 
     let floor = installation.process_floor()?;
-    installation.time(100, &query, "")?.print("filter --session, 100,000 rows", &floor);
+    installation.time(100, &query, "")?.judge("filter --session, 100,000 rows", &floor, 15.0);
     Ok(())
 }
 

@@ -50,7 +50,7 @@ fn first_sync(
         },
     )?;
     first.judge(&format!("first sync --all of {gigabytes} GB"), &floor, 40.0);
-    at_most("peak memory", installation.daemon_megabytes("VmHWM")? as f64, most_megabytes, "MB");
+    at_most("peak memory", installation.daemon_megabytes("VmHWM")?, most_megabytes, "MB");
 
     let mut databases = 0;
     for entry in fs::read_dir(installation.state())? {
@@ -105,7 +105,7 @@ pub fn huge_log() -> Result<()> {
     let floor = installation.scan_floor("needle", &[".claude"])?;
     installation.time(1, &["sync"], "")?.print("first sync of one 5 GB log", &floor);
     ensure!(installation.json(&["status"])?["turns"] == session.turns, "turns are missing");
-    at_most("peak memory", installation.daemon_megabytes("VmHWM")? as f64, 150.0, "MB");
+    at_most("peak memory", installation.daemon_megabytes("VmHWM")?, 150.0, "MB");
     Ok(())
 }
 

@@ -28,12 +28,12 @@ pub fn queries(installation: &Installation, corpus: &Value) -> Result<()> {
     let (floor, page) = (installation.process_floor()?, page(installation)?);
     for command in ["feedstock", "search"] {
         let label = |what: &str| format!("{command}: {what}");
-        time(command, query("rare")?)?.print(&label("a rare word (at most 10)"), &floor);
-        time(command, query("common")?)?.print(&label("a common word (at most 50)"), &floor);
+        time(command, query("rare")?)?.judge(&label("a rare word"), &floor, 10.0);
+        time(command, query("common")?)?.judge(&label("a common word"), &floor, 50.0);
         let question = time(command, query("question")?)?;
-        question.print(&label("a question (at most 50)"), &floor);
+        question.judge(&label("a question"), &floor, 50.0);
         let floor = Floor { name: "the question", time: question.median() };
-        time(command, &page)?.print(&label("2,000 words (at most 2)"), &floor);
+        time(command, &page)?.judge(&label("2,000 words"), &floor, 2.0);
     }
     Ok(())
 }

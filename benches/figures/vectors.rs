@@ -37,10 +37,10 @@ pub fn queries(installation: &Installation, corpus: &Value) -> Result<()> {
             let query = corpus[name].as_str().context("the corpus names no such query")?;
             let arguments = [command, "--search-mode", "hybrid", "--", query];
             ensure!(installation.json(&arguments)?["returned"] != 0, "{command} found nothing");
-            let label = format!("{command}: hybrid, {name} (at most 80)");
-            installation.time(RUNS, &arguments, "")?.print(&label, &floor);
+            let label = format!("{command}: hybrid, {name}");
+            installation.time(RUNS, &arguments, "")?.judge(&label, &floor, 80.0);
         }
     }
-    println!("  daemon with the model loaded: {} MB", installation.daemon_megabytes("VmRSS")?);
+    println!("  daemon with the model loaded: {:.0} MB", installation.daemon_megabytes("VmRSS")?);
     Ok(())
 }

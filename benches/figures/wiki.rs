@@ -9,6 +9,7 @@ use crate::{
     installation::{CLIENT, Installation},
 };
 
+const TARGET: f64 = 15.0;
 const PAGES: usize = 1_000;
 const WORDS_PER_PAGE: usize = 400;
 const VOCABULARY: usize = 5_003;
@@ -36,7 +37,7 @@ pub fn search() -> Result<()> {
         ("a word of every page", &["retry"]),
         ("--mentions", &["--mentions", "src/part500.rs"]),
     ] {
-        installation.time(100, &[&search, arguments].concat(), "")?.print(what, &floor);
+        installation.time(100, &[&search, arguments].concat(), "")?.judge(what, &floor, TARGET);
     }
     let mut edits = 0;
     let after_edit = Timings::of(50, || {
@@ -45,7 +46,7 @@ pub fn search() -> Result<()> {
         ensure!(count(&format!("edit{edits}x"))? == 1, "an edit was not seen");
         Ok(())
     });
-    after_edit?.print("a word written just before", &floor);
+    after_edit?.judge("a word written just before", &floor, TARGET);
     Ok(())
 }
 
