@@ -1,6 +1,6 @@
 //! Queries over a large wiki.
 
-use std::fs;
+use std::{cell::Cell, fs};
 
 use anyhow::{Result, ensure};
 
@@ -39,11 +39,14 @@ pub fn search() -> Result<()> {
     ] {
         installation.time(100, &[&search, arguments].concat(), "")?.judge(what, &floor, TARGET);
     }
-    let mut edits = 0;
-    let after_edit = Timings::of(50, || {
-        edits += 1;
-        fs::write(pages.join("page-0.md"), format!("edit{edits}x"))?;
-        ensure!(count(&format!("edit{edits}x"))? == 1, "an edit was not seen");
+    let edits = Cell::new(0);
+    let word = || format!("edit{}x", edits.get());
+    let edit = || {
+        edits.update(|count| count + 1);
+        Ok(fs::write(pages.join("page-0.md"), word())?)
+    };
+    let after_edit = Timings::after(50, edit, || {
+        ensure!(count(&word())? == 1, "an edit was not seen");
         Ok(())
     });
     after_edit?.judge("a word written just before", &floor, TARGET);

@@ -116,7 +116,7 @@ async fn index(store: &Store, source: Source, turns: Vec<ArchivedTurn>) -> sqlx:
             repo: outline.repo.as_deref(),
             repo_root: outline.repo_root.as_deref(),
         };
-        written.extend(dialogue::put(&mut db, &entry).await?);
+        written.extend(dialogue::put(&mut db, &entry).await?.map(|it| it.key));
     }
     search::turns::reindex(&mut db, &written).await?;
     db.commit().await

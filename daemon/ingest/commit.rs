@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use sqlx::SqliteConnection;
 use stillroom::time::Time;
 
@@ -10,10 +10,10 @@ use super::reader::Reading;
 use crate::{
     origin::origins,
     privacy::{Screen, Trace, UnsavedStates},
-    search,
+    search::{self, turns::Words},
     store::{
         Store,
-        dialogue::{self, Entry, Twin},
+        dialogue::{self, Entry, Twin, Written},
         identities::{self, Origin},
         logs::{self, Log, LogId},
         nanos, scrub,
@@ -38,10 +38,10 @@ pub async fn readings(
     let folders: Vec<_> =
         all_turns(readings).filter_map(|turn| turn.place.cwd.as_deref()).unique().collect();
     let origins = origins(store, folders).await?;
-    for Reading { log, changes, .. } in &mut *readings {
-        let count = changes.turns.len();
-        changes.turns.retain(|turn| !screen.bars(&trace(turn, log, &origins)));
-        let barred = changes.turns.len() < count;
+    for Reading { log, turns, .. } in &mut *readings {
+        let count = turns.len();
+        turns.retain(|(turn, _)| !screen.bars(&trace(turn, log, &origins)));
+        let barred = turns.len() < count;
         unsaved.withhold(&log.head.path, log.head.cursor.offset, &mut log.parser, barred);
     }
 
@@ -51,7 +51,11 @@ pub async fn readings(
         reopened |= write(&mut db, reading, &origins, &mut written).await?.0;
     }
     // All at once, since FTS5 writes out a segment whenever another statement comes in between.
-    search::turns::reindex(&mut db, &written).await?;
+    let (drawn, undrawn): (Vec<_>, Vec<_>) = written.into_iter().partition_map(|(it, words)| {
+        if it.has_feedstock { Either::Left(it.key) } else { Either::Right((it.key, words)) }
+    });
+    search::turns::index(&mut db, undrawn).await?;
+    search::turns::reindex(&mut db, &drawn).await?;
     db.commit().await?;
     Ok(Reopened(reopened))
 }
@@ -72,13 +76,13 @@ fn trace<'a>(turn: &'a Turn, log: &Log, origins: &'a HashMap<String, Origin>) ->
 }
 
 fn all_turns(readings: &[Reading]) -> impl Iterator<Item = &Turn> {
-    readings.iter().flat_map(|reading| &reading.changes.turns)
+    readings.iter().flat_map(|reading| &reading.turns).map(|(turn, _)| turn)
 }
 
 /// A rewritten log gives new ids to turns that had none of their own, and the vault cites the old.
 async fn keep_first_ids(store: &Store, readings: &mut [Reading]) -> sqlx::Result<()> {
     let first_ids = identities::first_turn_ids(store, &all_turns(readings).collect_vec()).await?;
-    for turn in readings.iter_mut().flat_map(|reading| &mut reading.changes.turns) {
+    for (turn, _) in readings.iter_mut().flat_map(|reading| &mut reading.turns) {
         if let Some(id) = first_ids.get(&(turn.session.id.clone(), turn.signature.clone())) {
             turn.id.clone_from(id);
         }
@@ -86,24 +90,24 @@ async fn keep_first_ids(store: &Store, readings: &mut [Reading]) -> sqlx::Result
     Ok(())
 }
 
-async fn write(
+async fn write<'a>(
     db: &mut SqliteConnection,
-    reading: &Reading,
+    reading: &'a Reading,
     origins: &HashMap<String, Origin>,
-    written: &mut Vec<Key>,
+    written: &mut Vec<(Written, &'a Words)>,
 ) -> sqlx::Result<Reopened> {
-    let Reading { log, changes, resumed, yielded } = reading;
+    let Reading { log, turns, withdrawn_from, resumed, yielded } = reading;
     let id = logs::save(db, log).await?;
     let idle_at = nanos(tail::idle_at(log.head.cursor.stamp));
     if *resumed {
-        if let Some(position) = changes.withdrawn_from {
+        if let Some(position) = *withdrawn_from {
             let withdrawn = dialogue::from_position(db, id, log.pass, position).await?;
             forget(db, &withdrawn).await?;
         }
         dialogue::postpone_settling(db, id, idle_at).await?;
     }
 
-    for turn in &changes.turns {
+    for (turn, words) in turns {
         let Trace { at, root, remote, .. } = trace(turn, log, origins);
         let at = nanos(at);
         let (role, copied_from) = role(db, log, turn, at).await?;
@@ -119,7 +123,7 @@ async fn write(
             repo: remote,
             repo_root: root,
         };
-        written.extend(dialogue::put(db, &entry).await?);
+        written.extend(dialogue::put(db, &entry).await?.map(|it| (it, words)));
     }
 
     if *yielded {

@@ -5,15 +5,19 @@ use std::{fs::Metadata, io};
 use stillroom::time::Time;
 
 use crate::{
+    search::{turns::Words, words::Indexer},
     stamp::Stamp,
     store::{logs::Log, nanos},
     tail::{Budget, LogFile, Tail, log_stem},
-    transcript::{Changes, Parser},
+    transcript::{Changes, Parser, Turn},
 };
 
 pub struct Reading {
     pub log: Log,
-    pub changes: Changes,
+    /// New turns, and the latest state of one that grew.
+    pub turns: Vec<(Turn, Words)>,
+    /// Turns from this position on, written earlier, proved not to be this log's own.
+    pub withdrawn_from: Option<u32>,
     /// Whether this went on from a saved cursor.
     pub resumed: bool,
     /// Whether the lines added to any turn, even one that is then kept out of the index.
@@ -21,7 +25,12 @@ pub struct Reading {
 }
 
 /// Returns nothing if there is nothing new. A failure is recorded in the log's row.
-pub fn read(file: &LogFile, saved: Option<Log>, budget: &mut Budget) -> Option<Reading> {
+pub fn read(
+    file: &LogFile,
+    saved: Option<Log>,
+    budget: &mut Budget,
+    indexer: &mut Indexer,
+) -> Option<Reading> {
     let tail = match Tail::open(&file.path) {
         Ok(tail) => tail,
         // The survey that follows a move or a deletion deals with it.
@@ -31,7 +40,8 @@ pub fn read(file: &LogFile, saved: Option<Log>, budget: &mut Budget) -> Option<R
             fail(&mut log, &error);
             return Some(Reading {
                 log,
-                changes: Changes::default(),
+                turns: Vec::new(),
+                withdrawn_from: None,
                 resumed: false,
                 yielded: false,
             });
@@ -65,13 +75,14 @@ pub fn read(file: &LogFile, saved: Option<Log>, budget: &mut Budget) -> Option<R
         Ok(at_end) => (log.head.caught_up, log.head.error) = (at_end, None),
         Err(error) => fail(&mut log, &error),
     }
-    let changes = parser.take_changes();
+    let Changes { turns, withdrawn_from, began_at } = parser.take_changes();
     // A state that did not save is no cursor, and the log is then read from its start.
     log.parser = serde_json::to_string(&parser).unwrap_or_default();
-    log.began_at = changes.began_at.map(nanos);
-    log.first_session =
-        log.first_session.or_else(|| Some(changes.turns.first()?.session.id.clone()));
-    Some(Reading { yielded: !changes.turns.is_empty(), log, changes, resumed })
+    log.began_at = began_at.map(nanos);
+    log.first_session = log.first_session.or_else(|| Some(turns.first()?.session.id.clone()));
+    let words: Vec<_> = turns.iter().map(|turn| Words::of_undrawn(turn, indexer)).collect();
+    let turns: Vec<_> = turns.into_iter().zip(words).collect();
+    Some(Reading { yielded: !turns.is_empty(), log, turns, withdrawn_from, resumed })
 }
 
 fn restart(file: &LogFile, saved: Option<Log>, metadata: &Metadata) -> Log {

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use super::reader::{self, Reading};
 use crate::{
+    search::words::Indexer,
     store::logs::Log,
     tail::{Budget, LogFile},
 };
 
 /// Bounds memory, and how long a live turn waits.
-const BUDGET: Budget = Budget { bytes: 24 << 20, items: 400 };
+const BUDGET: Budget = Budget { bytes: 32 << 20, items: 400 };
 pub const MOST_LOGS: usize = 64;
 
 #[derive(Default)]
@@ -19,17 +20,20 @@ pub struct Step {
     pub finished: usize,
     /// What was read of the one after those.
     pub bytes_of_unfinished: u64,
+    /// For the next step, which will have many of the same words.
+    pub indexer: Indexer,
 }
 
 impl Step {
     /// Reads files until the budget is spent. The last of a log's saved states counts.
-    pub fn read(files: &[LogFile], saved: Vec<Log>) -> Self {
+    pub fn read(files: &[LogFile], saved: Vec<Log>, indexer: Indexer) -> Self {
         let mut saved: HashMap<_, _> =
             saved.into_iter().map(|log| (log.head.path.clone(), log)).collect();
-        let (mut step, mut budget) = (Self::default(), BUDGET);
+        let (mut step, mut budget) = (Self { indexer, ..Self::default() }, BUDGET);
         for file in files {
             let before = budget.bytes;
-            let reading = reader::read(file, saved.remove(&file.key()), &mut budget);
+            let reading =
+                reader::read(file, saved.remove(&file.key()), &mut budget, &mut step.indexer);
             let unfinished = reading.as_ref().is_some_and(|reading| !reading.log.head.caught_up);
             step.readings.extend(reading);
             if unfinished {

@@ -29,6 +29,7 @@ use crate::{
     fault::explain,
     paths::normalize,
     privacy::{Screen, UnsavedStates},
+    search::words::Indexer,
     store::{
         Store,
         logs::{self, Log},
@@ -57,6 +58,8 @@ pub struct Worker {
     queue: IndexMap<PathBuf, Unread>,
     /// Read, and written while the next step is read. Empty whenever the queue is.
     unwritten: Vec<Reading>,
+    /// Kept from one step to the next, and no longer.
+    indexer: Indexer,
     /// Forgotten only once the queue is empty, so that a log under a new name takes over first.
     gone: Vec<String>,
     /// Set by a survey. The archive is seen to once the queue is empty.
@@ -81,6 +84,7 @@ impl Worker {
             active: ActiveLogs::default(),
             queue: IndexMap::new(),
             unwritten: Vec::new(),
+            indexer: Indexer::default(),
             gone: Vec::new(),
             archive_due: false,
             unsaved: UnsavedStates::default(),
@@ -250,12 +254,13 @@ impl Worker {
         let next = self.queue.values().rev().take(step::MOST_LOGS);
         let files: Vec<_> = next.map(|unread| unread.file.clone()).collect();
         let saved = self.saved_states(&files).await?;
-        let reading = spawn_blocking(move || Step::read(&files, saved));
+        let indexer = mem::take(&mut self.indexer);
+        let reading = spawn_blocking(move || Step::read(&files, saved, indexer));
         let Reopened(false) = self.write().await? else {
             // What is being read may start from a cursor that no longer holds.
             return Ok(Reopened(true));
         };
-        let Step { readings, finished, bytes_of_unfinished } = reading.await?;
+        let Step { readings, finished, bytes_of_unfinished, indexer } = reading.await?;
         self.unwritten = readings;
 
         let finished = self.queue.drain(self.queue.len() - finished..);
@@ -263,6 +268,7 @@ impl Worker {
         let Some((_, unread)) = self.queue.last_mut() else { return self.write().await };
         let read = bytes_of_unfinished.min(unread.bytes);
         (unread.bytes, self.bytes_done) = (unread.bytes - read, self.bytes_done + read);
+        self.indexer = indexer;
         Ok(Reopened(false))
     }
 

@@ -70,6 +70,7 @@ impl Jobs {
         };
         let ledger = async move { self.sync_ledger(place, scope, &ledger_reporter).await };
         let (index, ledger) = tokio::join!(index, ledger);
+        self.store.shrink().await;
         index.map(|()| ledger.map_err(|error| explain(&error)))
     }
 

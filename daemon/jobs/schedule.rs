@@ -42,6 +42,7 @@ impl Jobs {
         if let Err(error) = self.catch_up(&Reporter::default()).await {
             tracing::warn!("the start-up pass failed: {}", explain(&error));
         }
+        self.store.shrink().await;
         loop {
             let now = Utc::now();
             let outlook = self.start_due(last_look, now).await.unwrap_or_else(|error| {

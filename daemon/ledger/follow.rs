@@ -14,7 +14,7 @@ use super::{
     day_files::{self, Pen},
     fetch::{Fetched, fetch},
     held::Held,
-    row::{Row, log_number},
+    row::log_number,
     skills::Skills,
     state_file::StateFile,
     stretch::{STEP_LOGS, Step, Stretch},
@@ -30,6 +30,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Tally {
+    appended: usize,
     /// Rows that the ledger had and the state file did not know of.
     pub already_present: u64,
     pub failures: Vec<Failure>,
@@ -101,7 +102,7 @@ impl Ledger {
         };
         tally.failures.extend(unreadable.iter().map(|blocker| failure(&blocker.path, blocker)));
         self.screen(&mut stretches).await?;
-        let mut blocked = Vec::new();
+        let (mut blocked, appended_before) = (Vec::new(), tally.appended);
         if let Err(error) = self.write(book, state, &mut stretches, tally).await {
             let blocker = error.downcast::<Blocker>()?;
             for stretch in stretches.extract_if(.., |stretch| !stretch.candidates.is_empty()) {
@@ -109,8 +110,10 @@ impl Ledger {
                 blocked.push(stretch.followed.path);
             }
         }
-        if !stretches.is_empty() {
+        let appended = u32::try_from(tally.appended - appended_before)?;
+        if appended > 0 || !stretches.is_empty() {
             let mut db = self.store.write().await?;
+            ledger_logs::add_unreported(&mut db, book.id, appended).await?;
             for stretch in &stretches {
                 ledger_logs::save(&mut db, book.id, &stretch.followed).await?;
             }
@@ -148,7 +151,7 @@ impl Ledger {
             });
         }
         let (written, outcome) = spawn_blocking(move || pen.append(&rows)).await?;
-        ledger_logs::add_unreported(&self.store, book.id, written.try_into()?).await?;
+        tally.appended += written;
         Ok(outcome?)
     }
 
@@ -160,10 +163,6 @@ impl Ledger {
         files: &MutexGuard<'_, ()>,
     ) -> Result<Held> {
         let candidates = || stretches.iter().flat_map(|stretch| &stretch.candidates);
-        let rows = || {
-            candidates()
-                .flat_map(|candidate| [&candidate.row].into_iter().chain(&candidate.demoted))
-        };
         let first_line = |stretch: &Stretch| {
             let lines = stretch
                 .candidates
@@ -171,9 +170,10 @@ impl Ledger {
                 .filter_map(|it| it.opening.map(|spot| spot.line).or(it.row.number("source_line")));
             Some((log_number(&stretch.file.path), lines.min()?))
         };
-        let identities = rows().filter_map(Row::identity).collect_vec();
+        let demoted = candidates().filter_map(|it| it.demoted.as_ref()?.identity());
+        let identities = candidates().filter_map(|it| it.identity).chain(demoted).collect_vec();
         let logs = stretches.iter().filter_map(first_line).collect_vec();
-        let sessions = rows().filter_map(|row| row.text("session")).unique().collect_vec();
+        let sessions = candidates().filter_map(|it| it.row.text("session")).unique().collect_vec();
 
         loop {
             day_files::import(&self.store, book.id, &book.place.data()).await?;

@@ -28,9 +28,13 @@ pub struct Held {
 
 impl Held {
     pub fn add(&mut self, row: &Row) {
+        self.add_known(row, row.identity());
+    }
+
+    fn add_known(&mut self, row: &Row, identity: Option<i64>) {
         let text = |key| row.text(key).map(str::to_owned);
         self.keys.extend(text("source_key").map(|key| (key, text("source_time"))));
-        match row.identity() {
+        match identity {
             Some(identity) => self.ours.entry(identity).or_default().push(message(row).to_owned()),
             None => self.inherited.push(row.clone()),
         }
@@ -39,8 +43,8 @@ impl Held {
     /// The row to append for a candidate, if any. It counts as held from now on.
     /// `emitted` says whether the state file lists a key.
     pub fn admit(&mut self, candidate: &Candidate, emitted: impl Fn(&str) -> bool) -> Option<Row> {
-        let Candidate { row, occurrence, opening, demoted, .. } = candidate;
-        let twins = row.identity().and_then(|identity| self.ours.get(&identity));
+        let Candidate { row, identity, occurrence, opening, demoted, .. } = candidate;
+        let twins = identity.and_then(|identity| self.ours.get(&identity));
         let twin = twins.and_then(|twins| twins.get(occurrence - 1));
         if twin.is_some_and(|twin| twin == message(row))
             || self.inherited.iter().any(|old| covers(old, row))
@@ -53,8 +57,9 @@ impl Held {
             // The turn has its start row. One from ag-ledger differs from ours only by its markup.
             let adds_nothing = started_by_ag_ledger && row.text("source_role") == Some("user");
             let row = demoted.clone().filter(|_| !adds_nothing)?;
-            let scene = candidate.scene.clone();
-            let demoted = Candidate { row, occurrence: 1, opening: None, demoted: None, scene };
+            let (identity, scene) = (row.identity(), candidate.scene.clone());
+            let demoted =
+                Candidate { row, identity, occurrence: 1, opening: None, demoted: None, scene };
             return self.admit(&demoted, emitted);
         }
         let key = row.text("source_key").unwrap_or_default();
@@ -71,7 +76,7 @@ impl Held {
         let mut keys =
             [key.to_owned()].into_iter().chain((2..).map(|number| format!("{key}#{number}")));
         let row = row.clone().with("source_key", keys.find(|key| !self.keys.contains_key(key)));
-        self.add(&row);
+        self.add_known(&row, *identity);
         Some(row)
     }
 }

@@ -187,9 +187,12 @@ pub fn cut(text: &str, limit: usize) -> String {
     let is_space =
         |character: char| character.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&character);
     let words = text.split(is_space).filter(|word| !word.is_empty());
-    let mut line = String::new();
+    let mut line = String::with_capacity(text.len().min(2 * limit));
     for word in words {
-        line.extend([if line.is_empty() { "" } else { " " }, word]);
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(word);
         if line.len() > limit && line.chars().count() > limit {
             break;
         }
@@ -197,7 +200,9 @@ pub fn cut(text: &str, limit: usize) -> String {
     if line.chars().count() <= limit {
         return line;
     }
-    format!("{}...", line.chars().take(limit - 3).collect::<String>().trim_end())
+    let kept = line.char_indices().nth(limit - 3).map_or(0, |(at, _)| at);
+    line.truncate(line[..kept].trim_end().len());
+    line + "..."
 }
 
 #[cfg(test)]

@@ -3,8 +3,9 @@
 //!
 //! A change to these rules needs a migration that has everything indexed again.
 
-use std::{borrow::Cow, collections::HashMap, iter};
+use std::{borrow::Cow, iter};
 
+use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
@@ -16,7 +17,7 @@ const LONGEST_TERM: usize = 64;
 /// The stemmer leaves a shorter word alone.
 const SHORTEST_STEMMED: usize = 3;
 /// Bounds the memory of an [`Indexer`].
-const REMEMBERED_WORDS: usize = 14_000;
+const REMEMBERED_WORDS: usize = 56_000;
 
 /// A run of letters and digits, or one character of a script that is written without spaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -33,10 +33,16 @@ pub struct Twin {
     pub born_at: i64,
 }
 
+#[derive(sqlx::FromRow)]
+pub struct Written {
+    pub key: Key,
+    pub has_feedstock: bool,
+}
+
 /// Returns nothing if another log has a later state of the same turn, as a backup would not.
-pub async fn put(db: &mut SqliteConnection, entry: &Entry<'_>) -> sqlx::Result<Option<Key>> {
+pub async fn put(db: &mut SqliteConnection, entry: &Entry<'_>) -> sqlx::Result<Option<Written>> {
     let turn = entry.turn;
-    sqlx::query_scalar(
+    sqlx::query_as(
         "INSERT INTO turns (id, agent, session, turn_id, at, log, pass, role, position, changed_at, settled_at,
              session_cwd, parent_session, cwd, repo, repo_root, branch, prompt, answer, inputs, files, commands, cut_short)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23)
@@ -45,7 +51,7 @@ pub async fn put(db: &mut SqliteConnection, entry: &Entry<'_>) -> sqlx::Result<O
               session_cwd, parent_session, cwd, repo, repo_root, branch, prompt, answer, inputs, files, commands, cut_short)
              = (?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, coalesce(?15, repo), ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23)
          WHERE log IS NULL OR log = ?6 OR changed_at <= ?10
-         RETURNING key",
+         RETURNING key, note IS NOT NULL AS has_feedstock",
     )
     .bind(feedstock_id(entry.agent, &turn.session.id, &turn.id))
     .bind(entry.agent)

@@ -117,9 +117,13 @@ pub async fn unreported(store: &Store, ledger: LedgerId) -> sqlx::Result<u64> {
         .await
 }
 
-pub async fn add_unreported(store: &Store, ledger: LedgerId, rows: u32) -> sqlx::Result<()> {
+pub async fn add_unreported(
+    db: &mut SqliteConnection,
+    ledger: LedgerId,
+    rows: u32,
+) -> sqlx::Result<()> {
     let query = sqlx::query("UPDATE ledgers SET unreported = unreported + ? WHERE id = ?");
-    query.bind(rows).bind(ledger).execute(&store.writer).await?;
+    query.bind(rows).bind(ledger).execute(db).await?;
     Ok(())
 }
 

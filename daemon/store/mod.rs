@@ -21,6 +21,7 @@ pub mod parked;
 pub mod schedules;
 pub mod scrub;
 pub mod sessions;
+mod shrink;
 pub mod soundness;
 pub mod spend;
 pub mod stages;
@@ -52,8 +53,12 @@ pub type Transaction = sqlx::Transaction<'static, Sqlite>;
 const INDEX_FILE: &str = "index.sqlite";
 const DURABLE_FILE: &str = "durable.sqlite";
 const READERS: u32 = 4;
-/// Negative means KiB. It is never given back, and the system caches the file anyway.
+/// Negative means KiB. The system caches the file anyway.
 const READER_CACHE: &str = "-512";
+/// In pages. Each checkpoint waits for the disk twice, and a step of ingest writes a thousand.
+const CHECKPOINT_AFTER: &str = "8000";
+/// What a write-ahead log is cut back to.
+const RESTING_LOG_BYTES: u64 = 4 << 20;
 
 /// Keeps a statement under SQLite's limit on parameters. Each number of rows makes another
 /// statement, so none of them is worth caching.
@@ -137,7 +142,8 @@ async fn migrated(
         .synchronous(safety)
         // A statement's own journal would otherwise spill into a temporary file.
         .pragma("temp_store", "MEMORY")
-        .pragma("journal_size_limit", "8388608");
+        .pragma("wal_autocheckpoint", CHECKPOINT_AFTER)
+        .pragma("journal_size_limit", RESTING_LOG_BYTES.to_string());
     let pool = pool(1).connect_with(options).await?;
     migrations.run(&pool).await?;
     Ok(pool)

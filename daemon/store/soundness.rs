@@ -168,6 +168,6 @@ fn set_aside(path: &Path, damage: &str) -> Result<()> {
         .with_context(|| format!("cannot set aside the corrupt {}", path.display()))
 }
 
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     OsString::from_iter([path.as_os_str(), suffix.as_ref()]).into()
 }

@@ -16,20 +16,26 @@ const BLOCK: usize = 64;
 pub struct Bulk(Regex);
 
 impl Bulk {
-    /// Each pattern runs from the opening quote of a key to that of its value. A quote inside a
-    /// string is escaped, so no text can pass for one.
+    /// Each pattern runs from the first letter of a name to the opening quote of a value. A quote
+    /// inside a string is escaped, so no text can pass for one.
+    ///
+    /// The name's own opening quote is checked apart: the search would stop at every quote for it.
     pub fn after(patterns: &[&str]) -> Self {
         Self(RegexBuilder::new(&patterns.join("|")).unicode(false).build().expect("valid patterns"))
     }
 
     pub fn emptied<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
-        let (mut kept, mut rest) = (Vec::new(), line);
+        let (mut kept, mut rest, mut from) = (Vec::new(), line, 0);
         while rest.len() >= LEAST_LINE_BYTES
-            && let Some(opening) = self.0.find(rest)
-            && let Some(length) = string_length(&rest[opening.end()..])
+            && let Some(opening) = self.0.find_at(rest, from)
         {
-            kept.extend_from_slice(&rest[..opening.end()]);
-            rest = &rest[opening.end() + length..];
+            let (before, value) = rest.split_at(opening.end());
+            from = before.len();
+            if rest[..opening.start()].ends_with(b"\"") {
+                let Some(length) = string_length(value) else { break };
+                kept.extend_from_slice(before);
+                (rest, from) = (&value[length..], 0);
+            }
         }
         if kept.is_empty() { line.into() } else { [&kept, rest].concat().into() }
     }
@@ -76,9 +82,9 @@ mod tests {
         #[test]
         fn fuzz_only_the_named_strings_are_emptied(text in r#"([a"\\\n]|"bulk":"){0,200}"#) {
             let padding = "p".repeat(LEAST_LINE_BYTES);
-            let record = |bulk| json!([{"bulk": bulk, "kept": text}, {"bulk": bulk}, padding]);
+            let record = |bulk| json!([{"bulk": bulk, "no bulk": text}, {"bulk": bulk}, padding]);
             let line = record(text.as_str()).to_string();
-            let emptied = Bulk::after(&[r#""bulk":""#]).emptied(line.as_bytes());
+            let emptied = Bulk::after(&[r#"bulk":""#]).emptied(line.as_bytes());
             prop_assert_eq!(serde_json::from_slice::<Value>(&emptied).unwrap(), record(""));
         }
     }

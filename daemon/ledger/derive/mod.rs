@@ -42,6 +42,8 @@ pub struct Spot {
 #[derive(Clone, Debug)]
 pub struct Candidate {
     pub row: Row,
+    /// The row's, which takes a digest to work out.
+    pub identity: Option<i64>,
     /// 2 for the second row of its log with this identity.
     pub occurrence: usize,
     /// For a start row: the message that ag-ledger would take for the turn's first.
@@ -106,7 +108,7 @@ impl Deriver {
             let candidate = self.candidate(&moment, setting.path);
             let at = moment.identifying_time();
             self.repeats.retain(|&(other, _)| other >= at);
-            if let Some(identity) = candidate.row.identity() {
+            if let Some(identity) = candidate.identity {
                 self.repeats.insert(identity, (at, candidate.occurrence));
             }
             candidates.push(candidate);
@@ -138,8 +140,8 @@ impl Deriver {
             Turns::Codex(_) => Agent::Codex,
         };
         let row = moment.row(agent, path);
-        let earlier = row
-            .identity()
+        let identity = row.identity();
+        let earlier = identity
             .and_then(|identity| self.repeats.get(&identity))
             .map_or(0, |&(_, count)| count);
         let demoted = moment.demoted().map(|moment| moment.row(agent, path));
@@ -152,6 +154,7 @@ impl Deriver {
         Candidate {
             scene,
             row,
+            identity,
             occurrence: earlier + 1,
             opening: moment.start.as_ref().map(|start| start.opening),
             demoted,

@@ -8,9 +8,10 @@ use crate::{
     search::{
         keys::Key,
         postings::{self, TextIndex},
-        words,
+        words::{self, Indexer},
     },
     store::turns::{self, StoredTurn},
+    transcript::Turn,
 };
 
 /// A word counts for more in the summary or the person's message than in the agent's work.
@@ -20,21 +21,50 @@ pub(super) const INDEX: TextIndex = TextIndex {
 };
 
 /// FTS5 may write a segment for each statement, so one statement takes many turns.
-const TURNS_PER_STATEMENT: usize = 256;
+const TURNS_PER_STATEMENT: usize = 512;
 
-/// A turn, prepared for the three tables.
-struct Prepared {
-    key: Key,
+/// What a turn is found by, prepared for the three tables.
+pub struct Words {
     terms: [String; 4],
     length: u32,
     /// Folded, and empty if the turn is not drawn.
     summary: String,
 }
 
+impl Words {
+    /// For a turn that has no feedstock. This is slow, and needs no database.
+    pub fn of_undrawn(turn: &Turn, indexer: &mut Indexer) -> Self {
+        let Turn { prompt, inputs, answer, files, commands, .. } = turn;
+        let [prompt, answer, actions] =
+            dialogue(prompt, inputs, answer.as_deref(), files, commands);
+        Self::of([String::new(), prompt, answer, actions], indexer)
+    }
+
+    fn of(columns: [String; 4], indexer: &mut Indexer) -> Self {
+        let summary = words::fold(columns[0].trim());
+        let columns = columns.map(|text| indexer.indexable(&text));
+        let length = columns.iter().map(|column| column.words).sum();
+        Self { terms: columns.map(|column| column.terms), length, summary }
+    }
+}
+
+/// Indexes rows that were written in this transaction, by words that were prepared before it.
+pub async fn index(
+    db: &mut SqliteConnection,
+    mut turns: Vec<(turns::Key, &Words)>,
+) -> sqlx::Result<()> {
+    // FTS5 writes out a segment whenever a key is lower than the last.
+    turns.sort_by_key(|&(key, _)| Key::from(key));
+    for turns in turns.chunks(TURNS_PER_STATEMENT) {
+        write(db, turns).await?;
+    }
+    Ok(())
+}
+
 /// Brings the text index up to date for rows that changed in this transaction. Give it many at
 /// once. Rows that were deleted need no call: a trigger takes them out.
 pub async fn reindex(db: &mut SqliteConnection, keys: &[turns::Key]) -> sqlx::Result<()> {
-    let mut indexer = words::Indexer::default();
+    let mut indexer = Indexer::default();
     for keys in keys.chunks(TURNS_PER_STATEMENT) {
         let select = sqlx::query_as(
             "SELECT * FROM turns WHERE key IN (SELECT value FROM json_each(?)) ORDER BY key",
@@ -44,11 +74,13 @@ pub async fn reindex(db: &mut SqliteConnection, keys: &[turns::Key]) -> sqlx::Re
             continue;
         }
         let preparing = spawn_blocking(move || {
-            (turns.iter().map(|turn| prepare(turn, &mut indexer)).collect_vec(), indexer)
+            let prepare = |turn: &StoredTurn| (turn.key, Words::of(columns(turn), &mut indexer));
+            (turns.iter().map(prepare).collect_vec(), indexer)
         });
         let prepared;
         (prepared, indexer) = preparing.await.map_err(std::io::Error::from)?;
-        write(db, prepared).await?;
+        let prepared = prepared.iter().map(|(key, words)| (*key, words)).collect_vec();
+        write(db, &prepared).await?;
     }
     Ok(())
 }
@@ -61,28 +93,32 @@ pub fn naming_any_file<'a>(paths: impl IntoIterator<Item = &'a String>) -> Optio
 
 /// The text for each column of `turns_text`.
 pub(super) fn columns(turn: &StoredTurn) -> [String; 4] {
+    let StoredTurn { summary, types, prompt, inputs, answer, files, commands, .. } = turn;
+    let [prompt, answer, actions] = dialogue(prompt, inputs, answer.as_deref(), files, commands);
+    [format!("{summary}\n{}", types.join(" ")), prompt, answer, actions]
+}
+
+/// The text for the columns that come from a log.
+fn dialogue(
+    prompt: &str,
+    inputs: &[String],
+    answer: Option<&str>,
+    files: &[String],
+    commands: &[String],
+) -> [String; 3] {
     [
-        format!("{}\n{}", turn.summary, turn.types.join(" ")),
-        format!("{}\n{}", turn.prompt, turn.inputs.join("\n")),
-        turn.answer.clone().unwrap_or_default(),
-        format!("{}\n{}", turn.files.join("\n"), turn.commands.join("\n")),
+        format!("{prompt}\n{}", inputs.join("\n")),
+        answer.unwrap_or_default().to_owned(),
+        format!("{}\n{}", files.join("\n"), commands.join("\n")),
     ]
 }
 
-fn prepare(turn: &StoredTurn, indexer: &mut words::Indexer) -> Prepared {
-    let columns = columns(turn);
-    let summary = words::fold(columns[0].trim());
-    let columns = columns.map(|text| indexer.indexable(&text));
-    let length = columns.iter().map(|column| column.words).sum();
-    Prepared { key: turn.key.into(), terms: columns.map(|column| column.terms), length, summary }
-}
-
-async fn write(db: &mut SqliteConnection, turns: Vec<Prepared>) -> sqlx::Result<()> {
-    let lengths = turns.iter().map(|it| (it.key, it.length)).collect_vec();
+async fn write(db: &mut SqliteConnection, turns: &[(turns::Key, &Words)]) -> sqlx::Result<()> {
+    let lengths = turns.iter().map(|(key, words)| (key, words.length)).collect_vec();
     let summaries = turns
         .iter()
-        .filter(|it| !it.summary.is_empty())
-        .map(|it| (it.key, &it.summary))
+        .filter(|(_, words)| !words.summary.is_empty())
+        .map(|(key, words)| (key, &words.summary))
         .collect_vec();
     for statement in [
         "INSERT OR REPLACE INTO turn_outlines
@@ -99,9 +135,9 @@ async fn write(db: &mut SqliteConnection, turns: Vec<Prepared>) -> sqlx::Result<
     let mut insert = QueryBuilder::<Sqlite>::new(
         "INSERT OR REPLACE INTO turns_text (rowid, summary, prompt, answer, actions) ",
     );
-    insert.push_values(turns, |mut row, turn| {
-        row.push_bind(turn.key as i64);
-        for terms in turn.terms {
+    insert.push_values(turns, |mut row, (key, words)| {
+        row.push_bind(key);
+        for terms in &words.terms {
             row.push_bind(terms);
         }
     });

@@ -17,9 +17,9 @@ use crate::transcript::{
 /// Tool output, the files that a tool has read or changed, and sealed thinking.
 pub static BULK: LazyLock<Bulk> = LazyLock::new(|| {
     Bulk::after(&[
-        r#""type":"tool_result","content":""#,
-        r#""filePath":"[^"\\]*","content":""#,
-        r#""(?:stdout|originalFile|signature)":""#,
+        r#"tool_result","content":""#,
+        r#"filePath":"[^"\\]*","content":""#,
+        r#"(?:stdout|originalFile|signature)":""#,
     ])
 });
 

@@ -13,7 +13,7 @@ use crate::transcript::{
 
 /// Tool output, and sealed reasoning.
 pub static BULK: LazyLock<Bulk> = LazyLock::new(|| {
-    Bulk::after(&[r#""(?:output|aggregated_output|formatted_output|encrypted_content)":""#])
+    Bulk::after(&[r#"(?:output|aggregated_output|formatted_output|encrypted_content)":""#])
 });
 
 #[derive(Deserialize)]
