@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result};
 use stillroom::places::Environment;
 
-use super::{Config, access};
+use super::{Config, access, privacy};
 use crate::{fault::Warning, redact, stamp::Stamp};
 
 /// The settings in force. After a bad edit, the last good ones stay.
@@ -52,6 +52,15 @@ impl ConfigFile {
     /// Why the file's last edit is not in force, if it is not.
     pub fn mistake(&self) -> Option<Warning> {
         self.refreshed().mistake()
+    }
+
+    /// Why nothing may be sent to a model: an edit that is not in force may be meant to hide it.
+    pub fn bar_to_models(&self) -> Option<String> {
+        let error = self.refreshed().error.clone()?;
+        let path = self.environment.config_file().ok().flatten();
+        let text = path.and_then(|path| fs::read_to_string(path).ok());
+        text.is_none_or(|text| privacy::is_mentioned(&text))
+            .then(|| format!("no model is called while [privacy] may not be in force: {error}"))
     }
 
     pub fn warnings(&self) -> Vec<Warning> {

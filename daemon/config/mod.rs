@@ -10,7 +10,7 @@ mod schedule;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use stillroom::places::Environment;
 
@@ -62,6 +62,9 @@ impl Config {
     fn parse(text: &str, path: Option<&Path>, environment: &Environment) -> Result<Self> {
         let dialect = path.map_or(Dialect::Ours, |path| Dialect::of(path, environment));
         let (keys, unknown_keys) = dialect.read(text)?;
+        if let Some(key) = unknown_keys.iter().find(|key| key.starts_with("privacy.")) {
+            bail!("{key} is unknown. Use patterns, exclude_folders or exclude_repositories.");
+        }
         ensure!(
             keys.draw.context_turns <= keys.draw.max_context_turns,
             "draw.context_turns is above draw.max_context_turns. Lower the first or raise the second."
@@ -89,7 +92,7 @@ impl Config {
             context: keys.context,
             schedule: keys.schedule,
             search: keys.search,
-            privacy: keys.privacy.resolved(folder, environment)?,
+            privacy: keys.privacy.resolved(environment)?,
             archive: keys.index.archive,
         })
     }
@@ -171,6 +174,12 @@ mod tests {
         assert_eq!(config.vault, Path::new("/notes"));
         assert_eq!(config.llm.timeout.as_secs(), 300);
         assert_eq!(config.sources.len(), 3);
+    }
+
+    #[test]
+    fn not_even_a_knowbrew_config_may_misspell_a_privacy_key() {
+        let error = parse("[privacy]\nexclude_folder = ['/a']", "/n/.knowbrew/config.toml");
+        assert!(error.unwrap_err().to_string().contains("exclude_folders"));
     }
 
     #[test]

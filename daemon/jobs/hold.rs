@@ -1,4 +1,4 @@
-//! Keeps automatic work waiting while a spent budget or a usage limit would only turn it away.
+//! Keeps automatic work waiting while a budget, a usage limit or a broken config would turn it away.
 
 use std::sync::{MutexGuard, PoisonError};
 
@@ -49,6 +49,9 @@ impl Jobs {
 
     /// Why automatic work waits, if it does.
     pub(super) async fn held(&self) -> Result<Option<String>> {
+        if let Some(reason) = self.config.bar_to_models() {
+            return Ok(Some(reason));
+        }
         let limits = self.limits().await?;
         let mut hold = self.hold();
         hold.take_if(|hold| hold.limits != limits || (Utc::now() - hold.since).abs() > LONGEST);

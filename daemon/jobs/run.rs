@@ -45,6 +45,11 @@ impl Jobs {
             if job.work.reads_turns() {
                 self.ingest.catch_up(&job.reporter).await?;
             }
+            if job.work.calls_model()
+                && let Some(reason) = self.config.bar_to_models()
+            {
+                return Err(Fault::Precondition(reason).into());
+            }
             task.await
         };
         let Some(result) = job.cancel.run_until_cancelled(attempt).await else {

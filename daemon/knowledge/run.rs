@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{
-        OnceLock,
+        Arc, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
 };
@@ -13,6 +13,7 @@ use itertools::Itertools;
 
 use super::Knowledge;
 use crate::{
+    config::ConfigFile,
     fault::Fault,
     model::{Blame, Model, ModelError, Stage, Task, Usage},
     progress::{Progress, Reporter},
@@ -41,6 +42,7 @@ pub struct Spend {
 pub struct Run<'a> {
     /// Or why no call can be made, which matters only once there is work.
     model: Result<Model, String>,
+    config: Arc<ConfigFile>,
     /// The first failure that every further call would repeat.
     fatal: OnceLock<String>,
     postponed: OnceLock<String>,
@@ -60,6 +62,7 @@ impl Knowledge {
         };
         Run {
             model,
+            config: Arc::clone(&self.config),
             fatal: OnceLock::new(),
             postponed: OnceLock::new(),
             failures_in_a_row: AtomicUsize::new(0),
@@ -95,6 +98,9 @@ impl Run<'_> {
 
     pub async fn ask<T: Task>(&self, task: &T) -> Result<T::Answer> {
         let model = self.model()?;
+        if let Some(reason) = self.config.bar_to_models() {
+            self.fatal.get_or_init(|| reason);
+        }
         if let Some(reason) = self.fatal.get() {
             bail!("{reason}");
         }

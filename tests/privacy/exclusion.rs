@@ -88,6 +88,9 @@ fn a_mistaken_privacy_key_is_named() {
         ("patterns = ['(']", "unclosed group"),
         ("patterns = ['a*']", "empty text"),
         ("exclude_folders = ['~/work/*']", "no wildcard"),
+        ("exclude_folders = ['work/app']", "Start it with"),
+        ("exclude_folders = ['$HOME/work']", "no variable"),
+        ("exclude_folders = ['/home/$USER/work']", "no variable"),
         ("exclude_repositories = ['~/work']", "exclude_folders"),
     ] {
         let home = Home::new();
@@ -95,4 +98,19 @@ fn a_mistaken_privacy_key_is_named() {
         let error = home.fails(&["sync"]);
         assert!(error.contains(said), "{key}: {error}");
     }
+}
+
+#[test]
+fn no_model_is_called_while_a_config_with_privacy_keys_is_broken() {
+    let home = Home::new();
+    home.claude_log(home.repository("payroll", None)).turn("Decision: Pay is zqhidden.", "Yes.");
+    assert_eq!(turns(&home), 1);
+
+    home.write_config("[privacy]\nexclude_repositories = ['team/payroll']");
+    assert!(home.fails(&["draw"]).contains("team/payroll"));
+    assert!(home.json(&["jobs"])["held"].to_string().contains("team/payroll"));
+    assert_eq!(home.model.calls().len(), 0);
+
+    home.write_config("[search]\nfusion = 'best'");
+    assert_eq!(home.json(&["draw"])["knowledge_created"], 1);
 }
