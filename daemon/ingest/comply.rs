@@ -25,6 +25,9 @@ pub async fn comply(store: &Store, privacy: &Privacy) -> Result<()> {
     if due == done {
         return Ok(());
     }
+    if due.forgotten < done.forgotten {
+        forgotten::mark_loss(store)?;
+    }
     let forgotten = Screen::forgotten(store).await?;
     let screen = forgotten.clone().and_excluded(privacy);
     let has_new_settings = due.settings != done.settings;

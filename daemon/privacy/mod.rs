@@ -75,6 +75,15 @@ impl Screen {
         Ok(forgotten::add(store, &rules).await?)
     }
 
+    pub fn rules(&self) -> &[Rule] {
+        &self.0
+    }
+
+    pub fn shares_a_place_with(&self, other: &Self) -> bool {
+        let theirs = other.0.iter().filter_map(Rule::place).collect_vec();
+        self.0.iter().filter_map(Rule::place).any(|place| theirs.contains(&place))
+    }
+
     pub fn is_open(&self) -> bool {
         self.0.is_empty()
     }

@@ -45,6 +45,29 @@ pub enum Place {
 }
 
 impl Rule {
+    pub fn session(&self) -> Option<&str> {
+        match self {
+            Self::Turn { session, .. } | Self::Session { session } => Some(session),
+            _ => None,
+        }
+    }
+
+    /// The session of its one turn, and that turn's id within it.
+    pub fn turn(&self) -> Option<(&str, &str)> {
+        match self {
+            Self::Turn { session, turn_id, .. } => Some((session, turn_id)),
+            _ => None,
+        }
+    }
+
+    pub fn place(&self) -> Option<&Place> {
+        match self {
+            Self::Before { place, .. } => place.as_ref(),
+            Self::Excluded { place } => Some(place),
+            _ => None,
+        }
+    }
+
     pub fn covers(&self, trace: &Trace) -> bool {
         match self {
             Self::Turn { session, turn_id, began, ended } => {

@@ -8,7 +8,7 @@ use crate::{
     store::{
         forgotten::Outline,
         identities::Origin,
-        turns::{Feedstock, Role},
+        turns::{Feedstock, Role, StoredTurn},
     },
     transcript::Turn,
 };
@@ -72,6 +72,20 @@ impl<'a> From<&'a Outline> for Trace<'a> {
             delegated_by: turn.parent_session.as_deref().filter(|_| is_delegated),
             at: turn.at,
             folders: [turn.cwd.as_deref(), turn.session_cwd.as_deref()],
+            root: turn.repo_root.as_deref(),
+            remote: turn.repo.as_deref(),
+        }
+    }
+}
+
+impl<'a> From<&'a StoredTurn> for Trace<'a> {
+    fn from(turn: &'a StoredTurn) -> Self {
+        Self {
+            session: &turn.session,
+            turn_id: Some(&turn.turn_id),
+            delegated_by: None,
+            at: turn.at,
+            folders: [turn.cwd.as_deref(), None],
             root: turn.repo_root.as_deref(),
             remote: turn.repo.as_deref(),
         }

@@ -9,7 +9,7 @@ use crate::{
     fault::{Warning, explain},
     knowledge::Overview,
     store::{
-        Nanos, logs, sessions,
+        Nanos, forgotten, logs, sessions,
         stages::{self, Backlog, Stage},
         turns,
     },
@@ -64,6 +64,7 @@ impl Api {
             tokio::try_join!(sessions::totals(&self.store), logs::damage(&self.store))?;
         let warnings = [
             self.store.warnings(),
+            Vec::from_iter(forgotten::loss(&self.store)),
             self.config.warnings(),
             self.ingest.warnings(),
             Vec::from_iter(self.vectors.warning()),

@@ -1,5 +1,6 @@
 //! The `Privacy` service.
 
+use anyhow::Context;
 use itertools::Itertools;
 use stillroom::v1::{self, forget_request, privacy_server::Privacy};
 use tonic::{Request, Response, Result, Status};
@@ -8,7 +9,7 @@ use super::{Api, convert, status};
 use crate::{
     ledger::Located,
     progress::Reporter,
-    recall::forget::{Eraser, Repository, Target},
+    recall::forget::{Eraser, Remains, Repository, Target},
 };
 
 #[tonic::async_trait]
@@ -21,23 +22,39 @@ impl Privacy for Api {
         let (dry_run, target) = (request.dry_run, target(request)?);
         self.jobs.catch_up(&Reporter::default()).await.map_err(status)?;
 
-        let Self { store, ingest, knowledge, ledger, almanac, .. } = self;
-        let eraser = Eraser { store, ingest, knowledge, ledger, almanac };
-        let mut erasure = eraser.plan(target).await.map_err(status)?;
+        let mut erasure = self.eraser().plan(target).await.map_err(status)?;
         if !dry_run {
-            erasure = eraser.carry_out(erasure).await.map_err(status)?;
+            // A task of its own runs to its end even if the caller leaves.
+            let api = self.clone();
+            let erasing = async move { api.eraser().carry_out(erasure).await.map_err(status) };
+            erasure = tokio::spawn(erasing).await.map_err(status)??;
         }
+        let remains = self.eraser().remains(&erasure).await.context(if dry_run {
+            "cannot list what cites the turns"
+        } else {
+            "the dialogue is forgotten, but what cites it cannot be listed"
+        });
+        let Remains { claims, documents, ledger_rows } = remains.map_err(status)?;
         let turns = erasure.counted_turns();
         Ok(Response::new(v1::ForgetResponse {
             turns: turns.len() as u64,
             sessions: turns.iter().map(|turn| &turn.session).unique().count() as u64,
             feedstocks: erasure.feedstocks.iter().map(|it| it.display().to_string()).collect(),
             transcripts: erasure.transcripts.iter().map(|it| it.display().to_string()).collect(),
-            set_aside: store.warnings().into_iter().map(|it| it.path).collect(),
-            claims: erasure.claims.into_iter().map(Into::into).collect(),
-            ledger_rows: erasure.ledger_rows.into_iter().map(Into::into).collect(),
+            set_aside: self.store.warnings().into_iter().map(|it| it.path).collect(),
+            claims: claims.into_iter().map(Into::into).collect(),
+            documents,
+            ledger_rows: ledger_rows.into_iter().map(Into::into).collect(),
+            unknown_ids: erasure.unknown_ids.clone(),
             dry_run,
         }))
+    }
+}
+
+impl Api {
+    fn eraser(&self) -> Eraser<'_> {
+        let Self { store, ingest, knowledge, ledger, almanac, .. } = self;
+        Eraser { store, ingest, knowledge, ledger, almanac }
     }
 }
 

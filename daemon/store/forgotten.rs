@@ -1,13 +1,19 @@
 //! The rules of `forget`, and how far the index has been brought in line with them.
 
+use std::io;
+
 use futures_util::{TryStreamExt, stream::BoxStream};
 use sqlx::{SqliteConnection, types::Json};
-use stillroom::time::Time;
+use stillroom::{places::open_private, time::Time};
 
 use super::{
-    Nanos, Store,
+    Nanos, Store, prefix_end,
     turns::{Key, Role},
 };
+use crate::fault::Warning;
+
+/// An empty file in the state folder, which outlasts both databases.
+const LOSS_MARK: &str = "forgotten.lost";
 
 /// A turn without its words.
 #[derive(Clone, sqlx::FromRow)]
@@ -49,6 +55,27 @@ pub async fn count(store: &Store) -> sqlx::Result<i64> {
 pub async fn add(store: &Store, rules: &[String]) -> sqlx::Result<()> {
     let insert = sqlx::query("INSERT OR IGNORE INTO forgotten SELECT value FROM json_each(?)");
     insert.bind(Json(rules)).execute(&store.durable).await.map(drop)
+}
+
+/// Notes that rules have gone missing, for [`loss`] to tell.
+pub fn mark_loss(store: &Store) -> io::Result<()> {
+    open_private(&store.folder.join(LOSS_MARK)).map(drop)
+}
+
+/// Stands until its owner deletes the mark, since only they know what is to be forgotten again.
+pub fn loss(store: &Store) -> Option<Warning> {
+    let mark = store.folder.join(LOSS_MARK);
+    let reason = "durable.sqlite has lost some or all of the list of what was forgotten, so those \
+                  turns can come back. Run each `stillroom forget` again, then delete this file.";
+    mark.exists().then(|| Warning::new(mark, reason))
+}
+
+/// The ledger's sessions whose ids start so: the first two, which is enough to tell one from many.
+pub async fn ledger_sessions(store: &Store, start: &str) -> sqlx::Result<Vec<String>> {
+    let query = sqlx::query_scalar(
+        "SELECT DISTINCT session FROM ledger_rows WHERE session BETWEEN ? AND ? ORDER BY 1 LIMIT 2",
+    );
+    query.bind(start).bind(prefix_end(start)).fetch_all(store.reader()).await
 }
 
 /// The turns of the index that pass a test.

@@ -12,6 +12,12 @@ pub async fn request(db: &mut SqliteConnection) -> sqlx::Result<()> {
     sqlx::query("UPDATE privacy SET scrub_due = 1").execute(db).await.map(drop)
 }
 
+/// Writes both files anew. If that fails, it stays due.
+pub async fn now(store: &Store) -> Result<()> {
+    request(&mut *store.writer.acquire().await?).await?;
+    if_due(store).await
+}
+
 /// Writes both files anew, if that has been asked for. Other writers wait, and readers do not.
 pub async fn if_due(store: &Store) -> Result<()> {
     let is_due = || sqlx::query_scalar::<_, bool>("SELECT scrub_due FROM privacy");

@@ -129,7 +129,7 @@ fn subagents_go_with_their_session_and_are_not_counted() {
     let reply = home.json(&["forget", parent]);
 
     assert_eq!([&reply["turns"], &reply["sessions"]], [before - turns(&home), 1]);
-    assert!(home.fails(&["forget", subagent]).contains("no session or turn"));
+    assert_eq!(home.json(&["forget", subagent])["turns"], 0);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 mod archive;
 mod exclusion;
 mod forget;
+mod forget_again;
+mod forget_cut_short;
 mod redaction;
 
 use std::{fs, path::Path};

@@ -35,6 +35,8 @@ impl Report for ForgetResponse {
             "transcripts": self.transcripts,
             "set_aside": self.set_aside,
             "claims": self.claims.iter().map(claim).collect::<Value>(),
+            "documents": self.documents,
+            "unknown_ids": self.unknown_ids,
             "ledger_rows": self.ledger_rows.iter().map(row).collect::<Value>(),
         })
     }
@@ -47,22 +49,15 @@ impl Report for ForgetResponse {
             counted(self.sessions, "session"),
             counted(self.feedstocks.len() as u64, "feedstock"),
         ));
-        let files = [
-            ("Wiki transcripts that go with them", &self.transcripts),
-            ("Corrupt databases that may hold them, for you to delete", &self.set_aside),
-        ];
-        for (heading, paths) in files.into_iter().filter(|(_, paths)| !paths.is_empty()) {
-            page.gap();
-            page.line([strong(heading)]);
-            for path in paths {
-                page.line([plain(path)]);
-            }
-        }
+        list(page, "Ids that match nothing, but are kept out if a log turns up", &self.unknown_ids);
+        list(page, "Wiki transcripts that go with them", &self.transcripts);
+        list(page, "Corrupt databases that may hold them, for you to delete", &self.set_aside);
         if !self.claims.is_empty() {
             page.gap();
             page.line([strong("Claims that cite them, and may quote them")]);
             self.claims.iter().for_each(|claim| claim.text(page));
         }
+        list(page, "Documents that cite those claims", &self.documents);
         if !self.ledger_rows.is_empty() {
             page.gap();
             page.line([strong("Ledger rows from them")]);
@@ -71,8 +66,19 @@ impl Report for ForgetResponse {
         page.hint(if self.claims.is_empty() && self.ledger_rows.is_empty() {
             "The agents' own logs are never changed."
         } else {
-            "These files and the agents' own logs are yours: edit or delete what should go too."
+            "These files and the agents' own logs are yours: edit or delete what should go too. \
+             Then run this command again, to clear those words out of the index."
         });
+    }
+}
+
+fn list(page: &mut Page, heading: &str, items: &[String]) {
+    if !items.is_empty() {
+        page.gap();
+        page.line([strong(heading)]);
+        for item in items {
+            page.line([plain(item)]);
+        }
     }
 }
 

@@ -21,7 +21,7 @@ use crate::{
         workshop::Workshop,
     },
     model::tasks::{self, Draft, Extract, Extracted},
-    privacy::Lease,
+    privacy::{Lease, Screen},
     store::turns::{self, Feedstock, StoredTurn},
 };
 
@@ -152,7 +152,11 @@ impl Drawer<'_> {
 
     /// The turns that were forgotten or excluded since they were read. Nothing about them is kept.
     pub async fn gone(&self, mut ids: Vec<String>) -> Result<Vec<String>> {
-        let current = turns::by_ids(&self.workshop.knowledge.store, &ids).await?;
+        let store = &self.workshop.knowledge.store;
+        // A rule is recorded before the index is cleared, and the clearing may fail.
+        let forgotten = Screen::forgotten(store).await?;
+        let mut current = turns::by_ids(store, &ids).await?;
+        current.retain(|turn| !forgotten.bars(&turn.into()));
         ids.retain(|id| !current.iter().any(|turn| turn.id == *id && turn.role.is_some()));
         Ok(ids)
     }

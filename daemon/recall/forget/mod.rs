@@ -1,7 +1,8 @@
 //! Erases history for good: from the databases' bytes, from the vault's feedstocks, from the wikis'
-//! transcripts, and from every later reading of the logs. Claims and ledger rows are the user's,
-//! so those are only listed.
+//! transcripts, and from every later reading of the logs. Claims, documents and ledger rows are
+//! the user's, so those are only listed.
 
+mod remains;
 mod target;
 
 use std::{collections::BTreeMap, fs, path::PathBuf};
@@ -9,14 +10,17 @@ use std::{collections::BTreeMap, fs, path::PathBuf};
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
-pub use self::target::{Repository, Target};
+pub use self::{
+    remains::Remains,
+    target::{Repository, Target},
+};
 use crate::{
     almanac::Almanac,
     fault::Fault,
     files::if_found,
     ingest::Ingest,
-    knowledge::{Filed, Knowledge},
-    ledger::{Ledger, Located},
+    knowledge::Knowledge,
+    ledger::Ledger,
     privacy::Screen,
     progress::Reporter,
     store::{
@@ -33,8 +37,8 @@ pub struct Erasure {
     turns: Vec<Outline>,
     pub feedstocks: Vec<PathBuf>,
     pub transcripts: Vec<PathBuf>,
-    pub claims: Vec<Filed>,
-    pub ledger_rows: Vec<Located>,
+    /// The ids that match nothing. Each is taken for a session whose log may yet turn up.
+    pub unknown_ids: Vec<String>,
 }
 
 pub struct Eraser<'a> {
@@ -50,19 +54,23 @@ impl Eraser<'_> {
     pub async fn plan(&self, target: Target) -> Result<Erasure> {
         let names_a_repository =
             matches!(target, Target::Span { repository: Some(_), before: None });
-        let mut erasure = self.survey(self.screen_for(target).await?).await?;
-        erasure.ledger_rows = self.ledger.rows_barred_by(&erasure.screen).await?;
-        ensure!(
-            !(names_a_repository && erasure.turns.is_empty() && erasure.ledger_rows.is_empty()),
-            Fault::NotFound(
-                "no turn is known from there. `stillroom session list` shows where sessions ran."
-                    .into()
-            )
-        );
+        let (screen, unknown_ids) = self.screen_for(target).await?;
+        let erasure = self.survey(screen, unknown_ids).await?;
+        if names_a_repository && erasure.turns.is_empty() {
+            ensure!(
+                Screen::forgotten(self.store).await?.shares_a_place_with(&erasure.screen)
+                    || !self.ledger.rows_barred_by(&erasure.screen).await?.is_empty(),
+                Fault::NotFound(
+                    "no turn is known from there. `stillroom session list` shows where sessions ran."
+                        .into()
+                )
+            );
+        }
         Ok(erasure)
     }
 
-    /// Once the rules are recorded, the next catch-up clears the databases even after a crash.
+    /// Do not drop this midway: the turns would stay readable until the next catch-up.
+    /// Once the rules are recorded, that one clears the databases even after a crash.
     pub async fn carry_out(&self, plan: Erasure) -> Result<Erasure> {
         let sessions = plan.turns.iter().map(|turn| turn.session.clone()).collect();
         let desks = [self.knowledge.leases.desk().await, self.almanac.leases.desk().await];
@@ -70,18 +78,18 @@ impl Eraser<'_> {
             desk.revoke(&sessions).await;
         }
         // A draw or a capture may have written more before it stopped.
-        let mut erasure = self.survey(plan.screen).await?;
+        let erasure = self.survey(plan.screen, plan.unknown_ids).await?;
 
         // These come first, since nothing would lead to them again.
         let transcripts_deleted = delete_all(&erasure.transcripts);
         parked::unpark(self.store, &ids(&erasure.turns)).await?;
 
         erasure.screen.record(self.store).await?;
-        erasure.ledger_rows = self.ledger.rows_barred_by(&erasure.screen).await?;
         // A vault that cannot be written is no reason to keep the dialogue.
         let deleted = self.knowledge.delete_feedstocks(&erasure.feedstocks).await;
         self.ingest.catch_up(&Reporter::default()).await?;
-        scrub::if_due(self.store).await?;
+        // Even with no new rule, notes that quoted the turns may have been deleted since.
+        scrub::now(self.store).await?;
         deleted.context(
             "the dialogue is forgotten, but its feedstocks are left. `stillroom sync`, then \
              `stillroom status`, lists them for you to delete",
@@ -89,13 +97,12 @@ impl Eraser<'_> {
         transcripts_deleted.map(|()| erasure)
     }
 
-    /// All that a screen bars, but for the ledger's rows.
-    async fn survey(&self, screen: Screen) -> Result<Erasure> {
+    /// All that a screen bars and that is ours to erase.
+    async fn survey(&self, screen: Screen, unknown_ids: Vec<String>) -> Result<Erasure> {
         let turns = self.turns(|turn| screen.bars(&turn.into())).await?;
         let feedstocks = turns.iter().filter_map(|turn| turn.note.as_ref()).map_into().collect();
         let transcripts = self.almanac.transcripts_of(&turns).await?;
-        let claims = self.knowledge.all_citing(&ids(&turns)).await?;
-        Ok(Erasure { screen, turns, feedstocks, transcripts, claims, ledger_rows: Vec::new() })
+        Ok(Erasure { screen, turns, feedstocks, transcripts, unknown_ids })
     }
 
     /// The turns of the index and of the archive that pass a test.

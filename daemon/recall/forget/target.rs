@@ -2,18 +2,22 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 use itertools::Itertools;
 use stillroom::time::Time;
+use uuid::Uuid;
 
-use super::Eraser;
+use super::{Eraser, remains::possible_ids};
 use crate::{
     fault::Fault,
     git,
     paths::{normalize, resolve_links},
     privacy::{Place, Rule, Screen},
-    store::{forgotten::Outline, turns::Role},
+    store::{
+        forgotten::{self, Outline},
+        turns::Role,
+    },
 };
 
 pub enum Target {
@@ -29,62 +33,108 @@ pub enum Repository {
     Remote(String),
 }
 
+/// What has an id that starts as one that was typed.
+struct Namesakes {
+    turns: Vec<Outline>,
+    /// Rules that were recorded before.
+    rules: Vec<Rule>,
+    /// The ledger outlives the logs.
+    ledger_sessions: Vec<String>,
+}
+
 impl Eraser<'_> {
-    pub(super) async fn screen_for(&self, target: Target) -> Result<Screen> {
-        Ok(Screen::new(match target {
-            Target::Ids(ids) => self.rules_for(&ids).await?,
+    /// Also returns the ids that match nothing.
+    pub(super) async fn screen_for(&self, target: Target) -> Result<(Screen, Vec<String>)> {
+        match target {
+            Target::Ids(ids) => self.screen_for_ids(ids).await,
             Target::Span { repository, before } => {
                 // What has not happened yet is for an exclusion to keep out.
                 let time = before.into_iter().fold(Utc::now(), Time::min);
                 let places = repository.map(places).transpose()?;
                 let places = places.map_or(vec![None], |it| it.into_iter().map(Some).collect());
-                places.into_iter().map(|place| Rule::Before { time, place }).collect()
+                let rules = places.into_iter().map(|place| Rule::Before { time, place });
+                Ok((Screen::new(rules.collect()), Vec::new()))
             }
-        }))
+        }
     }
 
-    async fn rules_for(&self, ids: &[String]) -> Result<Vec<Rule>> {
-        let mut rules = Vec::new();
+    async fn screen_for_ids(&self, ids: Vec<String>) -> Result<(Screen, Vec<String>)> {
+        let recorded = Screen::forgotten(self.store).await?;
+        let (mut rules, mut unknown) = (Vec::new(), Vec::new());
         for typed in ids {
-            let is_named = |it: &Outline| it.id.starts_with(typed) || it.session.starts_with(typed);
-            rules.extend(resolve(typed, &self.turns(is_named).await?)?);
+            let namesakes = self.namesakes(&typed, &recorded).await?;
+            if let Some(name) = namesakes.meant_by(&typed)? {
+                rules.extend(namesakes.rules_for(&name));
+            } else {
+                ensure!(
+                    Uuid::try_parse(&typed).is_ok_and(|whole| whole.to_string() == typed),
+                    Fault::NotFound(format!(
+                        "no session or turn has the id {typed:?}. `stillroom session list` and \
+                         `stillroom feedstock` list them. For a repository, use --repo."
+                    ))
+                );
+                rules.push(Rule::Session { session: typed.clone() });
+                unknown.push(typed);
+            }
         }
         // Ledger rows do not say whose subagent wrote them, so those sessions are named as well.
         let screen = Screen::new(rules.clone());
         let is_helper = |it: &Outline| it.role == Some(Role::Delegated) && screen.bars(&it.into());
         let helpers = self.turns(is_helper).await?;
         rules.extend(helpers.into_iter().map(|turn| Rule::Session { session: turn.session }));
-        Ok(rules)
+        Ok((Screen::new(rules), unknown))
+    }
+
+    async fn namesakes(&self, typed: &str, recorded: &Screen) -> Result<Namesakes> {
+        let is_named = |it: &Outline| it.id.starts_with(typed) || it.session.starts_with(typed);
+        let turns = self.turns(is_named).await?;
+        let ledger_sessions = forgotten::ledger_sessions(self.store, typed).await?;
+        let is_named = |rule: &&Rule| names_in(rule).iter().any(|name| name.starts_with(typed));
+        let rules = recorded.rules().iter().filter(is_named).cloned().collect();
+        Ok(Namesakes { turns, rules, ledger_sessions })
     }
 }
 
-/// The rules for the one turn or session that `typed` names among the turns that start so.
-fn resolve(typed: &str, named: &[Outline]) -> Result<Vec<Rule>> {
-    let name = |turn: &'_ Outline| {
-        if turn.session.starts_with(typed) { turn.session.clone() } else { turn.id.clone() }
-    };
-    let names = named.iter().map(name).unique().collect_vec();
-    let name = match &names[..] {
-        _ if names.iter().any(|name| name == typed) => typed,
-        [only] if !typed.is_empty() => only.as_str(),
-        [_, _, ..] => bail!(Fault::Invalid(format!(
-            "several sessions or turns have an id that starts with {typed:?}. Give more of it."
-        ))),
-        _ => bail!(Fault::NotFound(format!(
-            "no session or turn has the id {typed:?}. `stillroom session list` and `stillroom \
-             feedstock` list them. For a repository, use --repo."
-        ))),
-    };
-    let session = named.iter().any(|turn| turn.session == name);
-    // A fork's own session is forgotten without the turns that it took over from its parent.
-    let own = |turn: &&Outline| turn.session == name && turn.role != Some(Role::Copy);
-    let turns = named.iter().filter(|turn| own(turn) || turn.id == name).map(|turn| Rule::Turn {
-        session: turn.session.clone(),
-        turn_id: turn.turn_id.clone(),
-        began: turn.at,
-        ended: turn.changed_at.map_or(turn.at, Time::from),
-    });
-    Ok(turns.chain(session.then(|| Rule::Session { session: name.to_owned() })).collect())
+impl Namesakes {
+    /// The whole id of the one turn or session that `typed` names, if there is any.
+    fn meant_by(&self, typed: &str) -> Result<Option<String>> {
+        let of_turns = self.turns.iter().flat_map(|turn| [turn.session.clone(), turn.id.clone()]);
+        let names = of_turns.chain(self.rules.iter().flat_map(names_in));
+        let names = names.chain(self.ledger_sessions.iter().cloned());
+        let names = names.filter(|name| name.starts_with(typed)).unique().collect_vec();
+        match &names[..] {
+            _ if typed.is_empty() => Ok(None),
+            _ if names.iter().any(|name| name == typed) => Ok(Some(typed.to_owned())),
+            [] | [_] => Ok(names.first().cloned()),
+            _ => bail!(Fault::Invalid(format!(
+                "several sessions or turns have an id that starts with {typed:?}. Give more of it."
+            ))),
+        }
+    }
+
+    fn rules_for(&self, name: &str) -> Vec<Rule> {
+        // A fork's own session is forgotten without the turns that it took over from its parent.
+        let own = |turn: &&Outline| turn.session == name && turn.role != Some(Role::Copy);
+        let turns = self.turns.iter().filter(|turn| own(turn) || turn.id == name);
+        let new = turns.map(|turn| Rule::Turn {
+            session: turn.session.clone(),
+            turn_id: turn.turn_id.clone(),
+            began: turn.at,
+            ended: turn.changed_at.map_or(turn.at, Time::from),
+        });
+        let old = self.rules.iter().filter(|rule| names_in(rule).iter().any(|it| it == name));
+        let is_session = self.turns.iter().any(|turn| turn.session == name)
+            || self.rules.iter().any(|rule| rule.session() == Some(name))
+            || self.ledger_sessions.iter().any(|session| session == name);
+        let session = is_session.then(|| Rule::Session { session: name.to_owned() });
+        new.chain(old.cloned()).chain(session).collect()
+    }
+}
+
+/// The ids by which a person may name a rule's session or turn.
+fn names_in(rule: &Rule) -> Vec<String> {
+    let turn = rule.turn().into_iter().flat_map(possible_ids);
+    turn.chain(rule.session().map(str::to_owned)).collect()
 }
 
 /// A log may name a folder with its links resolved or not.
