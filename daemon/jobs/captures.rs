@@ -7,9 +7,14 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use chrono::{TimeDelta, Utc};
+use stillroom::time::Time;
 
 use super::{Jobs, Work, background::Cause, queue::Entry};
 use crate::{almanac::scribe::Errand, progress::Reporter, store::captures};
+
+/// Each Stop hook causes a look for quiet logs, so a look goes only this far back. One as often as
+/// this goes all the way, and finds the logs that were indexed late.
+const LOOK_BACK: TimeDelta = TimeDelta::hours(1);
 
 impl Jobs {
     /// Takes note that the session in `log` has ended.
@@ -23,10 +28,7 @@ impl Jobs {
 
     /// Starts the captures that are due and not among `live`.
     pub(super) async fn capture_ended_sessions(self: &Arc<Self>, live: &[Entry]) -> Result<()> {
-        let idle = TimeDelta::from_std(self.config.current().almanac.idle).ok();
-        if let Some(quiet_since) = idle.and_then(|idle| Utc::now().checked_sub_signed(idle)) {
-            captures::queue_quiet(&self.store, quiet_since, self.opened_at).await?;
-        }
+        self.queue_quiet_sessions().await?;
         if self.held().await?.is_some() {
             return Ok(());
         }
@@ -40,11 +42,46 @@ impl Jobs {
                 capture = self.scribe.capture_for(&ended.log).await?;
             }
             match capture.map(Errand::Capture).map(Work::Wiki) {
-                None => captures::remove(&self.store, &ended).await?,
+                None => captures::settle(&self.store, &ended).await?,
                 Some(work) if live.iter().any(|job| job.work == work) => {}
                 Some(work) => drop(self.start(work, Cause::EndedSession(ended))),
             }
         }
         Ok(())
+    }
+
+    async fn queue_quiet_sessions(&self) -> Result<()> {
+        let (now, idle) = (Utc::now(), TimeDelta::from_std(self.config.current().almanac.idle));
+        let Some(quiet_since) = idle.ok().and_then(|idle| now.checked_sub_signed(idle)) else {
+            return Ok(());
+        };
+        let mut last_full_look = self.last_full_look.lock().await;
+        let start = start_of_look(*last_full_look, now, quiet_since);
+        let span = start.unwrap_or(Time::MIN_UTC)..quiet_since;
+        captures::queue_quiet(&self.store, span, self.opened_at).await?;
+        if start.is_none() {
+            captures::prune_marks(&self.store).await?;
+            *last_full_look = Some(now);
+        }
+        Ok(())
+    }
+}
+
+/// How far back to look for logs that fell quiet. Nothing stands for all the way.
+fn start_of_look(last_full_look: Option<Time>, now: Time, quiet_since: Time) -> Option<Time> {
+    last_full_look.filter(|&at| (now - at).abs() < LOOK_BACK)?;
+    quiet_since.checked_sub_signed(LOOK_BACK)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_look_goes_all_the_way_back_only_at_first_and_then_hourly() {
+        let at = |minutes| Time::UNIX_EPOCH + TimeDelta::minutes(minutes);
+        let start = |last: Option<i64>| start_of_look(last.map(at), at(600), at(570));
+        let lasts = [None, Some(541), Some(540), Some(900)];
+        assert_eq!(lasts.map(start), [None, Some(at(510)), None, None]);
     }
 }

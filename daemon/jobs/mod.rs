@@ -22,7 +22,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use chrono::Utc;
 use stillroom::time::Time;
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Mutex as AsyncMutex, Notify, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::{
@@ -54,6 +54,8 @@ pub struct Jobs {
     bell: Notify,
     hold: Mutex<Option<Hold>>,
     caught_up_once: watch::Sender<bool>,
+    /// When every log was last looked at for having fallen quiet.
+    last_full_look: AsyncMutex<Option<Time>>,
     opened_at: Time,
     stop: CancellationToken,
 }
@@ -80,6 +82,7 @@ impl Jobs {
             bell: Notify::new(),
             hold: Mutex::default(),
             caught_up_once: watch::Sender::new(false),
+            last_full_look: AsyncMutex::default(),
             opened_at: Utc::now(),
             stop,
         })

@@ -1,6 +1,6 @@
 //! Which turns have been folded into a wiki, and which sessions wait to be.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, ops::Range};
 
 use chrono::Utc;
 use sqlx::types::Json;
@@ -58,25 +58,25 @@ pub async fn queue(store: &Store, log: &str) -> sqlx::Result<()> {
     query.bind(log).bind(nanos(Utc::now())).execute(&store.durable).await.map(drop)
 }
 
-/// Queues the sessions that have been quiet since `quiet_since`, each once for each silence: all
-/// of Codex, and those of Claude Code whose end may have come before we were `listening_since`.
+/// Queues the sessions that fell quiet within `span`, each once for each silence: all of Codex,
+/// and those of Claude Code whose end may have come before we were `listening_since`.
 ///
 /// A log's size tells one silence from the next. Its time cannot: logs are indexed in any order,
 /// and two writes can share a time.
 pub async fn queue_quiet(
     store: &Store,
-    quiet_since: Time,
+    span: Range<Time>,
     listening_since: Time,
 ) -> sqlx::Result<()> {
     let Some(on_since) = on_since(store).await? else { return Ok(()) };
     let sizes: String = sqlx::query_scalar(
         "SELECT json_group_object(path, size ORDER BY modified_ns) FROM logs
-         WHERE (agent = ? OR modified_ns < ?) AND modified_ns > ? AND modified_ns <= ?",
+         WHERE (agent = ? OR modified_ns < ?) AND modified_ns > ? AND modified_ns < ? AND caught_up",
     )
     .bind(Agent::Codex)
     .bind(nanos(listening_since))
-    .bind(on_since)
-    .bind(nanos(quiet_since))
+    .bind(on_since.max(nanos(span.start)))
+    .bind(nanos(span.end))
     .fetch_one(store.reader())
     .await?;
     let unmarked = sqlx::query_as(
@@ -84,16 +84,20 @@ pub async fn queue_quiet(
          WHERE NOT EXISTS (SELECT 1 FROM quiet_logs WHERE log = key AND size = value)",
     );
     let unmarked: Vec<(String, i64)> = unmarked.bind(&sizes).fetch_all(&store.durable).await?;
-    for (log, size) in &unmarked {
-        queue(store, log).await?;
-        let mark = sqlx::query("INSERT OR REPLACE INTO quiet_logs VALUES (?, ?)");
-        mark.bind(log).bind(size).execute(&store.durable).await?;
-    }
-    if !unmarked.is_empty() {
-        let prune = "DELETE FROM quiet_logs WHERE log NOT IN (SELECT key FROM json_each(?))";
-        sqlx::query(prune).bind(&sizes).execute(&store.durable).await?;
+    for (log, size) in unmarked {
+        queue(store, &log).await?;
+        mark(store, &log, size).await?;
     }
     Ok(())
+}
+
+/// Drops the marks of logs that are gone.
+pub async fn prune_marks(store: &Store) -> sqlx::Result<()> {
+    let Some(on_since) = on_since(store).await? else { return Ok(()) };
+    let logs = sqlx::query_scalar("SELECT json_group_array(path) FROM logs WHERE modified_ns > ?");
+    let logs: String = logs.bind(on_since).fetch_one(store.reader()).await?;
+    let prune = "DELETE FROM quiet_logs WHERE log NOT IN (SELECT value FROM json_each(?))";
+    sqlx::query(prune).bind(logs).execute(&store.durable).await.map(drop)
 }
 
 /// Oldest first.
@@ -101,8 +105,15 @@ pub async fn queued(store: &Store) -> sqlx::Result<Vec<EndedSession>> {
     sqlx::query_as("SELECT * FROM ended_sessions ORDER BY ended_at").fetch_all(&store.durable).await
 }
 
-/// Does nothing if the session has ended again since.
-pub async fn remove(store: &Store, ended: &EndedSession) -> sqlx::Result<()> {
+/// Takes a session off the queue, unless it has ended again since. Its log is marked, or the next
+/// daemon would take it for one whose end went unheard.
+pub async fn settle(store: &Store, ended: &EndedSession) -> sqlx::Result<()> {
+    // What Codex has written since it was queued ends in a silence of its own.
+    let size = sqlx::query_scalar("SELECT size FROM logs WHERE path = ? AND agent != ?");
+    let size = size.bind(&ended.log).bind(Agent::Codex).fetch_optional(store.reader()).await?;
+    if let Some(size) = size {
+        mark(store, &ended.log, size).await?;
+    }
     let query = sqlx::query("DELETE FROM ended_sessions WHERE log = ? AND ended_at = ?");
     query.bind(&ended.log).bind(ended.ended_at).execute(&store.durable).await.map(drop)
 }
@@ -124,6 +135,12 @@ pub async fn latest_session_in(store: &Store, folder: &str) -> sqlx::Result<Opti
          ORDER BY modified_ns DESC, at DESC LIMIT 1",
     );
     query.bind(folder).fetch_optional(store.reader()).await
+}
+
+/// Keeps a log from being queued for its silence for as long as it has this size.
+async fn mark(store: &Store, log: &str, size: i64) -> sqlx::Result<()> {
+    let query = sqlx::query("INSERT OR REPLACE INTO quiet_logs SELECT ?, ? FROM capture_switch");
+    query.bind(log).bind(size).execute(&store.durable).await.map(drop)
 }
 
 async fn on_since(store: &Store) -> sqlx::Result<Option<i64>> {

@@ -184,6 +184,35 @@ fn a_session_that_ended_without_a_daemon_is_captured_until_all_is_uninstalled() 
 }
 
 #[test]
+fn a_restart_does_not_capture_a_session_whose_end_was_dealt_with() {
+    let app = App::new();
+    app.home.write_config("almanac.idle = '1ms'");
+    app.almanac(&["hook", "install"]).succeeds();
+    let end_session = |prompt, settled: u32| {
+        let log = app.home.claude_log(&app.root);
+        log.turn(prompt, "Yes.");
+        let event = json!({ "hook_event_name": "SessionEnd", "transcript_path": log.path });
+        app.home.stillroom(&["hook"]).stdin(event.to_string()).succeeds();
+        let sql =
+            "SELECT count(*) FROM quiet_logs WHERE log NOT IN (SELECT log FROM ended_sessions)";
+        wait_for(prompt, || app.home.sql("durable.sqlite", sql) == [settled]);
+    };
+    end_session("Before there is a wiki.", 1);
+    app.almanac(&["init"]).succeeds();
+    app.chat.script([Reply::Refuse]);
+    end_session("Refused.", 2);
+
+    app.home.json(&["daemon", "stop"]);
+    app.home.claude_log(&app.root).turn("Unheard.", "Yes.");
+    app.almanac(&["list"]).succeeds();
+    // The oldest session would be first.
+    app.chat.wait_until_asked();
+    let prompts: Vec<_> =
+        app.chat.inputs().iter().map(|it| it["turns"][0]["user"].clone()).collect();
+    assert_eq!(prompts, ["Refused.", "Unheard."]);
+}
+
+#[test]
 fn the_hook_replaces_the_originals_and_keeps_other_settings() {
     let app = App::new();
     let other = json!({ "hooks": [{ "type": "command", "command": "beep" }] });
