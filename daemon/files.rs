@@ -1,15 +1,15 @@
 //! Finds and replaces the files that people keep. All of this blocks.
 
 use std::{
-    fs::{self, DirEntry, File, Metadata, Permissions},
-    io::{self, Read, Write},
-    os::unix::fs::{MetadataExt, PermissionsExt},
+    fs::{self, DirEntry, File, Metadata},
+    io::{self, Read},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail};
 
-use crate::{fault::Fault, paths::resolve_links, stamp::Stamp};
+use crate::{drafts, fault::Fault, paths::resolve_links, stamp::Stamp};
 
 /// The size of the largest note or page that is read.
 const MOST_MEBIBYTES: u64 = 4;
@@ -86,18 +86,8 @@ pub fn is_visible(path: &Path) -> bool {
 pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let target = resolve_links(path);
     let write = || {
-        let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new()
-            .prefix(".stillroom-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder)?;
-        if let Some(old) = if_found(target.metadata())? {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.write_all(contents.as_ref())?;
-        file.as_file().sync_all()?;
-        file.persist(&target)?;
+        let permissions = if_found(target.metadata())?.map(|old| old.permissions());
+        drafts::write(&target, contents.as_ref(), permissions)?.persist(&target)?;
         io::Result::Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))

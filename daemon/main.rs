@@ -24,6 +24,7 @@ mod search;
 // Foundations.
 mod config;
 mod digest;
+mod drafts;
 mod embedding;
 mod fault;
 mod files;

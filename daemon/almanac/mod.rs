@@ -71,6 +71,13 @@ impl Almanac {
         }
     }
 
+    /// Rids the wikis of what an earlier daemon left half written. Nobody waits for this, since a
+    /// wiki's disk may be slow or away.
+    pub fn sweep_in_background(&self) {
+        let registry = Arc::clone(&self.registry);
+        spawn_blocking(move || registry.sweep());
+    }
+
     /// Finds the wiki for a command, and registers the one that the command was run in.
     pub async fn open(&self, Address { cwd, name }: Address) -> Result<Wiki> {
         let home = self.home.clone();

@@ -11,9 +11,11 @@ use chrono::{SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use stillroom::text::without_bom;
+use walkdir::WalkDir;
 
 use super::{Wiki, slug::kebab};
 use crate::{
+    drafts,
     fault::Fault,
     files::{self, if_found},
     paths::resolve_links,
@@ -97,6 +99,16 @@ impl Registry {
 
     pub fn remove(&self, name: &str) -> Result<Option<Entry>> {
         self.change(|entries| Some(entries.remove(entries.iter().position(|it| it.name == name)?)))
+    }
+
+    /// Removes the drafts that a crash left here, in each wiki, and beside its `.gitignore`.
+    pub(super) fn sweep(&self) {
+        self.path.parent().into_iter().for_each(drafts::sweep);
+        // A broken registry is reported by the commands that need it.
+        for (_, wiki) in self.named_wikis().unwrap_or_default() {
+            drafts::sweep(&wiki.root);
+            drafts::remove(drafts::strays(WalkDir::new(wiki.folder())));
+        }
     }
 
     pub(super) fn read(&self) -> Result<Vec<Entry>> {

@@ -3,10 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
-use tokio::time::timeout;
+use tokio::{task::spawn_blocking, time::timeout};
 
 use super::Jobs;
 use crate::{
+    drafts,
     fault::explain,
     ledger::{Failure, Place, Report, Scope},
     progress::Reporter,
@@ -20,6 +21,9 @@ const FIRST_RETRY: Duration = Duration::from_millis(500);
 
 impl Jobs {
     pub async fn keep_ledger_live(self: Arc<Self>) -> Result<()> {
+        // Only at the start: installations that share a ledger close it out in the same minute.
+        let state_file = self.ledger.live_place().state_file;
+        spawn_blocking(move || state_file.parent().into_iter().for_each(drafts::sweep));
         self.stop
             .run_until_cancelled(async {
                 let mut retry = FIRST_RETRY;

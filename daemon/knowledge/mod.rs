@@ -39,7 +39,7 @@ mod workshop;
 use std::sync::Arc;
 
 use anyhow::Result;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 
 pub use self::{
     index::Filed,
@@ -62,6 +62,8 @@ pub struct Knowledge {
     cache: approved::Cache,
     /// Held from the search for an equal claim until the new one is written.
     remembering: Mutex<()>,
+    /// Set once the vault is rid of what an earlier daemon left half written.
+    swept: OnceCell<()>,
     /// On the turns that are being drawn.
     pub leases: Leases,
 }
@@ -74,6 +76,7 @@ impl Knowledge {
             store,
             config,
             remembering: Mutex::new(()),
+            swept: OnceCell::new(),
             leases: Leases::default(),
         }
     }
@@ -81,6 +84,9 @@ impl Knowledge {
     /// Indexes the whole vault. Creates nothing if there is none yet.
     pub async fn refresh_all(&self) -> Result<()> {
         let vault = self.vault();
+        if let Err(error) = self.swept.get_or_try_init(|| vault.sweep()).await {
+            tracing::warn!("cannot sweep the vault: {error:#}");
+        }
         self.index.refresh_all(&vault).await?;
         if self.settle_conflicts(&vault).await? {
             self.index.refresh_all(&vault).await?;

@@ -2,9 +2,9 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
-    fs::{self, OpenOptions},
-    io::{ErrorKind, Write},
-    os::unix::fs::OpenOptionsExt,
+    fs::{self, Permissions},
+    io::ErrorKind,
+    os::unix::fs::PermissionsExt,
     path::Path,
 };
 
@@ -16,7 +16,7 @@ use super::{
     closeout::{Blocker, Closeout},
     row::log_name,
 };
-use crate::{fault::Fault, stamp::Stamp};
+use crate::{drafts, fault::Fault, stamp::Stamp};
 
 const VERSION: u64 = 1;
 
@@ -95,16 +95,9 @@ impl StateFile {
     pub fn write(&self, path: &Path) -> Result<(), Blocker> {
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder).map_err(Blocker::at(folder))?;
-        // Opened by hand, since `tempfile` hides the error number that a closeout is made from.
-        let create = |temporary: &Path| {
-            OpenOptions::new().write(true).create_new(true).mode(0o600).open(temporary)
-        };
         let replace = || {
-            let mut file = tempfile::Builder::new().make_in(folder, create)?;
-            file.as_file_mut()
-                .write_all(&[&serde_json::to_vec_pretty(self)?[..], b"\n"].concat())?;
-            file.as_file().sync_data()?;
-            file.persist(path)?;
+            let json = [&serde_json::to_vec_pretty(self)?[..], b"\n"].concat();
+            drafts::write(path, &json, Some(Permissions::from_mode(0o600)))?.persist(path)?;
             Ok(())
         };
         replace().map_err(Blocker::at(path))

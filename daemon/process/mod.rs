@@ -106,6 +106,7 @@ async fn serve(
     let almanac = Arc::new(Almanac::new(store.clone(), &config.environment().home));
     let scribe = Scribe::open(store.clone(), Arc::clone(&config), Arc::clone(&almanac));
     let scribe = Arc::new(scribe.await);
+    almanac.sweep_in_background();
     let jobs = Jobs::open(
         store.clone(),
         Arc::clone(&config),

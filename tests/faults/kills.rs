@@ -8,6 +8,7 @@ use std::{
 };
 
 use rustix::process::{Signal, kill_process};
+use walkdir::WalkDir;
 
 use super::{
     random, setting,
@@ -60,6 +61,32 @@ fn orphan_a_child(world: &World, home: &Home) {
     reads_until_the_child_is_gone.wait();
 }
 
+/// Whether a temporary file, under our name or `tempfile`'s own, lies anywhere below a folder.
+fn has_strays(folder: &Path) -> bool {
+    WalkDir::new(folder).min_depth(1).into_iter().flatten().any(|entry| {
+        let name = entry.file_name().to_string_lossy();
+        name.starts_with(".stillroom-") || name.starts_with(".tmp")
+    })
+}
+
+#[test]
+fn the_next_daemon_sweeps_what_a_kill_left_half_written() {
+    let home = Home::new();
+    let repository = home.repository("shop", None);
+    home.stillroom(&["almanac", "init"]).cwd(&repository).succeeds();
+    home.json(&["daemon", "stop"]);
+    let in_vault = ["feedstocks/claude/2026/01", "knowledge", ".knowbrew/state/transactions"];
+    let elsewhere = [".llm/ag-ledger/state", ".almanac", "shop", "shop/.almanac/pages"];
+    let folders = in_vault.map(|it| home.vault().join(it));
+    for folder in folders.into_iter().chain(elsewhere.map(|it| home.join(it))) {
+        home.write(folder.join(".stillroom-1f-AbCdEf.tmp"), "A whole note.");
+    }
+
+    home.json(&["daemon", "start"]);
+
+    wait_for("the sweep", || !has_strays(home.path()));
+}
+
 #[test]
 fn kills_lose_nothing_double_nothing_and_leave_no_child() {
     let mut world = World::new();
@@ -91,4 +118,5 @@ fn kills_lose_nothing_double_nothing_and_leave_no_child() {
     assert_eq!(pages.matches("\n- ").count(), turns, "{pages}");
 
     world.assert_as_if_undisturbed(&home);
+    wait_for("the sweep", || !has_strays(home.path()) && !has_strays(&world.repositories[0]));
 }

@@ -5,7 +5,7 @@
 use std::{
     collections::BTreeSet,
     fs::{self, File, Permissions},
-    io::{self, Write},
+    io,
     os::unix::fs::PermissionsExt,
     path::{Component, Path, PathBuf},
 };
@@ -17,11 +17,14 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use stillroom::time::Time;
 use tempfile::TempPath;
+use walkdir::WalkDir;
 
 use super::{Edit, Vault, if_found};
-use crate::{digest, fault::Fault, store::nanos};
+use crate::{digest, drafts, fault::Fault, store::nanos};
 
 const MODE: u32 = 0o644;
+/// All that is ever written to.
+const FOLDERS: [&str; 5] = ["feedstocks", "knowledge", "documents", "masters", ".knowbrew/state"];
 
 #[derive(Serialize, Deserialize)]
 struct Journal {
@@ -88,6 +91,12 @@ pub fn unfinished(vault: &Vault) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// What other runs of the daemon have staged. A replay stages anew, and needs none of it.
+pub fn strays(vault: &Vault) -> Vec<PathBuf> {
+    let walk = |folder| WalkDir::new(vault.root.join(folder)).follow_links(true);
+    FOLDERS.into_iter().map(walk).flat_map(drafts::strays).collect()
+}
+
 impl Mutation {
     /// Returns nothing for an edit that changes nothing.
     fn of(vault: &Vault, Edit { path, rewrite }: Edit) -> Result<Option<Self>> {
@@ -126,8 +135,6 @@ fn stage<'a>(vault: &Vault, journal: &'a Journal) -> Result<Vec<Staged<'a>>> {
 
 /// A journal can arrive from another machine, so it may not name just any file.
 fn is_ours(relative: &Path) -> bool {
-    const FOLDERS: [&str; 5] =
-        ["feedstocks", "knowledge", "documents", "masters", ".knowbrew/state"];
     relative.components().all(|component| matches!(component, Component::Normal(_)))
         && FOLDERS.iter().any(|folder| relative.starts_with(folder))
 }
@@ -163,16 +170,8 @@ fn record(vault: &Vault, journal: &Journal) -> Result<PathBuf> {
 }
 
 fn write_beside(target: &Path, data: &[u8]) -> Result<TempPath> {
-    let write = || {
-        let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().prefix(".stillroom-").tempfile_in(folder)?;
-        file.write_all(data)?;
-        file.as_file().set_permissions(Permissions::from_mode(MODE))?;
-        file.as_file().sync_all()?;
-        io::Result::Ok(file.into_temp_path())
-    };
-    write().with_context(|| format!("cannot write {}", target.display()))
+    drafts::write(target, data, Some(Permissions::from_mode(MODE)))
+        .with_context(|| format!("cannot write {}", target.display()))
 }
 
 /// A rename survives a power cut only once its folder is synced.

@@ -26,6 +26,7 @@ pub use self::{
 };
 use super::note::Template;
 use crate::{
+    drafts,
     fault::Fault,
     files::if_found,
     store::{
@@ -107,6 +108,20 @@ impl Vault {
             if !journal::unfinished(vault)?.is_empty() {
                 let _lock = vault.lock(PATIENCE)?;
                 journal::replay(vault)?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Removes the drafts that a crash left. They hold whole notes, which git would commit.
+    pub async fn sweep(&self) -> Result<()> {
+        self.blocking(|vault| {
+            let strays = journal::strays(vault);
+            if !strays.is_empty() {
+                // Another installation on this machine gets to finish its write.
+                let _lock = vault.lock(PATIENCE)?;
+                drafts::remove(strays);
             }
             Ok(())
         })

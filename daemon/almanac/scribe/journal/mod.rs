@@ -23,7 +23,7 @@ use stillroom::places::open_private;
 
 use self::history::{Entry, History, Opening};
 pub use self::{change::Change, tree::Content};
-use crate::{files::if_found, model::agent::Fence};
+use crate::{drafts::is_draft, files::if_found, model::agent::Fence};
 
 const ENTRIES: &str = "journal";
 const OUTPUT: &str = "output";
@@ -155,7 +155,7 @@ fn without(changes: &[Change], now: Option<Content>) -> Option<Option<Content>> 
 /// What we and Claude Code leave if killed between writing a file and renaming it.
 fn is_half_written(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with(".stillroom-") || name.contains(".md.tmp.") || name.contains(".yaml.tmp.")
+    is_draft(path) || name.contains(".md.tmp.") || name.contains(".yaml.tmp.")
 }
 
 fn append(file: &mut File, record: &impl Serialize) -> io::Result<()> {
