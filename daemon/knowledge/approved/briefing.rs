@@ -96,25 +96,28 @@ impl Outlook<'_> {
         if let Some(briefing) = cached.briefings.get(&key).filter(|it| it.budget >= budget) {
             return Ok(Arc::clone(briefing));
         }
+        let templates = subject.documents.iter().filter_map(|name| masters.templates.get(name));
+        let templates = templates
+            .filter(|template| template.inject.is_some_and(|it| it == Inject::Always || is_here))
+            .collect_vec();
+        let paths = templates.iter().map(|template| vault.document_path(&subject.name, template));
+        let paths = paths.map(|path| path.to_string_lossy().into_owned()).collect_vec();
+        // Stamps are read first, so that they never vouch for a note that is older than they are.
+        let mut notes = families::stamps_at(&knowledge.store, &paths).await?;
         let mut shelf = Shelf { subject: subject.name.clone(), ..Shelf::default() };
-        for name in &subject.documents {
-            if let Some(template) = masters.templates.get(name)
-                && template.inject.is_some_and(|it| it == Inject::Always || is_here)
-            {
-                shelf.slots.push(knowledge.slot(vault, &subject.name, template.clone()).await?);
-            }
+        for template in templates {
+            shelf.slots.push(knowledge.slot(vault, &subject.name, template.clone()).await?);
         }
         let stock = knowledge.stock_in(&mut cached, &subject.name).await?;
         let (wanted, unread) = wanted(&shelf.slots, &stock, budget / SHORTEST_ITEM);
+        let claim_notes = families::notes(&knowledge.store, &wanted).await?;
         shelf.claims = knowledge.active(&wanted).await?;
         shelf.claims.sort_by(|one, other| (other.updated, &one.id).cmp(&(one.updated, &other.id)));
 
         let mut briefing = Briefing::new(&shelf, unread, budget);
-
-        let paths = shelf.slots.iter().map(|slot| vault.root().join(&slot.source));
-        let paths = paths.map(|path| path.to_string_lossy().into_owned()).collect_vec();
-        let mut notes = families::stamps_at(&knowledge.store, &paths).await?;
-        notes.extend(families::notes(&knowledge.store, &briefing.rests_on(&shelf)).await?);
+        let rests_on = briefing.rests_on(&shelf);
+        let is_left_out = |id: &String| wanted.contains(id) && !rests_on.contains(id);
+        notes.extend(claim_notes.into_iter().filter(|note| !is_left_out(&note.id)));
         briefing.basis = Basis::new(notes, briefing.given());
 
         let briefing = Arc::new(briefing);
@@ -142,14 +145,19 @@ fn wanted(slots: &[Slot], stock: &Stock, most: usize) -> (BTreeSet<String>, u64)
 impl Briefing {
     /// `unread` more undistilled claims are not on the shelf.
     fn new(shelf: &Shelf, unread: u64, budget: usize) -> Self {
-        let brief = |slot: &Slot| Brief {
-            template: slot.template.name.clone(),
-            inject: slot.template.inject,
-            source: slot.source.clone(),
-            // What is longer than the budget is cut or left out, whatever its length.
-            text: shelf.sound_text(slot).map(|it| it[..it.ceil_char_boundary(budget)].to_owned()),
-            cited: Listing::new(shelf.cited(slot), 0, budget),
-            problem: slot.problem.clone(),
+        let brief = |slot: &Slot| {
+            let text = shelf.sound_text(slot);
+            // A document gives all of its claims, in no more room than its text takes.
+            let room = if text.is_some() { usize::MAX } else { budget };
+            Brief {
+                template: slot.template.name.clone(),
+                inject: slot.template.inject,
+                source: slot.source.clone(),
+                // What is longer than the budget is cut or left out, whatever its length.
+                text: text.map(|it| it[..it.ceil_char_boundary(budget)].to_owned()),
+                cited: Listing::new(shelf.cited(slot), 0, room),
+                problem: slot.problem.clone(),
+            }
         };
         Self {
             subject: shelf.subject.clone(),
@@ -216,5 +224,15 @@ mod tests {
         };
         assert_eq!(listing(&[200; 5]), (3, 102));
         assert_eq!(listing(&[9000, 10, 10]), (3, 100));
+    }
+
+    #[test]
+    fn cited_claims_are_cut_only_when_they_stand_in_for_their_document() {
+        let claim = |id: u8| Claim::example(&id.to_string(), Status::Active, &"x".repeat(300));
+        let claims = (0..100).map(claim).collect_vec();
+        let given = |now: &[Claim]| {
+            Opening::example(claims.clone(), "Short.", now.to_vec()).briefings[0].given().count()
+        };
+        assert_eq!((given(&claims), given(&claims[1..])), (100, 32));
     }
 }
