@@ -71,6 +71,9 @@ impl Almanac {
     pub(super) async fn indexed(&self, catalog: &Arc<Catalog>) -> Result<Table> {
         let shelf = self.shelves.of(&catalog.wiki);
         let mut indexed = shelf.indexed.lock().await;
+        if let Some(current) = indexed.as_ref().filter(|it| Arc::ptr_eq(&it.catalog, catalog)) {
+            return Ok(current.table);
+        }
         Ok(self.index(catalog, &mut indexed).await?.0)
     }
 
