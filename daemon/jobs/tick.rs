@@ -1,4 +1,7 @@
 //! Waits for the wall clock's next full minute, which is when a cron line can match.
+//!
+//! The cron scheduler is only a tick, and runs only in the minute before an appointment, because
+//! its polling would wake an idle daemon several times a second.
 
 use anyhow::Result;
 use tokio::{runtime, task::spawn_blocking};
