@@ -130,7 +130,7 @@ impl Keys {
     }
 
     fn topics(&mut self) -> BTreeSet<String> {
-        let items = topic_items(self.fields.value("topics"));
+        let items = self.read("topics", |fields, key| fields.value(key).map(topic_items));
         self.problems.extend(items.iter().filter(|it| topic_of(it).is_none()).map(|item| {
             format!("the topic {item} is ignored: write ASCII letters or digits, in quotes")
         }));
@@ -140,7 +140,7 @@ impl Keys {
 
 fn source_paths(fields: &Fields, key: &str) -> Result<Vec<String>> {
     let mut paths = Vec::new();
-    for source in fields.entries(key) {
+    for source in fields.entries(key)? {
         if source.text("type")?.is_none_or(|kind| kind.eq_ignore_ascii_case("file")) {
             paths.extend(source.text("path")?);
         }

@@ -121,7 +121,7 @@ fn with_topics(text: &str, change: impl FnOnce(&mut Vec<Value>)) -> Result<Strin
     let (found, body) = page::split(text)?;
     let has_front_matter = found.is_some();
     let fields = found.unwrap_or_default();
-    let before = topic_items(fields.value(KEY));
+    let before = topic_items(fields.value(KEY)?);
     let mut items = before.clone();
     change(&mut items);
     if items == before {
@@ -140,7 +140,8 @@ fn with_topics(text: &str, change: impl FnOnce(&mut Vec<Value>)) -> Result<Strin
     };
     let reread = page::split(&revised).ok().and_then(|(fields, _)| fields);
     let is_right = reread.is_some_and(|reread| {
-        topic_items(reread.value(KEY)) == items && reread.without(KEY) == fields.without(KEY)
+        reread.value(KEY).is_ok_and(|it| topic_items(it) == items)
+            && reread.without(KEY) == fields.without(KEY)
     });
     ensure!(is_right, "its front matter is too unusual to change safely");
     Ok(revised)

@@ -54,19 +54,19 @@ impl Fields {
         Self(keys)
     }
 
-    pub fn value(&self, key: &str) -> Option<&Value> {
-        self.values(key).next()
-    }
-
-    /// One for each letter case in which the key is written.
-    fn values(&self, key: &str) -> impl Iterator<Item = &Value> {
-        self.0.iter().filter(move |(it, _)| it.eq_ignore_ascii_case(key)).map(|(_, value)| value)
+    /// Every reader goes through this, so none picks one of two spellings of a key.
+    pub fn value(&self, key: &str) -> Result<Option<&Value>> {
+        let spellings = self.0.iter().filter(|(it, _)| it.eq_ignore_ascii_case(key));
+        let Ok(value) = spellings.map(|(_, value)| value).at_most_one() else {
+            bail!("`{key}` is written twice, in different letter case. Keep one");
+        };
+        Ok(value)
     }
 
     /// Those items of a list that have keys of their own.
-    pub fn entries(&self, key: &str) -> Vec<Self> {
-        let items = self.value(key).and_then(Value::as_array).into_iter().flatten();
-        items.filter_map(|item| item.as_object().cloned().map(Self)).collect()
+    pub fn entries(&self, key: &str) -> Result<Vec<Self>> {
+        let items = self.value(key)?.and_then(Value::as_array).into_iter().flatten();
+        Ok(items.filter_map(|item| item.as_object().cloned().map(Self)).collect())
     }
 
     /// A value that the note cannot do without.
@@ -74,16 +74,13 @@ impl Fields {
         read(self, key)?.with_context(|| format!("`{key}` is missing"))
     }
 
-    pub fn nested(&self, key: &str) -> Self {
-        Self(self.value(key).and_then(Value::as_object).cloned().unwrap_or_default())
+    pub fn nested(&self, key: &str) -> Result<Self> {
+        Ok(Self(self.value(key)?.and_then(Value::as_object).cloned().unwrap_or_default()))
     }
 
     pub fn texts(&self, key: &str) -> Result<Vec<String>> {
         let mut texts = Vec::new();
-        let Ok(value) = self.values(key).at_most_one() else {
-            bail!("`{key}` is written twice, in different letter case. Keep one");
-        };
-        if let Some(value) = value {
+        if let Some(value) = self.value(key)? {
             flatten(value, &mut texts).with_context(|| format!("`{key}` cannot be read"))?;
         }
         Ok(texts)
@@ -154,8 +151,10 @@ mod tests {
     fn a_key_is_read_in_any_letter_case_but_not_in_two() {
         let read = fields("Approved:\u{a0}True\nSESSION: {Id: a}\nok: no\nOK: yes");
         assert_eq!(read.flag("approved").unwrap(), Some(true));
-        assert_eq!(read.nested("session").text("id").unwrap().unwrap(), "a");
+        assert_eq!(read.nested("session").unwrap().text("id").unwrap().unwrap(), "a");
         assert!(read.flag("ok").unwrap_err().to_string().contains("`ok` is written twice"));
+        assert!(read.value("ok").is_err() && read.entries("ok").is_err());
+        assert!(read.nested("ok").is_err());
     }
 
     #[test]

@@ -75,9 +75,9 @@ impl TopicsFile {
 
 fn declarations(text: &str) -> Result<Vec<Fields>> {
     let file = Fields::of_yaml(without_bom(text))?;
-    match file.value(KEY) {
+    match file.value(KEY)? {
         None | Some(Value::Null) => Ok(Vec::new()),
-        Some(Value::Array(items)) if items.iter().all(Value::is_object) => Ok(file.entries(KEY)),
+        Some(Value::Array(items)) if items.iter().all(Value::is_object) => file.entries(KEY),
         Some(_) => bail!("`{KEY}` must be a list in which each item has a `slug`"),
     }
 }
@@ -174,7 +174,7 @@ fn render(slug: &str, new: &Topic, old: Option<&Fields>, item: Item) -> Result<S
     ];
     let (mut yaml, mut previous) = (item.yaml, None);
     for (key, value, is_same) in keys {
-        if !is_same || old.is_none_or(|old| old.value(key).is_none()) {
+        if !is_same || old.is_none_or(|old| matches!(old.value(key), Ok(None))) {
             yaml = front_matter::set(&yaml, key, Some(value), previous, "\n");
         }
         previous = Some(key);

@@ -25,7 +25,7 @@ impl Parse for Feedstock {
         Ok(Self {
             id,
             turn_id: fields.require("turn_id", Fields::text)?,
-            session: fields.nested("session").text("id")?.context("`session` has no `id`")?,
+            session: fields.nested("session")?.text("id")?.context("`session` has no `id`")?,
             at: fields.require("timestamp", Fields::time)?,
             agent: known.with_context(|| format!("{agent:?} is not a known agent"))?,
             cwd: fields.text("cwd")?,
