@@ -1,112 +1,131 @@
-//! Values given to a name such as `password`. Prose and code do that too, so each one is judged.
+//! Reads a name such as `password`, a sign and a value. [`Given`] judges what was read.
 
 use std::{ops::Range, sync::LazyLock};
 
 use regex::{Captures, Regex};
 
-use super::plain_word::{Given, Sign, names_a_secret};
+use super::{
+    given::{Given, Sign},
+    name::{self, Kind},
+};
 
-/// `max_tokens` and `token_count` do not end in any of these.
-const NAME: &str = r"(?i-u:passw(?:or)?d|passphrase|secret|token|secret_key_base|(?:api|access|secret|private|auth|account)[ _-]?key)";
+/// How many bytes on either side are judged, so that one long line takes no quadratic time.
+const CONTEXT: usize = 500;
 
-/// An unquoted value. It ends at a script without spaces, since there the sentence goes on.
-const BARE_VALUE: &str = r"[!#-&(-_a-~\u{A1}-\u{52F}€]+";
-
-/// A path says where a secret is kept. Base64 can start with a slash too, but not like this.
-const PATH_STARTS: &[&str] = &[
-    "~", ".", "..", "/home", "/Users", "/root", "/etc", "/run", "/var", "/tmp", "/usr", "/opt",
-    "/srv", "/mnt",
+/// Each form of a value has one group, for what stands inside its quotes.
+const QUOTED: &[&str] = &[
+    r#""""((?s:.*?))""""#,
+    r"'''((?s:.*?))'''",
+    r#""((?:\\.|[^"\n])*)""#,
+    r"'((?:\\.|[^'\n])*)'",
+    // In pasted JSON the quotes are escaped, and a quote between them is escaped twice.
+    r#"\\"((?:\\\\\\.|.)*?)\\""#,
+    r"\\'(.*?)\\'",
+    r##"#+"(.*?)"#"##,
+    r"`([^`\n]*)`",
+    r"“([^”\n]*)”",
 ];
 
-/// A call, an index, a path, a type or a constant.
-static CODE: LazyLock<Regex> = LazyLock::new(|| {
-    let word = "[A-Za-z_][A-Za-z0-9_]*";
-    Regex::new(&format!(
-        r"^(?:[&*!]*[A-Za-z_.]*[(\[<{{]|{word}(?:::|->)|{word}(?:\.{word})+(?:$|\()|(?:Uint|Int|Float)[0-9]+Array|(?i-u:true|false|none|null|undefined)$)"
-    ))
-    .expect("a valid pattern")
+/// What an unquoted value is made of. At a script without spaces, the sentence goes on.
+const BARE: &str = r"!#-&(-_a-~\u{A1}-\u{52F}€";
+
+/// Kept out of the rules' patterns, where it would multiply the states of their set.
+static VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    let quoted = format!("(?:[bru]|br|rb|@)?(?:{})", QUOTED.join("|"));
+    // The next argument, or an escaped line break, is no part of it.
+    let bare = format!(r"(?<bare>[{BARE}]+?)(?:[,&;][a-z_]*=|\\n|[^{BARE}]|$)");
+    Regex::new(&format!("^(?:{quoted}|{bare})")).expect("a valid pattern")
 });
 
-pub fn pattern() -> String {
-    let name = format!("(?<name>{NAME}|[A-Z]_(?:PASS|PWD)|;(?:Pwd|PWD))|(?<key>[A-Z]_KEY)");
-    let operator = r#"[\\"'`*\]]*(?:: *&?[A-Za-z]+ *=| *:=| *=>| *[:=])\**[ \t]*"#;
-    // Quoted text that starts with a bracket or a space stands between two strings, not inside one.
-    let quoted = |quote| format!(r"\\?{quote}[^{quote}\s),;+][^{quote}\n]*{quote}");
-    let value = format!("{}|{}|{}|{BARE_VALUE}", quoted('"'), quoted('\''), quoted('`'));
-    format!("(?:(?:{name})(?<operator>{operator})|(?:--[a-z-]*|[a-z]_){NAME} )(?<value>{value})")
+/// `password = `, `"password": ` and the like, up to where the value starts.
+pub fn with_a_sign() -> String {
+    let signs = [
+        // Kubernetes and others list a variable's name and value as two fields.
+        r#"(?<field>,?[ \t\r\n]+"?value"?:)"#,
+        r"(?<code>: *&?[A-Za-z]+ +=|[ \t]*(?::=|=>|\?=))",
+        r"(?<below>:[ \t]*(?:[|>]-?)?\r?\n)",
+        r"(?<colon>[ \t]*:)",
+        r"(?<equals>[ \t]+=|=[ \t])",
+        "=",
+    ];
+    format!(
+        r#"(?<name>{})(?<closing>[\\"'`*\]]*)(?:{})\**[ \t]*"#,
+        name::pattern(),
+        signs.join("|")
+    )
 }
 
-/// Judges a match of [`pattern`] in `whole`.
+/// `--password `, `ENV PASSWORD ` and `aws_secret_access_key `, up to where the value starts.
+pub fn with_a_space() -> String {
+    format!(
+        r"(?:(?<flag>--[a-z-]*)|(?<field>ENV [A-Z0-9_]*)|(?<space>_))(?<name>{})[ \t]+",
+        name::pattern()
+    )
+}
+
+/// Judges the value that follows a match of [`with_a_sign`] or [`with_a_space`] in `whole`.
 pub fn secret(found: &Captures, whole: &str) -> Option<Range<usize>> {
-    let value = found.name("value")?;
-    let quoted = inside_quotes(value.as_str());
-    let (is_quoted, range) = (quoted.is_some(), quoted.unwrap_or_else(|| bare(value.as_str())));
-    let range = value.start() + range.start..value.start() + range.end;
-    let text = whole.get(range.clone())?;
-    let has_digit = text.contains(|c: char| c.is_ascii_digit());
-    let [name, operator] =
-        ["name", "operator"].map(|group| found.name(group).map(|it| it.as_str()));
-    let is_secret = match name.zip(operator) {
-        _ if is_a_path(text) => false,
-        // `SORT_KEY` is no secret, so a key of unknown kind must look like one.
-        _ if found.name("key").is_some() => {
-            has_digit && text.len() >= 12 && (is_quoted || !CODE.is_match(text))
-        }
-        Some(_) if is_quoted => true,
-        Some((name, "=")) if name.contains("PASS") && is_a_shell_password(text) => true,
-        _ if names_a_secret(text) || text.starts_with('-') || CODE.is_match(text) => false,
-        Some((name, operator)) if operator == "=" || name == name.to_ascii_uppercase() => {
-            text.len() >= 4
-        }
-        _ if has_digit && text.len() >= 6 => true,
-        Some((name, operator)) => sign(operator).is_some_and(|sign| {
-            Given { name, sign, word: text, after: &whole[range.end..] }.is_secret()
-        }),
-        None => false,
+    let telling = found.name("name")?;
+    let before = whole[..telling.start()]
+        .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
+    let name = &whole[before.len()..telling.end()];
+    let (range, is_quoted) = value(whole, found.get_match().end())?;
+    let sign = sign(found);
+    let given = Given {
+        kind: kind(name, sign)?,
+        is_upper_case: !telling.as_str().contains(char::is_lowercase),
+        sign,
+        is_quoted,
+        value: &whole[range.clone()],
+        before: &before[before.floor_char_boundary(before.len().saturating_sub(CONTEXT))..],
+        after: &whole[range.end..whole.floor_char_boundary(range.end + CONTEXT)],
     };
-    is_secret.then_some(range)
+    given.is_secret().then_some(range)
 }
 
-/// Returns nothing for the operators that only code has, such as `:=`.
-fn sign(operator: &str) -> Option<Sign> {
-    match operator.trim_matches(|c: char| c.is_whitespace() || c == '*') {
-        "=" => Some(Sign::Equals),
-        ":" => Some(Sign::Colon),
-        _ => None,
+fn sign(found: &Captures) -> Sign {
+    let is_json = found.name("closing").is_some_and(|it| it.as_str().contains('"'));
+    [
+        ("field", Sign::Setting),
+        ("code", Sign::Code),
+        ("below", if is_json { Sign::Code } else { Sign::Space }),
+        ("colon", Sign::Colon),
+        ("equals", Sign::Equals),
+        ("flag", Sign::Code),
+        ("space", Sign::Space),
+    ]
+    .into_iter()
+    .find_map(|(group, sign)| found.name(group).map(|_| sign))
+    .unwrap_or(Sign::Setting)
+}
+
+/// What a name says of its value when this sign joins them.
+fn kind(name: &str, sign: Sign) -> Option<Kind> {
+    match (name::kind(name)?, sign) {
+        // A test runner's verdict.
+        (_, Sign::Colon) if name == "PASS" => None,
+        (_, Sign::Space) => Some(Kind::Doubtful),
+        (Kind::Abbreviation, _) if sign == Sign::Setting || !name.contains(char::is_lowercase) => {
+            Some(Kind::Password)
+        }
+        (kind, _) => Some(kind),
     }
 }
 
-fn is_a_path(text: &str) -> bool {
-    PATH_STARTS.iter().any(|start| text.strip_prefix(start).is_some_and(|it| it.starts_with('/')))
+/// The value that starts at `start`, and whether it is quoted.
+fn value(whole: &str, start: usize) -> Option<(Range<usize>, bool)> {
+    let found = VALUE.captures(&whole[start..])?;
+    let group = found.iter().skip(1).flatten().next()?;
+    let (start, text) = (start + group.start(), group.as_str());
+    if found.name("bare").is_some() {
+        let text = text.trim_end_matches([',', ';', ':', '.', ')', ']', '}']);
+        return Some((start..start + text.len(), false));
+    }
+    (!is_between_strings(text)).then(|| (start..start + text.len(), true))
 }
 
-/// In a shell or an `.env` file, dots and brackets are part of a password and no sign of code.
-fn is_a_shell_password(text: &str) -> bool {
-    let is_variable = match text.rsplit_once('.') {
-        Some((_, field)) => names_a_secret(field),
-        None => names_a_secret(text) && !text.contains(char::is_lowercase),
-    };
-    text.len() >= 6
-        && text.starts_with(char::is_alphanumeric)
-        && !text.ends_with(['(', '['])
-        && !is_variable
-}
-
-/// What stands between a value's quotes, which in pasted JSON are escaped.
-fn inside_quotes(value: &str) -> Option<Range<usize>> {
-    let escape = usize::from(value.starts_with('\\'));
-    let closing = value[escape..].starts_with(['"', '\'', '`']).then(|| value.len() - 1)?;
-    Some(escape + 1..closing - usize::from(escape == 1 && value[..closing].ends_with('\\')))
-}
-
-/// An unquoted value without the punctuation that follows it.
-fn bare(value: &str) -> Range<usize> {
-    // The next argument, or an escaped line break, is no part of it.
-    let next_argument = value.match_indices([',', '&', ';']).map(|(at, _)| at).find(|&at| {
-        value[at + 1..]
-            .trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '_')
-            .starts_with('=')
-    });
-    let end = next_argument.into_iter().chain(value.find("\\n")).min().unwrap_or(value.len());
-    0..value[..end].trim_end_matches([',', ';', '.', ')', ']', '}']).len()
+/// In `ask("Password: ") + ask("Name: ")`, the quote after the name closes a string.
+fn is_between_strings(text: &str) -> bool {
+    text.starts_with([' ', '\t', ')', ',', ';', '+'])
+        && (text.contains([' ', '\t']) || text.ends_with(['(', '[', '{', ',', ':', '+']))
 }

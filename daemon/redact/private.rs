@@ -1,16 +1,17 @@
 //! What a person has put between `<private>` and `</private>`. Such tags may nest.
 
-use std::{borrow::Cow, ops::Range};
+use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 use itertools::Itertools;
 use memchr::memchr_iter;
+use regex::Regex;
 
 use super::hide;
 
 const OPENING: &str = "<private>";
 const CLOSING: &str = "</private>";
 
-/// A tag that nothing closes hides the rest of the text, unless it is only quoted as code.
+/// A tag that nothing closes hides what follows it, unless it is only quoted as code.
 pub fn redact(text: &str) -> Cow<'_, str> {
     let (mut open, mut hidden) = (Vec::new(), Vec::new());
     for at in memchr_iter(b'<', text.as_bytes()) {
@@ -27,21 +28,46 @@ pub fn redact(text: &str) -> Cow<'_, str> {
         let is_code = |at: &usize| {
             code.get(code.partition_point(|span| span.end <= *at)).is_some_and(|it| it.contains(at))
         };
-        hidden.extend(open.into_iter().find(|at| !is_code(at)).map(|start| start..text.len()));
+        let mut end = 0;
+        for start in open.into_iter().filter(|at| !is_code(at)) {
+            if start >= end {
+                end = unclosed_end(text, start);
+                hidden.push(start..end);
+            }
+        }
     }
     hidden.sort_by_key(|range| range.start);
-    let outermost = hidden.into_iter().dedup_by(|outer, next| outer.contains(&next.start));
-    hide(text.into(), &outermost.collect_vec())
+    let merged = hidden.into_iter().coalesce(|first, next| {
+        if first.contains(&next.start) {
+            Ok(first.start..first.end.max(next.end))
+        } else {
+            Err((first, next))
+        }
+    });
+    hide(text.into(), &merged.collect_vec())
+}
+
+/// A tag that starts a line hides the rest of the text. Any other hides the rest of its line, since
+/// macOS writes `<private>` in its logs, and a question may follow a pasted line.
+fn unclosed_end(text: &str, start: usize) -> usize {
+    let before = text[..start].trim_end_matches([' ', '\t']);
+    let starts_a_line = before.is_empty() || before.ends_with('\n');
+    let line_end = text[start..].find(['\r', '\n']).filter(|_| !starts_a_line);
+    line_end.map_or(text.len(), |length| start + length)
 }
 
 fn starts_with_tag(text: &str, tag: &str) -> bool {
     text.get(..tag.len()).is_some_and(|start| start.eq_ignore_ascii_case(tag))
 }
 
-/// From each run of backticks to the next, which covers both inline code and fences.
+/// Fences and inline code. Inline code hugs its backticks and stands apart from the words around
+/// it, so a stray backtick pairs with nothing.
 fn code_spans(text: &str) -> Vec<Range<usize>> {
-    let runs = memchr_iter(b'`', text.as_bytes()).filter(|&at| !text[..at].ends_with('`'));
-    runs.tuples().map(|(start, end)| start..end).collect()
+    static CODE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?s:```.*?```)|(?-u:\B)`+[^`\s](?:[^`\n]*[^`\s])?`+(?-u:\B)")
+            .expect("a valid pattern")
+    });
+    CODE.find_iter(text).map(|span| span.range()).collect()
 }
 
 #[cfg(test)]
@@ -59,9 +85,18 @@ mod tests {
     }
 
     #[test]
-    fn an_unclosed_tag_hides_the_rest_unless_it_is_code() {
+    fn an_unclosed_tag_hides_its_line_or_the_rest_unless_it_is_code() {
         for (text, kept) in [
-            ("</private> a <private> b\nc", "</private> a [REDACTED]"),
+            ("</private> a\n <private> b\nc", "</private> a\n [REDACTED]"),
+            ("<private>a\nb", "[REDACTED]"),
+            (
+                "deny file-read <private> for uid 501\nWhy does my app fail?",
+                "deny file-read [REDACTED]\nWhy does my app fail?",
+            ),
+            ("a <private> b <private>\nc <private> d\ne", "a [REDACTED]\nc [REDACTED]\ne"),
+            ("a <private>b <private>c\nd</private> e", "a [REDACTED] e"),
+            ("it`s <private>topsecret and `x` ", "it`s [REDACTED]"),
+            ("a ` b <private>c ` d", "a ` b [REDACTED]"),
             ("a <private>b <private>c</private> d", "a [REDACTED]"),
             ("`a` <private>b `c`", "`a` [REDACTED]"),
             ("it`s <private>b", "it`s [REDACTED]"),

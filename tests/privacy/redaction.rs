@@ -19,7 +19,7 @@ fn no_secret_reaches_a_file_or_a_model_by_any_field() {
         .call("Bash", json!({ "command": "psql postgres://app:zqsecret5@db/app" }))
         .edit(format!("keys/{KEY}"))
         .remark("Trying ACME-zqsecret6.")
-        .answer("Done. <private>It was\nzqsecret9.");
+        .answer("Done.\n<private>It was\nzqsecret9.");
     // A log that cannot be read is named in the daemon's own log and warnings.
     home.write(".claude/projects/p/damaged.jsonl", format!("{{{KEY}\n"));
 

@@ -1,0 +1,76 @@
+//! Secrets that a pattern alone can find, by their own form or by their place.
+
+use std::ops::Range;
+
+use regex::Captures;
+
+/// Keys that announce themselves.
+const KEYS: &[&str] = &[
+    r"sk-(?:ant|proj|svcacct|admin|or)-[A-Za-z0-9_-]{16,}",
+    r"sk-[A-Za-z0-9]{20,}",
+    r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
+    r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_[A-Za-z0-9_]{22,}|glpat-[A-Za-z0-9_-]{20,}",
+    r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
+    r"AIza[A-Za-z0-9_-]{30,}|ya29\.[A-Za-z0-9_-]{20,}",
+    r"(?:(?:npm|hf|gsk|r8|sbp|lin_api|do[opr]_v1|shp(?:at|ca|pa|ss))_|xai-|pplx-)[A-Za-z0-9]{30,}",
+    r"(?:GOCSPX-|tskey-|hvs\.|AGE-SECRET-KEY-1)[A-Za-z0-9_-]{24,}",
+    r"pypi-AgE[A-Za-z0-9_-]{30,}|SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
+    r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*\.[A-Za-z0-9_-]*",
+];
+
+/// Where a key may start. An ASCII word boundary, unlike the Unicode one, also holds after CJK
+/// text. A key can also follow an escaped line break, a URL escape or a colour code.
+const BEFORE_KEY: &str = r"(?:(?-u:\b)|_|\\[nrt]|%[0-9A-Fa-f]{2}|\[[0-9;]*[mK])";
+
+/// Secrets that their surroundings give away. Only the `secret` group goes.
+const PLACES: &[&str] = &[
+    r"hooks\.slack\.com/services/(?<secret>[A-Za-z0-9/]{20,})",
+    r"discord(?:app)?\.com/api/webhooks/[0-9]+/(?<secret>[A-Za-z0-9_-]{20,})",
+    r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=(?<secret>[A-Za-z0-9%+/=]{16,})",
+    // A token in the user's place.
+    r"https?://(?<secret>[A-Za-z0-9_-]{24,})(?::x-oauth-basic|:)?@",
+    r#"(?i-u:authorization)["']?\s*[:=]\s*["']?(?:(?i-u:bearer|basic|token|api-?key) (?<secret>[A-Za-z0-9._~+/=-]{8,})|(?:[A-Za-z-]+ )?(?<bare>[A-Za-z0-9._~+/=-]{20,}))"#,
+    r"Bearer (?<secret>[A-Za-z0-9._~+/=-]{20,})",
+    r#"(?i-u:cookie)["']?: ["']?(?<secret>[A-Za-z0-9_.-]+=[^\r\n"']{8,})"#,
+    r#"sshpass -p ?["']?(?<secret>[^\s"']+)"#,
+    r"(?:PASSWORD|IDENTIFIED BY) '(?<secret>[^'\n]+)'",
+    r"<[Pp]assword>(?<secret>[^<\n]+)</[Pp]assword>",
+    r"machine [!-~]+[ \t\r\n]+login [!-~]+[ \t\r\n]+password (?<secret>\S+)",
+];
+
+/// Programs that take a password, and the option that holds it.
+const COMMANDS: &[(&str, &str)] = &[
+    ("curl", r#"(?:-[A-Za-z]*u|--user)[ =]?["']?[^\s:"']+:"#),
+    ("mysql|mysqldump|mariadb", r#"-p["']?"#),
+    ("(?:docker|podman) login", r#"-p ?["']?"#),
+];
+
+pub fn patterns() -> impl Iterator<Item = String> {
+    let keys = format!("{BEFORE_KEY}(?<secret>{})", KEYS.join("|"));
+    let places = PLACES.iter().map(|&place| place.to_owned());
+    let commands = COMMANDS.iter().map(|(program, option)| command(program, option));
+    [private_key()].into_iter().chain(places).chain(commands).chain([keys])
+}
+
+pub fn secret(found: &Captures, _: &str) -> Option<Range<usize>> {
+    found.name("secret").or(found.name("bare")).map(|secret| secret.range())
+}
+
+/// A command ends with its line, unless a backslash continues it.
+fn command(program: &str, option: &str) -> String {
+    let continuation = r"\\\r?\n";
+    let (space, arguments) =
+        (format!(r"(?:[ \t]|{continuation})"), format!(r"(?:[^\n|;]|{continuation})*?"));
+    format!(r#"(?:{program})(?:{space}{arguments})??{space}{option}(?<secret>[^\s"']+)"#)
+}
+
+/// A key that was pasted without its last line ends where its headers and Base64 do.
+fn private_key() -> String {
+    let label = "[A-Z ]*PRIVATE KEY[A-Z ]*-----";
+    let line_break = r"(?:(?:[\r\n]|\\+[rn])[ \t]*)+";
+    let header = r"(?:Proc-Type|DEK-Info|Version|Comment): [ -\[\]-~]*";
+    let base64 = "[A-Za-z0-9+/=]";
+    let cut_short = format!("{base64}*(?:{line_break}(?:{header}|{base64}+))*");
+    format!("(?<secret>-----BEGIN {label}(?:(?s:.*?)-----END {label}|{cut_short}))")
+}
