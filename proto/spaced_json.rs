@@ -5,9 +5,12 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::{Serializer, ser::Formatter};
 
+/// Of a derived row.
+const USUAL_BYTES: usize = 1024;
+
 /// For JSON values and maps, which cannot fail to serialise.
 pub fn to_string(value: &impl Serialize) -> String {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(USUAL_BYTES);
     let written = value.serialize(&mut Serializer::with_formatter(&mut bytes, Spaced));
     written.expect("a JSON value can always be written to memory");
     String::from_utf8(bytes).expect("the output is ASCII")

@@ -1,6 +1,6 @@
 //! Writes what was read. Cursors commit with their turns, so a crash neither repeats nor loses one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::{Either, Itertools};
 use sqlx::SqliteConnection;
@@ -47,8 +47,9 @@ pub async fn readings(
 
     let mut db = store.write().await?;
     let (mut reopened, mut written) = (false, Vec::new());
+    let repeated = repeated_ids(&mut db, readings, &origins).await?;
     for reading in &*readings {
-        reopened |= write(&mut db, reading, &origins, &mut written).await?.0;
+        reopened |= write(&mut db, reading, &origins, &repeated, &mut written).await?.0;
     }
     // All at once, since FTS5 writes out a segment whenever another statement comes in between.
     let (drawn, undrawn): (Vec<_>, Vec<_>) = written.into_iter().partition_map(|(it, words)| {
@@ -90,10 +91,28 @@ async fn keep_first_ids(store: &Store, readings: &mut [Reading]) -> sqlx::Result
     Ok(())
 }
 
+/// The ids of the few turns that may have a twin. This spares the others a query each.
+async fn repeated_ids(
+    db: &mut SqliteConnection,
+    readings: &[Reading],
+    origins: &HashMap<String, Origin>,
+) -> sqlx::Result<HashSet<String>> {
+    let mut turns = Vec::new();
+    for Reading { log, turns: read, .. } in readings {
+        for (turn, _) in read {
+            turns.push((nanos(trace(turn, log, origins).at), turn.id.as_str()));
+        }
+    }
+    let in_the_index = dialogue::known_ids(db, &turns).await?;
+    let in_this_step = turns.into_iter().duplicates().map(|(_, id)| id.to_owned());
+    Ok(in_this_step.chain(in_the_index).collect())
+}
+
 async fn write<'a>(
     db: &mut SqliteConnection,
     reading: &'a Reading,
     origins: &HashMap<String, Origin>,
+    repeated: &HashSet<String>,
     written: &mut Vec<(Written, &'a Words)>,
 ) -> sqlx::Result<Reopened> {
     let Reading { log, turns, withdrawn_from, resumed, yielded } = reading;
@@ -110,7 +129,7 @@ async fn write<'a>(
     for (turn, words) in turns {
         let Trace { at, root, remote, .. } = trace(turn, log, origins);
         let at = nanos(at);
-        let (role, copied_from) = role(db, log, turn, at).await?;
+        let (role, copied_from) = role(db, log, turn, at, repeated).await?;
         let entry = Entry {
             turn,
             agent: log.head.agent,
@@ -145,11 +164,13 @@ async fn role(
     log: &Log,
     turn: &Turn,
     at: i64,
+    repeated: &HashSet<String>,
 ) -> sqlx::Result<(Role, Option<String>)> {
     if turn.session.subagent {
         return Ok((Role::Delegated, None));
     }
     if log.head.agent == Agent::Claude
+        && repeated.contains(&turn.id)
         && let Some(twin) = dialogue::twin(db, turn, at).await?
     {
         if is_original(&twin, log, turn) {

@@ -256,20 +256,26 @@ impl Worker {
         let saved = self.saved_states(&files).await?;
         let indexer = mem::take(&mut self.indexer);
         let reading = spawn_blocking(move || Step::read(&files, saved, indexer));
-        let Reopened(false) = self.write().await? else {
-            // What is being read may start from a cursor that no longer holds.
+        let (reopened, step) = tokio::join!(self.write(), reading);
+        if let Reopened(true) = reopened? {
+            // The step is dropped, as it may start from a cursor that no longer holds.
             return Ok(Reopened(true));
-        };
-        let Step { readings, finished, bytes_of_unfinished, indexer } = reading.await?;
+        }
+        let Step { readings, finished, bytes_of_unfinished, indexer } = step?;
         self.unwritten = readings;
 
         let finished = self.queue.drain(self.queue.len() - finished..);
         self.bytes_done += finished.map(|(_, unread)| unread.bytes).sum::<u64>();
-        let Some((_, unread)) = self.queue.last_mut() else { return self.write().await };
-        let read = bytes_of_unfinished.min(unread.bytes);
-        (unread.bytes, self.bytes_done) = (unread.bytes - read, self.bytes_done + read);
-        self.indexer = indexer;
-        Ok(Reopened(false))
+        match self.queue.last_mut() {
+            Some((_, unread)) => {
+                let read = bytes_of_unfinished.min(unread.bytes);
+                (unread.bytes, self.bytes_done) = (unread.bytes - read, self.bytes_done + read);
+                self.indexer = indexer;
+                Ok(Reopened(false))
+            }
+            // There is no next step to write this one.
+            None => self.write().await,
+        }
     }
 
     /// What is stored of these logs, and then what is about to be.

@@ -111,15 +111,27 @@ impl Ledger {
             }
         }
         let appended = u32::try_from(tally.appended - appended_before)?;
-        if appended > 0 || !stretches.is_empty() {
-            let mut db = self.store.write().await?;
-            ledger_logs::add_unreported(&mut db, book.id, appended).await?;
-            for stretch in &stretches {
-                ledger_logs::save(&mut db, book.id, &stretch.followed).await?;
+        // Side by side, the two wait for the index's writer only once.
+        let (saved, ()) = tokio::join!(self.save(book, &stretches, appended), async {
+            if appended > 0 {
+                // Whatever needs the rows next imports them again, and reports a failure.
+                let _ = self.import(book).await;
             }
-            db.commit().await?;
-        }
+        });
+        saved?;
         Ok(blocked)
+    }
+
+    async fn save(&self, book: &Book, stretches: &[Stretch], appended: u32) -> sqlx::Result<()> {
+        if appended == 0 && stretches.is_empty() {
+            return Ok(());
+        }
+        let mut db = self.store.write().await?;
+        ledger_logs::add_unreported(&mut db, book.id, appended).await?;
+        for stretch in stretches {
+            ledger_logs::save(&mut db, book.id, &stretch.followed).await?;
+        }
+        db.commit().await
     }
 
     /// Leaves each stretch with the candidates that were new: the ones that a failure costs.

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, path::Path};
 
-use chrono::NaiveDateTime;
+use chrono::{NaiveDateTime, Timelike};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 use stillroom::{spaced_json, text::BOM};
@@ -59,7 +59,7 @@ impl Kind {
 impl Row {
     pub fn new(time: NaiveDateTime, workspace: &str, session: &str, message: &str) -> Self {
         let row = Self { fields: Vec::with_capacity(USUAL_KEYS), time };
-        row.with("time", time.format(TIME_FORMAT).to_string())
+        row.with("time", padded(time))
             .with("workspace", workspace)
             .with("session", session)
             .with("msg", message)
@@ -98,7 +98,7 @@ impl Row {
     }
 
     pub fn padded_time(&self) -> String {
-        self.time.format(TIME_FORMAT).to_string()
+        padded(self.time)
     }
 
     fn get(&self, key: &str) -> Option<&Value> {
@@ -170,6 +170,11 @@ impl Row {
             source_line: self.number("source_line"),
         }
     }
+}
+
+/// As [`TIME_FORMAT`] says, without the cost of reading that for every row.
+fn padded(time: NaiveDateTime) -> String {
+    format!("{} {:02}:{:02}", time.date(), time.hour(), time.minute())
 }
 
 /// A log's file name, which survives moving and compressing it.

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Bounds memory, and how long a query or a manual row waits.
-const STEP: Budget = Budget { bytes: 64 << 20, items: 2_500 };
+const STEP: Budget = Budget { bytes: 64 << 20, items: 2_000 };
 pub const STEP_LOGS: usize = 256;
 
 /// A stretch of one log.

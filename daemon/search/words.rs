@@ -5,6 +5,7 @@
 
 use std::{borrow::Cow, iter};
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
@@ -59,8 +60,8 @@ fn word_length(text: &str) -> usize {
 /// Prepares a batch of texts for the index. Most words recur, and stemming is most of the work.
 #[derive(Default)]
 pub struct Indexer {
-    /// The term of each word seen.
-    known: HashMap<Box<str>, Box<str>>,
+    /// The term of each word seen. Both lie in the table itself, which spares two cache misses.
+    known: HashMap<CompactString, CompactString>,
 }
 
 impl Indexer {

@@ -80,6 +80,18 @@ pub async fn put(db: &mut SqliteConnection, entry: &Entry<'_>) -> sqlx::Result<O
     .await
 }
 
+/// Of some turn ids, each with its time, those that the index already has.
+pub async fn known_ids(
+    db: &mut SqliteConnection,
+    turns: &[(i64, &str)],
+) -> sqlx::Result<Vec<String>> {
+    let query = sqlx::query_scalar(
+        "SELECT turn_id FROM json_each(?) CROSS JOIN turns INDEXED BY turns_by_time
+         ON at = value ->> 0 AND turn_id = value ->> 1",
+    );
+    query.bind(Json(turns)).fetch_all(db).await
+}
+
 pub async fn twin(db: &mut SqliteConnection, turn: &Turn, at: i64) -> sqlx::Result<Option<Twin>> {
     sqlx::query_as(
         "SELECT key, session, parent_session, began_at, born_at FROM turns JOIN logs ON logs.id = log
