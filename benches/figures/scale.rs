@@ -49,7 +49,12 @@ fn first_sync(
             Ok(())
         },
     )?;
-    first.judge(&format!("first sync --all of {gigabytes} GB"), &floor, 40.0);
+    let what = format!("first sync --all of {gigabytes} GB");
+    match gigabytes {
+        1 => first.judge(&what, &floor, 40.0),
+        // Its target is a multiple of the other's time.
+        _ => first.print(&what, &floor),
+    }
     at_most("peak memory", installation.daemon_megabytes("VmHWM")?, most_megabytes, "MB");
 
     let mut databases = 0;
