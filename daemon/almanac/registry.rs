@@ -15,9 +15,8 @@ use walkdir::WalkDir;
 
 use super::{Wiki, slug::kebab};
 use crate::{
-    drafts,
     fault::Fault,
-    files::{self, if_found},
+    files::{self, drafts, if_found},
     paths::resolve_links,
 };
 

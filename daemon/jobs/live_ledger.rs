@@ -7,8 +7,8 @@ use tokio::{task::spawn_blocking, time::timeout};
 
 use super::Jobs;
 use crate::{
-    drafts,
     fault::explain,
+    files::drafts,
     ledger::{Failure, Place, Report, Scope},
     progress::Reporter,
     store::stages::{self, Stage},

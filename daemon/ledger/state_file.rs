@@ -16,7 +16,7 @@ use super::{
     closeout::{Blocker, Closeout},
     row::log_name,
 };
-use crate::{drafts, fault::Fault, stamp::Stamp};
+use crate::{fault::Fault, files::drafts, stamp::Stamp};
 
 const VERSION: u64 = 1;
 

@@ -26,9 +26,8 @@ pub use self::{
 };
 use super::note::Template;
 use crate::{
-    drafts,
     fault::Fault,
-    files::if_found,
+    files::{drafts, if_found},
     store::{
         turns::{Feedstock, StoredTurn},
         vault::Folder,

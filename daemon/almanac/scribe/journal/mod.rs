@@ -23,7 +23,10 @@ use stillroom::places::open_private;
 
 use self::history::{Entry, History, Opening};
 pub use self::{change::Change, tree::Content};
-use crate::{drafts::is_draft, files::if_found, model::agent::Fence};
+use crate::{
+    files::{drafts::is_draft, if_found},
+    model::agent::Fence,
+};
 
 const ENTRIES: &str = "journal";
 const OUTPUT: &str = "output";

@@ -17,7 +17,7 @@ use std::{
 use tempfile::TempPath;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::files::{if_found, is_visible};
+use super::{if_found, is_visible};
 
 const PREFIX: &str = ".stillroom-";
 const SUFFIX: &str = ".tmp";

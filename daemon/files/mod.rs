@@ -1,5 +1,7 @@
 //! Finds and replaces the files that people keep. All of this blocks.
 
+pub mod drafts;
+
 use std::{
     fs::{self, DirEntry, File, Metadata},
     io::{self, Read},
@@ -9,7 +11,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-use crate::{drafts, fault::Fault, paths::resolve_links, stamp::Stamp};
+use crate::{fault::Fault, paths::resolve_links, stamp::Stamp};
 
 /// The size of the largest note or page that is read.
 const MOST_MEBIBYTES: u64 = 4;
