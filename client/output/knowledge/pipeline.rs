@@ -33,13 +33,9 @@ impl Report for DrawReport {
             "feedstocks_failed": self.failures.len(),
             "turns_parked": self.turns_parked,
             "masters_added": self.masters_added,
-            "usage": usage(self.usage.as_ref()),
-            "postponed": postponed(self.usage.as_ref()),
-            "source_failures": unread.collect::<Value>(),
-            "failures": failures.collect::<Value>(),
-            "warnings": json::warnings(&self.warnings),
         });
-        json::without_empty(report, &["source_failures", "failures", "warnings"])
+        let failures = [("source_failures", unread.collect()), ("failures", failures.collect())];
+        with_ending(report, self.usage.as_ref(), failures, &self.warnings)
     }
 
     fn text(&self, page: &mut Page) {
@@ -110,12 +106,8 @@ impl Report for BrewReport {
             "subjects_processed": self.subjects_processed,
             "subjects_failed": self.failures.len(),
             "changed_subjects": self.changed_subjects,
-            "usage": usage(self.usage.as_ref()),
-            "postponed": postponed(self.usage.as_ref()),
-            "failures": failures.collect::<Value>(),
-            "warnings": json::warnings(&self.warnings),
         });
-        json::without_empty(report, &["failures", "warnings"])
+        with_ending(report, self.usage.as_ref(), [("failures", failures.collect())], &self.warnings)
     }
 
     fn text(&self, page: &mut Page) {
@@ -162,12 +154,8 @@ impl Report for DistillReport {
             "documents_failed": self.failures.len(),
             "knowledge_selected": self.knowledge_selected,
             "knowledge_used": self.knowledge_used,
-            "usage": usage(self.usage.as_ref()),
-            "postponed": postponed(self.usage.as_ref()),
-            "failures": failures.collect::<Value>(),
-            "warnings": json::warnings(&self.warnings),
         });
-        json::without_empty(report, &["failures", "warnings"])
+        with_ending(report, self.usage.as_ref(), [("failures", failures.collect())], &self.warnings)
     }
 
     fn text(&self, page: &mut Page) {
@@ -198,6 +186,21 @@ impl Report for DistillReport {
         });
         failed.chain(self.warnings.clone()).collect()
     }
+}
+
+/// Adds the keys that every run's JSON ends with. A list that is empty is left out.
+fn with_ending(
+    mut report: Value,
+    spent: Option<&Usage>,
+    failures: impl IntoIterator<Item = (&'static str, Value)>,
+    warnings: &[Warning],
+) -> Value {
+    report["usage"] = usage(spent);
+    report["postponed"] = postponed(spent).into();
+    for (key, list) in failures.into_iter().chain([("warnings", json::warnings(warnings))]) {
+        report[key] = list;
+    }
+    json::without_empty(report, &["source_failures", "failures", "warnings"])
 }
 
 fn nothing_to_draw(page: &mut Page) {
