@@ -26,21 +26,16 @@ mod config;
 mod digest;
 mod embedding;
 mod fault;
-mod files;
-mod front_matter;
-mod git;
+mod fs;
 mod health;
+mod logs;
 #[cfg(test)]
 mod mutation;
 mod origin;
-mod paths;
 mod progress;
 mod redact;
-mod stamp;
 mod store;
-mod tail;
 mod tether;
-mod transcript;
 
 use std::process::ExitCode;
 

@@ -3,11 +3,11 @@
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use crate::{
-    git,
+    fs::git,
     redact::redact,
     store::{
         Store,
-        identities::{self, Origin},
+        history::identities::{self, Origin},
     },
 };
 

@@ -2,6 +2,7 @@
 //!
 //! The client links all of this, so nothing heavy belongs here.
 
+pub mod agents;
 pub mod embedding;
 pub mod places;
 pub mod spaced_json;

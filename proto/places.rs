@@ -115,14 +115,6 @@ impl Environment {
         config.filter(is_private).unwrap_or(&self.usual_config_file()).with_file_name("keys.env")
     }
 
-    pub fn claude_home(&self) -> PathBuf {
-        self.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| self.home.join(".claude"))
-    }
-
-    pub fn codex_home(&self) -> PathBuf {
-        self.path("CODEX_HOME").unwrap_or_else(|| self.home.join(".codex"))
-    }
-
     fn value(&self, name: &str) -> Option<&OsString> {
         self.variables.get(OsStr::new(name))
     }

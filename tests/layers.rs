@@ -16,11 +16,10 @@ const LAYERS: &[&[&str]] = &[
     &["search", "model", "privacy"],
     &["origin"],
     &["embedding", "store"],
-    &["tail"],
     &["config"],
-    &["transcript"],
-    &["files", "front_matter", "git", "health", "redact"],
-    &["digest", "fault", "mutation", "paths", "progress", "stamp", "tether"],
+    &["logs"],
+    &["fs", "health", "redact"],
+    &["digest", "fault", "mutation", "progress", "tether"],
 ];
 
 fn depth(module: &str) -> Option<usize> {

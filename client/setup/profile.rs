@@ -43,8 +43,8 @@ impl Profile {
     /// The profile that the agent would use if it were started here.
     pub fn of(agent: Agent, environment: &Environment) -> Self {
         let folder = match agent {
-            Agent::Claude => environment.claude_home(),
-            Agent::Codex => environment.codex_home(),
+            Agent::Claude => stillroom::agents::Agent::Claude.home(environment),
+            Agent::Codex => stillroom::agents::Agent::Codex.home(environment),
         };
         let servers = match agent {
             Agent::Claude if environment.path("CLAUDE_CONFIG_DIR").is_none() => {

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use stillroom::time::Time;
 
 use super::{Catalog, catalog::Entry, reference::FileRef};
-use crate::{
+use crate::fs::{
     git::{
         self,
         history::{self, Commit, Depth},

@@ -12,9 +12,11 @@ use super::{
 };
 use crate::{
     fault::Fault,
-    files::{self, if_found},
-    git,
-    paths::resolve_links,
+    fs::{
+        files::{self, if_found},
+        git,
+        paths::resolve_links,
+    },
 };
 
 const README: &str = include_str!("../../prompts/almanac-readme.md");

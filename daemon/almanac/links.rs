@@ -5,7 +5,7 @@ use std::{ops::Range, path::Path};
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::{Layout, reference::FileRef};
-use crate::paths::normalize;
+use crate::fs::paths::normalize;
 
 /// Past this an opening `[[` is given up, which keeps a page of brackets quick.
 const LONGEST_LINK: usize = 512;

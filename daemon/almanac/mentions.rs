@@ -11,7 +11,7 @@ use stillroom::time::Time;
 use tokio::task::spawn_blocking;
 
 use super::{Almanac, Catalog, Wiki, catalog::Entry, reference::FileRef, shelf::Survey};
-use crate::{paths::resolve_links, stamp::Stamp};
+use crate::fs::{paths::resolve_links, stamp::Stamp};
 
 /// More pages than a hook has room for.
 const FEW: usize = 20;

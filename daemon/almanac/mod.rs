@@ -38,7 +38,7 @@ pub use self::{
     wiki::{Layout, Wiki},
 };
 use self::{registry::Registry, shelf::Shelves};
-use crate::{fault::Fault, paths::resolve_links, privacy::Leases, store::Store};
+use crate::{fault::Fault, fs::paths::resolve_links, privacy::Leases, store::Store};
 
 pub struct Almanac {
     store: Store,

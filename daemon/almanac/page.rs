@@ -18,7 +18,7 @@ use super::{
     reference::FileRef,
     slug::kebab,
 };
-use crate::front_matter::{Envelope, Fields};
+use crate::fs::front_matter::{Envelope, Fields};
 
 /// How far down a heading may be to serve as the title.
 const TITLE_LINES: usize = 40;

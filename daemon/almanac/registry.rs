@@ -16,8 +16,10 @@ use walkdir::WalkDir;
 use super::{Wiki, slug::kebab};
 use crate::{
     fault::Fault,
-    files::{self, drafts, if_found},
-    paths::resolve_links,
+    fs::{
+        files::{self, drafts, if_found},
+        paths::resolve_links,
+    },
 };
 
 pub struct Registry {

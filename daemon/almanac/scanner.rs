@@ -21,8 +21,11 @@ use super::{
     wiki::read,
 };
 use crate::{
-    digest, files,
-    stamp::{Stamp, TICK, changed_at},
+    digest,
+    fs::{
+        files,
+        stamp::{Stamp, TICK, changed_at},
+    },
 };
 
 pub struct Scanner {

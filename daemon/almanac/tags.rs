@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     fault::Fault,
-    front_matter::{self, Envelope, Yaml},
+    fs::front_matter::{self, Envelope, Yaml},
 };
 
 const KEY: &str = "topics";

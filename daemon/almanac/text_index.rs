@@ -14,7 +14,7 @@ use crate::{
         notes::{self, Kind},
         words,
     },
-    store::pages::{self, Ranks, Table, Text},
+    store::almanac::pages::{self, Ranks, Table, Text},
 };
 
 /// How many pages share a transaction.

@@ -12,9 +12,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::slug::kebab;
 use crate::{
     fault::Fault,
-    files::{self, if_found},
-    front_matter,
-    paths::resolve_links,
+    fs::{
+        files::{self, if_found},
+        front_matter,
+        paths::resolve_links,
+    },
 };
 
 pub const TOPICS_FILE: &str = "topics.yaml";

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use stillroom::{MODEL_VARIABLES, places::Environment, text::without_bom};
 
 use super::Config;
-use crate::files::if_found;
+use crate::fs::files::if_found;
 
 type Variables = HashMap<String, String>;
 

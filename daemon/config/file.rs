@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use stillroom::places::Environment;
 
 use super::{Config, access, privacy};
-use crate::{fault::Warning, redact, stamp::Stamp};
+use crate::{fault::Warning, fs::stamp::Stamp, redact};
 
 /// The settings in force. After a bad edit, the last good ones stay.
 pub struct ConfigFile {

@@ -3,9 +3,9 @@
 use std::{num::NonZero, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Deserializer, de::Error};
+use stillroom::agents::Agent;
 
 use super::{Privacy, Schedule, embedding::EmbeddingKeys};
-use crate::transcript::Agent;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
-use stillroom::places::Environment;
+use stillroom::{agents::Agent, places::Environment};
 
 use self::{dialect::Dialect, keys::Keys};
 pub use self::{
@@ -22,7 +22,7 @@ pub use self::{
     privacy::Privacy,
     schedule::Schedule,
 };
-use crate::{paths::normalize, transcript::Agent};
+use crate::{fs::paths::normalize, logs::source::Source};
 
 #[derive(Debug)]
 pub struct Config {
@@ -49,13 +49,6 @@ pub struct Config {
     /// Whether dialogue outlives its log.
     pub archive: bool,
     unknown_keys: Vec<String>,
-}
-
-/// A folder of logs. It need not exist yet.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Source {
-    pub agent: Agent,
-    pub folder: PathBuf,
 }
 
 impl Config {
@@ -118,7 +111,7 @@ pub fn codex_sources(codex_home: &Path) -> [Source; 2] {
 }
 
 fn skill_folders(keys: &Keys, folder: &Path, environment: &Environment) -> Vec<PathBuf> {
-    let (claude, codex) = (environment.claude_home(), environment.codex_home());
+    let (claude, codex) = (Agent::Claude.home(environment), Agent::Codex.home(environment));
     match &keys.ledger.skill_dirs {
         Some(named) => named.iter().map(|path| environment.resolve(path, folder)).collect(),
         None => {
@@ -129,7 +122,7 @@ fn skill_folders(keys: &Keys, folder: &Path, environment: &Environment) -> Vec<P
 
 fn sources(keys: &Keys, folder: &Path, environment: &Environment) -> Result<Vec<Source>> {
     if keys.sources.is_empty() {
-        let (claude, codex) = (environment.claude_home(), environment.codex_home());
+        let (claude, codex) = (Agent::Claude.home(environment), Agent::Codex.home(environment));
         let claude = Source { agent: Agent::Claude, folder: claude.join("projects") };
         return Ok([claude].into_iter().chain(codex_sources(&codex)).collect());
     }

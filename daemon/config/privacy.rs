@@ -6,7 +6,11 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use stillroom::places::Environment;
 
-use crate::{digest, git::remote_prefix, paths::normalize, redact::Pattern};
+use crate::{
+    digest,
+    fs::{git::remote_prefix, paths::normalize},
+    redact::Pattern,
+};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

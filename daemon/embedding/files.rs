@@ -14,7 +14,7 @@ use super::{
     catalogue,
     manifest::{self, Manifest},
 };
-use crate::{config::Embedding, digest, fault::Fault, stamp::Stamp};
+use crate::{config::Embedding, digest, fault::Fault, fs::stamp::Stamp};
 
 const SERVER_NAME: &str = "llama-server";
 /// Where llama.cpp is unpacked, inside a model's folder.

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use stillroom::text::without_bom;
 
-use crate::paths::normalize;
+use crate::fs::paths::normalize;
 
 pub const FILE_NAME: &str = "manifest.json";
 

@@ -2,24 +2,25 @@
 //! its log and the index.
 
 use std::{collections::HashMap, path::Path};
-
 use stillroom::text::counted;
 
 use crate::{
     fault::Warning,
+    fs::stamp::Stamp,
+    logs::{Place, Session, Turn, source::LogFile},
     privacy::Screen,
     search,
-    stamp::Stamp,
     store::{
         Store,
-        archive::{self, ArchivedTurn, Source},
-        dialogue::{self, Entry},
-        logs::{self, Log},
-        nanos, scrub,
-        turns::Role,
+        history::{
+            archive::{self, ArchivedTurn, Source},
+            dialogue::{self, Entry},
+            logs::{self, Log},
+            turns::Role,
+        },
+        nanos,
+        privacy::scrub,
     },
-    tail::LogFile,
-    transcript::{Place, Session, Turn},
 };
 
 /// Bounds the memory of one transaction.

@@ -4,24 +4,26 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::{Either, Itertools};
 use sqlx::SqliteConnection;
-use stillroom::time::Time;
+use stillroom::{agents::Agent, time::Time};
 
 use super::reader::Reading;
 use crate::{
+    logs::{Turn, source},
     origin::origins,
     privacy::{Screen, Trace, UnsavedStates},
     search::{self, turns::Words},
     store::{
         Store,
-        dialogue::{self, Entry, Twin, Written},
-        identities::{self, Origin},
-        logs::{self, Log, LogId},
-        nanos, scrub,
-        turns::{Key, Role},
-        yields,
+        history::{
+            dialogue::{self, Entry, Twin, Written},
+            identities::{self, Origin},
+            logs::{self, Log, LogId},
+            turns::{Key, Role},
+            yields,
+        },
+        nanos,
+        privacy::scrub,
     },
-    tail,
-    transcript::{Agent, Turn},
 };
 
 /// Whether other logs must now be read again.
@@ -117,7 +119,7 @@ async fn write<'a>(
 ) -> sqlx::Result<Reopened> {
     let Reading { log, turns, withdrawn_from, resumed, yielded } = reading;
     let id = logs::save(db, log).await?;
-    let idle_at = nanos(tail::idle_at(log.head.cursor.stamp));
+    let idle_at = nanos(source::idle_at(log.head.cursor.stamp));
     if *resumed {
         if let Some(position) = *withdrawn_from {
             let withdrawn = dialogue::from_position(db, id, log.pass, position).await?;

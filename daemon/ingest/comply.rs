@@ -13,9 +13,12 @@ use crate::{
     redact::redact,
     store::{
         Store,
-        archive::{self, ArchivedTurn},
-        forgotten::{self, Compliance},
-        injections, turns, vault,
+        history::{
+            archive::{self, ArchivedTurn},
+            turns,
+        },
+        knowledge::{injections, vault},
+        privacy::forgotten::{self, Compliance},
     },
 };
 

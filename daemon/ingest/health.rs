@@ -6,9 +6,12 @@ use stillroom::text::counted;
 
 use super::{Ingest, State};
 use crate::{
-    config::Source,
     health::{Check, Level},
-    store::{Store, logs, yields},
+    logs::source::Source,
+    store::{
+        Store,
+        history::{logs, yields},
+    },
 };
 
 /// A log that has not changed for this long is no longer growing.

@@ -9,7 +9,7 @@ use std::{
 
 use tokio::sync::{Notify, oneshot};
 
-use crate::tail::Survey;
+use crate::logs::source::Survey;
 
 /// Past this many changed files, looking at everything is no slower.
 const MOST_PATHS: usize = 4_096;

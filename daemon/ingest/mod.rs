@@ -24,7 +24,7 @@ use crate::{
     config::ConfigFile,
     fault::Warning,
     progress::{Progress, Reporter},
-    store::{Store, stages::Backlog},
+    store::{Store, jobs::stages::Backlog},
 };
 
 /// A cheap handle on the worker.

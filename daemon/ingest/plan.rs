@@ -5,9 +5,9 @@ use std::{collections::HashMap, ffi::OsStr, path::Path};
 use itertools::Itertools;
 
 use crate::{
-    stamp::Stamp,
-    store::logs::Head,
-    tail::{LogFile, Survey},
+    fs::stamp::Stamp,
+    logs::source::{LogFile, Survey},
+    store::history::logs::Head,
 };
 
 /// A log with bytes to read.
@@ -61,17 +61,15 @@ pub fn plan(survey: &Survey, known: Vec<Head>) -> Plan {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        tail::Cursor,
-        transcript::{self, Agent},
-    };
+    use crate::logs::{self, source::Cursor};
+    use stillroom::agents::Agent;
 
     fn stamp(inode: i64) -> Stamp {
         Stamp { inode, size: 10, modified_ns: -inode }
     }
 
     fn head(path: &str, inode: i64) -> Head {
-        let (agent, parser_version) = (Agent::Codex, transcript::VERSION);
+        let (agent, parser_version) = (Agent::Codex, logs::VERSION);
         Head {
             path: path.into(),
             agent,

@@ -1,15 +1,16 @@
 //! Reads the next stretch of one log, from where the last one ended.
 
 use std::{fs::Metadata, io};
-
 use stillroom::time::Time;
 
 use crate::{
+    fs::stamp::Stamp,
+    logs::{
+        Changes, Parser, Turn,
+        source::{Budget, LogFile, Tail, log_stem},
+    },
     search::{turns::Words, words::Indexer},
-    stamp::Stamp,
-    store::{logs::Log, nanos},
-    tail::{Budget, LogFile, Tail, log_stem},
-    transcript::{Changes, Parser, Turn},
+    store::{history::logs::Log, nanos},
 };
 
 pub struct Reading {

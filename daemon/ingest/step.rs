@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::reader::{self, Reading};
 use crate::{
+    logs::source::{Budget, LogFile},
     search::words::Indexer,
-    store::logs::Log,
-    tail::{Budget, LogFile},
+    store::history::logs::Log,
 };
 
 /// Bounds memory, and how long a live turn waits.

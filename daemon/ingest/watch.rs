@@ -15,8 +15,8 @@ use notify::{
 use super::inbox::Inbox;
 use crate::{
     fault::Warning,
-    stamp::Stamp,
-    tail::{LogFile, Root, log_stem},
+    fs::stamp::Stamp,
+    logs::source::{LogFile, Root, log_stem},
 };
 
 /// Watches the source folders for as long as it is kept.
@@ -107,7 +107,7 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::transcript::Agent;
+    use stillroom::agents::Agent;
 
     #[test]
     fn polling_sees_growth_without_any_event() {

@@ -27,15 +27,15 @@ use super::{
 use crate::{
     config::{Config, ConfigFile},
     fault::explain,
-    paths::normalize,
+    fs::paths::normalize,
+    logs::source::{LogFile, Root, log_stem, survey},
     privacy::{Screen, UnsavedStates},
     search::words::Indexer,
     store::{
         Store,
-        logs::{self, Log},
-        stages::{self, Backlog, Stage},
+        history::logs::{self, Log},
+        jobs::stages::{self, Backlog, Stage},
     },
-    tail::{LogFile, Root, log_stem, survey},
 };
 
 /// Where file events can be relied on, polling is only a net beneath them, and the main idle cost.

@@ -15,10 +15,11 @@ use crate::{
     knowledge::Caller,
     progress::Reporter,
     store::{
-        captures::{self, EndedSession},
-        jobs::Origin,
-        schedules,
-        stops::{self, Stop},
+        almanac::captures::{self, EndedSession},
+        jobs::{
+            Origin, schedules,
+            stops::{self, Stop},
+        },
     },
 };
 

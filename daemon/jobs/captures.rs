@@ -10,7 +10,7 @@ use chrono::{TimeDelta, Utc};
 use stillroom::time::Time;
 
 use super::{Jobs, Work, background::Cause, queue::Entry};
-use crate::{almanac::scribe::Errand, progress::Reporter, store::captures};
+use crate::{almanac::scribe::Errand, progress::Reporter, store::almanac::captures};
 
 /// Each Stop hook causes a look for quiet logs, so a look goes only this far back. One as often as
 /// this goes all the way, and finds the logs that were indexed late.

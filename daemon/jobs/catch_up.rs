@@ -13,8 +13,8 @@ use crate::{
     ledger::{Report, Scope},
     progress::{Progress, Reporter},
     store::{
-        scrub,
-        stages::{self, Stage},
+        jobs::stages::{self, Stage},
+        privacy::scrub,
     },
 };
 

@@ -12,9 +12,12 @@ use crate::{
     knowledge::draw::Selection,
     progress::Progress,
     store::{
-        jobs::{self, Ended, Ending, JobId, Origin},
-        parked, resolve_prefix,
-        stops::{self, Stop},
+        jobs::{
+            self, Ended, Ending, JobId, Origin,
+            stops::{self, Stop},
+        },
+        knowledge::parked,
+        resolve_prefix,
     },
 };
 

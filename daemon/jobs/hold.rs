@@ -9,7 +9,7 @@ use stillroom::time::Time;
 use super::{Jobs, Work};
 use crate::{
     config::Backend,
-    store::{captures, spend},
+    store::{almanac::captures, spend},
 };
 
 /// A cheaper job may fit where the last one did not, and one that is turned away costs nothing.

@@ -8,10 +8,10 @@ use tokio::{task::spawn_blocking, time::timeout};
 use super::Jobs;
 use crate::{
     fault::explain,
-    files::drafts,
+    fs::files::drafts,
     ledger::{Failure, Place, Report, Scope},
     progress::Reporter,
-    store::stages::{self, Stage},
+    store::jobs::stages::{self, Stage},
 };
 
 /// How often to look for turns that have gone idle, when no log grows.

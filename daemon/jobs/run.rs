@@ -12,10 +12,7 @@ use crate::{
     fault::{Fault, explain},
     progress::{Progress, Reporter},
     redact::redact,
-    store::{
-        jobs::{self, Ended, Ending, Origin},
-        stages,
-    },
+    store::jobs::{self, Ended, Ending, Origin, stages},
 };
 
 impl Jobs {

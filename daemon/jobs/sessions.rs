@@ -13,7 +13,7 @@ use super::{Jobs, Work, background::Cause, queue::Entry};
 use crate::{
     knowledge::draw::{Selection, TURNS_PER_BATCH},
     progress::Reporter,
-    store::stops::{self, Stop, Undrawn},
+    store::jobs::stops::{self, Stop, Undrawn},
 };
 
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);

@@ -7,7 +7,7 @@ use stillroom::time::Time;
 use super::{Jobs, SyncScope, Work};
 use crate::{
     knowledge::{distill, draw},
-    store::schedules,
+    store::jobs::schedules,
 };
 
 /// A schedule that is on.

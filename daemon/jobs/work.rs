@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     almanac::scribe::{self, Errand},
     knowledge::{brew, distill, draw},
-    store::stages::Stage,
+    store::jobs::stages::Stage,
 };
 
 /// Enough to run a job again. It is stored, so it holds no key.

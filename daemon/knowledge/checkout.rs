@@ -12,7 +12,7 @@ use super::{
     note::Subject,
     subject::Location,
 };
-use crate::{git, paths::normalize};
+use crate::fs::{git, paths::normalize};
 
 const LIST_HEADING: &str = " Files edited:";
 const MOST_FILES: usize = 20;

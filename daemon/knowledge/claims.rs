@@ -14,7 +14,7 @@ use crate::{
     },
     store::{
         Store,
-        vault::{self as sql, ClaimFilter},
+        knowledge::vault::{self as sql, ClaimFilter},
     },
 };
 

@@ -11,8 +11,8 @@ use super::{
     vault::{Edit, Vault, stem},
 };
 use crate::{
-    files,
-    store::vault::{self as sql, Folder},
+    fs::files,
+    store::knowledge::vault::{self as sql, Folder},
 };
 
 impl Knowledge {

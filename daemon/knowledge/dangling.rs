@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     fault::Warning,
-    store::vault::{self as sql, MasterLink},
+    store::knowledge::vault::{self as sql, MasterLink},
 };
 
 impl Knowledge {

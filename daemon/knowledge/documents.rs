@@ -13,8 +13,8 @@ use crate::{
         notes::{self, Entry, Kind},
     },
     store::{
+        knowledge::vault::{self as sql, NoteRow},
         nanos,
-        vault::{self as sql, NoteRow},
     },
 };
 

@@ -12,7 +12,7 @@ use crate::{
     fault::Fault,
     redact::redact,
     search::turns::OfSubject,
-    store::turns::{self, Feedstock, Place},
+    store::history::turns::{self, Feedstock, Place},
 };
 
 impl Knowledge {

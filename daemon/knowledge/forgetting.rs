@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Filed, Knowledge, vault::Edit};
-use crate::store::vault::ClaimFilter;
+use crate::store::knowledge::vault::ClaimFilter;
 
 impl Knowledge {
     /// The claims that cite any of these turns, whatever their status.

@@ -8,9 +8,11 @@ use super::{Filed, Knowledge, Status};
 use crate::{
     fault::{Fault, Warning},
     store::{
-        families,
-        stages::Backlog,
-        vault::{self as sql, ClaimFilter},
+        jobs::stages::Backlog,
+        knowledge::{
+            families,
+            vault::{self as sql, ClaimFilter},
+        },
     },
 };
 

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 use itertools::Itertools;
 use stillroom::{
+    agents::Agent,
     text::{cut_end, one_line},
     time::Time,
 };
@@ -18,9 +19,12 @@ use super::{
 };
 use crate::{
     fault::{Fault, Warning},
+    logs::feedstock_id,
     redact::redact,
-    store::{sessions, turns::Feedstock, vault::ClaimFilter},
-    transcript::{Agent, feedstock_id},
+    store::{
+        history::{sessions, turns::Feedstock},
+        knowledge::vault::ClaimFilter,
+    },
 };
 
 const DEFAULT_TYPE: &str = "decision";

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     digest,
-    store::{
+    store::knowledge::{
         distillations,
         vault::{self as sql, ClaimFilter},
     },

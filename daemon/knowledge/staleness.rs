@@ -19,7 +19,7 @@ use super::{
     note::Subject,
     subject::Location,
 };
-use crate::stamp::Stamp;
+use crate::fs::stamp::Stamp;
 
 /// The size of the files that are remembered. Their lines take about a tenth of it.
 const REMEMBERED_BYTES: i64 = 4 << 20;

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use super::note::Subject;
 use crate::{
     digest,
-    git::{self, Repository, canonical_remote},
+    fs::git::{self, Repository, canonical_remote},
 };
 
 /// The one default template that is injected, so that a first approval shows with no set-up.

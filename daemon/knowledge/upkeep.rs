@@ -13,9 +13,9 @@ use super::{
 use crate::{
     fault::{Warning, explain},
     store::{
-        stages::{self, Stage},
-        turns::Feedstock,
-        vault::{self as sql, Folder},
+        history::turns::Feedstock,
+        jobs::stages::{self, Stage},
+        knowledge::vault::{self as sql, Folder},
     },
 };
 

@@ -18,13 +18,15 @@ use super::{
     row::{INVALID_JSON, Row},
 };
 use crate::{
-    stamp::Stamp,
+    fs::stamp::Stamp,
+    logs::source::{Budget, Cursor, Position, Tail},
     store::{
         Store,
-        ledger_logs::LedgerId,
-        ledger_rows::{self, Day, Indexed, Span},
+        ledger::{
+            cursors::LedgerId,
+            rows::{self, Day, Indexed, Span},
+        },
     },
-    tail::{Budget, Cursor, Position, Tail},
 };
 
 /// One transaction of an import.
@@ -81,7 +83,7 @@ pub async fn import(store: &Store, ledger: LedgerId, data: &Path) -> Result<()> 
     loop {
         let folder = data.to_owned();
         let (on_disk, known) =
-            tokio::join!(spawn_blocking(move || list(&folder)), ledger_rows::days(store, ledger));
+            tokio::join!(spawn_blocking(move || list(&folder)), rows::days(store, ledger));
         let (mut changed, mut known) = (on_disk??, known?);
         known.retain(|day| {
             let current = day.caught_up && changed.get(&day.name) == Some(&day.cursor.stamp);
@@ -98,10 +100,10 @@ pub async fn import(store: &Store, ledger: LedgerId, data: &Path) -> Result<()> 
 
         let mut db = store.write().await?;
         for name in &step.forgotten {
-            ledger_rows::forget_day(&mut db, ledger, name).await?;
+            rows::forget_day(&mut db, ledger, name).await?;
         }
         for (day, rows) in &step.read {
-            ledger_rows::extend_day(&mut db, ledger, day, rows).await?;
+            rows::extend_day(&mut db, ledger, day, rows).await?;
         }
         db.commit().await?;
         if !step.more {

@@ -11,7 +11,7 @@ use anyhow::Result;
 use tokio::{sync::MutexGuard, task::spawn_blocking};
 
 use super::{Book, Ledger, Row, closeout::Blocker};
-use crate::store::ledger_rows::{self, Location, RowKey, Span};
+use crate::store::ledger::rows::{self, Location, RowKey, Span};
 
 #[derive(Default)]
 pub struct Fetched {
@@ -43,7 +43,7 @@ impl Ledger {
     ) -> sqlx::Result<()> {
         let mut db = self.store.write().await?;
         for name in names {
-            ledger_rows::forget_day(&mut db, book.id, name).await?;
+            rows::forget_day(&mut db, book.id, name).await?;
         }
         db.commit().await
     }

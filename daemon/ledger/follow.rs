@@ -20,12 +20,12 @@ use super::{
     stretch::{STEP_LOGS, Step, Stretch},
 };
 use crate::{
+    logs::source::LogFile,
     progress::{Progress, Reporter},
-    store::{
-        ledger_logs::{self, Followed},
-        ledger_rows,
+    store::ledger::{
+        cursors::{self, Followed},
+        rows,
     },
-    tail::LogFile,
 };
 
 #[derive(Default)]
@@ -79,7 +79,7 @@ impl Ledger {
         skills: Arc<Skills>,
     ) -> Result<(Step, VecDeque<LogFile>)> {
         let paths = queue.iter().take(STEP_LOGS).map(LogFile::key).collect_vec();
-        let mut saved = ledger_logs::by_paths(&self.store, book.id, &paths).await?;
+        let mut saved = cursors::by_paths(&self.store, book.id, &paths).await?;
         let unsaved = self.unsaved.lock().await;
         for log in &mut saved {
             unsaved.restore(&log.path, log.cursor.offset, &mut log.deriver);
@@ -127,9 +127,9 @@ impl Ledger {
             return Ok(());
         }
         let mut db = self.store.write().await?;
-        ledger_logs::add_unreported(&mut db, book.id, appended).await?;
+        cursors::add_unreported(&mut db, book.id, appended).await?;
         for stretch in stretches {
-            ledger_logs::save(&mut db, book.id, &stretch.followed).await?;
+            cursors::save(&mut db, book.id, &stretch.followed).await?;
         }
         db.commit().await
     }
@@ -189,7 +189,7 @@ impl Ledger {
 
         loop {
             day_files::import(&self.store, book.id, &book.place.data()).await?;
-            let related = ledger_rows::related(&self.store, book.id, &identities, &logs, &sessions);
+            let related = rows::related(&self.store, book.id, &identities, &logs, &sessions);
             let Fetched { rows, edited } = fetch(book, related.await?).await?;
             if edited.is_empty() {
                 let mut held = Held::default();

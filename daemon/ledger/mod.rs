@@ -35,12 +35,12 @@ use self::{
 };
 use crate::{
     config::ConfigFile,
-    paths::resolve_links,
+    fs::paths::resolve_links,
     privacy::UnsavedStates,
     redact::redact,
     store::{
         Store,
-        ledger_logs::{self, LedgerId},
+        ledger::cursors::{self, LedgerId},
     },
 };
 
@@ -136,9 +136,6 @@ impl Ledger {
     }
 
     async fn book(&self, place: Place) -> Result<Book> {
-        Ok(Book {
-            id: ledger_logs::register(&self.store, &place.root.to_string_lossy()).await?,
-            place,
-        })
+        Ok(Book { id: cursors::register(&self.store, &place.root.to_string_lossy()).await?, place })
     }
 }

@@ -13,8 +13,8 @@ use tokio::task::spawn_blocking;
 use super::{Book, Ledger, Place, Row};
 use crate::{
     fault::Warning,
-    paths::resolve_links,
-    store::ledger_rows::{self, Conditions, RowKey},
+    fs::paths::resolve_links,
+    store::ledger::rows::{self, Conditions, RowKey},
 };
 
 /// The rows that are in memory at once.
@@ -41,12 +41,12 @@ impl Ledger {
         let book = self.book(place).await?;
         self.import(&book).await?;
         if let Some(wanted) = workspace {
-            let known = ledger_rows::workspaces(&self.store, book.id).await?;
+            let known = rows::workspaces(&self.store, book.id).await?;
             let config = Arc::clone(&self.config);
             let compare = move || same_folders(&wanted, known, &cwd, config.environment());
             conditions.workspaces = Some(spawn_blocking(compare).await?);
         }
-        let mut keys = ledger_rows::matching(&self.store, book.id, &conditions).await?;
+        let mut keys = rows::matching(&self.store, book.id, &conditions).await?;
         let limit = limit.unwrap_or(usize::MAX);
         if !keywords.is_empty() {
             keys = self.last_with_words(&book, &keys, &keywords, limit).await?;
@@ -64,11 +64,11 @@ impl Ledger {
         let data = book.place.data();
         let warning =
             |(name, line, problem)| Warning::new(data.join(format!("{name}:{line}")), problem);
-        Ok(ledger_rows::problems(&self.store, book.id).await?.into_iter().map(warning).collect())
+        Ok(rows::problems(&self.store, book.id).await?.into_iter().map(warning).collect())
     }
 
     pub async fn rows(&self, place: Place, keys: &[RowKey]) -> Result<Vec<(RowKey, Row)>> {
-        self.rows_at(&self.book(place).await?, ledger_rows::locate(&self.store, keys).await?).await
+        self.rows_at(&self.book(place).await?, rows::locate(&self.store, keys).await?).await
     }
 
     /// Goes backwards, to stop as soon as there are enough.
@@ -91,7 +91,7 @@ impl Ledger {
         };
         let mut found = Vec::new();
         for page in keys.rchunks(PAGE) {
-            let rows = self.rows_at(book, ledger_rows::locate(&self.store, page).await?).await?;
+            let rows = self.rows_at(book, rows::locate(&self.store, page).await?).await?;
             found.extend(rows.iter().rev().filter(|(_, row)| has_all(row)).map(|&(key, _)| key));
             if found.len() >= enough {
                 break;

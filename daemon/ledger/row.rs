@@ -5,13 +5,12 @@ use std::{borrow::Cow, path::Path};
 use chrono::{NaiveDateTime, Timelike};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
-use stillroom::{spaced_json, text::BOM};
+use stillroom::{agents::Agent, spaced_json, text::BOM};
 
 use super::skills::Invocation;
 use crate::{
     digest,
-    store::ledger_rows::{Indexed, Span},
-    transcript::Agent,
+    store::ledger::rows::{Indexed, Span},
 };
 
 const TIME_FORMAT: &str = "%Y-%m-%d %H:%M";

@@ -12,7 +12,7 @@ use super::{Ledger, Row, day_files, derive::Candidate, stretch::Stretch};
 use crate::{
     origin::origins,
     privacy::{Screen, Trace},
-    store::identities::Origin,
+    store::history::identities::Origin,
 };
 
 /// A row, and where it stands.

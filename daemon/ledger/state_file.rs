@@ -16,7 +16,10 @@ use super::{
     closeout::{Blocker, Closeout},
     row::log_name,
 };
-use crate::{fault::Fault, files::drafts, stamp::Stamp};
+use crate::{
+    fault::Fault,
+    fs::{files::drafts, stamp::Stamp},
+};
 
 const VERSION: u64 = 1;
 

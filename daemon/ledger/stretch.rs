@@ -13,8 +13,8 @@ use super::{
     skills::Skills,
 };
 use crate::{
-    store::{ledger_logs::Followed, nanos},
-    tail::{self, Budget, LogFile, Tail, log_stem},
+    logs::source::{self, Budget, LogFile, Tail, log_stem},
+    store::{ledger::cursors::Followed, nanos},
 };
 
 /// Bounds memory, and how long a query or a manual row waits.
@@ -85,7 +85,7 @@ fn read(
         candidates.len() - before
     })?;
 
-    let (mut waiting, idle_at) = (deriver.waiting(&setting), tail::idle_at(cursor.stamp));
+    let (mut waiting, idle_at) = (deriver.waiting(&setting), source::idle_at(cursor.stamp));
     let due_at = if !at_end {
         Some(0)
     } else if deriver.has_stopped() || idle_at <= Utc::now() {

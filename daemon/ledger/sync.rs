@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Result, ensure};
 use chrono::{TimeDelta, Utc};
 use itertools::Itertools;
-use stillroom::time::Time;
+use stillroom::{agents::Agent, time::Time};
 use tokio::{sync::oneshot, task::spawn_blocking};
 
 use super::{
@@ -20,14 +20,16 @@ use super::{
     state_file::StateFile,
 };
 use crate::{
-    config::{Config, Source, codex_sources},
+    config::{Config, codex_sources},
     fault::{Fault, Warning},
-    paths::resolve_links,
+    fs::{paths::resolve_links, stamp::Stamp},
+    logs::source::{LogFile, Root, Source, Survey, survey},
     progress::Reporter,
-    stamp::Stamp,
-    store::{ledger_logs, ledger_rows, nanos, stages::Backlog},
-    tail::{LogFile, Root, Survey, survey},
-    transcript::Agent,
+    store::{
+        jobs::stages::Backlog,
+        ledger::{cursors, rows},
+        nanos,
+    },
 };
 
 const DEFAULT_LOOKBACK: TimeDelta = TimeDelta::hours(24);
@@ -152,9 +154,9 @@ impl Ledger {
         let stored = self.read_state(&book.place).await?;
         let since = self.since(&book, &scope.sources, scope.lookback).await?;
         let (survey, heads) =
-            tokio::join!(scope.take_survey(), ledger_logs::heads(&self.store, book.id));
+            tokio::join!(scope.take_survey(), cursors::heads(&self.store, book.id));
         let (Survey { files: on_disk, began_at: began, .. }, mut heads) = (&*survey?, heads?);
-        let by_watcher = ledger_logs::unreported(&self.store, book.id).await?;
+        let by_watcher = cursors::unreported(&self.store, book.id).await?;
 
         // As with ag-ledger, deleting the state file has the logs read again.
         let state_is_new = stored.is_none();
@@ -163,8 +165,7 @@ impl Ledger {
             Some(file) => state_is_new && file.stamp.modified() >= since,
             None => !Path::new(&head.path).exists(),
         });
-        ledger_logs::forget(&self.store, book.id, &stale.map(|head| head.path).collect_vec())
-            .await?;
+        cursors::forget(&self.store, book.id, &stale.map(|head| head.path).collect_vec()).await?;
 
         let heads: HashMap<_, _> = heads.iter().map(|head| (head.path.as_str(), head)).collect();
         let (mut considered, mut unread) = (Vec::new(), Vec::new());
@@ -190,7 +191,7 @@ impl Ledger {
                 state.files.get(key).is_some_and(|entry| entry.matches(file.stamp))
             });
         for &(key, file) in if scope.list_logs { &processed[..] } else { &[] } {
-            let derived = ledger_rows::from_log(&self.store, book.id, log_number(&file.path));
+            let derived = rows::from_log(&self.store, book.id, log_number(&file.path));
             let rows = self.rows_at(&book, derived.await?).await?;
             let keys = rows.iter().filter_map(|(_, row)| row.text("source_key")).map(str::to_owned);
             let entry = state.files.entry(key.clone()).or_default();
@@ -199,9 +200,9 @@ impl Ledger {
         }
 
         let complete_before = if failures.is_empty() { *began } else { since };
-        let appended = ledger_logs::unreported(&self.store, book.id).await?;
+        let appended = cursors::unreported(&self.store, book.id).await?;
         let closeout = self.close_out(&book.place, state, appended, &mut failures).await?;
-        ledger_logs::close_out(&self.store, book.id, &sources_key(&scope.sources), complete_before)
+        cursors::close_out(&self.store, book.id, &sources_key(&scope.sources), complete_before)
             .await?;
         Ok(Report {
             processed: processed.len() as u64,
@@ -260,18 +261,17 @@ impl Ledger {
 
     async fn behind(&self, book: &Book) -> Result<Vec<(String, Agent, Time)>> {
         let since = self.since(book, &self.config.current().sources, DEFAULT_LOOKBACK).await?;
-        let behind = ledger_logs::behind(&self.store, book.id, since, Utc::now()).await?;
+        let behind = cursors::behind(&self.store, book.id, since, Utc::now()).await?;
         Ok(behind.into_iter().map(|(path, agent, changed)| (path, agent, changed.into())).collect())
     }
 
     /// Where the lookback begins, or the gap since the last sync, which may have been ag-ledger's.
     async fn since(&self, book: &Book, sources: &[Source], lookback: TimeDelta) -> Result<Time> {
-        let mut last_sync =
-            ledger_logs::last_sync(&self.store, book.id, &sources_key(sources)).await?;
+        let mut last_sync = cursors::last_sync(&self.store, book.id, &sources_key(sources)).await?;
         if last_sync.is_none() {
             // Kept from first sight, since a sync of any other sources rewrites the state file.
             let written = Stamp::read(&book.place.state_file).ok().map(Stamp::modified);
-            last_sync = ledger_logs::inherited_sync(&self.store, book.id, written).await?;
+            last_sync = cursors::inherited_sync(&self.store, book.id, written).await?;
         }
         let start = Utc::now().checked_sub_signed(lookback).unwrap_or(Time::MIN_UTC);
         Ok(last_sync.map_or(start, |last| last.min(start)))

@@ -11,7 +11,7 @@ use super::{
     error::{ModelError, quoted},
     usage::{Meter, Usage},
 };
-use crate::transcript::OWN_RUN_MARK;
+use crate::logs::OWN_RUN_MARK;
 
 pub const PROGRAM: Program = Program { command: "claude", product: "Claude Code" };
 

@@ -7,7 +7,7 @@ use crate::{
     origin::origins,
     store::{
         Store,
-        injections::{self, Change, Delivery},
+        knowledge::injections::{self, Change, Delivery},
     },
 };
 

@@ -22,10 +22,10 @@ pub use self::{
 };
 use crate::{
     config::Privacy,
+    fs::paths::resolve_links,
     origin::origins,
-    paths::resolve_links,
     redact::redact,
-    store::{Store, forgotten},
+    store::{Store, privacy::forgotten},
 };
 
 #[derive(Clone, Debug)]

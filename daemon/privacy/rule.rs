@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use stillroom::time::Time;
 
 use super::Trace;
-use crate::git::canonical_remote;
+use crate::fs::git::canonical_remote;
 
 /// These are kept in the durable database as JSON, so a variant may be added but not changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,16 +1,17 @@
 //! What a rule needs to know of a piece of history, whatever form that has. Pure.
 
 use std::collections::HashMap;
-
 use stillroom::time::Time;
 
 use crate::{
+    logs::Turn,
     store::{
-        forgotten::Outline,
-        identities::Origin,
-        turns::{Feedstock, Role, StoredTurn},
+        history::{
+            identities::Origin,
+            turns::{Feedstock, Role, StoredTurn},
+        },
+        privacy::forgotten::Outline,
     },
-    transcript::Turn,
 };
 
 /// When and where a turn, a feedstock or a ledger row came about.

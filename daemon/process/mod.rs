@@ -22,6 +22,7 @@ use self::tenancy::{Lock, Socket};
 use crate::{
     almanac::{Almanac, scribe::Scribe},
     config::ConfigFile,
+    fs::stamp::{Pinned, Stamp},
     ingest::Ingest,
     jobs::{self, Jobs},
     knowledge::Knowledge,
@@ -29,7 +30,6 @@ use crate::{
     recall::flow::Flow,
     rpc::{self, Api, Launch},
     search::vectors::Vectors,
-    stamp::{Pinned, Stamp},
     store::Store,
 };
 

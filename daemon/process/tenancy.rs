@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use stillroom::places::{SOCKET_NAME, StateFolder, open_private};
 use tokio::net::UnixListener;
 
-use crate::stamp::Pinned;
+use crate::fs::stamp::Pinned;
 
 /// A client that connects has this checked at once.
 const REMOVAL_CHECK: Duration = Duration::from_secs(3);

@@ -9,11 +9,13 @@ use anyhow::Result;
 use tokio::task::spawn_blocking;
 
 use crate::{
-    git::{self, Repository},
-    paths::resolve_links,
+    fs::{
+        git::{self, Repository},
+        paths::resolve_links,
+    },
     store::{
         Store,
-        identities::{self, Origin},
+        history::identities::{self, Origin},
     },
 };
 

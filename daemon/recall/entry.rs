@@ -1,5 +1,4 @@
 //! How an item is put to an agent. Pure.
-
 use stillroom::{
     text::{counted, cut_end},
     time::Time,
@@ -8,7 +7,7 @@ use stillroom::{
 use crate::{
     digest,
     knowledge::approved::Listed,
-    store::injections::{Item, Kind},
+    store::knowledge::injections::{Item, Kind},
 };
 
 const STALE_MARK: &str = " (possibly stale: its files are gone or much changed)";

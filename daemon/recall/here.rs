@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::checkouts::{self, Checkouts, Surroundings};
 use crate::{
-    git::canonical_remote,
+    fs::git::canonical_remote,
     store::{
         Store,
-        turns::{self, Place},
+        history::turns::{self, Place},
     },
 };
 

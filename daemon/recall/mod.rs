@@ -23,7 +23,7 @@ use anyhow::Result;
 use chrono::Utc;
 use stillroom::text::cut_middle;
 
-use crate::{fault::Warning, knowledge::Knowledge, store::turns::StoredTurn};
+use crate::{fault::Warning, knowledge::Knowledge, store::history::turns::StoredTurn};
 
 const BYTES_PER_TOKEN: usize = 4;
 /// Both agents replace a longer hook output with a preview of it.

@@ -1,5 +1,4 @@
 //! Lays sections out within a budget, inside a wrapper that marks them as data. Pure.
-
 use stillroom::text::counted;
 
 use super::{
@@ -7,7 +6,7 @@ use super::{
     sections::{Content, Section},
     wrapper::{defuse, wrap},
 };
-use crate::store::injections::Item;
+use crate::store::knowledge::injections::Item;
 
 /// The most that the wrapper and the note on omissions add to the budget.
 pub const OUTSIDE_BUDGET: usize = 300;
@@ -133,7 +132,7 @@ impl<'a> Page<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{recall::entry::item, store::injections::Kind};
+    use crate::{recall::entry::item, store::knowledge::injections::Kind};
 
     fn render(sections: &[Section], budget: usize) -> String {
         super::render(sections, budget, "stillroom").0

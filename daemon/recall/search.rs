@@ -7,6 +7,7 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use itertools::Itertools;
+use stillroom::agents::Agent;
 
 use super::here;
 use crate::{
@@ -18,8 +19,10 @@ use crate::{
     knowledge::{Filed, Knowledge, Status, claims, documents},
     privacy::Screen,
     search::{Found, Query, question::Question, turns},
-    store::{Store, sessions, turns::StoredTurn},
-    transcript::Agent,
+    store::{
+        Store,
+        history::{sessions, turns::StoredTurn},
+    },
 };
 
 /// What a person approved is worth this much more than a match as good in raw history.

@@ -1,7 +1,6 @@
 //! What a session is told as it starts, most important first. Pure.
 
 use std::collections::BTreeSet;
-
 use stillroom::time::Time;
 
 use super::entry::{self, Entry};
@@ -10,7 +9,7 @@ use crate::{
         Inject,
         approved::{Brief, Briefing, Listed, Opening},
     },
-    store::injections::{Item, Kind},
+    store::knowledge::injections::{Item, Kind},
 };
 
 pub struct Section {

@@ -15,8 +15,9 @@ use crate::{
     knowledge::{Filed, Knowledge},
     ledger::{Ledger, Place},
     store::{
-        Store, injections,
-        tallies::{self, Edited, Spent},
+        Store,
+        history::tallies::{self, Edited, Spent},
+        knowledge::injections,
     },
 };
 

@@ -20,13 +20,15 @@ use super::{
 use crate::{
     almanac::{Almanac, Mention},
     fault::Warning,
+    fs::paths::{normalize, resolve_links},
     knowledge::{Filed, Knowledge},
-    paths::{normalize, resolve_links},
     search::turns::naming_any_file,
     store::{
         Store,
-        turns::{self, StoredTurn},
-        work::{self, Edits},
+        history::{
+            turns::{self, StoredTurn},
+            work::{self, Edits},
+        },
     },
 };
 

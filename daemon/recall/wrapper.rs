@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use regex::Regex;
 
-use crate::transcript::INJECTION_TAG;
+use crate::logs::INJECTION_TAG;
 
 /// `text` must have been through [`defuse`].
 pub fn wrap(text: &str) -> String {

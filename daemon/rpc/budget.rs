@@ -7,7 +7,7 @@ use stillroom::{time::to_wire, v1};
 
 use super::Api;
 use crate::store::{
-    parked::{self, Parked},
+    knowledge::parked::{self, Parked},
     spend::{self, Pause, Spent},
 };
 

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use stillroom::{time, v1};
+use stillroom::{agents::Agent, time, v1};
 use tonic::Status;
 
-use crate::{fault::Warning, paths::normalize, progress::Progress, transcript::Agent};
+use crate::{fault::Warning, fs::paths::normalize, progress::Progress};
 
 const DEFAULT_LIMIT: u32 = 20;
 
@@ -46,15 +46,6 @@ pub fn agent_from_wire(agent: v1::Agent) -> Option<Agent> {
 
 pub fn warnings(warnings: impl IntoIterator<Item = Warning>) -> Vec<v1::Warning> {
     warnings.into_iter().map(|Warning { path, reason }| v1::Warning { path, reason }).collect()
-}
-
-impl From<Agent> for v1::Agent {
-    fn from(agent: Agent) -> Self {
-        match agent {
-            Agent::Claude => Self::Claude,
-            Agent::Codex => Self::Codex,
-        }
-    }
 }
 
 impl From<Progress> for v1::Progress {

@@ -8,7 +8,7 @@ use crate::{
     fault::explain,
     health::{Check, Level},
     model,
-    store::stages::{self, Stage},
+    store::jobs::stages::{self, Stage},
 };
 
 impl Api {

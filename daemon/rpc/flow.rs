@@ -13,9 +13,9 @@ use super::{
     status,
 };
 use crate::{
-    paths::normalize,
+    fs::paths::normalize,
     recall::flow::{Injection, Source, Start, Visit, explain::Account},
-    store::injections::{Kind, Occasion, Record, Thread},
+    store::knowledge::injections::{Kind, Occasion, Record, Thread},
 };
 
 #[tonic::async_trait]

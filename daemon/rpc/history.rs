@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     recall::search::Filter,
-    store::{
+    store::history::{
         sessions::{self, Session},
         turns::{self, Role, StoredTurn},
     },

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     ledger::{self, Closeout, Failure, Filter, Note, Place, Report, Row, Scope, State},
-    store::{ledger_rows::Conditions, sessions},
+    store::{history::sessions, ledger::rows::Conditions},
 };
 
 #[tonic::async_trait]

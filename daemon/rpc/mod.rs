@@ -36,13 +36,13 @@ use crate::{
     almanac::{Almanac, scribe::Scribe},
     config::ConfigFile,
     fault::{Fault, Warning, explain},
+    fs::stamp::Pinned,
     ingest::Ingest,
     jobs::Jobs,
     knowledge::Knowledge,
     ledger::Ledger,
     recall::flow::Flow,
     search::vectors::Vectors,
-    stamp::Pinned,
     store::{Store, soundness},
 };
 

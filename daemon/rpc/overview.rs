@@ -5,13 +5,14 @@ use stillroom::{time::to_wire, v1};
 
 use super::{Api, convert};
 use crate::{
-    config::Source,
     fault::{Warning, explain},
     knowledge::Overview,
+    logs::source::Source,
     store::{
-        Nanos, forgotten, logs, sessions,
-        stages::{self, Backlog, Stage},
-        turns,
+        Nanos,
+        history::{logs, sessions, turns},
+        jobs::stages::{self, Backlog, Stage},
+        privacy::forgotten,
     },
 };
 

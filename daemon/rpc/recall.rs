@@ -9,7 +9,7 @@ use super::{
     status,
 };
 use crate::{
-    paths::normalize,
+    fs::paths::normalize,
     recall::{
         self, Budget, Context,
         recap::{self, Ending, Subject, Thread},

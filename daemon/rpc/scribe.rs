@@ -20,7 +20,7 @@ use super::{
 use crate::{
     almanac::scribe::{Bootstrap, Caller, Capture, Counts, Errand, Line, Report, Which},
     jobs::Work,
-    store::captures,
+    store::almanac::captures,
 };
 
 type Updates = BoxStream<'static, Result<v1::ScribeUpdate>>;

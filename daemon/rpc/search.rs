@@ -16,11 +16,11 @@ use super::{
 use crate::{
     almanac::questions::Located,
     fault::Warning,
+    fs::paths::normalize,
     knowledge::{Filed, documents::Shelved},
-    paths::normalize,
     recall::search::{Filter, Kind, Record, Searcher},
     search::{Hit, Query, excerpt::Excerpt, vectors::Mode},
-    store::turns::StoredTurn,
+    store::history::turns::StoredTurn,
 };
 
 #[tonic::async_trait]

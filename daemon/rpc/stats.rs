@@ -14,7 +14,7 @@ use stillroom::{
 use tonic::{Request, Response, Result};
 
 use super::{Api, convert, status};
-use crate::{recall::stats, store::tallies};
+use crate::{recall::stats, store::history::tallies};
 
 #[tonic::async_trait]
 impl Stats for Api {

@@ -15,8 +15,8 @@ use super::{
     streaming::JobStream,
 };
 use crate::{
+    fs::paths::normalize,
     knowledge::{Remembered, Standing, Statement},
-    paths::normalize,
     progress::Reporter,
     recall::search::Filter,
 };

@@ -8,8 +8,10 @@ use std::{
 use sqlx::Connection;
 use tokio::task::block_in_place;
 
-use super::{Store, soundness};
-use crate::health::{Check, Level};
+use crate::{
+    health::{Check, Level},
+    store::{Store, soundness},
+};
 
 /// About what one large transaction writes.
 const LEAST_ROOM_BYTES: usize = 2 << 20;

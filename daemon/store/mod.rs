@@ -3,34 +3,16 @@
 //! Each submodule holds the SQL for one group of tables. Functions that take a connection are
 //! steps of a caller's transaction.
 
-pub mod archive;
-pub mod captures;
-pub mod dialogue;
-pub mod distillations;
-pub mod families;
-pub mod forgotten;
+pub mod almanac;
 mod health;
-pub mod identities;
-pub mod injections;
+pub mod history;
 pub mod jobs;
-pub mod ledger_logs;
-pub mod ledger_rows;
-pub mod logs;
-pub mod pages;
-pub mod parked;
-pub mod schedules;
-pub mod scrub;
-pub mod sessions;
+pub mod knowledge;
+pub mod ledger;
+pub mod privacy;
 mod shrink;
 pub mod soundness;
 pub mod spend;
-pub mod stages;
-pub mod stops;
-pub mod tallies;
-pub mod turns;
-pub mod vault;
-pub mod work;
-pub mod yields;
 
 use std::{
     path::{Path, PathBuf},

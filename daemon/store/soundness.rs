@@ -19,8 +19,11 @@ use sqlx::{
 use stillroom::places::open_private;
 use tokio::sync::Notify;
 
-use super::{DURABLE_FILE, INDEX_FILE, Store};
-use crate::{fault::Warning, stamp::Stamp};
+use crate::{
+    fault::Warning,
+    fs::stamp::Stamp,
+    store::{DURABLE_FILE, INDEX_FILE, Store},
+};
 
 /// Holds the databases' stamps as of the last orderly exit.
 const SEAL_FILE: &str = "databases.seal";

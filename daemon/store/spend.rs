@@ -3,7 +3,7 @@
 use chrono::{NaiveDate, Utc};
 use stillroom::time::Time;
 
-use super::{Nanos, Store, nanos};
+use crate::store::{Nanos, Store, nanos};
 
 /// The row that a call is charged to.
 #[derive(Clone, Copy)]

@@ -17,7 +17,7 @@ use crate::{
     almanac::Address,
     fault::{Fault, Warning},
     model::agent::Terms,
-    store::{captures, sessions},
+    store::{almanac::captures, history::sessions},
 };
 
 const MAX_TURNS: u32 = 150;

@@ -4,11 +4,14 @@ use std::path::Path;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use stillroom::text::{cut_end, cut_middle};
+use stillroom::{
+    agents::Agent,
+    text::{cut_end, cut_middle},
+};
 
 use crate::{
-    store::turns::StoredTurn,
-    transcript::{Agent, Turn, feedstock_id},
+    logs::{Turn, feedstock_id},
+    store::history::turns::StoredTurn,
 };
 
 /// For all turns together. A longer session is shortened evenly, so that no turn is left out.

@@ -8,7 +8,7 @@ use tokio::task::spawn_blocking;
 use super::transcript;
 use crate::{
     almanac::{Almanac, Wiki},
-    store::forgotten::Outline,
+    store::privacy::forgotten::Outline,
 };
 
 impl Almanac {

@@ -4,17 +4,19 @@ use std::{collections::BTreeMap, io, path::Path};
 
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
-use stillroom::time::Time;
+use stillroom::{agents::Agent, time::Time};
 use tokio::task::spawn_blocking;
 
 use super::dialogue::Exchange;
 use crate::{
     fault::Fault,
+    logs::{
+        Parser, Turn,
+        source::{Budget, Cursor, Tail, log_stem},
+    },
     origin::origins,
     privacy::{Screen, Trace},
     store::Store,
-    tail::{Budget, Cursor, Tail, log_stem},
-    transcript::{Agent, Parser, Turn},
 };
 
 struct Parsed {

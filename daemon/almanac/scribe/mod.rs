@@ -35,7 +35,7 @@ use crate::{
         agent::{Agent, Tally, Terms},
     },
     progress::Reporter,
-    store::{Store, captures},
+    store::{Store, almanac::captures},
 };
 
 pub struct Scribe {

@@ -5,7 +5,7 @@ use std::{path::Path, sync::LazyLock};
 use regex::Regex;
 use stillroom::text::one_line;
 
-use crate::{model::agent::Step, paths::normalize, redact::redact};
+use crate::{fs::paths::normalize, model::agent::Step, redact::redact};
 
 const COMMAND_CHARACTERS: usize = 80;
 

@@ -9,9 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::{Scribe, dialogue::Exchange, loose_log};
 use crate::{
     fault::Fault,
-    paths::resolve_links,
+    fs::paths::resolve_links,
     privacy::Screen,
-    store::{captures, sessions, turns::Role},
+    store::{
+        almanac::captures,
+        history::{sessions, turns::Role},
+    },
 };
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

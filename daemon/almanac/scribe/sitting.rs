@@ -26,7 +26,7 @@ use crate::{
     },
     progress::Progress,
     redact::redact,
-    store::captures,
+    store::almanac::captures,
 };
 
 pub struct Role {

@@ -11,7 +11,7 @@ use stillroom::places::open_private;
 
 use crate::{
     almanac::Wiki,
-    files::{self, if_found},
+    fs::files::{self, if_found},
 };
 
 const PATTERN: &str = "/.*.log";

@@ -15,7 +15,7 @@ use crate::{
         slug::{default_title, kebab},
         wiki::{Rewrite, cannot_change, read},
     },
-    front_matter::{self, Fields, Yaml},
+    fs::front_matter::{self, Fields, Yaml},
 };
 
 const KEY: &str = "topics";

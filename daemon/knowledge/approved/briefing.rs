@@ -14,7 +14,7 @@ use crate::{
         note::Subject,
         shelf::{Shelf, Slot},
     },
-    store::families,
+    store::knowledge::families,
 };
 
 /// No list item is shorter, so a budget tells how many claims are worth reading.

@@ -21,7 +21,7 @@ use crate::{
         vault::{Masters, Vault},
     },
     search::relevance::Reader,
-    store::families,
+    store::knowledge::families,
 };
 
 /// Claims are read in steps, which bounds the memory that it takes.

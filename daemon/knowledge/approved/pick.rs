@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Listed, Outlook, second_look::Basis};
-use crate::{knowledge::Knowledge, store::families};
+use crate::{knowledge::Knowledge, store::knowledge::families};
 
 /// A session comes back to the same few files again and again, so this many picks are kept.
 const MOST_KEPT: usize = 128;

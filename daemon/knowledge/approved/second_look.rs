@@ -7,9 +7,9 @@ use itertools::Itertools;
 
 use super::{Listed, Outlook};
 use crate::{
+    fs::stamp::Stamp,
     knowledge::{staleness::Inspector, watch::Sight},
-    stamp::Stamp,
-    store::vault::NoteRow,
+    store::knowledge::vault::NoteRow,
 };
 
 // Bounds on what a hook spends here. That on notes holds only where no event can be late.

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{Outlook, Stock};
 use crate::{
     knowledge::{footprint, note::Sections},
-    store::families::CitedEdit,
+    store::knowledge::families::CitedEdit,
 };
 
 /// A checksum of a path, and of how a claim is tied to it.

@@ -22,7 +22,7 @@ use crate::{
         workshop::Workshop,
     },
     model::Blame,
-    store::vault::{self as sql, ClaimFilter},
+    store::knowledge::vault::{self as sql, ClaimFilter},
 };
 
 const INPUTS_PER_CALL: usize = 40;

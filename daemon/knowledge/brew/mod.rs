@@ -19,7 +19,7 @@ use super::{
 use crate::{
     fault::Warning,
     model::Stage,
-    store::vault::{self as sql, ClaimFilter},
+    store::knowledge::vault::{self as sql, ClaimFilter},
 };
 
 #[derive(Default)]

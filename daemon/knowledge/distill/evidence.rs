@@ -8,7 +8,7 @@ use crate::{
     knowledge::{index, note::Document, vault::Vault},
     store::{
         Store,
-        vault::{self as sql, Folder, NoteRow},
+        knowledge::vault::{self as sql, Folder, NoteRow},
     },
 };
 

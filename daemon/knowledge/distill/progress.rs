@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     knowledge::{Claim, shelf::mark},
-    store::{Store, distillations},
+    store::{Store, knowledge::distillations},
 };
 
 pub struct Progress<'a> {

@@ -21,7 +21,7 @@ use crate::{
         workshop::Workshop,
     },
     model::tasks::{self, Generate, Position, Select, Term},
-    store::distillations,
+    store::knowledge::distillations,
 };
 
 const CLAIMS_PER_SELECTION: usize = 50;

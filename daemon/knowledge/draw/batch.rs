@@ -22,7 +22,7 @@ use crate::{
     },
     model::tasks::{self, Draft, Extract, Extracted},
     privacy::{Lease, Screen},
-    store::turns::{self, Feedstock, StoredTurn},
+    store::history::turns::{self, Feedstock, StoredTurn},
 };
 
 pub struct Drawer<'a> {

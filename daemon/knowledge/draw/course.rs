@@ -15,8 +15,8 @@ use crate::{
     model::Blame,
     privacy::Lease,
     store::{
-        parked,
-        turns::{self, StoredTurn},
+        history::turns::{self, StoredTurn},
+        knowledge::parked,
     },
 };
 

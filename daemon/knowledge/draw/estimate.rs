@@ -15,7 +15,7 @@ use crate::{
         self,
         tasks::{Draft, Extract},
     },
-    store::turns,
+    store::history::turns,
 };
 
 /// Only a draft tells which turns are read again for claims. One in this many is assumed.

@@ -4,12 +4,15 @@ use std::{collections::HashSet, io, path::Path};
 
 use anyhow::Result;
 use itertools::Itertools;
+use stillroom::agents::Agent;
 use tokio::task::spawn_blocking;
 
 use crate::{
-    store::{Store, turns},
-    tail::{Budget, Cursor, Tail},
-    transcript::{Agent, Parser},
+    logs::{
+        Parser,
+        source::{Budget, Cursor, Tail},
+    },
+    store::{Store, history::turns},
 };
 
 /// Those of these feedstock ids that do. A log that can no longer be read counts as a person's.

@@ -26,8 +26,11 @@ use crate::{
     fault::{Warning, explain},
     model::Stage,
     store::{
-        logs, parked, turns,
-        vault::{self as sql, Folder},
+        history::{logs, turns},
+        knowledge::{
+            parked,
+            vault::{self as sql, Folder},
+        },
     },
 };
 

@@ -9,14 +9,14 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use crate::{
-    git::{self, Repository, canonical_remote},
+    fs::git::{self, Repository, canonical_remote},
     knowledge::{
         subject::Location,
         vault::{Edit, Masters, Vault},
     },
     store::{
         Store,
-        turns::{self, StoredTurn},
+        history::turns::{self, StoredTurn},
     },
 };
 

@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use chrono::TimeDelta;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use stillroom::time::Time;
+use stillroom::{agents::Agent, time::Time};
 
-use crate::{config::Source, fault::Fault, stamp::Stamp, store::turns::Undrawn, transcript::Agent};
+use crate::{fault::Fault, fs::stamp::Stamp, logs::source::Source, store::history::turns::Undrawn};
 
 /// Old history costs tokens, so it is drawn only on request.
 const DEFAULT_WINDOW: TimeDelta = TimeDelta::hours(24);

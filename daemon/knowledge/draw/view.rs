@@ -11,7 +11,7 @@ use crate::{
     privacy::Screen,
     store::{
         Store,
-        turns::{self, StoredTurn},
+        history::turns::{self, StoredTurn},
     },
 };
 

@@ -8,7 +8,7 @@ use stillroom::text::counted;
 use super::places;
 use crate::{
     fault::{Fault, Warning},
-    git::canonical_remote,
+    fs::git::canonical_remote,
     knowledge::{
         note::Subject,
         subject::Location,

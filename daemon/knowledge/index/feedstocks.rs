@@ -9,17 +9,16 @@ use tokio::task::spawn_blocking;
 
 use super::Index;
 use crate::{
-    files::Entry,
+    fs::{files::Entry, stamp::Stamp},
     knowledge::vault::{
         Vault,
         scan::{self, Changes, Stale},
     },
     privacy::Screen,
     search,
-    stamp::Stamp,
     store::{
-        turns::{self, Feedstock},
-        vault::{self as sql, Folder},
+        history::turns::{self, Feedstock},
+        knowledge::vault::{self as sql, Folder},
     },
 };
 

@@ -25,8 +25,11 @@ use super::{
 use crate::{
     fault::Warning,
     store::{
-        Store, families,
-        vault::{self as sql, ClaimFilter, ClaimRow, Folder, NoteRow},
+        Store,
+        knowledge::{
+            families,
+            vault::{self as sql, ClaimFilter, ClaimRow, Folder, NoteRow},
+        },
     },
 };
 

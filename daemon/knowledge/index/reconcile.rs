@@ -20,7 +20,7 @@ use crate::{
         vault::{Edit, Vault, scan::Changes},
     },
     search::notes::{self, Kind},
-    store::{
+    store::knowledge::{
         families,
         vault::{self as sql, ClaimKeys, ClaimRow, Folder, NoteRow},
     },

@@ -16,7 +16,7 @@ use crate::{
         note::Status,
         vault::{Edit, copies, stem},
     },
-    store::vault::NoteRow,
+    store::knowledge::vault::NoteRow,
 };
 
 const EARLY_APPROVAL: &str =
@@ -90,7 +90,7 @@ fn is_numbered_copy(row: &NoteRow) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{knowledge::Claim, stamp::Stamp};
+    use crate::{fs::stamp::Stamp, knowledge::Claim};
 
     fn row(name: &str, claim: Option<&Claim>) -> NoteRow {
         let content = claim.map(|claim| serde_json::to_string(claim).unwrap());

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use stillroom::{text, time::Time};
 
 use super::{Parse, Render, checked_name, links::Links};
-use crate::front_matter::{Field, Fields, Yaml};
+use crate::fs::front_matter::{Field, Fields, Yaml};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Parse, Render, links::Links};
-use crate::front_matter::{Field, Fields, Yaml};
+use crate::fs::front_matter::{Field, Fields, Yaml};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Document {

@@ -1,12 +1,12 @@
 //! A note in `feedstocks/`: the record that a turn was drawn. It holds no dialogue.
 
 use anyhow::{Context, Result, ensure};
+use stillroom::agents::Agent;
 
 use super::{Parse, Render, checked_name, links::Links};
 use crate::{
-    front_matter::{self, Field, Fields, Yaml},
-    store::turns::Feedstock,
-    transcript::Agent,
+    fs::front_matter::{self, Field, Fields, Yaml},
+    store::history::turns::Feedstock,
 };
 
 const SCHEMA: &str = "8";

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::checked_name;
-use crate::front_matter::Fields;
+use crate::fs::front_matter::Fields;
 
 pub trait Links {
     fn links(&self, key: &str) -> Result<BTreeSet<String>>;

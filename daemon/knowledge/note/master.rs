@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 
 use super::{Parse, Render, checked_name, links::Links};
-use crate::front_matter::{Field, Fields, Yaml};
+use crate::fs::front_matter::{Field, Fields, Yaml};
 
 /// What belongs to a subject or type, and what does not.
 #[derive(Clone, Debug, Default, PartialEq)]

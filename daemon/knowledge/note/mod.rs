@@ -17,7 +17,7 @@ pub use self::{
     document::Document,
     master::{ClaimType, Inject, Scope, Subject, Template},
 };
-use crate::front_matter::{self, Field};
+use crate::fs::front_matter::{self, Field};
 
 /// A kind of note that can be read.
 pub trait Parse: Sized {
@@ -73,7 +73,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::{knowledge::vault::scan, mutation, store::turns::Feedstock};
+    use crate::{knowledge::vault::scan, mutation, store::history::turns::Feedstock};
 
     fn assert_rendered_alike<N: Render>(folder: &str) {
         let vault = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/knowbrew-vault");

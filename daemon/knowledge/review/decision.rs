@@ -19,7 +19,7 @@ use crate::{
         subject::Location,
         vault::{Change, Edit, Vault},
     },
-    store::families,
+    store::knowledge::families,
 };
 
 pub enum Decision {

@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use stillroom::time::Time;
+use stillroom::{agents::Agent, time::Time};
 
 use super::quotes::{self, Speech};
 use crate::{
     knowledge::{Filed, Knowledge, StaleFile, footprint},
-    store::{turns, vault as sql},
-    transcript::Agent,
+    store::{history::turns, knowledge::vault as sql},
 };
 
 /// A claim that was said again and again shows only this many of its turns.

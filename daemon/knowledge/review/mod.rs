@@ -23,7 +23,7 @@ use super::{
     lifecycle::{self, Claims},
     vault::Edit,
 };
-use crate::{fault::Fault, store::vault::ClaimFilter};
+use crate::{fault::Fault, store::knowledge::vault::ClaimFilter};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Verdict {

@@ -9,7 +9,7 @@ use crate::{
     digest,
     fault::Warning,
     knowledge::{Claim, Filed, Knowledge, Status},
-    store::vault::{self as sql, ClaimFilter},
+    store::knowledge::vault::{self as sql, ClaimFilter},
 };
 
 pub struct Queue {

@@ -20,7 +20,7 @@ use tempfile::TempPath;
 use walkdir::WalkDir;
 
 use super::{Edit, Vault, if_found};
-use crate::{digest, fault::Fault, files::drafts, store::nanos};
+use crate::{digest, fault::Fault, fs::files::drafts, store::nanos};
 
 const MODE: u32 = 0o644;
 /// All that is ever written to.

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use super::{Edit, Vault, copies, if_found, scan, stem};
 use crate::{
     fault::Warning,
-    files,
+    fs::files,
     knowledge::note::{ClaimType, Parse, Subject, Template},
 };
 

@@ -27,10 +27,10 @@ pub use self::{
 use super::note::Template;
 use crate::{
     fault::Fault,
-    files::{drafts, if_found},
+    fs::files::{drafts, if_found},
     store::{
-        turns::{Feedstock, StoredTurn},
-        vault::Folder,
+        history::turns::{Feedstock, StoredTurn},
+        knowledge::vault::Folder,
     },
 };
 

@@ -11,10 +11,12 @@ use itertools::Itertools;
 use super::{Vault, copies, stem};
 use crate::{
     fault::Fault,
-    files::{self, Entry, if_found},
+    fs::{
+        files::{self, Entry, if_found},
+        stamp::Stamp,
+    },
     knowledge::note::Parse,
-    stamp::Stamp,
-    store::vault::{Folder, NoteRow},
+    store::knowledge::vault::{Folder, NoteRow},
 };
 
 /// How a folder differs from the index.

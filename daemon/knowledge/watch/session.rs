@@ -13,7 +13,10 @@ use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use walkdir::WalkDir;
 
 use super::{Sight, inbox::Inbox};
-use crate::{files, knowledge::vault::Vault, stamp::Stamp};
+use crate::{
+    fs::{files, stamp::Stamp},
+    knowledge::vault::Vault,
+};
 
 pub struct Session {
     pub footing: Footing,

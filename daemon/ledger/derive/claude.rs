@@ -14,7 +14,7 @@ use crate::{
         row::Kind,
         skills::{Invocation, Trigger},
     },
-    transcript::{Said, Session},
+    logs::{Said, Session},
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -15,7 +15,7 @@ use crate::{
         row::{Kind, cut},
         skills::Skills,
     },
-    transcript::{Said, Session},
+    logs::{Said, Session},
 };
 
 /// How much of each prompt a start row shows.

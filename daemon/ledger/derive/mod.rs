@@ -10,11 +10,11 @@ mod moment;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use stillroom::time::Time;
+use stillroom::{agents::Agent, time::Time};
 
 use self::{claude::ClaudeTurns, codex::CodexTurns, moment::Moment};
 use super::{row::Row, skills::Skills};
-use crate::transcript::{self, Agent, Parser, Recent};
+use crate::logs::{self, Parser, Recent};
 
 #[derive(Serialize, Deserialize)]
 pub struct Deriver {
@@ -74,14 +74,14 @@ impl Deriver {
             Agent::Codex => Turns::Codex(Box::default()),
         };
         let parser = Parser::new(agent, stem).with_remarks();
-        Self { parser_version: transcript::VERSION, parser, turns, repeats: Recent::default() }
+        Self { parser_version: logs::VERSION, parser, turns, repeats: Recent::default() }
     }
 
     /// Returns nothing for a state that another version of the parser saved.
     pub fn restore(saved: &str) -> Option<Self> {
         serde_json::from_str(saved)
             .ok()
-            .filter(|deriver: &Self| deriver.parser_version == transcript::VERSION)
+            .filter(|deriver: &Self| deriver.parser_version == logs::VERSION)
     }
 
     pub fn read_line(&mut self, line: i64, bytes: &[u8], setting: &Setting) -> Vec<Candidate> {

@@ -4,7 +4,10 @@ use std::path::Path;
 
 use chrono::Local;
 use serde::{Deserialize, Serialize};
-use stillroom::time::{self, Time};
+use stillroom::{
+    agents::Agent,
+    time::{self, Time},
+};
 
 use super::Spot;
 use crate::{
@@ -12,7 +15,7 @@ use crate::{
         row::{Kind, Row, cut},
         skills::Invocation,
     },
-    transcript::{Agent, Session},
+    logs::Session,
 };
 
 const MESSAGE_CHARACTERS: usize = 240;

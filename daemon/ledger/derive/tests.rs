@@ -7,7 +7,7 @@ use proptest::{
 };
 
 use super::*;
-use crate::{ledger::held::Held, transcript::tests::SAMPLES};
+use crate::{ledger::held::Held, logs::tests::SAMPLES};
 
 /// Reads a log as if it went idle, and the daemon restarted, after each line that `pause` picks.
 fn admitted(

@@ -10,7 +10,7 @@ use std::{
 use ignore::WalkBuilder;
 use regex::Regex;
 
-use crate::{files::is_visible, git, paths::resolve_links};
+use crate::fs::{files::is_visible, git, paths::resolve_links};
 
 /// A CLI's list of rules has to fit a command line.
 const MOST_RULES: usize = 500;

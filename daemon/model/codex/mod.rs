@@ -12,7 +12,7 @@ use super::{
     error::{ModelError, quoted},
     usage::Meter,
 };
-use crate::transcript::OWN_RUN_MARK;
+use crate::logs::OWN_RUN_MARK;
 
 pub const PROGRAM: Program = Program { command: "codex", product: "Codex" };
 

@@ -7,7 +7,7 @@ use crate::{
         entry::Entry,
         wrapper::{defuse, wrap},
     },
-    store::injections::Item,
+    store::knowledge::injections::Item,
 };
 
 /// Asides add up over a session, so each stays far below the agents' cap of 10,000.
@@ -52,7 +52,7 @@ pub fn render(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{recall::entry::item, store::injections::Kind};
+    use crate::{recall::entry::item, store::knowledge::injections::Kind};
 
     #[test]
     fn the_budget_holds_and_only_what_is_printed_counts_as_given() {

@@ -14,7 +14,7 @@ use crate::{
     knowledge::Filed,
     recall::{Budget, page, sections},
     store::{
-        injections::{self, Occasion, Record},
+        knowledge::injections::{self, Occasion, Record},
         resolve_prefix,
     },
 };

@@ -14,7 +14,7 @@ use crate::{
     almanac::Mention,
     knowledge::approved::Vouched,
     recall::entry::{self, Entry},
-    store::injections::Kind,
+    store::knowledge::injections::Kind,
 };
 
 /// One tool call may name many files, and one file may have a long history.

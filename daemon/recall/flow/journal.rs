@@ -22,7 +22,7 @@ use crate::{
     privacy::Screen,
     store::{
         Store,
-        injections::{self, Change, Delivery, Item, Occasion, Thread},
+        knowledge::injections::{self, Change, Delivery, Item, Occasion, Thread},
     },
 };
 

@@ -26,7 +26,7 @@ use crate::{
     search::vectors::Vectors,
     store::{
         Store,
-        injections::{Occasion, Thread},
+        knowledge::injections::{Occasion, Thread},
     },
 };
 

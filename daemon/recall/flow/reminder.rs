@@ -6,7 +6,7 @@ use stillroom::{text::counted, time::Time};
 use tokio::sync::Mutex;
 
 use super::Flow;
-use crate::store::injections;
+use crate::store::knowledge::injections;
 
 /// When the last one was shown. Unset until the database has been asked.
 #[derive(Default)]

@@ -17,7 +17,7 @@ pub use self::{
 use crate::{
     almanac::Almanac,
     fault::Fault,
-    files::if_found,
+    fs::files::if_found,
     ingest::Ingest,
     knowledge::Knowledge,
     ledger::Ledger,
@@ -25,9 +25,12 @@ use crate::{
     progress::Reporter,
     store::{
         Store,
-        forgotten::{self, Outline},
-        parked, scrub,
-        turns::Role,
+        history::turns::Role,
+        knowledge::parked,
+        privacy::{
+            forgotten::{self, Outline},
+            scrub,
+        },
     },
 };
 

@@ -2,14 +2,10 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use stillroom::agents::Agent;
 
 use super::{Eraser, Erasure, ids};
-use crate::{
-    knowledge::Filed,
-    ledger::Located,
-    privacy::Rule,
-    transcript::{Agent, feedstock_id},
-};
+use crate::{knowledge::Filed, ledger::Located, logs::feedstock_id, privacy::Rule};
 
 pub struct Remains {
     pub claims: Vec<Filed>,

@@ -11,12 +11,14 @@ use uuid::Uuid;
 use super::{Eraser, remains::possible_ids};
 use crate::{
     fault::Fault,
-    git,
-    paths::{normalize, resolve_links},
+    fs::{
+        git,
+        paths::{normalize, resolve_links},
+    },
     privacy::{Place, Rule, Screen},
     store::{
-        forgotten::{self, Outline},
-        turns::Role,
+        history::turns::Role,
+        privacy::forgotten::{self, Outline},
     },
 };
 

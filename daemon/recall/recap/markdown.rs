@@ -7,9 +7,9 @@ use stillroom::text::{cut_end, one_line};
 
 use super::{Ending, Thread};
 use crate::{
+    logs::RECAP_HEADING,
     recall::wrapper::{defuse, wrap},
-    store::turns::StoredTurn,
-    transcript::RECAP_HEADING,
+    store::history::turns::StoredTurn,
 };
 
 const PREAMBLE: &str = "This is where earlier sessions stopped, the latest session first. It is \

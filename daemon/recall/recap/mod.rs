@@ -13,9 +13,12 @@ use super::{
     checkouts::{self, Surroundings},
 };
 use crate::store::{
-    Store, sessions,
-    turns::StoredTurn,
-    work::{self, Scope, Step},
+    Store,
+    history::{
+        sessions,
+        turns::StoredTurn,
+        work::{self, Scope, Step},
+    },
 };
 
 const MOST_SESSIONS: usize = 5;

@@ -3,14 +3,14 @@
 
 use chrono::Utc;
 use sqlx::{SqliteConnection, query_scalar, types::Json};
+use stillroom::agents::Agent;
 
 use crate::{
     search::{
         Query,
         keys::{self, Key, KeySet},
     },
-    store::{nanos, turns::Place},
-    transcript::Agent,
+    store::{history::turns::Place, nanos},
 };
 
 #[derive(Default)]

@@ -5,13 +5,13 @@ use sqlx::{QueryBuilder, Sqlite, SqliteConnection, types::Json};
 use tokio::task::spawn_blocking;
 
 use crate::{
+    logs::Turn,
     search::{
         keys::Key,
         postings::{self, TextIndex},
         words::{self, Indexer},
     },
-    store::turns::{self, StoredTurn},
-    transcript::Turn,
+    store::history::turns::{self, StoredTurn},
 };
 
 /// A word counts for more in the summary or the person's message than in the agent's work.

@@ -23,7 +23,7 @@ use super::{
     question::Question,
     ranking::{Candidate, Candidates},
 };
-use crate::store::{Store, turns::StoredTurn};
+use crate::store::{Store, history::turns::StoredTurn};
 
 /// The best matches, or with no keywords the newest turns.
 pub async fn search(

@@ -5,7 +5,7 @@ use stillroom::text::{cut_end, cut_middle};
 
 use crate::{
     search::notes::{Entry, Kind},
-    store::turns::StoredTurn,
+    store::history::turns::StoredTurn,
 };
 
 const QUERY_BYTES: usize = 300;

@@ -11,8 +11,9 @@ use crate::{
         notes::{Entry, Kind},
     },
     store::{
-        Store, nanos,
-        turns::{self, Key, StoredTurn},
+        Store,
+        history::turns::{self, Key, StoredTurn},
+        nanos,
     },
 };
 

@@ -19,10 +19,12 @@ use super::{
     tree,
 };
 use crate::{
-    files::if_found,
+    fs::{
+        files::if_found,
+        paths::resolve_links,
+        stamp::{self, Stamp, TICK},
+    },
     model::agent::{Edit, Effect, Reach, edits_in},
-    paths::resolve_links,
-    stamp::{self, Stamp, TICK},
 };
 
 /// How far a CLI's change may lie from the moment at which we learn of its step.

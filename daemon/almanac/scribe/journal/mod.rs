@@ -24,7 +24,7 @@ use stillroom::places::open_private;
 use self::history::{Entry, History, Opening};
 pub use self::{change::Change, tree::Content};
 use crate::{
-    files::{drafts::is_draft, if_found},
+    fs::files::{drafts::is_draft, if_found},
     model::agent::Fence,
 };
 

@@ -10,7 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use crate::files::{if_found, replace};
+use crate::fs::files::{if_found, replace};
 
 /// By path inside the folder.
 pub type Tree = BTreeMap<PathBuf, Content>;

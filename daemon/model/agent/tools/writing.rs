@@ -9,9 +9,11 @@ use std::{
 
 use super::Outcome;
 use crate::{
-    files::{if_found, replace},
+    fs::{
+        files::{if_found, replace},
+        stamp::Stamp,
+    },
     model::agent::{Edit, Effect, Event, Fence, Host},
-    stamp::Stamp,
 };
 
 pub struct Pen {

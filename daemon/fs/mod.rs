@@ -1,0 +1,7 @@
+//! Files and folders: paths, safe writes, front matter and git repositories.
+
+pub mod files;
+pub mod front_matter;
+pub mod git;
+pub mod paths;
+pub mod stamp;

@@ -1,0 +1,11 @@
+//! Logs, their events, and the turns and sessions that follow from them.
+
+pub mod archive;
+pub mod dialogue;
+pub mod identities;
+pub mod logs;
+pub mod sessions;
+pub mod tallies;
+pub mod turns;
+pub mod work;
+pub mod yields;

@@ -1,0 +1,239 @@
+//! Reads turns, and attaches feedstocks to them. Turns from logs are written in [`crate::store::history::dialogue`].
+//!
+//! A write returns the keys of the rows whose text changed, for `search::turns::reindex`.
+
+use anyhow::Result;
+use chrono::Utc;
+use sqlx::{QueryBuilder, SqliteConnection, types::Json};
+use stillroom::{agents::Agent, time::Time};
+
+use crate::store::{
+    Nanos, ROWS_PER_INSERT, Store, jobs::stages::Backlog, nanos, prefix_end, resolve_prefix,
+};
+
+/// A row's identity in the index, and in the text index beside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type, serde::Serialize)]
+#[sqlx(transparent)]
+pub struct Key(i64);
+
+/// SQLite chooses the keys, and counts up from 1.
+impl From<Key> for usize {
+    fn from(Key(key): Key) -> Self {
+        key as Self
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[sqlx(rename_all = "lowercase")]
+pub enum Role {
+    Own,
+    /// A subagent's work.
+    Delegated,
+    /// A fork's repeat of a turn that belongs to its parent.
+    Copy,
+}
+
+#[derive(Clone, sqlx::FromRow)]
+pub struct StoredTurn {
+    pub key: Key,
+    /// The feedstock id.
+    pub id: String,
+    pub agent: Agent,
+    pub session: String,
+    pub turn_id: String,
+    #[sqlx(try_from = "Nanos")]
+    pub at: Time,
+    /// Absent, like the dialogue, when only the vault knows the turn.
+    pub role: Option<Role>,
+    pub cwd: Option<String>,
+    /// The remote's address.
+    pub repo: Option<String>,
+    pub repo_root: Option<String>,
+    pub branch: Option<String>,
+    /// The feedstock's path, if there is one.
+    pub note: Option<String>,
+    pub drafted_at: Option<Nanos>,
+    #[sqlx(json)]
+    pub types: Vec<String>,
+    pub summary: String,
+    pub prompt: String,
+    pub answer: Option<String>,
+    #[sqlx(json)]
+    pub inputs: Vec<String>,
+    #[sqlx(json)]
+    pub files: Vec<String>,
+    #[sqlx(json)]
+    pub commands: Vec<String>,
+}
+
+/// What a feedstock says of its turn.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Feedstock {
+    pub id: String,
+    pub agent: Agent,
+    pub session: String,
+    pub turn_id: String,
+    pub at: Time,
+    pub cwd: Option<String>,
+    pub repo: Option<String>,
+    pub branch: Option<String>,
+    pub types: Vec<String>,
+    pub summary: String,
+    pub drafted_at: Option<Time>,
+    pub extracted_at: Option<Time>,
+}
+
+impl Feedstock {
+    /// What it says before its turn is drafted.
+    pub fn bare(turn: &StoredTurn) -> Self {
+        Self {
+            id: turn.id.clone(),
+            agent: turn.agent,
+            session: turn.session.clone(),
+            turn_id: turn.turn_id.clone(),
+            at: turn.at,
+            cwd: turn.cwd.clone(),
+            repo: turn.repo.clone(),
+            branch: turn.branch.clone(),
+            types: Vec::new(),
+            summary: String::new(),
+            drafted_at: None,
+            extracted_at: None,
+        }
+    }
+}
+
+/// A turn's folder, main worktree and remote.
+#[derive(serde::Serialize, sqlx::FromRow)]
+pub struct Place(pub Option<String>, pub Option<String>, pub Option<String>);
+
+/// A finished turn that is not drawn to the end.
+#[derive(sqlx::FromRow)]
+pub struct Undrawn {
+    pub id: String,
+    pub agent: Agent,
+    /// Whether it has a feedstock already.
+    pub acquired: bool,
+    /// The log's path, with symbolic links in its source folder resolved.
+    pub log_path: String,
+    #[sqlx(try_from = "Nanos")]
+    pub log_modified: Time,
+}
+
+/// Fetches a turn by its feedstock id, or by an unambiguous start of it.
+pub async fn get(store: &Store, typed: &str) -> Result<StoredTurn> {
+    let starting =
+        sqlx::query_scalar("SELECT id FROM turns WHERE id BETWEEN ? AND ? ORDER BY id LIMIT 2");
+    let matches = starting.bind(typed).bind(prefix_end(typed)).fetch_all(store.reader()).await?;
+    let id = resolve_prefix(typed, matches, "turn", "feedstock")?;
+    Ok(sqlx::query_as("SELECT * FROM turns WHERE id = ?")
+        .bind(id)
+        .fetch_one(store.reader())
+        .await?)
+}
+
+/// Fetches the turns that still exist, in the order of `ids`.
+pub async fn by_ids(store: &Store, ids: &[String]) -> sqlx::Result<Vec<StoredTurn>> {
+    sqlx::query_as("SELECT turns.* FROM json_each(?) AS wanted JOIN turns ON turns.id = wanted.value ORDER BY wanted.key")
+        .bind(Json(ids))
+        .fetch_all(store.reader())
+        .await
+}
+
+/// The id, the log's path and the agent of each of these turns that has a log.
+pub async fn logs_of(store: &Store, ids: &[String]) -> sqlx::Result<Vec<(String, String, Agent)>> {
+    sqlx::query_as(
+        "SELECT turns.id, path, turns.agent FROM turns JOIN logs ON logs.id = log
+         WHERE turns.id IN (SELECT value FROM json_each(?))",
+    )
+    .bind(Json(ids))
+    .fetch_all(store.reader())
+    .await
+}
+
+/// Up to `count` turns that come just before one in its log, oldest first.
+pub async fn before(store: &Store, turn: Key, count: usize) -> sqlx::Result<Vec<StoredTurn>> {
+    sqlx::query_as(
+        "SELECT earlier.* FROM turns AS this JOIN turns AS earlier USING (log)
+         WHERE this.key = ? AND earlier.position BETWEEN this.position - ? AND this.position - 1
+         ORDER BY earlier.position",
+    )
+    .bind(turn)
+    .bind(i64::try_from(count).unwrap_or(i64::MAX))
+    .fetch_all(store.reader())
+    .await
+}
+
+pub async fn places(store: &Store) -> sqlx::Result<Vec<Place>> {
+    sqlx::query_as("SELECT DISTINCT cwd, repo_root, repo FROM turns")
+        .fetch_all(store.reader())
+        .await
+}
+
+/// All turns that a draw could take, oldest first.
+pub async fn undrawn(store: &Store) -> sqlx::Result<Vec<Undrawn>> {
+    sqlx::query_as(
+        "SELECT turns.id, turns.agent, note IS NOT NULL AS acquired, path AS log_path, modified_ns AS log_modified
+         FROM turns JOIN logs ON logs.id = log
+         WHERE role = 'own' AND extracted_at IS NULL AND settled_at <= ?
+         ORDER BY at, position, turns.id",
+    )
+    .bind(nanos(Utc::now()))
+    .fetch_all(store.reader())
+    .await
+}
+
+pub async fn draw_backlog(store: &Store) -> sqlx::Result<Backlog> {
+    let (waiting, oldest): (u64, Option<Nanos>) = sqlx::query_as(
+        "SELECT count(*), min(at) FROM turns WHERE role = 'own' AND extracted_at IS NULL AND settled_at <= ?",
+    )
+    .bind(nanos(Utc::now()))
+    .fetch_one(store.reader())
+    .await?;
+    Ok(Backlog { waiting, oldest: oldest.map(Time::from) })
+}
+
+/// Records feedstocks, each with its file. Where a log knows better, the log's word stands.
+pub async fn put_feedstocks(
+    db: &mut SqliteConnection,
+    notes: &[(&str, &Feedstock)],
+) -> sqlx::Result<Vec<Key>> {
+    let mut keys = Vec::new();
+    for notes in notes.chunks(ROWS_PER_INSERT) {
+        let mut insert = QueryBuilder::new(
+            "INSERT INTO turns (id, agent, session, turn_id, at, cwd, repo, branch, note, types, summary, drafted_at, extracted_at) ",
+        );
+        insert.push_values(notes, |mut values, &(note, it)| {
+            values.push_bind(&it.id).push_bind(it.agent).push_bind(&it.session);
+            values.push_bind(&it.turn_id).push_bind(nanos(it.at));
+            values.push_bind(&it.cwd).push_bind(&it.repo).push_bind(&it.branch);
+            values.push_bind(note).push_bind(Json(&it.types)).push_bind(&it.summary);
+            values.push_bind(it.drafted_at.map(nanos)).push_bind(it.extracted_at.map(nanos));
+        });
+        insert.push(
+            " ON CONFLICT (id) DO UPDATE SET
+                 at = iif(log IS NULL, excluded.at, at), repo = coalesce(repo, excluded.repo),
+                 note = excluded.note, types = excluded.types, summary = excluded.summary,
+                 drafted_at = excluded.drafted_at, extracted_at = excluded.extracted_at
+             RETURNING key",
+        );
+        let insert = insert.build_query_scalar::<Key>().persistent(false);
+        keys.extend(insert.fetch_all(&mut *db).await?);
+    }
+    Ok(keys)
+}
+
+/// Forgets the feedstock that was in the file `note`. Its turn stays if a log has it.
+pub async fn remove_feedstock(db: &mut SqliteConnection, note: &str) -> sqlx::Result<Vec<Key>> {
+    sqlx::query("DELETE FROM turns WHERE note = ? AND log IS NULL")
+        .bind(note)
+        .execute(&mut *db)
+        .await?;
+    sqlx::query_scalar(
+        "UPDATE turns SET note = NULL, types = '[]', summary = '', drafted_at = NULL, extracted_at = NULL
+         WHERE note = ? RETURNING key",
+    )
+    .bind(note)
+    .fetch_all(db)
+    .await
+}

@@ -1,0 +1,117 @@
+//! Turns by the files that they changed, and by where they took place.
+
+use futures_util::TryStreamExt;
+use sqlx::{QueryBuilder, Sqlite, types::Json};
+use stillroom::time::Time;
+
+use crate::store::{Nanos, Store, history::turns::StoredTurn, nanos};
+
+/// The files that an agent changed in one turn.
+#[derive(sqlx::FromRow)]
+pub struct Edits {
+    /// A feedstock id. For a subagent it is that of the turn that started it, if that is known.
+    pub turn: String,
+    pub subagent: Option<String>,
+    #[sqlx(json)]
+    pub files: Vec<String>,
+}
+
+/// Which turns are meant. With no folders, those of any place.
+#[derive(Default)]
+pub struct Scope {
+    pub folders: Vec<String>,
+    /// If there are any, these repositories count, and the folders count only for turns that
+    /// were taken before there was a repository.
+    pub roots: Vec<String>,
+    pub since: Option<Time>,
+}
+
+/// A turn, and how it ended.
+#[derive(sqlx::FromRow)]
+pub struct Step {
+    #[sqlx(flatten)]
+    pub turn: StoredTurn,
+    pub cut_short: bool,
+    /// If the log has no end for the turn: when it counts as idle.
+    pub open_until: Option<Nanos>,
+}
+
+const SELECT_EDITS: &str = "SELECT files, iif(role = 'delegated', session, NULL) AS subagent,
+    coalesce(iif(role = 'delegated', (
+        SELECT id FROM turns AS parent
+        WHERE parent.session = turns.parent_session AND parent.agent = turns.agent
+            AND parent.role = 'own' AND parent.at <= turns.at
+        ORDER BY parent.at DESC
+    ), NULL), id) AS turn FROM ";
+
+/// The edits of the turns that match an FTS5 expression, or else of all turns. Newest first.
+pub async fn edits_matching(store: &Store, expression: Option<&str>) -> sqlx::Result<Vec<Edits>> {
+    let mut sql = QueryBuilder::new(SELECT_EDITS);
+    match expression {
+        // CROSS keeps the text index as the outer loop.
+        Some(expression) => sql
+            .push("turns_text CROSS JOIN turns ON key = turns_text.rowid WHERE turns_text MATCH ")
+            .push_bind(expression),
+        None => sql.push("turns WHERE true"),
+    };
+    sql.push(" AND role <> 'copy' AND files <> '[]' ORDER BY at DESC, position DESC");
+    sql.build_query_as().fetch_all(store.reader()).await
+}
+
+/// The edits of the subagents that a session started in this turn and after it.
+pub async fn delegated_edits(store: &Store, from: &StoredTurn) -> sqlx::Result<Vec<Edits>> {
+    let mut sql = QueryBuilder::new(SELECT_EDITS);
+    sql.push("turns WHERE role = 'delegated' AND at >= ").push_bind(nanos(from.at));
+    sql.push(" AND parent_session = ").push_bind(&from.session).push(" ORDER BY at");
+    sql.build_query_as().fetch_all(store.reader()).await
+}
+
+/// The sessions in which a person spoke last, the latest first.
+pub async fn latest_sessions(
+    store: &Store,
+    scope: &Scope,
+    count: usize,
+) -> sqlx::Result<Vec<String>> {
+    let mut sql = within("session", scope);
+    sql.push(" AND role = 'own' ORDER BY at DESC");
+    // Walking back through time can stop early, which grouping could not.
+    let mut rows = sql.build_query_scalar().fetch(store.reader());
+    let mut sessions = Vec::new();
+    while sessions.len() < count
+        && let Some(session) = rows.try_next().await?
+    {
+        if !sessions.contains(&session) {
+            sessions.push(session);
+        }
+    }
+    Ok(sessions)
+}
+
+/// A session's last turns, finished or not, the latest first.
+pub async fn last_steps(
+    store: &Store,
+    scope: &Scope,
+    session: &str,
+    count: usize,
+) -> sqlx::Result<Vec<Step>> {
+    let mut sql = within("*, nullif(settled_at, 0) AS open_until", scope);
+    sql.push(" AND role <> 'copy' AND session = ").push_bind(session);
+    sql.push(" ORDER BY at DESC, position DESC LIMIT ").push(count);
+    sql.build_query_as().fetch_all(store.reader()).await
+}
+
+fn within(columns: &str, scope: &Scope) -> QueryBuilder<Sqlite> {
+    let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM turns WHERE at >= "));
+    sql.push_bind(scope.since.map_or(i64::MIN, nanos));
+    if scope.folders.is_empty() {
+        return sql;
+    }
+    sql.push(" AND (");
+    if !scope.roots.is_empty() {
+        sql.push("repo_root IN (SELECT value FROM json_each(").push_bind(Json(&scope.roots));
+        sql.push(")) OR repo_root IS NULL AND ");
+    }
+    sql.push("EXISTS (SELECT 1 FROM json_each(").push_bind(Json(&scope.folders));
+    sql.push(") WHERE instr(cwd || '/', rtrim(value, '/') || '/') = 1))");
+    sql
+}

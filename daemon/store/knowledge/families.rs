@@ -1,0 +1,66 @@
+//! A few notes of the vault's index, and their families: the claims that supersede them or that
+//! they supersede, in any number of steps.
+
+use std::collections::BTreeSet;
+
+use sqlx::types::Json;
+
+use crate::store::{
+    Store,
+    knowledge::vault::{ClaimRow, NoteRow},
+};
+
+/// The notes at these paths, without their content.
+pub async fn stamps_at(store: &Store, paths: &[String]) -> sqlx::Result<Vec<NoteRow>> {
+    let sql = "SELECT path, inode, size, modified_ns, id, problem FROM vault_notes
+               WHERE path IN (SELECT value FROM json_each(?))";
+    sqlx::query_as(sql).bind(Json(paths)).fetch_all(store.reader()).await
+}
+
+/// Every note of these claims and of their families, copies included.
+pub async fn notes(store: &Store, ids: &BTreeSet<String>) -> sqlx::Result<Vec<NoteRow>> {
+    let sql = "WITH RECURSIVE family (id) AS (
+                   SELECT value FROM json_each(?)
+                   UNION SELECT other FROM family JOIN claim_links USING (id)
+                   UNION SELECT link.id FROM family JOIN claim_links AS link ON other = family.id
+               )
+               SELECT * FROM vault_notes INDEXED BY claim_notes_by_id
+               WHERE folder = 'knowledge' AND id IN family";
+    sqlx::query_as(sql).bind(Json(ids)).fetch_all(store.reader()).await
+}
+
+/// These claims, whatever their status.
+pub async fn claims(store: &Store, ids: &BTreeSet<String>) -> sqlx::Result<Vec<ClaimRow>> {
+    let sql = "SELECT id, path, content FROM claims WHERE id IN (SELECT value FROM json_each(?))";
+    sqlx::query_as(sql).bind(Json(ids)).fetch_all(store.reader()).await
+}
+
+/// A subject's active claims, in order of id from after `after`.
+pub async fn active_claims(
+    store: &Store,
+    subject: &str,
+    after: &str,
+    limit: u32,
+) -> sqlx::Result<Vec<ClaimRow>> {
+    let sql = "SELECT id, path, content FROM claims INDEXED BY active_claims_by_subject
+               WHERE status = 'active' AND subject = ? AND id > ? ORDER BY id LIMIT ?";
+    sqlx::query_as(sql).bind(subject).bind(after).bind(limit).fetch_all(store.reader()).await
+}
+
+/// A file that was edited in a turn that a claim cites.
+#[derive(sqlx::FromRow)]
+pub struct CitedEdit {
+    pub claim: String,
+    pub file: String,
+    pub repo_root: Option<String>,
+    pub cwd: Option<String>,
+}
+
+/// For a subject's active claims.
+pub async fn cited_edits(store: &Store, subject: &str) -> sqlx::Result<Vec<CitedEdit>> {
+    let sql = "SELECT claims.id AS claim, file.value AS file, repo_root, cwd
+               FROM claims, json_each(feedstocks) AS cited
+               JOIN turns ON turns.id = cited.value, json_each(turns.files) AS file
+               WHERE status = 'active' AND subject = ?";
+    sqlx::query_as(sql).bind(subject).fetch_all(store.reader()).await
+}

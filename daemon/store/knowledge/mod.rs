@@ -1,0 +1,7 @@
+//! The index of the vault, and what the stages and the hooks remember.
+
+pub mod distillations;
+pub mod families;
+pub mod injections;
+pub mod parked;
+pub mod vault;

@@ -1,0 +1,252 @@
+//! The index of a ledger's day files. It says where each row is, and holds no row's text.
+
+use sqlx::{QueryBuilder, SqliteConnection, types::Json};
+use stillroom::agents::Agent;
+
+use crate::{
+    logs::source::Cursor,
+    store::{ROWS_PER_INSERT, Store, ledger::cursors::LedgerId},
+};
+
+#[derive(Clone, Copy, sqlx::Type, serde::Serialize)]
+#[sqlx(transparent)]
+pub struct RowKey(i64);
+
+#[derive(Clone, Default, sqlx::FromRow)]
+pub struct Day {
+    pub name: String,
+    #[sqlx(flatten)]
+    pub cursor: Cursor,
+    pub caught_up: bool,
+}
+
+/// A line of a day file, with the values that it is looked up by.
+#[derive(Default)]
+pub struct Indexed {
+    pub line: i64,
+    pub span: Span,
+    pub problem: Option<&'static str>,
+    pub time: Option<String>,
+    pub session: Option<String>,
+    pub workspace: Option<String>,
+    pub kind: Option<String>,
+    pub agent: Option<Agent>,
+    pub mode: Option<String>,
+    pub parent: Option<String>,
+    pub skills: Vec<String>,
+    pub identity: Option<i64>,
+    pub source_log: Option<i64>,
+    pub source_line: Option<i64>,
+}
+
+/// Some bytes of a day file.
+#[derive(Clone, Copy, Default, sqlx::FromRow)]
+pub struct Span {
+    pub start: i64,
+    pub length: u32,
+    /// Tells whether they are still the ones that were indexed.
+    pub checksum: u32,
+}
+
+/// Where a row is.
+#[derive(sqlx::FromRow)]
+pub struct Location {
+    pub key: RowKey,
+    /// The day file's.
+    pub name: String,
+    #[sqlx(flatten)]
+    pub span: Span,
+}
+
+/// Each condition that is set must hold.
+#[derive(Default)]
+pub struct Conditions {
+    pub session: Option<String>,
+    pub workspaces: Option<Vec<String>>,
+    pub skill: Option<String>,
+    pub mode: Option<String>,
+    pub parent: Option<String>,
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub agent: Option<Agent>,
+    pub kind: Option<String>,
+}
+
+pub async fn days(store: &Store, ledger: LedgerId) -> sqlx::Result<Vec<Day>> {
+    sqlx::query_as("SELECT * FROM ledger_days WHERE ledger = ?")
+        .bind(ledger)
+        .fetch_all(store.reader())
+        .await
+}
+
+/// Forgets a day file and its rows.
+pub async fn forget_day(
+    db: &mut SqliteConnection,
+    ledger: LedgerId,
+    name: &str,
+) -> sqlx::Result<()> {
+    sqlx::query("DELETE FROM ledger_days WHERE ledger = ? AND name = ?")
+        .bind(ledger)
+        .bind(name)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+/// Moves a day file's cursor past `rows`, and adds them.
+pub async fn extend_day(
+    db: &mut SqliteConnection,
+    ledger: LedgerId,
+    day: &Day,
+    rows: &[Indexed],
+) -> sqlx::Result<()> {
+    let id: i64 = sqlx::query_scalar(
+        "INSERT INTO ledger_days VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+         ON CONFLICT (ledger, name) DO UPDATE
+         SET (inode, size, modified_ns, caught_up, offset, lines, fingerprint) = (?3, ?4, ?5, ?6, ?7, ?8, ?9)
+         RETURNING id",
+    )
+    .bind(ledger)
+    .bind(&day.name)
+    .bind(day.cursor.stamp.inode)
+    .bind(day.cursor.stamp.size)
+    .bind(day.cursor.stamp.modified_ns)
+    .bind(day.caught_up)
+    .bind(day.cursor.offset)
+    .bind(day.cursor.lines)
+    .bind(&day.cursor.fingerprint)
+    .fetch_one(&mut *db)
+    .await?;
+
+    for rows in rows.chunks(ROWS_PER_INSERT) {
+        let mut insert = QueryBuilder::new(
+            "INSERT INTO ledger_rows (day, line, problem, time, session, workspace, kind, agent, mode, parent, skills,
+                 identity, source_log, source_line, start, length, checksum) ",
+        );
+        insert.push_values(rows, |mut values, row| {
+            values.push_bind(id).push_bind(row.line).push_bind(row.problem).push_bind(&row.time);
+            values
+                .push_bind(&row.session)
+                .push_bind(&row.workspace)
+                .push_bind(&row.kind)
+                .push_bind(row.agent);
+            values.push_bind(&row.mode).push_bind(&row.parent).push_bind(Json(&row.skills));
+            values.push_bind(row.identity).push_bind(row.source_log).push_bind(row.source_line);
+            values
+                .push_bind(row.span.start)
+                .push_bind(row.span.length)
+                .push_bind(row.span.checksum);
+        });
+        insert.build().persistent(false).execute(&mut *db).await?;
+    }
+    Ok(())
+}
+
+/// The matching rows: day files by name, lines in file order.
+pub async fn matching(
+    store: &Store,
+    ledger: LedgerId,
+    conditions: &Conditions,
+) -> sqlx::Result<Vec<RowKey>> {
+    // CROSS keeps a session's rows as the outer loop, where otherwise every day would be.
+    let join = if conditions.session.is_some() { "CROSS JOIN" } else { "JOIN" };
+    let mut sql =
+        QueryBuilder::new(format!("SELECT key FROM ledger_rows {join} ledger_days ON id = day"));
+    sql.push(" WHERE problem IS NULL AND ledger = ").push_bind(ledger);
+    let Conditions { session, workspaces, skill, mode, parent, from, to, agent, kind } = conditions;
+    let comparisons = [
+        ("session =", session),
+        ("mode =", mode),
+        ("parent =", parent),
+        ("time >=", from),
+        ("time <=", to),
+        ("kind =", kind),
+    ];
+    for (comparison, value) in comparisons {
+        if let Some(value) = value {
+            sql.push(format!(" AND {comparison} ")).push_bind(value);
+        }
+    }
+    if let Some(agent) = agent {
+        sql.push(" AND agent = ").push_bind(agent);
+    }
+    if let Some(workspaces) = workspaces {
+        sql.push(" AND workspace IN (SELECT value FROM json_each(")
+            .push_bind(Json(workspaces))
+            .push("))");
+    }
+    if let Some(skill) = skill {
+        sql.push(" AND ").push_bind(skill).push(" IN (SELECT value FROM json_each(skills))");
+    }
+    sql.push(" ORDER BY name, line, key").build_query_scalar().fetch_all(store.reader()).await
+}
+
+/// The rows that still exist, in the order of `keys`.
+pub async fn locate(store: &Store, keys: &[RowKey]) -> sqlx::Result<Vec<Location>> {
+    sqlx::query_as(
+        "SELECT ledger_rows.key, name, start, length, checksum FROM json_each(?) AS wanted
+         CROSS JOIN ledger_rows ON ledger_rows.key = wanted.value CROSS JOIN ledger_days ON ledger_days.id = day
+         ORDER BY wanted.key",
+    )
+    .bind(Json(keys))
+    .fetch_all(store.reader())
+    .await
+}
+
+/// The file name, line and problem of each line that is no row.
+pub async fn problems(store: &Store, ledger: LedgerId) -> sqlx::Result<Vec<(String, i64, String)>> {
+    sqlx::query_as(
+        "SELECT name, line, problem FROM ledger_rows CROSS JOIN ledger_days ON id = day
+         WHERE problem IS NOT NULL AND ledger = ? ORDER BY name, line",
+    )
+    .bind(ledger)
+    .fetch_all(store.reader())
+    .await
+}
+
+pub async fn workspaces(store: &Store, ledger: LedgerId) -> sqlx::Result<Vec<String>> {
+    sqlx::query_scalar(
+        "SELECT DISTINCT workspace FROM ledger_rows JOIN ledger_days ON id = day WHERE workspace IS NOT NULL AND ledger = ?",
+    )
+    .bind(ledger)
+    .fetch_all(store.reader())
+    .await
+}
+
+/// The rows that new ones might repeat: those with one of these identities, those from these
+/// logs at or after a line, and those that ag-ledger derived from these logs or for these sessions.
+pub async fn related(
+    store: &Store,
+    ledger: LedgerId,
+    identities: &[i64],
+    logs_from: &[(i64, i64)],
+    sessions: &[&str],
+) -> sqlx::Result<Vec<Location>> {
+    sqlx::query_as(
+        "SELECT key, name, start, length, checksum FROM (
+             SELECT own.key FROM json_each(?2) CROSS JOIN ledger_rows AS own ON identity = value
+             UNION
+             SELECT own.key FROM json_each(?3) CROSS JOIN ledger_rows AS own ON source_log = value ->> 0
+                 AND (source_line >= value ->> 1 OR identity IS NULL)
+             UNION
+             SELECT own.key FROM json_each(?4) CROSS JOIN ledger_rows AS own ON session = value AND identity IS NULL AND source_log IS NOT NULL
+         ) CROSS JOIN ledger_rows USING (key) CROSS JOIN ledger_days ON id = day WHERE ledger = ?1",
+    )
+    .bind(ledger)
+    .bind(Json(identities))
+    .bind(Json(logs_from))
+    .bind(Json(sessions))
+    .fetch_all(store.reader())
+    .await
+}
+
+/// The rows that were derived from a log.
+pub async fn from_log(store: &Store, ledger: LedgerId, log: i64) -> sqlx::Result<Vec<Location>> {
+    sqlx::query_as(
+        "SELECT key, name, start, length, checksum FROM ledger_rows CROSS JOIN ledger_days ON id = day WHERE source_log = ? AND ledger = ?",
+    )
+    .bind(log)
+    .bind(ledger)
+    .fetch_all(store.reader())
+    .await
+}

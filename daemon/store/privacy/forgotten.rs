@@ -1,0 +1,139 @@
+//! The rules of `forget`, and how far the index has been brought in line with them.
+
+use std::io;
+
+use futures_util::{TryStreamExt, stream::BoxStream};
+use sqlx::{SqliteConnection, types::Json};
+use stillroom::{places::open_private, time::Time};
+
+use crate::{
+    fault::Warning,
+    store::{
+        Nanos, Store,
+        history::turns::{Key, Role},
+        prefix_end,
+    },
+};
+
+/// An empty file in the state folder, which outlasts both databases.
+const LOSS_MARK: &str = "forgotten.lost";
+
+/// A turn without its words.
+#[derive(Clone, sqlx::FromRow)]
+pub struct Outline {
+    /// Absent for a turn that only the archive has.
+    #[sqlx(default)]
+    pub key: Option<Key>,
+    pub id: String,
+    pub session: String,
+    pub turn_id: String,
+    pub role: Option<Role>,
+    pub parent_session: Option<String>,
+    #[sqlx(try_from = "Nanos")]
+    pub at: Time,
+    pub changed_at: Option<Nanos>,
+    pub cwd: Option<String>,
+    pub session_cwd: Option<String>,
+    pub repo_root: Option<String>,
+    pub repo: Option<String>,
+    /// The feedstock's path, if there is one.
+    #[sqlx(default)]
+    pub note: Option<String>,
+}
+
+#[derive(Debug, PartialEq, Eq, sqlx::FromRow)]
+pub struct Compliance {
+    pub settings: String,
+    pub forgotten: i64,
+}
+
+pub async fn rules(store: &Store) -> sqlx::Result<Vec<String>> {
+    sqlx::query_scalar("SELECT rule FROM forgotten").fetch_all(&store.durable).await
+}
+
+pub async fn count(store: &Store) -> sqlx::Result<i64> {
+    sqlx::query_scalar("SELECT count(*) FROM forgotten").fetch_one(&store.durable).await
+}
+
+pub async fn add(store: &Store, rules: &[String]) -> sqlx::Result<()> {
+    let insert = sqlx::query("INSERT OR IGNORE INTO forgotten SELECT value FROM json_each(?)");
+    insert.bind(Json(rules)).execute(&store.durable).await.map(drop)
+}
+
+/// Notes that rules have gone missing, for [`loss`] to tell.
+pub fn mark_loss(store: &Store) -> io::Result<()> {
+    open_private(&store.folder.join(LOSS_MARK)).map(drop)
+}
+
+/// Stands until its owner deletes the mark, since only they know what is to be forgotten again.
+pub fn loss(store: &Store) -> Option<Warning> {
+    let mark = store.folder.join(LOSS_MARK);
+    let reason = "durable.sqlite has lost some or all of the list of what was forgotten, so those \
+                  turns can come back. Run each `stillroom forget` again, then delete this file.";
+    mark.exists().then(|| Warning::new(mark, reason))
+}
+
+/// The ledger's sessions whose ids start so: the first two, which is enough to tell one from many.
+pub async fn ledger_sessions(store: &Store, start: &str) -> sqlx::Result<Vec<String>> {
+    let query = sqlx::query_scalar(
+        "SELECT DISTINCT session FROM ledger_rows WHERE session BETWEEN ? AND ? ORDER BY 1 LIMIT 2",
+    );
+    query.bind(start).bind(prefix_end(start)).fetch_all(store.reader()).await
+}
+
+/// The turns of the index that pass a test.
+pub async fn indexed(store: &Store, keep: impl Fn(&Outline) -> bool) -> sqlx::Result<Vec<Outline>> {
+    let all = sqlx::query_as(
+        "SELECT key, id, session, turn_id, role, parent_session, at, changed_at, cwd, session_cwd,
+             repo_root, repo, note
+         FROM turns",
+    );
+    those(all.fetch(store.reader()), keep).await
+}
+
+/// The turns of the archive that pass a test.
+pub async fn archived(
+    store: &Store,
+    keep: impl Fn(&Outline) -> bool,
+) -> sqlx::Result<Vec<Outline>> {
+    let all = sqlx::query_as(
+        "SELECT id, session, turn_id, role, parent_session, at, changed_at, cwd, session_cwd,
+             repo_root, repo
+         FROM archived_turns",
+    );
+    those(all.fetch(&store.durable), keep).await
+}
+
+async fn those(
+    mut all: BoxStream<'_, sqlx::Result<Outline>>,
+    keep: impl Fn(&Outline) -> bool,
+) -> sqlx::Result<Vec<Outline>> {
+    let mut kept = Vec::new();
+    while let Some(turn) = all.try_next().await? {
+        kept.extend(Some(turn).filter(&keep));
+    }
+    Ok(kept)
+}
+
+pub async fn compliance(store: &Store) -> sqlx::Result<Compliance> {
+    sqlx::query_as("SELECT settings, forgotten FROM privacy").fetch_one(store.reader()).await
+}
+
+/// Also drops every saved parser state, since each holds the words of its log's last turn.
+/// With `reread`, every log is read again at once, and otherwise only if it grows.
+pub async fn record_compliance(
+    db: &mut SqliteConnection,
+    compliance: &Compliance,
+    reread: bool,
+) -> sqlx::Result<()> {
+    sqlx::query("UPDATE privacy SET settings = ?, forgotten = ?, scrub_due = 1")
+        .bind(&compliance.settings)
+        .bind(compliance.forgotten)
+        .execute(&mut *db)
+        .await?;
+    sqlx::query("UPDATE logs SET parser = '', parser_version = iif(?, 0, parser_version)")
+        .bind(reread)
+        .execute(&mut *db)
+        .await?;
+    sqlx::query("UPDATE ledger_logs SET deriver = ''").execute(db).await.map(drop)
+}

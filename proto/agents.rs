@@ -1,0 +1,114 @@
+//! The coding agents whose logs are read, in one table.
+//!
+//! Outside this table, only a log format, set-up and the model backends name an agent.
+
+use std::{fmt, path::PathBuf, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{places::Environment, v1};
+
+/// An index into the table. It is stored and printed as its [`Traits::name`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, sqlx::Type)]
+#[serde(rename_all = "lowercase")]
+#[sqlx(rename_all = "lowercase")]
+pub enum Agent {
+    Claude,
+    Codex,
+}
+
+/// One row of the table.
+#[derive(Debug)]
+pub struct Traits {
+    /// As it is typed in flags and in the config.
+    pub name: &'static str,
+    /// As people know it.
+    pub label: &'static str,
+    pub wire: v1::Agent,
+    /// The variable that moves the agent's own folder.
+    pub home_variable: &'static str,
+    /// Its own folder, under the user's home.
+    pub default_home: &'static str,
+    /// Where it keeps logs, under its own folder.
+    pub log_folders: &'static [&'static str],
+    /// The variable that names the session to the commands that it runs.
+    pub session_variable: &'static str,
+    /// Other variables that mark its shell.
+    pub shell_variables: &'static [&'static str],
+    /// Whether `init` can add our hooks and MCP server to its settings.
+    pub can_register: bool,
+    /// Whether a hook reports the end of a session. If not, a quiet log counts as ended.
+    pub reports_session_end: bool,
+}
+
+const CLAUDE: Traits = Traits {
+    name: "claude",
+    label: "Claude Code",
+    wire: v1::Agent::Claude,
+    home_variable: "CLAUDE_CONFIG_DIR",
+    default_home: ".claude",
+    log_folders: &["projects"],
+    session_variable: "CLAUDE_CODE_SESSION_ID",
+    shell_variables: &["CLAUDECODE"],
+    can_register: true,
+    reports_session_end: true,
+};
+
+const CODEX: Traits = Traits {
+    name: "codex",
+    label: "Codex",
+    wire: v1::Agent::Codex,
+    home_variable: "CODEX_HOME",
+    default_home: ".codex",
+    log_folders: &["sessions", "archived_sessions"],
+    session_variable: "CODEX_THREAD_ID",
+    shell_variables: &["CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"],
+    can_register: true,
+    reports_session_end: false,
+};
+
+impl Agent {
+    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
+
+    pub const fn traits(self) -> &'static Traits {
+        match self {
+            Self::Claude => &CLAUDE,
+            Self::Codex => &CODEX,
+        }
+    }
+
+    pub const fn name(self) -> &'static str {
+        self.traits().name
+    }
+
+    pub fn from_wire(wire: v1::Agent) -> Option<Self> {
+        Self::ALL.into_iter().find(|agent| agent.traits().wire == wire)
+    }
+
+    /// The folder that the agent would use if it were started in this environment.
+    pub fn home(self, environment: &Environment) -> PathBuf {
+        let Traits { home_variable, default_home, .. } = self.traits();
+        environment.path(home_variable).unwrap_or_else(|| environment.home.join(default_home))
+    }
+}
+
+impl FromStr for Agent {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = Self::ALL.into_iter().find(|agent| agent.name() == name);
+        known.ok_or_else(|| format!("expected one of {}", Self::ALL.map(Self::name).join(", ")))
+    }
+}
+
+impl fmt::Display for Agent {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}
+
+impl From<Agent> for v1::Agent {
+    fn from(agent: Agent) -> Self {
+        agent.traits().wire
+    }
+}
