@@ -12,13 +12,13 @@ use crate::{
 };
 
 /// A folder on a dead mount, or one that macOS guards, can block for good.
-const LOOK_DEADLINE: Duration = Duration::from_secs(2);
+const LOOKUP_DEADLINE: Duration = Duration::from_secs(2);
 
 pub async fn origins(store: &Store, folders: Vec<&str>) -> sqlx::Result<HashMap<String, Origin>> {
     let mut origins = HashMap::new();
     for folder in folders {
-        let origin = match look(folder.into()).await {
-            Some(Look { exists: true, origin }) => {
+        let origin = match look_up(folder.into()).await {
+            Some(Lookup { exists: true, origin }) => {
                 if let Some(origin) = &origin {
                     identities::remember_origin(store, folder, origin).await?;
                 }
@@ -27,20 +27,20 @@ pub async fn origins(store: &Store, folders: Vec<&str>) -> sqlx::Result<HashMap<
             // What is above a deleted worktree may be another repository, so memory comes first.
             gone => identities::recall_origin(store, folder)
                 .await?
-                .or(gone.and_then(|look| look.origin)),
+                .or(gone.and_then(|lookup| lookup.origin)),
         };
         origins.extend(origin.map(|origin| (folder.to_owned(), origin)));
     }
     Ok(origins)
 }
 
-struct Look {
+struct Lookup {
     exists: bool,
     origin: Option<Origin>,
 }
 
-async fn look(folder: PathBuf) -> Option<Look> {
-    let looking = tokio::task::spawn_blocking(move || Look {
+async fn look_up(folder: PathBuf) -> Option<Lookup> {
+    let task = tokio::task::spawn_blocking(move || Lookup {
         exists: folder.is_dir(),
         origin: git::discover(&folder).map(|repository| Origin {
             root: repository.root.to_string_lossy().into_owned(),
@@ -48,5 +48,5 @@ async fn look(folder: PathBuf) -> Option<Look> {
             remote: repository.remote.map(|remote| redact(&remote).into_owned()),
         }),
     });
-    tokio::time::timeout(LOOK_DEADLINE, looking).await.ok()?.ok()
+    tokio::time::timeout(LOOKUP_DEADLINE, task).await.ok()?.ok()
 }

@@ -9,7 +9,7 @@ use tokio::task::spawn_blocking;
 
 use super::{
     Almanac, Catalog,
-    catalog::{Entry, Problem},
+    catalog::{PageEntry, Problem},
     history::Changes,
     reference::FileRef,
     slug::kebab,
@@ -55,7 +55,7 @@ impl Almanac {
     ) -> Result<Health> {
         let topics = catalog.topics();
         let family = scope.topic.as_ref().map(|topic| topics.with_descendants(&kebab(topic)));
-        let is_in_scope = |entry: &&Entry| {
+        let is_in_scope = |entry: &&PageEntry| {
             scope.slugs.as_ref().is_none_or(|slugs| slugs.contains(&entry.slug))
                 && family.as_ref().is_none_or(|family| !family.is_disjoint(&entry.page().topics))
         };
@@ -70,7 +70,7 @@ impl Almanac {
         };
         outdated.retain(|pair| !dead_refs.contains(pair));
 
-        let slugs = |holds: fn(&Entry) -> bool| {
+        let slugs = |holds: fn(&PageEntry) -> bool| {
             pages.iter().filter(|it| holds(it)).map(|it| it.slug.clone()).collect()
         };
         let dated = pages.iter().map(|it| (it.slug.clone(), dates.updated(it)));
@@ -104,7 +104,7 @@ impl Almanac {
     }
 }
 
-async fn missing_files(catalog: &Catalog, pages: &[&Entry]) -> Result<Vec<Pair>> {
+async fn missing_files(catalog: &Catalog, pages: &[&PageEntry]) -> Result<Vec<Pair>> {
     let mut references = pairs(pages, |_, _| true);
     let root = catalog.wiki.root.clone();
     let look = move || {
@@ -114,13 +114,13 @@ async fn missing_files(catalog: &Catalog, pages: &[&Entry]) -> Result<Vec<Pair>>
     Ok(spawn_blocking(look).await?)
 }
 
-async fn outdated(catalog: &Catalog, pages: &[&Entry]) -> Result<Vec<Pair>> {
+async fn outdated(catalog: &Catalog, pages: &[&PageEntry]) -> Result<Vec<Pair>> {
     let references = pages.iter().flat_map(|entry| &entry.files).collect_vec();
     let Some(changes) = Changes::read(catalog, &references).await? else { return Ok(Vec::new()) };
     Ok(pairs(pages, |entry, file| changes.outdates(file, catalog, entry)))
 }
 
-fn pairs(pages: &[&Entry], holds: impl Fn(&Entry, &FileRef) -> bool) -> Vec<Pair> {
+fn pairs(pages: &[&PageEntry], holds: impl Fn(&PageEntry, &FileRef) -> bool) -> Vec<Pair> {
     let all = pages.iter().flat_map(|entry| entry.files.iter().map(move |file| (entry, file)));
     let held = all.filter(|(entry, file)| holds(entry, file));
     held.map(|(entry, file)| (entry.slug.clone(), file.path().to_owned())).collect()

@@ -12,7 +12,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use stillroom::time::Time;
 
-use super::{Catalog, catalog::Entry, reference::FileRef};
+use super::{Catalog, catalog::PageEntry, reference::FileRef};
 use crate::fs::{
     git::{
         self,
@@ -24,7 +24,7 @@ use crate::fs::{
 /// When each page was last committed.
 #[derive(Default)]
 pub struct Dates {
-    /// How the repository stood when git was asked.
+    /// The stamp of the repository's head when git was asked.
     head: Option<Stamp>,
     /// By slug, for the pages that were as committed: their digest then, and the commit's time.
     committed: HashMap<String, (i64, Time)>,
@@ -32,10 +32,10 @@ pub struct Dates {
 
 impl Dates {
     /// A page's file time, or the time of its commit if that is earlier and it is as committed.
-    pub fn updated(&self, entry: &Entry) -> Time {
-        let modified = entry.reading.modified;
+    pub fn updated(&self, entry: &PageEntry) -> Time {
+        let modified = entry.parsed.modified;
         let time = match self.committed.get(&entry.slug) {
-            Some(&(digest, committed)) if digest == entry.reading.digest => committed.min(modified),
+            Some(&(digest, committed)) if digest == entry.parsed.digest => committed.min(modified),
             _ => modified,
         };
         Time::from_timestamp(time.timestamp(), 0).unwrap_or(time)
@@ -43,7 +43,7 @@ impl Dates {
 
     /// Asks git again if the repository's head has moved. Until then, a page with another digest
     /// is one that was edited.
-    pub(super) async fn renewed(&self, catalog: &Catalog) -> Option<Self> {
+    pub(super) async fn refreshed(&self, catalog: &Catalog) -> Option<Self> {
         let head = git::head_stamp(&catalog.wiki.root);
         if head == self.head {
             return None;
@@ -52,7 +52,7 @@ impl Dates {
         match Changes::read(catalog, &[]).await {
             Ok(changes) => committed.extend(catalog.pages.values().filter_map(|entry| {
                 let commit = changes.as_ref()?.of_page(catalog, entry)?;
-                Some((entry.slug.clone(), (entry.reading.digest, commit.time)))
+                Some((entry.slug.clone(), (entry.parsed.digest, commit.time)))
             })),
             Err(error) => tracing::warn!("pages are dated by their files: {error:#}"),
         }
@@ -93,16 +93,16 @@ impl Changes {
     }
 
     /// Whether a file's last commit came after the page's last change.
-    pub fn outdates(&self, file: &FileRef, catalog: &Catalog, entry: &Entry) -> bool {
+    pub fn outdates(&self, file: &FileRef, catalog: &Catalog, entry: &PageEntry) -> bool {
         let file = self.prefix.join(file.path());
         self.last.get(&file).is_some_and(|change| match self.of_page(catalog, entry) {
             Some(page) => change.is_after(page),
-            None => change.time > entry.reading.modified,
+            None => change.time > entry.parsed.modified,
         })
     }
 
     /// The commit that made a page what it is, unless it was edited since.
-    fn of_page(&self, catalog: &Catalog, entry: &Entry) -> Option<&Commit> {
+    fn of_page(&self, catalog: &Catalog, entry: &PageEntry) -> Option<&Commit> {
         let path = self.prefix.join(catalog.wiki.layout.pages_folder()).join(&entry.file);
         self.last.get(&path).filter(|_| !self.uncommitted.contains(&path))
     }

@@ -7,7 +7,7 @@ use stillroom::text::without_bom;
 
 use super::{
     Almanac, Layout, Wiki,
-    registry::{Entry, Naming},
+    registry::{Naming, Registration},
     slug,
 };
 use crate::{
@@ -34,7 +34,7 @@ const IGNORED: [&str; 7] = [
 
 pub struct Initialized {
     pub wiki: Wiki,
-    pub entry: Entry,
+    pub entry: Registration,
     pub existed: bool,
 }
 
@@ -53,7 +53,7 @@ impl Almanac {
             let existed = found.is_some();
             let wiki = found.map_or_else(|| planned(&cwd, &home), Ok)?;
             if wiki.layout == Layout::Hidden {
-                furnish(&wiki)?;
+                scaffold(&wiki)?;
             }
             Ok(Initialized { entry: registry.register(&wiki, naming)?, wiki, existed })
         })
@@ -69,7 +69,7 @@ fn planned(cwd: &Path, home: &Path) -> Result<Wiki> {
     Ok(Wiki { root, layout: Layout::Hidden })
 }
 
-fn furnish(wiki: &Wiki) -> Result<()> {
+fn scaffold(wiki: &Wiki) -> Result<()> {
     let pages = wiki.pages_folder();
     fs::create_dir_all(&pages).with_context(|| format!("cannot create {}", pages.display()))?;
     let readme = wiki.folder().join("README.md");

@@ -10,15 +10,15 @@ use itertools::Itertools;
 use stillroom::time::Time;
 use tokio::task::spawn_blocking;
 
-use super::{Almanac, Catalog, Wiki, catalog::Entry, reference::FileRef, shelf::Survey};
+use super::{Almanac, Catalog, Wiki, cache::Scan, catalog::PageEntry, reference::FileRef};
 use crate::fs::{paths::resolve_links, stamp::Stamp};
 
 /// More pages than a hook has room for.
 const FEW: usize = 20;
-/// Up to this many pages, a survey costs a hook next to nothing.
+/// Up to this many pages, a scan costs a hook next to nothing.
 const SMALL_WIKI: usize = 200;
-/// How old a larger wiki's catalog may get before a hook has it renewed.
-const RENEW_AFTER: Duration = Duration::from_secs(2);
+/// How old a larger wiki's catalog may get before a hook has it refreshed.
+const RESCAN_AFTER: Duration = Duration::from_secs(2);
 /// How old it may be and still answer a hook meanwhile.
 const TRUSTED_FOR: Duration = Duration::from_secs(600);
 
@@ -45,20 +45,20 @@ impl Almanac {
     /// their files, so a mention that was just added may be one call late.
     pub async fn pages_mentioning_quickly(&self, path: &Path) -> Result<Vec<Mention>> {
         let Some((wiki, asked)) = self.locate(path).await? else { return Ok(Vec::new()) };
-        let shelf = self.shelves.of(&wiki);
-        let usable = shelf.latest().filter(|Survey { catalog, began }| {
+        let cache = self.caches.of(&wiki);
+        let usable = cache.latest().filter(|Scan { catalog, began }| {
             catalog.pages.len() > SMALL_WIKI
                 && began.elapsed() < TRUSTED_FOR
                 && found(catalog, &asked).take(FEW).all(|entry| is_unchanged(catalog, entry))
         });
         let catalog = match usable {
-            Some(Survey { catalog, began }) => {
-                if began.elapsed() > RENEW_AFTER {
-                    shelf.survey_in_background();
+            Some(Scan { catalog, began }) => {
+                if began.elapsed() > RESCAN_AFTER {
+                    cache.scan_in_background();
                 }
                 catalog
             }
-            None => shelf.survey().await?,
+            None => cache.scan().await?,
         };
         Ok(found(&catalog, &asked).take(FEW).map(|entry| mention(&catalog, entry)).collect())
     }
@@ -76,20 +76,20 @@ impl Almanac {
     }
 }
 
-fn found<'a>(catalog: &'a Catalog, asked: &FileRef) -> impl Iterator<Item = &'a Entry> {
+fn found<'a>(catalog: &'a Catalog, asked: &FileRef) -> impl Iterator<Item = &'a PageEntry> {
     let entries = catalog.live().filter(|entry| entry.mentions(asked));
     entries.sorted_by_key(|entry| !entry.files.iter().any(|file| file.is_same(asked)))
 }
 
-fn is_unchanged(catalog: &Catalog, entry: &Entry) -> bool {
-    Stamp::read(&catalog.path(entry)).is_ok_and(|now| now.modified() == entry.reading.modified)
+fn is_unchanged(catalog: &Catalog, entry: &PageEntry) -> bool {
+    Stamp::read(&catalog.path(entry)).is_ok_and(|now| now.modified() == entry.parsed.modified)
 }
 
-fn mention(catalog: &Catalog, entry: &Entry) -> Mention {
+fn mention(catalog: &Catalog, entry: &PageEntry) -> Mention {
     Mention {
         slug: entry.slug.clone(),
         title: entry.page().title.clone(),
         path: catalog.path(entry),
-        modified: entry.reading.modified,
+        modified: entry.parsed.modified,
     }
 }

@@ -3,6 +3,7 @@
 //! The files are the truth. A query first looks at the stamps of a wiki's files and reads those
 //! that changed into a [`Catalog`], so it sees whatever was done just before it.
 
+mod cache;
 pub mod catalog;
 pub mod health;
 mod history;
@@ -10,13 +11,11 @@ mod init;
 mod links;
 mod mentions;
 pub mod page;
-pub mod questions;
+pub mod ranked_search;
 pub mod reference;
 pub mod registry;
-mod scanner;
 pub mod scribe;
 pub mod search;
-mod shelf;
 pub mod slug;
 pub mod tags;
 mod text_index;
@@ -31,20 +30,20 @@ use std::{
 use anyhow::{Context, Result};
 use tokio::{sync::Mutex, task::spawn_blocking};
 
+use self::{cache::WikiCaches, registry::Registry};
 pub use self::{
     catalog::Catalog,
     history::Dates,
     mentions::Mention,
     wiki::{Layout, Wiki},
 };
-use self::{registry::Registry, shelf::Shelves};
 use crate::{fault::Fault, fs::paths::resolve_links, privacy::Leases, store::Store};
 
 pub struct Almanac {
     store: Store,
     home: PathBuf,
     registry: Arc<Registry>,
-    shelves: Shelves,
+    caches: WikiCaches,
     /// Held through each of our edits to pages and topics.
     editing: Arc<Mutex<()>>,
     /// On the session that is being captured.
@@ -65,13 +64,13 @@ impl Almanac {
             store,
             home: resolve_links(home),
             registry: Arc::new(Registry::in_home(home)),
-            shelves: Shelves::default(),
+            caches: WikiCaches::default(),
             editing: Arc::default(),
             leases: Leases::default(),
         }
     }
 
-    /// Rids the wikis of what an earlier daemon left half written. Nobody waits for this, since a
+    /// Removes the temporary files that a killed daemon left. Nobody waits for this, since a
     /// wiki's disk may be slow or away.
     pub fn sweep_in_background(&self) {
         let registry = Arc::clone(&self.registry);
@@ -84,7 +83,7 @@ impl Almanac {
         self.with_registry(move |registry| {
             let around = Wiki::around(&cwd, &home);
             if let Some(wiki) = &around {
-                registry.notice(wiki)?;
+                registry.ensure_registered(wiki)?;
             }
             let missing = "no .almanac/ found in this directory or any parent. Run `stillroom almanac init` to start a wiki.";
             match name {
@@ -103,26 +102,26 @@ impl Almanac {
 
     /// What a wiki's files say at this moment.
     pub async fn catalog(&self, wiki: &Wiki) -> Result<Arc<Catalog>> {
-        self.shelves.of(wiki).survey().await
+        self.caches.of(wiki).scan().await
     }
 
     /// When the pages of a catalog were last changed.
     pub async fn dates(&self, catalog: &Catalog) -> Arc<Dates> {
-        self.shelves.of(&catalog.wiki).dates(catalog).await
+        self.caches.of(&catalog.wiki).dates(catalog).await
     }
 
     /// The registered wikis that can be reached, the one around `cwd` among them.
-    pub async fn list(&self, cwd: &Path) -> Result<Vec<registry::Entry>> {
+    pub async fn list(&self, cwd: &Path) -> Result<Vec<registry::Registration>> {
         let around = self.around(cwd).await?;
         self.with_registry(move |registry| {
-            around.iter().try_for_each(|wiki| registry.notice(wiki))?;
+            around.iter().try_for_each(|wiki| registry.ensure_registered(wiki))?;
             registry.reachable()
         })
         .await
     }
 
     /// Takes a wiki off the registry, and leaves its files alone.
-    pub async fn unregister(&self, name: String) -> Result<Option<registry::Entry>> {
+    pub async fn unregister(&self, name: String) -> Result<Option<registry::Registration>> {
         self.with_registry(move |registry| registry.remove(&name)).await
     }
 
@@ -140,10 +139,10 @@ impl Almanac {
         wiki: &Wiki,
         work: impl FnOnce(&Catalog) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let turn = Arc::clone(&self.editing).lock_owned().await;
+        let guard = Arc::clone(&self.editing).lock_owned().await;
         let catalog = self.catalog(wiki).await?;
         spawn_blocking(move || {
-            let _turn = turn;
+            let _guard = guard;
             work(&catalog)
         })
         .await?

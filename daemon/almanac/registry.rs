@@ -28,7 +28,7 @@ pub struct Registry {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct Registration {
     pub name: String,
     #[serde(default)]
     pub description: String,
@@ -65,8 +65,8 @@ impl Registry {
     }
 
     /// An entry whose wiki is gone is hidden but kept, since its disk may only be away.
-    pub fn reachable(&self) -> Result<Vec<Entry>> {
-        Ok(self.read()?.into_iter().filter(Entry::is_reachable).collect())
+    pub fn reachable(&self) -> Result<Vec<Registration>> {
+        Ok(self.read()?.into_iter().filter(Registration::is_reachable).collect())
     }
 
     pub fn named_wikis(&self) -> Result<Vec<(String, Wiki)>> {
@@ -74,7 +74,7 @@ impl Registry {
     }
 
     /// Registers a wiki that is not yet registered. A query goes on if that cannot be saved.
-    pub fn notice(&self, wiki: &Wiki) -> Result<()> {
+    pub fn ensure_registered(&self, wiki: &Wiki) -> Result<()> {
         if !self.read()?.iter().any(|entry| entry.is_for(wiki))
             && let Err(error) = self.register(wiki, Naming::default())
         {
@@ -84,21 +84,26 @@ impl Registry {
     }
 
     /// Adds or updates a wiki's entry. A name that another wiki has gets a number.
-    pub fn register(&self, wiki: &Wiki, Naming { name, description }: Naming) -> Result<Entry> {
+    pub fn register(
+        &self,
+        wiki: &Wiki,
+        Naming { name, description }: Naming,
+    ) -> Result<Registration> {
         self.change(|entries| {
             let name = name.map(|name| kebab(&name));
-            // Asking for its name is how a wiki that has moved takes its old entry's place.
+            // A wiki that has moved replaces its old entry by registering under the same name.
             entries.retain(|it| Some(&it.name) != name.as_ref() || it.is_reachable());
             let place = entries.iter().position(|entry| entry.is_for(wiki));
-            let mut entry = place.map_or_else(|| Entry::new(wiki), |place| entries.remove(place));
-            entry.name = vacant(entries, name.unwrap_or(entry.name));
+            let mut entry =
+                place.map_or_else(|| Registration::new(wiki), |place| entries.remove(place));
+            entry.name = unused_name(entries, name.unwrap_or(entry.name));
             entry.description = description.unwrap_or(entry.description);
             entries.insert(place.unwrap_or(entries.len()), entry.clone());
             entry
         })
     }
 
-    pub fn remove(&self, name: &str) -> Result<Option<Entry>> {
+    pub fn remove(&self, name: &str) -> Result<Option<Registration>> {
         self.change(|entries| Some(entries.remove(entries.iter().position(|it| it.name == name)?)))
     }
 
@@ -112,7 +117,7 @@ impl Registry {
         }
     }
 
-    pub(super) fn read(&self) -> Result<Vec<Entry>> {
+    pub(super) fn read(&self) -> Result<Vec<Registration>> {
         let read = || {
             let text = if_found(fs::read_to_string(&self.path))?.unwrap_or_default();
             let text = without_bom(&text).trim();
@@ -126,8 +131,8 @@ impl Registry {
         })
     }
 
-    fn change<T>(&self, change: impl FnOnce(&mut Vec<Entry>) -> T) -> Result<T> {
-        let _turn = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
+    fn change<T>(&self, change: impl FnOnce(&mut Vec<Registration>) -> T) -> Result<T> {
+        let _guard = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
         let before = self.read()?;
         let mut entries = before.clone();
         let outcome = change(&mut entries);
@@ -138,7 +143,7 @@ impl Registry {
     }
 }
 
-impl Entry {
+impl Registration {
     fn new(wiki: &Wiki) -> Self {
         let name = kebab(&wiki.root.file_name().unwrap_or_default().to_string_lossy());
         Self {
@@ -163,7 +168,7 @@ impl Entry {
     }
 }
 
-fn vacant(entries: &[Entry], wanted: String) -> String {
+fn unused_name(entries: &[Registration], wanted: String) -> String {
     let mut name = wanted.clone();
     let mut number = 1;
     while entries.iter().any(|entry| entry.name == name) {

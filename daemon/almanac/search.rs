@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use stillroom::time::Time;
 
-use super::{Almanac, Catalog, Wiki, catalog::Entry, reference::FileRef, slug::kebab};
+use super::{Almanac, Catalog, Wiki, catalog::PageEntry, reference::FileRef, slug::kebab};
 
 #[derive(Debug, Default)]
 pub struct Search {
@@ -33,7 +33,7 @@ pub enum Archive {
 }
 
 pub struct Hit {
-    pub entry: Arc<Entry>,
+    pub entry: Arc<PageEntry>,
     pub updated: Time,
 }
 

@@ -7,7 +7,7 @@ use stillroom::text::split_bom;
 
 use super::{
     Almanac, Catalog, Wiki,
-    catalog::Entry,
+    catalog::PageEntry,
     page::{self, topic_items, topic_of},
     slug,
     topics::TopicsFile,
@@ -104,7 +104,7 @@ pub(super) fn replace_everywhere(
 
 fn retag(
     catalog: &Catalog,
-    entry: &Entry,
+    entry: &PageEntry,
     change: impl FnOnce(&mut Vec<Value>),
 ) -> Result<Rewrite> {
     let path = catalog.path(entry);

@@ -7,7 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use tokio::task::spawn_blocking;
 
-use super::{Almanac, Catalog, Wiki, catalog::Entry};
+use super::{Almanac, Catalog, Wiki, catalog::PageEntry};
 use crate::{
     redact::redact,
     search::{
@@ -33,10 +33,10 @@ pub struct Reindexed {
 }
 
 impl Almanac {
-    /// Takes nothing on trust that the daemon remembers of the index.
+    /// Compares the catalog with SQLite itself, and ignores what is cached about it.
     pub async fn reindex(&self, catalog: &Arc<Catalog>) -> Result<Reindexed> {
-        let shelf = self.shelves.of(&catalog.wiki);
-        let mut indexed = shelf.indexed.lock().await;
+        let cache = self.caches.of(&catalog.wiki);
+        let mut indexed = cache.indexed.lock().await;
         *indexed = None;
         Ok(self.index(catalog, &mut indexed).await?.1)
     }
@@ -50,9 +50,9 @@ impl Almanac {
         let Some(expression) = expression(query) else {
             return Ok((self.catalog(wiki).await?, Ranks::new()));
         };
-        let shelf = self.shelves.of(wiki);
-        let mut indexed = shelf.indexed.lock().await;
-        // Mostly no file has changed, so the index is asked while they are looked at.
+        let cache = self.caches.of(wiki);
+        let mut indexed = cache.indexed.lock().await;
+        // Usually no file has changed, so the index is queried during the scan.
         let early = async {
             let Indexed { table, catalog } = indexed.as_ref()?;
             let ranks = pages::matching(&self.store, *table, &expression).await.ok()?;
@@ -69,8 +69,8 @@ impl Almanac {
 
     /// The wiki's table, once it agrees with the catalog.
     pub(super) async fn indexed(&self, catalog: &Arc<Catalog>) -> Result<Table> {
-        let shelf = self.shelves.of(&catalog.wiki);
-        let mut indexed = shelf.indexed.lock().await;
+        let cache = self.caches.of(&catalog.wiki);
+        let mut indexed = cache.indexed.lock().await;
         if let Some(current) = indexed.as_ref().filter(|it| Arc::ptr_eq(&it.catalog, catalog)) {
             return Ok(current.table);
         }
@@ -101,12 +101,12 @@ impl Almanac {
         let table = self.table(catalog).await?;
         let mut known = match indexed.take().filter(|it| it.table == table) {
             Some(earlier) => {
-                earlier.catalog.pages.values().map(|it| (it.key, it.reading.digest)).collect()
+                earlier.catalog.pages.values().map(|it| (it.key, it.parsed.digest)).collect()
             }
             None => pages::digests(&self.store, table).await?,
         };
         let mut changed = catalog.pages.values().cloned().collect_vec();
-        changed.retain(|it| known.remove(&it.key) != Some(it.reading.digest));
+        changed.retain(|it| known.remove(&it.key) != Some(it.parsed.digest));
         // FTS5 writes a new segment whenever a rowid is lower than the one before.
         changed.sort_by_key(|it| it.key);
         let removed = known.into_keys().sorted().collect_vec();
@@ -136,12 +136,12 @@ impl Almanac {
     }
 }
 
-fn rows(table: Table, entry: &Entry) -> (Text, notes::Entry) {
+fn rows(table: Table, entry: &PageEntry) -> (Text, notes::Entry) {
     let title = redact(&entry.page().title).into_owned();
     let body = redact(&entry.page().prose()).into_owned();
     let text = Text {
         key: entry.key,
-        digest: entry.reading.digest,
+        digest: entry.parsed.digest,
         slug: folded(&entry.slug),
         title: folded(&title),
         body: folded(&body),

@@ -8,7 +8,7 @@ use crate::{
     fault::Warning,
     fs::stamp::Stamp,
     logs::{Place, Session, Turn, source::LogFile},
-    privacy::Screen,
+    privacy::Blocklist,
     search,
     store::{
         Store,
@@ -27,10 +27,10 @@ use crate::{
 const TURNS_AT_ONCE: usize = 500;
 
 /// `deleted` names the logs that the index has and the disk has not.
-pub async fn keep_up(store: &Store, deleted: &[String], screen: &Screen) -> sqlx::Result<()> {
+pub async fn keep_up(store: &Store, deleted: &[String], blocklist: &Blocklist) -> sqlx::Result<()> {
     copy(store).await?;
     archive::mark_gone(store, deleted).await?;
-    restore(store, screen).await
+    restore(store, blocklist).await
 }
 
 /// Copies each log that has changed since it was last copied.
@@ -54,7 +54,7 @@ async fn copy(store: &Store) -> sqlx::Result<()> {
 }
 
 /// Puts back what the index lacks of logs that are gone, as after a rebuild.
-async fn restore(store: &Store, screen: &Screen) -> sqlx::Result<()> {
+async fn restore(store: &Store, blocklist: &Blocklist) -> sqlx::Result<()> {
     let mut missing: HashMap<_, _> =
         archive::sources(store).await?.into_iter().map(|it| (it.path.clone(), it)).collect();
     for indexed in archive::indexed_sources(store).await? {
@@ -68,7 +68,7 @@ async fn restore(store: &Store, screen: &Screen) -> sqlx::Result<()> {
             archive::remove(store, &source.path).await?;
             continue;
         }
-        turns.retain(|turn| !screen.bars(&(&turn.outline).into()));
+        turns.retain(|turn| !blocklist.blocks(&(&turn.outline).into()));
         index(store, source, turns).await?;
     }
     Ok(())

@@ -10,7 +10,7 @@ use super::reader::Reading;
 use crate::{
     logs::{Turn, source},
     origin::origins,
-    privacy::{Screen, Trace, UnsavedStates},
+    privacy::{Blocklist, Provenance, UnsavedStates},
     search::{self, turns::Words},
     store::{
         Store,
@@ -33,7 +33,7 @@ pub struct Reopened(pub bool);
 pub async fn readings(
     store: &Store,
     readings: &mut [Reading],
-    screen: &Screen,
+    blocklist: &Blocklist,
     unsaved: &mut UnsavedStates,
 ) -> sqlx::Result<Reopened> {
     keep_first_ids(store, readings).await?;
@@ -42,7 +42,7 @@ pub async fn readings(
     let origins = origins(store, folders).await?;
     for Reading { log, turns, .. } in &mut *readings {
         let count = turns.len();
-        turns.retain(|(turn, _)| !screen.bars(&trace(turn, log, &origins)));
+        turns.retain(|(turn, _)| !blocklist.blocks(&trace(turn, log, &origins)));
         let barred = turns.len() < count;
         unsaved.withhold(&log.head.path, log.head.cursor.offset, &mut log.parser, barred);
     }
@@ -74,8 +74,8 @@ pub async fn deletion(store: &Store, path: &str) -> sqlx::Result<Reopened> {
     Ok(reopened)
 }
 
-fn trace<'a>(turn: &'a Turn, log: &Log, origins: &'a HashMap<String, Origin>) -> Trace<'a> {
-    Trace::of_turn(turn, Time::from_timestamp_nanos(log.born_at), origins)
+fn trace<'a>(turn: &'a Turn, log: &Log, origins: &'a HashMap<String, Origin>) -> Provenance<'a> {
+    Provenance::of_turn(turn, Time::from_timestamp_nanos(log.born_at), origins)
 }
 
 fn all_turns(readings: &[Reading]) -> impl Iterator<Item = &Turn> {
@@ -129,7 +129,7 @@ async fn write<'a>(
     }
 
     for (turn, words) in turns {
-        let Trace { at, root, remote, .. } = trace(turn, log, origins);
+        let Provenance { at, root, remote, .. } = trace(turn, log, origins);
         let at = nanos(at);
         let (role, copied_from) = role(db, log, turn, at, repeated).await?;
         let entry = Entry {

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::commit;
 use crate::{
     config::Privacy,
-    privacy::Screen,
+    privacy::Blocklist,
     redact::redact,
     store::{
         Store,
@@ -31,17 +31,17 @@ pub async fn comply(store: &Store, privacy: &Privacy) -> Result<()> {
     if due.forgotten < done.forgotten {
         forgotten::mark_loss(store)?;
     }
-    let forgotten = Screen::forgotten(store).await?;
-    let screen = forgotten.clone().and_excluded(privacy);
+    let forgotten = Blocklist::forgotten(store).await?;
+    let blocklist = forgotten.clone().and_excluded(privacy);
     let has_new_settings = due.settings != done.settings;
 
     for source in archive::sources(store).await? {
         // An exclusion may be a slip, and can be lifted, so it destroys no last copy.
         let has_log = Path::new(&source.path).exists();
-        let screen = if has_log { &screen } else { &forgotten };
+        let blocklist = if has_log { &blocklist } else { &forgotten };
         let mut turns = archive::turns(store, &source.path).await?;
         let count = turns.len();
-        turns.retain(|turn| !screen.bars(&(&turn.outline).into()));
+        turns.retain(|turn| !blocklist.blocks(&(&turn.outline).into()));
         let redacted = turns.iter_mut().map(redact_again).filter(|&changed| changed).count();
         if has_new_settings && !has_log {
             // It is restored in its new form.
@@ -52,12 +52,12 @@ pub async fn comply(store: &Store, privacy: &Privacy) -> Result<()> {
         }
     }
 
-    let mut barred = forgotten::indexed(store, |turn| screen.bars(&turn.into())).await?;
+    let mut barred = forgotten::indexed(store, |turn| blocklist.blocks(&turn.into())).await?;
     let keys: Vec<_> = barred.iter().filter_map(|turn| turn.key).collect();
-    let mut sessions = screen.barred_recipients(store).await?;
+    let mut sessions = blocklist.blocked_recipients(store).await?;
     sessions.extend(barred.iter().map(|turn| turn.session.clone()));
     // An excluded turn stays listed by its feedstock, which is the user's to delete.
-    barred.retain(|turn| forgotten.bars(&turn.into()));
+    barred.retain(|turn| forgotten.blocks(&turn.into()));
     let notes: Vec<_> = barred.into_iter().filter_map(|turn| turn.note).collect();
 
     let mut db = store.write().await?;

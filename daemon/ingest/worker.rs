@@ -29,7 +29,7 @@ use crate::{
     fault::explain,
     fs::paths::normalize,
     logs::source::{LogFile, Root, log_stem, survey},
-    privacy::{Screen, UnsavedStates},
+    privacy::{Blocklist, UnsavedStates},
     search::words::Indexer,
     store::{
         Store,
@@ -156,8 +156,8 @@ impl Worker {
             return Ok(archive::wind_down(&self.store).await?);
         }
         let deleted: Vec<_> = self.gone.extract_if(.., |path| !Path::new(path).exists()).collect();
-        let screen = Screen::load(&self.store, &self.settings.privacy).await?;
-        Ok(archive::keep_up(&self.store, &deleted, &screen).await?)
+        let blocklist = Blocklist::load(&self.store, &self.settings.privacy).await?;
+        Ok(archive::keep_up(&self.store, &deleted, &blocklist).await?)
     }
 
     /// The log may be back since the survey. Or it may lie in a default source of an earlier daemon,
@@ -295,9 +295,9 @@ impl Worker {
         if readings.is_empty() {
             return Ok(Reopened(false));
         }
-        let screen = Screen::load(&self.store, &self.settings.privacy).await?;
+        let blocklist = Blocklist::load(&self.store, &self.settings.privacy).await?;
         let reopened =
-            commit::readings(&self.store, &mut readings, &screen, &mut self.unsaved).await?;
+            commit::readings(&self.store, &mut readings, &blocklist, &mut self.unsaved).await?;
         self.handle.grown.notify_one();
         Ok(reopened)
     }

@@ -102,10 +102,10 @@ impl Jobs {
             Work::Distill(selection) => {
                 self.knowledge.distill(selection, caller).await?.shortfall()
             }
-            Work::Wiki(errand) => {
+            Work::Wiki(wiki_task) => {
                 let Caller { variables, reporter } = caller;
                 let caller = scribe::Caller { variables, reporter, listener: None };
-                self.scribe.run(&errand, caller).await?.shortfall()
+                self.scribe.run(&wiki_task, caller).await?.shortfall()
             }
         })
     }

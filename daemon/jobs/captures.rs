@@ -10,7 +10,7 @@ use chrono::{TimeDelta, Utc};
 use stillroom::time::Time;
 
 use super::{Jobs, Work, background::Cause, queue::Entry};
-use crate::{almanac::scribe::Errand, progress::Reporter, store::almanac::captures};
+use crate::{almanac::scribe::WikiTask, progress::Reporter, store::almanac::captures};
 
 /// Each Stop hook causes a look for quiet logs, so a look goes only this far back. One as often as
 /// this goes all the way, and finds the logs that were indexed late.
@@ -41,7 +41,7 @@ impl Jobs {
                 is_caught_up = true;
                 capture = self.scribe.capture_for(&ended.log).await?;
             }
-            match capture.map(Errand::Capture).map(Work::Wiki) {
+            match capture.map(WikiTask::Capture).map(Work::Wiki) {
                 None => captures::settle(&self.store, &ended).await?,
                 Some(work) if live.iter().any(|job| job.work == work) => {}
                 Some(work) => drop(self.start(work, Cause::EndedSession(ended))),

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    almanac::scribe::{self, Errand},
+    almanac::scribe::{self, WikiTask},
     knowledge::{brew, distill, draw},
     store::jobs::stages::Stage,
 };
@@ -19,7 +19,7 @@ pub enum Work {
     Draw(draw::Selection),
     Brew { max: Option<usize> },
     Distill(distill::Selection),
-    Wiki(Errand),
+    Wiki(WikiTask),
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -33,8 +33,8 @@ impl Work {
     /// The name of the command that does it, and of its key in `[schedule]`.
     pub fn kind(&self) -> &'static str {
         match self {
-            Self::Wiki(Errand::Bootstrap(_)) => "bootstrap",
-            Self::Wiki(Errand::Capture(_)) => "capture",
+            Self::Wiki(WikiTask::Bootstrap(_)) => "bootstrap",
+            Self::Wiki(WikiTask::Capture(_)) => "capture",
             _ => self.model_stage().map_or("sync", Stage::name),
         }
     }
@@ -47,8 +47,8 @@ impl Work {
             Self::Draw(draw::Selection { turn: Some(turn), .. }) => turn.clone(),
             Self::Draw(draw) => draw.paths.iter().map(|path| path.display()).join(", "),
             Self::Distill(distill) => distill.subject.iter().chain(&distill.template).join("/"),
-            Self::Wiki(Errand::Bootstrap(bootstrap)) => bootstrap.folder.display().to_string(),
-            Self::Wiki(Errand::Capture(capture)) => capture.folder.display().to_string(),
+            Self::Wiki(WikiTask::Bootstrap(bootstrap)) => bootstrap.folder.display().to_string(),
+            Self::Wiki(WikiTask::Capture(capture)) => capture.folder.display().to_string(),
         }
     }
 
@@ -57,7 +57,7 @@ impl Work {
     }
 
     pub(super) fn reads_turns(&self) -> bool {
-        matches!(self, Self::Draw(_) | Self::Wiki(Errand::Capture(_)))
+        matches!(self, Self::Draw(_) | Self::Wiki(WikiTask::Capture(_)))
     }
 
     pub(super) fn model_stage(&self) -> Option<Stage> {
@@ -114,8 +114,8 @@ impl Outcome for distill::Report {
 impl Outcome for scribe::Report {
     fn shortfall(&self) -> Shortfall {
         let reason = |will_pass| {
-            let setback = self.setback.as_ref().filter(|setback| setback.will_pass == will_pass);
-            setback.map(|setback| setback.reason.clone())
+            let failure = self.failure.as_ref().filter(|failure| failure.is_temporary == will_pass);
+            failure.map(|failure| failure.reason.clone())
         };
         Shortfall { failure: reason(false), postponed: reason(true) }
     }

@@ -11,7 +11,7 @@ use tokio::task::spawn_blocking;
 use super::{Ledger, Row, day_files, derive::Candidate, stretch::Stretch};
 use crate::{
     origin::origins,
-    privacy::{Screen, Trace},
+    privacy::{Blocklist, Provenance},
     store::history::identities::Origin,
 };
 
@@ -23,10 +23,10 @@ pub struct Located {
 }
 
 impl Ledger {
-    /// The rows of the live ledger that a screen bars.
+    /// The rows of the live ledger that a blocklist blocks.
     ///
     /// It first waits for any pass over the logs, so that no such row is added afterwards.
-    pub async fn rows_barred_by(&self, screen: &Screen) -> Result<Vec<Located>> {
+    pub async fn rows_blocked_by(&self, blocklist: &Blocklist) -> Result<Vec<Located>> {
         let _deriving = self.deriving.lock().await;
         let data = self.live_place().data();
         let mut barred = Vec::new();
@@ -36,7 +36,7 @@ impl Ledger {
             let rows = spawn_blocking(move || day_files::read(&file)).await??;
             let origins = origins(&self.store, workspaces(rows.iter().map(|(_, row)| row))).await?;
             for (line, row) in rows {
-                if trace(&row, &origins).is_some_and(|trace| screen.bars(&trace)) {
+                if trace(&row, &origins).is_some_and(|trace| blocklist.blocks(&trace)) {
                     barred.push(Located { path: path.clone(), line: line.cast_unsigned(), row });
                 }
             }
@@ -46,14 +46,15 @@ impl Ledger {
 
     /// Takes what is excluded or forgotten out of all that is about to be written.
     pub(super) async fn screen(&self, stretches: &mut [Stretch]) -> Result<()> {
-        let screen = Screen::load(&self.store, &self.config.current().privacy).await?;
+        let blocklist = Blocklist::load(&self.store, &self.config.current().privacy).await?;
         let all = stretches.iter().flat_map(|it| it.candidates.iter().chain(&it.waiting));
-        let folders = if screen.is_open() { Vec::new() } else { workspaces(all.map(|it| &it.row)) };
+        let folders =
+            if blocklist.is_empty() { Vec::new() } else { workspaces(all.map(|it| &it.row)) };
         let origins = origins(&self.store, folders).await?;
         let mut unsaved = self.unsaved.lock().await;
         for Stretch { followed, candidates, waiting, .. } in stretches {
-            let barred =
-                screen_out(&screen, &origins, candidates) | screen_out(&screen, &origins, waiting);
+            let barred = screen_out(&blocklist, &origins, candidates)
+                | screen_out(&blocklist, &origins, waiting);
             unsaved.withhold(&followed.path, followed.cursor.offset, &mut followed.deriver, barred);
         }
         Ok(())
@@ -64,15 +65,15 @@ fn workspaces<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<&'a str> {
     rows.filter_map(|row| row.text("workspace")).unique().collect()
 }
 
-/// Drops the candidates that a screen bars, and says whether there were any.
+/// Drops the candidates that a blocklist blocks, and says whether there were any.
 fn screen_out(
-    screen: &Screen,
+    blocklist: &Blocklist,
     origins: &HashMap<String, Origin>,
     candidates: &mut Vec<Candidate>,
 ) -> bool {
-    let bars = |Candidate { row, scene, .. }: &Candidate| {
+    let blocks = |Candidate { row, scene, .. }: &Candidate| {
         trace(row, origins).is_some_and(|trace| {
-            screen.bars(&Trace {
+            blocklist.blocks(&Provenance {
                 delegated_by: scene.delegated_by.as_deref(),
                 folders: [row.text("workspace"), scene.cwd.as_deref()],
                 remote: scene.remote.as_deref().or(trace.remote),
@@ -81,14 +82,14 @@ fn screen_out(
         })
     };
     let count = candidates.len();
-    candidates.retain(|candidate| screen.is_open() || !bars(candidate));
+    candidates.retain(|candidate| blocklist.is_empty() || !blocks(candidate));
     candidates.len() < count
 }
 
-fn trace<'a>(row: &'a Row, origins: &'a HashMap<String, Origin>) -> Option<Trace<'a>> {
+fn trace<'a>(row: &'a Row, origins: &'a HashMap<String, Origin>) -> Option<Provenance<'a>> {
     let at =
         row.text("source_time").and_then(time::parse).or_else(|| time::from_local(row.time))?;
     let session = row.text("session").unwrap_or_default();
-    let trace = Trace::in_folder(session, at, row.text("workspace"), origins);
-    Some(Trace { turn_id: row.text("source_turn_id"), ..trace })
+    let trace = Provenance::in_folder(session, at, row.text("workspace"), origins);
+    Some(Provenance { turn_id: row.text("source_turn_id"), ..trace })
 }

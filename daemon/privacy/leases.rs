@@ -1,7 +1,7 @@
 //! Lets `forget` stop the model work that has its turns in memory, and no other.
 //!
-//! Such work reads its turns at the [`Desk`], and leaves with a [`Lease`] on their sessions. `forget`
-//! takes the desk, revokes leases, and stays until the turns are gone, so none is read again.
+//! Such work reads its turns under the [`LeaseLock`], and trades the lock for a [`Lease`] on their
+//! sessions. `forget` revokes leases under the lock, and holds it until the turns are gone.
 
 use std::collections::HashSet;
 
@@ -16,18 +16,18 @@ struct Granted {
 }
 
 /// While it is held, nobody else is granted a lease or revokes one.
-pub struct Desk<'a>(MutexGuard<'a, Vec<Granted>>);
+pub struct LeaseLock<'a>(MutexGuard<'a, Vec<Granted>>);
 
 /// Keep it until all that follows from the turns is written or undone.
 pub struct Lease(watch::Receiver<()>);
 
 impl Leases {
-    pub async fn desk(&self) -> Desk<'_> {
-        Desk(self.0.lock().await)
+    pub async fn lock(&self) -> LeaseLock<'_> {
+        LeaseLock(self.0.lock().await)
     }
 }
 
-impl Desk<'_> {
+impl LeaseLock<'_> {
     pub fn lease(mut self, sessions: HashSet<String>) -> Lease {
         let (revoked, receiver) = watch::channel(());
         self.0.retain(|granted| !granted.revoked.is_closed());

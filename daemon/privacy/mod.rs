@@ -1,8 +1,7 @@
 //! What must stay out: the places that the config excludes, and the history that was forgotten.
 //!
-//! Whatever takes something from a log or the vault holds it against the [`Screen`] first.
+//! Whatever takes something from a log or the vault holds it against the [`Blocklist`] first.
 
-mod injections;
 mod leases;
 mod rule;
 mod trace;
@@ -17,7 +16,7 @@ use itertools::Itertools;
 pub use self::{
     leases::{Lease, Leases},
     rule::{Place, Rule},
-    trace::Trace,
+    trace::Provenance,
     unsaved::UnsavedStates,
 };
 use crate::{
@@ -25,13 +24,17 @@ use crate::{
     fs::paths::resolve_links,
     origin::origins,
     redact::redact,
-    store::{Store, privacy::forgotten},
+    store::{
+        Store,
+        knowledge::injections::{self, Change, Delivery},
+        privacy::forgotten,
+    },
 };
 
 #[derive(Clone, Debug)]
-pub struct Screen(Vec<Rule>);
+pub struct Blocklist(Vec<Rule>);
 
-impl Screen {
+impl Blocklist {
     pub fn new(rules: Vec<Rule>) -> Self {
         Self(rules)
     }
@@ -63,7 +66,7 @@ impl Screen {
         Ok(Self::forgotten(store).await?.and_excluded(privacy))
     }
 
-    /// Also bars what the config excludes.
+    /// Also blocks what the config excludes.
     pub fn and_excluded(mut self, privacy: &Privacy) -> Self {
         self.0.extend(Self::excluded(privacy).0);
         self
@@ -84,21 +87,51 @@ impl Screen {
         self.0.iter().filter_map(Rule::place).any(|place| theirs.contains(&place))
     }
 
-    pub fn is_open(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn bars(&self, trace: &Trace) -> bool {
-        self.0.iter().any(|rule| rule.covers(trace))
+    pub fn blocks(&self, provenance: &Provenance) -> bool {
+        self.0.iter().any(|rule| rule.covers(provenance))
     }
 
-    /// Whether it bars whatever happens in a folder now.
-    pub async fn bars_folder(&self, store: &Store, folder: &Path) -> sqlx::Result<bool> {
-        if self.is_open() {
+    /// Whether it blocks whatever happens in a folder now.
+    pub async fn blocks_folder(&self, store: &Store, folder: &Path) -> sqlx::Result<bool> {
+        if self.is_empty() {
             return Ok(false);
         }
         let folder = folder.to_string_lossy().into_owned();
         let origins = origins(store, vec![folder.as_str()]).await?;
-        Ok(self.bars(&Trace::in_folder("", Utc::now(), Some(&folder), &origins)))
+        Ok(self.blocks(&Provenance::in_folder("", Utc::now(), Some(&folder), &origins)))
+    }
+
+    /// Drops the records of injections that it blocks. They name folders, files and words of prompts.
+    pub async fn drop_blocked(&self, store: &Store, changes: &mut Vec<Change>) -> sqlx::Result<()> {
+        if self.is_empty() {
+            return Ok(());
+        }
+        let folders = changes
+            .iter()
+            .filter_map(Change::delivery)
+            .map(|it| it.cwd.as_str())
+            .unique()
+            .collect_vec();
+        let origins = origins(store, folders).await?;
+        let blocks = |Delivery { thread, cwd, at, .. }: &Delivery| {
+            self.blocks(&Provenance::in_folder(&thread.session, *at, Some(cwd), &origins))
+        };
+        changes.retain(|change| !change.delivery().is_some_and(blocks));
+        Ok(())
+    }
+
+    /// The sessions that have a record which this blocks, whether or not they have a turn.
+    pub async fn blocked_recipients(&self, store: &Store) -> sqlx::Result<Vec<String>> {
+        let recipients = injections::recipients(store).await?;
+        let folders = recipients.iter().map(|it| it.cwd.as_str()).unique().collect_vec();
+        let origins = origins(store, folders).await?;
+        let blocked = recipients.iter().filter(|it| {
+            self.blocks(&Provenance::in_folder(&it.session, it.at, Some(&it.cwd), &origins))
+        });
+        Ok(blocked.map(|it| it.session.clone()).collect())
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use stillroom::time::Time;
 
-use super::Trace;
+use super::Provenance;
 use crate::fs::git::canonical_remote;
 
 /// These are kept in the durable database as JSON, so a variant may be added but not changed.
@@ -68,32 +68,32 @@ impl Rule {
         }
     }
 
-    pub fn covers(&self, trace: &Trace) -> bool {
+    pub fn covers(&self, provenance: &Provenance) -> bool {
         match self {
             Self::Turn { session, turn_id, began, ended } => {
-                let meanwhile = (*began..=*ended).contains(&trace.at);
-                let is_the_turn = match trace.turn_id {
-                    Some(id) => id == turn_id && (trace.session == session || meanwhile),
-                    None => trace.session == session && meanwhile,
+                let meanwhile = (*began..=*ended).contains(&provenance.at);
+                let is_the_turn = match provenance.turn_id {
+                    Some(id) => id == turn_id && (provenance.session == session || meanwhile),
+                    None => provenance.session == session && meanwhile,
                 };
-                is_the_turn || trace.delegated_by == Some(session) && meanwhile
+                is_the_turn || provenance.delegated_by == Some(session) && meanwhile
             }
             Self::Session { session } => {
-                trace.session == session || trace.delegated_by == Some(session)
+                provenance.session == session || provenance.delegated_by == Some(session)
             }
             Self::Before { time, place } => {
-                trace.at < *time && place.as_ref().is_none_or(|place| place.holds(trace))
+                provenance.at < *time && place.as_ref().is_none_or(|place| place.holds(provenance))
             }
-            Self::Excluded { place } => place.holds(trace),
+            Self::Excluded { place } => place.holds(provenance),
         }
     }
 }
 
 impl Place {
-    fn holds(&self, trace: &Trace) -> bool {
-        let mut folders = trace.folders.into_iter().flatten().map(Path::new);
+    fn holds(&self, provenance: &Provenance) -> bool {
+        let mut folders = provenance.folders.into_iter().flatten().map(Path::new);
         let (root, remote) =
-            (trace.root.map(Path::new), || trace.remote.and_then(canonical_remote));
+            (provenance.root.map(Path::new), || provenance.remote.and_then(canonical_remote));
         match self {
             Self::Folder { path } => folders.chain(root).any(|folder| folder.starts_with(path)),
             Self::Repository { root: ours, remote: our_remote } => {
@@ -115,8 +115,8 @@ mod tests {
         Time::from_timestamp_nanos(minute * 60_000_000_000)
     }
 
-    fn trace() -> Trace<'static> {
-        Trace {
+    fn provenance() -> Provenance<'static> {
+        Provenance {
             session: "s",
             turn_id: Some("t"),
             delegated_by: None,
@@ -131,18 +131,23 @@ mod tests {
     fn a_turn_takes_its_copies_its_subagents_and_its_rows_and_nothing_else() {
         let (session, turn_id) = ("s".into(), "t".into());
         let rule = Rule::Turn { session, turn_id, began: minute(10), ended: minute(12) };
-        let helper = Trace { session: "h", turn_id: Some("x"), delegated_by: Some("s"), ..trace() };
-        for (trace, covered) in [
-            (trace(), true),
-            (Trace { session: "fork", ..trace() }, true),
-            (Trace { session: "other", at: minute(13), ..trace() }, false),
-            (Trace { turn_id: Some("u"), ..trace() }, false),
-            (Trace { turn_id: None, at: minute(12), ..trace() }, true),
-            (Trace { turn_id: None, at: minute(13), ..trace() }, false),
-            (Trace { at: minute(11), ..helper }, true),
-            (Trace { at: minute(13), ..helper }, false),
+        let helper = Provenance {
+            session: "h",
+            turn_id: Some("x"),
+            delegated_by: Some("s"),
+            ..provenance()
+        };
+        for (provenance, covered) in [
+            (provenance(), true),
+            (Provenance { session: "fork", ..provenance() }, true),
+            (Provenance { session: "other", at: minute(13), ..provenance() }, false),
+            (Provenance { turn_id: Some("u"), ..provenance() }, false),
+            (Provenance { turn_id: None, at: minute(12), ..provenance() }, true),
+            (Provenance { turn_id: None, at: minute(13), ..provenance() }, false),
+            (Provenance { at: minute(11), ..helper }, true),
+            (Provenance { at: minute(13), ..helper }, false),
         ] {
-            assert_eq!(rule.covers(&trace), covered, "{trace:?}");
+            assert_eq!(rule.covers(&provenance), covered, "{provenance:?}");
         }
     }
 
@@ -164,7 +169,7 @@ mod tests {
             (repository("/code", None), false),
             (repository("/clone", Some("example.com/team/app")), true),
         ] {
-            assert_eq!(place.holds(&trace()), holds, "{place:?}");
+            assert_eq!(place.holds(&provenance()), holds, "{place:?}");
         }
     }
 }

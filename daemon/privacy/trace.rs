@@ -16,7 +16,7 @@ use crate::{
 
 /// When and where a turn, a feedstock or a ledger row came about.
 #[derive(Clone, Copy, Debug)]
-pub struct Trace<'a> {
+pub struct Provenance<'a> {
     pub session: &'a str,
     /// Absent for some ledger rows, which go by their time instead.
     pub turn_id: Option<&'a str>,
@@ -30,7 +30,7 @@ pub struct Trace<'a> {
     pub remote: Option<&'a str>,
 }
 
-impl<'a> Trace<'a> {
+impl<'a> Provenance<'a> {
     /// `origins` is by folder. `log_time` dates a turn that has no time of its own.
     pub fn of_turn(turn: &'a Turn, log_time: Time, origins: &'a HashMap<String, Origin>) -> Self {
         let (at, cwd) = (turn.at.unwrap_or(log_time), turn.place.cwd.as_deref());
@@ -64,7 +64,7 @@ impl<'a> Trace<'a> {
     }
 }
 
-impl<'a> From<&'a Outline> for Trace<'a> {
+impl<'a> From<&'a Outline> for Provenance<'a> {
     fn from(turn: &'a Outline) -> Self {
         let is_delegated = turn.role == Some(Role::Delegated);
         Self {
@@ -79,7 +79,7 @@ impl<'a> From<&'a Outline> for Trace<'a> {
     }
 }
 
-impl<'a> From<&'a StoredTurn> for Trace<'a> {
+impl<'a> From<&'a StoredTurn> for Provenance<'a> {
     fn from(turn: &'a StoredTurn) -> Self {
         Self {
             session: &turn.session,
@@ -93,7 +93,7 @@ impl<'a> From<&'a StoredTurn> for Trace<'a> {
     }
 }
 
-impl<'a> From<&'a Feedstock> for Trace<'a> {
+impl<'a> From<&'a Feedstock> for Provenance<'a> {
     fn from(feedstock: &'a Feedstock) -> Self {
         Self {
             session: &feedstock.session,

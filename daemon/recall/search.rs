@@ -13,11 +13,11 @@ use super::here;
 use crate::{
     almanac::{
         Almanac,
-        questions::{Located, Reach},
+        ranked_search::{FoundPage, SearchScope},
     },
     config::ConfigFile,
     knowledge::{Filed, Knowledge, Status, claims, documents},
-    privacy::Screen,
+    privacy::Blocklist,
     search::{Found, Query, question::Question, turns},
     store::{
         Store,
@@ -39,7 +39,7 @@ pub enum Kind {
 pub enum Record {
     Claim(Filed),
     Document(documents::Shelved),
-    Page(Arc<Located>),
+    Page(Arc<FoundPage>),
     Turn(StoredTurn),
 }
 
@@ -116,14 +116,14 @@ impl Searcher<'_> {
         turns::search(self.store, query, &narrowed).await
     }
 
-    async fn pages(&self, query: &Query, filter: &Filter) -> Result<Found<Arc<Located>>> {
-        let reach = Reach {
+    async fn pages(&self, query: &Query, filter: &Filter) -> Result<Found<Arc<FoundPage>>> {
+        let scope = SearchScope {
             folder: filter.here.as_deref().or(filter.cwd.as_deref()),
             is_everywhere: filter.here.is_none(),
             include_archived: filter.include_retired,
-            screen: Screen::excluded(&self.config.current().privacy),
+            blocklist: Blocklist::excluded(&self.config.current().privacy),
         };
-        self.almanac.answer(query, reach).await
+        self.almanac.ranked_search(query, scope).await
     }
 
     async fn one(&self, kind: Kind, query: &Query, filter: &Filter) -> Result<Found<Record>> {

@@ -43,7 +43,7 @@ use crate::{
     ledger::Ledger,
     recall::flow::Flow,
     search::vectors::Vectors,
-    store::{Store, soundness},
+    store::{Store, integrity},
 };
 
 /// How long after the start a query waits for the first reconcile pass. A small history is then
@@ -98,7 +98,7 @@ fn status(error: impl Into<anyhow::Error>) -> Status {
         Some(Fault::Precondition(_)) => Status::failed_precondition(message),
         None => {
             tracing::error!("{message}");
-            if soundness::suspect(&message) {
+            if integrity::suspect(&message) {
                 return Status::unavailable(format!(
                     "{message}. A corrupt database is now set aside and rebuilt. Run the command again."
                 ));

@@ -26,7 +26,7 @@ impl Privacy for Api {
         if !dry_run {
             // A task of its own runs to its end even if the caller leaves.
             let api = self.clone();
-            let erasing = async move { api.eraser().carry_out(erasure).await.map_err(status) };
+            let erasing = async move { api.eraser().erase(erasure).await.map_err(status) };
             erasure = tokio::spawn(erasing).await.map_err(status)??;
         }
         let remains = self.eraser().remains(&erasure).await.context(if dry_run {

@@ -18,7 +18,7 @@ use super::{
     status,
 };
 use crate::{
-    almanac::scribe::{Bootstrap, Caller, Capture, Counts, Errand, Line, Report, Which},
+    almanac::scribe::{Bootstrap, Caller, Capture, Counts, ProgressLine, Report, Which, WikiTask},
     jobs::Work,
     store::almanac::captures,
 };
@@ -34,7 +34,7 @@ impl Scribe for Api {
         let v1::BootstrapRequest { access, folder, is_named, model, force } = request.into_inner();
         let folder = convert::absolute("folder", &folder)?.into();
         let request = Bootstrap { folder, is_named, model: present(model), force };
-        Ok(self.stream_run(Errand::Bootstrap(request), access.unwrap_or_default().variables))
+        Ok(self.stream_run(WikiTask::Bootstrap(request), access.unwrap_or_default().variables))
     }
 
     async fn capture(&self, request: Request<v1::CaptureRequest>) -> Result<Response<Updates>> {
@@ -49,7 +49,7 @@ impl Scribe for Api {
             which,
             model: present(model),
         };
-        Ok(self.stream_run(Errand::Capture(request), access.unwrap_or_default().variables))
+        Ok(self.stream_run(WikiTask::Capture(request), access.unwrap_or_default().variables))
     }
 
     async fn switch_capture(
@@ -79,7 +79,11 @@ impl Scribe for Api {
 
 impl Api {
     /// Unlike a job's progress, no step is skipped. The cap on turns bounds how many there are.
-    fn stream_run(&self, errand: Errand, variables: HashMap<String, String>) -> Response<Updates> {
+    fn stream_run(
+        &self,
+        wiki_task: WikiTask,
+        variables: HashMap<String, String>,
+    ) -> Response<Updates> {
         let (listener, lines) = mpsc::unbounded_channel();
         let job = self.stream_job(
             |_| None,
@@ -89,12 +93,13 @@ impl Api {
                     reporter: &reporter,
                     listener: Some(&listener),
                 };
-                let task = api.scribe.run(&errand, caller);
-                let report = api.jobs.run(Work::Wiki(errand.clone()), &reporter, task).await?;
+                let task = api.scribe.run(&wiki_task, caller);
+                let report = api.jobs.run(Work::Wiki(wiki_task.clone()), &reporter, task).await?;
                 Ok(Some(Event::Report(report.into())))
             },
         );
-        let step = |Line { actor, text }| Ok(Event::Step(Step { actor: actor.into(), text }));
+        let step =
+            |ProgressLine { actor, text }| Ok(Event::Step(Step { actor: actor.into(), text }));
         let ending = job.into_inner().filter_map(|event| ready(event.transpose()));
         let events = UnboundedReceiverStream::new(lines).map(step).chain(ending);
         Response::new(events.map(|event| Ok(v1::ScribeUpdate { event: Some(event?) })).boxed())
@@ -102,10 +107,10 @@ impl Api {
 }
 
 impl From<Report> for v1::ScribeReport {
-    fn from(Report { setback, counts, tally, transcript, warnings }: Report) -> Self {
+    fn from(Report { failure, counts, tally, transcript, warnings }: Report) -> Self {
         let Counts { pages, topics, created, updated, archived } = counts;
         Self {
-            failure: setback.map(|setback| setback.reason).unwrap_or_default(),
+            failure: failure.map(|failure| failure.reason).unwrap_or_default(),
             pages,
             topics,
             created,

@@ -14,7 +14,7 @@ use super::{
     status,
 };
 use crate::{
-    almanac::questions::Located,
+    almanac::ranked_search::FoundPage,
     fault::Warning,
     fs::paths::normalize,
     knowledge::{Filed, documents::Shelved},
@@ -147,7 +147,7 @@ pub fn document(shelved: Shelved, excerpt: Excerpt) -> v1::Document {
     }
 }
 
-fn page(located: &Located, excerpt: Excerpt) -> v1::PageHit {
+fn page(located: &FoundPage, excerpt: Excerpt) -> v1::PageHit {
     v1::PageHit {
         slug: located.slug.clone(),
         title: located.page.title.clone(),

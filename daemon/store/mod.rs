@@ -4,14 +4,13 @@
 //! steps of a caller's transaction.
 
 pub mod almanac;
-mod health;
 pub mod history;
+pub mod integrity;
 pub mod jobs;
 pub mod knowledge;
 pub mod ledger;
 pub mod privacy;
 mod shrink;
-pub mod soundness;
 pub mod spend;
 
 use std::{
@@ -64,8 +63,11 @@ pub struct Store {
 impl Store {
     pub async fn open(folder: &Path) -> Result<Self> {
         let (index, durable) = (folder.join(INDEX_FILE), folder.join(DURABLE_FILE));
-        soundness::vet(folder, [(&index, &INDEX_MIGRATIONS), (&durable, &DURABLE_MIGRATIONS)])
-            .await?;
+        integrity::check_at_start(
+            folder,
+            [(&index, &INDEX_MIGRATIONS), (&durable, &DURABLE_MIGRATIONS)],
+        )
+        .await?;
         let writer = migrated(&index, SqliteSynchronous::Normal, &INDEX_MIGRATIONS)
             .await
             .with_context(|| {
@@ -105,7 +107,7 @@ impl Store {
         for pool in [&self.readers, &self.writer, &self.durable] {
             pool.close().await;
         }
-        if let Err(error) = self.seal() {
+        if let Err(error) = self.record_clean_exit() {
             tracing::warn!("the next start must check the databases: {error}");
         }
     }

@@ -1,6 +1,6 @@
 //! Gives back the memory and the disk space that much work has taken.
 
-use crate::store::{RESTING_LOG_BYTES, Store, soundness::with_suffix};
+use crate::store::{RESTING_LOG_BYTES, Store, integrity::with_suffix};
 
 /// A checkpoint that empties the log waits for its readers, with all writers behind it. So this
 /// one soon gives up, and then puts back sqlx's own timeout.

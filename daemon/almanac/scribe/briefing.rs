@@ -8,7 +8,7 @@ use similar::TextDiff;
 use stillroom::text::cut_middle;
 
 use super::journal::{Change, Content};
-use crate::almanac::{Catalog, catalog::Entry, reference::FileRef};
+use crate::almanac::{Catalog, catalog::PageEntry, reference::FileRef};
 
 /// A larger wiki is for the agent to search.
 const MOST_PAGES: usize = 300;
@@ -16,12 +16,12 @@ const DIFF_BYTES: usize = 16_000;
 
 /// The live pages, the newest first.
 pub fn pages(catalog: &Catalog) -> Value {
-    let newest = catalog.live().sorted_by_key(|entry| entry.reading.modified).rev();
+    let newest = catalog.live().sorted_by_key(|entry| entry.parsed.modified).rev();
     listing(catalog, newest)
 }
 
-pub fn listing<'a>(catalog: &Catalog, entries: impl Iterator<Item = &'a Entry>) -> Value {
-    let describe = |entry: &Entry| {
+pub fn listing<'a>(catalog: &Catalog, entries: impl Iterator<Item = &'a PageEntry>) -> Value {
+    let describe = |entry: &PageEntry| {
         json!({
             "path": Path::new(catalog.wiki.layout.pages_folder()).join(&entry.file).to_string_lossy(),
             "title": entry.page().title,

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::{
     Caller, Report, Scribe, dialogue,
+    run::{Role, Run},
     session::{Uncaptured, Which},
-    sitting::{Role, Sitting},
     transcript,
 };
 use crate::{
@@ -43,26 +43,27 @@ pub struct Capture {
 impl Scribe {
     pub(super) async fn capture(&self, request: &Capture, caller: Caller<'_>) -> Result<Report> {
         let (model, variables) = (request.model.as_deref(), caller.variables);
-        let agent =
-            self.hire(Terms { purpose: "capture", model, max_turns: MAX_TURNS, variables }).await?;
+        let agent = self
+            .start_agent(Terms { purpose: "capture", model, max_turns: MAX_TURNS, variables })
+            .await?;
         let address = Address { cwd: request.folder.clone(), name: None };
         // The caller is told, and no retry can help, so this is no failure for `jobs` to keep.
         let wiki =
             self.almanac.open(address).await.map_err(|it| Fault::NotFound(format!("{it:#}")))?;
-        let desk = self.almanac.leases.desk().await;
+        let lock = self.almanac.leases.lock().await;
         let Uncaptured { session, turns, earlier } =
             self.uncaptured(&request.which, &wiki.root).await?;
         if turns.is_empty() {
             return Ok(Report::default());
         }
         let name = transcript::of_capture(&session);
-        let lease = desk.lease([session].into());
-        let mut sitting = Sitting::begin(self, &wiki, agent, &name, caller).await?;
+        let lease = lock.lease([session].into());
+        let mut run = Run::begin(self, &wiki, agent, &name, caller).await?;
         let brief =
             json!({ "earlier_turns": earlier, "turns": dialogue::describe(&turns, &wiki.root) });
-        let outcome = lease.run(write_and_review(&mut sitting, &brief)).await;
+        let outcome = lease.run(write_and_review(&mut run, &brief)).await;
         let outcome = outcome.unwrap_or_else(|| Err(anyhow!(FORGOTTEN)));
-        sitting.end(outcome, turns.into_iter().map(|turn| turn.id).collect()).await
+        run.end(outcome, turns.into_iter().map(|turn| turn.id).collect()).await
     }
 
     /// The capture that a log is due, unless it has no wiki or nothing new.
@@ -77,20 +78,20 @@ impl Scribe {
     }
 }
 
-async fn write_and_review(sitting: &mut Sitting<'_>, brief: &Value) -> Result<Vec<Warning>> {
-    sitting.assign(&WRITER, &[brief]).await?;
-    let changes = sitting.changes()?;
+async fn write_and_review(run: &mut Run<'_>, brief: &Value) -> Result<Vec<Warning>> {
+    run.assign(&WRITER, &[brief]).await?;
+    let changes = run.changes()?;
     if changes.is_empty() {
         return Ok(Vec::new());
     }
     let changes = json!({ "changes": changes });
-    sitting.announce(&REVIEWER, "starting");
-    let review = sitting.assign(&REVIEWER, &[brief, &changes]).await?;
+    run.announce(&REVIEWER, "starting");
+    let review = run.assign(&REVIEWER, &[brief, &changes]).await?;
     if asks_for_changes(&review) {
-        sitting.announce(&WRITER, "weighing the review");
-        sitting.assign(&WRITER, &[brief, &changes, &json!({ "review": review })]).await?;
+        run.announce(&WRITER, "weighing the review");
+        run.assign(&WRITER, &[brief, &changes, &json!({ "review": review })]).await?;
     }
-    sitting.check(&WRITER, brief).await
+    run.check(&WRITER, brief).await
 }
 
 fn asks_for_changes(review: &str) -> bool {

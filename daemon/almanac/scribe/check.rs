@@ -14,12 +14,12 @@ use super::journal::{Change, Content};
 use crate::{
     almanac::{
         Catalog,
-        catalog::{Entry, Loss},
+        catalog::{Loss, PageEntry},
     },
     redact::redact,
 };
 
-pub struct Problem {
+pub struct Finding {
     /// From the repository.
     pub path: PathBuf,
     pub fault: String,
@@ -27,20 +27,20 @@ pub struct Problem {
     pub is_fatal: bool,
 }
 
-impl fmt::Display for Problem {
+impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}: {}", self.path.display(), self.fault)
     }
 }
 
 /// This blocks, to see which files exist.
-pub fn problems(then: &Catalog, now: &Catalog, changes: &[Change]) -> Vec<Problem> {
+pub fn problems(then: &Catalog, now: &Catalog, changes: &[Change]) -> Vec<Finding> {
     let layout = now.wiki.layout;
     let mut problems = Vec::new();
     for change in changes {
         let path = Path::new(layout.folder()).join(&change.path);
         let mut report =
-            |fault, is_fatal| problems.push(Problem { path: path.clone(), fault, is_fatal });
+            |fault, is_fatal| problems.push(Finding { path: path.clone(), fault, is_fatal });
         match change.after {
             None => report("was deleted. A page is archived instead".into(), false),
             Some(Content::Text(_)) => {}
@@ -59,13 +59,17 @@ pub fn problems(then: &Catalog, now: &Catalog, changes: &[Change]) -> Vec<Proble
         }
         if let Some(page) = now.pages.get(&slug).filter(|page| page.file == file) {
             let old = then.pages.get(&slug).map(Arc::as_ref);
-            loose_ends(old, page, now).for_each(|fault| report(fault, false));
+            broken_references(old, page, now).for_each(|fault| report(fault, false));
         }
     }
     problems
 }
 
-fn loose_ends(old: Option<&Entry>, new: &Entry, now: &Catalog) -> impl Iterator<Item = String> {
+fn broken_references(
+    old: Option<&PageEntry>,
+    new: &PageEntry,
+    now: &Catalog,
+) -> impl Iterator<Item = String> {
     let links = (new.links.iter().chain(&new.page().superseded_by))
         .filter(move |&link| old.is_none_or(|old| !old.links.contains(link)))
         .filter(|&link| !now.pages.contains_key(link))

@@ -15,7 +15,7 @@ use crate::{
         source::{Budget, Cursor, Tail, log_stem},
     },
     origin::origins,
-    privacy::{Screen, Trace},
+    privacy::{Blocklist, Provenance},
     store::Store,
 };
 
@@ -26,8 +26,12 @@ struct Parsed {
     time: Time,
 }
 
-/// The session's id, and its turns that the screen lets through.
-pub async fn read(store: &Store, screen: &Screen, path: &Path) -> Result<(String, Vec<Exchange>)> {
+/// The session's id, and its turns that the blocklist lets through.
+pub async fn read(
+    store: &Store,
+    blocklist: &Blocklist,
+    path: &Path,
+) -> Result<(String, Vec<Exchange>)> {
     let (owned, shown) = (path.to_owned(), path.display().to_string());
     let Parsed { agent, mut turns, time } = spawn_blocking(move || parse(&owned))
         .await?
@@ -39,7 +43,7 @@ pub async fn read(store: &Store, screen: &Screen, path: &Path) -> Result<(String
     };
     let folders = turns.iter().filter_map(|turn| turn.place.cwd.as_deref()).unique().collect_vec();
     let origins = origins(store, folders).await?;
-    turns.retain(|turn| !screen.bars(&Trace::of_turn(turn, time, &origins)));
+    turns.retain(|turn| !blocklist.blocks(&Provenance::of_turn(turn, time, &origins)));
     ensure!(
         !turns.is_empty(),
         Fault::NotFound(format!("the session in {shown} was forgotten, or [privacy] excludes it"))

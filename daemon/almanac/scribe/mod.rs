@@ -7,15 +7,12 @@ mod bootstrap;
 mod briefing;
 mod capture;
 mod check;
-mod counts;
 mod dialogue;
-mod forgetting;
-mod identity;
 mod journal;
 mod loose_log;
 mod narration;
+mod run;
 mod session;
-mod sitting;
 mod transcript;
 
 use std::{collections::HashMap, fs, path::PathBuf, sync::Arc};
@@ -25,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use self::journal::Journal;
-pub use self::{bootstrap::Bootstrap, capture::Capture, counts::Counts, session::Which};
+pub use self::{bootstrap::Bootstrap, capture::Capture, run::Counts, session::Which};
 use super::Almanac;
 use crate::{
     config::ConfigFile,
@@ -47,7 +44,7 @@ pub struct Scribe {
 /// What a run is for. It is stored with its job.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Errand {
+pub enum WikiTask {
     Bootstrap(Bootstrap),
     Capture(Capture),
 }
@@ -59,10 +56,10 @@ pub struct Caller<'a> {
     pub variables: &'a HashMap<String, String>,
     pub reporter: &'a Reporter,
     /// Gets every step, where the reporter keeps only the latest.
-    pub listener: Option<&'a mpsc::UnboundedSender<Line>>,
+    pub listener: Option<&'a mpsc::UnboundedSender<ProgressLine>>,
 }
 
-pub struct Line {
+pub struct ProgressLine {
     pub actor: &'static str,
     pub text: String,
 }
@@ -70,7 +67,7 @@ pub struct Line {
 #[derive(Default)]
 pub struct Report {
     /// Why the run was undone, if it was.
-    pub setback: Option<Setback>,
+    pub failure: Option<Failure>,
     pub counts: Counts,
     pub tally: Tally,
     /// Relative to the repository. Empty if no agent was needed.
@@ -78,29 +75,29 @@ pub struct Report {
     pub warnings: Vec<Warning>,
 }
 
-pub struct Setback {
+pub struct Failure {
     pub reason: String,
-    /// A spent budget or a usage limit passes by itself.
-    pub will_pass: bool,
+    /// A spent budget or a usage limit, for which waiting is enough.
+    pub is_temporary: bool,
 }
 
 impl Scribe {
-    /// First settles the runs that a killed daemon left.
+    /// First keeps or undoes the runs that a killed daemon left.
     pub async fn open(store: Store, config: Arc<ConfigFile>, almanac: Arc<Almanac>) -> Self {
         let scribe = Self { store, config, almanac };
         for run in fs::read_dir(scribe.runs()).into_iter().flatten().flatten() {
             if let Err(error) = scribe.recover(&run).await {
-                tracing::warn!("cannot settle the wiki run {}: {error:#}", run.path().display());
+                tracing::warn!("cannot recover the wiki run {}: {error:#}", run.path().display());
             }
         }
         scribe
     }
 
-    /// An agent's failure is in the report. An error means that none was set to work.
-    pub async fn run(&self, errand: &Errand, caller: Caller<'_>) -> Result<Report> {
-        match errand {
-            Errand::Bootstrap(request) => self.bootstrap(request, caller).await,
-            Errand::Capture(request) => self.capture(request, caller).await,
+    /// An agent's failure is in the report. An error means that no agent was started.
+    pub async fn run(&self, wiki_task: &WikiTask, caller: Caller<'_>) -> Result<Report> {
+        match wiki_task {
+            WikiTask::Bootstrap(request) => self.bootstrap(request, caller).await,
+            WikiTask::Capture(request) => self.capture(request, caller).await,
         }
     }
 
@@ -120,8 +117,8 @@ impl Scribe {
         Ok(())
     }
 
-    /// The gate: nothing is written before it is passed.
-    async fn hire(&self, terms: Terms<'_>) -> Result<Agent> {
+    /// Fails, before anything is written, if no model can be reached.
+    async fn start_agent(&self, terms: Terms<'_>) -> Result<Agent> {
         let command = terms.purpose;
         Agent::hire(&self.config.current(), &self.store, terms).await.map_err(|error| {
             Fault::Invalid(match error {

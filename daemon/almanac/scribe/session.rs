@@ -10,7 +10,7 @@ use super::{Scribe, dialogue::Exchange, loose_log};
 use crate::{
     fault::Fault,
     fs::paths::resolve_links,
-    privacy::Screen,
+    privacy::Blocklist,
     store::{
         almanac::captures,
         history::{sessions, turns::Role},
@@ -68,8 +68,8 @@ impl Scribe {
             return self.in_index(id).await;
         }
         let config = self.config.current();
-        let screen = Screen::load(&self.store, &config.privacy).await?;
-        loose_log::read(&self.store, &screen, path).await
+        let blocklist = Blocklist::load(&self.store, &config.privacy).await?;
+        loose_log::read(&self.store, &blocklist, path).await
     }
 
     async fn resolve(&self, id: &str) -> Result<String> {

@@ -1,6 +1,7 @@
-//! The log of a run, which stays in the wiki's folder and out of git. All of this blocks.
+//! The log of a run, which stays in the wiki's folder and out of git.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     path::{Path, PathBuf},
 };
@@ -8,10 +9,12 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use ignore::gitignore::Gitignore;
 use stillroom::places::open_private;
+use tokio::task::spawn_blocking;
 
 use crate::{
-    almanac::Wiki,
+    almanac::{Almanac, Wiki},
     fs::files::{self, if_found},
+    store::privacy::forgotten::Outline,
 };
 
 const PATTERN: &str = "/.*.log";
@@ -21,7 +24,7 @@ pub fn of_capture(session: &str) -> String {
     format!("capture-{}", session.replace(|it: char| !it.is_ascii_alphanumeric(), "-"))
 }
 
-pub fn file_name(name: &str) -> String {
+fn file_name(name: &str) -> String {
     format!(".{name}.log")
 }
 
@@ -50,4 +53,26 @@ fn ignore_logs(rules: &Path) -> Result<()> {
         return Ok(());
     }
     files::replace(rules, format!("{}\n{PATTERN}\n", text.trim_end()))
+}
+
+impl Almanac {
+    /// For `forget`: the transcripts of these turns' sessions, in the registered wikis and where
+    /// they began.
+    pub async fn transcripts_of(&self, turns: &[Outline]) -> Result<Vec<PathBuf>> {
+        let name = |turn: &Outline| file_name(&of_capture(&turn.session));
+        let names: BTreeSet<String> = turns.iter().map(name).collect();
+        let folders: BTreeSet<String> =
+            turns.iter().filter_map(|turn| turn.session_cwd.clone()).collect();
+        // A broken registry is no reason to keep the dialogue.
+        let registered = self.with_registry(|it| it.named_wikis()).await.unwrap_or_default();
+        let home = self.home.clone();
+        let find = move || {
+            let around = folders.iter().filter_map(|folder| Wiki::around(folder.as_ref(), &home));
+            let wikis = registered.into_iter().map(|(_, wiki)| wiki).chain(around);
+            let wikis: BTreeSet<PathBuf> = wikis.map(|wiki| wiki.folder()).collect();
+            let paths = wikis.iter().flat_map(|wiki| names.iter().map(move |name| wiki.join(name)));
+            paths.filter(|path| path.is_file()).collect::<Vec<PathBuf>>()
+        };
+        Ok(spawn_blocking(find).await?)
+    }
 }

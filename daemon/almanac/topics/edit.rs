@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Topics are named as they were typed.
-pub enum Change {
+pub enum TopicEdit {
     Create {
         parents: Vec<String>,
     },
@@ -52,7 +52,12 @@ struct Editor<'a> {
 }
 
 impl Almanac {
-    pub async fn change_topic(&self, wiki: &Wiki, name: String, change: Change) -> Result<Changed> {
+    pub async fn change_topic(
+        &self,
+        wiki: &Wiki,
+        name: String,
+        change: TopicEdit,
+    ) -> Result<Changed> {
         self.edit(wiki, move |catalog| {
             let file = TopicsFile::open(&catalog.wiki)?;
             let mut editor = Editor { catalog, file, known: catalog.topics(), pages: Vec::new() };
@@ -67,21 +72,21 @@ impl Almanac {
 }
 
 impl Editor<'_> {
-    fn make(&mut self, name: &str, change: Change) -> Result<Changed> {
+    fn make(&mut self, name: &str, change: TopicEdit) -> Result<Changed> {
         let slug = slug::required("topic", name)?;
         let other = match &change {
-            Change::Link { parent: other }
-            | Change::Unlink { parent: other }
-            | Change::Rename { to: other } => slug::required("topic", other)?,
+            TopicEdit::Link { parent: other }
+            | TopicEdit::Unlink { parent: other }
+            | TopicEdit::Rename { to: other } => slug::required("topic", other)?,
             _ => String::new(),
         };
         let is_new = match change {
-            Change::Create { parents } => self.create(&slug, name, &parents)?,
-            Change::Link { .. } => self.link(&slug, &other)?,
-            Change::Unlink { .. } => self.unlink(&slug, &other),
-            Change::Rename { .. } => self.rename(&slug, &other)?,
-            Change::Delete => self.delete(&slug).map(|()| true)?,
-            Change::Describe { text } => self.describe(&slug, &text).map(|()| true)?,
+            TopicEdit::Create { parents } => self.create(&slug, name, &parents)?,
+            TopicEdit::Link { .. } => self.link(&slug, &other)?,
+            TopicEdit::Unlink { .. } => self.unlink(&slug, &other),
+            TopicEdit::Rename { .. } => self.rename(&slug, &other)?,
+            TopicEdit::Delete => self.delete(&slug).map(|()| true)?,
+            TopicEdit::Describe { text } => self.describe(&slug, &text).map(|()| true)?,
         };
         Ok(Changed { slug, other, is_new, pages: self.pages.len() })
     }

@@ -5,7 +5,7 @@ mod file;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::edit::Change;
+pub use self::edit::TopicEdit;
 pub(super) use self::file::TopicsFile;
 use super::{Catalog, slug::default_title};
 use crate::fault::Fault;

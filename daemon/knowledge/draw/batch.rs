@@ -21,7 +21,7 @@ use crate::{
         workshop::Workshop,
     },
     model::tasks::{self, Draft, Extract, Extracted},
-    privacy::{Lease, Screen},
+    privacy::{Blocklist, Lease},
     store::history::turns::{self, Feedstock, StoredTurn},
 };
 
@@ -154,9 +154,9 @@ impl Drawer<'_> {
     pub async fn gone(&self, mut ids: Vec<String>) -> Result<Vec<String>> {
         let store = &self.workshop.knowledge.store;
         // A rule is recorded before the index is cleared, and the clearing may fail.
-        let forgotten = Screen::forgotten(store).await?;
+        let forgotten = Blocklist::forgotten(store).await?;
         let mut current = turns::by_ids(store, &ids).await?;
-        current.retain(|turn| !forgotten.bars(&turn.into()));
+        current.retain(|turn| !forgotten.blocks(&turn.into()));
         ids.retain(|id| !current.iter().any(|turn| turn.id == *id && turn.role.is_some()));
         Ok(ids)
     }

@@ -97,12 +97,12 @@ impl Drawer<'_> {
             matches!(window, Window::Near(count) if count < self.config.max_context_turns);
         let (mut tally, mut left) = (Tally::default(), turns.to_vec());
         while !left.is_empty() {
-            let desk = self.workshop.knowledge.leases.desk().await;
+            let lock = self.workshop.knowledge.leases.lock().await;
             let ids = left.iter().map(|turn| turn.id.clone()).collect();
             let gone = self.gone(ids).await?;
             left.retain(|turn| !gone.contains(&turn.id));
             let shown = view::show(&self.workshop.knowledge.store, &left, window).await?;
-            let lease = desk.lease(left.iter().map(|turn| turn.session.clone()).collect());
+            let lease = lock.lease(left.iter().map(|turn| turn.session.clone()).collect());
             for batch in request::batches(&shown, TURNS_PER_BATCH, Shown::size) {
                 tally.add(self.ask_in_parts(phase, batch, may_widen, &lease).await);
             }

@@ -8,7 +8,7 @@ use stillroom::text::cut_middle;
 
 use crate::{
     model::tasks::{self, Exchange},
-    privacy::Screen,
+    privacy::Blocklist,
     store::{
         Store,
         history::turns::{self, StoredTurn},
@@ -58,11 +58,11 @@ pub async fn show<'t>(
         Window::Near(count) => (count, turns.iter().map(|turn| &turn.id).collect(), EARLIER_BYTES),
         Window::Wide(count) => (count, HashSet::new(), PROPOSAL_BYTES),
     };
-    let forgotten = Screen::forgotten(store).await?;
+    let forgotten = Blocklist::forgotten(store).await?;
     let mut shown = Vec::new();
     for &turn in turns {
         let mut before = turns::before(store, turn.key, count).await?;
-        before.retain(|it| !forgotten.bars(&it.into()));
+        before.retain(|it| !forgotten.blocks(&it.into()));
         let rooms = iter::once(PROPOSAL_BYTES).chain(iter::repeat(older_room));
         let earlier =
             before.iter().rev().zip(rooms).map(|(it, room)| exchange(it, EARLIER_BYTES, room));

@@ -14,7 +14,7 @@ use crate::{
         Vault,
         scan::{self, Changes, Stale},
     },
-    privacy::Screen,
+    privacy::Blocklist,
     search,
     store::{
         history::turns::{self, Feedstock},
@@ -50,9 +50,9 @@ impl Index {
 
     async fn save_feedstocks(&self, mut changes: Changes<Feedstock>) -> Result<()> {
         // Another machine, or a backup, can bring back the feedstock of a forgotten turn.
-        let forgotten = Screen::forgotten(&self.store).await?;
+        let forgotten = Blocklist::forgotten(&self.store).await?;
         for (row, feedstock) in &mut changes.read {
-            if feedstock.take_if(|it| forgotten.bars(&(&*it).into())).is_some() {
+            if feedstock.take_if(|it| forgotten.blocks(&(&*it).into())).is_some() {
                 row.problem = Some("its turn was forgotten, so it is left out. Delete it.".into());
             }
         }

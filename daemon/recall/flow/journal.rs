@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use super::Visit;
 use crate::{
     config::ConfigFile,
-    privacy::Screen,
+    privacy::Blocklist,
     store::{
         Store,
         knowledge::injections::{self, Change, Delivery, Item, Occasion, Thread},
@@ -132,8 +132,8 @@ impl Journal {
         let _saving = self.saving.lock().await;
         let mut changes = mem::take(&mut self.state().unsaved);
         if !changes.is_empty() {
-            let screen = Screen::load(&self.store, &self.config.current().privacy).await?;
-            screen.sift(&self.store, &mut changes).await?;
+            let blocklist = Blocklist::load(&self.store, &self.config.current().privacy).await?;
+            blocklist.drop_blocked(&self.store, &mut changes).await?;
             injections::save(&self.store, &changes, Utc::now()).await?;
         }
         Ok(())

@@ -21,7 +21,7 @@ use crate::{
     ingest::Ingest,
     knowledge::Knowledge,
     ledger::Ledger,
-    privacy::Screen,
+    privacy::Blocklist,
     progress::Reporter,
     store::{
         Store,
@@ -36,7 +36,7 @@ use crate::{
 
 /// What a target comes to.
 pub struct Erasure {
-    screen: Screen,
+    blocklist: Blocklist,
     turns: Vec<Outline>,
     pub feedstocks: Vec<PathBuf>,
     pub transcripts: Vec<PathBuf>,
@@ -57,12 +57,12 @@ impl Eraser<'_> {
     pub async fn plan(&self, target: Target) -> Result<Erasure> {
         let names_a_repository =
             matches!(target, Target::Span { repository: Some(_), before: None });
-        let (screen, unknown_ids) = self.screen_for(target).await?;
-        let erasure = self.survey(screen, unknown_ids).await?;
+        let (blocklist, unknown_ids) = self.blocklist_for(target).await?;
+        let erasure = self.erasure_for(blocklist, unknown_ids).await?;
         if names_a_repository && erasure.turns.is_empty() {
             ensure!(
-                Screen::forgotten(self.store).await?.shares_a_place_with(&erasure.screen)
-                    || !self.ledger.rows_barred_by(&erasure.screen).await?.is_empty(),
+                Blocklist::forgotten(self.store).await?.shares_a_place_with(&erasure.blocklist)
+                    || !self.ledger.rows_blocked_by(&erasure.blocklist).await?.is_empty(),
                 Fault::NotFound(
                     "no turn is known from there. `stillroom session list` shows where sessions ran."
                         .into()
@@ -74,20 +74,20 @@ impl Eraser<'_> {
 
     /// Do not drop this midway: the turns would stay readable until the next catch-up.
     /// Once the rules are recorded, that one clears the databases even after a crash.
-    pub async fn carry_out(&self, plan: Erasure) -> Result<Erasure> {
+    pub async fn erase(&self, plan: Erasure) -> Result<Erasure> {
         let sessions = plan.turns.iter().map(|turn| turn.session.clone()).collect();
-        let desks = [self.knowledge.leases.desk().await, self.almanac.leases.desk().await];
-        for desk in &desks {
-            desk.revoke(&sessions).await;
+        let locks = [self.knowledge.leases.lock().await, self.almanac.leases.lock().await];
+        for lock in &locks {
+            lock.revoke(&sessions).await;
         }
         // A draw or a capture may have written more before it stopped.
-        let erasure = self.survey(plan.screen, plan.unknown_ids).await?;
+        let erasure = self.erasure_for(plan.blocklist, plan.unknown_ids).await?;
 
         // These come first, since nothing would lead to them again.
         let transcripts_deleted = delete_all(&erasure.transcripts);
         parked::unpark(self.store, &ids(&erasure.turns)).await?;
 
-        erasure.screen.record(self.store).await?;
+        erasure.blocklist.record(self.store).await?;
         // A vault that cannot be written is no reason to keep the dialogue.
         let deleted = self.knowledge.delete_feedstocks(&erasure.feedstocks).await;
         self.ingest.catch_up(&Reporter::default()).await?;
@@ -100,12 +100,12 @@ impl Eraser<'_> {
         transcripts_deleted.map(|()| erasure)
     }
 
-    /// All that a screen bars and that is ours to erase.
-    async fn survey(&self, screen: Screen, unknown_ids: Vec<String>) -> Result<Erasure> {
-        let turns = self.turns(|turn| screen.bars(&turn.into())).await?;
+    /// All that a blocklist blocks and that is ours to erase.
+    async fn erasure_for(&self, blocklist: Blocklist, unknown_ids: Vec<String>) -> Result<Erasure> {
+        let turns = self.turns(|turn| blocklist.blocks(&turn.into())).await?;
         let feedstocks = turns.iter().filter_map(|turn| turn.note.as_ref()).map_into().collect();
         let transcripts = self.almanac.transcripts_of(&turns).await?;
-        Ok(Erasure { screen, turns, feedstocks, transcripts, unknown_ids })
+        Ok(Erasure { blocklist, turns, feedstocks, transcripts, unknown_ids })
     }
 
     /// The turns of the index and of the archive that pass a test.

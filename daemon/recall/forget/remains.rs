@@ -17,7 +17,7 @@ pub struct Remains {
 impl Eraser<'_> {
     /// This reads the whole ledger, so it comes after the erasing.
     pub async fn remains(&self, erasure: &Erasure) -> Result<Remains> {
-        let ledger_rows = self.ledger.rows_barred_by(&erasure.screen).await?;
+        let ledger_rows = self.ledger.rows_blocked_by(&erasure.blocklist).await?;
         let turns = citable_ids(erasure, &ledger_rows);
         let claims = self.knowledge.all_citing(&turns).await?;
         let documents = self.knowledge.documents_citing(&claims).await?;
@@ -27,7 +27,7 @@ impl Eraser<'_> {
 
 /// Rules and rows still name a turn that was forgotten before, or whose log is gone.
 fn citable_ids(erasure: &Erasure, rows: &[Located]) -> Vec<String> {
-    let in_rules = erasure.screen.rules().iter().filter_map(Rule::turn);
+    let in_rules = erasure.blocklist.rules().iter().filter_map(Rule::turn);
     let in_rows =
         rows.iter().filter_map(|it| it.row.text("session").zip(it.row.text("source_turn_id")));
     let named = in_rules.chain(in_rows).unique().flat_map(possible_ids);

@@ -15,7 +15,7 @@ use crate::{
         git,
         paths::{normalize, resolve_links},
     },
-    privacy::{Place, Rule, Screen},
+    privacy::{Blocklist, Place, Rule},
     store::{
         history::turns::Role,
         privacy::forgotten::{self, Outline},
@@ -36,7 +36,7 @@ pub enum Repository {
 }
 
 /// What has an id that starts as one that was typed.
-struct Namesakes {
+struct PrefixMatches {
     turns: Vec<Outline>,
     /// Rules that were recorded before.
     rules: Vec<Rule>,
@@ -46,27 +46,27 @@ struct Namesakes {
 
 impl Eraser<'_> {
     /// Also returns the ids that match nothing.
-    pub(super) async fn screen_for(&self, target: Target) -> Result<(Screen, Vec<String>)> {
+    pub(super) async fn blocklist_for(&self, target: Target) -> Result<(Blocklist, Vec<String>)> {
         match target {
-            Target::Ids(ids) => self.screen_for_ids(ids).await,
+            Target::Ids(ids) => self.blocklist_for_ids(ids).await,
             Target::Span { repository, before } => {
                 // What has not happened yet is for an exclusion to keep out.
                 let time = before.into_iter().fold(Utc::now(), Time::min);
                 let places = repository.map(places).transpose()?;
                 let places = places.map_or(vec![None], |it| it.into_iter().map(Some).collect());
                 let rules = places.into_iter().map(|place| Rule::Before { time, place });
-                Ok((Screen::new(rules.collect()), Vec::new()))
+                Ok((Blocklist::new(rules.collect()), Vec::new()))
             }
         }
     }
 
-    async fn screen_for_ids(&self, ids: Vec<String>) -> Result<(Screen, Vec<String>)> {
-        let recorded = Screen::forgotten(self.store).await?;
+    async fn blocklist_for_ids(&self, ids: Vec<String>) -> Result<(Blocklist, Vec<String>)> {
+        let recorded = Blocklist::forgotten(self.store).await?;
         let (mut rules, mut unknown) = (Vec::new(), Vec::new());
         for typed in ids {
-            let namesakes = self.namesakes(&typed, &recorded).await?;
-            if let Some(name) = namesakes.meant_by(&typed)? {
-                rules.extend(namesakes.rules_for(&name));
+            let prefix_matches = self.prefix_matches(&typed, &recorded).await?;
+            if let Some(name) = prefix_matches.meant_by(&typed)? {
+                rules.extend(prefix_matches.rules_for(&name));
             } else {
                 ensure!(
                     Uuid::try_parse(&typed).is_ok_and(|whole| whole.to_string() == typed),
@@ -80,24 +80,25 @@ impl Eraser<'_> {
             }
         }
         // Ledger rows do not say whose subagent wrote them, so those sessions are named as well.
-        let screen = Screen::new(rules.clone());
-        let is_helper = |it: &Outline| it.role == Some(Role::Delegated) && screen.bars(&it.into());
-        let helpers = self.turns(is_helper).await?;
-        rules.extend(helpers.into_iter().map(|turn| Rule::Session { session: turn.session }));
-        Ok((Screen::new(rules), unknown))
+        let blocklist = Blocklist::new(rules.clone());
+        let is_subagent =
+            |it: &Outline| it.role == Some(Role::Delegated) && blocklist.blocks(&it.into());
+        let subagents = self.turns(is_subagent).await?;
+        rules.extend(subagents.into_iter().map(|turn| Rule::Session { session: turn.session }));
+        Ok((Blocklist::new(rules), unknown))
     }
 
-    async fn namesakes(&self, typed: &str, recorded: &Screen) -> Result<Namesakes> {
+    async fn prefix_matches(&self, typed: &str, recorded: &Blocklist) -> Result<PrefixMatches> {
         let is_named = |it: &Outline| it.id.starts_with(typed) || it.session.starts_with(typed);
         let turns = self.turns(is_named).await?;
         let ledger_sessions = forgotten::ledger_sessions(self.store, typed).await?;
         let is_named = |rule: &&Rule| names_in(rule).iter().any(|name| name.starts_with(typed));
         let rules = recorded.rules().iter().filter(is_named).cloned().collect();
-        Ok(Namesakes { turns, rules, ledger_sessions })
+        Ok(PrefixMatches { turns, rules, ledger_sessions })
     }
 }
 
-impl Namesakes {
+impl PrefixMatches {
     /// The whole id of the one turn or session that `typed` names, if there is any.
     fn meant_by(&self, typed: &str) -> Result<Option<String>> {
         let of_turns = self.turns.iter().flat_map(|turn| [turn.session.clone(), turn.id.clone()]);

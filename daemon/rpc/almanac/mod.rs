@@ -22,7 +22,7 @@ use crate::almanac::{
     search::{Archive, Search},
     slug::kebab,
     tags::Tagging,
-    topics::Change,
+    topics::TopicEdit,
 };
 
 #[tonic::async_trait]
@@ -141,12 +141,12 @@ impl Almanac for Api {
         use change_topic_request::Change as Wire;
         let v1::ChangeTopicRequest { wiki, topic, change } = request.into_inner();
         let change = match change.ok_or_else(|| Status::invalid_argument("`change` is missing"))? {
-            Wire::Create(create) => Change::Create { parents: create.parents },
-            Wire::LinkTo(parent) => Change::Link { parent },
-            Wire::UnlinkFrom(parent) => Change::Unlink { parent },
-            Wire::RenameTo(to) => Change::Rename { to },
-            Wire::Delete(_) => Change::Delete,
-            Wire::Describe(text) => Change::Describe { text },
+            Wire::Create(create) => TopicEdit::Create { parents: create.parents },
+            Wire::LinkTo(parent) => TopicEdit::Link { parent },
+            Wire::UnlinkFrom(parent) => TopicEdit::Unlink { parent },
+            Wire::RenameTo(to) => TopicEdit::Rename { to },
+            Wire::Delete(_) => TopicEdit::Delete,
+            Wire::Describe(text) => TopicEdit::Describe { text },
         };
         let wiki = self.wiki(wiki).await?;
         let changed = self.almanac.change_topic(&wiki, topic, change).await.map_err(status)?;

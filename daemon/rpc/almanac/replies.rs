@@ -11,13 +11,13 @@ use stillroom::{
 
 use crate::almanac::{
     Catalog, Dates, Mention,
-    catalog::{Entry, Problem},
+    catalog::{PageEntry, Problem},
     health::{Health, Pair},
     registry,
     topics::{Topic, Topics},
 };
 
-pub fn head(entry: &Entry, updated: Time) -> v1::WikiPageHead {
+pub fn head(entry: &PageEntry, updated: Time) -> v1::WikiPageHead {
     let page = entry.page();
     v1::WikiPageHead {
         slug: entry.slug.clone(),
@@ -30,7 +30,7 @@ pub fn head(entry: &Entry, updated: Time) -> v1::WikiPageHead {
     }
 }
 
-pub fn page(catalog: &Catalog, entry: &Entry, dates: &Dates) -> v1::WikiPage {
+pub fn page(catalog: &Catalog, entry: &PageEntry, dates: &Dates) -> v1::WikiPage {
     let cross_link = |(wiki, target): (&str, &str)| v1::CrossWikiLink {
         wiki: wiki.into(),
         target: target.into(),
@@ -58,9 +58,9 @@ pub fn topic(all: &Topics, slug: &str, topic: &Topic, pages: Vec<String>) -> v1:
     }
 }
 
-impl From<registry::Entry> for v1::RegisteredWiki {
+impl From<registry::Registration> for v1::RegisteredWiki {
     fn from(
-        registry::Entry { name, description, path, registered_at, .. }: registry::Entry,
+        registry::Registration { name, description, path, registered_at, .. }: registry::Registration,
     ) -> Self {
         Self { name, description, path: path.to_string_lossy().into_owned(), registered_at }
     }

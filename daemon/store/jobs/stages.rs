@@ -5,7 +5,7 @@ use stillroom::time::Time;
 
 use crate::{
     redact::redact,
-    store::{Nanos, Store, nanos, soundness},
+    store::{Nanos, Store, integrity, nanos},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
@@ -51,7 +51,7 @@ pub async fn record(store: &Store, stage: Stage, error: Option<&str>) {
     let error = error.map(redact);
     if let Some(error) = &error {
         tracing::warn!("{} failed: {error}", stage.name());
-        soundness::suspect(error);
+        integrity::suspect(error);
     }
     let saved = sqlx::query(
         "INSERT INTO stages VALUES (?1, iif(?2 IS NULL, ?3, NULL), ?2, iif(?2 IS NULL, NULL, ?3))
@@ -61,7 +61,7 @@ pub async fn record(store: &Store, stage: Stage, error: Option<&str>) {
     let saved = saved.bind(stage).bind(error.as_deref()).bind(nanos(Utc::now()));
     if let Err(error) = saved.execute(&store.writer).await {
         tracing::warn!("cannot record the state of {}: {error}", stage.name());
-        soundness::suspect(&error.to_string());
+        integrity::suspect(&error.to_string());
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tells the agent's changes from those that a person makes meanwhile.
 //!
-//! A step that says what it did is believed. After any other the wiki is looked at, and what has
-//! changed within the step's reach and time is the agent's.
+//! A step that reports its exact edit is recorded as reported. After any other the wiki is scanned,
+//! and a change is the agent's if the step could have touched that file at that time.
 
 use std::{
     fs, io,
@@ -15,7 +15,7 @@ use stillroom::time::Time;
 use super::{
     Change, Content, Journal,
     change::is_alike,
-    history::{Entry, OpenStep},
+    record::{OpenStep, Record},
     tree,
 };
 use crate::{
@@ -35,67 +35,68 @@ impl Journal {
         self.note_as_of(edit, Utc::now(), Utc::now() + SLACK)
     }
 
-    /// Puts all changes from a time on down to the agent.
-    pub fn claim_everything(&mut self, since: Time) -> io::Result<()> {
+    /// Attributes all changes from a time on to the agent.
+    pub fn attribute_all_since(&mut self, since: Time) -> io::Result<()> {
         let step = OpenStep { id: String::new(), reach: Reach::Anything, since: since - TICK };
-        self.write(self.survey(&step, Utc::now() + SLACK)?)
+        self.write(self.rescan(&step, Utc::now() + SLACK)?)
     }
 
     /// Notes what a CLI did between our last look and its end.
     pub(super) fn catch_up(&mut self) -> io::Result<()> {
-        let last_sign = Stamp::read(&self.output()).map_or(self.history.last_at, Stamp::modified);
-        let (since, until) = (self.history.last_at, last_sign + SLACK);
+        let last_output = Stamp::read(&self.output()).map_or(self.state.last_at, Stamp::modified);
+        let (since, until) = (self.state.last_at, last_output + SLACK);
         for edit in self.unread()? {
             self.note_as_of(edit, since, until)?;
         }
-        while let Some(step) = self.history.open.first() {
-            self.write(self.survey(step, until)?)?;
+        while let Some(step) = self.state.open.first() {
+            self.write(self.rescan(step, until)?)?;
         }
         Ok(())
     }
 
     fn unread(&self) -> io::Result<Vec<Edit>> {
         let output = if_found(fs::read(self.output()))?.unwrap_or_default();
-        Ok(edits_in(&output).into_iter().skip(self.history.announcements).collect())
+        Ok(edits_in(&output).into_iter().skip(self.state.announcements).collect())
     }
 
     fn note_as_of(&mut self, edit: Edit, at: Time, until: Time) -> io::Result<()> {
-        let entry = match edit {
-            Edit::Began { id, reach } => {
-                Entry { began: Some(OpenStep { id, reach, since: at - SLACK }), ..Entry::default() }
-            }
+        let record = match edit {
+            Edit::Began { id, reach } => Record {
+                began: Some(OpenStep { id, reach, since: at - SLACK }),
+                ..Record::default()
+            },
             Edit::Ended { id, effect } => {
-                match (effect, self.history.open.iter().find(|step| step.id == id)) {
-                    (Effect::Unknown, Some(step)) => self.survey(step, until)?,
+                match (effect, self.state.open.iter().find(|step| step.id == id)) {
+                    (Effect::Unknown, Some(step)) => self.rescan(step, until)?,
                     (Effect::Exactly { path, before, after }, _) => {
                         let by_agent = Vec::from_iter(self.reported(&path, before, after));
-                        Entry { ended: Some(id), by_agent, ..Entry::default() }
+                        Record { ended: Some(id), by_agent, ..Record::default() }
                     }
-                    _ => Entry { ended: Some(id), ..Entry::default() },
+                    _ => Record { ended: Some(id), ..Record::default() },
                 }
             }
         };
-        self.write(Entry { announced: true, ..entry })
+        self.write(Record { announced: true, ..record })
     }
 
     fn reported(&self, path: &Path, before: Option<String>, after: String) -> Option<Change> {
         let (path, before) = (self.inside(path)?, before.map(Content::Text));
-        let known = self.history.known.get(&path);
+        let known = self.state.known.get(&path);
         let before = if is_alike(known, before.as_ref()) { known.cloned() } else { before };
         Some(Change { path, before, after: Some(Content::Text(after)) })
     }
 
     /// Ends a step by looking at what has changed.
-    fn survey(&self, step: &OpenStep, until: Time) -> io::Result<Entry> {
-        let (known, now) = (&self.history.known, tree::read(self.wiki())?);
+    fn rescan(&self, step: &OpenStep, until: Time) -> io::Result<Record> {
+        let (known, now) = (&self.state.known, tree::read(self.wiki())?);
         // The CLI does not wait for us, so some changes may be those of its next steps.
         let next = self.unread()?.into_iter().filter_map(|edit| match edit {
             Edit::Began { id, reach } => Some(OpenStep { id, reach, since: step.since }),
             Edit::Ended { .. } => None,
         });
-        let pending = next.chain(self.history.open.iter().cloned()).collect_vec();
+        let pending = next.chain(self.state.open.iter().cloned()).collect_vec();
 
-        let mut entry = Entry { ended: Some(step.id.clone()), ..Entry::default() };
+        let mut record = Record { ended: Some(step.id.clone()), ..Record::default() };
         for path in known.keys().merge(now.keys()).dedup() {
             let (before, after) = (known.get(path), now.get(path));
             if before == after {
@@ -104,12 +105,12 @@ impl Journal {
             let change =
                 Change { path: path.clone(), before: before.cloned(), after: after.cloned() };
             if self.reaches(step, path, until) {
-                entry.by_agent.push(change);
+                record.by_agent.push(change);
             } else if !pending.iter().any(|step| self.reaches(step, path, until)) {
-                entry.by_others.push(change);
+                record.by_others.push(change);
             }
         }
-        Ok(entry)
+        Ok(record)
     }
 
     fn reaches(&self, step: &OpenStep, path: &Path, until: Time) -> bool {
@@ -125,7 +126,7 @@ impl Journal {
     }
 
     fn inside(&self, path: &Path) -> Option<PathBuf> {
-        let real = resolve_links(&self.history.root.join(path));
+        let real = resolve_links(&self.state.root.join(path));
         real.strip_prefix(self.wiki()).ok().map(Path::to_owned)
     }
 }

@@ -18,11 +18,11 @@ pub struct Change {
 
 /// A person has changed the very lines that would be taken back.
 #[derive(Debug, PartialEq)]
-pub struct Overtaken;
+pub struct Conflict;
 
 impl Change {
     /// What a file that holds `now` would hold without this change.
-    pub fn taken_from(&self, now: Option<&Content>) -> Result<Option<Content>, Overtaken> {
+    pub fn reverted_in(&self, now: Option<&Content>) -> Result<Option<Content>, Conflict> {
         let (before, after) = (self.before.as_ref(), self.after.as_ref());
         if is_alike(now, after) {
             return Ok(self.before.clone());
@@ -32,11 +32,11 @@ impl Change {
         }
         let [Some(base), Some(now), Some(before)] = [after, now, before].map(|it| it?.text())
         else {
-            return Err(Overtaken);
+            return Err(Conflict);
         };
         let merge = TextMerge::from_lines(base, now, before);
         if merge.is_conflicted() {
-            Err(Overtaken)
+            Err(Conflict)
         } else {
             Ok(Some(Content::Text(merge.to_string())))
         }
@@ -62,12 +62,12 @@ mod tests {
             (old, old, Ok(old)),
             (old, None, Ok(None)),
             (old, Some("A\nb\nc\nmine\n"), Ok(Some("a\nb\nc\nmine\n"))),
-            (old, Some("mine\nb\nc\n"), Err(Overtaken)),
+            (old, Some("mine\nb\nc\n"), Err(Conflict)),
             (None, new, Ok(None)),
-            (None, Some("A\nb\nc\nmine\n"), Err(Overtaken)),
+            (None, Some("A\nb\nc\nmine\n"), Err(Conflict)),
         ] {
             let change = Change { path: PathBuf::new(), before: text(before), after: text(new) };
-            assert_eq!(change.taken_from(text(now).as_ref()), expected.map(text), "{now:?}");
+            assert_eq!(change.reverted_in(text(now).as_ref()), expected.map(text), "{now:?}");
         }
     }
 }

@@ -8,7 +8,7 @@
 
 mod attribution;
 mod change;
-mod history;
+mod record;
 mod tree;
 
 use std::{
@@ -21,20 +21,20 @@ use chrono::Utc;
 use serde::Serialize;
 use stillroom::places::open_private;
 
-use self::history::{Entry, History, Opening};
+use self::record::{Header, Record, State};
 pub use self::{change::Change, tree::Content};
 use crate::{
     fs::files::{drafts::is_draft, if_found},
     model::agent::Fence,
 };
 
-const ENTRIES: &str = "journal";
+const RECORDS: &str = "journal";
 const OUTPUT: &str = "output";
 
 pub struct Journal {
     folder: PathBuf,
     file: File,
-    history: History,
+    state: State,
     is_closed: bool,
 }
 
@@ -42,24 +42,24 @@ impl Journal {
     /// `folder` is new, and goes when the journal is closed.
     pub fn begin(folder: PathBuf, fence: &Fence) -> io::Result<Self> {
         let (root, wiki) = (fence.root.clone(), fence.writable.clone());
-        let opening = Opening { at: Utc::now(), tree: tree::read(&wiki)?, root, wiki };
+        let header = Header { at: Utc::now(), tree: tree::read(&wiki)?, root, wiki };
         fs::create_dir_all(&folder)?;
-        let mut file = open_private(&folder.join(ENTRIES))?;
-        append(&mut file, &opening)?;
-        Ok(Self { folder, file, history: History::new(opening), is_closed: false })
+        let mut file = open_private(&folder.join(RECORDS))?;
+        append(&mut file, &header)?;
+        Ok(Self { folder, file, state: State::new(header), is_closed: false })
     }
 
     /// Returns nothing for a run that had not begun, or had ended.
     pub fn reopen(folder: &Path) -> io::Result<Option<Self>> {
-        let text = if_found(fs::read(folder.join(ENTRIES)))?.unwrap_or_default();
+        let text = if_found(fs::read(folder.join(RECORDS)))?.unwrap_or_default();
         let mut lines = text.split(|&byte| byte == b'\n');
-        let Some(Ok(opening)) = lines.next().map(serde_json::from_slice) else { return Ok(None) };
-        let mut history = History::new(opening);
-        // A line that was cut short stands for nothing: entries are written ahead.
-        lines.filter_map(|line| serde_json::from_slice(line).ok()).for_each(|it| history.add(it));
-        let mut file = open_private(&folder.join(ENTRIES))?;
+        let Some(Ok(header)) = lines.next().map(serde_json::from_slice) else { return Ok(None) };
+        let mut state = State::new(header);
+        // A record is written before its change is made, so a torn one can be skipped.
+        lines.filter_map(|line| serde_json::from_slice(line).ok()).for_each(|it| state.add(it));
+        let mut file = open_private(&folder.join(RECORDS))?;
         file.write_all(b"\n")?;
-        Ok(Some(Self { folder: folder.to_owned(), file, history, is_closed: false }))
+        Ok(Some(Self { folder: folder.to_owned(), file, state, is_closed: false }))
     }
 
     /// Where a CLI is to print.
@@ -70,7 +70,7 @@ impl Journal {
     /// Changes a file on the agent's behalf.
     pub fn amend(&mut self, change: Change) -> io::Result<()> {
         let (path, after) = (self.wiki().join(&change.path), change.after.clone());
-        self.write(Entry { by_agent: vec![change], ..Entry::default() })?;
+        self.write(Record { by_agent: vec![change], ..Record::default() })?;
         tree::put(&path, after.as_ref())
     }
 
@@ -85,7 +85,7 @@ impl Journal {
                 without(changes, after.clone()).unwrap_or_else(|| changes[0].before.clone());
             (before != after).then(|| Change { path: path.clone(), before, after })
         };
-        Ok(self.history.changes.iter().filter_map(net).collect())
+        Ok(self.state.changes.iter().filter_map(net).collect())
     }
 
     pub fn keep(mut self) -> io::Result<()> {
@@ -94,13 +94,13 @@ impl Journal {
 
     /// Returns the files that stay changed, because a person has built on the agent's change.
     pub fn undo(mut self) -> io::Result<Vec<PathBuf>> {
-        self.take_back()
+        self.revert()
     }
 
-    fn take_back(&mut self) -> io::Result<Vec<PathBuf>> {
+    fn revert(&mut self) -> io::Result<Vec<PathBuf>> {
         // If this fails, the journal stays on disk for the next start.
         self.is_closed = true;
-        let mut overtaken = Vec::new();
+        let mut conflicts = Vec::new();
         // A wiki that a person has deleted stays deleted.
         if self.wiki().is_dir() {
             self.catch_up()?;
@@ -109,41 +109,41 @@ impl Journal {
                 tree::put(&self.wiki().join(path), None)?;
             }
             // In order of their paths, so that a link is gone before anything is put below it.
-            for (path, changes) in &self.history.changes {
+            for (path, changes) in &self.state.changes {
                 match without(changes, now.get(path).cloned()) {
                     Some(content) if content.as_ref() == now.get(path) => {}
                     Some(None) => tree::remove(self.wiki(), path)?,
                     Some(content) => tree::put(&self.wiki().join(path), content.as_ref())?,
-                    None => overtaken.push(self.wiki().join(path)),
+                    None => conflicts.push(self.wiki().join(path)),
                 }
             }
         }
         self.close()?;
-        Ok(overtaken)
+        Ok(conflicts)
     }
 
     fn close(&mut self) -> io::Result<()> {
         self.is_closed = true;
-        if_found(fs::remove_file(self.folder.join(ENTRIES)))?;
+        if_found(fs::remove_file(self.folder.join(RECORDS)))?;
         if_found(fs::remove_dir_all(&self.folder)).map(drop)
     }
 
-    fn write(&mut self, entry: Entry) -> io::Result<()> {
-        let entry = Entry { at: Utc::now(), ..entry };
-        append(&mut self.file, &entry)?;
-        self.history.add(entry);
+    fn write(&mut self, record: Record) -> io::Result<()> {
+        let record = Record { at: Utc::now(), ..record };
+        append(&mut self.file, &record)?;
+        self.state.add(record);
         Ok(())
     }
 
     fn wiki(&self) -> &Path {
-        &self.history.wiki
+        &self.state.wiki
     }
 }
 
 impl Drop for Journal {
     fn drop(&mut self) {
         if !self.is_closed
-            && let Err(error) = self.take_back()
+            && let Err(error) = self.revert()
         {
             tracing::warn!("cannot undo an agent's work in {}: {error}", self.wiki().display());
         }
@@ -152,7 +152,7 @@ impl Drop for Journal {
 
 /// What a file that holds `now` would hold without these changes, if that can be told.
 fn without(changes: &[Change], now: Option<Content>) -> Option<Option<Content>> {
-    changes.iter().rev().try_fold(now, |now, change| change.taken_from(now.as_ref()).ok())
+    changes.iter().rev().try_fold(now, |now, change| change.reverted_in(now.as_ref()).ok())
 }
 
 /// What we and Claude Code leave if killed between writing a file and renaming it.

@@ -1,4 +1,4 @@
-//! What a journal's entries add up to. Pure.
+//! What a journal's records add up to. Pure.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -10,7 +10,7 @@ use crate::model::agent::Reach;
 
 /// A journal's first line.
 #[derive(Serialize, Deserialize)]
-pub struct Opening {
+pub struct Header {
     pub root: PathBuf,
     pub wiki: PathBuf,
     pub at: Time,
@@ -19,7 +19,7 @@ pub struct Opening {
 
 /// Each further line.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Entry {
+pub struct Record {
     pub at: Time,
     /// Whether this follows from one of the agent's own announcements.
     pub announced: bool,
@@ -37,7 +37,7 @@ pub struct OpenStep {
     pub since: Time,
 }
 
-pub struct History {
+pub struct State {
     pub root: PathBuf,
     pub wiki: PathBuf,
     /// The wiki as it was last seen.
@@ -49,24 +49,24 @@ pub struct History {
     pub last_at: Time,
 }
 
-impl History {
-    pub fn new(Opening { root, wiki, at, tree }: Opening) -> Self {
+impl State {
+    pub fn new(Header { root, wiki, at, tree }: Header) -> Self {
         let (open, changes) = Default::default();
         Self { root, wiki, known: tree, open, changes, announcements: 0, last_at: at }
     }
 
-    pub fn add(&mut self, entry: Entry) {
-        self.last_at = entry.at;
-        self.announcements += usize::from(entry.announced);
-        self.open.retain(|step| Some(&step.id) != entry.ended.as_ref());
-        self.open.extend(entry.began);
-        for Change { path, after, .. } in entry.by_agent.iter().chain(&entry.by_others) {
+    pub fn add(&mut self, record: Record) {
+        self.last_at = record.at;
+        self.announcements += usize::from(record.announced);
+        self.open.retain(|step| Some(&step.id) != record.ended.as_ref());
+        self.open.extend(record.began);
+        for Change { path, after, .. } in record.by_agent.iter().chain(&record.by_others) {
             match after {
                 Some(content) => self.known.insert(path.clone(), content.clone()),
                 None => self.known.remove(path),
             };
         }
-        for change in entry.by_agent {
+        for change in record.by_agent {
             let earlier = self.changes.entry(change.path.clone()).or_default();
             match earlier.last_mut() {
                 Some(last) if last.after == change.before => last.after = change.after,

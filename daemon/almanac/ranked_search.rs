@@ -13,7 +13,7 @@ use stillroom::time::Time;
 use super::{Almanac, Wiki, page::Page};
 use crate::{
     fault::Warning,
-    privacy::Screen,
+    privacy::Blocklist,
     redact::redact,
     search::{
         Found, Query,
@@ -23,17 +23,17 @@ use crate::{
     store::nanos,
 };
 
-pub struct Reach<'a> {
+pub struct SearchScope<'a> {
     /// The wiki around this folder is searched, registered or not.
     pub folder: Option<&'a Path>,
     /// Whether the registered wikis are searched too.
     pub is_everywhere: bool,
     pub include_archived: bool,
-    /// A wiki in a place that this bars is not even read.
-    pub screen: Screen,
+    /// A wiki in a place that this blocks is not even read.
+    pub blocklist: Blocklist,
 }
 
-pub struct Located {
+pub struct FoundPage {
     pub slug: String,
     pub page: Arc<Page>,
     /// The page's file.
@@ -43,61 +43,65 @@ pub struct Located {
     pub updated: Time,
 }
 
-/// The pages within reach, by their names in the index.
-struct Admitted(HashMap<String, Arc<Located>>);
+/// The pages in scope, by their names in the index.
+struct PageFilter(HashMap<String, Arc<FoundPage>>);
 
 impl Almanac {
     /// A wiki that cannot be read is passed over with a warning. This registers nothing.
-    pub async fn answer(&self, query: &Query, reach: Reach<'_>) -> Result<Found<Arc<Located>>> {
+    pub async fn ranked_search(
+        &self,
+        query: &Query,
+        scope: SearchScope<'_>,
+    ) -> Result<Found<Arc<FoundPage>>> {
         let mut warnings = Vec::new();
         let mut warn = |error: anyhow::Error| warnings.push(Warning::new("", format!("{error:#}")));
         let registered = self.with_registry(|registry| registry.named_wikis()).await;
         let registered = registered.map_err(&mut warn).unwrap_or_default();
-        let here = match reach.folder {
+        let here = match scope.folder {
             Some(folder) => self.around(folder).await?,
             None => None,
         };
-        let others = registered.iter().map(|(_, wiki)| wiki).filter(|_| reach.is_everywhere);
+        let others = registered.iter().map(|(_, wiki)| wiki).filter(|_| scope.is_everywhere);
         let wikis: Vec<&Wiki> = here.iter().chain(others).unique().collect();
 
         let (mut admitted, mut seen) = (HashMap::new(), HashSet::new());
         for wiki in wikis {
-            if reach.screen.bars_folder(&self.store, &wiki.root).await? {
+            if scope.blocklist.blocks_folder(&self.store, &wiki.root).await? {
                 continue;
             }
             let Ok(catalog) = self.catalog(wiki).await.map_err(&mut warn) else { continue };
             let (table, dates) = (self.indexed(&catalog).await?, self.dates(&catalog).await);
             let name = registered.iter().find(|it| it.1 == *wiki).map(|(name, _)| name);
             for entry in catalog.pages.values() {
-                let is_wanted = reach.include_archived || !entry.page().is_archived();
+                let is_wanted = scope.include_archived || !entry.page().is_archived();
                 // The worktrees of a repository hold the same pages.
-                if is_wanted && seen.insert((entry.key, entry.reading.digest)) {
-                    let located = Located {
+                if is_wanted && seen.insert((entry.key, entry.parsed.digest)) {
+                    let found = FoundPage {
                         slug: entry.slug.clone(),
-                        page: Arc::clone(&entry.reading.page),
+                        page: Arc::clone(&entry.parsed.page),
                         path: catalog.path(entry),
                         wiki: name.cloned(),
                         updated: dates.updated(entry),
                     };
-                    admitted.insert(table.name_of(entry.key), Arc::new(located));
+                    admitted.insert(table.name_of(entry.key), Arc::new(found));
                 }
             }
         }
         if admitted.is_empty() {
             return Ok(Found { hits: Vec::new(), total: 0, warnings });
         }
-        let mut found = notes::search(&self.store, query, &Admitted(admitted)).await?;
+        let mut found = notes::search(&self.store, query, &PageFilter(admitted)).await?;
         found.warnings.extend(warnings);
         Ok(found)
     }
 }
 
-impl notes::Filter for Admitted {
+impl notes::Filter for PageFilter {
     const KIND: Kind = Kind::Page;
-    type Note = Arc<Located>;
+    type Note = Arc<FoundPage>;
 
     async fn admit(&self, among: Option<&[String]>) -> Result<Vec<(String, i64)>> {
-        let dated = |(name, page): (&String, &Arc<Located>)| (name.clone(), nanos(page.updated));
+        let dated = |(name, page): (&String, &Arc<FoundPage>)| (name.clone(), nanos(page.updated));
         Ok(match among {
             Some(names) => {
                 names.iter().filter_map(|it| self.0.get_key_value(it)).map(dated).collect()
@@ -106,11 +110,11 @@ impl notes::Filter for Admitted {
         })
     }
 
-    async fn fetch(&self, names: &[String]) -> Result<HashMap<String, Arc<Located>>> {
+    async fn fetch(&self, names: &[String]) -> Result<HashMap<String, Arc<FoundPage>>> {
         Ok(names.iter().filter_map(|it| Some((it.clone(), Arc::clone(self.0.get(it)?)))).collect())
     }
 
-    fn excerpt(located: &Arc<Located>, excerpter: &Excerpter) -> Option<Excerpt> {
-        Some(excerpter.excerpt(&[&redact(&located.page.prose())]))
+    fn excerpt(found: &Arc<FoundPage>, excerpter: &Excerpter) -> Option<Excerpt> {
+        Some(excerpter.excerpt(&[&redact(&found.page.prose())]))
     }
 }

@@ -17,16 +17,17 @@ use sqlx::{
     ConnectOptions, Connection, SqliteConnection, migrate::Migrator, sqlite::SqliteConnectOptions,
 };
 use stillroom::places::open_private;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, task::block_in_place};
 
 use crate::{
     fault::Warning,
     fs::stamp::Stamp,
+    health::{Check, Level},
     store::{DURABLE_FILE, INDEX_FILE, Store},
 };
 
 /// Holds the databases' stamps as of the last orderly exit.
-const SEAL_FILE: &str = "databases.seal";
+const CLEAN_EXIT_FILE: &str = "databases.seal";
 const SET_ASIDE_MARK: &str = ".corrupt-";
 
 /// A client waits for the start. Damage that a check has no time for is found once it is touched.
@@ -39,7 +40,7 @@ const ERROR: i32 = 1;
 const CORRUPT: i32 = 11;
 const NOTADB: i32 = 26;
 
-static SUSPICION: Notify = Notify::const_new();
+static CHECK_REQUESTED: Notify = Notify::const_new();
 
 /// Has the databases checked if an error's text speaks of corruption, and says whether it does.
 /// By the time that an error is reported, its text is often all that is left of it.
@@ -48,14 +49,18 @@ pub fn suspect(error: &str) -> bool {
     let mut codes = codes.filter_map(|rest| rest.split_once(')')?.0.parse::<i32>().ok());
     let is_corrupt = codes.any(|code| matches!(code & 0xff, CORRUPT | NOTADB));
     if is_corrupt {
-        SUSPICION.notify_one();
+        CHECK_REQUESTED.notify_one();
     }
     is_corrupt
 }
 
 /// Refuses a newer version's databases, and then sets corrupt ones aside, to be made anew.
-pub(super) async fn vet(folder: &Path, databases: [(&Path, &Migrator); 2]) -> Result<()> {
-    let is_sealed = fs::read_to_string(folder.join(SEAL_FILE)).ok() == Some(stamps(folder));
+pub(super) async fn check_at_start(
+    folder: &Path,
+    databases: [(&Path, &Migrator); 2],
+) -> Result<()> {
+    let exited_cleanly =
+        fs::read_to_string(folder.join(CLEAN_EXIT_FILE)).ok() == Some(stamps(folder));
     let mut doubtful = Vec::new();
     for (path, migrations) in databases.into_iter().filter(|(path, _)| path.exists()) {
         let applied = applied_migrations(path).await;
@@ -64,7 +69,7 @@ pub(super) async fn vet(folder: &Path, databases: [(&Path, &Migrator); 2]) -> Re
             "a newer stillroom wrote {}, so it is left untouched. Upgrade this one.",
             path.display()
         );
-        doubtful.extend((applied.is_err() || !is_sealed).then_some(path));
+        doubtful.extend((applied.is_err() || !exited_cleanly).then_some(path));
     }
     for path in doubtful {
         if let Some(damage) = damage(path, Some(Instant::now() + CHECK_AT_START)).await {
@@ -78,7 +83,7 @@ impl Store {
     /// Returns once a database has proved corrupt and is set aside. The daemon must then exit.
     pub async fn corruption(&self) -> anyhow::Error {
         loop {
-            SUSPICION.notified().await;
+            CHECK_REQUESTED.notified().await;
             let checking = self.checking.lock().await;
             for path in self.files() {
                 if let Some(damage) = damage(&path, None).await {
@@ -117,10 +122,10 @@ impl Store {
     }
 
     /// Spares the next start its check. The databases must be closed.
-    pub(super) fn seal(&self) -> io::Result<()> {
-        let mut seal = open_private(&self.folder.join(SEAL_FILE))?;
-        seal.set_len(0)?;
-        seal.write_all(stamps(&self.folder).as_bytes())
+    pub(super) fn record_clean_exit(&self) -> io::Result<()> {
+        let mut file = open_private(&self.folder.join(CLEAN_EXIT_FILE))?;
+        file.set_len(0)?;
+        file.write_all(stamps(&self.folder).as_bytes())
     }
 }
 
@@ -129,7 +134,7 @@ fn stamps(folder: &Path) -> String {
 }
 
 async fn applied_migrations(path: &Path) -> sqlx::Result<Vec<i64>> {
-    let mut db = inspect(path).await?;
+    let mut db = open_read_only(path).await?;
     let applied =
         sqlx::query_scalar("SELECT version FROM _sqlx_migrations").fetch_all(&mut db).await;
     db.close().await.and(applied)
@@ -138,7 +143,7 @@ async fn applied_migrations(path: &Path) -> sqlx::Result<Vec<i64>> {
 /// The first thing wrong with a file. A full disk or a missing permission says nothing about that.
 async fn damage(path: &Path, deadline: Option<Instant>) -> Option<String> {
     let check = async {
-        let mut db = inspect(path).await?;
+        let mut db = open_read_only(path).await?;
         if let Some(deadline) = deadline {
             db.lock_handle().await?.set_progress_handler(10_000, move || Instant::now() < deadline);
         }
@@ -155,7 +160,7 @@ async fn damage(path: &Path, deadline: Option<Instant>) -> Option<String> {
     }
 }
 
-pub(super) async fn inspect(path: &Path) -> sqlx::Result<SqliteConnection> {
+async fn open_read_only(path: &Path) -> sqlx::Result<SqliteConnection> {
     // Even a reader would leave side files behind, where there are none yet.
     let is_at_rest = !with_suffix(path, "-wal").exists();
     SqliteConnectOptions::new().filename(path).read_only(true).immutable(is_at_rest).connect().await
@@ -173,4 +178,59 @@ fn set_aside(path: &Path, damage: &str) -> Result<()> {
 
 pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     OsString::from_iter([path.as_os_str(), suffix.as_ref()]).into()
+}
+
+/// About what one large transaction writes.
+const LEAST_ROOM_BYTES: usize = 2 << 20;
+
+impl Store {
+    pub async fn health(&self) -> Vec<Check> {
+        let [index, durable] = self.files();
+        let rebuild = "Run `stillroom daemon stop` and delete that file. It is rebuilt.";
+        let restore = "Run `stillroom daemon stop`, and restore that file from a backup. \
+                       Without one, move it away: archived history and the day's spend are lost.";
+        vec![
+            quick_check(&index, rebuild).await,
+            quick_check(&durable, restore).await,
+            block_in_place(|| room(&self.folder)),
+        ]
+    }
+}
+
+async fn quick_check(path: &Path, repair: &str) -> Check {
+    const NAME: &str = "database";
+    let check = async {
+        // On a connection that has searched before, FTS5 checks a structure that is out of date.
+        let mut db = open_read_only(path).await?;
+        let verdict = sqlx::query_scalar::<_, String>("PRAGMA quick_check(1)").fetch_one(&mut db);
+        let verdict = verdict.await;
+        db.close().await.and(verdict)
+    };
+    let (verdict, path) = (check.await, path.display());
+    let (trouble, fix) = match verdict.map_err(|error| error.to_string()) {
+        Ok(verdict) if verdict == "ok" => return Check::ok(NAME, format!("{path} is sound")),
+        Ok(damage) => (damage, repair),
+        Err(error) if suspect(&error) => (error, "Run `stillroom doctor` again."),
+        // This says nothing against the file, so nobody is told to delete it.
+        Err(error) => (error, "Check that its disk works and has room."),
+    };
+    Check::new(NAME, Level::Failure, format!("{path}: {trouble}"), fix)
+}
+
+/// Tries a write, since the free space of a disk tells nothing of quotas and limits. This blocks.
+fn room(folder: &Path) -> Check {
+    const NAME: &str = "disk";
+    let write = || -> io::Result<()> {
+        let mut file = tempfile::tempfile_in(folder)?;
+        file.write_all(&vec![0; LEAST_ROOM_BYTES])?;
+        file.sync_data()
+    };
+    let folder = folder.display();
+    match write() {
+        Ok(()) => Check::ok(NAME, format!("{folder} has room")),
+        Err(error) => {
+            let fix = "Make room on that disk, and run `stillroom sync`.";
+            Check::new(NAME, Level::Failure, format!("cannot write in {folder}: {error}"), fix)
+        }
+    }
 }

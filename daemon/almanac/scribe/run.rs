@@ -14,8 +14,8 @@ use tokio::task::spawn_blocking;
 use uuid::Uuid;
 
 use super::{
-    Caller, Line, Report, Scribe, Setback, briefing, check, counts::Counts, journal::Journal,
-    narration, transcript,
+    Caller, Failure, ProgressLine, Report, Scribe, briefing, check, journal::Journal, narration,
+    transcript,
 };
 use crate::{
     almanac::{Catalog, Wiki, search::Search},
@@ -37,17 +37,17 @@ pub struct Role {
 }
 
 /// Dropping it undoes the run.
-pub struct Sitting<'a> {
+pub struct Run<'a> {
     id: String,
     agent: Agent,
     fence: Arc<Fence>,
     transcript: PathBuf,
     at_start: Arc<Catalog>,
-    desk: Desk<'a>,
+    host: RunHost<'a>,
 }
 
-/// Where the agent's events land.
-struct Desk<'a> {
+/// Receives the agent's events, and answers its searches.
+struct RunHost<'a> {
     scribe: &'a Scribe,
     wiki: &'a Wiki,
     caller: Caller<'a>,
@@ -56,7 +56,7 @@ struct Desk<'a> {
     log: File,
 }
 
-impl<'a> Sitting<'a> {
+impl<'a> Run<'a> {
     /// The transcript is `.<name>.log` in the wiki.
     pub async fn begin(
         scribe: &'a Scribe,
@@ -72,14 +72,14 @@ impl<'a> Sitting<'a> {
         let id = Uuid::new_v4().to_string();
         let journal = Journal::begin(scribe.runs().join(&id), &fence)
             .with_context(|| format!("cannot take a copy of {}", fence.writable.display()))?;
-        let desk = Desk { scribe, wiki, caller, actor: "", journal, log };
-        Ok(Self { id, agent, fence, transcript, at_start, desk })
+        let host = RunHost { scribe, wiki, caller, actor: "", journal, log };
+        Ok(Self { id, agent, fence, transcript, at_start, host })
     }
 
-    /// Runs one assignment, whose message has the fields of `briefs` too. Returns the last words.
+    /// Runs one assignment, whose message has the fields of `briefs` too. Returns the answer.
     pub async fn assign(&mut self, role: &Role, briefs: &[&Value]) -> Result<String> {
-        let wiki = self.desk.wiki;
-        let catalog = self.desk.catalog().await?;
+        let wiki = self.host.wiki;
+        let catalog = self.host.catalog().await?;
         let mut input = json!({
             "task": role.name,
             "instruction": "Begin.",
@@ -92,23 +92,23 @@ impl<'a> Sitting<'a> {
         for (key, value) in briefs.iter().filter_map(|brief| brief.as_object()).flatten() {
             input[key] = value.clone();
         }
-        self.desk.actor = role.name;
+        self.host.actor = role.name;
         let (prompt, may_write, output) =
-            (role.prompt, role.may_write, &self.desk.journal.output());
+            (role.prompt, role.may_write, &self.host.journal.output());
         let assignment = Assignment { prompt, input, fence: &self.fence, may_write, output };
-        Ok(self.agent.work(assignment, &mut self.desk).await?)
+        Ok(self.agent.work(assignment, &mut self.host).await?)
     }
 
     pub fn announce(&mut self, role: &Role, text: &str) {
-        self.desk.actor = role.name;
-        self.desk.tell(text.to_owned());
+        self.host.actor = role.name;
+        self.host.report_progress(text.to_owned());
     }
 
     /// A diff for each file that the agent has changed.
     pub fn changes(&mut self) -> Result<Vec<Value>> {
-        let folder = self.desk.wiki.layout.folder();
+        let folder = self.host.wiki.layout.folder();
         Ok(self
-            .desk
+            .host
             .journal
             .changes()?
             .iter()
@@ -131,11 +131,11 @@ impl<'a> Sitting<'a> {
         }
         let mut warnings: Vec<_> =
             problems.into_iter().map(|it| Warning::new(it.path, it.fault)).collect();
-        for change in self.desk.journal.changes()? {
+        for change in self.host.journal.changes()? {
             if let Some(scrubbed) = check::without_secrets(&change) {
-                let path = Path::new(self.desk.wiki.layout.folder()).join(&change.path);
+                let path = Path::new(self.host.wiki.layout.folder()).join(&change.path);
                 warnings.push(Warning::new(path, "held a secret, which was taken out"));
-                self.desk.journal.amend(scrubbed)?;
+                self.host.journal.amend(scrubbed)?;
             }
         }
         Ok(warnings)
@@ -145,18 +145,18 @@ impl<'a> Sitting<'a> {
     pub async fn end(self, outcome: Result<Vec<Warning>>, turns: Vec<String>) -> Result<Report> {
         let report =
             Report { tally: self.agent.tally(), transcript: self.transcript, ..Report::default() };
-        let Desk { scribe, wiki, journal, mut log, .. } = self.desk;
+        let RunHost { scribe, wiki, journal, mut log, .. } = self.host;
         let warnings = match outcome {
             Ok(warnings) => warnings,
             Err(error) => {
-                let setback = Setback::from(&error);
-                let overtaken = journal.undo().context("cannot undo the agent's work")?;
+                let failure = Failure::from(&error);
+                let conflicts = journal.undo().context("cannot undo the agent's work")?;
                 // The caller is told in any case.
-                let _ = writeln!(log, "{}", json!({ "type": "undone", "reason": setback.reason }));
+                let _ = writeln!(log, "{}", json!({ "type": "undone", "reason": failure.reason }));
                 let kept =
                     |file| Warning::new(file, "is left as it is, since it was edited meanwhile");
-                let warnings = overtaken.into_iter().map(kept).collect();
-                return Ok(Report { setback: Some(setback), warnings, ..report });
+                let warnings = conflicts.into_iter().map(kept).collect();
+                return Ok(Report { failure: Some(failure), warnings, ..report });
             }
         };
         let counts = Counts::between(&self.at_start, &*scribe.almanac.catalog(wiki).await?);
@@ -170,38 +170,38 @@ impl<'a> Sitting<'a> {
         Ok(Report { counts, warnings, ..report })
     }
 
-    async fn problems(&mut self) -> Result<Vec<check::Problem>> {
-        let now = self.desk.catalog().await?;
-        Ok(check::problems(&self.at_start, &now, &self.desk.journal.changes()?))
+    async fn problems(&mut self) -> Result<Vec<check::Finding>> {
+        let now = self.host.catalog().await?;
+        Ok(check::problems(&self.at_start, &now, &self.host.journal.changes()?))
     }
 }
 
-impl Desk<'_> {
+impl RunHost<'_> {
     async fn catalog(&self) -> Result<Arc<Catalog>> {
         self.scribe.almanac.catalog(self.wiki).await
     }
 
-    fn tell(&self, text: String) {
+    fn report_progress(&self, text: String) {
         self.caller
             .reporter
             .send_replace(Progress { activity: text.clone(), ..Progress::default() });
         if let Some(listener) = self.caller.listener {
             // A caller who has left is about to end the run.
-            let _ = listener.send(Line { actor: self.actor, text });
+            let _ = listener.send(ProgressLine { actor: self.actor, text });
         }
     }
 }
 
-impl Host for Desk<'_> {
+impl Host for RunHost<'_> {
     fn observe(&mut self, event: Event) -> io::Result<()> {
         match event {
             Event::Message(message) => self.log.write_all(format!("{message}\n").as_bytes())?,
             Event::Said(text) => {
-                narration::of_remark(&text).into_iter().for_each(|it| self.tell(it))
+                narration::of_remark(&text).into_iter().for_each(|it| self.report_progress(it))
             }
-            Event::Step(step) => self.tell(narration::of_step(&step, &self.wiki.root)),
+            Event::Step(step) => self.report_progress(narration::of_step(&step, &self.wiki.root)),
             Event::Edit(edit) => self.journal.note(edit)?,
-            Event::Unaccounted { since } => self.journal.claim_everything(since)?,
+            Event::Unaccounted { since } => self.journal.attribute_all_since(since)?,
         }
         Ok(())
     }
@@ -216,12 +216,41 @@ impl Host for Desk<'_> {
     }
 }
 
-impl From<&anyhow::Error> for Setback {
+impl From<&anyhow::Error> for Failure {
     fn from(error: &anyhow::Error) -> Self {
         let blame = error.downcast_ref().map(ModelError::blame);
         Self {
             reason: redact(&explain(error)).into_owned(),
-            will_pass: matches!(blame, Some(Blame::Budget | Blame::UsageLimit)),
+            is_temporary: matches!(blame, Some(Blame::Budget | Blame::UsageLimit)),
         }
+    }
+}
+
+/// What a run has changed, in the numbers that a person is shown.
+#[derive(Default)]
+pub struct Counts {
+    pub pages: u64,
+    pub topics: u64,
+    pub created: u64,
+    /// Apart from those that were archived.
+    pub updated: u64,
+    pub archived: u64,
+}
+
+impl Counts {
+    pub fn between(then: &Catalog, now: &Catalog) -> Self {
+        let (pages, topics) = (now.pages.len() as u64, now.topics().iter().count() as u64);
+        let mut counts = Self { pages, topics, ..Self::default() };
+        for (slug, new) in &now.pages {
+            match then.pages.get(slug) {
+                None => counts.created += 1,
+                Some(old) if old.parsed.digest == new.parsed.digest => {}
+                Some(old) if new.page().is_archived() && !old.page().is_archived() => {
+                    counts.archived += 1
+                }
+                Some(_) => counts.updated += 1,
+            }
+        }
+        counts
     }
 }
