@@ -5,19 +5,16 @@
 
 use std::{error::Error, process::ExitCode};
 
-use clap::error::{ContextKind, ErrorKind};
+use clap::error::ErrorKind;
 use tonic::{Code, Status};
 
 use crate::{
-    alias::Tool,
-    output::{self, stderr},
+    compat::{Tool, ag_ledger::LedgerExit},
+    output::stderr,
 };
 
 /// What shells report for a process that SIGINT ended.
 const INTERRUPTED: u8 = 130;
-
-/// What ag-ledger exits with on bad usage or input.
-const LEDGER_BAD_INPUT: u8 = 2;
 
 /// The person pressed Ctrl-C. Holds what became of the work.
 #[derive(Debug, thiserror::Error)]
@@ -29,27 +26,15 @@ pub struct Interrupted(pub &'static str);
 #[error("the command failed")]
 pub struct Reported;
 
-/// An ending that ag-ledger's scripts know. Its message is printed bare.
-#[derive(Debug, thiserror::Error)]
-pub enum LedgerExit {
-    #[error("{0}")]
-    BadInput(String),
-    #[error("{0}")]
-    Blocked(String),
-}
-
 pub fn on_error(tool: Tool, error: &anyhow::Error) -> ExitCode {
     if error.is::<Reported>() {
         return ExitCode::FAILURE;
     }
     if let Some(ending) = error.downcast_ref::<LedgerExit>() {
         stderr::note(&ending.to_string());
-        return match ending {
-            LedgerExit::BadInput(_) => LEDGER_BAD_INPUT.into(),
-            LedgerExit::Blocked(_) => ExitCode::FAILURE,
-        };
+        return ending.code();
     }
-    stderr::error(tool, &message(error));
+    stderr::error(tool.name(), &message(error));
     // knowbrew has no code but 0 and 1.
     if error.is::<Interrupted>() && tool != Tool::Knowbrew {
         INTERRUPTED.into()
@@ -66,32 +51,10 @@ pub fn message(error: &anyhow::Error) -> String {
 /// Handles what clap calls errors, which include `--help` and `--version`.
 pub fn on_usage(tool: Tool, usage: &clap::Error) -> ExitCode {
     if !usage.use_stderr() || usage.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
-        print(usage);
+        // This fails only when nobody is reading any more.
+        let _ = usage.print();
     } else {
-        stderr::error(tool, usage.to_string().trim_start_matches("error: ").trim_end());
-    }
-    if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
-}
-
-pub fn on_ledger_usage(usage: &clap::Error) -> ExitCode {
-    print(usage);
-    if usage.use_stderr() { LEDGER_BAD_INPUT.into() } else { ExitCode::SUCCESS }
-}
-
-/// codealmanac prints its version bare, and its usage errors in the words of commander.js.
-pub fn on_almanac_usage(usage: &clap::Error) -> ExitCode {
-    let named = |kind| usage.get(kind).map(ToString::to_string).unwrap_or_default();
-    let argument = named(ContextKind::InvalidArg);
-    match usage.kind() {
-        ErrorKind::DisplayVersion => drop(output::write(&format!("{}\n", stillroom::VERSION))),
-        ErrorKind::UnknownArgument if argument.starts_with('-') => {
-            stderr::note(&format!("error: unknown option '{argument}'"));
-        }
-        ErrorKind::InvalidSubcommand => {
-            let command = named(ContextKind::InvalidSubcommand);
-            stderr::note(&format!("error: unknown command '{command}'"));
-        }
-        _ => print(usage),
+        stderr::error(tool.name(), usage.to_string().trim_start_matches("error: ").trim_end());
     }
     if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
@@ -99,11 +62,6 @@ pub fn on_almanac_usage(usage: &clap::Error) -> ExitCode {
 /// Only a status made on this side, by the transport, has a source.
 pub fn is_disconnection(status: &Status) -> bool {
     status.source().is_some()
-}
-
-fn print(usage: &clap::Error) {
-    // This fails only when nobody is reading any more.
-    let _ = usage.print();
 }
 
 fn explain(status: &Status) -> String {

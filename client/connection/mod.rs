@@ -3,42 +3,28 @@
 //! Whoever starts or stops a daemon holds the [`StartLock`] and looks again once they have it, so
 //! a burst of clients agrees on one daemon.
 
-mod lock;
+mod process;
 mod socket;
-mod start;
-mod stop;
-mod upgrade;
 
-use std::time::Duration;
+use std::{cmp::Ordering, time::Duration};
 
 use anyhow::{Result, bail};
+use semver::Version;
 use stillroom::{
+    VERSION,
     places::StateFolder,
-    v1::{
-        HelloRequest, HelloResponse, almanac_client::AlmanacClient, daemon_client::DaemonClient,
-        flow_client::FlowClient, history_client::HistoryClient, jobs_client::JobsClient,
-        knowledge_client::KnowledgeClient, ledger_client::LedgerClient,
-        privacy_client::PrivacyClient, recall_client::RecallClient, review_client::ReviewClient,
-        scribe_client::ScribeClient, search_client::SearchClient, stats_client::StatsClient,
-        vault_client::VaultClient,
-    },
+    time::{self, Time},
+    v1::{HelloRequest, HelloResponse},
 };
 use tokio::time::timeout;
-use tonic::{Code, transport::Channel};
+use tonic::Code;
 
-use self::lock::StartLock;
+use self::process::StartLock;
+
+pub use self::socket::{Connection, find};
 
 /// Hello does no work, so only a stuck daemon takes this long.
 const HELLO_DEADLINE: Duration = Duration::from_secs(5);
-
-/// How often to look again while waiting for another process.
-const POLL: Duration = Duration::from_millis(4);
-
-/// A few long turns pass tonic's default of 4 MiB.
-const LARGEST_REPLY: usize = 512 << 20;
-
-/// An open channel to the daemon.
-pub struct Connection(Channel);
 
 /// A daemon that has answered.
 pub struct Running {
@@ -49,21 +35,21 @@ pub struct Running {
 /// Returns an up-to-date daemon, starting or replacing one if need be.
 pub async fn open(state: &StateFolder) -> Result<Running> {
     if let Some(running) = greet(state).await?
-        && !upgrade::is_due(&running.hello)
+        && !is_outdated(&running.hello)
     {
         return Ok(running);
     }
     let lock = StartLock::take(state).await?;
     match greet(state).await? {
-        Some(running) if !upgrade::is_due(&running.hello) => return Ok(running),
+        Some(running) if !is_outdated(&running.hello) => return Ok(running),
         Some(outdated) => {
             drop(outdated);
-            stop::stop(&lock).await?;
+            process::stop(&lock).await?;
         }
         None => {}
     }
     // Whatever starts now is accepted, so a mismatched installation cannot cause a loop.
-    start::start(&lock, greet).await
+    process::start(&lock, greet).await
 }
 
 /// For hooks, which have no time for a greeting and never replace a daemon.
@@ -74,28 +60,23 @@ pub async fn open_unchecked(state: &StateFolder) -> Result<Connection> {
     let lock = StartLock::take(state).await?;
     match find(state).await? {
         Some(connection) => Ok(connection),
-        None => start::start(&lock, find).await,
+        None => process::start(&lock, find).await,
     }
-}
-
-/// Connects if a daemon listens, and starts none.
-pub async fn find(state: &StateFolder) -> Result<Option<Connection>> {
-    Ok(socket::channel(state).await?.map(Connection))
 }
 
 /// Stops the daemon. Returns its pid, or `None` if none ran.
 pub async fn stop(state: &StateFolder) -> Result<Option<u32>> {
     // Looking first leaves no state folder behind on a machine that never had one.
-    if socket::owner(state).await?.is_none() && !lock::daemon_is_alive(state)? {
+    if socket::owner(state).await?.is_none() && !process::daemon_is_alive(state)? {
         return Ok(None);
     }
-    stop::stop(&StartLock::take(state).await?).await
+    process::stop(&StartLock::take(state).await?).await
 }
 
 pub async fn restart(state: &StateFolder) -> Result<Running> {
     let lock = StartLock::take(state).await?;
-    stop::stop(&lock).await?;
-    start::start(&lock, greet).await
+    process::stop(&lock).await?;
+    process::start(&lock, greet).await
 }
 
 async fn greet(state: &StateFolder) -> Result<Option<Running>> {
@@ -115,30 +96,50 @@ async fn greet(state: &StateFolder) -> Result<Option<Running>> {
     }
 }
 
-/// Gives a connection a method for each service, which returns that service's client.
-macro_rules! services {
-    ($($name:ident: $client:ident,)+) => {
-        impl Connection {
-            $(pub fn $name(&self) -> $client<Channel> {
-                $client::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
-            })+
-        }
-    };
+struct Build<'a> {
+    version: &'a str,
+    written: Option<Time>,
 }
 
-services! {
-    almanac: AlmanacClient,
-    daemon: DaemonClient,
-    flow: FlowClient,
-    history: HistoryClient,
-    jobs: JobsClient,
-    knowledge: KnowledgeClient,
-    ledger: LedgerClient,
-    privacy: PrivacyClient,
-    recall: RecallClient,
-    review: ReviewClient,
-    scribe: ScribeClient,
-    search: SearchClient,
-    stats: StatsClient,
-    vault: VaultClient,
+/// Whether the running daemon is older than the one installed with this client. If any difference
+/// counted, two installations would take turns in replacing each other's daemon.
+fn is_outdated(daemon: &HelloResponse) -> bool {
+    let written = process::sibling().and_then(|path| path.metadata().ok()?.modified().ok());
+    let installed = Build { version: VERSION, written: written.map(Time::from) };
+    let running =
+        Build { version: &daemon.version, written: daemon.built_at.and_then(time::from_wire) };
+    running.compare(&installed) == Some(Ordering::Less)
+}
+
+impl Build<'_> {
+    /// `None` when there is no telling.
+    fn compare(&self, other: &Self) -> Option<Ordering> {
+        let (ours, theirs) = (Version::parse(self.version), Version::parse(other.version));
+        match ours.ok()?.cmp_precedence(&theirs.ok()?) {
+            Ordering::Equal => Some(self.written?.cmp(&other.written?)),
+            unequal => Some(unequal),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn build(version: &str, second: i64) -> Build<'_> {
+        Build { version, written: Time::from_timestamp(second, 0) }
+    }
+
+    #[test]
+    fn the_version_decides_and_the_file_time_breaks_a_tie() {
+        assert_eq!(build("0.9.0", 2).compare(&build("0.10.0", 1)), Some(Ordering::Less));
+        assert_eq!(build("0.2.0", 1).compare(&build("0.1.0", 2)), Some(Ordering::Greater));
+        assert_eq!(build("0.1.0", 1).compare(&build("0.1.0", 2)), Some(Ordering::Less));
+    }
+
+    #[test]
+    fn an_unknown_build_is_never_called_older() {
+        assert_eq!(build("nightly", 1).compare(&build("0.1.0", 2)), None);
+        assert_eq!(Build { version: "0.1.0", written: None }.compare(&build("0.1.0", 2)), None);
+    }
 }

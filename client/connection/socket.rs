@@ -9,9 +9,52 @@ use std::{
 
 use anyhow::{Result, bail};
 use rustix::process::Pid;
-use stillroom::places::{SOCKET_NAME, StateFolder};
+use stillroom::{
+    places::{SOCKET_NAME, StateFolder},
+    v1::{
+        almanac_client::AlmanacClient, daemon_client::DaemonClient, flow_client::FlowClient,
+        history_client::HistoryClient, jobs_client::JobsClient, knowledge_client::KnowledgeClient,
+        ledger_client::LedgerClient, privacy_client::PrivacyClient, recall_client::RecallClient,
+        review_client::ReviewClient, scribe_client::ScribeClient, search_client::SearchClient,
+        stats_client::StatsClient, vault_client::VaultClient,
+    },
+};
 use tokio::net::UnixStream;
 use tonic::transport::{Channel, Endpoint};
+
+/// A few long turns pass tonic's default of 4 MiB.
+const LARGEST_REPLY: usize = 512 << 20;
+
+/// An open channel to the daemon.
+pub struct Connection(Channel);
+
+/// Gives a connection a method for each service, which returns that service's client.
+macro_rules! services {
+    ($($name:ident: $client:ident,)+) => {
+        impl Connection {
+            $(pub fn $name(&self) -> $client<Channel> {
+                $client::new(self.0.clone()).max_decoding_message_size(LARGEST_REPLY)
+            })+
+        }
+    };
+}
+
+services! {
+    almanac: AlmanacClient,
+    daemon: DaemonClient,
+    flow: FlowClient,
+    history: HistoryClient,
+    jobs: JobsClient,
+    knowledge: KnowledgeClient,
+    ledger: LedgerClient,
+    privacy: PrivacyClient,
+    recall: RecallClient,
+    review: ReviewClient,
+    scribe: ScribeClient,
+    search: SearchClient,
+    stats: StatsClient,
+    vault: VaultClient,
+}
 
 /// `sun_path` holds 108 bytes on Linux and 104 on macOS.
 const PATH_LIMIT: usize = 100;
@@ -19,13 +62,13 @@ const PATH_LIMIT: usize = 100;
 /// Jobs have no deadline, so pings are what notices a daemon that freezes during one.
 const PING_EVERY: Duration = Duration::from_secs(30);
 
-/// Opens a gRPC channel, or returns `None` if nothing listens.
-pub async fn channel(state: &StateFolder) -> Result<Option<Channel>> {
+/// Connects if a daemon listens, and starts none.
+pub async fn find(state: &StateFolder) -> Result<Option<Connection>> {
     dial(state, async |path| {
         let endpoint = Endpoint::from_shared(format!("unix:{path}"))?
             .http2_keep_alive_interval(PING_EVERY)
             .keep_alive_timeout(PING_EVERY);
-        Ok(endpoint.connect().await?)
+        Ok(Connection(endpoint.connect().await?))
     })
     .await
 }

@@ -17,7 +17,7 @@ use super::{
     event::{Event, Kind},
     files::Mention,
 };
-use crate::{alias::Tool, connection};
+use crate::{compat::Tool, connection};
 
 /// Only the ends of a long prompt are compared with claims.
 const PROMPT_BYTES: usize = 4_000;

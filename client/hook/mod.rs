@@ -24,7 +24,12 @@ use self::{
     answer::{Hook, Role},
     event::Event,
 };
-use crate::{alias::Tool, args::Command, output};
+use crate::{
+    cli::{Args, Command},
+    client,
+    compat::Tool,
+    output,
+};
 
 const DEADLINE: Duration = Duration::from_millis(200);
 
@@ -69,7 +74,7 @@ pub fn run(tool: Tool, words: Vec<OsString>) {
 fn answer(tool: Tool, words: Vec<OsString>) -> Result<String> {
     let role = match usual_role(&words) {
         Some(role) => role,
-        None => match tool.parse(words).map(|args| args.command) {
+        None => match Args::parse_as(tool, words).map(|args| args.command) {
             Ok(Some(Command::Context(args))) => Role::Context { max_tokens: args.max_tokens },
             Ok(Some(Command::Draw(_))) => Role::Draw,
             Ok(_) => Role::Any,
@@ -83,7 +88,7 @@ fn answer(tool: Tool, words: Vec<OsString>) -> Result<String> {
     }
     let stdin = io::stdin().lock();
     let event = if stdin.is_terminal() { None } else { Event::read(stdin)? };
-    crate::runtime()?.block_on(Hook { tool, role, environment }.answer(event))
+    client::runtime()?.block_on(Hook { tool, role, environment }.answer(event))
 }
 
 /// Building the parser for every command would take a good part of a hook's time, so the lines

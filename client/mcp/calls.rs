@@ -18,11 +18,8 @@ use tonic::Code;
 
 use super::tools::{Call, Ledger, Recap, Remember, Search, Show, Why};
 use crate::{
-    agent_shell,
-    args::{ledger::period::ROW_TIME, when},
-    commands::Client,
-    connection::Connection,
-    output::{Report, history::raw::RawPage, results::Results},
+    agent_shell, client::Client, connection::Connection, flags, history::show::RawPage,
+    ledger::period::ROW_TIME, output::Report, query::Results,
 };
 
 const RESULTS: u32 = 8;
@@ -178,6 +175,6 @@ fn count(asked: Option<NonZeroU32>, default: u32) -> u32 {
 fn instant(since: Option<String>) -> Result<Option<Time>> {
     let given = since.filter(|text| !text.trim().is_empty());
     given
-        .map(|text| when::first_instant(&text).map_err(|hint| anyhow!("`since`: {hint}")))
+        .map(|text| flags::first_instant(&text).map_err(|hint| anyhow!("`since`: {hint}")))
         .transpose()
 }

@@ -3,17 +3,8 @@
 //! The JSON is a contract with scripts, and with those written for knowbrew in particular. It may
 //! gain keys but never loses one. The text may change freely.
 
-pub mod almanac;
-pub mod daemon;
-pub mod history;
-mod json;
-pub mod knowledge;
-mod layout;
-pub mod ledger;
-pub mod progress;
-pub mod recall;
-pub mod results;
-pub mod setup;
+pub mod json;
+pub mod layout;
 pub mod stderr;
 pub mod words;
 
@@ -112,7 +103,7 @@ pub fn write(text: &str) -> Result<()> {
     write_to(io::stdout(), text)
 }
 
-fn write_page(draw: impl FnOnce(&mut Page)) -> Result<()> {
+pub fn write_page(draw: impl FnOnce(&mut Page)) -> Result<()> {
     let mut page = Page::for_terminal();
     draw(&mut page);
     // This stream drops the styles under NO_COLOR and on a dumb terminal.

@@ -8,13 +8,12 @@ use super::{
     layout::{Page, alert, neutralise, wrap},
     words,
 };
-use crate::alias::Tool;
 
 /// More than this would push the result off the screen.
-pub(super) const MOST_WARNINGS: usize = 20;
+pub const MOST_WARNINGS: usize = 20;
 
-pub fn error(tool: Tool, message: &str) {
-    note(&format!("{}: {message}", tool.name()));
+pub fn error(program: &str, message: &str) {
+    note(&format!("{program}: {message}"));
 }
 
 pub fn note(message: &str) {

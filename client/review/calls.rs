@@ -1,15 +1,15 @@
 //! Keeps those calls to the daemon under way that the model's state asks for.
 
-use std::{mem, time::Duration};
+use std::{future, mem, time::Duration};
 
 use anyhow::Result;
+use futures_util::{FutureExt, future::LocalBoxFuture};
 use itertools::Itertools;
 use stillroom::v1::Receipt;
 use tokio::time::{Instant, timeout};
 use uuid::Uuid;
 
 use super::{
-    errand::Errand,
     link::Link,
     model::{App, Event, Focus, Job, View},
 };
@@ -22,14 +22,14 @@ const STALE_POLL: Duration = Duration::from_secs(2);
 /// Between two looks at the list that is not in view.
 const OTHER_POLL: Duration = Duration::from_secs(15);
 /// A preview that comes this soon is in the same frame as its key, so the details do not flicker.
-const PREVIEW_PATIENCE: Duration = Duration::from_millis(6);
+const PREVIEW_TIMEOUT: Duration = Duration::from_millis(6);
 
 pub struct Calls<'a> {
     link: Link<'a>,
-    /// The agenda's job, or else a poll. Sharing one place, no listing overtakes a decision.
-    vault: Errand<'a, Event>,
-    preview: Errand<'a, Option<Event>>,
-    search: Errand<'a, Event>,
+    /// The outbox's job, or else a poll. Sharing one place, no listing overtakes a decision.
+    vault: LatestCall<'a, Event>,
+    preview: LatestCall<'a, Option<Event>>,
+    search: LatestCall<'a, Event>,
     /// What the last preview and search were asked about, and in which view.
     focus: Option<Focus>,
     query: Option<String>,
@@ -43,9 +43,9 @@ impl<'a> Calls<'a> {
     pub fn new(link: Link<'a>) -> Self {
         Self {
             link,
-            vault: Errand::none(),
-            preview: Errand::none(),
-            search: Errand::none(),
+            vault: LatestCall::none(),
+            preview: LatestCall::none(),
+            search: LatestCall::none(),
             focus: None,
             query: None,
             view: View::default(),
@@ -62,7 +62,7 @@ impl<'a> Calls<'a> {
         if let Some(path) = self.start_job(app) {
             return Some(path);
         }
-        if app.agenda.is_idle() && (self.is_poll_urgent || !self.vault.is_running()) {
+        if app.outbox.is_idle() && (self.is_poll_urgent || !self.vault.is_running()) {
             self.start_poll(app);
         }
         if app.focus() != self.focus {
@@ -96,15 +96,15 @@ impl<'a> Calls<'a> {
     pub async fn await_preview_briefly(&mut self, app: &mut App) {
         if self.preview.is_running()
             && app.preview().is_none()
-            && let Ok(Some(event)) = timeout(PREVIEW_PATIENCE, self.preview.end()).await
+            && let Ok(Some(event)) = timeout(PREVIEW_TIMEOUT, self.preview.end()).await
         {
             app.update(event);
         }
     }
 
-    /// Works off the agenda.
+    /// Works off the outbox.
     pub async fn finish(&mut self, app: &mut App) {
-        while !app.agenda.is_idle() {
+        while !app.outbox.is_idle() {
             let event = match self.start_job(app) {
                 // The terminal is given back, so a note that was yet to be edited stays as it is.
                 Some(_) => Event::Finished(Ok(Receipt::default())),
@@ -115,7 +115,7 @@ impl<'a> Calls<'a> {
     }
 
     fn start_job(&mut self, app: &mut App) -> Option<String> {
-        let (link, job) = (self.link, app.agenda.start()?);
+        let (link, job) = (self.link, app.outbox.start()?);
         self.is_poll_urgent = true;
         match job {
             Job::Decide(claims, decision) => {
@@ -125,7 +125,7 @@ impl<'a> Calls<'a> {
                 self.vault.start(async move { finished(link.undo(receipt).await) })
             }
             Job::Edit { path } => {
-                self.vault = Errand::none();
+                self.vault = LatestCall::none();
                 return Some(path);
             }
         }
@@ -162,4 +162,30 @@ fn shortened(reason: &str) -> String {
     let mut parts =
         reason.split(' ').map(|word| if is_id(word) { words::short_id(word) } else { word });
     words::with_tilde(&parts.join(" "))
+}
+
+/// A call that is under way, of which only the latest matters.
+struct LatestCall<'a, T>(Option<LocalBoxFuture<'a, T>>);
+
+impl<'a, T> LatestCall<'a, T> {
+    fn none() -> Self {
+        Self(None)
+    }
+
+    fn is_running(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Cancels the call before it, if that is still running.
+    fn start(&mut self, call: impl Future<Output = T> + 'a) {
+        self.0 = Some(call.boxed_local());
+    }
+
+    /// With no call, this waits for ever. The call goes on if this is cancelled.
+    async fn end(&mut self) -> T {
+        let Some(call) = &mut self.0 else { return future::pending().await };
+        let outcome = call.await;
+        self.0 = None;
+        outcome
+    }
 }

@@ -1,15 +1,16 @@
-//! `stillroom review`: a terminal UI for judging claims.
+//! `review`: a terminal UI for judging claims, or the bare queue where there is no terminal.
 //!
 //! `model` decides and `view` draws, and both are pure. This loop joins them to the terminal and
 //! the daemon, and never waits for the daemon between a key and its frame.
 
 mod calls;
-mod editor;
-mod errand;
 mod link;
 mod model;
+mod queue;
 mod terminal;
 mod view;
+
+use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, bail};
 use ratatui::crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyModifiers};
@@ -17,29 +18,39 @@ use rustix::process::{Signal, kill_current_process_group};
 use stillroom::places::Environment;
 use tokio::signal::unix::{SignalKind, signal};
 
-pub use self::link::Link;
 use self::{
     calls::Calls,
+    link::Link,
     model::{App, Event, Notice, View},
     terminal::{Keyboard, Screen},
 };
-use crate::{exit, output::stderr};
+use crate::{agent_shell, client::Client, exit, output::stderr};
+
+pub async fn run(client: &Client) -> Result<()> {
+    let link = Link { state: &client.state, cwd: &client.cwd() };
+    let is_dumb = client.environment.text("TERM") == Some("dumb");
+    if !client.printer.is_for_people() || !io::stdin().is_terminal() || is_dumb {
+        return client.printer.print(&link.waiting(0).await?);
+    }
+    agent_shell::refuse_approval(&client.environment)?;
+    run_in_terminal(&client.environment, link).await
+}
 
 /// Enough for the first frame. The rest of a long queue follows it at once.
 const FIRST_CLAIMS: u32 = 200;
 /// In raw mode the terminal leaves Ctrl-Z to us.
 const SUSPEND: KeyEvent = KeyEvent::new(KeyCode::Char('z'), KeyModifiers::CONTROL);
 
-pub async fn run(environment: &Environment, link: Link<'_>) -> Result<()> {
+async fn run_in_terminal(environment: &Environment, link: Link<'_>) -> Result<()> {
     let mut app = App::default();
     app.update(Event::Listed(View::Waiting, link.waiting(FIRST_CLAIMS).await?));
     let mut calls = Calls::new(link);
-    let outcome = converse(&mut app, &mut calls, environment).await;
+    let outcome = event_loop(&mut app, &mut calls, environment).await;
 
     // However it ended, what was decided is written.
     app.notice = None;
     calls.finish(&mut app).await;
-    let tally = app.agenda.tally();
+    let tally = app.outbox.tally();
     if !tally.is_empty() {
         stderr::note(&format!("{tally}, with effect from the next session."));
     }
@@ -50,7 +61,7 @@ pub async fn run(environment: &Environment, link: Link<'_>) -> Result<()> {
 }
 
 /// Runs until the person quits or a signal comes, and leaves the terminal as it was.
-async fn converse(app: &mut App, calls: &mut Calls<'_>, environment: &Environment) -> Result<()> {
+async fn event_loop(app: &mut App, calls: &mut Calls<'_>, environment: &Environment) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -60,7 +71,7 @@ async fn converse(app: &mut App, calls: &mut Calls<'_>, environment: &Environmen
         if let Some(path) = calls.dispatch(app) {
             keyboard.release().await?;
             drop(screen);
-            let edited = editor::edit(environment, path).await;
+            let edited = terminal::edit(environment, path).await;
             // A Ctrl-C in the editor reached us too, but was not meant for us.
             interrupt = signal(SignalKind::interrupt())?;
             screen = Screen::take()?;

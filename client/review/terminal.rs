@@ -1,6 +1,8 @@
-//! Takes the terminal over, reads it, and gives it back however the review ends.
+//! Takes the terminal over, reads it, lends it to an editor, and gives it back however the review
+//! ends.
 
 use std::{
+    fs,
     io::{self, BufWriter, Stdout},
     panic,
     sync::{Once, mpsc},
@@ -8,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use anyhow::{Context, Result, ensure};
 use ratatui::{
     Frame, Terminal,
     backend::CrosstermBackend,
@@ -18,10 +21,17 @@ use ratatui::{
         terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen},
     },
 };
-use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use stillroom::{
+    places::Environment,
+    v1::{Receipt, receipt::Change},
+};
+use tokio::{
+    process::Command,
+    sync::mpsc::{UnboundedReceiver, unbounded_channel},
+};
 
 /// The longest that one read holds on to the keyboard.
-const READ_PATIENCE: Duration = Duration::from_millis(100);
+const READ_TIMEOUT: Duration = Duration::from_millis(100);
 /// Holds a whole frame, so that the terminal never shows half of one.
 const FRAME_BYTES: usize = 64 << 10;
 
@@ -75,7 +85,7 @@ pub struct Keyboard {
 impl Keyboard {
     pub fn new() -> Self {
         let ((ask, asked), (answer, answers)) = (mpsc::channel(), unbounded_channel());
-        let read = || event::poll(READ_PATIENCE)?.then(event::read).transpose();
+        let read = || event::poll(READ_TIMEOUT)?.then(event::read).transpose();
         // Nothing waits for this thread: on a terminal that has hung up, a read never returns.
         thread::spawn(move || asked.iter().try_for_each(|()| answer.send(read())));
         Self { ask, answers, is_asked: false }
@@ -106,4 +116,20 @@ impl Keyboard {
         self.is_asked = false;
         answer
     }
+}
+
+/// Opens a note in the person's editor. Returns what changed, so that it can be undone like any decision.
+pub async fn edit(environment: &Environment, path: String) -> Result<Receipt> {
+    let editor =
+        ["VISUAL", "EDITOR"].iter().find_map(|name| environment.text(name)).unwrap_or("vi");
+    let before = fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))?;
+    // As with git, the variable is a shell command, such as `code --wait`.
+    let script = format!("{editor} \"$@\"");
+    let status = Command::new("/bin/sh").args(["-c", &script, editor, &path]).status().await?;
+    let after = fs::read_to_string(&path).ok();
+    if after.as_ref() == Some(&before) {
+        ensure!(status.success(), "`{editor}` ended with {status}. Set EDITOR to your editor.");
+        return Ok(Receipt::default());
+    }
+    Ok(Receipt { changes: vec![Change { path, before: Some(before), after }] })
 }

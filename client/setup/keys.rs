@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 use stillroom::{MODEL_VARIABLES, places::Environment};
 
-use super::Receipt;
+use super::receipt::Receipt;
 
 const HEADING: &str = "\
 # Keys for automatic work, one NAME=value a line. Keep this file private (mode 600).

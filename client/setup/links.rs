@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use stillroom::places::Environment;
 
-use super::{Installation, Receipt, file};
+use super::{edit::file, installation::Installation, receipt::Receipt};
 
 pub const NAMES: [&str; 3] = ["knowbrew", "ag-ledger", "almanac"];
 

@@ -4,8 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Part, Profile, block, file, hooks, toml};
-use crate::args::Agent;
+use super::{
+    edit::{file, hooks, markdown, toml},
+    profile::{Part, Profile},
+};
+use crate::flags::Agent;
 
 const KNOWBREW_START: &str = "# >>> knowbrew >>>";
 const KNOWBREW_END: &str = "# <<< knowbrew <<<";
@@ -58,7 +61,7 @@ pub fn is_almanacs(command: &str) -> bool {
 }
 
 fn without_section(text: &str) -> Result<String> {
-    block::remove(text, "knowbrew")
+    markdown::remove(text, "knowbrew")
 }
 
 /// Codex adds tables of its own ahead of a closing comment, so only the hooks between the

@@ -6,10 +6,12 @@ use itertools::Itertools;
 use stillroom::places::{Environment, canonical};
 
 use super::{
-    Part, Profile, Receipt,
+    flags::Init,
+    profile::{Part, Profile},
+    receipt::Receipt,
     settings::{KNOWBREW_CONFIG, Settings},
 };
-use crate::args::{Agent, setup::Init};
+use crate::flags::Agent;
 
 pub struct Plan {
     /// The file that `settings` go to.

@@ -8,11 +8,14 @@ use serde_json::json;
 use stillroom::places::Environment;
 
 use super::{
-    Installation, block,
-    hooks::{self, Hook},
+    edit::{
+        hooks::{self, Hook},
+        markdown,
+    },
+    installation::Installation,
     server,
 };
-use crate::args::Agent;
+use crate::flags::Agent;
 
 /// The hook gives up long before this. Codex allows SessionEnd no more.
 const HOOK_TIMEOUT_SECONDS: u32 = 3;
@@ -96,7 +99,7 @@ impl Profile {
             }
             (Part::Server, Agent::Claude) => server::add_to_claude(text, installation),
             (Part::Server, Agent::Codex) => server::add_to_codex(text, installation),
-            (Part::Usage, _) => block::add(text, "stillroom", include_str!("usage.md")),
+            (Part::Usage, _) => markdown::add(text, "stillroom", include_str!("usage.md")),
             (Part::Rules { for_aliases }, _) => {
                 let client = json!(installation.client).to_string();
                 let aliases = if for_aliases { include_str!("alias.rules") } else { "" };
@@ -111,7 +114,7 @@ impl Profile {
             (Part::Hooks, _) => hooks::remove(text, is_our_hook),
             (Part::Server, Agent::Claude) => server::remove_from_claude(text),
             (Part::Server, Agent::Codex) => server::remove_from_codex(text),
-            (Part::Usage, _) => block::remove(text, "stillroom"),
+            (Part::Usage, _) => markdown::remove(text, "stillroom"),
             (Part::Rules { .. }, _) => Ok(String::new()),
         }
     }

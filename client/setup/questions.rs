@@ -7,9 +7,15 @@ use dialoguer::{Input, Select};
 use itertools::Itertools;
 use stillroom::{embedding::DISABLED, places::Environment};
 
-use super::{Plan, Profile, keys, links, old_tools::Leftover, settings::KNOWBREW_CONFIG};
+use super::{
+    flags::{BACKENDS, EMBEDDING_MODELS, Init},
+    keys, links,
+    old_tools::Leftover,
+    plan::Plan,
+    profile::Profile,
+    settings::KNOWBREW_CONFIG,
+};
 use crate::{
-    args::setup::{BACKENDS, EMBEDDING_MODELS, Init},
     ask::{choose, confirm, edit},
     output::stderr,
 };

@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use stillroom::places::StateFolder;
 
-use super::{Profile, file};
+use super::{edit::file, profile::Profile};
 
 const FILE_NAME: &str = "setup.json";
 

@@ -7,7 +7,10 @@ use jsonc_parser::cst::CstObjectProp;
 use serde_json::json;
 use toml_edit::{Array, Item, value};
 
-use super::{Installation, json, toml};
+use super::{
+    edit::{json, toml},
+    installation::Installation,
+};
 
 const NAME: &str = "stillroom";
 const CLAUDE_SERVERS: &str = "mcpServers";

@@ -7,8 +7,8 @@ use clap::ValueEnum;
 use stillroom::places::{Environment, canonical, utf8};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value, value};
 
-use super::{file, toml};
-use crate::args::Agent;
+use super::edit::{file, toml};
+use crate::flags::Agent;
 
 /// Where knowbrew keeps its config within a vault.
 pub const KNOWBREW_CONFIG: &str = ".knowbrew/config.toml";

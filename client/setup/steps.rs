@@ -1,15 +1,23 @@
 //! Carrying out a plan, or undoing it, one file at a time.
 
-use std::fs;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
-use stillroom::places::Environment;
+use stillroom::{places::Environment, v1::Warning};
 
 use super::{
-    Installation, Journal, Part, Plan, Profile, Receipt, installation::find_program, keys, links,
-    old_tools::Leftover, service::Service,
+    installation::{Installation, find_program},
+    keys, links,
+    old_tools::Leftover,
+    plan::Plan,
+    profile::{Part, Profile},
+    receipt::Receipt,
+    service::{Service, State},
 };
-use crate::args::Agent;
+use crate::{connection, flags::Agent};
 
 pub struct Setup<'a> {
     environment: &'a Environment,
@@ -53,7 +61,7 @@ impl<'a> Setup<'a> {
         }
         let rules = plan.codex_rules.then_some(Part::Rules { for_aliases: has_links });
         for profile in &plan.profiles {
-            self.mind_old_tools(profile, plan.replace_old_hooks);
+            self.handle_old_tools(profile, plan.replace_old_hooks);
             self.register(profile, rules);
         }
         if plan.service || plan.save_keys {
@@ -61,7 +69,7 @@ impl<'a> Setup<'a> {
         }
         let service = Service::find(self.environment);
         if plan.service {
-            let outcome = service.install(&self.installation, &mut self.receipt).await;
+            let outcome = self.add_service(&service).await;
             self.journal.added("service", &service.file, outcome);
         } else {
             self.journal.removed("service", &service.file, service.uninstall());
@@ -72,7 +80,7 @@ impl<'a> Setup<'a> {
 
     pub async fn install_service(mut self, service: &Service<'_>) -> Result<Journal> {
         self.add_keys(&self.usual_plan());
-        let outcome = service.install(&self.installation, &mut self.receipt).await;
+        let outcome = self.add_service(service).await;
         self.receipt.declined_service = false;
         self.receipt.save(&self.environment.state_folder())?;
         self.journal.added("service", &service.file, Ok(outcome?));
@@ -105,6 +113,17 @@ impl<'a> Setup<'a> {
         self.receipt.prune_folders();
         Receipt::discard(&self.environment.state_folder())?;
         Ok(self.journal)
+    }
+
+    /// Says whether the service's file changed.
+    async fn add_service(&mut self, service: &Service<'_>) -> Result<bool> {
+        let changed = service.write(&self.installation, &mut self.receipt)?;
+        if matches!((service.state(), changed), (State::Stopped, _) | (State::Running, true)) {
+            // A daemon that runs already holds the state folder.
+            connection::stop(&self.environment.state_folder()).await?;
+            service.enable()?;
+        }
+        Ok(changed)
     }
 
     fn finish(mut self) -> Result<Journal> {
@@ -152,7 +171,7 @@ impl<'a> Setup<'a> {
         self.journal.removed(&title(profile, part), &path, outcome);
     }
 
-    fn mind_old_tools(&mut self, profile: &Profile, replace: bool) {
+    fn handle_old_tools(&mut self, profile: &Profile, replace: bool) {
         for leftover in Leftover::all_in(profile) {
             if replace {
                 self.journal.removed("old tools' entries", &leftover.path, leftover.remove());
@@ -209,4 +228,50 @@ impl<'a> Setup<'a> {
 
 fn title(profile: &Profile, part: Part) -> String {
     format!("{} {}", profile.product(), part.name())
+}
+
+/// What set-up did to each file, and what it could not do.
+#[derive(Default)]
+pub struct Journal {
+    pub changes: Vec<Change>,
+    pub warnings: Vec<Warning>,
+}
+
+pub struct Change {
+    pub what: String,
+    pub action: Action,
+    pub path: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Written,
+    Unchanged,
+    Removed,
+}
+
+impl Journal {
+    fn added(&mut self, what: &str, path: &Path, changed: Result<bool>) {
+        let action = |changed| if changed { Action::Written } else { Action::Unchanged };
+        self.note(what, path, changed.map(action));
+    }
+
+    fn removed(&mut self, what: &str, path: &Path, changed: Result<bool>) {
+        if !matches!(changed, Ok(false)) {
+            self.note(what, path, changed.map(|_| Action::Removed));
+        }
+    }
+
+    fn note(&mut self, what: &str, path: &Path, outcome: Result<Action>) {
+        match outcome {
+            Ok(action) => {
+                self.changes.push(Change { what: what.into(), action, path: path.into() })
+            }
+            Err(error) => self.warn(format!("{what}: {error:#}")),
+        }
+    }
+
+    fn warn(&mut self, reason: String) {
+        self.warnings.push(Warning { path: String::new(), reason });
+    }
 }

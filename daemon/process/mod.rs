@@ -1,8 +1,8 @@
 //! The daemon as a process: start in order, run the tasks, and leave nothing behind.
 
+mod instance_lock;
 mod logging;
 mod memory;
-mod tenancy;
 
 use std::{env, sync::Arc, time::Duration};
 
@@ -17,8 +17,8 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-pub use self::tenancy::AlreadyRunning;
-use self::tenancy::{Lock, Socket};
+pub use self::instance_lock::AlreadyRunning;
+use self::instance_lock::{InstanceLock, Socket};
 use crate::{
     almanac::{Almanac, scribe::Scribe},
     config::ConfigFile,
@@ -60,7 +60,7 @@ pub fn run(detach: bool) -> Result<()> {
             state.path().display()
         )
     })?;
-    let _lock = Lock::take(&state)?;
+    let _lock = InstanceLock::take(&state)?;
     logging::start(&state, environment.text("STILLROOM_LOG"), !detach)?;
     crate::model::sweep_orphans(state.path());
 
@@ -98,7 +98,7 @@ async fn serve(
         std::process::id()
     );
 
-    let footing = Arc::new(Pinned::new(store.files().into_iter().chain([state.socket()])));
+    let pinned_files = Arc::new(Pinned::new(store.files().into_iter().chain([state.socket()])));
     let stop = CancellationToken::new();
     let (ingest, ingest_worker) = Ingest::new(store.clone(), Arc::clone(&config), stop.clone());
     let knowledge = Arc::new(Knowledge::new(store.clone(), Arc::clone(&config)));
@@ -147,7 +147,7 @@ async fn serve(
         jobs,
         vectors,
         stop: stop.clone(),
-        footing: Arc::clone(&footing),
+        pinned_files: Arc::clone(&pinned_files),
         launch,
     };
     tasks.spawn(rpc::serve(api, listener));
@@ -162,7 +162,7 @@ async fn serve(
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
-        path = tenancy::removal_of(&footing) => {
+        path = instance_lock::removal_of(&pinned_files) => {
             tracing::warn!("{} was removed, so the next command must start afresh", path.display());
         }
         corruption = store.corruption() => ended.push(Ok(Err(corruption))),

@@ -26,7 +26,7 @@ impl Daemon for Api {
     async fn hello(&self, _: Request<v1::HelloRequest>) -> Result<Response<v1::HelloResponse>> {
         // A command that follows an error about corruption should meet the next daemon.
         let _ = timeout(VERDICT, self.store.checked()).await;
-        if let Some(path) = self.footing.lost() {
+        if let Some(path) = self.pinned_files.lost() {
             self.stop.cancel();
             return Err(Status::unavailable(format!(
                 "{} was removed, so this daemon is leaving",

@@ -66,7 +66,7 @@ pub struct Api {
     /// Cancelled when the daemon is to exit.
     pub stop: CancellationToken,
     /// The socket and the databases. Without them the daemon is unreachable, or writes to nowhere.
-    pub footing: Arc<Pinned>,
+    pub pinned_files: Arc<Pinned>,
     pub launch: Launch,
 }
 

@@ -5,7 +5,7 @@ use std::mem;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use stillroom::text::one_line;
 
-use super::{App, Deed, Field, Mode, Picker, View};
+use super::{Action, App, Field, Mode, Picker, View};
 
 /// How far Page Up and Page Down move the cursor.
 const PAGE: isize = 10;
@@ -56,14 +56,16 @@ impl App {
             'J' => self.scroll(SCROLL),
             'K' => self.scroll(-SCROLL),
             ' ' => self.list_of(self.view).toggle(),
-            'a' | 'c' if is_stale => self.decide(Deed::Confirm),
-            'r' if is_stale => self.decide(Deed::Retire),
-            'a' => self.decide(Deed::Approve),
-            'r' => self.decide(Deed::Reject),
+            'a' | 'c' if is_stale => self.decide(Action::Confirm),
+            'r' if is_stale => self.decide(Action::Retire),
+            'a' => self.decide(Action::Approve),
+            'r' => self.decide(Action::Reject),
             'A' if !is_stale => self.ask_to_approve_all(),
             't' => self.pick(Field::Type),
             's' if !is_stale => self.pick(Field::Subject),
-            'e' => self.decide_on(self.list().current().into_iter().cloned().collect(), Deed::Edit),
+            'e' => {
+                self.decide_on(self.list().current().into_iter().cloned().collect(), Action::Edit)
+            }
             'u' => self.undo(),
             '/' => self.mode = Mode::Filter,
             '?' => self.mode = Mode::Help,
@@ -95,10 +97,10 @@ impl App {
     fn answer(&mut self, code: KeyCode) {
         match (mem::take(&mut self.mode), code) {
             (Mode::ApproveAll(claims), KeyCode::Enter | KeyCode::Char('y' | 'Y')) => {
-                self.decide_on(claims, Deed::Approve);
+                self.decide_on(claims, Action::Approve);
             }
-            (Mode::Pick(picker), _) => match picker.deed() {
-                Some(deed) => self.decide_on(picker.claims, deed),
+            (Mode::Pick(picker), _) => match picker.action() {
+                Some(action) => self.decide_on(picker.claims, action),
                 None => self.mode = Mode::Pick(picker),
             },
             _ => {}
@@ -158,7 +160,7 @@ impl App {
         match claims.first().map(|claim| &claim.subject) {
             Some(Some(_)) => self.mode = Mode::ApproveAll(claims),
             // There is nothing to ask: this is refused, with the reason.
-            _ => self.decide_on(claims, Deed::Approve),
+            _ => self.decide_on(claims, Action::Approve),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use stillroom::v1::{ClaimQueue, QueuedClaim};
 
-use super::{Deed, moved};
+use super::{Action, moved};
 
 #[derive(Default)]
 pub struct List {
@@ -115,13 +115,13 @@ impl List {
         true
     }
 
-    /// Shows the queue as it will be once `deed` is written.
-    pub(super) fn anticipate(&mut self, claims: &[QueuedClaim], deed: &Deed) {
-        let revised = claims.iter().cloned().filter_map(|claim| match deed {
-            Deed::Approve | Deed::Reject | Deed::Confirm | Deed::Retire => None,
-            Deed::Retype(kind) => Some(QueuedClaim { r#type: kind.clone(), ..claim }),
-            Deed::Assign(name) => Some(QueuedClaim { subject: Some(name.clone()), ..claim }),
-            Deed::Edit => Some(claim),
+    /// Shows the queue as it will be once `action` is written.
+    pub(super) fn anticipate(&mut self, claims: &[QueuedClaim], action: &Action) {
+        let revised = claims.iter().cloned().filter_map(|claim| match action {
+            Action::Approve | Action::Reject | Action::Confirm | Action::Retire => None,
+            Action::Retype(kind) => Some(QueuedClaim { r#type: kind.clone(), ..claim }),
+            Action::Assign(name) => Some(QueuedClaim { subject: Some(name.clone()), ..claim }),
+            Action::Edit => Some(claim),
         });
         self.exchange(claims, revised.collect());
     }

@@ -1,11 +1,11 @@
 //! The state of a review, and how each event changes it. Pure: it draws nothing and calls nobody.
 //!
-//! A decision shows at once and joins the [`Agenda`], so no key waits for the daemon. Whatever the
+//! A decision shows at once and joins the [`Outbox`], so no key waits for the daemon. Whatever the
 //! daemon lists next is the truth.
 
-mod agenda;
 mod keys;
 mod list;
+mod outbox;
 mod picker;
 mod search;
 #[cfg(test)]
@@ -14,10 +14,10 @@ pub mod tests;
 use ratatui::crossterm::event::KeyEvent;
 use stillroom::v1::{ClaimQueue, Dialogue, Dossier, QueuedClaim, Receipt, Turn};
 
-use self::agenda::{Finished, Step};
+use self::outbox::{Decided, Finished};
 pub use self::{
-    agenda::{Agenda, Deed, Job},
     list::List,
+    outbox::{Action, Job, Outbox},
     picker::{Field, Picker},
     search::{Hit, Search},
 };
@@ -30,7 +30,7 @@ pub struct App {
     pub waiting: List,
     pub stale: List,
     pub search: Search,
-    pub agenda: Agenda,
+    pub outbox: Outbox,
     pub notice: Option<Notice>,
     pub viewport: Viewport,
     pub is_offline: bool,
@@ -93,7 +93,7 @@ pub enum Event {
     Reached(bool),
     Previewed(Focus, Preview),
     Found(Vec<Hit>),
-    /// The agenda's job has ended.
+    /// The outbox's job has ended.
     Finished(Result<Receipt, String>),
     /// The daemon refused to list or search.
     Failed(String),
@@ -146,7 +146,7 @@ impl App {
     fn listed(&mut self, view: View, queue: ClaimQueue) {
         self.is_offline = false;
         // It would bring back the claims whose decisions are not written yet.
-        if !self.agenda.is_idle() {
+        if !self.outbox.is_idle() {
             return;
         }
         let known = &self.waiting.queue().warnings;
@@ -157,27 +157,27 @@ impl App {
         self.list_of(view).replace(queue);
     }
 
-    /// Does `deed` to the selected claims, or else to the one under the cursor.
-    fn decide(&mut self, deed: Deed) {
-        self.decide_on(self.list().targets(), deed);
+    /// Does `action` to the selected claims, or else to the one under the cursor.
+    fn decide(&mut self, action: Action) {
+        self.decide_on(self.list().targets(), action);
     }
 
-    fn decide_on(&mut self, claims: Vec<QueuedClaim>, deed: Deed) {
+    fn decide_on(&mut self, claims: Vec<QueuedClaim>, action: Action) {
         let list = self.list_of(self.view);
-        if deed.vouches() && list.turn_to_changed(&claims) {
+        if action.vouches() && list.turn_to_changed(&claims) {
             return self.complain("This claim has just changed. Read it again before you decide.");
         }
-        if deed == Deed::Approve && claims.iter().any(|claim| claim.subject.is_none()) {
+        if action == Action::Approve && claims.iter().any(|claim| claim.subject.is_none()) {
             return self.complain("A claim needs a subject first. Press s to give it one.");
         }
         if !claims.is_empty() {
-            self.list_of(self.view).anticipate(&claims, &deed);
-            self.agenda.add(self.view, deed, claims);
+            self.list_of(self.view).anticipate(&claims, &action);
+            self.outbox.add(self.view, action, claims);
         }
     }
 
     fn undo(&mut self) {
-        let Some(Step { view, claims, .. }) = self.agenda.undo() else {
+        let Some(Decided { view, claims, .. }) = self.outbox.undo() else {
             return self.complain("There is nothing to undo.");
         };
         self.view = view;
@@ -185,9 +185,9 @@ impl App {
     }
 
     fn finished(&mut self, outcome: Result<Receipt, String>) {
-        let Some(Finished { step, was_undo, report }) = self.agenda.finish(outcome) else { return };
+        let Some(Finished { step, was_undo, report }) = self.outbox.finish(outcome) else { return };
         // Amid a run of keys, the cursor stays where the next one is aimed.
-        let may_jump = self.agenda.is_idle();
+        let may_jump = self.outbox.is_idle();
         match report {
             Ok(_) if matches!(self.notice, Some(Notice::Problem(_))) => {}
             Ok(report) => self.notice = Some(Notice::Done(report)),

@@ -2,7 +2,7 @@
 
 use stillroom::v1::QueuedClaim;
 
-use super::{Deed, List, moved};
+use super::{Action, List, moved};
 
 pub struct Picker {
     pub field: Field,
@@ -53,8 +53,8 @@ impl Picker {
         self.cursor = moved(self.cursor, rows, self.choices().len());
     }
 
-    pub(super) fn deed(&self) -> Option<Deed> {
+    pub(super) fn action(&self) -> Option<Action> {
         let name = self.choices().get(self.cursor)?.name.to_owned();
-        Some(if self.field == Field::Type { Deed::Retype(name) } else { Deed::Assign(name) })
+        Some(if self.field == Field::Type { Action::Retype(name) } else { Action::Assign(name) })
     }
 }

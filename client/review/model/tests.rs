@@ -66,7 +66,7 @@ impl World {
 
     fn press(&mut self, keys: &str) -> &mut Self {
         press(&mut self.app, keys);
-        self.running = self.running.take().or_else(|| self.app.agenda.start());
+        self.running = self.running.take().or_else(|| self.app.outbox.start());
         self
     }
 
@@ -148,7 +148,7 @@ fn decisions_and_their_undoing_show_before_the_daemon_answers() {
     assert_eq!(world.press("jar").list().rows(), "aD");
     assert_eq!(world.press("u").rows(), "aCd");
     assert_eq!(world.settle().judged, ["b"]);
-    assert_eq!(world.app.agenda.tally(), "1 approved");
+    assert_eq!(world.app.outbox.tally(), "1 approved");
     assert_eq!(world.press("u").settle().rows(), "aBcd");
     assert_eq!(world.press("u").problem(), "There is nothing to undo.");
 }
@@ -191,7 +191,7 @@ fn what_is_typed_pasted_or_held_with_control_decides_nothing() {
     world.app.update(Event::Pasted("are\nq".into()));
     world.app.update(Event::Key(KeyEvent::new(KeyCode::Char('a'), KeyModifiers::CONTROL)));
     world.press("/arq\x1b?a3arq");
-    assert!(world.app.agenda.is_idle() && !world.app.is_quitting);
+    assert!(world.app.outbox.is_idle() && !world.app.is_quitting);
     assert_eq!(world.app.search.query, "arq");
 }
 
@@ -242,7 +242,7 @@ proptest! {
             vault.values().map(|claim| QueuedClaim { mark: 0, ..claim.clone() }).collect()
         };
         prop_assert_eq!(unmarked(&world.vault), unmarked(&World::new().vault));
-        prop_assert_eq!(world.app.agenda.tally(), "");
+        prop_assert_eq!(world.app.outbox.tally(), "");
         prop_assert!(world.press("q").app.is_quitting);
     }
 }

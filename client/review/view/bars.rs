@@ -37,7 +37,7 @@ pub fn header(frame: &mut Frame, area: Rect, app: &App) {
     }
     let rest = usize::from(area.width).saturating_sub(tabs.width());
     rule.push_span(Span::styled("─".repeat(rest), QUIET));
-    let tally = app.agenda.tally();
+    let tally = app.outbox.tally();
     let corner = span(if tally.is_empty() { "stillroom review" } else { &tally }, QUIET);
     if let Some(padding) = rest.checked_sub(corner.width() + 1) {
         tabs.extend([" ".repeat(padding).into(), corner]);

@@ -1,0 +1,7 @@
+//! The commands about turns and sessions.
+
+pub mod feedstock;
+pub mod forget;
+pub mod sessions;
+pub mod show;
+pub mod turn;

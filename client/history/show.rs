@@ -1,0 +1,214 @@
+//! `show`: turns in short, or with `--raw` one turn's whole dialogue, in pages small enough for
+//! an agent to read.
+
+use std::{borrow::Cow, mem, num::NonZeroU32};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+use stillroom::{
+    text::{counted, cut_middle},
+    v1::{GetTurnsRequest, GetTurnsResponse, Turn},
+};
+
+use super::{sessions, turn};
+use crate::{
+    client::Client,
+    compat::Tool,
+    flags::count,
+    knowledge::claims,
+    output::{Report, json, layout::Page, words},
+};
+
+#[derive(Debug, clap::Args)]
+pub struct Show {
+    /// Ids of one kind, or the start of each (fs-1a2b3c4d, kn-1a2b3c4d)
+    #[arg(value_name = "ID", required = true)]
+    pub ids: Vec<String>,
+    /// Print the whole dialogue of one turn
+    #[arg(long)]
+    pub raw: bool,
+    /// The page of a long dialogue
+    #[arg(long, value_name = "N", value_parser = count, default_value = "1", requires = "raw")]
+    pub page: NonZeroU32,
+}
+
+pub async fn run(client: &Client, args: Show) -> Result<()> {
+    // A search lists several kinds of id, and a person should not have to know whose is which.
+    if client.tool != Tool::Knowbrew && !args.raw {
+        match &args.ids[..] {
+            [id] if starts_like_uuid(id) => return sessions::show(client, id.clone()).await,
+            ids if ids.iter().all(|id| id.starts_with("kn-")) => {
+                return claims::show(client, ids.to_vec()).await;
+            }
+            _ => {}
+        }
+    }
+    ensure!(!args.raw || args.ids.len() == 1, "--raw shows one turn at a time. Give one id.");
+    let request = GetTurnsRequest { ids: args.ids };
+    let reply = client.connect().await?.history().get_turns(request).await?.into_inner();
+    if !args.raw {
+        return client.printer.print(&reply);
+    }
+    let turn = reply.turns.first().context("the daemon returned no turn")?;
+    client.printer.print(&RawPage::of(turn, args.page)?)
+}
+
+fn starts_like_uuid(id: &str) -> bool {
+    id.len() >= 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+}
+
+/// How much of a message `show` prints without `--raw`.
+const PREVIEW_BYTES: usize = 1200;
+
+impl Report for GetTurnsResponse {
+    fn json(&self) -> Value {
+        let entry = |turn: &Turn| {
+            json!({
+                "id": turn.id,
+                "turn_id": turn.turn_id,
+                "timestamp": json::timestamp(turn.time),
+                "agent": words::agent(turn.agent()),
+                "session": { "id": turn.session },
+                "summary": turn.summary,
+                "types": turn.types,
+            })
+        };
+        json!({ "feedstocks": self.turns.iter().map(entry).collect::<Value>() })
+    }
+
+    fn text(&self, page: &mut Page) {
+        for turn in &self.turns {
+            page.gap();
+            turn::heading(page, turn);
+            page.fields([
+                ("time", words::local_time(turn.time)),
+                ("session", turn.session.clone()),
+                ("folder", turn.cwd.clone()),
+                ("branch", turn.branch.clone()),
+            ]);
+            page.gap();
+            page.section("Summary", &turn.summary);
+            preview(page, turn);
+        }
+    }
+}
+
+fn preview(page: &mut Page, turn: &Turn) {
+    let Some(dialogue) = &turn.dialogue else { return };
+    let sections = [
+        ("User", &*dialogue.user),
+        ("User, during the turn", &dialogue.in_turn_input.join("\n")),
+        ("Assistant", dialogue.assistant()),
+    ];
+    let mut was_cut = false;
+    for (heading, text) in sections {
+        let shown = cut_middle(text, PREVIEW_BYTES);
+        was_cut |= matches!(shown, Cow::Owned(_));
+        page.section(heading, &shown);
+    }
+    page.section("Files edited", &words::files(&dialogue.files_edited, &turn.cwd));
+    page.section("Commands", &cut_middle(&dialogue.commands.join("\n"), PREVIEW_BYTES));
+    if was_cut {
+        let id = words::short_id(&turn.id);
+        page.hint(format!("Read all of it with `stillroom show {id} --raw`."));
+    }
+}
+
+const PAGE_BYTES: usize = 12_000;
+
+/// A role, and some or all of what it said.
+type Message<'a> = (&'static str, &'a str);
+
+pub struct RawPage<'a> {
+    turn: &'a Turn,
+    number: usize,
+    total: usize,
+    messages: Vec<Message<'a>>,
+}
+
+impl<'a> RawPage<'a> {
+    pub fn of(turn: &'a Turn, number: NonZeroU32) -> Result<Self> {
+        let Some(dialogue) = &turn.dialogue else {
+            bail!(
+                "the log that {} came from is not on this machine. \
+                 Leave out --raw to see its summary.",
+                turn.id
+            );
+        };
+        let mut messages = vec![("user", dialogue.user.as_str())];
+        messages.extend(dialogue.in_turn_input.iter().map(|input| ("user", input.as_str())));
+        messages.push(("assistant", dialogue.assistant()));
+
+        let pages = paginate(messages, PAGE_BYTES);
+        let (number, total) = (number.get() as usize, pages.len());
+        let Some(messages) = pages.into_iter().nth(number - 1) else {
+            bail!("there is no page {number}: this turn has {}", counted(total as u64, "page"));
+        };
+        Ok(Self { turn, number, total, messages })
+    }
+}
+
+impl Report for RawPage<'_> {
+    fn json(&self) -> Value {
+        let message = |&(role, content): &Message| json!({ "role": role, "content": content });
+        json!({
+            "feedstock_id": self.turn.id,
+            "turn_id": self.turn.turn_id,
+            "page": self.number,
+            "total_pages": self.total,
+            "has_more": self.number < self.total,
+            "messages": self.messages.iter().map(message).collect::<Value>(),
+        })
+    }
+
+    fn text(&self, page: &mut Page) {
+        turn::heading(page, self.turn);
+        for &(role, content) in &self.messages {
+            page.gap();
+            page.section(if role == "user" { "User" } else { "Assistant" }, content);
+        }
+        let Self { number, total, .. } = self;
+        if number < total {
+            page.hint(format!("Page {number} of {total}. Go on with --page {}.", number + 1));
+        }
+    }
+}
+
+/// Fills pages of `capacity` bytes, splitting messages between characters. There is always a page.
+fn paginate(messages: Vec<Message<'_>>, capacity: usize) -> Vec<Vec<Message<'_>>> {
+    debug_assert!(capacity >= 4, "a page must hold any one character");
+    let (mut pages, mut page, mut room) = (Vec::new(), Vec::new(), capacity);
+    for (role, mut rest) in messages {
+        while !rest.is_empty() {
+            let (fitting, left) = rest.split_at(rest.floor_char_boundary(room));
+            if fitting.is_empty() {
+                pages.push(mem::take(&mut page));
+                room = capacity;
+            } else {
+                page.push((role, fitting));
+                room -= fitting.len();
+            }
+            rest = left;
+        }
+    }
+    pages.push(page);
+    pages
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_continues_on_the_next_page() {
+        assert_eq!(
+            paginate(vec![("user", "ab"), ("assistant", "金額は")], 6),
+            [vec![("user", "ab"), ("assistant", "金")], vec![("assistant", "額は")]]
+        );
+    }
+
+    #[test]
+    fn a_full_page_is_not_followed_by_an_empty_one() {
+        assert_eq!(paginate(vec![("user", "abcd"), ("assistant", "")], 4), [[("user", "abcd")]]);
+    }
+}

@@ -1,0 +1,87 @@
+//! Whether an agent has our hooks and our MCP server, and can run them.
+
+use anyhow::Result;
+use itertools::Itertools;
+use stillroom::{places::Environment, v1::Check};
+
+use super::{
+    check::{failure, ok, warning},
+    trust,
+};
+use crate::{
+    flags::Agent,
+    setup::{
+        edit::{file, hooks, json},
+        installation::find_program,
+        old_tools::Leftover,
+        profile::{EVENTS, Part, Profile, hook_program, is_our_hook},
+        server,
+    },
+};
+
+const REGISTER: &str = "Run `stillroom init`.";
+
+pub fn check(profile: &Profile, environment: &Environment) -> Vec<Check> {
+    let examine = |name, part, check: fn(&Profile, &str, &Environment) -> Result<Vec<Check>>| {
+        let path = profile.path(part);
+        let text = file::read(&path).map(Option::unwrap_or_default);
+        text.and_then(|text| check(profile, &text, environment)).unwrap_or_else(|error| {
+            let fix = "Mend that file, and run `stillroom init`.";
+            vec![failure(name, format!("{}: {error:#}", path.display()), fix)]
+        })
+    };
+    let leftovers = Leftover::all_in(profile).into_iter().map(|leftover| {
+        let detail = format!("{} has entries of knowbrew's or almanac's", leftover.path.display());
+        warning("hooks", detail, "Run `stillroom init --replace-old-hooks`.")
+    });
+    [
+        examine("hooks", Part::Hooks, check_hooks),
+        leftovers.collect(),
+        examine("mcp", Part::Server, check_server),
+    ]
+    .concat()
+}
+
+fn check_hooks(profile: &Profile, text: &str, environment: &Environment) -> Result<Vec<Check>> {
+    let product = profile.product();
+    let mut ours = hooks::list(text)?;
+    ours.retain(|entry| is_our_hook(&entry.command));
+    let mut programs = ours.iter().filter_map(|entry| hook_program(&entry.command));
+    let missing =
+        EVENTS.iter().filter(|&&event| ours.iter().all(|it| it.event != event)).join(", ");
+
+    let mut checks = vec![if let Some(gone) = programs.find(|it| is_gone(it, environment)) {
+        failure("hooks", format!("{product}'s hooks run {gone}, which is not there"), REGISTER)
+    } else if !missing.is_empty() {
+        warning("hooks", format!("{product} has no hook of ours for {missing}"), REGISTER)
+    } else if json::read(text)?["disableAllHooks"] == true {
+        let fix = format!("Remove `disableAllHooks` from {}.", profile.path(Part::Hooks).display());
+        warning("hooks", format!("{product} has all hooks turned off"), fix)
+    } else {
+        ok("hooks", format!("{product} has all of them"))
+    }];
+    if profile.agent == Agent::Codex && !ours.is_empty() {
+        checks.extend(trust::check(profile, &ours));
+    }
+    Ok(checks)
+}
+
+fn check_server(profile: &Profile, text: &str, environment: &Environment) -> Result<Vec<Check>> {
+    let product = profile.product();
+    let command = match profile.agent {
+        Agent::Claude => server::command_in_claude(text)?,
+        Agent::Codex => server::command_in_codex(text)?,
+    };
+    Ok(vec![match command {
+        None => warning("mcp", format!("{product} does not have the server"), REGISTER),
+        Some(gone) if is_gone(&gone, environment) => {
+            failure("mcp", format!("{product}'s server is {gone}, which is not there"), REGISTER)
+        }
+        Some(_) => ok("mcp", format!("{product} has the server")),
+    }])
+}
+
+/// There is no telling for a path that a shell has yet to expand.
+fn is_gone(program: &str, environment: &Environment) -> bool {
+    !program.contains('$') && find_program(program, environment).is_none()
+}
