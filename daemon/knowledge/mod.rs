@@ -3,38 +3,24 @@
 //! The vault's files are the truth, and the user may edit them at any moment. So every operation
 //! starts by bringing the index up to date, and every write first checks what it replaces.
 //!
-//! `note`, `lifecycle`, `subject` and each stage's rules are pure. Only `vault` touches notes on
-//! disk, only `checkout` reads the code that they are about, and only `run` calls a model.
+//! `note`, `subject`, the lifecycle and each stage's rules are pure. Only `vault` touches notes on
+//! disk, only `claims` reads the code that they are about, and only `stage` calls a model.
 
-pub mod approved;
+pub mod active;
 pub mod brew;
-mod checkout;
 pub mod claims;
-mod conflicts;
-mod dangling;
 pub mod distill;
-pub mod documents;
 pub mod draw;
-mod feedstocks;
-mod footprint;
 mod forgetting;
-mod health;
 mod index;
-mod lifecycle;
 mod note;
-mod query;
-mod remember;
-mod request;
+pub mod query;
 pub mod review;
-mod run;
-mod shelf;
-mod split;
-mod staleness;
+mod stage;
+mod status;
 mod subject;
-mod upkeep;
 mod vault;
 mod watch;
-mod workshop;
 
 use std::sync::Arc;
 
@@ -42,14 +28,16 @@ use anyhow::Result;
 use tokio::sync::{Mutex, OnceCell};
 
 pub use self::{
+    claims::{
+        remember::{Remembered, Statement},
+        staleness::StaleFile,
+    },
     index::Filed,
     note::{Claim, Inject, Status},
     query::Overview,
-    remember::{Remembered, Statement},
     review::Verdict,
-    run::{Caller, Spend},
-    staleness::StaleFile,
-    upkeep::Standing,
+    stage::{Caller, Spend},
+    status::Standing,
     vault::Change,
 };
 use self::{index::Index, vault::Vault};
@@ -59,7 +47,7 @@ pub struct Knowledge {
     store: Store,
     config: Arc<ConfigFile>,
     index: Index,
-    cache: approved::Cache,
+    cache: active::Cache,
     /// Held from the search for an equal claim until the new one is written.
     remembering: Mutex<()>,
     /// Set once the vault is rid of what an earlier daemon left half written.
@@ -72,7 +60,7 @@ impl Knowledge {
     pub fn new(store: Store, config: Arc<ConfigFile>) -> Self {
         Self {
             index: Index::new(store.clone()),
-            cache: approved::Cache::default(),
+            cache: active::Cache::default(),
             store,
             config,
             remembering: Mutex::new(()),

@@ -137,6 +137,7 @@ fn slug(identity: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     fn within(cwd: &str, top: &str, root: &str, remote: Option<&str>) -> Location {

@@ -27,7 +27,7 @@ use crate::{
     jobs::{self, Jobs},
     knowledge::Knowledge,
     ledger::Ledger,
-    recall::flow::Flow,
+    recall::inject::Flow,
     rpc::{self, Api, Launch},
     search::vectors::Vectors,
     store::Store,

@@ -10,12 +10,15 @@ use tokio::task::spawn_blocking;
 
 use crate::{
     fs::{
-        git::{self, Repository},
+        git::{self, Repository, canonical_remote},
         paths::resolve_links,
     },
     store::{
         Store,
-        history::identities::{self, Origin},
+        history::{
+            identities::{self, Origin},
+            turns::{self, Place},
+        },
     },
 };
 
@@ -70,4 +73,29 @@ fn gather(repository: &Repository, known: Vec<Origin>) -> Checkouts {
             .is_none_or(|now| now.top != *top || is_same(&now.root, now.remote.as_deref()))
     });
     Checkouts { here: repository.top.clone(), tops, roots, remote }
+}
+
+/// The places of the repository around a folder, or else the folder and those below it.
+pub async fn places(store: &Store, folder: &Path) -> Result<Vec<Place>> {
+    let Surroundings { path, checkouts, .. } = around(store, folder).await?;
+    let mut places = turns::places(store).await?;
+    places.retain(|place| match &checkouts {
+        Some(checkouts) => is_of(place, checkouts),
+        None => is_under(place, [&path, &folder.to_owned()]),
+    });
+    Ok(places)
+}
+
+fn is_of(place @ Place(_, root, remote): &Place, checkouts: &Checkouts) -> bool {
+    let remote = remote.as_deref().and_then(canonical_remote);
+    // A turn from another machine is known by its remote, and one from before there was a
+    // repository by its folder.
+    remote.is_some() && remote == checkouts.remote
+        || root
+            .as_ref()
+            .map_or_else(|| is_under(place, &checkouts.tops), |it| checkouts.roots.contains(it))
+}
+
+fn is_under<'a>(Place(cwd, ..): &Place, folders: impl IntoIterator<Item = &'a PathBuf>) -> bool {
+    cwd.as_ref().is_some_and(|cwd| folders.into_iter().any(|it| Path::new(cwd).starts_with(it)))
 }

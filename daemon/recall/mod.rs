@@ -5,14 +5,10 @@
 //! nothing else.
 
 mod checkouts;
-mod entry;
-pub mod flow;
 pub mod forget;
-mod here;
-mod page;
+pub mod inject;
 pub mod recap;
 pub mod search;
-mod sections;
 pub mod stats;
 pub mod why;
 mod wrapper;
@@ -23,6 +19,7 @@ use anyhow::Result;
 use chrono::Utc;
 use stillroom::text::cut_middle;
 
+use self::inject::opening;
 use crate::{fault::Warning, knowledge::Knowledge, store::history::turns::StoredTurn};
 
 const BYTES_PER_TOKEN: usize = 4;
@@ -48,14 +45,15 @@ pub async fn context(
     program: &str,
 ) -> Result<Context> {
     let opening = knowledge.outlook(cwd).await?.opening(budget.bytes()).await?;
-    let (text, _) = page::render(&sections::of(&opening, Utc::now()), budget.bytes(), program);
+    let (text, _) =
+        opening::render(&opening::sections(&opening, Utc::now()), budget.bytes(), program);
     Ok(Context { text, warnings: opening.warnings })
 }
 
 impl Budget {
     fn bytes(&self) -> usize {
         let asked = (self.max_tokens as usize).saturating_mul(BYTES_PER_TOKEN);
-        if self.for_hook { asked.min(HOOK_BYTES - page::OUTSIDE_BUDGET) } else { asked }
+        if self.for_hook { asked.min(HOOK_BYTES - opening::OUTSIDE_BUDGET) } else { asked }
     }
 }
 

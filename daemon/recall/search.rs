@@ -9,14 +9,17 @@ use futures_util::future::try_join_all;
 use itertools::Itertools;
 use stillroom::agents::Agent;
 
-use super::here;
+use super::checkouts;
 use crate::{
     almanac::{
         Almanac,
         ranked_search::{FoundPage, SearchScope},
     },
     config::ConfigFile,
-    knowledge::{Filed, Knowledge, Status, claims, documents},
+    knowledge::{
+        Filed, Knowledge, Status,
+        query::{claims, documents},
+    },
     privacy::Blocklist,
     search::{Found, Query, question::Question, turns},
     store::{
@@ -111,7 +114,7 @@ impl Searcher<'_> {
             narrowed.subject = Some(self.knowledge.turns_of(name.clone()).await?);
         }
         if let Some(folder) = &filter.here {
-            narrowed.places = Some(here::places(self.store, folder).await?);
+            narrowed.places = Some(checkouts::places(self.store, folder).await?);
         }
         turns::search(self.store, query, &narrowed).await
     }

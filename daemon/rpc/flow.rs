@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     fs::paths::normalize,
-    recall::flow::{Injection, Source, Start, Visit, explain::Account},
+    recall::inject::{Injection, Source, Start, Visit, explain::Account},
     store::knowledge::injections::{Kind, Occasion, Record, Thread},
 };
 

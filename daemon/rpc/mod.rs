@@ -41,7 +41,7 @@ use crate::{
     jobs::Jobs,
     knowledge::Knowledge,
     ledger::Ledger,
-    recall::flow::Flow,
+    recall::inject::Flow,
     search::vectors::Vectors,
     store::{Store, integrity},
 };

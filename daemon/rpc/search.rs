@@ -17,7 +17,7 @@ use crate::{
     almanac::ranked_search::FoundPage,
     fault::Warning,
     fs::paths::normalize,
-    knowledge::{Filed, documents::Shelved},
+    knowledge::{Filed, query::documents::Shelved},
     recall::search::{Filter, Kind, Record, Searcher},
     search::{Hit, Query, excerpt::Excerpt, vectors::Mode},
     store::history::turns::StoredTurn,

@@ -1,20 +1,20 @@
 //! Relates newly drawn claims to those their subject has, and leaves them for a person to review.
 
-mod chronology;
-mod course;
+mod duplicates;
 mod plan;
 mod question;
-mod twins;
+mod retry;
 
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 
-use self::course::{Brewer, Outcome};
+use self::retry::{Brewer, Outcome};
 use super::{
-    Caller, Filed, Knowledge, Spend, Status, lifecycle,
+    Caller, Filed, Knowledge, Spend, Status,
+    claims::lifecycle,
+    stage::Workshop,
     vault::{Edit, Vault},
-    workshop::Workshop,
 };
 use crate::{
     fault::Warning,
@@ -87,7 +87,7 @@ impl Knowledge {
 
     async fn join_twins(&self, vault: &Vault) -> Result<()> {
         let filed = self.index.claims(&ClaimFilter::default()).await?;
-        let joined = twins::join(&lifecycle::by_id(filed.iter().map(|it| it.claim.clone())));
+        let joined = duplicates::join(&lifecycle::by_id(filed.iter().map(|it| it.claim.clone())));
         let edit = |Filed { path, claim }: Filed| {
             let after = joined.get(&claim.id);
             (after != Some(&claim)).then(|| Edit::note(path, Some(claim), after.cloned()))

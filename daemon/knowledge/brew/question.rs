@@ -8,9 +8,9 @@ use itertools::Itertools;
 use super::plan::{Merged, Resolution};
 use crate::{
     knowledge::{
-        lifecycle::{self, Claims},
+        claims::lifecycle::{self, Claims},
         note::{Claim, Status},
-        request::{self, Aliases},
+        stage::request::{self, Aliases},
         vault::Masters,
     },
     model::tasks::{Action, ActionKind, Brew, Term},
@@ -141,6 +141,7 @@ fn words(claim: &Claim) -> HashSet<String> {
 
 #[cfg(test)]
 mod tests {
+
     use super::{lifecycle::by_id, *};
 
     #[test]

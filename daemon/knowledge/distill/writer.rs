@@ -6,19 +6,20 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
 use super::{
-    Step, evidence,
-    jobs::Job,
-    progress::{Part, Progress},
+    Job, Step,
+    checkpoint::{Part, Progress},
+    documents::{self, Distillation, Shelf, Slot, mark},
 };
 use crate::{
     digest,
     knowledge::{
         Claim,
         note::Document,
-        request::{self, Aliases},
-        shelf::{Distillation, Shelf, Slot, mark},
+        stage::{
+            Workshop,
+            request::{self, Aliases},
+        },
         vault::Edit,
-        workshop::Workshop,
     },
     model::tasks::{self, Generate, Position, Select, Term},
     store::knowledge::distillations,
@@ -115,7 +116,7 @@ impl Writer<'_> {
         if let Some(document) = &shelf.slots[0].document
             && shelf.cited(&shelf.slots[0]).count() < document.claims.len()
         {
-            evidence::ensure_readable(&knowledge.store, vault, document).await?;
+            documents::ensure_readable(&knowledge.store, vault, document).await?;
         }
         let (subject, template) = (request::subject(subject), request::template(template, subject));
         let fingerprint = digest::short(serde_json::to_vec(&(&subject, &template, guides))?);
@@ -242,6 +243,7 @@ fn join(parts: &[String]) -> String {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     #[test]

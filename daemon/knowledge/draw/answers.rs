@@ -1,15 +1,18 @@
 //! Checks what a model said of a turn before any of it is kept. Pure.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use stillroom::{
     text::{cut_end, one_line},
     time::Time,
 };
+use tokio::task::block_in_place;
 
-use super::evidence::Record;
 use crate::{
     knowledge::{
+        claims::footprint::files_edited,
         note::{Claim, Sections},
         vault::Masters,
     },
@@ -54,8 +57,52 @@ pub fn claim(
     Some(Claim::new(record.feedstock, &kind.name, named.or(subject), sections.render(), now))
 }
 
+/// The vault may be shared, so it holds short quotes only.
+const QUOTE_BYTES: usize = 400;
+/// Fewer letters than this can be found in almost any turn, and so show nothing.
+const FEWEST_LETTERS: usize = 6;
+
+/// What a claim may rest on.
+pub struct Record<'a> {
+    pub feedstock: &'a str,
+    pub user: &'a str,
+    /// If so, `user` is no evidence of what a person said.
+    pub is_headless: bool,
+    pub assistant: &'a str,
+    pub files: &'a [String],
+    /// Files under this folder are named relative to it.
+    pub top: Option<&'a Path>,
+}
+
+impl Record<'_> {
+    /// The text of an Evidence section, or nothing if nobody said `quote`. Reads the files.
+    pub fn evidence(&self, quote: &str) -> Option<String> {
+        let asker = if self.is_headless { "the caller of a headless run" } else { "the user" };
+        let speakers = [(asker, self.user), ("the agent", self.assistant)];
+        let (speaker, _) = speakers.into_iter().find(|(_, said)| is_quote_of(said, quote))?;
+
+        let quote = one_line(quote);
+        let quote = cut_end(&quote, QUOTE_BYTES);
+        let files = block_in_place(|| files_edited(self.files, self.top));
+        Some(format!("> {quote}\n\nSaid by {speaker} in [[{}]].{files}", self.feedstock))
+    }
+}
+
+/// Spacing aside, `said` must contain `quote`. A short one must be all that was said, as "yes" may be.
+fn is_quote_of(said: &str, quote: &str) -> bool {
+    let [said, quote] = [said, quote].map(|text| text.split_whitespace().collect::<String>());
+    let is_telling = letters(&quote) >= FEWEST_LETTERS.min(letters(&said));
+    !quote.is_empty() && is_telling && said.contains(&quote)
+}
+
+/// Counts letters and digits. Those of three bytes or more, as in CJK, say more and count twice.
+fn letters(text: &str) -> usize {
+    text.chars().filter(|it| it.is_alphanumeric()).map(|it| it.len_utf8().div_ceil(2)).sum()
+}
+
 #[cfg(test)]
 mod tests {
+
     use super::*;
     use crate::knowledge::note::{ClaimType, Scope};
 
@@ -95,5 +142,50 @@ mod tests {
         };
         let claim = claim(&answer, &record, Some("app"), &masters(), Time::UNIX_EPOCH).unwrap();
         assert_eq!(claim.subject.as_deref(), Some("app"));
+    }
+
+    #[test]
+    fn a_short_quote_counts_only_as_the_whole_message() {
+        let (english, japanese) = ("Yes... Use tabs here.", "はい、タブを使う。");
+        for (said, quote) in [
+            (english, "Use tabs"),
+            (japanese, "タブを使う"),
+            ("Yes!", "Yes"),
+            ("はい。", "はい"),
+            ("👍", "👍"),
+        ] {
+            assert!(is_quote_of(said, quote), "{quote}");
+        }
+        for (said, quote) in [
+            (english, "e"),
+            (english, "Yes..."),
+            (english, "..."),
+            (japanese, "タブ"),
+            ("Yes", "e"),
+        ] {
+            assert!(!is_quote_of(said, quote), "{quote}");
+        }
+    }
+
+    #[test]
+    fn a_quote_must_have_been_said_but_may_be_spaced_differently() {
+        let files = ["/app/src/money.rs".to_owned()];
+        let (user, assistant) = ("Store money\nas  cents.", "Done.");
+        let record = Record {
+            feedstock: "fs-1",
+            user,
+            is_headless: false,
+            assistant,
+            files: &files,
+            top: Some(Path::new("/app")),
+        };
+        assert_eq!(
+            record.evidence("money as cents").unwrap(),
+            "> money as cents\n\nSaid by the user in [[fs-1]]. Files edited:\n\n- `src/money.rs`"
+        );
+        assert!(record.evidence("Done").unwrap().contains("the agent"));
+        for unsaid in ["money as euros", "cents. Done.", " "] {
+            assert_eq!(record.evidence(unsaid), None);
+        }
     }
 }

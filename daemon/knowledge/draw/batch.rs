@@ -7,18 +7,20 @@ use chrono::Utc;
 use itertools::Itertools;
 
 use super::{
-    Failure, Phase, Tally, answers,
-    evidence::Record,
+    Failure, Phase, Tally,
+    answers::{self, Record},
     headless,
-    places::Places,
+    subjects::Places,
     view::{Shown, user_words},
 };
 use crate::{
     config,
     knowledge::{
-        request::{self, Aliases},
+        stage::{
+            Workshop,
+            request::{self, Aliases},
+        },
         vault::Edit,
-        workshop::Workshop,
     },
     model::tasks::{self, Draft, Extract, Extracted},
     privacy::{Blocklist, Lease},

@@ -10,7 +10,7 @@ use super::{
     view::{self, Shown, Window},
 };
 use crate::{
-    knowledge::{Knowledge, request},
+    knowledge::{Knowledge, stage::request},
     model::{
         self,
         tasks::{Draft, Extract},

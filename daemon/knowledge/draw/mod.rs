@@ -5,23 +5,21 @@
 
 mod answers;
 mod batch;
-mod course;
 mod estimate;
-mod evidence;
 mod headless;
-mod places;
+mod retry;
 mod selection;
+mod subjects;
 mod view;
-mod waiting;
 
 use std::collections::HashSet;
 
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 
-use self::{batch::Drawer, places::Places};
+use self::{batch::Drawer, subjects::Places};
 pub use self::{estimate::Estimate, selection::Selection};
-use super::{Caller, Knowledge, Spend, vault::Vault, workshop::Workshop};
+use super::{Caller, Knowledge, Spend, stage::Workshop, vault::Vault};
 use crate::{
     fault::{Warning, explain},
     model::Stage,
@@ -104,7 +102,7 @@ impl Knowledge {
         if !ids.is_empty() {
             vault.add_default_masters().await?;
             let mut masters = vault.masters().await?;
-            waiting::ensure_types(&masters)?;
+            subjects::ensure_types(&masters)?;
             let known_subjects = masters.subjects.len();
             let places = Places::register(&self.store, &vault, &mut masters, &ids).await?;
             report.subjects_added = (masters.subjects.len() - known_subjects) as u64;
@@ -154,7 +152,7 @@ impl Knowledge {
         candidates.retain(|turn| selection.covers(turn) && !skipped.contains(&turn.id));
         let ids: Vec<_> = candidates.iter().map(|turn| turn.id.clone()).collect();
         // These go before the pick, or a `max` might be spent on them in every run.
-        let waiting = waiting::for_subjects(&self.store, vault, &ids).await?;
+        let waiting = subjects::for_subjects(&self.store, vault, &ids).await?;
         candidates.retain(|turn| !waiting.turns.contains(&turn.id));
         Ok(Chosen {
             ids: selection.pick(&candidates),

@@ -101,6 +101,7 @@ impl Selection {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     #[test]

@@ -1,19 +1,22 @@
 //! Keeps SQLite in step with the vault. When no file has changed, nothing is written.
 
+mod conflicts;
 mod feedstocks;
-mod news;
 mod reconcile;
-mod settle;
 
-use std::path::PathBuf;
+use std::{
+    collections::BTreeSet,
+    path::PathBuf,
+    sync::{self, PoisonError},
+};
 
 use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 use tokio::sync::{Mutex, watch};
 
-pub use self::{news::News, settle::originals};
-use self::{news::Newsdesk, reconcile::Oddities};
+use self::reconcile::Oddities;
+pub use self::reconcile::originals;
 use super::{
     note::{Claim, Document, Parse, Status},
     vault::{
@@ -206,5 +209,34 @@ impl Index {
             }
         }
         Ok(changes)
+    }
+}
+
+/// Beyond this many, deriving everything again costs no more.
+const MOST_CLAIMS: usize = 1_000;
+
+pub enum News {
+    /// These claims changed, and any document or master may have.
+    Of(BTreeSet<String>),
+    Everything,
+}
+
+#[derive(Default)]
+pub struct Newsdesk(sync::Mutex<Option<News>>);
+
+impl Newsdesk {
+    pub fn report(&self, news: News) {
+        let mut untold = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *untold = Some(match (untold.take().unwrap_or(News::Of(BTreeSet::new())), news) {
+            (News::Of(mut old), News::Of(new)) if old.len() + new.len() <= MOST_CLAIMS => {
+                old.extend(new);
+                News::Of(old)
+            }
+            _ => News::Everything,
+        });
+    }
+
+    pub fn take(&self) -> Option<News> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 }

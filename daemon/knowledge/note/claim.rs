@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use stillroom::{text, time::Time};
 
-use super::{Parse, Render, checked_name, links::Links};
+use super::{Links, Parse, Render, checked_name};
 use crate::fs::front_matter::{Field, Fields, Yaml};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -238,6 +238,7 @@ impl Claim {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     #[test]

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use stillroom::agents::Agent;
 
-use super::{Parse, Render, checked_name, links::Links};
+use super::{Links, Parse, Render, checked_name};
 use crate::{
     fs::front_matter::{self, Field, Fields, Yaml},
     store::history::turns::Feedstock,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Parse, Render, checked_name, links::Links};
+use super::{Links, Parse, Render, checked_name};
 use crate::fs::front_matter::{Field, Fields, Yaml};
 
 /// What belongs to a subject or type, and what does not.
@@ -140,6 +140,7 @@ impl Parse for Template {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     #[test]

@@ -86,6 +86,7 @@ impl Merge for Subject {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
     use crate::knowledge::note::{Document, Parse, Status};
 

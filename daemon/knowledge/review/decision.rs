@@ -13,8 +13,11 @@ use super::{Verdict, judge, mark};
 use crate::{
     fault::Fault,
     knowledge::{
-        Claim, Knowledge, checkout,
-        lifecycle::{self, Claims},
+        Claim, Knowledge,
+        claims::{
+            footprint,
+            lifecycle::{self, Claims},
+        },
         note::{self, Subject},
         subject::Location,
         vault::{Change, Edit, Vault},
@@ -142,13 +145,13 @@ async fn confirm(vault: &Vault, claims: Vec<Claim>, cwd: Option<PathBuf>) -> Res
         let caller = Location::of(cwd);
         let confirmed = |mut claim: Claim| {
             let subject = claim.subject.as_ref().and_then(|name| subjects.get(name));
-            let top = subject.and_then(|subject| checkout::top(subject, &caller));
+            let top = subject.and_then(|subject| footprint::top(subject, &caller));
             let missing = format!("{} has no working copy on this machine.", claim.id);
             let top = top.ok_or(Fault::Precondition(missing))?;
             let evidence = claim.sections().evidence;
             let start = claim.body.rfind(evidence).unwrap_or_default();
             let (range, fresh) =
-                (start..start + evidence.len(), checkout::resample(evidence, &top));
+                (start..start + evidence.len(), footprint::resample(evidence, &top));
             claim.body.replace_range(range, &fresh);
             claim.body.truncate(claim.body.trim_end().len());
             Ok(claim)
@@ -160,6 +163,7 @@ async fn confirm(vault: &Vault, claims: Vec<Claim>, cwd: Option<PathBuf>) -> Res
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
     use crate::knowledge::Status::{self, Active, Invalidated, Pending, Superseded, Unbrewed};
 

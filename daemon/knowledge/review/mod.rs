@@ -3,7 +3,6 @@
 mod decision;
 mod dossier;
 mod queue;
-mod quotes;
 
 use std::iter;
 
@@ -14,13 +13,12 @@ use stillroom::time::Time;
 
 pub use self::{
     decision::{Decision, Shown},
-    dossier::{Dossier, Source},
+    dossier::{Dossier, Source, Speech},
     queue::{Queue, mark},
-    quotes::Speech,
 };
 use super::{
     Claim, Filed, Knowledge,
-    lifecycle::{self, Claims},
+    claims::lifecycle::{self, Claims},
     vault::Edit,
 };
 use crate::{fault::Fault, store::knowledge::vault::ClaimFilter};
@@ -91,6 +89,7 @@ fn judge(claim: &Claim, heir: Option<&Claim>, verdict: Verdict, now: Time) -> Re
 
 #[cfg(test)]
 mod tests {
+
     use super::{
         super::Status::{self, Active, Invalidated, Pending, Unbrewed},
         *,

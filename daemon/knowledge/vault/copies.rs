@@ -20,6 +20,7 @@ pub fn unnumbered(stem: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     #[test]

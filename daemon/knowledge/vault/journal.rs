@@ -189,6 +189,7 @@ fn journals(vault: &Vault) -> PathBuf {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     #[test]

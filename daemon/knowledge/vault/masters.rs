@@ -163,6 +163,7 @@ fn default_templates() -> Result<BTreeMap<String, Template>> {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     #[tokio::test]

@@ -4,7 +4,6 @@ pub mod copies;
 mod edit;
 mod journal;
 mod masters;
-mod receipt;
 pub mod scan;
 
 use std::{
@@ -20,9 +19,8 @@ use rustix::fs::{Access, access};
 use tokio::task::spawn_blocking;
 
 pub use self::{
-    edit::Edit,
+    edit::{Change, Edit},
     masters::{BrokenSubject, Masters},
-    receipt::Change,
 };
 use super::note::Template;
 use crate::{

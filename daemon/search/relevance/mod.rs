@@ -4,13 +4,12 @@
 //! score here has a meaning of its own: below [`ENOUGH`], even the best claim is left out. The
 //! weights were tuned on `shop` and `podcasts` in `tests/samples/prompts`.
 
-mod concordance;
 mod terms;
 
 use itertools::Itertools;
 
+pub use self::terms::Reader;
 use self::terms::{Term, Worth};
-pub use self::{concordance::Concordance, terms::Reader};
 use super::vectors::Similarity;
 
 /// What one rare word gives, if no other claim has it and the prompt is short.
@@ -182,4 +181,51 @@ fn weight(term: Term, among: &[&Concordance]) -> f32 {
 
 fn last_byte(Term(bits): Term) -> usize {
     (bits >> 2) as usize % 256
+}
+
+/// A claim is known here by its position among the gists that this was made from.
+#[derive(Clone)]
+pub struct Concordance {
+    claims: usize,
+    /// Sorted, and each once.
+    occurrences: Box<[(Term, u32)]>,
+}
+
+impl Concordance {
+    pub fn new<'a>(gists: impl ExactSizeIterator<Item = &'a Gist>) -> Self {
+        let claims = gists.len();
+        let in_claim = |(gist, position): (&'a Gist, u32)| {
+            gist.terms.iter().map(move |&term| (term, position))
+        };
+        let mut occurrences = gists.zip(0..).flat_map(in_claim).collect_vec();
+        occurrences.sort_unstable();
+        occurrences.dedup();
+        Self { claims, occurrences: occurrences.into() }
+    }
+
+    /// The claims that share a term with a prompt, in order. All others score nothing.
+    pub fn sharing(&self, prompt: &Prompt<'_>) -> impl Iterator<Item = usize> {
+        prompt.clues.iter().map(|clue| self.having(clue.term)).kmerge().dedup()
+    }
+
+    fn having(&self, term: Term) -> impl ExactSizeIterator<Item = usize> {
+        let from = &self.occurrences[self.occurrences.partition_point(|&(it, _)| it < term)..];
+        let own = &from[..from.partition_point(|&(it, _)| it == term)];
+        own.iter().map(|&(_, position)| position as usize)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::*;
+
+    #[test]
+    fn a_claim_is_found_once_however_many_terms_it_shares() {
+        let gists = [("Round each invoice.", "Invoices vary."), ("Use tabs.", ""), ("No.", "VAT")]
+            .map(|(statement, rationale)| Gist::new(&mut Reader::default(), statement, rationale));
+        let concordance = Concordance::new(gists.iter());
+        let prompt = Prompt::new("Is VAT rounded on an invoice?", &[&concordance]);
+        assert_eq!(concordance.sharing(&prompt).collect_vec(), [0, 2]);
+    }
 }

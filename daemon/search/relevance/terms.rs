@@ -156,6 +156,7 @@ fn bigram(pair: &str) -> Option<(Term, &str)> {
 
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     fn terms(text: &str) -> Vec<Term> {

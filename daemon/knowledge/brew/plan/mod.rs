@@ -9,9 +9,8 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use stillroom::time::Time;
 
-use super::chronology::Chronology;
 use crate::knowledge::{
-    lifecycle::{self, Claims},
+    claims::lifecycle::{self, Claims},
     note::{Claim, Sections, Status},
 };
 
@@ -228,4 +227,15 @@ fn merge(mut input: Claim, target: &Claim, merged: Merged) -> Claim {
     input.kind = kind;
     input.feedstocks.extend(target.feedstocks.iter().cloned());
     input
+}
+
+/// When each turn took place, by feedstock id. The position orders turns of the same instant.
+pub struct Chronology(pub HashMap<String, (Time, i64)>);
+
+impl Chronology {
+    /// When a claim was last said. If none of its turns is known, when it was drawn.
+    pub fn of(&self, claim: &Claim) -> (Time, i64) {
+        let known = claim.feedstocks.iter().filter_map(|id| self.0.get(id));
+        known.max().copied().unwrap_or((claim.created, 0))
+    }
 }

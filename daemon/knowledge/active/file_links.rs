@@ -1,0 +1,113 @@
+//! Which claims are tied to a file: those drawn from a turn that edited it, and those that name it.
+
+use std::{collections::HashMap, path::Path, sync::Arc};
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::{Outlook, Stock};
+use crate::{
+    knowledge::{claims::footprint, note::Sections},
+    store::knowledge::families::CitedEdit,
+};
+
+/// A checksum of a path, and of how a claim is tied to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tie(u32);
+
+/// A subject's claims by the files that they are tied to.
+pub struct Ties {
+    stock: Arc<Stock>,
+    /// Positions in the stock.
+    cards: HashMap<Tie, Vec<usize>>,
+}
+
+impl Tie {
+    fn logged(CitedEdit { file, repo_root, cwd, .. }: &CitedEdit) -> Self {
+        let file = Path::new(file);
+        // In a linked worktree, the folder of the session is the best guess at the top.
+        let inside =
+            [repo_root, cwd].into_iter().flatten().find_map(|top| file.strip_prefix(top).ok());
+        Self::edited(inside.unwrap_or(file))
+    }
+
+    /// For a path from the top of the repository.
+    fn edited(path: &Path) -> Self {
+        Self(!Self::named(path).0)
+    }
+
+    /// For the end of a path.
+    fn named(path: &Path) -> Self {
+        Self(crc32fast::hash(path.as_os_str().as_encoded_bytes()))
+    }
+}
+
+pub fn of(sections: Sections<'_>) -> Box<[Tie]> {
+    let edited = footprint::entries(sections.evidence);
+    let edited = edited.iter().map(|entry| Tie::edited(entry.path.as_ref()));
+    edited.chain(file_names(sections.statement).map(|name| Tie::named(name.as_ref()))).collect()
+}
+
+/// The words that could be a file's name or path.
+fn file_names(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|it: char| !it.is_ascii_alphanumeric() && !"./_-@+".contains(it));
+    let bare = words.map(|word| word.trim_end_matches('.').trim_start_matches("./"));
+    bare.filter(|word| word.contains(['.', '/']) || word.len() > 4 && word.ends_with("file"))
+}
+
+impl Ties {
+    /// Not every note lists the files that its turns edited, so what is `logged` counts too.
+    pub(super) fn new(stock: Arc<Stock>, logged: &[CitedEdit]) -> Self {
+        let logged = logged.iter().map(|edit| (&*edit.claim, Tie::logged(edit))).into_group_map();
+        let ties = stock.cards.iter().enumerate().flat_map(|(position, card)| {
+            let ties = card.ties.iter().chain(logged.get(&*card.id).into_iter().flatten());
+            ties.map(move |&tie| (tie, position))
+        });
+        Self { cards: ties.into_group_map(), stock }
+    }
+
+    /// The ids of the first so many claims that have any of these ties, the newest first.
+    fn having(&self, ties: &[Tie], most: usize) -> impl Iterator<Item = String> {
+        let positions = ties.iter().filter_map(|tie| self.cards.get(tie)).kmerge().dedup();
+        positions.take(most).map(|&position| self.stock.cards[position].id.to_string())
+    }
+}
+
+impl Outlook<'_> {
+    /// The ids of the claims tied to a file in the folder: those that name it, then the newest.
+    pub async fn tied_to(&self, file: &Path, most: usize) -> Result<Vec<String>> {
+        let inside = self.relative(file);
+        let endings = inside.ancestors().filter_map(|start| inside.strip_prefix(start).ok());
+        let named = endings.map(Tie::named).collect_vec();
+
+        let (mut naming, mut editing) = (Vec::new(), Vec::new());
+        for (subject, is_here) in self.subjects() {
+            let mut edited = vec![Tie::edited(file)];
+            // Another repository's `src/main.rs` is not this one. Outside any repository, a
+            // subject's folders stand in for the top.
+            if is_here {
+                let folders =
+                    subject.aliases.iter().map(Path::new).filter(|_| self.top().is_none());
+                let tops = folders.chain(self.top());
+                edited.extend(tops.filter_map(|top| file.strip_prefix(top).ok()).map(Tie::edited));
+            }
+            let ties = self.knowledge.cached_ties(&subject.name).await?;
+            naming.extend(ties.having(&named, most));
+            editing.extend(ties.having(&edited, most));
+        }
+        Ok(naming.into_iter().chain(editing).unique().take(most).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::*;
+
+    #[test]
+    fn file_names_are_freed_from_the_prose_around_them() {
+        let text = "Keep `src/vat.rs`, ./Makefile and (theme.ts) apart. See .env.";
+        let names = ["src/vat.rs", "Makefile", "theme.ts", ".env"];
+        assert_eq!(file_names(text).collect_vec(), names);
+    }
+}

@@ -1,0 +1,83 @@
+//! The approved claims, held so that a hook's time does not grow with the vault.
+//!
+//! What is kept here only picks the candidates. Before any is given, its note and the notes that
+//! could supersede it are looked at again, so a withdrawal holds even if its event is late.
+
+mod cache;
+mod file_links;
+mod opening;
+mod revalidate;
+
+use std::{collections::BTreeSet, path::Path, sync::Arc};
+
+use anyhow::Result;
+
+pub use self::{
+    cache::{Cache, Card, Stock},
+    opening::{Brief, Briefing, Opening},
+    revalidate::{Listed, Vouched},
+};
+use super::{
+    Claim, Inject, Knowledge, Status,
+    note::Subject,
+    subject::Location,
+    vault::{Masters, Vault},
+    watch::Sight,
+};
+
+/// The vault as it is seen from one folder.
+pub struct Outlook<'a> {
+    knowledge: &'a Knowledge,
+    vault: Vault,
+    sight: Sight,
+    masters: Arc<Masters>,
+    location: Location,
+}
+
+impl Knowledge {
+    pub async fn outlook(&self, folder: &Path) -> Result<Outlook<'_>> {
+        let (vault, folder) = (self.vault(), folder.to_owned());
+        let locate = vault.blocking(|_| Ok(Location::of(Some(folder))));
+        let (sight, location) = tokio::try_join!(self.index.follow_hints(&vault), locate)?;
+        let masters = self.cached_masters(&vault).await?;
+        Ok(Outlook { knowledge: self, vault, sight, masters, location })
+    }
+
+    /// Those of these claims that the index has as active.
+    async fn active(&self, ids: &BTreeSet<String>) -> Result<Vec<Claim>> {
+        let claims = self.known(ids).await?.into_iter().map(|filed| filed.claim);
+        Ok(claims.filter(|claim| claim.status() == Status::Active).collect())
+    }
+}
+
+impl Outlook<'_> {
+    /// The top of the repository around the folder.
+    pub fn top(&self) -> Option<&Path> {
+        self.location.repository.as_ref().map(|repository| repository.top.as_path())
+    }
+
+    /// A file's path from the top of that repository, or else all of it.
+    pub fn relative<'p>(&self, file: &'p Path) -> &'p Path {
+        self.top().and_then(|top| file.strip_prefix(top).ok()).unwrap_or(file)
+    }
+
+    /// The claims of the folder's subjects, and of those that every session is given.
+    pub async fn stocks(&self) -> Result<Vec<Arc<Stock>>> {
+        let mut stocks = Vec::new();
+        for (subject, _) in self.subjects() {
+            stocks.push(self.knowledge.cached_stock(&subject.name).await?);
+        }
+        Ok(stocks)
+    }
+
+    /// Each with whether the folder is one of its own.
+    fn subjects(&self) -> Vec<(&Subject, bool)> {
+        let is_always_given = |subject: &Subject| {
+            let mut templates =
+                subject.documents.iter().filter_map(|it| self.masters.templates.get(it));
+            templates.any(|template| template.inject == Some(Inject::Always))
+        };
+        let subjects = self.masters.subjects.values().map(|it| (it, self.location.belongs_to(it)));
+        subjects.filter(|&(subject, is_here)| is_here || is_always_given(subject)).collect()
+    }
+}

@@ -1,0 +1,182 @@
+//! A subject's documents beside its active claims, and where the two have drifted apart.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    digest,
+    knowledge::{
+        Claim, Knowledge, Status, index,
+        note::{Document, Template},
+        vault::Vault,
+    },
+    store::{
+        Store,
+        knowledge::{
+            distillations,
+            vault::{self as sql, ClaimFilter, Folder, NoteRow},
+        },
+    },
+};
+
+#[derive(Default)]
+pub struct Shelf {
+    pub subject: String,
+    /// The active ones, the most recently changed first.
+    pub claims: Vec<Claim>,
+    pub slots: Vec<Slot>,
+}
+
+/// The place of one document.
+pub struct Slot {
+    pub template: Template,
+    /// Relative to the vault.
+    pub source: PathBuf,
+    pub document: Option<Document>,
+    /// Why there is no document, although there is a file.
+    pub problem: Option<String>,
+    pub last: Distillation,
+}
+
+/// What the last distill of a document saw.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Distillation {
+    /// Of the template, the subject and the guides.
+    pub fingerprint: String,
+    pub cited: Marks,
+    pub passed_over: Marks,
+}
+
+/// A digest of each claim's text, by id.
+pub type Marks = BTreeMap<String, String>;
+
+pub fn mark(claim: &Claim) -> String {
+    let sections = claim.sections();
+    digest::short([&claim.kind, sections.statement, sections.rationale].join("\0"))
+}
+
+impl Shelf {
+    /// A document's text, if every claim under it is still active and says what it did.
+    pub fn sound_text<'a>(&self, slot: &'a Slot) -> Option<&'a str> {
+        let document = slot.document.as_ref()?;
+        let is_unedited =
+            |claim: &&Claim| slot.last.cited.get(&claim.id).is_none_or(|it| *it == mark(claim));
+        let standing = self.cited(slot).filter(is_unedited).count();
+        (standing == document.claims.len()).then_some(&document.body)
+    }
+
+    /// The active claims that a document cites.
+    pub fn cited(&self, slot: &Slot) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(|claim| slot.cites(claim))
+    }
+
+    /// The active claims that are in none of the documents, and that a distill might yet add.
+    pub fn undistilled(&self) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(|claim| {
+            !self.slots.iter().any(|slot| slot.cites(claim))
+                && !self.slots.iter().all(|slot| slot.passed_over(claim))
+        })
+    }
+}
+
+impl Slot {
+    pub fn cites(&self, claim: &Claim) -> bool {
+        self.document.as_ref().is_some_and(|document| document.claims.contains(&claim.id))
+    }
+
+    pub fn passed_over(&self, claim: &Claim) -> bool {
+        self.last.passed_over.get(&claim.id).is_some_and(|it| *it == mark(claim))
+    }
+}
+
+impl Knowledge {
+    pub async fn shelf(
+        &self,
+        vault: &Vault,
+        subject: &str,
+        templates: Vec<Template>,
+    ) -> Result<Shelf> {
+        let mut shelf = Shelf { subject: subject.to_owned(), ..Shelf::default() };
+        for template in templates {
+            shelf.slots.push(self.slot(vault, subject, template).await?);
+        }
+        if !shelf.slots.is_empty() {
+            let statuses = Some(vec![Status::Active.name()]);
+            let filter = ClaimFilter { statuses, subject: Some(subject), ..ClaimFilter::default() };
+            shelf.claims =
+                self.index.claims(&filter).await?.into_iter().map(|it| it.claim).collect();
+        }
+        Ok(shelf)
+    }
+
+    pub async fn slot(&self, vault: &Vault, subject: &str, template: Template) -> Result<Slot> {
+        let path = vault.document_path(subject, &template);
+        let key = path.to_string_lossy();
+        let (content, problem) =
+            sql::note(&self.store, &key).await?.map_or((None, None), |it| (it.content, it.problem));
+        // By its place in the vault, so that moving the vault costs no new distill.
+        let source = vault.relative(&path).to_owned();
+        let last = distillations::last(&self.store, &source.to_string_lossy()).await?;
+        Ok(Slot {
+            template,
+            source,
+            document: content.as_deref().map(serde_json::from_str).transpose()?,
+            problem,
+            last: last.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default(),
+        })
+    }
+}
+
+#[cfg(test)]
+impl Shelf {
+    /// The subject `app`, just after a distill that cited all of `claims` in a document `body`.
+    pub fn example(claims: Vec<Claim>, body: &str) -> Self {
+        use crate::knowledge::note::Parse;
+        let template = include_str!("../../../prompts/masters/templates/decisions.md");
+        let cited: Marks = claims.iter().map(|claim| (claim.id.clone(), mark(claim))).collect();
+        let (subject, ids) = ("app".to_owned(), cited.keys().cloned().collect());
+        let document = Document {
+            subject: subject.clone(),
+            template: "decisions".into(),
+            claims: ids,
+            body: body.into(),
+        };
+        let slot = Slot {
+            template: Template::parse("decisions", template).unwrap(),
+            source: "documents/app/decisions.md".into(),
+            document: Some(document),
+            problem: None,
+            last: Distillation { cited, ..Distillation::default() },
+        };
+        Self { subject, claims, slots: vec![slot] }
+    }
+}
+
+/// Fails if a claim that `document` cites may still stand, but is out of sight.
+pub async fn ensure_readable(store: &Store, vault: &Vault, document: &Document) -> Result<()> {
+    let folder = vault.folder(Folder::Knowledge);
+    ensure!(
+        tokio::fs::try_exists(&folder).await?,
+        "{} is gone. Restore it, or create it empty to withdraw every claim",
+        folder.display()
+    );
+    let (notes, _) = index::originals(sql::stamps(store, Folder::Knowledge).await?);
+    let closed_folder = notes.values().find(|row| is_folder(row));
+    for id in &document.claims {
+        if let Some(NoteRow { path, problem: Some(problem), .. }) = notes.get(id).or(closed_folder)
+        {
+            bail!("cannot read {path}: {problem}. Mend it, or delete it to withdraw {id}");
+        }
+    }
+    Ok(())
+}
+
+/// A folder has a row only when it cannot be listed.
+fn is_folder(row: &NoteRow) -> bool {
+    Path::new(&row.path).extension().is_none_or(|it| !it.eq_ignore_ascii_case("md"))
+}

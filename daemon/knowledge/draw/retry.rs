@@ -1,0 +1,168 @@
+//! Steers a batch of turns through both phases, around a tight budget and turns that fail.
+
+use std::{mem, slice};
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::{
+    Failure, Phase, TURNS_PER_BATCH, Tally,
+    batch::Drawer,
+    view::{self, Shown, Window},
+};
+use crate::{
+    knowledge::stage::{self, request, split::Splitter},
+    model::Blame,
+    privacy::Lease,
+    store::{
+        history::turns::{self, StoredTurn},
+        knowledge::parked,
+    },
+};
+
+impl Drawer<'_> {
+    /// A failure of the model or the vault is tallied against its turns, and stops no others.
+    pub async fn draw(&self, ids: &[String]) -> Result<Tally> {
+        if self.workshop.run.is_over() {
+            return Ok(Tally::default());
+        }
+        let tally = self.run_phases(ids, self.config.context_turns).await?;
+        self.workshop.run.advance(ids.len());
+        Ok(tally)
+    }
+
+    /// Gives each suspect two more tries, and parks it if it fails both as it did before.
+    ///
+    /// No other call is under way by now, so a fault that comes and goes is unlikely to hit both.
+    /// The second try shows no earlier turn, in case the trouble lies in one of those.
+    pub async fn retry_suspects(&self, tally: &mut Tally) -> Result<()> {
+        for suspect in mem::take(&mut tally.suspects) {
+            let Failure { feedstock, phase, reason } = &suspect;
+            let mut is_confirmed = true;
+            for context_turns in [self.config.context_turns, 0] {
+                let mut retry = self.run_phases(slice::from_ref(feedstock), context_turns).await?;
+                is_confirmed = retry.failures.iter().any(|it| it.phase == *phase);
+                if is_confirmed {
+                    retry.failures.clear();
+                }
+                tally.add(retry);
+                if !is_confirmed {
+                    break;
+                }
+            }
+            if is_confirmed {
+                if !self.workshop.run.is_over() {
+                    let store = &self.workshop.knowledge.store;
+                    parked::park(store, feedstock, phase.stage().name(), reason).await?;
+                    tally.parked += 1;
+                }
+                tally.failures.push(suspect);
+            }
+        }
+        Ok(())
+    }
+
+    async fn run_phases(&self, ids: &[String], context_turns: usize) -> Result<Tally> {
+        let turns = turns::by_ids(&self.workshop.knowledge.store, ids).await?;
+        let fresh = turns.iter().filter(|turn| turn.drafted_at.is_none()).collect_vec();
+        let mut tally = self.run_phase(Phase::Draft, &fresh, context_turns).await?;
+
+        // The index now has the drafts, so a turn drafted by an earlier run is no special case.
+        let turns = turns::by_ids(&self.workshop.knowledge.store, ids).await?;
+        let closed_early =
+            |turn: &StoredTurn| turn.types.is_empty() && fresh.iter().any(|it| it.id == turn.id);
+        let drafted = turns.iter().filter(|turn| turn.drafted_at.is_some() && !closed_early(turn));
+        tally.add(self.run_phase(Phase::Extract, &drafted.collect_vec(), context_turns).await?);
+        Ok(tally)
+    }
+
+    /// Turns that the model could not make sense of are shown once more, with more of their past.
+    async fn run_phase(
+        &self,
+        phase: Phase,
+        turns: &[&StoredTurn],
+        context_turns: usize,
+    ) -> Result<Tally> {
+        let most = self.config.max_context_turns;
+        let mut tally = self.ask_all(phase, turns, Window::Near(context_turns)).await?;
+        let unresolved = mem::take(&mut tally.unresolved);
+        let again = turns.iter().copied().filter(|turn| unresolved.contains(&turn.id));
+        tally.add(self.ask_all(phase, &again.collect_vec(), Window::Wide(most)).await?);
+        Ok(tally)
+    }
+
+    /// Calls that `forget` cuts short are made again, without what was forgotten.
+    async fn ask_all(&self, phase: Phase, turns: &[&StoredTurn], window: Window) -> Result<Tally> {
+        let may_widen =
+            matches!(window, Window::Near(count) if count < self.config.max_context_turns);
+        let (mut tally, mut left) = (Tally::default(), turns.to_vec());
+        while !left.is_empty() {
+            let lock = self.workshop.knowledge.leases.lock().await;
+            let ids = left.iter().map(|turn| turn.id.clone()).collect();
+            let gone = self.gone(ids).await?;
+            left.retain(|turn| !gone.contains(&turn.id));
+            let shown = view::show(&self.workshop.knowledge.store, &left, window).await?;
+            let lease = lock.lease(left.iter().map(|turn| turn.session.clone()).collect());
+            for batch in request::batches(&shown, TURNS_PER_BATCH, Shown::size) {
+                tally.add(self.ask_in_parts(phase, batch, may_widen, &lease).await);
+            }
+            let interrupted = mem::take(&mut tally.interrupted);
+            left.retain(|turn| interrupted.contains(&turn.id));
+        }
+        Ok(tally)
+    }
+
+    async fn ask_in_parts(
+        &self,
+        phase: Phase,
+        batch: &[Shown<'_>],
+        may_widen: bool,
+        lease: &Lease,
+    ) -> Tally {
+        let (mut tally, mut splitter) = (Tally::default(), Splitter::new(batch.len()));
+        let (mut failed_alone, mut last_error) = (Vec::new(), None);
+        while let Some(part) = splitter.next() {
+            let turns = &batch[part.clone()];
+            let outcome = match phase {
+                Phase::Draft => self.draft(turns, may_widen, lease).await,
+                Phase::Extract => self.extract(turns, may_widen, lease).await,
+            };
+            let error = match outcome {
+                Ok(done) => {
+                    tally.add(done);
+                    splitter.answered();
+                    continue;
+                }
+                Err(error) => error,
+            };
+            let failures = turns.iter().map(|it| Failure::new(&it.turn.id, phase, &error));
+            match stage::blame(&error) {
+                Some(Blame::Budget) if turns.len() > 1 => splitter.halve(part),
+                _ if self.workshop.run.postpones(&error) => {
+                    last_error = None;
+                    break;
+                }
+                Some(Blame::Request) => {
+                    failed_alone.extend(failures.exactly_one().ok());
+                    splitter.failed(part);
+                    last_error = Some(error);
+                }
+                _ => {
+                    tally.failures.extend(failures);
+                    last_error = Some(error);
+                    break;
+                }
+            }
+        }
+        if splitter.has_recovered() {
+            tally.suspects.extend(failed_alone);
+        } else {
+            tally.failures.extend(failed_alone);
+        }
+        if let Some(error) = last_error {
+            let rest = splitter.rest().map(|at| Failure::new(&batch[at].turn.id, phase, &error));
+            tally.failures.extend(rest);
+        }
+        tally
+    }
+}

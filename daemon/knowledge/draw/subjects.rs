@@ -1,0 +1,201 @@
+//! Gives each turn of a run its subject, and creates the subjects of new repositories.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, bail, ensure};
+use indexmap::IndexMap;
+use stillroom::text::counted;
+
+use crate::{
+    fault::{Fault, Warning},
+    fs::git::{self, Repository, canonical_remote},
+    knowledge::{
+        note::Subject,
+        subject::Location,
+        vault::{BrokenSubject, Edit, Masters, Vault},
+    },
+    store::{
+        Store,
+        history::turns::{self, StoredTurn},
+    },
+};
+
+/// Bounds the dialogue that is in memory at once.
+const TURNS_PER_QUERY: usize = 200;
+
+pub struct Places(HashMap<Recorded, Place>);
+
+pub struct Place {
+    pub subject: Option<String>,
+    pub repository: Option<Repository>,
+}
+
+/// Where the index says that a turn took place.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Recorded {
+    cwd: Option<PathBuf>,
+    root: Option<PathBuf>,
+    remote: Option<String>,
+}
+
+/// The turns that took place in one spot.
+pub struct Site {
+    recorded: Recorded,
+    pub location: Location,
+    pub turns: Vec<String>,
+}
+
+/// Finds where turns took place, asking git once for each spot.
+pub async fn survey(store: &Store, vault: &Vault, ids: &[String]) -> Result<Vec<Site>> {
+    let mut spots = IndexMap::<_, Vec<_>>::new();
+    for ids in ids.chunks(TURNS_PER_QUERY) {
+        for turn in turns::by_ids(store, ids).await? {
+            spots.entry(Recorded::of(&turn)).or_default().push(turn.id);
+        }
+    }
+    let locate = |(recorded, turns): (Recorded, _)| Site {
+        location: recorded.clone().locate(git::discover),
+        recorded,
+        turns,
+    };
+    vault.blocking(move |_| Ok(spots.into_iter().map(locate).collect())).await
+}
+
+impl Places {
+    pub async fn register(
+        store: &Store,
+        vault: &Vault,
+        masters: &mut Masters,
+        ids: &[String],
+    ) -> Result<Self> {
+        let sites = survey(store, vault, ids).await?;
+        for Site { location, .. } in &sites {
+            let Some(subject) = location.registration(&masters.subjects) else { continue };
+            // A note that is there but left out is the user's to mend, and is warned of.
+            let path = vault.subject_path(&subject.name);
+            if masters.warnings.iter().any(|it| Path::new(&it.path) == path) {
+                continue;
+            }
+            let before = masters.subjects.insert(subject.name.clone(), subject.clone());
+            vault.commit(vec![Edit::note(path, before, Some(subject))]).await?;
+        }
+        let place = |Site { recorded, location, .. }| {
+            let subject = location.best(&masters.subjects).map(|subject| subject.name.clone());
+            (recorded, Place { subject, repository: location.repository })
+        };
+        Ok(Self(sites.into_iter().map(place).collect()))
+    }
+
+    pub fn of(&self, turn: &StoredTurn) -> &Place {
+        const NOWHERE: &Place = &Place { subject: None, repository: None };
+        self.0.get(&Recorded::of(turn)).unwrap_or(NOWHERE)
+    }
+}
+
+impl Recorded {
+    fn of(turn: &StoredTurn) -> Self {
+        let path = |text: &Option<String>| text.as_ref().map(PathBuf::from);
+        Self { cwd: path(&turn.cwd), root: path(&turn.repo_root), remote: turn.repo.clone() }
+    }
+
+    /// Asks git again, since the folder may have become a repository or gained a remote since.
+    ///
+    /// What is found counts only if it agrees with the record: above a deleted worktree there may
+    /// be some other repository.
+    fn locate(self, discover: impl Fn(&Path) -> Option<Repository>) -> Location {
+        let Self { cwd, root, remote } = self;
+        let agrees = |found: &Repository| match (&root, &remote) {
+            (Some(root), _) => *root == found.root,
+            (None, Some(remote)) => {
+                canonical_remote(remote) == found.remote.as_deref().and_then(canonical_remote)
+            }
+            (None, None) => true,
+        };
+        let Some(found) = cwd.as_deref().and_then(discover).filter(agrees) else {
+            return Location::recorded(cwd, root, remote);
+        };
+        Location { cwd, repository: Some(Repository { remote: remote.or(found.remote), ..found }) }
+    }
+}
+
+/// The turns that wait for a subject, and a warning for each such subject.
+#[derive(Default)]
+pub struct Waiting {
+    pub turns: HashSet<String>,
+    pub warnings: Vec<Warning>,
+}
+
+/// Any turn may hold knowledge of any type, so all wait for a broken one.
+pub fn ensure_types(masters: &Masters) -> Result<()> {
+    if let Some(Warning { path, reason }) = masters.broken_types.first() {
+        bail!(Fault::Precondition(format!(
+            "cannot read the type {path}: {reason}. Mend or delete it. Until then all turns stay pending."
+        )));
+    }
+    let hint = "the vault's masters/types has no type. `stillroom status` says why.";
+    ensure!(!masters.types.is_empty(), Fault::Precondition(hint.to_owned()));
+    Ok(())
+}
+
+pub async fn for_subjects(store: &Store, vault: &Vault, ids: &[String]) -> Result<Waiting> {
+    let (masters, mut waiting) = (vault.masters().await?, Waiting::default());
+    if masters.broken_subjects.is_empty() {
+        return Ok(waiting);
+    }
+    let sites = survey(store, vault, ids).await?;
+    for broken in &masters.broken_subjects {
+        let own = sites.iter().filter(|site| may_own(broken, &site.location, &masters.subjects));
+        let turns: Vec<_> = own.flat_map(|site| site.turns.iter().cloned()).collect();
+        if !turns.is_empty() {
+            let Warning { path, reason } = &broken.warning;
+            let count = counted(turns.len() as u64, "turn");
+            let reason = format!("{reason}. Mend this subject to draw the {count} left pending.");
+            waiting.warnings.push(Warning::new(path, reason));
+            waiting.turns.extend(turns);
+        }
+    }
+    Ok(waiting)
+}
+
+/// Goes by the note's name and what is legible of its aliases. With none, any unowned place counts.
+fn may_own(broken: &BrokenSubject, place: &Location, subjects: &BTreeMap<String, Subject>) -> bool {
+    let aliases = legible_aliases(&broken.text);
+    if aliases.is_empty() {
+        return place.best(subjects).is_none();
+    }
+    place.belongs_to(&Subject { aliases, ..Subject::default() })
+        || place.registration(subjects).is_some_and(|it| it.name.eq_ignore_ascii_case(&broken.name))
+}
+
+/// The folders and remotes in YAML that does not parse, from lists in either style.
+fn legible_aliases(text: &str) -> BTreeSet<String> {
+    let items = text.split(['\n', ',', '[', ']', '"', '\'']);
+    let items = items.map(|item| item.trim().trim_start_matches("- ").trim_start());
+    // With a space in it, `a: b` is a property.
+    let is_remote = |item: &str| !item.contains(' ') && canonical_remote(item).is_some();
+    items.filter(|item| item.starts_with('/') || is_remote(item)).map(Into::into).collect()
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::*;
+
+    #[test]
+    fn a_repository_found_later_counts_unless_the_record_names_another() {
+        let home = Repository { top: "/home".into(), root: "/home".into(), remote: None };
+        let root_of = |root: Option<&str>| {
+            let recorded = Recorded {
+                cwd: Some("/home/fix".into()),
+                root: root.map(Into::into),
+                remote: None,
+            };
+            recorded.locate(|_| Some(home.clone())).repository.unwrap().root
+        };
+        assert_eq!(root_of(None), Path::new("/home"));
+        assert_eq!(root_of(Some("/src/app")), Path::new("/src/app"));
+    }
+}

@@ -1,0 +1,109 @@
+//! Searches the claims.
+
+use std::{collections::HashMap, path::PathBuf, sync::LazyLock};
+
+use anyhow::Result;
+use regex::Regex;
+
+use crate::{
+    knowledge::{Claim, Filed, Knowledge, Status, subject::Location},
+    search::{
+        Found, Query,
+        excerpt::{Excerpt, Excerpter},
+        notes::{self, Entry, Kind},
+    },
+    store::{
+        Store,
+        knowledge::vault::{self as sql, ClaimFilter},
+    },
+};
+
+#[derive(Default)]
+pub struct Filter {
+    pub subject: Option<String>,
+    /// The subjects of a place, of which a claim must have one.
+    pub subjects: Option<Vec<String>>,
+    pub kind: Option<String>,
+    pub include_pending: bool,
+    /// Adds superseded and invalidated claims.
+    pub include_retired: bool,
+}
+
+struct Claims<'a> {
+    store: &'a Store,
+    filter: &'a Filter,
+}
+
+impl Knowledge {
+    pub async fn search(&self, query: &Query, filter: &Filter) -> Result<Found<Filed>> {
+        self.index.refresh(&self.vault()).await?;
+        if let Some(kind) = &filter.kind {
+            self.check_type(kind).await?;
+        }
+        let claims = Claims { store: &self.store, filter };
+        let mut found = notes::search(&self.store, query, &claims).await?;
+        found.warnings.extend(self.index.warnings().await?);
+        Ok(found)
+    }
+
+    /// The names of the subjects that a folder belongs to.
+    pub async fn subjects_at(&self, folder: PathBuf) -> Result<Vec<String>> {
+        let vault = self.vault();
+        let location = vault.blocking(|_| Ok(Location::of(Some(folder)))).await?;
+        let subjects = vault.masters().await?.subjects.into_values();
+        Ok(subjects.filter(|it| location.belongs_to(it)).map(|it| it.name).collect())
+    }
+}
+
+impl notes::Filter for Claims<'_> {
+    const KIND: Kind = Kind::Claim;
+    type Note = Filed;
+
+    async fn admit(&self, among: Option<&[String]>) -> Result<Vec<(String, i64)>> {
+        let filter = self.filter;
+        let statuses = [
+            (Status::Active, true),
+            (Status::Pending, filter.include_pending),
+            (Status::Superseded, filter.include_retired),
+            (Status::Invalidated, filter.include_retired),
+        ];
+        let shown = statuses.iter().filter(|(_, shown)| *shown).map(|(it, _)| it.name());
+        let filter = ClaimFilter {
+            statuses: Some(shown.collect()),
+            subject: filter.subject.as_deref(),
+            subjects: filter.subjects.as_deref(),
+            kind: filter.kind.as_deref(),
+            ids: among,
+            ..ClaimFilter::default()
+        };
+        Ok(sql::claim_times(self.store, &filter).await?)
+    }
+
+    async fn fetch(&self, ids: &[String]) -> Result<HashMap<String, Filed>> {
+        let filter = ClaimFilter { ids: Some(ids), ..ClaimFilter::default() };
+        let rows = sql::claims(self.store, &filter).await?;
+        rows.into_iter().map(|row| Ok((row.id.clone(), row.try_into()?))).collect()
+    }
+
+    fn excerpt(Filed { claim, .. }: &Filed, excerpter: &Excerpter) -> Option<Excerpt> {
+        let in_the_rest = || excerpter.matching(&[claim.sections().rationale, &entry(claim).body]);
+        excerpter.whole(claim.statement()).or_else(in_the_rest)
+    }
+}
+
+pub fn entry(claim: &Claim) -> Entry {
+    // Parts of the ids and samples that we add to evidence would match by chance.
+    static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"Said by the [a-z ]+ in \[\[[^\]]*\]\]\.( Files edited:)?|<!-- sample:[0-9a-f]* -->",
+        )
+        .expect("the pattern is valid")
+    });
+    let labels = [&claim.kind].into_iter().chain(&claim.subject).chain(&claim.supersedes);
+    let body = BOOKKEEPING.replace_all(&claim.body, "");
+    Entry {
+        name: claim.id.clone(),
+        title: claim.statement().to_owned(),
+        body: format!("{body}\n{}", itertools::join(labels, "\n")),
+    }
+}

@@ -1,0 +1,95 @@
+//! Searches the documents.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use stillroom::time::Time;
+
+use crate::{
+    knowledge::{Knowledge, Status, note::Document},
+    search::{
+        Found, Query,
+        excerpt::{Excerpt, Excerpter},
+        notes::{self, Entry, Kind},
+    },
+    store::{
+        knowledge::vault::{self as sql, NoteRow},
+        nanos,
+    },
+};
+
+#[derive(Default)]
+pub struct Filter {
+    pub subject: Option<String>,
+    /// The subjects of a place, of which a document must have one.
+    pub subjects: Option<Vec<String>>,
+    pub template: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Shelved {
+    pub document: Document,
+    pub path: String,
+    pub modified: Time,
+    /// Whether it cites a claim that is no longer active.
+    pub is_outdated: bool,
+}
+
+/// Those that pass a filter. Documents are few, so all are read.
+struct Admitted(Vec<Shelved>);
+
+impl Knowledge {
+    pub async fn search_documents(&self, query: &Query, filter: &Filter) -> Result<Found<Shelved>> {
+        self.index.refresh(&self.vault()).await?;
+        let documents = self.index.documents().await?;
+        let mut active = HashSet::new();
+        if !documents.is_empty() {
+            active.extend(sql::ids_with(&self.store, Status::Active.name()).await?);
+        }
+        let mut admitted = Vec::new();
+        for (row, document) in documents {
+            if filter.admits(&document) {
+                let is_outdated = !document.claims.iter().all(|id| active.contains(id));
+                let modified = row.stamp.modified();
+                admitted.push(Shelved { document, path: row.path, modified, is_outdated });
+            }
+        }
+        let mut found = notes::search(&self.store, query, &Admitted(admitted)).await?;
+        found.warnings.extend(self.index.warnings().await?);
+        Ok(found)
+    }
+}
+
+impl Filter {
+    fn admits(&self, document: &Document) -> bool {
+        self.subject.as_ref().is_none_or(|it| *it == document.subject)
+            && self.subjects.as_ref().is_none_or(|it| it.contains(&document.subject))
+            && self.template.as_ref().is_none_or(|it| *it == document.template)
+    }
+}
+
+impl notes::Filter for Admitted {
+    const KIND: Kind = Kind::Document;
+    type Note = Shelved;
+
+    async fn admit(&self, among: Option<&[String]>) -> Result<Vec<(String, i64)>> {
+        let asked = self.0.iter().filter(|it| among.is_none_or(|paths| paths.contains(&it.path)));
+        Ok(asked.map(|it| (it.path.clone(), nanos(it.modified))).collect())
+    }
+
+    async fn fetch(&self, paths: &[String]) -> Result<HashMap<String, Shelved>> {
+        let asked = self.0.iter().filter(|it| paths.contains(&it.path));
+        Ok(asked.map(|it| (it.path.clone(), it.clone())).collect())
+    }
+
+    fn excerpt(shelved: &Shelved, excerpter: &Excerpter) -> Option<Excerpt> {
+        excerpter.matching(&[&shelved.document.body])
+    }
+}
+
+/// A broken note has none.
+pub fn entries(notes: &[(NoteRow, Option<Document>)]) -> Vec<Entry> {
+    let whole =
+        notes.iter().filter_map(|(row, document)| Some((row.path.clone(), document.as_ref()?)));
+    whole.map(|(name, it)| Entry { name, title: it.id(), body: it.body.clone() }).collect()
+}

@@ -1,0 +1,194 @@
+//! Recall in the flow of a session: at its start, on a prompt, and on a file.
+//!
+//! Each hook has two halves. Gathering may have to catch up with the vault, so it runs as a task
+//! that outlives a hook which gives up. Giving waits for nothing, so an item is only recorded as
+//! given while the hook is still there to take it.
+
+mod dedup;
+pub mod explain;
+mod file;
+pub(super) mod opening;
+mod prompt;
+mod text;
+
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use chrono::{TimeDelta, Utc};
+use stillroom::{text::counted, time::Time};
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use self::dedup::Journal;
+use super::Budget;
+use crate::{
+    almanac::Almanac,
+    config::ConfigFile,
+    knowledge::Knowledge,
+    search::vectors::Vectors,
+    store::{
+        Store,
+        knowledge::injections::{self, Occasion, Thread},
+    },
+};
+
+pub struct Flow {
+    store: Store,
+    config: Arc<ConfigFile>,
+    knowledge: Arc<Knowledge>,
+    almanac: Arc<Almanac>,
+    vectors: Arc<Vectors>,
+    journal: Journal,
+    reminder: Reminder,
+}
+
+/// Who is asking.
+pub struct Visit {
+    pub thread: Thread,
+    pub cwd: PathBuf,
+}
+
+pub struct Start {
+    pub source: Source,
+    pub budget: Budget,
+    /// The name that the agent knows us by.
+    pub program: &'static str,
+    /// Whether the hook can show the user a message.
+    pub takes_notice: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    New,
+    /// The context still holds what it was given.
+    Resumed,
+    Compacted,
+}
+
+#[derive(Default)]
+pub struct Injection {
+    /// For the model.
+    pub context: String,
+    /// For the user.
+    pub notice: String,
+}
+
+impl Flow {
+    pub fn new(
+        store: Store,
+        config: Arc<ConfigFile>,
+        knowledge: Arc<Knowledge>,
+        almanac: Arc<Almanac>,
+        vectors: Arc<Vectors>,
+    ) -> Self {
+        let (journal, reminder) =
+            (Journal::new(store.clone(), Arc::clone(&config)), Reminder::default());
+        Self { store, config, knowledge, almanac, vectors, journal, reminder }
+    }
+
+    /// Records what is given, until `stop` is cancelled.
+    pub async fn keep_records(self: Arc<Self>, stop: CancellationToken) -> Result<()> {
+        self.journal.keep_saving(stop).await;
+        Ok(())
+    }
+
+    pub async fn start(self: &Arc<Self>, visit: &Visit, start: Start) -> Result<Injection> {
+        match start.source {
+            Source::Resumed => self.journal.open(&visit.thread).await?,
+            source => self.journal.restart(&visit.thread, source == Source::Compacted),
+        }
+        let (switches, budget) = (self.config.current().context.clone(), start.budget.bytes());
+        let (flow, cwd) = (Arc::clone(self), visit.cwd.clone());
+        let gather = async move {
+            let outlook = flow.knowledge.outlook(&cwd).await?;
+            let opening =
+                if switches.on_start { Some(outlook.opening(budget).await?) } else { None };
+            anyhow::Ok(opening.map(|it| opening::sections(&it, Utc::now())).unwrap_or_default())
+        };
+        let mut sections = tokio::spawn(gather).await??;
+        // A compaction is no moment at which a person looks up.
+        let may_remind = start.takes_notice && start.source != Source::Compacted;
+        let notice =
+            if may_remind && switches.review_reminder { self.remind().await? } else { None };
+
+        let context = self.journal.admit(visit, Occasion::Start, |is_new| {
+            let (text, items) = opening::render(&sections, budget, start.program);
+            if items.iter().all(is_new) {
+                return (text, items);
+            }
+            // What did not fit the first time does not take the place of what did.
+            let new = items.iter().filter(|item| is_new(item)).map(|item| item.edition);
+            let new: HashSet<_> = new.collect();
+            opening::retain(&mut sections, |item| new.contains(&item.edition));
+            opening::render(&sections, budget, start.program)
+        });
+        Ok(Injection { context, notice: notice.unwrap_or_default() })
+    }
+
+    pub async fn prompt(self: &Arc<Self>, visit: &Visit, prompt: String) -> Result<Injection> {
+        let (flow, cwd) = (Arc::clone(self), visit.cwd.clone());
+        let gather = async move { flow.bearing_on(&prompt, &cwd).await };
+        self.aside(visit, Occasion::Prompt, gather).await
+    }
+
+    /// The paths are absolute.
+    pub async fn files(self: &Arc<Self>, visit: &Visit, paths: Vec<PathBuf>) -> Result<Injection> {
+        let flow = Arc::clone(self);
+        self.aside(visit, Occasion::File, async move { flow.tied_to(&paths).await }).await
+    }
+
+    /// Takes note that a context is losing what it was given.
+    pub fn compacted(&self, thread: &Thread) {
+        self.journal.compacted(thread);
+    }
+
+    async fn aside(
+        &self,
+        visit: &Visit,
+        occasion: Occasion,
+        gather: impl Future<Output = Result<Vec<text::Part>>> + Send + 'static,
+    ) -> Result<Injection> {
+        let switches = self.config.current().context.clone();
+        let is_on = if occasion == Occasion::File { switches.on_file } else { switches.on_prompt };
+        if !is_on {
+            return Ok(Injection::default());
+        }
+        let gathering = tokio::spawn(gather);
+        self.journal.open(&visit.thread).await?;
+        let parts = gathering.await??;
+        let budget = Budget { max_tokens: switches.max_tokens.get(), for_hook: true }.bytes();
+        let context =
+            self.journal.admit(visit, occasion, |is_new| text::render(parts, budget, is_new));
+        Ok(Injection { context, ..Injection::default() })
+    }
+}
+
+/// When the last one was shown. Unset until the database has been asked.
+#[derive(Default)]
+pub struct Reminder(Mutex<Option<Time>>);
+
+impl Flow {
+    async fn remind(&self) -> Result<Option<String>> {
+        let (mut last, now) = (self.reminder.0.lock().await, Utc::now());
+        if last.is_none() {
+            *last = Some(injections::last_reminder(&self.store).await?.unwrap_or(Time::UNIX_EPOCH));
+        }
+        // A clock that was set back must not silence it for good.
+        if last.is_some_and(|last| (now - last).abs() < TimeDelta::days(1)) {
+            return Ok(None);
+        }
+        let waiting = self.knowledge.pending_count().await?;
+        if waiting == 0 {
+            return Ok(None);
+        }
+        *last = Some(now);
+        // The hook does not wait for the disk. If this is lost, one reminder comes early.
+        let store = self.store.clone();
+        tokio::spawn(async move { injections::record_reminder(&store, now).await });
+        let (claims, verb) =
+            (counted(waiting, "claim"), if waiting == 1 { "waits" } else { "wait" });
+        Ok(Some(format!(
+            "{claims} {verb} for your approval. Run `stillroom review` in a terminal."
+        )))
+    }
+}
