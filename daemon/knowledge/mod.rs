@@ -37,7 +37,7 @@ pub use self::{
     query::Overview,
     review::Verdict,
     stage::{Caller, Spend},
-    status::Standing,
+    status::IndexStatus,
     vault::Change,
 };
 use self::{index::Index, vault::Vault};

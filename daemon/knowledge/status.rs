@@ -1,4 +1,5 @@
-//! The `index` commands: how the vault's index stands, and bringing it up to date on request.
+//! Reports on the vault for `index`, `status` and `doctor`: how far the index is behind, whether
+//! the vault can be used, and which links lead to no master.
 
 use std::{collections::HashSet, path::Path, time::Duration};
 
@@ -22,7 +23,7 @@ use crate::{
     },
 };
 
-pub struct Standing {
+pub struct IndexStatus {
     /// Of the index's tables.
     pub version: i64,
     /// Feedstocks, brewed claims and documents.
@@ -50,14 +51,14 @@ impl Knowledge {
     }
 
     /// Changes nothing. A vault that cannot be read is reported beside the last known counts.
-    pub async fn index_standing(&self) -> Result<Standing> {
+    pub async fn index_status(&self) -> Result<IndexStatus> {
         let behind = tokio::try_join!(
             self.changed::<Feedstock>(Folder::Feedstocks),
             self.changed::<Claim>(Folder::Knowledge),
             self.changed::<Document>(Folder::Documents),
         );
         let record = stages::read(&self.store, Stage::Vault).await?;
-        Ok(Standing {
+        Ok(IndexStatus {
             version: sql::version(&self.store).await?,
             records: sql::records(&self.store, Status::Unbrewed.name()).await?,
             unsynchronized: behind.as_ref().map_or(0, |(a, b, c)| a + b + c),
@@ -76,7 +77,7 @@ impl Knowledge {
 }
 
 /// On macOS, opening a protected folder can hang until a person answers a dialogue.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 const ACCESS: &str = "Give your user access to it, or choose another with `stillroom init --vault \
                       DIR`. On macOS, stillroomd may need Full Disk Access.";
@@ -87,7 +88,7 @@ impl Knowledge {
         let failure = |reason: &str| {
             Check::new("vault", Level::Failure, format!("{}: {reason}", root.display()), ACCESS)
         };
-        let overview = match timeout(PATIENCE, self.overview()).await {
+        let overview = match timeout(TIMEOUT, self.overview()).await {
             Ok(Ok(overview)) => overview,
             Ok(Err(error)) => return failure(&format!("{error:#}")),
             Err(_) => return failure("it is taking too long to read"),

@@ -27,7 +27,7 @@ use crate::{
     jobs::{self, Jobs},
     knowledge::Knowledge,
     ledger::Ledger,
-    recall::inject::Flow,
+    recall::inject::Injector,
     rpc::{self, Api, Launch},
     search::vectors::Vectors,
     store::Store,
@@ -127,16 +127,16 @@ async fn serve(
     tasks.spawn(Arc::clone(&jobs).keep_ledger_live());
     let vectors = Arc::new(Vectors::new(store.clone(), Arc::clone(&config)));
     tasks.spawn(Arc::clone(&vectors).keep_up(stop.clone()));
-    let flow = Arc::new(Flow::new(
+    let injector = Arc::new(Injector::new(
         store.clone(),
         Arc::clone(&config),
         Arc::clone(&knowledge),
         Arc::clone(&almanac),
         Arc::clone(&vectors),
     ));
-    tasks.spawn(Arc::clone(&flow).keep_records(stop.clone()));
+    tasks.spawn(Arc::clone(&injector).keep_records(stop.clone()));
     let api = Api {
-        flow,
+        injector,
         store: store.clone(),
         config,
         ingest,

@@ -44,7 +44,7 @@ pub async fn context(
     budget: Budget,
     program: &str,
 ) -> Result<Context> {
-    let opening = knowledge.outlook(cwd).await?.opening(budget.bytes()).await?;
+    let opening = knowledge.view(cwd).await?.opening(budget.bytes()).await?;
     let (text, _) =
         opening::render(&opening::sections(&opening, Utc::now()), budget.bytes(), program);
     Ok(Context { text, warnings: opening.warnings })

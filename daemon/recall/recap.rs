@@ -49,7 +49,7 @@ pub enum Subject<'a> {
 
 pub struct Recap {
     /// The latest first.
-    pub threads: Vec<Thread>,
+    pub sessions: Vec<SessionTail>,
     /// Whether earlier turns or sessions were left out.
     pub has_more: bool,
     /// Markdown. Empty when there was no work.
@@ -57,7 +57,7 @@ pub struct Recap {
 }
 
 /// The end of one session.
-pub struct Thread {
+pub struct SessionTail {
     /// Abridged, oldest first, and never none. Their files include their subagents'.
     pub turns: Vec<StoredTurn>,
     pub ending: Ending,
@@ -90,14 +90,14 @@ pub async fn recap(store: &Store, subject: Subject<'_>, since: Option<Time>) -> 
     let mut has_more = ids.len() > MOST_SESSIONS;
     ids.truncate(MOST_SESSIONS);
 
-    let mut threads = Vec::new();
+    let mut tails = Vec::new();
     for id in &ids {
         let mut steps = work::last_steps(store, &scope, id, depth + 1).await?;
         has_more |= steps.len() > depth;
         steps.truncate(depth);
-        threads.extend(thread(store, steps).await?);
+        tails.extend(tail(store, steps).await?);
     }
-    Ok(fit(threads, has_more))
+    Ok(fit(tails, has_more))
 }
 
 fn scope(Surroundings { path, checkouts, .. }: Surroundings, since: Option<Time>) -> Scope {
@@ -110,7 +110,7 @@ fn scope(Surroundings { path, checkouts, .. }: Surroundings, since: Option<Time>
 }
 
 /// `steps` come newest first.
-async fn thread(store: &Store, steps: Vec<Step>) -> Result<Option<Thread>> {
+async fn tail(store: &Store, steps: Vec<Step>) -> Result<Option<SessionTail>> {
     let Some(ending) = steps.first().map(|last| ending(last, Utc::now())) else { return Ok(None) };
     let delegated = work::delegated_edits(store, &steps[steps.len() - 1].turn).await?;
     let mut turns = Vec::new();
@@ -127,7 +127,7 @@ async fn thread(store: &Store, steps: Vec<Step>) -> Result<Option<Thread>> {
         );
         turns.insert(0, turn);
     }
-    Ok(Some(Thread { turns, ending }))
+    Ok(Some(SessionTail { turns, ending }))
 }
 
 fn ending(last: &Step, now: Time) -> Ending {
@@ -139,13 +139,13 @@ fn ending(last: &Step, now: Time) -> Ending {
 }
 
 /// Leaves out the oldest turns of the oldest sessions until the text is small enough.
-fn fit(mut threads: Vec<Thread>, mut has_more: bool) -> Recap {
+fn fit(mut sessions: Vec<SessionTail>, mut has_more: bool) -> Recap {
     loop {
-        let text = markdown(&threads, has_more);
-        match threads.last_mut().filter(|_| text.len() > MOST_BYTES) {
-            None => return Recap { threads, has_more, text },
+        let text = markdown(&sessions, has_more);
+        match sessions.last_mut().filter(|_| text.len() > MOST_BYTES) {
+            None => return Recap { sessions, has_more, text },
             Some(oldest) if oldest.turns.len() > 1 => drop(oldest.turns.remove(0)),
-            Some(_) => drop(threads.pop()),
+            Some(_) => drop(sessions.pop()),
         }
         has_more = true;
     }
@@ -161,14 +161,14 @@ const MOST_FILES: usize = 12;
 /// For a path, a branch or an id. With the cuts in the dialogue, any one turn then fits a recap.
 const NAME_BYTES: usize = 200;
 
-fn markdown(threads: &[Thread], has_more: bool) -> String {
-    if threads.is_empty() {
+fn markdown(sessions: &[SessionTail], has_more: bool) -> String {
+    if sessions.is_empty() {
         return String::new();
     }
     let mut blocks = vec![RECAP_HEADING.to_owned(), PREAMBLE.to_owned()];
-    for thread in threads {
-        blocks.extend(thread.turns.last().map(|last| heading(last, thread.ending)));
-        blocks.extend(thread.turns.iter().map(exchange));
+    for tail in sessions {
+        blocks.extend(tail.turns.last().map(|last| heading(last, tail.ending)));
+        blocks.extend(tail.turns.iter().map(exchange));
     }
     blocks.extend(has_more.then(|| MORE.to_owned()));
     wrap(&defuse(&blocks.join("\n\n")))

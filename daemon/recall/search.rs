@@ -41,7 +41,7 @@ pub enum Kind {
 
 pub enum Record {
     Claim(Filed),
-    Document(documents::Shelved),
+    Document(documents::FiledDocument),
     Page(Arc<FoundPage>),
     Turn(StoredTurn),
 }
@@ -95,7 +95,7 @@ impl Searcher<'_> {
         query: &Query,
         filter: &Filter,
         template: Option<String>,
-    ) -> Result<Found<documents::Shelved>> {
+    ) -> Result<Found<documents::FiledDocument>> {
         let (subject, subjects) = (filter.subject.clone(), self.subjects_here(filter).await?);
         let filter = documents::Filter { subject, subjects, template };
         self.knowledge.search_documents(query, &filter).await
@@ -167,7 +167,7 @@ impl Record {
     pub fn is_approved(&self) -> bool {
         match self {
             Self::Claim(filed) => filed.claim.status() == Status::Active,
-            Self::Document(shelved) => !shelved.is_outdated,
+            Self::Document(filed) => !filed.is_outdated,
             Self::Page(_) | Self::Turn(_) => false,
         }
     }

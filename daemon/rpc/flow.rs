@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     fs::paths::normalize,
-    recall::inject::{Injection, Source, Start, Visit, explain::Account},
+    recall::inject::{HookCaller, Injection, Source, Start, explain::Explanation},
     store::knowledge::injections::{Kind, Occasion, Record, Thread},
 };
 
@@ -25,18 +25,20 @@ impl Flow for Api {
         request: Request<v1::InjectRequest>,
     ) -> Result<Response<v1::InjectResponse>> {
         let v1::InjectRequest { session, subagent, cwd, moment } = request.into_inner();
-        let visit =
-            Visit { thread: Thread { session, subagent }, cwd: normalize(absolute("cwd", &cwd)?) };
+        let caller = HookCaller {
+            thread: Thread { session, subagent },
+            cwd: normalize(absolute("cwd", &cwd)?),
+        };
         let injection = match moment.ok_or_else(|| Status::invalid_argument("give a moment."))? {
-            Moment::Start(start) => self.flow.start(&visit, self.session_start(start)).await,
-            Moment::Prompt(prompt) => self.flow.prompt(&visit, prompt).await,
+            Moment::Start(start) => self.injector.start(&caller, self.session_start(start)).await,
+            Moment::Prompt(prompt) => self.injector.prompt(&caller, prompt).await,
             Moment::Files(files) => {
                 let paths = files.paths.iter().map(|path| absolute("paths", path).map(normalize));
                 let paths = paths.collect::<Result<_>>()?;
-                self.flow.files(&visit, paths).await
+                self.injector.files(&caller, paths).await
             }
             Moment::Compaction(_) => {
-                self.flow.compacted(&visit.thread);
+                self.injector.compacted(&caller.thread);
                 Ok(Injection::default())
             }
         };
@@ -50,8 +52,8 @@ impl Flow for Api {
     ) -> Result<Response<v1::ExplainContextResponse>> {
         let v1::ExplainContextRequest { session, cwd } = request.into_inner();
         let (session, cwd) = (present(session), normalize(absolute("cwd", &cwd)?));
-        let Account { session, records, statements, turned_off } =
-            self.flow.explain(session.as_deref(), &cwd).await.map_err(status)?;
+        let Explanation { session, records, statements, turned_off } =
+            self.injector.explain(session.as_deref(), &cwd).await.map_err(status)?;
         let item = |record: Record| {
             let statement = statements.get(&record.item.id).cloned().unwrap_or_default();
             v1::GivenItem { statement, ..record.into() }
@@ -80,7 +82,7 @@ impl Api {
 }
 
 impl From<Record> for v1::GivenItem {
-    fn from(Record { item, subagent, at, occasion, is_held }: Record) -> Self {
+    fn from(Record { item, subagent, at, occasion, in_context }: Record) -> Self {
         let kind = match item.kind {
             Kind::Claim => "claim",
             Kind::Document => "document",
@@ -99,7 +101,7 @@ impl From<Record> for v1::GivenItem {
             reason: item.reason,
             time: Some(to_wire(at)),
             subagent,
-            in_context: is_held,
+            in_context,
         }
     }
 }

@@ -41,7 +41,7 @@ use crate::{
     jobs::Jobs,
     knowledge::Knowledge,
     ledger::Ledger,
-    recall::inject::Flow,
+    recall::inject::Injector,
     search::vectors::Vectors,
     store::{Store, integrity},
 };
@@ -55,7 +55,7 @@ const WARM_UP: Duration = Duration::from_millis(1500);
 pub struct Api {
     pub store: Store,
     pub config: Arc<ConfigFile>,
-    pub flow: Arc<Flow>,
+    pub injector: Arc<Injector>,
     pub ingest: Ingest,
     pub knowledge: Arc<Knowledge>,
     pub ledger: Arc<Ledger>,

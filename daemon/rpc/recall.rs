@@ -12,7 +12,7 @@ use crate::{
     fs::paths::normalize,
     recall::{
         self, Budget, Context,
-        recap::{self, Ending, Subject, Thread},
+        recap::{self, Ending, SessionTail, Subject},
         why::{self, Change, Question},
     },
 };
@@ -68,7 +68,7 @@ impl Recall for Api {
             recap::recap(&self.store, subject, convert::instant(since)?).await.map_err(status)?;
         Ok(Response::new(v1::GetRecapResponse {
             text: recap.text,
-            sessions: recap.threads.into_iter().map(Into::into).collect(),
+            sessions: recap.sessions.into_iter().map(Into::into).collect(),
             has_more: recap.has_more,
             warnings,
         }))
@@ -92,8 +92,8 @@ impl From<Change> for v1::PathChange {
     }
 }
 
-impl From<Thread> for v1::SessionRecap {
-    fn from(Thread { turns, ending }: Thread) -> Self {
+impl From<SessionTail> for v1::SessionRecap {
+    fn from(SessionTail { turns, ending }: SessionTail) -> Self {
         let ending = match ending {
             Ending::Finished => v1::Ending::Finished,
             Ending::Stopped => v1::Ending::Stopped,

@@ -66,11 +66,11 @@ impl From<brew::Report> for v1::BrewReport {
 
 impl From<distill::Report> for v1::DistillReport {
     fn from(report: distill::Report) -> Self {
-        let failure = |distill::Failure { subject, template, step, reason }| {
-            let stage = match step {
-                distill::Step::Preparation => "preparation",
-                distill::Step::Selection => "selection",
-                distill::Step::Generation => "generation",
+        let failure = |distill::Failure { subject, template, phase, reason }| {
+            let stage = match phase {
+                distill::Phase::Preparation => "preparation",
+                distill::Phase::Selection => "selection",
+                distill::Phase::Generation => "generation",
             };
             v1::distill_report::Failure { subject, template, stage: stage.to_owned(), reason }
         };

@@ -17,7 +17,7 @@ use crate::{
     almanac::ranked_search::FoundPage,
     fault::Warning,
     fs::paths::normalize,
-    knowledge::{Filed, query::documents::Shelved},
+    knowledge::{Filed, query::documents::FiledDocument},
     recall::search::{Filter, Kind, Record, Searcher},
     search::{Hit, Query, excerpt::Excerpt, vectors::Mode},
     store::history::turns::StoredTurn,
@@ -132,8 +132,8 @@ pub fn turn(turn: StoredTurn, excerpt: Excerpt) -> v1::TurnHit {
     }
 }
 
-pub fn document(shelved: Shelved, excerpt: Excerpt) -> v1::Document {
-    let Shelved { document, path, modified, is_outdated } = shelved;
+pub fn document(filed: FiledDocument, excerpt: Excerpt) -> v1::Document {
+    let FiledDocument { document, path, modified, is_outdated } = filed;
     v1::Document {
         id: document.id(),
         lead: document.lead().to_owned(),

@@ -16,13 +16,13 @@ use super::{
 };
 use crate::{
     fs::paths::normalize,
-    knowledge::{Remembered, Standing, Statement},
+    knowledge::{IndexStatus, Remembered, Statement},
     progress::Reporter,
     recall::search::Filter,
 };
 
 /// How long `Remember` waits for the caller's turn to be indexed. A first indexing takes longer.
-const TURN_PATIENCE: Duration = Duration::from_secs(10);
+const TURN_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[tonic::async_trait]
 impl Vault for Api {
@@ -37,7 +37,7 @@ impl Vault for Api {
         let cwd = normalize(convert::absolute("cwd", &cwd)?);
         if !sessions.is_empty() {
             let reporter = Reporter::default();
-            let indexed = tokio::time::timeout(TURN_PATIENCE, self.ingest.catch_up(&reporter));
+            let indexed = tokio::time::timeout(TURN_TIMEOUT, self.ingest.catch_up(&reporter));
             // Citing no turn is better than citing an earlier one.
             if !matches!(indexed.await, Ok(Ok(()))) {
                 sessions.clear();
@@ -106,19 +106,19 @@ impl Vault for Api {
 impl Api {
     async fn describe_index(&self) -> anyhow::Result<v1::VaultIndex> {
         let vectors = self.vectors.standing().await?.map(Into::into);
-        Ok(v1::VaultIndex { vectors, ..self.knowledge.index_standing().await?.into() })
+        Ok(v1::VaultIndex { vectors, ..self.knowledge.index_status().await?.into() })
     }
 }
 
-impl From<Standing> for v1::VaultIndex {
-    fn from(standing: Standing) -> Self {
+impl From<IndexStatus> for v1::VaultIndex {
+    fn from(status: IndexStatus) -> Self {
         Self {
-            version: standing.version,
-            records: standing.records,
-            unsynchronized: standing.unsynchronized,
-            synchronized_at: standing.synchronized_at.map(to_wire),
-            last_error: standing.last_error,
-            warnings: convert::warnings(standing.warnings),
+            version: status.version,
+            records: status.records,
+            unsynchronized: status.unsynchronized,
+            synchronized_at: status.synchronized_at.map(to_wire),
+            last_error: status.last_error,
+            warnings: convert::warnings(status.warnings),
             vectors: None,
         }
     }

@@ -1,4 +1,4 @@
-//! Keeps what injections derive from the index, until the index tells of a change.
+//! Keeps what injections derive from the index, until the index reports a change.
 
 use std::{
     cmp::Reverse,
@@ -15,8 +15,8 @@ use tokio::{
 };
 
 use super::{
-    Briefing,
-    file_links::{self, Tie, Ties},
+    SubjectOpening,
+    file_links::{self, FileLink, FileLinks},
     revalidate::Pick,
 };
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
         Claim, Filed, Knowledge, Status,
         claims::staleness::Readings,
         distill::documents,
-        index::News,
+        index::Invalidation,
         vault::{Masters, Vault},
     },
     search::relevance::{Concordance, Gist, Reader},
@@ -33,8 +33,8 @@ use crate::{
 
 /// Claims are read in steps, which bounds the memory that it takes.
 const CLAIMS_PER_STEP: u32 = 500;
-/// Logs are indexed without word to us, so what rests on them is kept only this long.
-const LOGGED_TIES_LAST: Duration = Duration::from_secs(300);
+/// Indexing a log does not invalidate the cache, so links that come from logs expire.
+const LOGGED_LINKS_LAST: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
 pub struct Cache {
@@ -47,11 +47,11 @@ pub struct Cache {
 pub(super) struct Contents {
     masters: Option<Arc<Masters>>,
     pending_count: Option<u64>,
-    /// By subject, as are the ties.
-    stocks: HashMap<String, Arc<Stock>>,
-    ties: HashMap<String, (Instant, Arc<Ties>)>,
+    /// By subject, as are the links.
+    by_subject: HashMap<String, Arc<ActiveClaims>>,
+    links: HashMap<String, (Instant, Arc<FileLinks>)>,
     /// A subject has one for its own folders, and one for all others.
-    pub briefings: HashMap<(String, bool), Arc<Briefing>>,
+    pub subject_openings: HashMap<(String, bool), Arc<SubjectOpening>>,
     /// By the ids that were picked.
     pub picks: HashMap<Vec<String>, Arc<Pick>>,
 }
@@ -74,54 +74,55 @@ impl Knowledge {
         Ok(Arc::clone(contents.masters.insert(Arc::new(vault.masters().await?))))
     }
 
-    pub(super) async fn cached_stock(&self, subject: &str) -> Result<Arc<Stock>> {
-        self.stock_in(&mut *self.cached().await?, subject).await
+    pub(super) async fn cached_claims(&self, subject: &str) -> Result<Arc<ActiveClaims>> {
+        self.claims_in(&mut *self.cached().await?, subject).await
     }
 
-    pub(super) async fn cached_ties(&self, subject: &str) -> Result<Arc<Ties>> {
+    pub(super) async fn cached_links(&self, subject: &str) -> Result<Arc<FileLinks>> {
         let mut contents = self.cached().await?;
-        contents.ties.retain(|_, (read_at, _)| read_at.elapsed() < LOGGED_TIES_LAST);
-        if let Some((_, ties)) = contents.ties.get(subject) {
-            return Ok(Arc::clone(ties));
+        contents.links.retain(|_, (read_at, _)| read_at.elapsed() < LOGGED_LINKS_LAST);
+        if let Some((_, links)) = contents.links.get(subject) {
+            return Ok(Arc::clone(links));
         }
-        let stock = self.stock_in(&mut contents, subject).await?;
-        let ties = Arc::new(Ties::new(stock, &families::cited_edits(&self.store, subject).await?));
-        contents.ties.insert(subject.to_owned(), (Instant::now(), Arc::clone(&ties)));
-        Ok(ties)
+        let claims = self.claims_in(&mut contents, subject).await?;
+        let links =
+            Arc::new(FileLinks::new(claims, &families::cited_edits(&self.store, subject).await?));
+        contents.links.insert(subject.to_owned(), (Instant::now(), Arc::clone(&links)));
+        Ok(links)
     }
 
-    pub(super) async fn stock_in(
+    pub(super) async fn claims_in(
         &self,
         contents: &mut Contents,
         subject: &str,
-    ) -> Result<Arc<Stock>> {
-        if let Some(stock) = contents.stocks.get(subject) {
-            return Ok(Arc::clone(stock));
+    ) -> Result<Arc<ActiveClaims>> {
+        if let Some(claims) = contents.by_subject.get(subject) {
+            return Ok(Arc::clone(claims));
         }
-        let (mut cards, mut reader) = (Vec::<Card>::new(), Reader::default());
+        let (mut candidates, mut reader) = (Vec::<Candidate>::new(), Reader::default());
         loop {
-            let after = cards.last().map_or("", |card| &card.id);
+            let after = candidates.last().map_or("", |candidate| &candidate.id);
             let rows =
                 families::active_claims(&self.store, subject, after, CLAIMS_PER_STEP).await?;
             if rows.is_empty() {
                 break;
             }
             for row in rows {
-                cards.push(Card::new(&Filed::try_from(row)?.claim, &mut reader));
+                candidates.push(Candidate::new(&Filed::try_from(row)?.claim, &mut reader));
             }
         }
-        let mut stock = Stock::default();
-        stock.revise(&BTreeSet::new(), cards);
-        Ok(Arc::clone(contents.stocks.entry(subject.to_owned()).or_insert(Arc::new(stock))))
+        let mut claims = ActiveClaims::default();
+        claims.revise(&BTreeSet::new(), candidates);
+        Ok(Arc::clone(contents.by_subject.entry(subject.to_owned()).or_insert(Arc::new(claims))))
     }
 
-    /// The contents, once the news is taken in. If that is cut short, they are lost, not left wrong.
+    /// The contents, without what the index has invalidated. If this is cancelled, they are empty.
     pub(super) async fn cached(&self) -> Result<MutexGuard<'_, Contents>> {
         let mut contents = self.cache.contents.lock().await;
-        if let Some(news) = self.index.take_news() {
-            let Contents { stocks, .. } = std::mem::take(&mut *contents);
-            if let News::Of(changed) = news {
-                contents.stocks = self.revised(stocks, &changed).await?;
+        if let Some(invalidation) = self.index.take_invalidation() {
+            let Contents { by_subject, .. } = std::mem::take(&mut *contents);
+            if let Invalidation::Claims(changed) = invalidation {
+                contents.by_subject = self.revised(by_subject, &changed).await?;
             }
         }
         Ok(contents)
@@ -129,47 +130,47 @@ impl Knowledge {
 
     async fn revised(
         &self,
-        mut stocks: HashMap<String, Arc<Stock>>,
+        mut by_subject: HashMap<String, Arc<ActiveClaims>>,
         changed: &BTreeSet<String>,
-    ) -> Result<HashMap<String, Arc<Stock>>> {
-        if changed.is_empty() || stocks.is_empty() {
-            return Ok(stocks);
+    ) -> Result<HashMap<String, Arc<ActiveClaims>>> {
+        if changed.is_empty() || by_subject.is_empty() {
+            return Ok(by_subject);
         }
         let claims = self.active(changed).await?;
         let mut reader = Reader::default();
-        for (subject, stock) in &mut stocks {
+        for (subject, cached) in &mut by_subject {
             let own = claims.iter().filter(|claim| claim.subject.as_ref() == Some(subject));
-            let added = own.map(|claim| Card::new(claim, &mut reader)).collect();
-            Arc::make_mut(stock).revise(changed, added);
+            let added = own.map(|claim| Candidate::new(claim, &mut reader)).collect();
+            Arc::make_mut(cached).revise(changed, added);
         }
-        Ok(stocks)
+        Ok(by_subject)
     }
 }
 
 #[derive(Clone, Default)]
-pub struct Stock {
+pub struct ActiveClaims {
     /// The most recently changed first.
-    pub cards: Vec<Card>,
+    pub candidates: Vec<Candidate>,
     /// Made when a prompt first needs it.
     concordance: OnceLock<Concordance>,
 }
 
 #[derive(Clone)]
-pub struct Card {
+pub struct Candidate {
     pub id: Box<str>,
     pub gist: Gist,
-    pub(super) ties: Box<[Tie]>,
+    pub(super) links: Box<[FileLink]>,
     pub(super) edition: u32,
     updated: Time,
 }
 
-impl Card {
+impl Candidate {
     pub(super) fn new(claim: &Claim, reader: &mut Reader) -> Self {
         let sections = claim.sections();
         Self {
             id: claim.id.as_str().into(),
             gist: Gist::new(reader, sections.statement, sections.rationale),
-            ties: file_links::of(sections),
+            links: file_links::of(sections),
             edition: edition(&documents::mark(claim)),
             updated: claim.updated,
         }
@@ -181,21 +182,24 @@ pub fn edition(mark: &str) -> u32 {
     crc32fast::hash(mark.as_bytes())
 }
 
-impl Stock {
-    /// Its positions are those of [`Self::cards`].
+impl ActiveClaims {
+    /// Its positions are those of [`Self::candidates`].
     pub fn concordance(&self) -> &Concordance {
-        self.concordance.get_or_init(|| Concordance::new(self.cards.iter().map(|card| &card.gist)))
+        self.concordance.get_or_init(|| {
+            Concordance::new(self.candidates.iter().map(|candidate| &candidate.gist))
+        })
     }
 
     /// Takes out the claims that `changed`, and adds those of them that belong here now.
-    pub(super) fn revise(&mut self, changed: &BTreeSet<String>, added: Vec<Card>) {
-        let removed = self.cards.extract_if(.., |card| changed.contains(&*card.id)).count();
+    pub(super) fn revise(&mut self, changed: &BTreeSet<String>, added: Vec<Candidate>) {
+        let removed =
+            self.candidates.extract_if(.., |candidate| changed.contains(&*candidate.id)).count();
         if removed == 0 && added.is_empty() {
             return;
         }
         self.concordance.take();
-        self.cards.extend(added);
-        self.cards.sort_by(|one, other| {
+        self.candidates.extend(added);
+        self.candidates.sort_by(|one, other| {
             (Reverse(one.updated), &one.id).cmp(&(Reverse(other.updated), &other.id))
         });
     }

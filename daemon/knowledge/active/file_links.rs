@@ -5,7 +5,7 @@ use std::{collections::HashMap, path::Path, sync::Arc};
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Outlook, Stock};
+use super::{ActiveClaims, FolderView};
 use crate::{
     knowledge::{claims::footprint, note::Sections},
     store::knowledge::families::CitedEdit,
@@ -13,16 +13,16 @@ use crate::{
 
 /// A checksum of a path, and of how a claim is tied to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Tie(u32);
+pub struct FileLink(u32);
 
 /// A subject's claims by the files that they are tied to.
-pub struct Ties {
-    stock: Arc<Stock>,
-    /// Positions in the stock.
-    cards: HashMap<Tie, Vec<usize>>,
+pub struct FileLinks {
+    claims: Arc<ActiveClaims>,
+    /// Positions in the claims.
+    candidates: HashMap<FileLink, Vec<usize>>,
 }
 
-impl Tie {
+impl FileLink {
     fn logged(CitedEdit { file, repo_root, cwd, .. }: &CitedEdit) -> Self {
         let file = Path::new(file);
         // In a linked worktree, the folder of the session is the best guess at the top.
@@ -42,10 +42,12 @@ impl Tie {
     }
 }
 
-pub fn of(sections: Sections<'_>) -> Box<[Tie]> {
-    let edited = footprint::entries(sections.evidence);
-    let edited = edited.iter().map(|entry| Tie::edited(entry.path.as_ref()));
-    edited.chain(file_names(sections.statement).map(|name| Tie::named(name.as_ref()))).collect()
+pub fn of(sections: Sections<'_>) -> Box<[FileLink]> {
+    let edited = footprint::files(sections.evidence);
+    let edited = edited.iter().map(|entry| FileLink::edited(entry.path.as_ref()));
+    edited
+        .chain(file_names(sections.statement).map(|name| FileLink::named(name.as_ref())))
+        .collect()
 }
 
 /// The words that could be a file's name or path.
@@ -55,45 +57,49 @@ fn file_names(text: &str) -> impl Iterator<Item = &str> {
     bare.filter(|word| word.contains(['.', '/']) || word.len() > 4 && word.ends_with("file"))
 }
 
-impl Ties {
+impl FileLinks {
     /// Not every note lists the files that its turns edited, so what is `logged` counts too.
-    pub(super) fn new(stock: Arc<Stock>, logged: &[CitedEdit]) -> Self {
-        let logged = logged.iter().map(|edit| (&*edit.claim, Tie::logged(edit))).into_group_map();
-        let ties = stock.cards.iter().enumerate().flat_map(|(position, card)| {
-            let ties = card.ties.iter().chain(logged.get(&*card.id).into_iter().flatten());
-            ties.map(move |&tie| (tie, position))
+    pub(super) fn new(claims: Arc<ActiveClaims>, logged: &[CitedEdit]) -> Self {
+        let logged =
+            logged.iter().map(|edit| (&*edit.claim, FileLink::logged(edit))).into_group_map();
+        let links = claims.candidates.iter().enumerate().flat_map(|(position, candidate)| {
+            let links =
+                candidate.links.iter().chain(logged.get(&*candidate.id).into_iter().flatten());
+            links.map(move |&link| (link, position))
         });
-        Self { cards: ties.into_group_map(), stock }
+        Self { candidates: links.into_group_map(), claims }
     }
 
-    /// The ids of the first so many claims that have any of these ties, the newest first.
-    fn having(&self, ties: &[Tie], most: usize) -> impl Iterator<Item = String> {
-        let positions = ties.iter().filter_map(|tie| self.cards.get(tie)).kmerge().dedup();
-        positions.take(most).map(|&position| self.stock.cards[position].id.to_string())
+    /// The ids of the first so many claims that have any of these links, the newest first.
+    fn having(&self, links: &[FileLink], most: usize) -> impl Iterator<Item = String> {
+        let positions = links.iter().filter_map(|link| self.candidates.get(link)).kmerge().dedup();
+        positions.take(most).map(|&position| self.claims.candidates[position].id.to_string())
     }
 }
 
-impl Outlook<'_> {
+impl FolderView<'_> {
     /// The ids of the claims tied to a file in the folder: those that name it, then the newest.
-    pub async fn tied_to(&self, file: &Path, most: usize) -> Result<Vec<String>> {
+    pub async fn linked_to(&self, file: &Path, most: usize) -> Result<Vec<String>> {
         let inside = self.relative(file);
         let endings = inside.ancestors().filter_map(|start| inside.strip_prefix(start).ok());
-        let named = endings.map(Tie::named).collect_vec();
+        let named = endings.map(FileLink::named).collect_vec();
 
         let (mut naming, mut editing) = (Vec::new(), Vec::new());
         for (subject, is_here) in self.subjects() {
-            let mut edited = vec![Tie::edited(file)];
+            let mut edited = vec![FileLink::edited(file)];
             // Another repository's `src/main.rs` is not this one. Outside any repository, a
             // subject's folders stand in for the top.
             if is_here {
                 let folders =
                     subject.aliases.iter().map(Path::new).filter(|_| self.top().is_none());
                 let tops = folders.chain(self.top());
-                edited.extend(tops.filter_map(|top| file.strip_prefix(top).ok()).map(Tie::edited));
+                edited.extend(
+                    tops.filter_map(|top| file.strip_prefix(top).ok()).map(FileLink::edited),
+                );
             }
-            let ties = self.knowledge.cached_ties(&subject.name).await?;
-            naming.extend(ties.having(&named, most));
-            editing.extend(ties.having(&edited, most));
+            let links = self.knowledge.cached_links(&subject.name).await?;
+            naming.extend(links.having(&named, most));
+            editing.extend(links.having(&edited, most));
         }
         Ok(naming.into_iter().chain(editing).unique().take(most).collect())
     }

@@ -1,4 +1,4 @@
-//! The approved claims, held so that a hook's time does not grow with the vault.
+//! The approved claims, cached so that a hook's time does not grow with the vault.
 //!
 //! What is kept here only picks the candidates. Before any is given, its note and the notes that
 //! could supersede it are looked at again, so a withdrawal holds even if its event is late.
@@ -13,9 +13,9 @@ use std::{collections::BTreeSet, path::Path, sync::Arc};
 use anyhow::Result;
 
 pub use self::{
-    cache::{Cache, Card, Stock},
-    opening::{Brief, Briefing, Opening},
-    revalidate::{Listed, Vouched},
+    cache::{ActiveClaims, Cache, Candidate},
+    opening::{Opening, OpeningDocument, SubjectOpening},
+    revalidate::{CheckedClaim, ClaimView},
 };
 use super::{
     Claim, Inject, Knowledge, Status,
@@ -25,8 +25,8 @@ use super::{
     watch::Sight,
 };
 
-/// The vault as it is seen from one folder.
-pub struct Outlook<'a> {
+/// The vault as it applies to sessions in one folder.
+pub struct FolderView<'a> {
     knowledge: &'a Knowledge,
     vault: Vault,
     sight: Sight,
@@ -35,12 +35,12 @@ pub struct Outlook<'a> {
 }
 
 impl Knowledge {
-    pub async fn outlook(&self, folder: &Path) -> Result<Outlook<'_>> {
+    pub async fn view(&self, folder: &Path) -> Result<FolderView<'_>> {
         let (vault, folder) = (self.vault(), folder.to_owned());
         let locate = vault.blocking(|_| Ok(Location::of(Some(folder))));
         let (sight, location) = tokio::try_join!(self.index.follow_hints(&vault), locate)?;
         let masters = self.cached_masters(&vault).await?;
-        Ok(Outlook { knowledge: self, vault, sight, masters, location })
+        Ok(FolderView { knowledge: self, vault, sight, masters, location })
     }
 
     /// Those of these claims that the index has as active.
@@ -50,7 +50,7 @@ impl Knowledge {
     }
 }
 
-impl Outlook<'_> {
+impl FolderView<'_> {
     /// The top of the repository around the folder.
     pub fn top(&self) -> Option<&Path> {
         self.location.repository.as_ref().map(|repository| repository.top.as_path())
@@ -62,12 +62,12 @@ impl Outlook<'_> {
     }
 
     /// The claims of the folder's subjects, and of those that every session is given.
-    pub async fn stocks(&self) -> Result<Vec<Arc<Stock>>> {
-        let mut stocks = Vec::new();
+    pub async fn by_subject(&self) -> Result<Vec<Arc<ActiveClaims>>> {
+        let mut by_subject = Vec::new();
         for (subject, _) in self.subjects() {
-            stocks.push(self.knowledge.cached_stock(&subject.name).await?);
+            by_subject.push(self.knowledge.cached_claims(&subject.name).await?);
         }
-        Ok(stocks)
+        Ok(by_subject)
     }
 
     /// Each with whether the folder is one of its own.

@@ -6,12 +6,14 @@ use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Card, Listed, Outlook, Stock, cache::edition, revalidate::Basis};
+use super::{
+    ActiveClaims, Candidate, ClaimView, FolderView, cache::edition, revalidate::Dependencies,
+};
 use crate::{
     fault::Warning,
     knowledge::{
         Claim, Inject,
-        distill::documents::{Shelf, Slot},
+        distill::documents::{DocumentSlot, SubjectDocuments},
         note::Subject,
     },
     store::knowledge::families,
@@ -25,23 +27,23 @@ const LONG_ITEM: usize = 256;
 const AROUND_ITEM: usize = "-  [, 1 day old]\n".len();
 
 pub struct Opening {
-    pub briefings: Vec<Arc<Briefing>>,
+    pub subject_openings: Vec<Arc<SubjectOpening>>,
     /// The ids of the claims that were found to be possibly stale.
     pub stale: BTreeSet<String>,
     pub warnings: Vec<Warning>,
 }
 
-pub struct Briefing {
+pub struct SubjectOpening {
     pub subject: String,
-    pub documents: Vec<Brief>,
+    pub documents: Vec<OpeningDocument>,
     /// The claims that are in none of the documents, and that a distill might yet add.
     pub undistilled: Listing,
     /// The most bytes that it was cut for.
     budget: usize,
-    basis: Arc<Basis>,
+    dependencies: Arc<Dependencies>,
 }
 
-pub struct Brief {
+pub struct OpeningDocument {
     pub template: String,
     pub inject: Option<Inject>,
     /// Relative to the vault.
@@ -54,47 +56,52 @@ pub struct Brief {
 
 /// The most recently changed of some claims.
 pub struct Listing {
-    pub claims: Vec<Listed>,
+    pub claims: Vec<ClaimView>,
     pub more: u64,
 }
 
-impl Outlook<'_> {
+impl FolderView<'_> {
     /// Enough to fill `budget` bytes.
     pub async fn opening(&self, budget: usize) -> Result<Opening> {
-        let bases = |all: &[Arc<Briefing>]| all.iter().map(|it| Arc::clone(&it.basis)).collect();
-        let mut briefings = self.briefings(budget).await?;
-        let mut findings = self.second_look(bases(&briefings)).await?;
+        let dependencies = |all: &[Arc<SubjectOpening>]| {
+            all.iter().map(|it| Arc::clone(&it.dependencies)).collect()
+        };
+        let mut subject_openings = self.subject_openings(budget).await?;
+        let mut findings = self.revalidate(dependencies(&subject_openings)).await?;
         if findings.was_behind {
-            briefings = self.briefings(budget).await?;
-            findings = self.second_look(bases(&briefings)).await?;
+            subject_openings = self.subject_openings(budget).await?;
+            findings = self.revalidate(dependencies(&subject_openings)).await?;
         }
-        let documents = briefings.iter().flat_map(|briefing| &briefing.documents);
+        let documents =
+            subject_openings.iter().flat_map(|subject_opening| &subject_opening.documents);
         let problems =
             documents.filter_map(|it| Some(Warning::new(&it.source, it.problem.as_ref()?)));
         let warnings = self.masters.warnings.iter().cloned().chain(problems).collect();
-        Ok(Opening { briefings, stale: findings.stale, warnings })
+        Ok(Opening { subject_openings, stale: findings.stale, warnings })
     }
 
-    async fn briefings(&self, budget: usize) -> Result<Vec<Arc<Briefing>>> {
-        let mut briefings = Vec::new();
+    async fn subject_openings(&self, budget: usize) -> Result<Vec<Arc<SubjectOpening>>> {
+        let mut subject_openings = Vec::new();
         for (subject, is_here) in self.subjects() {
             if !subject.documents.is_empty() {
-                briefings.push(self.briefing(subject, is_here, budget).await?);
+                subject_openings.push(self.subject_opening(subject, is_here, budget).await?);
             }
         }
-        Ok(briefings)
+        Ok(subject_openings)
     }
 
-    async fn briefing(
+    async fn subject_opening(
         &self,
         subject: &Subject,
         is_here: bool,
         budget: usize,
-    ) -> Result<Arc<Briefing>> {
+    ) -> Result<Arc<SubjectOpening>> {
         let Self { knowledge, vault, masters, .. } = self;
         let (mut cached, key) = (knowledge.cached().await?, (subject.name.clone(), is_here));
-        if let Some(briefing) = cached.briefings.get(&key).filter(|it| it.budget >= budget) {
-            return Ok(Arc::clone(briefing));
+        if let Some(subject_opening) =
+            cached.subject_openings.get(&key).filter(|it| it.budget >= budget)
+        {
+            return Ok(Arc::clone(subject_opening));
         }
         let templates = subject.documents.iter().filter_map(|name| masters.templates.get(name));
         let templates = templates
@@ -102,82 +109,87 @@ impl Outlook<'_> {
             .collect_vec();
         let paths = templates.iter().map(|template| vault.document_path(&subject.name, template));
         let paths = paths.map(|path| path.to_string_lossy().into_owned()).collect_vec();
-        // Stamps are read first, so that they never vouch for a note that is older than they are.
+        // Stamps are read first, so that they are never newer than the notes that they stand for.
         let mut notes = families::stamps_at(&knowledge.store, &paths).await?;
-        let mut shelf = Shelf { subject: subject.name.clone(), ..Shelf::default() };
+        let mut state =
+            SubjectDocuments { subject: subject.name.clone(), ..SubjectDocuments::default() };
         for template in templates {
-            shelf.slots.push(knowledge.slot(vault, &subject.name, template.clone()).await?);
+            state.slots.push(knowledge.slot(vault, &subject.name, template.clone()).await?);
         }
-        let stock = knowledge.stock_in(&mut cached, &subject.name).await?;
-        let (wanted, unread) = wanted(&shelf.slots, &stock, budget / SHORTEST_ITEM);
+        let claims = knowledge.claims_in(&mut cached, &subject.name).await?;
+        let (wanted, unread) = wanted(&state.slots, &claims, budget / SHORTEST_ITEM);
         let claim_notes = families::notes(&knowledge.store, &wanted).await?;
-        shelf.claims = knowledge.active(&wanted).await?;
-        shelf.claims.sort_by(|one, other| (other.updated, &one.id).cmp(&(one.updated, &other.id)));
+        state.claims = knowledge.active(&wanted).await?;
+        state.claims.sort_by(|one, other| (other.updated, &one.id).cmp(&(one.updated, &other.id)));
 
-        let mut briefing = Briefing::new(&shelf, unread, budget);
-        let rests_on = briefing.rests_on(&shelf);
+        let mut subject_opening = SubjectOpening::new(&state, unread, budget);
+        let rests_on = subject_opening.rests_on(&state);
         let is_left_out = |id: &String| wanted.contains(id) && !rests_on.contains(id);
         notes.extend(claim_notes.into_iter().filter(|note| !is_left_out(&note.id)));
-        briefing.basis = Basis::new(notes, briefing.given());
+        subject_opening.dependencies = Dependencies::new(notes, subject_opening.given());
 
-        let briefing = Arc::new(briefing);
-        cached.briefings.insert(key, Arc::clone(&briefing));
-        Ok(briefing)
+        let subject_opening = Arc::new(subject_opening);
+        cached.subject_openings.insert(key, Arc::clone(&subject_opening));
+        Ok(subject_opening)
     }
 }
 
 /// The claims that documents cite and the first `most` undistilled ones, and how many are left.
-fn wanted(slots: &[Slot], stock: &Stock, most: usize) -> (BTreeSet<String>, u64) {
+fn wanted(slots: &[DocumentSlot], claims: &ActiveClaims, most: usize) -> (BTreeSet<String>, u64) {
     let documents = slots.iter().filter_map(|slot| slot.document.as_ref());
     let cited: BTreeSet<_> = documents.flat_map(|it| &it.claims).map(String::as_str).collect();
-    let is_passed_over = |card: &Card, slot: &Slot| {
-        slot.last.passed_over.get(&*card.id).is_some_and(|mark| edition(mark) == card.edition)
+    let is_passed_over = |candidate: &Candidate, slot: &DocumentSlot| {
+        slot.last
+            .passed_over
+            .get(&*candidate.id)
+            .is_some_and(|mark| edition(mark) == candidate.edition)
     };
     let (cited, others): (Vec<_>, Vec<_>) =
-        stock.cards.iter().partition(|card| cited.contains(&*card.id));
-    let mut undistilled =
-        others.into_iter().filter(|card| !slots.iter().all(|slot| is_passed_over(card, slot)));
-    let cards = cited.into_iter().chain(undistilled.by_ref().take(most));
-    let ids = cards.map(|card| card.id.to_string()).collect();
+        claims.candidates.iter().partition(|candidate| cited.contains(&*candidate.id));
+    let mut undistilled = others
+        .into_iter()
+        .filter(|candidate| !slots.iter().all(|slot| is_passed_over(candidate, slot)));
+    let candidates = cited.into_iter().chain(undistilled.by_ref().take(most));
+    let ids = candidates.map(|candidate| candidate.id.to_string()).collect();
     (ids, undistilled.count() as u64)
 }
 
-impl Briefing {
-    /// `unread` more undistilled claims are not on the shelf.
-    fn new(shelf: &Shelf, unread: u64, budget: usize) -> Self {
-        let brief = |slot: &Slot| {
-            let text = shelf.sound_text(slot);
+impl SubjectOpening {
+    /// `unread` more undistilled claims were not loaded.
+    fn new(state: &SubjectDocuments, unread: u64, budget: usize) -> Self {
+        let document = |slot: &DocumentSlot| {
+            let text = state.current_text(slot);
             // A document gives all of its claims, in no more room than its text takes.
             let room = if text.is_some() { usize::MAX } else { budget };
-            Brief {
+            OpeningDocument {
                 template: slot.template.name.clone(),
                 inject: slot.template.inject,
                 source: slot.source.clone(),
                 // What is longer than the budget is cut or left out, whatever its length.
                 text: text.map(|it| it[..it.ceil_char_boundary(budget)].to_owned()),
-                cited: Listing::new(shelf.cited(slot), 0, room),
+                cited: Listing::new(state.cited(slot), 0, room),
                 problem: slot.problem.clone(),
             }
         };
         Self {
-            subject: shelf.subject.clone(),
-            documents: shelf.slots.iter().map(brief).collect(),
-            undistilled: Listing::new(shelf.undistilled(), unread, budget),
+            subject: state.subject.clone(),
+            documents: state.slots.iter().map(document).collect(),
+            undistilled: Listing::new(state.undistilled(), unread, budget),
             budget,
-            basis: Arc::default(),
+            dependencies: Arc::default(),
         }
     }
 
     /// The ids of the claims whose withdrawal would change what it says.
-    fn rests_on(&self, shelf: &Shelf) -> BTreeSet<String> {
-        let cited = shelf.slots.iter().flat_map(|slot| shelf.cited(slot)).map(|claim| &claim.id);
+    fn rests_on(&self, state: &SubjectDocuments) -> BTreeSet<String> {
+        let cited = state.slots.iter().flat_map(|slot| state.cited(slot)).map(|claim| &claim.id);
         cited.chain(self.undistilled.claims.iter().map(|claim| &claim.id)).cloned().collect()
     }
 
     /// The claims that a session is told of, starting with those that no document speaks for.
-    fn given(&self) -> impl Iterator<Item = &Listed> {
-        let cited = |is_sound: bool| {
-            let documents = self.documents.iter().filter(move |it| it.text.is_some() == is_sound);
+    fn given(&self) -> impl Iterator<Item = &ClaimView> {
+        let cited = |is_current: bool| {
+            let documents = self.documents.iter().filter(move |it| it.text.is_some() == is_current);
             documents.flat_map(|document| &document.cited.claims)
         };
         cited(false).chain(&self.undistilled.claims).chain(cited(true))
@@ -189,7 +201,7 @@ impl Listing {
     fn new<'a>(mut claims: impl Iterator<Item = &'a Claim>, unread: u64, budget: usize) -> Self {
         let (mut listed, mut size) = (Vec::new(), 0);
         while size < budget
-            && let Some(claim) = claims.next().map(Listed::of)
+            && let Some(claim) = claims.next().map(ClaimView::of)
         {
             let item = claim.statement.len() + claim.id.len() + AROUND_ITEM;
             size += item.clamp(SHORTEST_ITEM, LONG_ITEM);
@@ -203,9 +215,9 @@ impl Listing {
 impl Opening {
     /// For a subject whose claims are `now`, since a distill cited all of `cited` in `body`.
     pub fn example(cited: Vec<Claim>, body: &str, now: Vec<Claim>) -> Self {
-        let shelf = Shelf { claims: now, ..Shelf::example(cited, body) };
-        let briefings = vec![Arc::new(Briefing::new(&shelf, 0, 8000))];
-        Self { briefings, stale: BTreeSet::new(), warnings: Vec::new() }
+        let state = SubjectDocuments { claims: now, ..SubjectDocuments::example(cited, body) };
+        let subject_openings = vec![Arc::new(SubjectOpening::new(&state, 0, 8000))];
+        Self { subject_openings, stale: BTreeSet::new(), warnings: Vec::new() }
     }
 }
 
@@ -232,7 +244,9 @@ mod tests {
         let claim = |id: u8| Claim::example(&id.to_string(), Status::Active, &"x".repeat(300));
         let claims = (0..100).map(claim).collect_vec();
         let given = |now: &[Claim]| {
-            Opening::example(claims.clone(), "Short.", now.to_vec()).briefings[0].given().count()
+            Opening::example(claims.clone(), "Short.", now.to_vec()).subject_openings[0]
+                .given()
+                .count()
         };
         assert_eq!((given(&claims), given(&claims[1..])), (100, 32));
     }

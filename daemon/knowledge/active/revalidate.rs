@@ -6,13 +6,13 @@ use anyhow::Result;
 use itertools::Itertools;
 use stillroom::time::Time;
 
-use super::{Outlook, cache::edition};
+use super::{FolderView, cache::edition};
 use crate::{
     fs::stamp::Stamp,
     knowledge::{
         Claim, Knowledge,
         claims::{
-            footprint::{self, Entry},
+            footprint::{self, EditedFile},
             staleness::Inspector,
         },
         distill::documents,
@@ -26,26 +26,26 @@ const CONFIRMED_NOTES: usize = 200;
 const INSPECTED_CLAIMS: usize = 80;
 const INSPECTED_BYTES: u64 = 1 << 20;
 
-/// What something that is kept for injections rests on.
+/// The files that a cached value was derived from.
 #[derive(Default)]
-pub struct Basis {
+pub struct Dependencies {
     /// As they stood when they were indexed.
     notes: Vec<(PathBuf, Stamp)>,
     /// Those that list files.
-    claims: Vec<Listed>,
+    claims: Vec<ClaimView>,
 }
 
 #[derive(Default)]
-pub struct Findings {
+pub struct Revalidation {
     /// The index was behind a note. It has caught up now, so what rests on it must be read again.
     pub was_behind: bool,
     /// The ids of the claims that are possibly stale.
     pub stale: BTreeSet<String>,
 }
 
-impl Basis {
+impl Dependencies {
     /// Of many notes or claims, the first are looked at.
-    pub fn new<'a>(notes: Vec<NoteRow>, claims: impl Iterator<Item = &'a Listed>) -> Arc<Self> {
+    pub fn new<'a>(notes: Vec<NoteRow>, claims: impl Iterator<Item = &'a ClaimView>) -> Arc<Self> {
         // A note that could not be read has no stamp.
         let notes = notes.into_iter().filter(|note| note.stamp != Stamp::default());
         let claims = claims.take(INSPECTED_CLAIMS).filter(|claim| !claim.footprint.is_empty());
@@ -62,21 +62,29 @@ impl Basis {
     }
 }
 
-impl Outlook<'_> {
-    pub(super) async fn second_look(&self, bases: Vec<Arc<Basis>>) -> Result<Findings> {
-        if bases.is_empty() {
-            return Ok(Findings::default());
+impl FolderView<'_> {
+    pub(super) async fn revalidate(
+        &self,
+        dependencies: Vec<Arc<Dependencies>>,
+    ) -> Result<Revalidation> {
+        if dependencies.is_empty() {
+            return Ok(Revalidation::default());
         }
         let most = if self.sight == Sight::Late { usize::MAX } else { CONFIRMED_NOTES };
         let masters = Arc::clone(&self.masters);
         let mut inspector = Inspector::new(self.location.clone(), INSPECTED_BYTES)
             .remembering(Arc::clone(&self.knowledge.cache.readings));
         let look = move |_: &_| {
-            let changed = bases.iter().flat_map(|basis| basis.changed_notes(most)).collect_vec();
-            let stale = bases.iter().flat_map(|basis| &basis.claims).filter(|claim| {
-                let subject = masters.subjects.get(&claim.subject);
-                subject.is_some_and(|it| !inspector.inspect_files(it, &claim.footprint).is_empty())
-            });
+            let changed = dependencies
+                .iter()
+                .flat_map(|dependencies| dependencies.changed_notes(most))
+                .collect_vec();
+            let stale =
+                dependencies.iter().flat_map(|dependencies| &dependencies.claims).filter(|claim| {
+                    let subject = masters.subjects.get(&claim.subject);
+                    subject
+                        .is_some_and(|it| !inspector.inspect_files(it, &claim.footprint).is_empty())
+                });
             Ok((changed, stale.map(|claim| claim.id.clone()).collect()))
         };
         let (changed, stale) = self.vault.blocking(look).await?;
@@ -84,7 +92,7 @@ impl Outlook<'_> {
         if was_behind {
             self.knowledge.index.refresh_paths(&self.vault, changed).await?;
         }
-        Ok(Findings { was_behind, stale })
+        Ok(Revalidation { was_behind, stale })
     }
 }
 
@@ -93,31 +101,31 @@ const MOST_KEPT: usize = 128;
 
 /// Those of the picked claims that the index has as active.
 pub struct Pick {
-    claims: Vec<Listed>,
-    basis: Arc<Basis>,
+    claims: Vec<ClaimView>,
+    dependencies: Arc<Dependencies>,
 }
 
 /// A claim that was active a moment ago.
-pub struct Vouched {
-    pub claim: Listed,
+pub struct CheckedClaim {
+    pub claim: ClaimView,
     pub is_stale: bool,
 }
 
-impl Outlook<'_> {
+impl FolderView<'_> {
     /// Those of some claims that are still active, in the same order.
-    pub async fn vouch(&self, ids: &[String]) -> Result<Vec<Vouched>> {
+    pub async fn still_active(&self, ids: &[String]) -> Result<Vec<CheckedClaim>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
         let mut pick = self.knowledge.pick(ids).await?;
-        let mut findings = self.second_look(vec![Arc::clone(&pick.basis)]).await?;
+        let mut findings = self.revalidate(vec![Arc::clone(&pick.dependencies)]).await?;
         if findings.was_behind {
             pick = self.knowledge.pick(ids).await?;
-            findings = self.second_look(vec![Arc::clone(&pick.basis)]).await?;
+            findings = self.revalidate(vec![Arc::clone(&pick.dependencies)]).await?;
         }
-        let vouched =
-            |claim: Listed| Vouched { is_stale: findings.stale.contains(&claim.id), claim };
-        Ok(pick.claims.iter().cloned().map(vouched).collect())
+        let checked =
+            |claim: ClaimView| CheckedClaim { is_stale: findings.stale.contains(&claim.id), claim };
+        Ok(pick.claims.iter().cloned().map(checked).collect())
     }
 }
 
@@ -128,12 +136,12 @@ impl Knowledge {
             return Ok(Arc::clone(pick));
         }
         let wanted = BTreeSet::from_iter(ids.iter().cloned());
-        // Stamps are read first, so that they never vouch for a claim that is older than they are.
+        // Stamps are read first, so that they are never newer than the claims that they stand for.
         let notes = families::notes(&self.store, &wanted).await?;
         let mut active = self.active(&wanted).await?;
         active.sort_by_key(|claim| ids.iter().position(|id| *id == claim.id));
-        let claims = active.iter().map(Listed::of).collect_vec();
-        let pick = Arc::new(Pick { basis: Basis::new(notes, claims.iter()), claims });
+        let claims = active.iter().map(ClaimView::of).collect_vec();
+        let pick = Arc::new(Pick { dependencies: Dependencies::new(notes, claims.iter()), claims });
         if cached.picks.len() >= MOST_KEPT {
             cached.picks.clear();
         }
@@ -143,17 +151,17 @@ impl Knowledge {
 }
 
 #[derive(Clone)]
-pub struct Listed {
+pub struct ClaimView {
     pub id: String,
     pub statement: String,
     pub created: Time,
     /// Changes with the wording.
     pub edition: u32,
     pub(super) subject: String,
-    pub(super) footprint: Arc<[Entry]>,
+    pub(super) footprint: Arc<[EditedFile]>,
 }
 
-impl Listed {
+impl ClaimView {
     pub(super) fn of(claim: &Claim) -> Self {
         let sections = claim.sections();
         Self {
@@ -162,7 +170,7 @@ impl Listed {
             created: claim.created,
             edition: edition(&documents::mark(claim)),
             subject: claim.subject.clone().unwrap_or_default(),
-            footprint: footprint::entries(sections.evidence).into(),
+            footprint: footprint::files(sections.evidence).into(),
         }
     }
 }

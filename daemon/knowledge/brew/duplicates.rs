@@ -1,4 +1,4 @@
-//! Joins claims of the same words, which two machines have each brewed before they met. Pure.
+//! Joins claims of the same words, which two machines each brewed before a merge. Pure.
 //!
 //! The outcome depends on no clock and no machine, so if both do this, git sees one change.
 
@@ -9,25 +9,27 @@ use crate::knowledge::{
     claims::lifecycle::{self, Claims},
 };
 
-/// The claims with each set of twins made one: the approved one, or else the oldest.
+/// The claims with each set of duplicates made one: the approved one, or else the oldest.
 pub fn join(claims: &Claims) -> Claims {
     let mut joined = claims.clone();
     let sets = lifecycle::heads(claims).into_group_map_by(|it| (&it.subject, it.wording()));
-    for mut twins in sets.into_values().filter(|twins| twins.len() > 1) {
-        twins.sort_by_key(|&claim| (!claim.approved, claim.created, &claim.id));
-        let [kept, others @ ..] = &twins[..] else { continue };
+    for mut duplicates in sets.into_values().filter(|duplicates| duplicates.len() > 1) {
+        duplicates.sort_by_key(|&claim| (!claim.approved, claim.created, &claim.id));
+        let [kept, others @ ..] = &duplicates[..] else { continue };
         let mut kept = Claim::clone(kept);
         // An approval that was given before must not come to retire more.
-        let may_join = |twin: &&&Claim| {
-            twin.approved || !twins[0].approved || twin.supersedes.is_subset(&twins[0].supersedes)
+        let may_join = |duplicate: &&&Claim| {
+            duplicate.approved
+                || !duplicates[0].approved
+                || duplicate.supersedes.is_subset(&duplicates[0].supersedes)
         };
-        for twin in others.iter().filter(may_join) {
-            joined.remove(&twin.id);
-            kept.updated = kept.updated.max(twin.updated);
-            kept.feedstocks.extend(twin.feedstocks.iter().cloned());
-            kept.supersedes.extend(twin.supersedes.iter().cloned());
+        for duplicate in others.iter().filter(may_join) {
+            joined.remove(&duplicate.id);
+            kept.updated = kept.updated.max(duplicate.updated);
+            kept.feedstocks.extend(duplicate.feedstocks.iter().cloned());
+            kept.supersedes.extend(duplicate.supersedes.iter().cloned());
             for retired in joined.values_mut() {
-                if retired.superseded_by.as_ref() == Some(&twin.id) {
+                if retired.superseded_by.as_ref() == Some(&duplicate.id) {
                     retired.superseded_by = Some(kept.id.clone());
                 }
             }
@@ -62,12 +64,13 @@ mod tests {
     fn what_a_twin_retired_stays_retired_and_no_approval_comes_to_retire_more() {
         let old =
             Claim { superseded_by: Some("b".into()), ..Claim::example("old", Superseded, "Y") };
-        let twin = succeeding(Claim::example("b", Pending, "X"), "old");
-        let joined = join(&by_id([Claim::example("a", Pending, "X"), twin.clone(), old.clone()]));
+        let duplicate = succeeding(Claim::example("b", Pending, "X"), "old");
+        let joined =
+            join(&by_id([Claim::example("a", Pending, "X"), duplicate.clone(), old.clone()]));
         assert_eq!(joined["old"].superseded_by.as_deref(), Some("a"));
         assert!(joined["a"].supersedes.contains("old"));
 
-        let approved = by_id([Claim::example("a", Active, "X"), twin, old]);
+        let approved = by_id([Claim::example("a", Active, "X"), duplicate, old]);
         assert_eq!(join(&approved), approved);
     }
 }

@@ -13,7 +13,7 @@ use self::retry::{Brewer, Outcome};
 use super::{
     Caller, Filed, Knowledge, Spend, Status,
     claims::lifecycle,
-    stage::Workshop,
+    stage::StageContext,
     vault::{Edit, Vault},
 };
 use crate::{
@@ -45,7 +45,7 @@ impl Knowledge {
     pub async fn brew(&self, max: Option<usize>, caller: Caller<'_>) -> Result<Report> {
         let vault = self.vault();
         self.refresh_all().await?;
-        self.join_twins(&vault).await?;
+        self.join_duplicates(&vault).await?;
         let waiting = sql::subjects_with(&self.store, Status::Unbrewed.name()).await?;
         let subjects = &waiting[..waiting.len().min(max.unwrap_or(usize::MAX))];
         let run = self.start_run(&caller);
@@ -56,9 +56,9 @@ impl Knowledge {
         let (masters, guides) = (vault.masters().await?, vault.guides("knowledge").await?);
 
         let mut report = Report { subjects_selected: subjects.len() as u64, ..Report::default() };
-        let workshop =
-            Workshop { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
-        let brewer = Brewer { workshop };
+        let stage =
+            StageContext { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
+        let brewer = Brewer { stage };
         let jobs = subjects
             .iter()
             .map(|subject| async { (subject.clone(), brewer.brew(subject).await) })
@@ -85,7 +85,7 @@ impl Knowledge {
         Ok(report)
     }
 
-    async fn join_twins(&self, vault: &Vault) -> Result<()> {
+    async fn join_duplicates(&self, vault: &Vault) -> Result<()> {
         let filed = self.index.claims(&ClaimFilter::default()).await?;
         let joined = duplicates::join(&lifecycle::by_id(filed.iter().map(|it| it.claim.clone())));
         let edit = |Filed { path, claim }: Filed| {

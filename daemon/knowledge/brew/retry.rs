@@ -1,4 +1,4 @@
-//! Steers one subject's inputs through the model, around a tight budget and inputs that fail.
+//! Brews one subject's inputs, and retries in smaller batches when a call fails or is too dear.
 
 use std::{collections::HashMap, path::PathBuf};
 
@@ -15,7 +15,7 @@ use crate::{
     knowledge::{
         Claim,
         claims::lifecycle::{self, Claims},
-        stage::{self, Workshop, request, split::Splitter},
+        stage::{self, StageContext, request, split::Splitter},
         vault::Edit,
     },
     model::Blame,
@@ -25,7 +25,7 @@ use crate::{
 const INPUTS_PER_CALL: usize = 40;
 
 pub struct Brewer<'a> {
-    pub workshop: Workshop<'a>,
+    pub stage: StageContext<'a>,
 }
 
 /// What became of a subject's inputs.
@@ -52,7 +52,7 @@ impl Brewer<'_> {
         let mut outcome = Outcome::default();
         match self.brew_batches(subject, &mut outcome).await {
             Ok(()) => {}
-            Err(error) if self.workshop.run.postpones(&error) => outcome.postponed = true,
+            Err(error) if self.stage.run.postpones(&error) => outcome.postponed = true,
             Err(error) => outcome.failures.push(explain(&error)),
         }
         outcome
@@ -85,7 +85,7 @@ impl Brewer<'_> {
         batch: &[&Claim],
         outcome: &mut Outcome,
     ) -> Result<()> {
-        let Workshop { run, masters, guides, .. } = &self.workshop;
+        let StageContext { run, masters, guides, .. } = &self.stage;
         let mut splitter = Splitter::new(batch.len());
         let (mut failed_alone, mut last_error) = (Vec::new(), None);
         while let Some(part) = splitter.next() {
@@ -133,18 +133,18 @@ impl Brewer<'_> {
     }
 
     fn blame(&self, subject: &Subject, input: &Claim, error: &Error) -> String {
-        let note = self.workshop.vault.relative(&subject.paths[&input.id]).display();
+        let note = self.stage.vault.relative(&subject.paths[&input.id]).display();
         format!("cannot brew {note} (if this goes on, reword or delete it): {error:#}")
     }
 
     async fn load<'s>(&self, name: &'s str) -> Result<Subject<'s>> {
         let filter = ClaimFilter { subject: Some(name), ..ClaimFilter::default() };
-        let filed = self.workshop.knowledge.index.claims(&filter).await?;
+        let filed = self.stage.knowledge.index.claims(&filter).await?;
         Ok(Subject {
             name,
             paths: filed.iter().map(|it| (it.claim.id.clone(), it.path.clone())).collect(),
             claims: lifecycle::by_id(filed.into_iter().map(|it| it.claim)),
-            chronology: Chronology(sql::cited_turns(&self.workshop.knowledge.store, name).await?),
+            chronology: Chronology(sql::cited_turns(&self.stage.knowledge.store, name).await?),
         })
     }
 
@@ -154,7 +154,7 @@ impl Brewer<'_> {
         let edits = changed.map(|(id, claim)| {
             Edit::note(subject.paths[id].clone(), Some(claim.clone()), after.get(id).cloned())
         });
-        self.workshop.vault.commit(edits.collect_vec()).await?;
+        self.stage.vault.commit(edits.collect_vec()).await?;
         subject.claims = after;
         Ok(())
     }

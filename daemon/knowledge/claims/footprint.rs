@@ -29,7 +29,7 @@ pub struct Sample(Vec<[u8; 2]>);
 
 /// One item of the list.
 #[derive(Debug, PartialEq)]
-pub struct Entry {
+pub struct EditedFile {
     /// Relative to the repository, unless it lay outside.
     pub path: String,
     /// None if there was no such file when the claim was made.
@@ -69,7 +69,7 @@ fn mark(checksum: u32) -> [u8; 2] {
 }
 
 /// The sample is a comment, which Markdown viewers hide.
-impl fmt::Display for Entry {
+impl fmt::Display for EditedFile {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "- `{}`", self.path.replace(char::is_control, " "))?;
         self.sample.iter().try_for_each(|Sample(marks)| {
@@ -79,7 +79,7 @@ impl fmt::Display for Entry {
 }
 
 /// The files that an Evidence section lists. Of two entries for one file, the later counts.
-pub fn entries(evidence: &str) -> Vec<Entry> {
+pub fn files(evidence: &str) -> Vec<EditedFile> {
     static ITEM: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^[-*+] +`(.+)` *(?:<!-- *sample:((?:[0-9a-f]{4})*) *-->)? *$")
             .expect("the pattern is valid")
@@ -90,7 +90,7 @@ pub fn entries(evidence: &str) -> Vec<Entry> {
     let items = evidence.lines().filter_map(|line| ITEM.captures(line));
     let files: BTreeMap<_, _> =
         items.map(|item| (item[1].to_owned(), item.get(2).and_then(sample))).collect();
-    files.into_iter().map(|(path, sample)| Entry { path, sample }).collect()
+    files.into_iter().map(|(path, sample)| EditedFile { path, sample }).collect()
 }
 
 const LIST_HEADING: &str = " Files edited:";
@@ -123,7 +123,7 @@ pub fn files_edited(files: &[String], top: Option<&Path>) -> String {
     let entry = |file: &String| {
         let sample = sample(file.as_ref());
         let relative = top.and_then(|top| Path::new(file).strip_prefix(top).ok()?.to_str());
-        Entry { path: relative.unwrap_or(file).to_owned(), sample }
+        EditedFile { path: relative.unwrap_or(file).to_owned(), sample }
     };
     let list = files.iter().take(MOST_FILES).map(entry).join("\n");
     if list.is_empty() { list } else { format!("{LIST_HEADING}\n\n{list}") }
@@ -132,12 +132,12 @@ pub fn files_edited(files: &[String], top: Option<&Path>) -> String {
 /// An Evidence section whose files are sampled as they are now. Those that are gone are left out.
 pub fn resample(evidence: &str, top: &Path) -> String {
     let renewed = |line: &str| {
-        let listed = entries(line).pop().and_then(|it| Some((locate(top, &it)?, it)));
-        let Some((file, Entry { path, .. })) = listed else { return Some(line.to_owned()) };
-        sample(&file).map(|sample| Entry { path, sample: Some(sample) }.to_string())
+        let listed = files(line).pop().and_then(|it| Some((locate(top, &it)?, it)));
+        let Some((file, EditedFile { path, .. })) = listed else { return Some(line.to_owned()) };
+        sample(&file).map(|sample| EditedFile { path, sample: Some(sample) }.to_string())
     };
     let evidence = evidence.lines().filter_map(renewed).join("\n");
-    let lists_none = entries(&evidence).is_empty();
+    let lists_none = files(&evidence).is_empty();
     let evidence = if lists_none { evidence.replace(LIST_HEADING, "") } else { evidence };
     evidence.trim_end().to_owned()
 }
@@ -161,7 +161,7 @@ pub fn top(subject: &Subject, caller: &Location) -> Option<PathBuf> {
 }
 
 /// Where a listed file is. One outside the working copy, such as a scratch file, says nothing.
-pub fn locate(top: &Path, entry: &Entry) -> Option<PathBuf> {
+pub fn locate(top: &Path, entry: &EditedFile) -> Option<PathBuf> {
     Some(normalize(&top.join(&entry.path))).filter(|path| path.starts_with(top))
 }
 
@@ -187,7 +187,7 @@ mod tests {
 
     #[test]
     fn a_sample_in_a_note_keeps_its_meaning_across_releases() {
-        let entry = Entry { path: "a".into(), sample: Some(Sample::of(b"123456789\n")) };
+        let entry = EditedFile { path: "a".into(), sample: Some(Sample::of(b"123456789\n")) };
         assert_eq!(entry.to_string(), "- `a` <!-- sample:3926 -->");
     }
 
@@ -196,8 +196,8 @@ mod tests {
 
         #[test]
         fn an_entry_reads_back(path in "[a-z/ `<>!金-]{1,12}", content in prop::option::of("[a-c\n]{0,99}")) {
-            let entry = Entry { path, sample: content.map(|it| Sample::of(it.as_bytes())) };
-            prop_assert_eq!(entries(&format!("> - `said`\n\n{entry}")), [entry]);
+            let entry = EditedFile { path, sample: content.map(|it| Sample::of(it.as_bytes())) };
+            prop_assert_eq!(files(&format!("> - `said`\n\n{entry}")), [entry]);
         }
     }
 }

@@ -19,7 +19,7 @@ pub fn by_id(claims: impl IntoIterator<Item = Claim>) -> Claims {
 
 /// A link between claims that cannot be followed. It changes nothing.
 #[derive(Debug, PartialEq)]
-pub struct Snag {
+pub struct BrokenLink {
     pub id: String,
     pub reason: String,
 }
@@ -27,7 +27,7 @@ pub struct Snag {
 /// Brings `superseded_by` in line with `supersedes`.
 ///
 /// `unreadable` are the ids of notes that exist but are broken. They are not taken as gone.
-pub fn reconcile(claims: &mut Claims, unreadable: &BTreeSet<String>, now: Time) -> Vec<Snag> {
+pub fn reconcile(claims: &mut Claims, unreadable: &BTreeSet<String>, now: Time) -> Vec<BrokenLink> {
     let abandoned = claims.values().filter(|claim| is_abandoned(claim, claims, unreadable));
     let mut successions: Vec<_> = abandoned.map(|claim| (claim.id.clone(), None)).collect();
     // Retiring one of two rivals can leave the other as the only successor, hence the rounds.
@@ -38,9 +38,9 @@ pub fn reconcile(claims: &mut Claims, unreadable: &BTreeSet<String>, now: Time) 
                 claim.set_successor(Option::as_deref(&successor), now);
             }
         }
-        let (due, snags) = survey(claims, unreadable);
+        let (due, broken_links) = survey(claims, unreadable);
         if due.is_empty() {
-            return snags;
+            return broken_links;
         }
         successions = due.into_iter().map(|(id, successor)| (id, Some(successor))).collect();
     }
@@ -62,23 +62,27 @@ fn is_abandoned(claim: &Claim, claims: &Claims, unreadable: &BTreeSet<String>) -
 }
 
 /// Finds the claims that are due to be retired, each with its successor.
-fn survey(claims: &Claims, unreadable: &BTreeSet<String>) -> (Vec<(String, String)>, Vec<Snag>) {
-    let mut snags = Vec::new();
-    let mut snag = |claim: &Claim, reason| snags.push(Snag { id: claim.id.clone(), reason });
+fn survey(
+    claims: &Claims,
+    unreadable: &BTreeSet<String>,
+) -> (Vec<(String, String)>, Vec<BrokenLink>) {
+    let mut broken_links = Vec::new();
+    let mut broken =
+        |claim: &Claim, reason| broken_links.push(BrokenLink { id: claim.id.clone(), reason });
     let mut successors = BTreeMap::<&String, Vec<&Claim>>::new();
     for successor in claims.values().filter(|claim| claim.is_live()) {
         for id in successor.supersedes.iter().filter(|id| !unreadable.contains(*id)) {
             let Some(target) = claims.get(id) else {
-                snag(successor, format!("it supersedes {id}, which does not exist"));
+                broken(successor, format!("it supersedes {id}, which does not exist"));
                 continue;
             };
             match (&target.superseded_by, target.status()) {
                 (Some(other), _) if *other != successor.id => {
-                    snag(successor, format!("it supersedes {id}, which {other} has superseded"));
+                    broken(successor, format!("it supersedes {id}, which {other} has superseded"));
                 }
                 _ if !target.is_live() => {}
                 _ if descends_from(target, &successor.id, claims) => {
-                    snag(successor, format!("it and {id} supersede each other"));
+                    broken(successor, format!("it and {id} supersede each other"));
                 }
                 (_, Status::Active) if !successor.approved => {}
                 _ => successors.entry(id).or_default().push(successor),
@@ -89,12 +93,12 @@ fn survey(claims: &Claims, unreadable: &BTreeSet<String>) -> (Vec<(String, Strin
     for (id, rivals) in successors {
         match rivals.as_slice() {
             [successor] => due.push((id.clone(), successor.id.clone())),
-            _ => {
-                rivals.iter().for_each(|it| snag(it, format!("another claim supersedes {id} too")))
-            }
+            _ => rivals
+                .iter()
+                .for_each(|it| broken(it, format!("another claim supersedes {id} too"))),
         }
     }
-    (due, snags)
+    (due, broken_links)
 }
 
 /// Whether `supersedes` leads from `claim` to `ancestor`, in any number of steps.

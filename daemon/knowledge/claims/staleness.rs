@@ -12,7 +12,7 @@ use std::{
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::footprint::{self, Entry, File, LARGEST_FILE, Lines};
+use super::footprint::{self, EditedFile, File, LARGEST_FILE, Lines};
 use crate::{
     fs::stamp::Stamp,
     knowledge::{Claim, Filed, Knowledge, note::Subject, subject::Location},
@@ -84,10 +84,10 @@ impl Inspector {
     }
 
     pub fn inspect(&mut self, subject: &Subject, claim: &Claim) -> Vec<StaleFile> {
-        self.inspect_files(subject, &footprint::entries(claim.sections().evidence))
+        self.inspect_files(subject, &footprint::files(claim.sections().evidence))
     }
 
-    pub fn inspect_files(&mut self, subject: &Subject, entries: &[Entry]) -> Vec<StaleFile> {
+    pub fn inspect_files(&mut self, subject: &Subject, entries: &[EditedFile]) -> Vec<StaleFile> {
         if entries.is_empty() {
             return Vec::new();
         }
@@ -105,7 +105,7 @@ impl Inspector {
         if 2 * stale.len() >= files.len() { stale } else { Vec::new() }
     }
 
-    fn judge(&mut self, path: &Path, entry: &Entry) -> Option<StaleFile> {
+    fn judge(&mut self, path: &Path, entry: &EditedFile) -> Option<StaleFile> {
         let is_gone = match (self.state(path), &entry.sample) {
             (State::Gone, _) => true,
             (State::Holds(lines), Some(sample)) if sample.is_mostly_lost(lines) => false,

@@ -13,7 +13,7 @@ use crate::{
     store::{Store, knowledge::distillations},
 };
 
-pub struct Progress<'a> {
+pub struct Checkpoint<'a> {
     store: &'a Store,
     path: String,
     answers: Answers,
@@ -21,7 +21,7 @@ pub struct Progress<'a> {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Answers {
-    /// Of the brief that they were given under.
+    /// Of the instructions that they were given under.
     fingerprint: String,
     /// By claim id.
     verdicts: BTreeMap<String, Verdict>,
@@ -44,8 +44,8 @@ pub struct Part {
     pub claims: BTreeSet<String>,
 }
 
-impl<'a> Progress<'a> {
-    /// Answers that were given under another brief are dropped.
+impl<'a> Checkpoint<'a> {
+    /// Answers that were given under other instructions are dropped.
     pub async fn load(store: &'a Store, path: String, fingerprint: &str) -> Result<Self> {
         let saved = distillations::unfinished(store, &path).await?;
         let saved: Option<Answers> = saved.as_deref().map(serde_json::from_str).transpose()?;

@@ -25,15 +25,15 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Shelf {
+pub struct SubjectDocuments {
     pub subject: String,
     /// The active ones, the most recently changed first.
     pub claims: Vec<Claim>,
-    pub slots: Vec<Slot>,
+    pub slots: Vec<DocumentSlot>,
 }
 
-/// The place of one document.
-pub struct Slot {
+/// One template's document, which may not exist yet.
+pub struct DocumentSlot {
     pub template: Template,
     /// Relative to the vault.
     pub source: PathBuf,
@@ -60,9 +60,9 @@ pub fn mark(claim: &Claim) -> String {
     digest::short([&claim.kind, sections.statement, sections.rationale].join("\0"))
 }
 
-impl Shelf {
+impl SubjectDocuments {
     /// A document's text, if every claim under it is still active and says what it did.
-    pub fn sound_text<'a>(&self, slot: &'a Slot) -> Option<&'a str> {
+    pub fn current_text<'a>(&self, slot: &'a DocumentSlot) -> Option<&'a str> {
         let document = slot.document.as_ref()?;
         let is_unedited =
             |claim: &&Claim| slot.last.cited.get(&claim.id).is_none_or(|it| *it == mark(claim));
@@ -71,7 +71,7 @@ impl Shelf {
     }
 
     /// The active claims that a document cites.
-    pub fn cited(&self, slot: &Slot) -> impl Iterator<Item = &Claim> {
+    pub fn cited(&self, slot: &DocumentSlot) -> impl Iterator<Item = &Claim> {
         self.claims.iter().filter(|claim| slot.cites(claim))
     }
 
@@ -84,7 +84,7 @@ impl Shelf {
     }
 }
 
-impl Slot {
+impl DocumentSlot {
     pub fn cites(&self, claim: &Claim) -> bool {
         self.document.as_ref().is_some_and(|document| document.claims.contains(&claim.id))
     }
@@ -95,26 +95,32 @@ impl Slot {
 }
 
 impl Knowledge {
-    pub async fn shelf(
+    pub async fn subject_documents(
         &self,
         vault: &Vault,
         subject: &str,
         templates: Vec<Template>,
-    ) -> Result<Shelf> {
-        let mut shelf = Shelf { subject: subject.to_owned(), ..Shelf::default() };
+    ) -> Result<SubjectDocuments> {
+        let mut state =
+            SubjectDocuments { subject: subject.to_owned(), ..SubjectDocuments::default() };
         for template in templates {
-            shelf.slots.push(self.slot(vault, subject, template).await?);
+            state.slots.push(self.slot(vault, subject, template).await?);
         }
-        if !shelf.slots.is_empty() {
+        if !state.slots.is_empty() {
             let statuses = Some(vec![Status::Active.name()]);
             let filter = ClaimFilter { statuses, subject: Some(subject), ..ClaimFilter::default() };
-            shelf.claims =
+            state.claims =
                 self.index.claims(&filter).await?.into_iter().map(|it| it.claim).collect();
         }
-        Ok(shelf)
+        Ok(state)
     }
 
-    pub async fn slot(&self, vault: &Vault, subject: &str, template: Template) -> Result<Slot> {
+    pub async fn slot(
+        &self,
+        vault: &Vault,
+        subject: &str,
+        template: Template,
+    ) -> Result<DocumentSlot> {
         let path = vault.document_path(subject, &template);
         let key = path.to_string_lossy();
         let (content, problem) =
@@ -122,7 +128,7 @@ impl Knowledge {
         // By its place in the vault, so that moving the vault costs no new distill.
         let source = vault.relative(&path).to_owned();
         let last = distillations::last(&self.store, &source.to_string_lossy()).await?;
-        Ok(Slot {
+        Ok(DocumentSlot {
             template,
             source,
             document: content.as_deref().map(serde_json::from_str).transpose()?,
@@ -133,7 +139,7 @@ impl Knowledge {
 }
 
 #[cfg(test)]
-impl Shelf {
+impl SubjectDocuments {
     /// The subject `app`, just after a distill that cited all of `claims` in a document `body`.
     pub fn example(claims: Vec<Claim>, body: &str) -> Self {
         use crate::knowledge::note::Parse;
@@ -146,7 +152,7 @@ impl Shelf {
             claims: ids,
             body: body.into(),
         };
-        let slot = Slot {
+        let slot = DocumentSlot {
             template: Template::parse("decisions", template).unwrap(),
             source: "documents/app/decisions.md".into(),
             document: Some(document),

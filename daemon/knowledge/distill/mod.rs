@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use self::writer::{Change, Outcome, Writer};
 use super::{
     Caller, Knowledge, Spend,
-    stage::Workshop,
+    stage::StageContext,
     vault::{Edit, Masters, Vault},
 };
 use crate::{
@@ -41,12 +41,12 @@ pub struct Report {
 pub struct Failure {
     pub subject: String,
     pub template: String,
-    pub step: Step,
+    pub phase: Phase,
     pub reason: String,
 }
 
 #[derive(Clone, Copy)]
-pub enum Step {
+pub enum Phase {
     Preparation,
     Selection,
     Generation,
@@ -76,9 +76,9 @@ impl Knowledge {
             ..Report::default()
         };
         let guides = vault.guides("document").await?;
-        let workshop =
-            Workshop { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
-        let writer = Writer { workshop };
+        let stage =
+            StageContext { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
+        let writer = Writer { stage };
         for job in jobs {
             match writer.write(job).await {
                 Err((_, error)) if run.lacks_backend(&error) => return Err(error),
@@ -119,7 +119,7 @@ impl Knowledge {
 }
 
 impl Report {
-    fn add(&mut self, job: &Job, result: Result<Outcome, (Step, anyhow::Error)>) {
+    fn add(&mut self, job: &Job, result: Result<Outcome, (Phase, anyhow::Error)>) {
         match result {
             Ok(Outcome { change, selected, used }) => {
                 self.claims_selected += selected as u64;
@@ -131,9 +131,9 @@ impl Report {
                     Some(Change::Deleted) => self.documents_deleted += 1,
                 }
             }
-            Err((step, error)) => {
+            Err((phase, error)) => {
                 let Job { subject, template } = job.clone();
-                self.failures.push(Failure { subject, template, step, reason: explain(&error) });
+                self.failures.push(Failure { subject, template, phase, reason: explain(&error) });
             }
         }
     }

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
 use super::{
-    Job, Step,
-    checkpoint::{Part, Progress},
-    documents::{self, Distillation, Shelf, Slot, mark},
+    Job, Phase,
+    checkpoint::{Checkpoint, Part},
+    documents::{self, Distillation, DocumentSlot, SubjectDocuments, mark},
 };
 use crate::{
     digest,
@@ -16,7 +16,7 @@ use crate::{
         Claim,
         note::Document,
         stage::{
-            Workshop,
+            StageContext,
             request::{self, Aliases},
         },
         vault::Edit,
@@ -30,7 +30,7 @@ const CLAIMS_PER_SELECTION: usize = 50;
 const CLAIMS_PER_PART: usize = 150;
 
 pub struct Writer<'a> {
-    pub workshop: Workshop<'a>,
+    pub stage: StageContext<'a>,
 }
 
 pub struct Outcome {
@@ -48,39 +48,42 @@ pub enum Change {
 }
 
 /// What the model is told of a document, apart from its claims.
-struct Brief {
+struct Instructions {
     subject: Term,
     template: tasks::Template,
     fingerprint: String,
 }
 
 impl Writer<'_> {
-    pub async fn write(&self, job: &Job) -> Result<Outcome, (Step, anyhow::Error)> {
-        let at = |step| move |error| (step, error);
-        let (brief, shelf) = self.prepare(job).await.map_err(at(Step::Preparation))?;
-        let slot = &shelf.slots[0];
+    pub async fn write(&self, job: &Job) -> Result<Outcome, (Phase, anyhow::Error)> {
+        let at = |phase| move |error| (phase, error);
+        let (instructions, state) = self.prepare(job).await.map_err(at(Phase::Preparation))?;
+        let slot = &state.slots[0];
         let key = slot.source.to_string_lossy().into_owned();
-        let progress =
-            Progress::load(&self.workshop.knowledge.store, key, &brief.fingerprint).await;
-        let mut progress = progress.map_err(at(Step::Preparation))?;
-        let is_same_brief = slot.last.fingerprint == brief.fingerprint;
+        let checkpoint =
+            Checkpoint::load(&self.stage.knowledge.store, key, &instructions.fingerprint).await;
+        let mut checkpoint = checkpoint.map_err(at(Phase::Preparation))?;
+        let has_same_instructions = slot.last.fingerprint == instructions.fingerprint;
 
         // A claim that is cited stays, and one that was turned down is not offered again.
         let is_decided =
-            |claim: &&Claim| slot.cites(claim) || is_same_brief && slot.passed_over(claim);
-        let candidates = shelf.claims.iter().filter(|claim| !is_decided(claim)).collect_vec();
-        let selected =
-            self.select(&brief, &candidates, &mut progress).await.map_err(at(Step::Selection))?;
+            |claim: &&Claim| slot.cites(claim) || has_same_instructions && slot.passed_over(claim);
+        let candidates = state.claims.iter().filter(|claim| !is_decided(claim)).collect_vec();
+        let selected = self
+            .select(&instructions, &candidates, &mut checkpoint)
+            .await
+            .map_err(at(Phase::Selection))?;
 
         let mut document = slot.document.clone();
-        let is_current = is_same_brief && selected.is_empty() && shelf.sound_text(slot).is_some();
+        let is_current =
+            has_same_instructions && selected.is_empty() && state.current_text(slot).is_some();
         if !is_current {
-            let evidence = shelf.cited(slot).chain(selected.iter().copied());
+            let evidence = state.cited(slot).chain(selected.iter().copied());
             let evidence = evidence.sorted_by_key(|claim| (claim.created, &claim.id)).collect_vec();
             document = self
-                .generate(job, &brief, &evidence, &mut progress)
+                .generate(job, &instructions, &evidence, &mut checkpoint)
                 .await
-                .map_err(at(Step::Generation))?;
+                .map_err(at(Phase::Generation))?;
         }
         let change = match (&slot.document, &document) {
             (before, after) if before == after => None,
@@ -89,13 +92,13 @@ impl Writer<'_> {
             (Some(_), None) => Some(Change::Deleted),
         };
         let used = document.as_ref().filter(|_| !is_current).map_or(0, |it| it.claims.len());
-        self.save(&shelf, slot, document, brief).await.map_err(at(Step::Generation))?;
+        self.save(&state, slot, document, instructions).await.map_err(at(Phase::Generation))?;
         Ok(Outcome { change, selected: selected.len(), used })
     }
 
-    /// The shelf has exactly one slot: the job's.
-    async fn prepare(&self, job: &Job) -> Result<(Brief, Shelf)> {
-        let Workshop { knowledge, vault, masters, guides, .. } = &self.workshop;
+    /// The returned state has exactly one slot: the job's.
+    async fn prepare(&self, job: &Job) -> Result<(Instructions, SubjectDocuments)> {
+        let StageContext { knowledge, vault, masters, guides, .. } = &self.stage;
         let subject = masters.subjects.get(&job.subject).context("the subject is gone")?;
         let template = masters.templates.get(&job.template);
         let template =
@@ -106,57 +109,59 @@ impl Writer<'_> {
 
         // An earlier job may have taken minutes, in which a claim can be withdrawn.
         knowledge.index.refresh(vault).await?;
-        let shelf = knowledge.shelf(vault, &subject.name, vec![template.clone()]).await?;
-        if let Some(Slot { source, problem: Some(problem), .. }) = shelf.slots.first() {
+        let state =
+            knowledge.subject_documents(vault, &subject.name, vec![template.clone()]).await?;
+        if let Some(DocumentSlot { source, problem: Some(problem), .. }) = state.slots.first() {
             bail!(
                 "cannot read {}: {problem}. Mend it, or delete it to have it rewritten",
                 source.display()
             );
         }
-        if let Some(document) = &shelf.slots[0].document
-            && shelf.cited(&shelf.slots[0]).count() < document.claims.len()
+        if let Some(document) = &state.slots[0].document
+            && state.cited(&state.slots[0]).count() < document.claims.len()
         {
             documents::ensure_readable(&knowledge.store, vault, document).await?;
         }
         let (subject, template) = (request::subject(subject), request::template(template, subject));
         let fingerprint = digest::short(serde_json::to_vec(&(&subject, &template, guides))?);
-        Ok((Brief { subject, template, fingerprint }, shelf))
+        Ok((Instructions { subject, template, fingerprint }, state))
     }
 
     async fn select<'c>(
         &self,
-        brief: &Brief,
+        instructions: &Instructions,
         candidates: &[&'c Claim],
-        progress: &mut Progress<'_>,
+        checkpoint: &mut Checkpoint<'_>,
     ) -> Result<Vec<&'c Claim>> {
-        let open = candidates.iter().copied().filter(|it| progress.verdict(it).is_none());
+        let open = candidates.iter().copied().filter(|it| checkpoint.verdict(it).is_none());
         let open = open.collect_vec();
         for batch in request::batches(&open, CLAIMS_PER_SELECTION, request::claim_size) {
             let aliases = Aliases::new('k', batch);
             let task = Select {
-                template: brief.template.clone(),
-                subject: brief.subject.clone(),
+                template: instructions.template.clone(),
+                subject: instructions.subject.clone(),
                 knowledge: aliases.claims(),
             };
-            let chosen = resolve(&aliases, &self.workshop.run.ask(&task).await?.ids)?;
-            progress.add_verdicts(batch, &chosen).await?;
+            let chosen = resolve(&aliases, &self.stage.run.ask(&task).await?.ids)?;
+            checkpoint.add_verdicts(batch, &chosen).await?;
         }
-        Ok(candidates.iter().copied().filter(|it| progress.verdict(it) == Some(true)).collect())
+        Ok(candidates.iter().copied().filter(|it| checkpoint.verdict(it) == Some(true)).collect())
     }
 
     /// Returns no document if the evidence gives none.
     async fn generate(
         &self,
         job: &Job,
-        brief: &Brief,
+        instructions: &Instructions,
         evidence: &[&Claim],
-        progress: &mut Progress<'_>,
+        checkpoint: &mut Checkpoint<'_>,
     ) -> Result<Option<Document>> {
         let batches = request::batches(evidence, CLAIMS_PER_PART, request::claim_size);
         let (mut bodies, mut claims) = (Vec::new(), BTreeSet::new());
         let of = batches.len();
         for (number, batch) in (1..).zip(batches) {
-            let part = self.write_part(brief, batch, Position { number, of }, progress).await?;
+            let part =
+                self.write_part(instructions, batch, Position { number, of }, checkpoint).await?;
             bodies.push(part.body);
             claims.extend(part.claims);
         }
@@ -171,25 +176,25 @@ impl Writer<'_> {
 
     async fn write_part(
         &self,
-        brief: &Brief,
+        instructions: &Instructions,
         batch: &[&Claim],
         position: Position,
-        progress: &mut Progress<'_>,
+        checkpoint: &mut Checkpoint<'_>,
     ) -> Result<Part> {
         let aliases = Aliases::new('k', batch);
         let task = Generate {
-            guides: self.workshop.guides.clone(),
-            template: brief.template.clone(),
-            subject: brief.subject.clone(),
+            guides: self.stage.guides.clone(),
+            template: instructions.template.clone(),
+            subject: instructions.subject.clone(),
             part: (position.of > 1).then_some(position),
             knowledge: aliases.claims(),
         };
         let ids = batch.iter().map(|claim| &claim.id).collect_vec();
         let request = digest::short(serde_json::to_vec(&(&task, ids))?);
-        if let Some(part) = progress.part(position.number, &request) {
+        if let Some(part) = checkpoint.part(position.number, &request) {
             return Ok(part);
         }
-        let answer = self.workshop.run.ask(&task).await?;
+        let answer = self.stage.run.ask(&task).await?;
         let body = answer.body.replace('\r', "").trim().to_owned();
         ensure!(
             body.is_empty() == answer.ids.is_empty(),
@@ -197,24 +202,25 @@ impl Writer<'_> {
         );
         ensure!(!body.starts_with("---"), "the model wrote front matter");
         let part = Part { request, body, claims: resolve(&aliases, &answer.ids)? };
-        progress.add_part(position.number, part.clone()).await?;
+        checkpoint.add_part(position.number, part.clone()).await?;
         Ok(part)
     }
 
     async fn save(
         &self,
-        shelf: &Shelf,
-        slot: &Slot,
+        state: &SubjectDocuments,
+        slot: &DocumentSlot,
         document: Option<Document>,
-        brief: Brief,
+        instructions: Instructions,
     ) -> Result<()> {
-        let Workshop { knowledge, vault, .. } = &self.workshop;
+        let StageContext { knowledge, vault, .. } = &self.stage;
         let is_cited = |id: &String| document.as_ref().is_some_and(|it| it.claims.contains(id));
-        let marks = shelf.claims.iter().map(|claim| (claim.id.clone(), mark(claim)));
+        let marks = state.claims.iter().map(|claim| (claim.id.clone(), mark(claim)));
         let (cited, passed_over) = marks.partition(|(id, _)| is_cited(id));
-        let distillation = Distillation { fingerprint: brief.fingerprint, cited, passed_over };
+        let distillation =
+            Distillation { fingerprint: instructions.fingerprint, cited, passed_over };
 
-        let path = vault.document_path(&shelf.subject, &slot.template);
+        let path = vault.document_path(&state.subject, &slot.template);
         if document != slot.document {
             vault.commit(vec![Edit::note(path, slot.document.clone(), document)]).await?;
         }

@@ -17,7 +17,7 @@ use crate::{
     config,
     knowledge::{
         stage::{
-            Workshop,
+            StageContext,
             request::{self, Aliases},
         },
         vault::Edit,
@@ -28,7 +28,7 @@ use crate::{
 };
 
 pub struct Drawer<'a> {
-    pub workshop: Workshop<'a>,
+    pub stage: StageContext<'a>,
     pub places: &'a Places,
     pub config: &'a config::Draw,
 }
@@ -40,7 +40,7 @@ impl Drawer<'_> {
         may_widen: bool,
         lease: &Lease,
     ) -> Result<Tally> {
-        let Workshop { run, masters, .. } = &self.workshop;
+        let StageContext { run, masters, .. } = &self.stage;
         let aliases = Aliases::new('t', batch);
         let task = Draft { types: request::types(masters), turns: self.views(&aliases) };
         let Some(answer) = lease.run(run.ask(&task)).await.transpose()? else {
@@ -90,7 +90,7 @@ impl Drawer<'_> {
         may_widen: bool,
         lease: &Lease,
     ) -> Result<Tally> {
-        let Workshop { knowledge, vault, run, masters, guides } = &self.workshop;
+        let StageContext { knowledge, vault, run, masters, guides } = &self.stage;
         let aliases = Aliases::new('t', batch);
         let task = Extract {
             types: request::types(masters),
@@ -154,7 +154,7 @@ impl Drawer<'_> {
 
     /// The turns that were forgotten or excluded since they were read. Nothing about them is kept.
     pub async fn gone(&self, mut ids: Vec<String>) -> Result<Vec<String>> {
-        let store = &self.workshop.knowledge.store;
+        let store = &self.stage.knowledge.store;
         // A rule is recorded before the index is cleared, and the clearing may fail.
         let forgotten = Blocklist::forgotten(store).await?;
         let mut current = turns::by_ids(store, &ids).await?;
@@ -164,15 +164,15 @@ impl Drawer<'_> {
     }
 
     async fn commit(&self, edits: Vec<Edit>, feedstocks: Vec<PathBuf>) -> Result<()> {
-        self.workshop.vault.commit(edits).await?;
-        self.workshop.knowledge.index.refresh_feedstocks(self.workshop.vault, feedstocks).await
+        self.stage.vault.commit(edits).await?;
+        self.stage.knowledge.index.refresh_feedstocks(self.stage.vault, feedstocks).await
     }
 
     /// Where a turn's feedstock is or will be, and what it says before the turn is drafted.
     fn feedstock(&self, turn: &StoredTurn) -> (PathBuf, Feedstock) {
         let found = self.places.of(turn).repository.as_ref().and_then(|it| it.remote.clone());
         let blank = Feedstock { repo: turn.repo.clone().or(found), ..Feedstock::bare(turn) };
-        (self.workshop.vault.feedstock_path_of(turn), blank)
+        (self.stage.vault.feedstock_path_of(turn), blank)
     }
 
     fn views(&self, aliases: &Aliases<'_, Shown<'_>>) -> Vec<tasks::Turn> {

@@ -19,7 +19,7 @@ use futures_util::{StreamExt, stream};
 
 use self::{batch::Drawer, subjects::Places};
 pub use self::{estimate::Estimate, selection::Selection};
-use super::{Caller, Knowledge, Spend, stage::Workshop, vault::Vault};
+use super::{Caller, Knowledge, Spend, stage::StageContext, vault::Vault};
 use crate::{
     fault::{Warning, explain},
     model::Stage,
@@ -108,9 +108,14 @@ impl Knowledge {
             report.subjects_added = (masters.subjects.len() - known_subjects) as u64;
 
             let guides = vault.guides("knowledge").await?;
-            let workshop =
-                Workshop { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
-            let drawer = Drawer { workshop, places: &places, config: &config.draw };
+            let stage = StageContext {
+                knowledge: self,
+                vault: &vault,
+                run: &run,
+                masters: &masters,
+                guides,
+            };
+            let drawer = Drawer { stage, places: &places, config: &config.draw };
             let batches: Vec<_> = ids.chunks(TURNS_PER_BATCH).map(|ids| drawer.draw(ids)).collect();
             let mut tallies = stream::iter(batches).buffer_unordered(config.draw.concurrency.get());
             while let Some(tally) = tallies.next().await {

@@ -1,4 +1,4 @@
-//! Steers a batch of turns through both phases, around a tight budget and turns that fail.
+//! Runs both phases, and retries in smaller batches when a call fails or is too dear.
 
 use std::{mem, slice};
 
@@ -23,11 +23,11 @@ use crate::{
 impl Drawer<'_> {
     /// A failure of the model or the vault is tallied against its turns, and stops no others.
     pub async fn draw(&self, ids: &[String]) -> Result<Tally> {
-        if self.workshop.run.is_over() {
+        if self.stage.run.is_over() {
             return Ok(Tally::default());
         }
         let tally = self.run_phases(ids, self.config.context_turns).await?;
-        self.workshop.run.advance(ids.len());
+        self.stage.run.advance(ids.len());
         Ok(tally)
     }
 
@@ -51,8 +51,8 @@ impl Drawer<'_> {
                 }
             }
             if is_confirmed {
-                if !self.workshop.run.is_over() {
-                    let store = &self.workshop.knowledge.store;
+                if !self.stage.run.is_over() {
+                    let store = &self.stage.knowledge.store;
                     parked::park(store, feedstock, phase.stage().name(), reason).await?;
                     tally.parked += 1;
                 }
@@ -63,12 +63,12 @@ impl Drawer<'_> {
     }
 
     async fn run_phases(&self, ids: &[String], context_turns: usize) -> Result<Tally> {
-        let turns = turns::by_ids(&self.workshop.knowledge.store, ids).await?;
+        let turns = turns::by_ids(&self.stage.knowledge.store, ids).await?;
         let fresh = turns.iter().filter(|turn| turn.drafted_at.is_none()).collect_vec();
         let mut tally = self.run_phase(Phase::Draft, &fresh, context_turns).await?;
 
         // The index now has the drafts, so a turn drafted by an earlier run is no special case.
-        let turns = turns::by_ids(&self.workshop.knowledge.store, ids).await?;
+        let turns = turns::by_ids(&self.stage.knowledge.store, ids).await?;
         let closed_early =
             |turn: &StoredTurn| turn.types.is_empty() && fresh.iter().any(|it| it.id == turn.id);
         let drafted = turns.iter().filter(|turn| turn.drafted_at.is_some() && !closed_early(turn));
@@ -97,11 +97,11 @@ impl Drawer<'_> {
             matches!(window, Window::Near(count) if count < self.config.max_context_turns);
         let (mut tally, mut left) = (Tally::default(), turns.to_vec());
         while !left.is_empty() {
-            let lock = self.workshop.knowledge.leases.lock().await;
+            let lock = self.stage.knowledge.leases.lock().await;
             let ids = left.iter().map(|turn| turn.id.clone()).collect();
             let gone = self.gone(ids).await?;
             left.retain(|turn| !gone.contains(&turn.id));
-            let shown = view::show(&self.workshop.knowledge.store, &left, window).await?;
+            let shown = view::show(&self.stage.knowledge.store, &left, window).await?;
             let lease = lock.lease(left.iter().map(|turn| turn.session.clone()).collect());
             for batch in request::batches(&shown, TURNS_PER_BATCH, Shown::size) {
                 tally.add(self.ask_in_parts(phase, batch, may_widen, &lease).await);
@@ -138,7 +138,7 @@ impl Drawer<'_> {
             let failures = turns.iter().map(|it| Failure::new(&it.turn.id, phase, &error));
             match stage::blame(&error) {
                 Some(Blame::Budget) if turns.len() > 1 => splitter.halve(part),
-                _ if self.workshop.run.postpones(&error) => {
+                _ if self.stage.run.postpones(&error) => {
                     last_error = None;
                     break;
                 }

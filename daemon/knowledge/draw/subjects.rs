@@ -1,4 +1,6 @@
 //! Gives each turn of a run its subject, and creates the subjects of new repositories.
+//!
+//! A turn is drawn only once, so it stays pending while a master that it needs is broken.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
@@ -26,7 +28,7 @@ use crate::{
 /// Bounds the dialogue that is in memory at once.
 const TURNS_PER_QUERY: usize = 200;
 
-pub struct Places(HashMap<Recorded, Place>);
+pub struct Places(HashMap<RecordedPlace, Place>);
 
 pub struct Place {
     pub subject: Option<String>,
@@ -35,33 +37,33 @@ pub struct Place {
 
 /// Where the index says that a turn took place.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Recorded {
+struct RecordedPlace {
     cwd: Option<PathBuf>,
     root: Option<PathBuf>,
     remote: Option<String>,
 }
 
 /// The turns that took place in one spot.
-pub struct Site {
-    recorded: Recorded,
+pub struct TurnGroup {
+    recorded: RecordedPlace,
     pub location: Location,
     pub turns: Vec<String>,
 }
 
 /// Finds where turns took place, asking git once for each spot.
-pub async fn survey(store: &Store, vault: &Vault, ids: &[String]) -> Result<Vec<Site>> {
-    let mut spots = IndexMap::<_, Vec<_>>::new();
+pub async fn survey(store: &Store, vault: &Vault, ids: &[String]) -> Result<Vec<TurnGroup>> {
+    let mut by_place = IndexMap::<_, Vec<_>>::new();
     for ids in ids.chunks(TURNS_PER_QUERY) {
         for turn in turns::by_ids(store, ids).await? {
-            spots.entry(Recorded::of(&turn)).or_default().push(turn.id);
+            by_place.entry(RecordedPlace::of(&turn)).or_default().push(turn.id);
         }
     }
-    let locate = |(recorded, turns): (Recorded, _)| Site {
+    let locate = |(recorded, turns): (RecordedPlace, _)| TurnGroup {
         location: recorded.clone().locate(git::discover),
         recorded,
         turns,
     };
-    vault.blocking(move |_| Ok(spots.into_iter().map(locate).collect())).await
+    vault.blocking(move |_| Ok(by_place.into_iter().map(locate).collect())).await
 }
 
 impl Places {
@@ -71,8 +73,8 @@ impl Places {
         masters: &mut Masters,
         ids: &[String],
     ) -> Result<Self> {
-        let sites = survey(store, vault, ids).await?;
-        for Site { location, .. } in &sites {
+        let groups = survey(store, vault, ids).await?;
+        for TurnGroup { location, .. } in &groups {
             let Some(subject) = location.registration(&masters.subjects) else { continue };
             // A note that is there but left out is the user's to mend, and is warned of.
             let path = vault.subject_path(&subject.name);
@@ -82,20 +84,20 @@ impl Places {
             let before = masters.subjects.insert(subject.name.clone(), subject.clone());
             vault.commit(vec![Edit::note(path, before, Some(subject))]).await?;
         }
-        let place = |Site { recorded, location, .. }| {
+        let place = |TurnGroup { recorded, location, .. }| {
             let subject = location.best(&masters.subjects).map(|subject| subject.name.clone());
             (recorded, Place { subject, repository: location.repository })
         };
-        Ok(Self(sites.into_iter().map(place).collect()))
+        Ok(Self(groups.into_iter().map(place).collect()))
     }
 
     pub fn of(&self, turn: &StoredTurn) -> &Place {
         const NOWHERE: &Place = &Place { subject: None, repository: None };
-        self.0.get(&Recorded::of(turn)).unwrap_or(NOWHERE)
+        self.0.get(&RecordedPlace::of(turn)).unwrap_or(NOWHERE)
     }
 }
 
-impl Recorded {
+impl RecordedPlace {
     fn of(turn: &StoredTurn) -> Self {
         let path = |text: &Option<String>| text.as_ref().map(PathBuf::from);
         Self { cwd: path(&turn.cwd), root: path(&turn.repo_root), remote: turn.repo.clone() }
@@ -145,10 +147,10 @@ pub async fn for_subjects(store: &Store, vault: &Vault, ids: &[String]) -> Resul
     if masters.broken_subjects.is_empty() {
         return Ok(waiting);
     }
-    let sites = survey(store, vault, ids).await?;
+    let groups = survey(store, vault, ids).await?;
     for broken in &masters.broken_subjects {
-        let own = sites.iter().filter(|site| may_own(broken, &site.location, &masters.subjects));
-        let turns: Vec<_> = own.flat_map(|site| site.turns.iter().cloned()).collect();
+        let own = groups.iter().filter(|group| may_own(broken, &group.location, &masters.subjects));
+        let turns: Vec<_> = own.flat_map(|group| group.turns.iter().cloned()).collect();
         if !turns.is_empty() {
             let Warning { path, reason } = &broken.warning;
             let count = counted(turns.len() as u64, "turn");
@@ -188,7 +190,7 @@ mod tests {
     fn a_repository_found_later_counts_unless_the_record_names_another() {
         let home = Repository { top: "/home".into(), root: "/home".into(), remote: None };
         let root_of = |root: Option<&str>| {
-            let recorded = Recorded {
+            let recorded = RecordedPlace {
                 cwd: Some("/home/fix".into()),
                 root: root.map(Into::into),
                 remote: None,

@@ -15,7 +15,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use tokio::sync::{Mutex, watch};
 
-use self::reconcile::Oddities;
+use self::reconcile::Problems;
 pub use self::reconcile::originals;
 use super::{
     note::{Claim, Document, Parse, Status},
@@ -39,16 +39,16 @@ use crate::{
 pub struct Index {
     store: Store,
     watch: Watch,
-    news: Newsdesk,
-    /// What the last reconciliation found odd. Unset until one has run to its end.
-    claims: Mutex<Option<Oddities>>,
+    invalidations: Invalidations,
+    /// The problems that the last reconciliation found. Unset until one has run to its end.
+    claims: Mutex<Option<Problems>>,
     /// Held while feedstocks are indexed. It is apart so that a hook never waits for that.
     feedstocks: Mutex<()>,
 }
 
 /// Which notes are looked at.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reach {
+enum ScanScope {
     Hints,
     Everything,
 }
@@ -74,7 +74,7 @@ impl Index {
         Self {
             store,
             watch,
-            news: Newsdesk::default(),
+            invalidations: Invalidations::default(),
             claims: Mutex::new(None),
             feedstocks: Mutex::new(()),
         }
@@ -83,42 +83,45 @@ impl Index {
     /// Catches up with claims and documents, which is all that a reader needs.
     pub async fn refresh(&self, vault: &Vault) -> Result<()> {
         let sight = self.watch.catch_up(vault).await?;
-        self.catch_up(vault, if sight == Sight::Exact { Reach::Hints } else { Reach::Everything })
-            .await
+        self.catch_up(
+            vault,
+            if sight == Sight::Exact { ScanScope::Hints } else { ScanScope::Everything },
+        )
+        .await
     }
 
     /// Like [`Self::refresh`], but goes by hints even if they may be late. For a reader that
     /// looks again at the notes that it uses.
     pub async fn follow_hints(&self, vault: &Vault) -> Result<Sight> {
         let sight = self.watch.catch_up(vault).await?;
-        let reach = if sight == Sight::Blind { Reach::Everything } else { Reach::Hints };
-        self.catch_up(vault, reach).await.map(|()| sight)
+        let scope = if sight == Sight::Blind { ScanScope::Everything } else { ScanScope::Hints };
+        self.catch_up(vault, scope).await.map(|()| sight)
     }
 
     /// Catches up with notes that were seen to have changed.
     pub async fn refresh_paths(&self, vault: &Vault, paths: Vec<PathBuf>) -> Result<()> {
         self.watch.doubt(paths);
-        self.catch_up(vault, Reach::Hints).await
+        self.catch_up(vault, ScanScope::Hints).await
     }
 
     /// What has changed since the last call.
-    pub fn take_news(&self) -> Option<News> {
-        self.news.take()
+    pub fn take_invalidation(&self) -> Option<Invalidation> {
+        self.invalidations.take()
     }
 
     /// Tells of a change to something other than a claim.
     pub fn report_other_change(&self) {
-        self.news.report(News::Of(Default::default()));
+        self.invalidations.report(Invalidation::Claims(Default::default()));
     }
 
     /// Catches up with everything, and retries writes that failed. Do this before changing notes.
     pub async fn refresh_all(&self, vault: &Vault) -> Result<()> {
         let recovered = vault.recover().await;
         let notes = async {
-            self.claims.lock().await.take_if(|oddities| oddities.is_lagging);
+            self.claims.lock().await.take_if(|problems| problems.is_lagging);
             self.watch.retry().await;
             self.watch.catch_up(vault).await?;
-            self.catch_up(vault, Reach::Everything).await
+            self.catch_up(vault, ScanScope::Everything).await
         };
         let (feedstocks, notes) = tokio::join!(self.catch_up_with_feedstocks(vault), notes);
         feedstocks.and(notes)?;
@@ -160,23 +163,23 @@ impl Index {
         Ok(paths.iter().map(|path| Warning::new(path, advice)).collect())
     }
 
-    async fn catch_up(&self, vault: &Vault, reach: Reach) -> Result<()> {
+    async fn catch_up(&self, vault: &Vault, scope: ScanScope) -> Result<()> {
         // With nothing to catch up with, there is no need to wait for somebody else's scan.
         let was_cut_short = || self.claims.try_lock().is_ok_and(|it| it.is_none());
-        if reach == Reach::Hints && self.watch.hints().is_empty() && !was_cut_short() {
+        if scope == ScanScope::Hints && self.watch.hints().is_empty() && !was_cut_short() {
             return Ok(());
         }
-        let mut oddities = self.claims.lock().await;
+        let mut problems = self.claims.lock().await;
         let hints = self.watch.hints();
-        let among = hints.paths.as_deref().filter(|_| reach == Reach::Hints);
+        let among = hints.paths.as_deref().filter(|_| scope == ScanScope::Hints);
         let (claims, documents) = tokio::try_join!(
             self.scan(vault, Folder::Knowledge, among, |claim: &Claim| claim.id.clone()),
             self.scan(vault, Folder::Documents, among, Document::id),
         )?;
-        if oddities.is_none() || !claims.is_empty() || !documents.is_empty() {
+        if problems.is_none() || !claims.is_empty() || !documents.is_empty() {
             // If this is cancelled or fails, the next call settles everything.
-            let earlier = oddities.take();
-            *oddities = Some(self.reconcile(vault, claims, documents, earlier).await?);
+            let earlier = problems.take();
+            *problems = Some(self.reconcile(vault, claims, documents, earlier).await?);
         }
         // A master may have changed, and they are not indexed.
         self.report_other_change();
@@ -215,28 +218,33 @@ impl Index {
 /// Beyond this many, deriving everything again costs no more.
 const MOST_CLAIMS: usize = 1_000;
 
-pub enum News {
+/// What has changed in the index, for whoever caches something that is derived from it.
+pub enum Invalidation {
     /// These claims changed, and any document or master may have.
-    Of(BTreeSet<String>),
+    Claims(BTreeSet<String>),
     Everything,
 }
 
 #[derive(Default)]
-pub struct Newsdesk(sync::Mutex<Option<News>>);
+pub struct Invalidations(sync::Mutex<Option<Invalidation>>);
 
-impl Newsdesk {
-    pub fn report(&self, news: News) {
-        let mut untold = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        *untold = Some(match (untold.take().unwrap_or(News::Of(BTreeSet::new())), news) {
-            (News::Of(mut old), News::Of(new)) if old.len() + new.len() <= MOST_CLAIMS => {
-                old.extend(new);
-                News::Of(old)
-            }
-            _ => News::Everything,
-        });
+impl Invalidations {
+    pub fn report(&self, invalidation: Invalidation) {
+        let mut pending = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *pending = Some(
+            match (pending.take().unwrap_or(Invalidation::Claims(BTreeSet::new())), invalidation) {
+                (Invalidation::Claims(mut old), Invalidation::Claims(new))
+                    if old.len() + new.len() <= MOST_CLAIMS =>
+                {
+                    old.extend(new);
+                    Invalidation::Claims(old)
+                }
+                _ => Invalidation::Everything,
+            },
+        );
     }
 
-    pub fn take(&self) -> Option<News> {
+    pub fn take(&self) -> Option<Invalidation> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 }

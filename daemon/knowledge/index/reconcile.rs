@@ -12,7 +12,7 @@ use itertools::Itertools;
 use sqlx::SqliteConnection;
 use stillroom::time::Time;
 
-use super::{Filed, Index, News};
+use super::{Filed, Index, Invalidation};
 use crate::{
     fault::Warning,
     knowledge::{
@@ -31,9 +31,9 @@ use crate::{
 /// The whole vault is settled in steps, which bounds the memory that it takes.
 const CLAIMS_PER_STEP: usize = 250;
 
-/// What settling has found odd.
+/// What went wrong while claims were settled.
 #[derive(Default)]
-pub struct Oddities {
+pub struct Problems {
     pub warnings: Vec<Warning>,
     /// Some notes could not be brought in line with their status.
     pub is_lagging: bool,
@@ -48,17 +48,17 @@ struct Pass {
 }
 
 impl Index {
-    /// With no `earlier` oddities to go on from, every claim is settled.
+    /// With no `earlier` problems to go on from, every claim is settled.
     pub(super) async fn reconcile(
         &self,
         vault: &Vault,
         claims: Changes<Claim>,
         documents: Changes<Document>,
-        earlier: Option<Oddities>,
-    ) -> Result<Oddities> {
+        earlier: Option<Problems>,
+    ) -> Result<Problems> {
         if earlier.is_none() {
-            // A pass that was cut short may have committed what it never told of.
-            self.news.report(News::Everything);
+            // A cancelled pass may have committed changes without invalidating the cache.
+            self.invalidations.report(Invalidation::Everything);
         }
         let earlier = earlier.filter(|it| !it.is_lagging);
         let is_whole = earlier.is_none();
@@ -87,7 +87,7 @@ impl Index {
         warnings.extend(lag.iter().map(|error| {
             Warning::new("", format!("some notes lag behind their status: {error:#}"))
         }));
-        Ok(Oddities { warnings, is_lagging: lag.is_some() })
+        Ok(Problems { warnings, is_lagging: lag.is_some() })
     }
 
     /// Settles the families of `ids`, which must cover the claims that changed. Notes and the
@@ -134,7 +134,7 @@ impl Index {
             notes::put(&mut db, Kind::Document, &entries).await?;
             db.commit().await?;
             let ids = changed.iter().map(|(row, _)| &row.id).chain(gone.keys());
-            self.news.report(News::Of(ids.cloned().collect()));
+            self.invalidations.report(Invalidation::Claims(ids.cloned().collect()));
             self.watch.announce();
         }
         pass.settled.extend(ids);
@@ -199,8 +199,10 @@ pub fn settle(claims: Vec<NoteRow>, documents: Vec<NoteRow>, now: Time) -> Resul
         }
     }
     let mut settled = written.clone();
-    let snags = lifecycle::reconcile(&mut settled, &unreadable, now);
-    warnings.extend(snags.into_iter().map(|snag| Warning::new(&rows[&snag.id].path, snag.reason)));
+    let broken_links = lifecycle::reconcile(&mut settled, &unreadable, now);
+    warnings.extend(
+        broken_links.into_iter().map(|broken| Warning::new(&rows[&broken.id].path, broken.reason)),
+    );
 
     let (mut filed, mut edits) = (Vec::new(), Vec::new());
     for (before, claim) in written.into_values().zip(settled.into_values()) {

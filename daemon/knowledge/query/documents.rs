@@ -27,7 +27,7 @@ pub struct Filter {
 }
 
 #[derive(Clone)]
-pub struct Shelved {
+pub struct FiledDocument {
     pub document: Document,
     pub path: String,
     pub modified: Time,
@@ -36,10 +36,14 @@ pub struct Shelved {
 }
 
 /// Those that pass a filter. Documents are few, so all are read.
-struct Admitted(Vec<Shelved>);
+struct Admitted(Vec<FiledDocument>);
 
 impl Knowledge {
-    pub async fn search_documents(&self, query: &Query, filter: &Filter) -> Result<Found<Shelved>> {
+    pub async fn search_documents(
+        &self,
+        query: &Query,
+        filter: &Filter,
+    ) -> Result<Found<FiledDocument>> {
         self.index.refresh(&self.vault()).await?;
         let documents = self.index.documents().await?;
         let mut active = HashSet::new();
@@ -51,7 +55,7 @@ impl Knowledge {
             if filter.admits(&document) {
                 let is_outdated = !document.claims.iter().all(|id| active.contains(id));
                 let modified = row.stamp.modified();
-                admitted.push(Shelved { document, path: row.path, modified, is_outdated });
+                admitted.push(FiledDocument { document, path: row.path, modified, is_outdated });
             }
         }
         let mut found = notes::search(&self.store, query, &Admitted(admitted)).await?;
@@ -70,20 +74,20 @@ impl Filter {
 
 impl notes::Filter for Admitted {
     const KIND: Kind = Kind::Document;
-    type Note = Shelved;
+    type Note = FiledDocument;
 
     async fn admit(&self, among: Option<&[String]>) -> Result<Vec<(String, i64)>> {
         let asked = self.0.iter().filter(|it| among.is_none_or(|paths| paths.contains(&it.path)));
         Ok(asked.map(|it| (it.path.clone(), nanos(it.modified))).collect())
     }
 
-    async fn fetch(&self, paths: &[String]) -> Result<HashMap<String, Shelved>> {
+    async fn fetch(&self, paths: &[String]) -> Result<HashMap<String, FiledDocument>> {
         let asked = self.0.iter().filter(|it| paths.contains(&it.path));
         Ok(asked.map(|it| (it.path.clone(), it.clone())).collect())
     }
 
-    fn excerpt(shelved: &Shelved, excerpter: &Excerpter) -> Option<Excerpt> {
-        excerpter.matching(&[&shelved.document.body])
+    fn excerpt(filed: &FiledDocument, excerpter: &Excerpter) -> Option<Excerpt> {
+        excerpter.matching(&[&filed.document.body])
     }
 }
 

@@ -93,8 +93,9 @@ impl Knowledge {
         let mut undistilled = Backlog::default();
         for subject in masters.subjects.values() {
             let templates = subject.documents.iter().filter_map(|name| masters.templates.get(name));
-            let shelf = self.shelf(&vault, &subject.name, templates.cloned().collect()).await?;
-            for claim in shelf.undistilled() {
+            let state =
+                self.subject_documents(&vault, &subject.name, templates.cloned().collect()).await?;
+            for claim in state.undistilled() {
                 undistilled.waiting += 1;
                 undistilled.oldest = undistilled.oldest.into_iter().chain([claim.updated]).min();
             }

@@ -54,7 +54,7 @@ impl Knowledge {
                 turn: citation.turn,
             });
         }
-        let files = footprint::entries(filed.claim.sections().evidence);
+        let files = footprint::files(filed.claim.sections().evidence);
         let stale_files = self.stale_files(std::slice::from_ref(&filed), cwd).await?.remove(0);
         let files = files.into_iter().map(|entry| entry.path).collect();
         Ok(Dossier { filed, sources, files, stale_files, replaced })

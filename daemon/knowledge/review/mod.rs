@@ -43,7 +43,7 @@ impl Knowledge {
             claims = lifecycle::by_id(all.into_iter().map(|it| it.claim));
         }
         for Filed { path, claim } in named.into_iter().unique_by(|it| it.path.clone()) {
-            let judged = judge(&claim, heir(&claim, &claims), verdict, now)?;
+            let judged = judge(&claim, live_successor(&claim, &claims), verdict, now)?;
             ids_in_full.push(claim.id.clone());
             edits.push(Edit::note(path, Some(claim), Some(judged)));
         }
@@ -53,7 +53,7 @@ impl Knowledge {
 }
 
 /// The live claim that stands in the place of `claim`, after any number of successions.
-fn heir<'a>(claim: &Claim, claims: &'a Claims) -> Option<&'a Claim> {
+fn live_successor<'a>(claim: &Claim, claims: &'a Claims) -> Option<&'a Claim> {
     let successor = |claim: &Claim| claims.get(claim.superseded_by.as_ref()?);
     // Notes that were edited by hand may go round in a circle.
     iter::successors(successor(claim), |it| successor(it))
@@ -61,9 +61,14 @@ fn heir<'a>(claim: &Claim, claims: &'a Claims) -> Option<&'a Claim> {
         .find(|it| it.is_live())
 }
 
-fn judge(claim: &Claim, heir: Option<&Claim>, verdict: Verdict, now: Time) -> Result<Claim, Fault> {
+fn judge(
+    claim: &Claim,
+    successor: Option<&Claim>,
+    verdict: Verdict,
+    now: Time,
+) -> Result<Claim, Fault> {
     let refuse = |reason| Err(Fault::Precondition(format!("{} {reason}", claim.id)));
-    if let Some(Claim { id, .. }) = heir {
+    if let Some(Claim { id, .. }) = successor {
         return refuse(format!("was superseded by {id}. Review that claim instead."));
     }
     let mut judged = Claim { superseded_by: None, superseded_at: None, ..claim.clone() };
@@ -117,7 +122,7 @@ mod tests {
             claims[0].set_successor(Some("b"), Utc::now());
             claims[1].set_successor(Some(successor_of_b), Utc::now());
             let claims = lifecycle::by_id(claims);
-            judge(&claims["a"], heir(&claims["a"], &claims), Verdict::Approve, Utc::now())
+            judge(&claims["a"], live_successor(&claims["a"], &claims), Verdict::Approve, Utc::now())
         };
         assert!(approve(Active, "c").unwrap_err().to_string().contains("superseded by c."));
         for successor in ["c", "deleted", "a"] {

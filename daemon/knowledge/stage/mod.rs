@@ -1,4 +1,4 @@
-//! One job's use of the model: its calls, its spend and its progress.
+//! What draw, brew and distill share: one job's model calls, with their spend and progress.
 
 pub mod request;
 pub mod split;
@@ -168,7 +168,8 @@ impl Run<'_> {
     }
 }
 
-pub struct Workshop<'a> {
+/// What a stage needs while it calls a model.
+pub struct StageContext<'a> {
     pub knowledge: &'a Knowledge,
     pub vault: &'a Vault,
     pub run: &'a Run<'a>,

@@ -33,9 +33,9 @@ use crate::{
 };
 
 /// How long a command waits for another writer.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// How long upkeep waits, which may be on the path of a hook and can be done later.
-const BRIEF_PATIENCE: Duration = Duration::from_millis(30);
+const BRIEF_TIMEOUT: Duration = Duration::from_millis(30);
 
 #[derive(Clone, Debug)]
 pub struct Vault {
@@ -91,19 +91,19 @@ impl Vault {
 
     /// Makes all of the edits or none. Once begun, this finishes even if its caller is dropped.
     pub async fn commit(&self, edits: Vec<Edit>) -> Result<()> {
-        self.commit_within(PATIENCE, edits).await
+        self.commit_within(TIMEOUT, edits).await
     }
 
     /// Like [`Self::commit`], but gives up at once if somebody else is writing.
     pub async fn try_commit(&self, edits: Vec<Edit>) -> Result<()> {
-        self.commit_within(BRIEF_PATIENCE, edits).await
+        self.commit_within(BRIEF_TIMEOUT, edits).await
     }
 
     /// Finishes any commit that a crash cut short.
     pub async fn recover(&self) -> Result<()> {
         self.blocking(|vault| {
             if !journal::unfinished(vault)?.is_empty() {
-                let _lock = vault.lock(PATIENCE)?;
+                let _lock = vault.lock(TIMEOUT)?;
                 journal::replay(vault)?;
             }
             Ok(())
@@ -117,7 +117,7 @@ impl Vault {
             let strays = journal::strays(vault);
             if !strays.is_empty() {
                 // Another installation on this machine gets to finish its write.
-                let _lock = vault.lock(PATIENCE)?;
+                let _lock = vault.lock(TIMEOUT)?;
                 drafts::remove(strays);
             }
             Ok(())

@@ -16,7 +16,7 @@ use indexmap::IndexMap;
 use tokio::sync::{self, Notify};
 use tokio_util::sync::CancellationToken;
 
-use super::Visit;
+use super::HookCaller;
 use crate::{
     config::ConfigFile,
     privacy::Blocklist,
@@ -30,7 +30,7 @@ const MOST_CONTEXTS: usize = 128;
 /// How long changes are gathered before they are saved.
 const GATHERING: Duration = Duration::from_millis(200);
 
-pub struct Journal {
+pub struct Dedup {
     store: Store,
     config: Arc<ConfigFile>,
     state: Mutex<State>,
@@ -53,7 +53,7 @@ struct Context {
     is_just_compacted: bool,
 }
 
-impl Journal {
+impl Dedup {
     pub fn new(store: Store, config: Arc<ConfigFile>) -> Self {
         let (state, has_unsaved, saving) = Default::default();
         Self { store, config, state, has_unsaved, saving }
@@ -62,8 +62,11 @@ impl Journal {
     /// Gets a thread's context ready for [`Self::admit`].
     pub async fn open(&self, thread: &Thread) -> Result<()> {
         let is_known = self.state().contexts.contains_key(thread);
-        let saved =
-            if is_known { Vec::new() } else { injections::held(&self.store, thread).await? };
+        let saved = if is_known {
+            Vec::new()
+        } else {
+            injections::editions_in_context(&self.store, thread).await?
+        };
         let mut state = self.state();
         let context = state.context(thread);
         context.editions.extend(saved);
@@ -80,7 +83,8 @@ impl Journal {
         self.has_unsaved.notify_one();
     }
 
-    /// An agent may tell of one compaction twice, and the second word must not undo its start.
+    /// An agent may report a compaction after the session start that followed it. What that start
+    /// gave is still in the context.
     pub fn compacted(&self, thread: &Thread) {
         let is_known = mem::take(&mut self.state().context(thread).is_just_compacted);
         if !is_known {
@@ -92,20 +96,20 @@ impl Journal {
     /// returns. Two hooks at once cannot both pick one item.
     pub fn admit<T>(
         &self,
-        visit: &Visit,
+        caller: &HookCaller,
         occasion: Occasion,
         compose: impl FnOnce(&dyn Fn(&Item) -> bool) -> (T, Vec<Item>),
     ) -> T {
         let mut state = self.state();
         let mut nameless = HashSet::new();
-        let held = match visit.thread.session.as_str() {
+        let given = match caller.thread.session.as_str() {
             "" => &mut nameless,
-            _ => &mut state.context(&visit.thread).editions,
+            _ => &mut state.context(&caller.thread).editions,
         };
-        let (composed, mut items) = compose(&|item| !held.contains(&item.edition));
-        items.retain(|item| held.insert(item.edition));
+        let (composed, mut items) = compose(&|item| !given.contains(&item.edition));
+        items.retain(|item| given.insert(item.edition));
         if !items.is_empty() {
-            let (thread, cwd) = (visit.thread.clone(), visit.cwd.to_string_lossy().into_owned());
+            let (thread, cwd) = (caller.thread.clone(), caller.cwd.to_string_lossy().into_owned());
             let delivery = Delivery { thread, cwd, at: Utc::now(), occasion, items };
             state.unsaved.push(Change::Given(delivery));
             self.has_unsaved.notify_one();

@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use chrono::Utc;
 
-use super::{Flow, opening};
+use super::{Injector, opening};
 use crate::{
     fault::Fault,
     knowledge::Filed,
@@ -19,7 +19,7 @@ use crate::{
     },
 };
 
-pub struct Account {
+pub struct Explanation {
     /// Absent if no session here was given anything. The records are then what one would be.
     pub session: Option<String>,
     /// Oldest first.
@@ -30,16 +30,16 @@ pub struct Account {
     pub turned_off: Vec<&'static str>,
 }
 
-impl Flow {
+impl Injector {
     /// Without a `session`, it is the latest in the repository around `cwd`.
-    pub async fn explain(&self, session: Option<&str>, cwd: &Path) -> Result<Account> {
-        self.journal.save().await?;
-        let (outlook, switches) =
-            (self.knowledge.outlook(cwd).await?, self.config.current().context.clone());
+    pub async fn explain(&self, session: Option<&str>, cwd: &Path) -> Result<Explanation> {
+        self.dedup.save().await?;
+        let (view, switches) =
+            (self.knowledge.view(cwd).await?, self.config.current().context.clone());
         let session = match session {
             Some(typed) => Some(self.session_named(typed).await?),
             None => {
-                let folder = outlook.top().unwrap_or(cwd).to_string_lossy();
+                let folder = view.top().unwrap_or(cwd).to_string_lossy();
                 injections::latest_session(&self.store, &folder).await?
             }
         };
@@ -48,12 +48,12 @@ impl Flow {
             None if switches.on_start => {
                 let budget =
                     Budget { max_tokens: switches.max_tokens.get(), for_hook: true }.bytes();
-                let (opening, at) = (outlook.opening(budget).await?, Utc::now());
+                let (opening, at) = (view.opening(budget).await?, Utc::now());
                 let (_, items) =
                     opening::render(&opening::sections(&opening, at), budget, "stillroom");
                 let occasion = Occasion::Start;
                 let record =
-                    |item| Record { item, subagent: String::new(), at, occasion, is_held: true };
+                    |item| Record { item, subagent: String::new(), at, occasion, in_context: true };
                 items.into_iter().map(record).collect()
             }
             None => Vec::new(),
@@ -67,7 +67,7 @@ impl Flow {
             ("context.on_file", switches.on_file),
         ];
         let turned_off = keys.into_iter().filter(|(_, is_on)| !is_on).map(|(key, _)| key).collect();
-        Ok(Account { session, records, statements, turned_off })
+        Ok(Explanation { session, records, statements, turned_off })
     }
 
     /// A session that is unknown here was given nothing, which is an answer too.

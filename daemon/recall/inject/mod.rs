@@ -1,4 +1,4 @@
-//! Recall in the flow of a session: at its start, on a prompt, and on a file.
+//! Gives a session what was learned: at its start, on a prompt, and on a file.
 //!
 //! Each hook has two halves. Gathering may have to catch up with the vault, so it runs as a task
 //! that outlives a hook which gives up. Giving waits for nothing, so an item is only recorded as
@@ -19,7 +19,7 @@ use stillroom::{text::counted, time::Time};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use self::dedup::Journal;
+use self::dedup::Dedup;
 use super::Budget;
 use crate::{
     almanac::Almanac,
@@ -32,18 +32,18 @@ use crate::{
     },
 };
 
-pub struct Flow {
+pub struct Injector {
     store: Store,
     config: Arc<ConfigFile>,
     knowledge: Arc<Knowledge>,
     almanac: Arc<Almanac>,
     vectors: Arc<Vectors>,
-    journal: Journal,
+    dedup: Dedup,
     reminder: Reminder,
 }
 
 /// Who is asking.
-pub struct Visit {
+pub struct HookCaller {
     pub thread: Thread,
     pub cwd: PathBuf,
 }
@@ -73,7 +73,7 @@ pub struct Injection {
     pub notice: String,
 }
 
-impl Flow {
+impl Injector {
     pub fn new(
         store: Store,
         config: Arc<ConfigFile>,
@@ -81,37 +81,36 @@ impl Flow {
         almanac: Arc<Almanac>,
         vectors: Arc<Vectors>,
     ) -> Self {
-        let (journal, reminder) =
-            (Journal::new(store.clone(), Arc::clone(&config)), Reminder::default());
-        Self { store, config, knowledge, almanac, vectors, journal, reminder }
+        let (dedup, reminder) =
+            (Dedup::new(store.clone(), Arc::clone(&config)), Reminder::default());
+        Self { store, config, knowledge, almanac, vectors, dedup, reminder }
     }
 
     /// Records what is given, until `stop` is cancelled.
     pub async fn keep_records(self: Arc<Self>, stop: CancellationToken) -> Result<()> {
-        self.journal.keep_saving(stop).await;
+        self.dedup.keep_saving(stop).await;
         Ok(())
     }
 
-    pub async fn start(self: &Arc<Self>, visit: &Visit, start: Start) -> Result<Injection> {
+    pub async fn start(self: &Arc<Self>, caller: &HookCaller, start: Start) -> Result<Injection> {
         match start.source {
-            Source::Resumed => self.journal.open(&visit.thread).await?,
-            source => self.journal.restart(&visit.thread, source == Source::Compacted),
+            Source::Resumed => self.dedup.open(&caller.thread).await?,
+            source => self.dedup.restart(&caller.thread, source == Source::Compacted),
         }
         let (switches, budget) = (self.config.current().context.clone(), start.budget.bytes());
-        let (flow, cwd) = (Arc::clone(self), visit.cwd.clone());
+        let (injector, cwd) = (Arc::clone(self), caller.cwd.clone());
         let gather = async move {
-            let outlook = flow.knowledge.outlook(&cwd).await?;
-            let opening =
-                if switches.on_start { Some(outlook.opening(budget).await?) } else { None };
+            let view = injector.knowledge.view(&cwd).await?;
+            let opening = if switches.on_start { Some(view.opening(budget).await?) } else { None };
             anyhow::Ok(opening.map(|it| opening::sections(&it, Utc::now())).unwrap_or_default())
         };
         let mut sections = tokio::spawn(gather).await??;
-        // A compaction is no moment at which a person looks up.
+        // Nobody is watching the screen when an agent compacts its context.
         let may_remind = start.takes_notice && start.source != Source::Compacted;
         let notice =
             if may_remind && switches.review_reminder { self.remind().await? } else { None };
 
-        let context = self.journal.admit(visit, Occasion::Start, |is_new| {
+        let context = self.dedup.admit(caller, Occasion::Start, |is_new| {
             let (text, items) = opening::render(&sections, budget, start.program);
             if items.iter().all(is_new) {
                 return (text, items);
@@ -125,28 +124,37 @@ impl Flow {
         Ok(Injection { context, notice: notice.unwrap_or_default() })
     }
 
-    pub async fn prompt(self: &Arc<Self>, visit: &Visit, prompt: String) -> Result<Injection> {
-        let (flow, cwd) = (Arc::clone(self), visit.cwd.clone());
-        let gather = async move { flow.bearing_on(&prompt, &cwd).await };
-        self.aside(visit, Occasion::Prompt, gather).await
+    pub async fn prompt(
+        self: &Arc<Self>,
+        caller: &HookCaller,
+        prompt: String,
+    ) -> Result<Injection> {
+        let (injector, cwd) = (Arc::clone(self), caller.cwd.clone());
+        let gather = async move { injector.relevant_to(&prompt, &cwd).await };
+        self.mid_session(caller, Occasion::Prompt, gather).await
     }
 
     /// The paths are absolute.
-    pub async fn files(self: &Arc<Self>, visit: &Visit, paths: Vec<PathBuf>) -> Result<Injection> {
-        let flow = Arc::clone(self);
-        self.aside(visit, Occasion::File, async move { flow.tied_to(&paths).await }).await
+    pub async fn files(
+        self: &Arc<Self>,
+        caller: &HookCaller,
+        paths: Vec<PathBuf>,
+    ) -> Result<Injection> {
+        let injector = Arc::clone(self);
+        self.mid_session(caller, Occasion::File, async move { injector.linked_to(&paths).await })
+            .await
     }
 
     /// Takes note that a context is losing what it was given.
     pub fn compacted(&self, thread: &Thread) {
-        self.journal.compacted(thread);
+        self.dedup.compacted(thread);
     }
 
-    async fn aside(
+    async fn mid_session(
         &self,
-        visit: &Visit,
+        caller: &HookCaller,
         occasion: Occasion,
-        gather: impl Future<Output = Result<Vec<text::Part>>> + Send + 'static,
+        gather: impl Future<Output = Result<Vec<text::ItemList>>> + Send + 'static,
     ) -> Result<Injection> {
         let switches = self.config.current().context.clone();
         let is_on = if occasion == Occasion::File { switches.on_file } else { switches.on_prompt };
@@ -154,11 +162,11 @@ impl Flow {
             return Ok(Injection::default());
         }
         let gathering = tokio::spawn(gather);
-        self.journal.open(&visit.thread).await?;
+        self.dedup.open(&caller.thread).await?;
         let parts = gathering.await??;
         let budget = Budget { max_tokens: switches.max_tokens.get(), for_hook: true }.bytes();
         let context =
-            self.journal.admit(visit, occasion, |is_new| text::render(parts, budget, is_new));
+            self.dedup.admit(caller, occasion, |is_new| text::render(parts, budget, is_new));
         Ok(Injection { context, ..Injection::default() })
     }
 }
@@ -167,7 +175,7 @@ impl Flow {
 #[derive(Default)]
 pub struct Reminder(Mutex<Option<Time>>);
 
-impl Flow {
+impl Injector {
     async fn remind(&self) -> Result<Option<String>> {
         let (mut last, now) = (self.reminder.0.lock().await, Utc::now());
         if last.is_none() {

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use stillroom::{text::counted, time::Time};
 
-use super::text::{self, Entry};
+use super::text::{self, ListItem};
 use crate::{
     knowledge::{
         Inject,
-        active::{Brief, Briefing, Listed, Opening},
+        active::{ClaimView, Opening, OpeningDocument, SubjectOpening},
     },
     recall::wrapper::{defuse, wrap},
     store::knowledge::injections::{Item, Kind},
@@ -23,15 +23,16 @@ pub struct Section {
 
 pub enum Content {
     /// Given whole or not at all, and with it the claims that it cites.
-    Document { entry: Entry, cited: Vec<Item> },
+    Document { entry: ListItem, cited: Vec<Item> },
     /// List items, of which as many are given as fit. `more` would not have.
-    Claims { entries: Vec<Entry>, more: u64 },
+    Claims { entries: Vec<ListItem>, more: u64 },
 }
 
-pub fn sections(Opening { briefings, stale, .. }: &Opening, now: Time) -> Vec<Section> {
+pub fn sections(Opening { subject_openings, stale, .. }: &Opening, now: Time) -> Vec<Section> {
     let writer = &Writer { stale, now };
-    let given = |inject| briefings.iter().flat_map(move |it| writer.documents(it, inject));
-    let recent = briefings.iter().filter_map(|briefing| writer.recent(briefing));
+    let given = |inject| subject_openings.iter().flat_map(move |it| writer.documents(it, inject));
+    let recent =
+        subject_openings.iter().filter_map(|subject_opening| writer.recent(subject_opening));
     given(Inject::Always).chain(given(Inject::Subject)).chain(recent).collect()
 }
 
@@ -53,8 +54,8 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn documents(&self, briefing: &Briefing, inject: Inject) -> Vec<Section> {
-        let subject = &briefing.subject;
+    fn documents(&self, subject_opening: &SubjectOpening, inject: Inject) -> Vec<Section> {
+        let subject = &subject_opening.subject;
         let (group, reason) = match inject {
             Inject::Always => ("## Always-injected documents".into(), "every session is given it"),
             Inject::Subject => (
@@ -62,37 +63,47 @@ impl Writer<'_> {
                 "the session works in a folder of its subject",
             ),
         };
-        let briefs = briefing.documents.iter().filter(|brief| brief.inject == Some(inject));
-        briefs.flat_map(|brief| self.document(subject, brief, &group, reason)).collect()
+        let documents =
+            subject_opening.documents.iter().filter(|document| document.inject == Some(inject));
+        documents.flat_map(|document| self.document(subject, document, &group, reason)).collect()
     }
 
     /// A document, and after it those of its claims that are possibly stale.
-    fn document(&self, subject: &str, brief: &Brief, group: &str, reason: &str) -> Vec<Section> {
-        let (id, claims) = (format!("{subject}/{}", brief.template), &brief.cited.claims);
+    fn document(
+        &self,
+        subject: &str,
+        document: &OpeningDocument,
+        group: &str,
+        reason: &str,
+    ) -> Vec<Section> {
+        let (id, claims) = (format!("{subject}/{}", document.template), &document.cited.claims);
         let section = |suffix: &str, content| Section {
             group: group.to_owned(),
-            heading: format!("### {subject} / {}{suffix}", brief.template),
+            heading: format!("### {subject} / {}{suffix}", document.template),
             content,
         };
-        let Some(text) = &brief.text else {
+        let Some(text) = &document.text else {
             // Prose cannot be trusted to have lost just one claim, so all of it goes.
             let reason = format!("it stands in for {id}, which is out of date");
-            let list = self.list(claims.iter(), brief.cited.more, &reason);
+            let list = self.list(claims.iter(), document.cited.more, &reason);
             return Vec::from_iter(list.map(|it| section("", it)));
         };
         let item = text::item(Kind::Document, &id, text.as_bytes(), reason);
         let reason = format!("it is part of {id}");
         let cited = claims.iter().map(|claim| text::claim_item(claim, &reason)).collect();
-        let document = Content::Document { entry: Entry { text: text.clone(), item }, cited };
+        let whole = Content::Document { entry: ListItem { text: text.clone(), item }, cited };
         let mut sections =
-            vec![section(&format!("\n\nSource: {}", brief.source.display()), document)];
+            vec![section(&format!("\n\nSource: {}", document.source.display()), whole)];
         let stale = claims.iter().filter(|claim| self.stale.contains(&claim.id));
         sections.extend(self.list(stale, 0, &reason).map(|it| section(": claims to check", it)));
         sections
     }
 
     /// An approval takes effect at once, without waiting for a distill.
-    fn recent(&self, Briefing { subject, undistilled, .. }: &Briefing) -> Option<Section> {
+    fn recent(
+        &self,
+        SubjectOpening { subject, undistilled, .. }: &SubjectOpening,
+    ) -> Option<Section> {
         let reason = format!("it was approved since the last distill of {subject}");
         Some(Section {
             group: "## Approved since the last distill".to_owned(),
@@ -103,12 +114,12 @@ impl Writer<'_> {
 
     fn list<'a>(
         &self,
-        claims: impl Iterator<Item = &'a Listed>,
+        claims: impl Iterator<Item = &'a ClaimView>,
         more: u64,
         reason: &str,
     ) -> Option<Content> {
-        let entry = |claim: &Listed| {
-            Entry::claim(claim, self.stale.contains(&claim.id), reason, usize::MAX, self.now)
+        let entry = |claim: &ClaimView| {
+            ListItem::claim(claim, self.stale.contains(&claim.id), reason, usize::MAX, self.now)
         };
         let entries: Vec<_> = claims.map(entry).collect();
         (!entries.is_empty() || more > 0).then_some(Content::Claims { entries, more })
@@ -186,7 +197,7 @@ impl<'a> Page<'a> {
     }
 
     /// Half a document can mislead, so one is cut only if the page would otherwise be empty.
-    fn fit_document(&mut self, entry: &Entry, cited: &[Item], room: usize) -> Option<String> {
+    fn fit_document(&mut self, entry: &ListItem, cited: &[Item], room: usize) -> Option<String> {
         let text = defuse(&entry.text);
         if text.len() <= room {
             self.given.extend([&entry.item].into_iter().chain(cited).cloned());
@@ -202,9 +213,9 @@ impl<'a> Page<'a> {
         None
     }
 
-    fn fit_claims(&mut self, entries: &[Entry], mut room: usize) -> Option<String> {
+    fn fit_claims(&mut self, entries: &[ListItem], mut room: usize) -> Option<String> {
         let mut lines = Vec::new();
-        for Entry { text, item } in entries {
+        for ListItem { text, item } in entries {
             let line = defuse(text);
             match room.checked_sub(line.len() + "\n".len()) {
                 Some(left) => {
@@ -279,8 +290,8 @@ mod tests {
         super::render(sections, budget, "stillroom").0
     }
 
-    fn entry(text: &str) -> Entry {
-        Entry { text: text.to_owned(), item: item(Kind::Claim, "id", b"", "") }
+    fn entry(text: &str) -> ListItem {
+        ListItem { text: text.to_owned(), item: item(Kind::Claim, "id", b"", "") }
     }
 
     fn claims(text: &str, count: usize) -> Section {

@@ -91,7 +91,7 @@ pub struct Record {
     #[sqlx(try_from = "Nanos")]
     pub at: Time,
     pub occasion: Occasion,
-    pub is_held: bool,
+    pub in_context: bool,
 }
 
 #[derive(Debug, sqlx::FromRow)]
@@ -150,8 +150,7 @@ async fn insert(db: &mut SqliteConnection, delivery: &Delivery) -> sqlx::Result<
 }
 
 async fn release(db: &mut SqliteConnection, thread: &Thread) -> sqlx::Result<()> {
-    let sql =
-        "UPDATE injections SET is_held = false WHERE session = ? AND subagent = ? AND is_held";
+    let sql = "UPDATE injections SET in_context = false WHERE session = ? AND subagent = ? AND in_context";
     sqlx::query(sql).bind(&thread.session).bind(&thread.subagent).execute(db).await.map(drop)
 }
 
@@ -167,8 +166,8 @@ pub async fn forget(db: &mut SqliteConnection, sessions: &[String]) -> sqlx::Res
 }
 
 /// The editions that a thread's context holds.
-pub async fn held(store: &Store, thread: &Thread) -> sqlx::Result<Vec<i64>> {
-    let sql = "SELECT edition FROM injections WHERE session = ? AND subagent = ? AND is_held";
+pub async fn editions_in_context(store: &Store, thread: &Thread) -> sqlx::Result<Vec<i64>> {
+    let sql = "SELECT edition FROM injections WHERE session = ? AND subagent = ? AND in_context";
     sqlx::query_scalar(sql)
         .bind(&thread.session)
         .bind(&thread.subagent)

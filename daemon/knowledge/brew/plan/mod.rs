@@ -41,7 +41,7 @@ pub fn apply(
 ) -> Result<Claims> {
     let by_wording = claims.values().map(|it| (it.wording(), it.id.clone())).into_group_map();
     let mut plan =
-        Plan { claims: claims.clone(), by_wording, heirs: HashMap::new(), chronology, now };
+        Plan { claims: claims.clone(), by_wording, successors: HashMap::new(), chronology, now };
     for (id, resolution) in resolutions {
         let input = plan.claims.remove(&id).with_context(|| format!("{id} is not an input"))?;
         plan.resolve(input, resolution).with_context(|| format!("cannot resolve {id}"))?;
@@ -54,26 +54,26 @@ struct Plan<'a> {
     /// The ids that have, or had, each wording. It spares a pass over all claims for each input.
     by_wording: HashMap<String, Vec<String>>,
     /// What became of each claim that an earlier step merged or replaced.
-    heirs: HashMap<String, Heir>,
+    successors: HashMap<String, Successor>,
     chronology: &'a Chronology,
     now: Time,
 }
 
 /// The claim that took another's place.
-struct Heir {
+struct Successor {
     id: String,
-    /// The other, if it lost a conflict. Otherwise the heir says all that it said.
+    /// The other, if it lost a conflict. Otherwise the successor says all that it said.
     beaten: Option<Claim>,
 }
 
 /// How an input comes to replace a claim.
 #[derive(PartialEq)]
-enum Step {
+enum Replacement {
     Merge,
     Conflict,
 }
 
-impl Heir {
+impl Successor {
     fn agreeing(id: &str) -> Self {
         Self { id: id.to_owned(), beaten: None }
     }
@@ -93,14 +93,16 @@ impl Plan<'_> {
                 }
                 (head, Some(deleted)) => {
                     input.feedstocks.extend(deleted.feedstocks);
-                    self.heirs.insert(deleted.id, Heir::agreeing(&input.id));
+                    self.successors.insert(deleted.id, Successor::agreeing(&input.id));
                     self.contest(input, head, None);
                 }
             },
             Resolution::Complements { target, merged } => match self.follow(&target)? {
-                (head, None) => self.admit(merge(input, &head, merged), Some((head, Step::Merge))),
+                (head, None) => {
+                    self.admit(merge(input, &head, merged), Some((head, Replacement::Merge)))
+                }
                 (head, Some(beaten)) => {
-                    self.heirs.insert(beaten.id.clone(), Heir::agreeing(&input.id));
+                    self.successors.insert(beaten.id.clone(), Successor::agreeing(&input.id));
                     self.contest(merge(input, &beaten, merged), head, None);
                 }
             },
@@ -119,9 +121,9 @@ impl Plan<'_> {
     /// The claim that now stands in the place of `id`, and the first that was beaten on the way.
     fn follow<'a>(&'a self, mut id: &'a str) -> Result<(Claim, Option<Claim>)> {
         let mut beaten = None;
-        while let Some(heir) = self.heirs.get(id) {
-            beaten = beaten.or(heir.beaten.as_ref());
-            id = &heir.id;
+        while let Some(successor) = self.successors.get(id) {
+            beaten = beaten.or(successor.beaten.as_ref());
+            id = &successor.id;
         }
         let target = self.claims.get(id).with_context(|| format!("its target {id} is gone"))?;
         ensure!(target.is_live(), "its target {id} is neither a head nor an earlier input");
@@ -134,12 +136,13 @@ impl Plan<'_> {
             // Both were said in one turn, so time cannot choose. The reviewer does.
             self.admit(input, None);
         } else if self.chronology.of(&input) < self.chronology.of(&rival) {
-            self.heirs.insert(input.id.clone(), Heir { id: rival.id, beaten: Some(input) });
+            self.successors
+                .insert(input.id.clone(), Successor { id: rival.id, beaten: Some(input) });
         } else if let Some(restated) = restated.filter(|_| !rival.approved) {
             self.reinstate(&restated, rival);
             self.absorb(input, restated);
         } else {
-            self.admit(input, Some((rival, Step::Conflict)));
+            self.admit(input, Some((rival, Replacement::Conflict)));
         }
     }
 
@@ -161,8 +164,9 @@ impl Plan<'_> {
                 claim.updated = self.now;
             }
         }
-        self.heirs.remove(id);
-        self.heirs.insert(rival.id.clone(), Heir { id: id.to_owned(), beaten: Some(rival) });
+        self.successors.remove(id);
+        self.successors
+            .insert(rival.id.clone(), Successor { id: id.to_owned(), beaten: Some(rival) });
     }
 
     fn active_predecessors(&self, claim: &Claim) -> impl Iterator<Item = String> {
@@ -176,26 +180,26 @@ impl Plan<'_> {
             target.feedstocks.extend(input.feedstocks);
             target.updated = self.now;
         }
-        self.heirs.insert(input.id, Heir::agreeing(&target));
+        self.successors.insert(input.id, Successor::agreeing(&target));
     }
 
     /// Makes the input pending, whatever the model said, unless a head or a rejected claim has its words.
-    fn admit(&mut self, mut input: Claim, replaced: Option<(Claim, Step)>) {
+    fn admit(&mut self, mut input: Claim, replaced: Option<(Claim, Replacement)>) {
         let wording = input.wording();
         let ids = self.by_wording.get(&wording).into_iter().flatten();
-        let twins = ids
+        let duplicates = ids
             .filter_map(|id| self.claims.get(id))
             .filter(|it| it.wording() == wording)
             .collect_vec();
         let is_head = |claim: &Claim| lifecycle::heads(&self.claims).any(|it| it.id == claim.id);
-        if let Some(head) = twins.iter().find(|twin| is_head(twin)) {
+        if let Some(head) = duplicates.iter().find(|duplicate| is_head(duplicate)) {
             return self.absorb(input, head.id.clone());
         }
         // A merge can arrive at words that were rejected, although no input had them.
-        if twins.iter().any(|twin| twin.status() == Status::Invalidated) {
+        if duplicates.iter().any(|duplicate| duplicate.status() == Status::Invalidated) {
             if let Some((target, step)) = replaced {
-                let beaten = (step == Step::Conflict).then(|| input.clone());
-                self.heirs.insert(input.id, Heir { id: target.id, beaten });
+                let beaten = (step == Replacement::Conflict).then(|| input.clone());
+                self.successors.insert(input.id, Successor { id: target.id, beaten });
             }
             return;
         }
@@ -204,8 +208,8 @@ impl Plan<'_> {
             // If the target never gets its approval, the input must retire what it would have.
             input.supersedes.extend(self.active_predecessors(&target));
             input.supersedes.insert(target.id.clone());
-            let beaten = (step == Step::Conflict).then(|| target.clone());
-            self.heirs.insert(target.id.clone(), Heir { id: input.id.clone(), beaten });
+            let beaten = (step == Replacement::Conflict).then(|| target.clone());
+            self.successors.insert(target.id.clone(), Successor { id: input.id.clone(), beaten });
             if !target.approved {
                 target.set_successor(Some(&input.id), self.now);
                 self.claims.insert(target.id.clone(), target);

@@ -110,8 +110,9 @@ fn the_side_that_was_taken_last_is_the_only_head() {
         let heads = lifecycle::heads(&after).map(Claim::statement).collect_vec();
         assert_eq!(heads, [text(sides[5])], "{steps:?}");
         let mut settled = after.clone();
-        let snags = lifecycle::reconcile(&mut settled, &Default::default(), Time::UNIX_EPOCH);
-        assert_eq!((snags, settled), (vec![], after), "{steps:?}");
+        let broken_links =
+            lifecycle::reconcile(&mut settled, &Default::default(), Time::UNIX_EPOCH);
+        assert_eq!((broken_links, settled), (vec![], after), "{steps:?}");
     }
 }
 

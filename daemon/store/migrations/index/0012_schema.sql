@@ -183,7 +183,7 @@ CREATE TABLE injections (
     edition  INTEGER NOT NULL,
     reason   TEXT NOT NULL,
     -- Whether the context that it went into still stands.
-    is_held  INTEGER NOT NULL
+    in_context  INTEGER NOT NULL
 ) STRICT;
 
 CREATE INDEX injections_by_session ON injections (session, subagent);
