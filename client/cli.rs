@@ -25,8 +25,7 @@ use crate::{
     setup::{self, manual},
 };
 
-/// Memory for coding agents: searchable history and approved knowledge from Claude Code and
-/// Codex logs.
+/// Memory for coding agents: searchable history and approved knowledge from their logs.
 #[derive(Debug, Parser)]
 #[command(name = "stillroom", version, disable_version_flag = true, max_term_width = 100)]
 #[command(after_help = "With no command, it shows how things stand.\n\

@@ -1,40 +1,10 @@
-//! The values that the flags of many commands take: agents, counts and times.
+//! The values that the flags of many commands take: counts and times.
 
 use std::num::NonZeroU32;
 
 use anyhow::{Result, ensure};
 use chrono::{NaiveDate, TimeDelta, Utc};
-use clap::ValueEnum;
-use serde::{Deserialize, Serialize};
-use stillroom::{
-    time::{self, Time},
-    v1,
-};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Agent {
-    Claude,
-    Codex,
-}
-
-impl Agent {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-        }
-    }
-}
-
-impl From<Agent> for i32 {
-    fn from(agent: Agent) -> Self {
-        match agent {
-            Agent::Claude => v1::Agent::Claude.into(),
-            Agent::Codex => v1::Agent::Codex.into(),
-        }
-    }
-}
+use stillroom::time::{self, Time};
 
 pub fn count(text: &str) -> Result<NonZeroU32, &'static str> {
     text.parse().map_err(|_| "expected a whole number, 1 or more")

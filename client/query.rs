@@ -1,6 +1,6 @@
 //! What every search shares: its flags, and a reply that is cut to a budget.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, convert::identity};
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -12,9 +12,10 @@ use stillroom::{
 
 use crate::{
     client::Client,
+    compat::{Tool, knowbrew},
     connection::Connection,
     flags,
-    output::{Report, json, layout::Page},
+    output::{Encoder, Report, json, layout::Page},
 };
 
 // A doc comment here would replace the description of each command that has these flags.
@@ -56,37 +57,40 @@ pub enum SearchMode {
 const DEFAULT_TOKENS: usize = 2000;
 const BYTES_PER_TOKEN: usize = 4;
 
-pub fn from_flags(client: &Client, given: &QueryFlags) -> Result<Query> {
-    flags::check_order(given.since, given.until)?;
-    let mode = match given.search_mode {
-        SearchMode::Hybrid => v1::SearchMode::Hybrid,
-        SearchMode::Text => v1::SearchMode::Text,
-        SearchMode::Vector => v1::SearchMode::Vector,
-    };
-    let words = given.keywords.iter().flat_map(|keyword| keyword.split_whitespace());
-    Ok(Query {
-        keywords: words.map(Into::into).collect(),
-        since: given.since.map(time::to_wire),
-        until: given.until.map(time::to_wire),
-        limit: given.limit.unwrap_or(0),
-        here: if given.here { client.cwd() } else { String::new() },
-        unfinished: false,
-        mode: mode.into(),
-    })
-}
-
-/// Connects, and has the vault read again if the flags ask for that.
-pub async fn connect(client: &Client, given: &QueryFlags) -> Result<Connection> {
-    let connection = client.connect().await?;
-    if given.reindex {
-        connection.vault().sync_index(SyncIndexRequest { rebuild: true }).await?;
+impl QueryFlags {
+    /// Connects, has the vault read again if the flags ask for that, and builds the query.
+    pub async fn prepare(&self, client: &Client) -> Result<(Connection, Option<Query>)> {
+        flags::check_order(self.since, self.until)?;
+        let connection = client.connect().await?;
+        if self.reindex {
+            connection.vault().sync_index(SyncIndexRequest { rebuild: true }).await?;
+        }
+        let mode = match self.search_mode {
+            SearchMode::Hybrid => v1::SearchMode::Hybrid,
+            SearchMode::Text => v1::SearchMode::Text,
+            SearchMode::Vector => v1::SearchMode::Vector,
+        };
+        let words = self.keywords.iter().flat_map(|keyword| keyword.split_whitespace());
+        let query = Query {
+            keywords: words.map(Into::into).collect(),
+            since: self.since.map(time::to_wire),
+            until: self.until.map(time::to_wire),
+            limit: self.limit.unwrap_or(0),
+            here: if self.here { client.cwd() } else { String::new() },
+            unfinished: false,
+            mode: mode.into(),
+        };
+        Ok((connection, Some(query)))
     }
-    Ok(connection)
+
+    pub fn budget(&self) -> usize {
+        budget(self.max_tokens, self.limit.unwrap_or(0))
+    }
 }
 
 /// The most bytes of results to print. The default protects an agent's context, but whoever asks
 /// for a number of results gets that number.
-pub fn budget(max_tokens: Option<i64>, limit: u32) -> usize {
+fn budget(max_tokens: Option<i64>, limit: u32) -> usize {
     match max_tokens.and_then(|tokens| usize::try_from(tokens).ok()) {
         Some(tokens @ 1..) => tokens.saturating_mul(BYTES_PER_TOKEN),
         _ if limit > 0 => usize::MAX,
@@ -110,7 +114,8 @@ pub trait Hit {
 }
 
 pub struct Results<H> {
-    hits: Vec<H>,
+    /// Each with its JSON.
+    hits: Vec<(H, Value)>,
     total: u64,
     /// Whether the budget, not the limit, ended the list.
     over_budget: bool,
@@ -119,14 +124,25 @@ pub struct Results<H> {
 
 impl<H: Hit> Results<H> {
     /// Keeps hits while their JSON fits in `budget` bytes. None is shortened or passed over.
-    pub fn within(budget: usize, mut hits: Vec<H>, total: u64, warnings: Vec<Warning>) -> Self {
-        let mut spent = 0;
-        let first_over = hits.iter().position(|hit| {
-            spent += json::size(&hit.json());
-            spent > budget
+    pub fn within(
+        budget: usize,
+        tool: Tool,
+        hits: Vec<H>,
+        total: u64,
+        warnings: Vec<Warning>,
+    ) -> Self {
+        let spell = if tool == Tool::Knowbrew { knowbrew::without_additions } else { identity };
+        let (found, mut spent) = (hits.len(), 0);
+        let with_json = hits.into_iter().map(|hit| {
+            let json = spell(hit.json());
+            (hit, json)
         });
-        hits.truncate(first_over.unwrap_or(hits.len()));
-        Self { hits, total, over_budget: first_over.is_some(), warnings }
+        let fitting = with_json.take_while(|(_, json)| {
+            spent += knowbrew::size(json);
+            spent <= budget
+        });
+        let hits: Vec<_> = fitting.collect();
+        Self { over_budget: hits.len() < found, hits, total, warnings }
     }
 
     pub fn reverse(&mut self) {
@@ -139,14 +155,16 @@ impl<H: Hit> Results<H> {
 }
 
 impl<H: Hit> Report for Results<H> {
+    const ENCODE: Encoder = knowbrew::encode;
+
     fn json(&self) -> Value {
         let reply = json!({
-            "results": self.hits.iter().map(Hit::json).collect::<Value>(),
+            "results": self.hits.iter().map(|(_, json)| json).collect::<Vec<_>>(),
             "total": self.total,
             "returned": self.hits.len(),
             "has_more": self.has_more(),
             "truncated": self.has_more(),
-            "warnings": json::warnings(&self.warnings),
+            "warnings": self.warnings,
         });
         json::without_empty(reply, &["warnings"])
     }
@@ -156,13 +174,16 @@ impl<H: Hit> Report for Results<H> {
             page.say(H::NONE);
             page.hint(H::INSTEAD);
         }
-        for hit in &self.hits {
+        for (hit, _) in &self.hits {
             page.gap();
             hit.text(page);
         }
         let flag = if self.over_budget { "--max-tokens" } else { "--limit" };
         let more = format!("{} of {}; raise {flag} for more.", self.hits.len(), self.total);
-        let hints = [self.has_more().then_some(&*more), self.hits.iter().find_map(Hit::next_step)];
+        let hints = [
+            self.has_more().then_some(&*more),
+            self.hits.iter().find_map(|(hit, _)| hit.next_step()),
+        ];
         let hints: Vec<_> = hints.into_iter().flatten().collect();
         if !hints.is_empty() {
             page.hint(hints.join(" "));
@@ -191,7 +212,9 @@ mod tests {
     #[test]
     fn the_first_hit_that_does_not_fit_ends_the_list() {
         let claim = |length| Claim { statement: "x".repeat(length), ..Claim::default() };
-        let reply = Results::within(100, vec![claim(10), claim(100), claim(1)], 3, vec![]).json();
+        let reply =
+            Results::within(100, Tool::Stillroom, vec![claim(10), claim(100), claim(1)], 3, vec![])
+                .json();
         assert_eq!((&reply["returned"], &reply["has_more"]), (&json!(1), &json!(true)));
     }
 }

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::{places::Environment, v1};
 
 /// An index into the table. It is stored and printed as its [`Traits::name`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, sqlx::Type)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum, sqlx::Type,
+)]
 #[serde(rename_all = "lowercase")]
 #[sqlx(rename_all = "lowercase")]
 pub enum Agent {
@@ -110,5 +112,12 @@ impl fmt::Display for Agent {
 impl From<Agent> for v1::Agent {
     fn from(agent: Agent) -> Self {
         agent.traits().wire
+    }
+}
+
+/// As a field of a request holds it.
+impl From<Agent> for i32 {
+    fn from(agent: Agent) -> Self {
+        agent.traits().wire.into()
     }
 }

@@ -4,6 +4,7 @@
 
 pub mod agents;
 pub mod embedding;
+pub mod json;
 pub mod places;
 pub mod spaced_json;
 pub mod text;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
+use serde_json::json;
 use stillroom::v1::{
     BootstrapRequest, CaptureRequest, ScribeReport, ScribeUpdate, scribe_update::Event,
 };
@@ -13,7 +14,7 @@ use crate::{
     client::Client,
     compat::codealmanac::agent as lines,
     exit::Reported,
-    output::{self, Printer, stderr},
+    output::{self, Printer, json, stderr},
     progress::until_interrupted,
     setup::capture_hook::{self, CaptureHook},
 };
@@ -132,7 +133,7 @@ async fn follow(
         stderr::warnings(&report.warnings);
     }
     output::write(&match (as_json, has_failed) {
-        (true, _) => format!("{:#}\n", lines::json(&report)),
+        (true, _) => json::pretty(&json!(report)),
         (false, true) => lines::failed(&report),
         (false, false) => closing_line(&report),
     })?;

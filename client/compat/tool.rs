@@ -21,7 +21,7 @@ impl Tool {
         }
     }
 
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         match self {
             Self::Stillroom => "stillroom",
             Self::Knowbrew => "knowbrew",

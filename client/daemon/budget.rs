@@ -8,33 +8,15 @@ use stillroom::{
 };
 
 use crate::output::{
-    Report, json,
+    Report,
     layout::{Page, alert},
     words,
 };
 
 pub fn json(budget: &Budget) -> Value {
-    let stages = budget.today.iter();
-    let stages =
-        stages.map(|it| json!({ "name": it.stage, "calls": it.calls, "tokens": it.tokens }));
-    let pauses = budget.pauses.iter().map(|it| {
-        json!({ "backend": it.backend, "until": json::timestamp(it.until), "reason": it.reason })
-    });
-    let parked = budget.parked.iter().map(|it| {
-        json!({
-            "feedstock_id": it.feedstock_id,
-            "stage": it.stage,
-            "reason": it.reason,
-            "at": json::timestamp(it.at),
-        })
-    });
-    json!({
-        "daily_tokens": budget.daily_tokens,
-        "spent_today": spent(budget),
-        "stages": stages.collect::<Value>(),
-        "pauses": pauses.collect::<Value>(),
-        "parked": parked.collect::<Value>(),
-    })
+    let mut whole = json!(budget);
+    whole["spent_today"] = spent(budget).into();
+    whole
 }
 
 pub fn summary(budget: &Budget) -> String {
@@ -72,7 +54,7 @@ pub fn spent(budget: &Budget) -> u64 {
 
 impl Report for ResumeResponse {
     fn json(&self) -> Value {
-        json!({ "pauses_lifted": self.pauses_lifted, "turns_unparked": self.turns_unparked })
+        json!(self)
     }
 
     fn text(&self, page: &mut Page) {

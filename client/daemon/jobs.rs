@@ -8,12 +8,11 @@ use serde_json::{Value, json};
 use stillroom::v1::{
     Budget, CancelJobRequest, CancelJobResponse, Job, ListJobsRequest, ListJobsResponse,
     RetryJobRequest, RetryJobResponse, Warning,
-    job::{Origin, State},
+    job::State,
     list_jobs_response::{Schedule, Session},
     retry_job_request::Target,
 };
 
-use super::budget;
 use crate::{
     client::Client,
     output::{
@@ -67,18 +66,18 @@ const RECENT: usize = 5;
 impl Report for ListJobsResponse {
     fn json(&self) -> Value {
         let live = |state| self.live.iter().filter(move |job| job.state() == state);
-        let mut budget = budget::json(&self.budget.clone().unwrap_or_default());
+        let budget = self.budget.clone().unwrap_or_default();
         json!({
             "running": live(State::Running).map(job_json).collect::<Value>(),
             "queued": live(State::Queued).map(job_json).collect::<Value>(),
             "failed": self.failed.iter().map(job_json).collect::<Value>(),
-            "next": self.next.iter().map(schedule_json).collect::<Value>(),
-            "sessions": self.sessions.iter().map(session_json).collect::<Value>(),
+            "next": self.next,
+            "sessions": self.sessions,
             "held": json::text_or_null(&self.held),
-            "pauses": budget["pauses"].take(),
-            "parked": budget["parked"].take(),
+            "pauses": budget.pauses,
+            "parked": budget.parked,
             "history": self.ended.iter().map(job_json).collect::<Value>(),
-            "warnings": json::warnings(&self.warnings),
+            "warnings": self.warnings,
         })
     }
 
@@ -156,7 +155,7 @@ impl Report for RetryJobResponse {
 
     fn text(&self, page: &mut Page) {
         let job = self.job.clone().unwrap_or_default();
-        page.say(format!("Job {} ({}) is {}.", job.id, job.kind, state(&job)));
+        page.say(format!("Job {} ({}) is {}.", job.id, job.kind, words::name(job.state())));
         page.hint("`stillroom jobs` shows how it goes.");
     }
 }
@@ -175,25 +174,9 @@ fn titled<const N: usize>(
 }
 
 fn job_json(job: &Job) -> Value {
-    json!({
-        "id": job.id,
-        "kind": job.kind,
-        "scope": json::text_or_null(&job.scope),
-        "origin": origin(job),
-        "state": state(job),
-        "queued_at": json::timestamp(job.queued_at),
-        "ended_at": json::timestamp(job.ended_at),
-        "progress": job.progress.as_ref().map(progress::describe),
-        "error": json::text_or_null(&job.error),
-    })
-}
-
-fn schedule_json(Schedule { kind, line, due_at }: &Schedule) -> Value {
-    json!({ "kind": kind, "schedule": line, "due_at": json::timestamp(*due_at) })
-}
-
-fn session_json(Session { log, stopped_at }: &Session) -> Value {
-    json!({ "log": log, "stopped_at": json::timestamp(*stopped_at) })
+    let mut whole = json!(job);
+    whole["progress"] = job.progress.as_ref().map(progress::describe).into();
+    whole
 }
 
 fn job_row(job: &Job) -> [Cell; 6] {
@@ -202,31 +185,9 @@ fn job_row(job: &Job) -> [Cell; 6] {
     [
         accent(job.id.to_string()),
         plain(&job.kind),
-        style(state(job)),
+        style(words::name(job.state())),
         plain(words::ago(job.ended_at.or(job.queued_at))),
-        dim(origin(job)),
+        dim(words::name(job.origin())),
         progress.map_or_else(|| dim(&job.scope), plain),
     ]
-}
-
-fn origin(job: &Job) -> &'static str {
-    match job.origin() {
-        Origin::Command => "command",
-        Origin::Schedule => "schedule",
-        Origin::Hook => "hook",
-        Origin::Retry => "retry",
-        Origin::Unspecified => "unknown",
-    }
-}
-
-fn state(job: &Job) -> &'static str {
-    match job.state() {
-        State::Queued => "queued",
-        State::Running => "running",
-        State::Done => "done",
-        State::Failed => "failed",
-        State::Cancelled => "cancelled",
-        State::Postponed => "postponed",
-        State::Unspecified => "unknown",
-    }
 }

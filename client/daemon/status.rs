@@ -59,15 +59,15 @@ impl Report for StatusResponse {
             "config": json::text_or_null(&self.config_path),
             "vault": self.vault_path,
             "ledger": self.ledger_path,
-            "sources": index.sources.iter().map(source_json).collect::<Value>(),
-            "stages": self.stages.iter().map(stage_json).collect::<Value>(),
+            "sources": index.sources,
+            "stages": self.stages,
             "claims": {
                 "pending": self.pending_claims,
                 "active": self.active_claims,
                 "without_subject": self.subjectless_claims,
             },
             "budget": self.budget.as_ref().map(budget::json),
-            "warnings": json::warnings(&index.warnings),
+            "warnings": index.warnings,
         })
     }
 
@@ -117,7 +117,7 @@ impl Report for SyncReport {
             "stable_blocked": self.stable_blocked,
             "skipped_lines": index.skipped_lines,
             "failed_logs": index.failed_logs,
-            "warnings": json::warnings(&index.warnings),
+            "warnings": index.warnings,
         })
     }
 
@@ -169,17 +169,6 @@ fn damage(index: &IndexSummary) -> Option<String> {
         .reduce(|lines, logs| format!("{lines} and {logs}"))
 }
 
-fn stage_json(stage: &Stage) -> Value {
-    json!({
-        "name": stage.name,
-        "last_success": json::timestamp(stage.last_success),
-        "lag_seconds": stage.lag_seconds,
-        "waiting": stage.waiting,
-        "last_error": json::text_or_null(&stage.last_error),
-        "last_error_at": json::timestamp(stage.last_error_at),
-    })
-}
-
 fn stage_row(stage: &Stage) -> [Cell; 4] {
     let lag = if stage.waiting == 0 { "-".into() } else { words::duration(stage.lag_seconds) };
     [stage.name.clone(), words::ago(stage.last_success), stage.waiting.to_string(), lag].map(plain)
@@ -199,7 +188,7 @@ pub fn explain_if_empty(index: &IndexSummary) {
     if index.sessions > 0 {
         return;
     }
-    stderr::note("No Claude Code or Codex sessions are indexed. These folders are searched:");
+    stderr::note("No sessions are indexed. These folders are searched:");
     for source in &index.sources {
         stderr::note(&format!("  {}", describe_source(source)));
     }
@@ -208,8 +197,4 @@ pub fn explain_if_empty(index: &IndexSummary) {
 
 pub fn describe_source(source: &Source) -> String {
     format!("{}{}", source.path, if source.exists { "" } else { " (no such folder)" })
-}
-
-pub fn source_json(source: &Source) -> Value {
-    json!({ "agent": words::agent(source.agent()), "path": source.path, "exists": source.exists })
 }

@@ -1,26 +1,25 @@
 //! `feedstock`, `feedstock context` and `feedstock draft`.
 
-use std::{borrow::Cow, num::NonZeroU32};
+use std::num::NonZeroU32;
 
 use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
 use stillroom::{
-    text::cut_middle,
+    agents::Agent,
     v1::{
-        Dialogue, DraftTurnRequest, DraftTurnResponse, GetTurnContextRequest,
-        GetTurnContextResponse, SearchTurnsRequest,
+        DraftTurnRequest, DraftTurnResponse, GetTurnContextRequest, GetTurnContextResponse,
+        SearchTurnsRequest,
     },
 };
 
-use super::turn::KnowbrewHit;
 use crate::{
     client::Client,
-    compat::Tool,
+    compat::knowbrew,
     daemon::status::explain_if_no_logs,
-    flags::{Agent, count},
-    output::{Report, json, layout::Page, words},
-    query::{self, Hit, QueryFlags, Results},
+    flags::count,
+    output::{Encoder, Report, layout::Page, words},
+    query::{QueryFlags, Results},
 };
 
 #[derive(Debug, clap::Args)]
@@ -81,41 +80,28 @@ pub async fn run(client: &Client, args: Feedstock) -> Result<()> {
     }
 }
 
-async fn search(client: &Client, args: Feedstock) -> Result<()> {
-    let mut query = query::from_flags(client, &args.query)?;
-    if let Some(last) = args.last {
-        query.limit = last.get();
-    }
-    let budget = query::budget(args.query.max_tokens, query.limit);
+async fn search(client: &Client, mut args: Feedstock) -> Result<()> {
+    args.query.limit = args.last.map(NonZeroU32::get).or(args.query.limit);
+    let (connection, query) = args.query.prepare(client).await?;
     let request = SearchTurnsRequest {
-        query: Some(query),
+        query,
         agent: args.agent.map_or(0, Into::into),
         session: args.session.unwrap_or_default(),
         r#type: args.r#type.unwrap_or_default(),
         subject: args.subject.unwrap_or_default(),
     };
-    let connection = query::connect(client, &args.query).await?;
     let reply = connection.history().search_turns(request).await?.into_inner();
 
-    let oldest_first = args.last.is_some();
-    if client.tool == Tool::Knowbrew {
-        let hits = reply.hits.into_iter().map(KnowbrewHit).collect();
-        print(client, Results::within(budget, hits, reply.total, reply.warnings), oldest_first)?;
-    } else {
-        let hits = reply.hits;
-        print(client, Results::within(budget, hits, reply.total, reply.warnings), oldest_first)?;
+    let mut results =
+        Results::within(args.query.budget(), client.tool, reply.hits, reply.total, reply.warnings);
+    if args.last.is_some() {
+        results.reverse();
     }
+    client.printer.print(&results)?;
     if reply.total == 0 {
         explain_if_no_logs(client, &connection).await?;
     }
     Ok(())
-}
-
-fn print(client: &Client, mut results: Results<impl Hit>, oldest_first: bool) -> Result<()> {
-    if oldest_first {
-        results.reverse();
-    }
-    client.printer.print(&results)
 }
 
 async fn context(client: &Client, id: String) -> Result<()> {
@@ -128,38 +114,21 @@ async fn draft(client: &Client, args: Draft) -> Result<()> {
     client.printer.print(client.connect().await?.vault().draft_turn(request).await?.get_ref())
 }
 
-const ANSWER_BYTES: usize = 4000;
-
 impl Report for GetTurnContextResponse {
+    const ENCODE: Encoder = knowbrew::encode;
+
     fn json(&self) -> Value {
-        let prior = |(turn, back): (&Dialogue, usize)| {
-            let turn = json!({
-                "offset": -back.cast_signed(),
-                "user_input": turn.user,
-                "agent_response": answer(turn),
-            });
-            json::without_empty(turn, &["agent_response"])
-        };
-        let steps_back = (1..=self.earlier.len()).rev();
-        json!({
-            "feedstock_id": self.id,
-            "target_user_input": self.user,
-            "prior_turns": self.earlier.iter().zip(steps_back).map(prior).collect::<Value>(),
-        })
+        knowbrew::turn_context(self)
     }
 
     fn text(&self, page: &mut Page) {
         for turn in &self.earlier {
             page.section("User", &turn.user);
-            page.section("Assistant", &answer(turn));
+            page.section("Assistant", &knowbrew::short_answer(turn));
             page.gap();
         }
         page.section(&format!("User, in {}", words::short_id(&self.id)), &self.user);
     }
-}
-
-fn answer(turn: &Dialogue) -> Cow<'_, str> {
-    cut_middle(turn.assistant(), ANSWER_BYTES)
 }
 
 impl Report for DraftTurnResponse {

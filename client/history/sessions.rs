@@ -7,10 +7,10 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 use stillroom::v1::{
     Dialogue, GetSessionRequest, GetSessionResponse, ListSessionsRequest, ListSessionsResponse,
-    Session, Turn, Warning,
+    Warning,
 };
 
-use super::turn;
+use super::turn::{self, TurnView};
 use crate::{
     client::Client,
     daemon::status::explain_if_no_logs,
@@ -91,9 +91,9 @@ struct SessionList {
 impl Report for SessionList {
     fn json(&self) -> Value {
         let list = json!({
-            "sessions": self.reply.sessions.iter().map(session).collect::<Value>(),
+            "sessions": self.reply.sessions,
             "has_more": self.has_more,
-            "warnings": json::warnings(&self.reply.warnings),
+            "warnings": self.reply.warnings,
         });
         json::without_empty(list, &["warnings"])
     }
@@ -125,8 +125,8 @@ impl Report for SessionList {
 
 impl Report for GetSessionResponse {
     fn json(&self) -> Value {
-        let mut reply = self.session.as_ref().map_or_else(|| json!({}), session);
-        reply["turns"] = self.turns.iter().map(turn).collect();
+        let mut reply = json!(self.session);
+        reply["turns"] = json!(Vec::from_iter(self.turns.iter().map(TurnView::of)));
         if let Some(task) = &self.delegated {
             reply["delegated"] = json!({
                 "prompt": json::text_or_null(&task.user),
@@ -162,36 +162,6 @@ impl Report for GetSessionResponse {
             }
         }
     }
-}
-
-fn session(session: &Session) -> Value {
-    json!({
-        "session": session.id,
-        "agent": words::agent(session.agent()),
-        "cwd": session.cwd,
-        "parent_session": session.parent,
-        "turn_count": session.turn_count,
-        "started_at": json::timestamp(session.started_at),
-        "last_turn_at": json::timestamp(session.last_turn_at),
-    })
-}
-
-fn turn(turn: &Turn) -> Value {
-    let absent = Dialogue::default();
-    let dialogue = turn.dialogue.as_ref().unwrap_or(&absent);
-    let entry = json!({
-        "id": turn.id,
-        "timestamp": json::timestamp(turn.time),
-        "user": dialogue.user,
-        "assistant_final": dialogue.assistant,
-        "files_edited": dialogue.files_edited,
-        "turn_id": turn.turn_id,
-        "commands": dialogue.commands,
-        "branch": turn.branch,
-        "repo": turn.repo,
-        "in_turn_input": dialogue.in_turn_input,
-    });
-    json::without_empty(entry, &["in_turn_input"])
 }
 
 fn exchange(page: &mut Page, opening: &str, dialogue: &Dialogue, folder: &str) {

@@ -13,10 +13,10 @@ use stillroom::{
 use super::{sessions, turn};
 use crate::{
     client::Client,
-    compat::Tool,
+    compat::{Tool, knowbrew},
     flags::count,
     knowledge::claims,
-    output::{Report, json, layout::Page, words},
+    output::{Encoder, Report, layout::Page, words},
 };
 
 #[derive(Debug, clap::Args)]
@@ -61,19 +61,10 @@ fn starts_like_uuid(id: &str) -> bool {
 const PREVIEW_BYTES: usize = 1200;
 
 impl Report for GetTurnsResponse {
+    const ENCODE: Encoder = knowbrew::encode;
+
     fn json(&self) -> Value {
-        let entry = |turn: &Turn| {
-            json!({
-                "id": turn.id,
-                "turn_id": turn.turn_id,
-                "timestamp": json::timestamp(turn.time),
-                "agent": words::agent(turn.agent()),
-                "session": { "id": turn.session },
-                "summary": turn.summary,
-                "types": turn.types,
-            })
-        };
-        json!({ "feedstocks": self.turns.iter().map(entry).collect::<Value>() })
+        knowbrew::shown_turns(self)
     }
 
     fn text(&self, page: &mut Page) {
@@ -149,6 +140,8 @@ impl<'a> RawPage<'a> {
 }
 
 impl Report for RawPage<'_> {
+    const ENCODE: Encoder = knowbrew::encode;
+
     fn json(&self) -> Value {
         let message = |&(role, content): &Message| json!({ "role": role, "content": content });
         json!({

@@ -1,42 +1,63 @@
 //! A turn, as the commands that list turns print it.
 
-use serde_json::{Value, json};
+use prost_types::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
 use stillroom::{
     text::one_line,
-    v1::{Turn, TurnHit},
+    v1::{Dialogue, Turn, TurnHit},
 };
 
 use crate::{
+    compat::knowbrew,
     output::{
-        json,
         layout::{Page, accent, dim, plain},
         words,
     },
     query::Hit,
 };
 
-/// A hit with knowbrew's keys and no others.
-pub struct KnowbrewHit(pub TurnHit);
+/// A turn in the JSON of our own commands.
+#[derive(Serialize)]
+pub struct TurnView {
+    id: String,
+    turn_id: String,
+    session: String,
+    #[serde(serialize_with = "stillroom::json::timestamp")]
+    timestamp: Option<Timestamp>,
+    agent: &'static str,
+    repo: String,
+    branch: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    summary: String,
+    user: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    in_turn_input: Vec<String>,
+    assistant_final: Option<String>,
+    files_edited: Vec<String>,
+    commands: Vec<String>,
+}
 
-impl Hit for KnowbrewHit {
-    const NONE: &str = TurnHit::NONE;
-    const INSTEAD: &str = TurnHit::INSTEAD;
-
-    fn json(&self) -> Value {
-        let mut hit = self.0.json();
-        if let Some(fields) = hit.as_object_mut() {
-            fields.shift_remove("excerpt");
-            fields.shift_remove("highlights");
+impl TurnView {
+    pub fn of(turn: &Turn) -> Self {
+        let Turn { id, turn_id, session, repo, branch, summary, dialogue, .. } = turn.clone();
+        let Dialogue { user, in_turn_input, assistant, files_edited, commands } =
+            dialogue.unwrap_or_default();
+        Self {
+            id,
+            turn_id,
+            session,
+            timestamp: turn.time,
+            agent: words::agent(turn.agent()),
+            repo,
+            branch,
+            summary,
+            user,
+            in_turn_input,
+            assistant_final: assistant,
+            files_edited,
+            commands,
         }
-        json::without_empty(hit, &["summary"])
-    }
-
-    fn text(&self, page: &mut Page) {
-        self.0.text(page);
-    }
-
-    fn next_step(&self) -> Option<&'static str> {
-        self.0.next_step()
     }
 }
 
@@ -46,16 +67,7 @@ impl Hit for TurnHit {
         "Try other words or fewer filters. `stillroom status` shows what is indexed.";
 
     fn json(&self) -> Value {
-        let Some(turn) = &self.turn else { return Value::Null };
-        let hit = json!({
-            "id": turn.id,
-            "timestamp": json::timestamp(turn.time),
-            "agent": words::agent(turn.agent()),
-            "session": turn.session,
-            "summary": turn.summary,
-            "types": turn.types,
-        });
-        json::with_excerpt(json::without_empty(hit, &["types"]), &self.excerpt, &self.highlights)
+        knowbrew::turn_hit(self)
     }
 
     fn text(&self, page: &mut Page) {

@@ -10,20 +10,20 @@ use stillroom::{
     text::{counted, one_line},
     v1::{
         Claim, ClaimStatus, GetClaimsRequest, GetClaimsResponse, RememberRequest, RememberResponse,
-        ReviewRequest, SearchClaimsRequest, StaleFile, Verdict, Warning,
+        ReviewRequest, SearchClaimsRequest, Verdict, Warning,
     },
 };
 
 use crate::{
     agent_shell,
     client::Client,
-    compat::Tool,
+    compat::knowbrew,
     output::{
-        Report, json,
+        Encoder, Report, json,
         layout::{Page, accent, alert, dim, plain},
         words,
     },
-    query::{self, Hit, QueryFlags, Results},
+    query::{Hit, QueryFlags, Results},
 };
 
 #[derive(Debug, clap::Args)]
@@ -77,22 +77,23 @@ pub async fn run(client: &Client, args: Knowledge) -> Result<()> {
     if let Some(KnowledgeCommand::Show(claims)) = args.command {
         return show(client, claims.ids).await;
     }
-    let query = query::from_flags(client, &args.query)?;
-    let budget = query::budget(args.query.max_tokens, query.limit);
+    let (connection, query) = args.query.prepare(client).await?;
     let request = SearchClaimsRequest {
-        query: Some(query),
+        query,
         subject: args.subject.unwrap_or_default(),
         r#type: args.r#type.unwrap_or_default(),
         include_pending: args.include_pending,
         include_retired: args.include_retired,
         cwd: client.cwd(),
     };
-    let connection = query::connect(client, &args.query).await?;
-    let mut reply = connection.knowledge().search_claims(request).await?.into_inner();
-    if client.tool == Tool::Knowbrew {
-        reply.claims.iter_mut().for_each(|claim| claim.excerpt.clear());
-    }
-    client.printer.print(&Results::within(budget, reply.claims, reply.total, reply.warnings))
+    let reply = connection.knowledge().search_claims(request).await?.into_inner();
+    client.printer.print(&Results::within(
+        args.query.budget(),
+        client.tool,
+        reply.claims,
+        reply.total,
+        reply.warnings,
+    ))
 }
 
 pub async fn show(client: &Client, ids: Vec<String>) -> Result<()> {
@@ -121,35 +122,13 @@ pub async fn review(client: &Client, ids: Vec<String>, verdict: Verdict) -> Resu
     client.printer.print(&Reviewed { verdict, claims: reply.claims })
 }
 
-/// The properties that a note may lack.
-const OPTIONAL: [&str; 7] = [
-    "established_by",
-    "subject",
-    "supersedes",
-    "superseded_by",
-    "superseded_at",
-    "invalidated_at",
-    "organized_at",
-];
-
 impl Hit for Claim {
     const NONE: &str = "No claims found.";
     const INSTEAD: &str = "--include-pending adds those that wait for `stillroom review`. \
         `stillroom draw` finds new ones.";
 
     fn json(&self) -> Value {
-        let hit = json!({
-            "id": self.id,
-            "subject": self.subject,
-            "type": self.r#type,
-            "claim": self.statement,
-        });
-        let hit = with_staleness(json::without_empty(hit, &["subject", "type", "claim"]), self);
-        // A second copy of the statement would only spend the reader's tokens.
-        if self.excerpt.is_empty() || self.excerpt == one_line(&self.statement) {
-            return hit;
-        }
-        json::with_excerpt(hit, &self.excerpt, &self.highlights)
+        knowbrew::claim_hit(self)
     }
 
     fn text(&self, page: &mut Page) {
@@ -167,20 +146,10 @@ impl Hit for Claim {
 }
 
 impl Report for GetClaimsResponse {
+    const ENCODE: Encoder = knowbrew::encode;
+
     fn json(&self) -> Value {
-        let entry = |claim: &Claim| {
-            let entry = json!({
-                "id": claim.id,
-                "knowledge": properties(claim),
-                "body": claim.body,
-                "path": claim.path,
-            });
-            with_staleness(entry, claim)
-        };
-        json!({
-            "knowledge": self.claims.iter().map(entry).collect::<Value>(),
-            "warnings": json::warnings_or_null(&self.warnings),
-        })
+        knowbrew::shown_claims(self)
     }
 
     fn text(&self, page: &mut Page) {
@@ -188,8 +157,10 @@ impl Report for GetClaimsResponse {
         for claim in &self.claims {
             page.gap();
             heading(page, claim);
-            let mut stale =
-                claim.stale_files.iter().map(|it| format!("{} ({})", it.path, fate(it)));
+            let mut stale = claim
+                .stale_files
+                .iter()
+                .map(|it| format!("{} ({})", it.path, words::staleness(it)));
             page.fields([
                 ("from turns", short(&claim.feedstocks)),
                 ("supersedes", short(&claim.supersedes)),
@@ -214,7 +185,7 @@ impl Report for RememberResponse {
         let mut reply = with_status(claim);
         reply["created"] = self.created.into();
         reply["path"] = claim.path.as_str().into();
-        reply["warnings"] = json::warnings(&self.warnings);
+        reply["warnings"] = json!(self.warnings);
         json::without_empty(reply, &["warnings"])
     }
 
@@ -281,46 +252,6 @@ pub fn with_status(claim: &Claim) -> Value {
     entry
 }
 
-fn with_staleness(mut entry: Value, claim: &Claim) -> Value {
-    if !claim.stale_files.is_empty() {
-        let file = |file: &StaleFile| json!({ "path": file.path, "state": fate(file) });
-        entry["possibly_stale"] = true.into();
-        entry["stale_files"] = claim.stale_files.iter().map(file).collect();
-    }
-    entry
-}
-
-fn fate(file: &StaleFile) -> &'static str {
-    if file.gone { "gone" } else { "changed" }
-}
-
-/// The note's front matter, in the file's order, and the status that follows from it.
-fn properties(claim: &Claim) -> Value {
-    let properties = json!({
-        "id": claim.id,
-        "created": json::timestamp(claim.created),
-        "updated": json::timestamp(claim.updated),
-        "established_by": claim.established_by,
-        "type": claim.r#type,
-        "subject": claim.subject,
-        "feedstocks": claim.feedstocks,
-        "approved": claim.approved,
-        "supersedes": claim.supersedes,
-        "superseded_by": claim.superseded_by,
-        "superseded_at": json::timestamp(claim.superseded_at),
-        "invalidated_at": json::timestamp(claim.invalidated_at),
-        "organized_at": json::timestamp(claim.organized_at),
-        "status": status(claim),
-    });
-    json::without_empty(properties, &OPTIONAL)
-}
-
-pub fn status(claim: &Claim) -> &'static str {
-    match claim.status() {
-        ClaimStatus::Pending => "pending",
-        ClaimStatus::Active => "active",
-        ClaimStatus::Superseded => "superseded",
-        ClaimStatus::Invalidated => "invalidated",
-        ClaimStatus::Unspecified => "unknown",
-    }
+pub fn status(claim: &Claim) -> String {
+    words::name(claim.status())
 }

@@ -1,18 +1,17 @@
 //! `document`.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::Value;
 use stillroom::v1::{Document, SearchDocumentsRequest};
 
 use crate::{
     client::Client,
-    compat::Tool,
+    compat::knowbrew,
     output::{
-        json,
         layout::{Page, accent, alert, dim},
         words,
     },
-    query::{self, Hit, QueryFlags, Results},
+    query::{Hit, QueryFlags, Results},
 };
 
 #[derive(Debug, clap::Args)]
@@ -28,19 +27,20 @@ pub struct Documents {
 }
 
 pub async fn run(client: &Client, args: Documents) -> Result<()> {
-    let query = query::from_flags(client, &args.query)?;
-    let budget = query::budget(args.query.max_tokens, query.limit);
+    let (connection, query) = args.query.prepare(client).await?;
     let request = SearchDocumentsRequest {
-        query: Some(query),
+        query,
         subject: args.subject.unwrap_or_default(),
         template: args.template.unwrap_or_default(),
     };
-    let connection = query::connect(client, &args.query).await?;
-    let mut reply = connection.vault().search_documents(request).await?.into_inner();
-    if client.tool == Tool::Knowbrew {
-        reply.documents.iter_mut().for_each(|document| document.excerpt.clear());
-    }
-    client.printer.print(&Results::within(budget, reply.documents, reply.total, reply.warnings))
+    let reply = connection.vault().search_documents(request).await?.into_inner();
+    client.printer.print(&Results::within(
+        args.query.budget(),
+        client.tool,
+        reply.documents,
+        reply.total,
+        reply.warnings,
+    ))
 }
 
 impl Hit for Document {
@@ -48,17 +48,7 @@ impl Hit for Document {
     const INSTEAD: &str = "`stillroom distill` writes them from approved claims.";
 
     fn json(&self) -> Value {
-        let hit = json!({
-            "id": self.id,
-            "timestamp": json::timestamp(self.modified),
-            "subject": self.subject,
-            "claim": self.lead,
-            "template": self.template,
-            "path": self.path,
-            "outdated": self.outdated.then_some(true),
-        });
-        let hit = json::with_excerpt(hit, &self.excerpt, &self.highlights);
-        json::without_empty(hit, &["claim", "outdated", "excerpt"])
+        knowbrew::document_hit(self)
     }
 
     fn text(&self, page: &mut Page) {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use anyhow::Result;
 use clap::Subcommand;
 use itertools::Itertools;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use stillroom::{
     embedding::{DISABLED, HUB_VARIABLE, MODEL_VARIABLE},
     text::counted,
@@ -17,8 +17,9 @@ use stillroom::{
 
 use crate::{
     client::Client,
+    compat::knowbrew,
     connection::Connection,
-    output::{Report, json, layout::Page, stderr, words},
+    output::{Encoder, Report, layout::Page, stderr, words},
     progress::{self, Meter},
 };
 
@@ -86,39 +87,17 @@ fn unheeded_variable(client: &Client, index: &VaultIndex) -> Option<Warning> {
 }
 
 /// What `index sync` did.
-pub struct Synced {
-    pub index: VaultIndex,
-    pub embedded: u64,
-    pub deleted: u64,
+struct Synced {
+    index: VaultIndex,
+    embedded: u64,
+    deleted: u64,
 }
 
 impl Report for VaultIndex {
+    const ENCODE: Encoder = knowbrew::encode;
+
     fn json(&self) -> Value {
-        let vectors = self.vectors.as_ref();
-        let shares = vectors.map_or(&[][..], |vectors| &vectors.coverage);
-        let share = |it: &Share| {
-            (format!("{}s", it.kind), json!({ "embedded": it.embedded, "total": it.total }))
-        };
-        let status = json!({
-            "index_version": self.version,
-            // A daemon migrates its index before it answers.
-            "expected_version": self.version,
-            "model": vectors.map(|vectors| &vectors.model),
-            "semantic_enabled": vectors.is_some(),
-            "documents": self.records,
-            "vectors": shares.iter().map(|share| share.embedded).sum::<u64>(),
-            "unsynchronized": self.unsynchronized,
-            "last_synchronized_at": json::timestamp(self.synchronized_at),
-            "last_error": last_error(self),
-            "model_loaded": vectors.map(|vectors| vectors.loaded),
-            "unembedded": vectors.map(unembedded),
-            "coverage": vectors.map(|_| shares.iter().map(share).collect::<Map<_, _>>()),
-        });
-        let optional = ["model", "last_error", "model_loaded", "unembedded", "coverage"];
-        json!({
-            "status": json::without_empty(status, &optional),
-            "warnings": json::warnings_or_null(&self.warnings),
-        })
+        knowbrew::index_status(self)
     }
 
     fn text(&self, page: &mut Page) {
@@ -129,7 +108,7 @@ impl Report for VaultIndex {
             ("last sync", words::ago(self.synchronized_at)),
             ("model", vectors.map_or("none, so search is by text", |it| &it.name).to_owned()),
             ("embedded", vectors.map(coverage).unwrap_or_default()),
-            ("error", last_error(self).unwrap_or_default().to_owned()),
+            ("error", knowbrew::last_error(self).unwrap_or_default().to_owned()),
         ]);
     }
 
@@ -139,20 +118,10 @@ impl Report for VaultIndex {
 }
 
 impl Report for Synced {
+    const ENCODE: Encoder = knowbrew::encode;
+
     fn json(&self) -> Value {
-        let index = &self.index;
-        let sync = json!({
-            "documents": index.records,
-            "embedded": self.embedded,
-            "deleted": self.deleted,
-            "model": index.vectors.as_ref().map(|vectors| &vectors.model),
-            "index_version": index.version,
-            "synchronized_at": json::timestamp(index.synchronized_at),
-        });
-        json!({
-            "sync": json::without_empty(sync, &["model"]),
-            "warnings": json::warnings_or_null(&index.warnings),
-        })
+        knowbrew::index_sync(&self.index, self.embedded, self.deleted)
     }
 
     fn text(&self, page: &mut Page) {
@@ -166,14 +135,6 @@ impl Report for Synced {
     fn warnings(&self) -> Cow<'_, [Warning]> {
         self.index.warnings()
     }
-}
-
-fn last_error(index: &VaultIndex) -> Option<&str> {
-    index.last_error.as_deref().or_else(|| index.vectors.as_ref()?.error.as_deref())
-}
-
-fn unembedded(vectors: &Vectors) -> u64 {
-    vectors.coverage.iter().map(|share| share.total.saturating_sub(share.embedded)).sum()
 }
 
 /// "9 of 9 claims, 120 of 4000 turns".

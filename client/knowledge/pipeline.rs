@@ -9,6 +9,7 @@ use clap::ValueEnum;
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 use stillroom::{
+    agents::Agent,
     text::counted,
     time::{self, Time},
     v1::{
@@ -19,9 +20,10 @@ use stillroom::{
 
 use crate::{
     client::Client,
-    flags::{self, Agent, count},
+    compat::knowbrew,
+    flags::{self, count},
     output::{
-        Report, json,
+        Encoder, Report,
         layout::{Page, alert, dim},
     },
     progress::{self, Meter},
@@ -148,27 +150,10 @@ pub async fn resume(client: &Client) -> Result<()> {
 }
 
 impl Report for DrawReport {
+    const ENCODE: Encoder = knowbrew::encode;
+
     fn json(&self) -> Value {
-        let unread = self.source_failures.iter();
-        let unread = unread.map(|log| json!({ "path": log.path, "reason": log.reason }));
-        let failures = self.failures.iter().map(|turn| {
-            json!({ "feedstock_id": turn.feedstock_id, "phase": turn.phase, "reason": turn.reason })
-        });
-        let report = json!({
-            "turns_selected": self.turns_selected,
-            "turns_pending": self.turns_pending,
-            "sources_failed": self.source_failures.len(),
-            "feedstocks_acquired": self.feedstocks_acquired,
-            "feedstocks_drawn": self.feedstocks_drawn,
-            "feedstocks_extracted": self.feedstocks_extracted,
-            "knowledge_created": self.knowledge_created,
-            "knowledge_dropped": self.knowledge_dropped,
-            "feedstocks_failed": self.failures.len(),
-            "turns_parked": self.turns_parked,
-            "masters_added": self.masters_added,
-        });
-        let failures = [("source_failures", unread.collect()), ("failures", failures.collect())];
-        with_ending(report, self.usage.as_ref(), failures, &self.warnings)
+        knowbrew::draw_report(self)
     }
 
     fn text(&self, page: &mut Page) {
@@ -207,11 +192,7 @@ impl Report for DrawReport {
 
 impl Report for EstimateDrawResponse {
     fn json(&self) -> Value {
-        let Self { turns, calls, tokens, daily_tokens, days } = self;
-        json!({
-            "turns": turns, "calls": calls, "tokens": tokens,
-            "daily_tokens": daily_tokens, "days": days,
-        })
+        json!(self)
     }
 
     fn text(&self, page: &mut Page) {
@@ -230,17 +211,10 @@ impl Report for EstimateDrawResponse {
 }
 
 impl Report for BrewReport {
+    const ENCODE: Encoder = knowbrew::encode;
+
     fn json(&self) -> Value {
-        let failures = self.failures.iter();
-        let failures = failures.map(|one| json!({ "subject": one.subject, "reason": one.reason }));
-        let report = json!({
-            "subjects_selected": self.subjects_selected,
-            "subjects_pending": self.subjects_pending,
-            "subjects_processed": self.subjects_processed,
-            "subjects_failed": self.failures.len(),
-            "changed_subjects": self.changed_subjects,
-        });
-        with_ending(report, self.usage.as_ref(), [("failures", failures.collect())], &self.warnings)
+        knowbrew::brew_report(self)
     }
 
     fn text(&self, page: &mut Page) {
@@ -268,27 +242,10 @@ impl Report for BrewReport {
 }
 
 impl Report for DistillReport {
+    const ENCODE: Encoder = knowbrew::encode;
+
     fn json(&self) -> Value {
-        let failures = self.failures.iter().map(|document| {
-            json!({
-                "subject": document.subject,
-                "template": document.template,
-                "stage": document.stage,
-                "reason": document.reason,
-            })
-        });
-        let report = json!({
-            "documents_available": self.documents_available,
-            "documents_selected": self.documents_selected,
-            "documents_planned": self.documents_selected,
-            "documents_created": self.documents_created,
-            "documents_updated": self.documents_updated,
-            "documents_deleted": self.documents_deleted,
-            "documents_failed": self.failures.len(),
-            "knowledge_selected": self.knowledge_selected,
-            "knowledge_used": self.knowledge_used,
-        });
-        with_ending(report, self.usage.as_ref(), [("failures", failures.collect())], &self.warnings)
+        knowbrew::distill_report(self)
     }
 
     fn text(&self, page: &mut Page) {
@@ -321,21 +278,6 @@ impl Report for DistillReport {
     }
 }
 
-/// Adds the keys that every run's JSON ends with. A list that is empty is left out.
-fn with_ending(
-    mut report: Value,
-    spent: Option<&Usage>,
-    failures: impl IntoIterator<Item = (&'static str, Value)>,
-    warnings: &[Warning],
-) -> Value {
-    report["usage"] = usage(spent);
-    report["postponed"] = postponed(spent).into();
-    for (key, list) in failures.into_iter().chain([("warnings", json::warnings(warnings))]) {
-        report[key] = list;
-    }
-    json::without_empty(report, &["source_failures", "failures", "warnings"])
-}
-
 fn nothing_to_draw(page: &mut Page) {
     page.say("No new turns to draw.");
     page.hint("To reach back more than 24 hours, add `--since 30d` or `--max 50`.");
@@ -350,7 +292,7 @@ fn footer(page: &mut Page, failed: usize, noun: &str, usage: Option<&Usage>) {
         let failed = counted(failed as u64, noun);
         page.line([alert(format!("{failed} failed, to be tried again by the next run."))]);
     }
-    if let Some(reason) = postponed(usage) {
+    if let Some(reason) = usage.and_then(|usage| usage.postponed.as_ref()) {
         page.say(format!("Stopped early: {reason}"));
     }
     if let Some(usage) = usage.filter(|usage| usage.input_tokens > 0) {
@@ -358,23 +300,4 @@ fn footer(page: &mut Page, failed: usize, noun: &str, usage: Option<&Usage>) {
         let model = format!("{} {}", usage.backend, usage.model);
         page.line([dim(format!("{input} tokens in, {output} out ({})", model.trim()))]);
     }
-}
-
-fn postponed(usage: Option<&Usage>) -> Option<&str> {
-    usage?.postponed.as_deref()
-}
-
-fn usage(usage: Option<&Usage>) -> Value {
-    let usage = usage.cloned().unwrap_or_default();
-    let cached = usage.cache_read_tokens.saturating_add(usage.cache_write_tokens);
-    json!({
-        "backend": usage.backend,
-        "model": usage.model,
-        "total_input_tokens": usage.input_tokens,
-        "standard_input_tokens": usage.input_tokens.saturating_sub(cached),
-        "cache_read_input_tokens": usage.cache_read_tokens,
-        "cache_write_input_tokens": usage.cache_write_tokens,
-        "output_tokens": usage.output_tokens,
-        "total_tokens": usage.input_tokens.saturating_add(usage.output_tokens),
-    })
 }

@@ -10,8 +10,9 @@ use std::{num::NonZeroU32, path::Path};
 
 use anyhow::Result;
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
-use stillroom::v1::{
-    AppendRowRequest, FilterRowsRequest, GetCloseoutRequest, LedgerPlace, SyncLedgerRequest,
+use stillroom::{
+    agents::Agent,
+    v1::{AppendRowRequest, FilterRowsRequest, GetCloseoutRequest, LedgerPlace, SyncLedgerRequest},
 };
 use tonic::{Code, Status};
 
@@ -19,8 +20,8 @@ use self::period::Period;
 use crate::{
     agent_shell,
     client::Client,
-    compat::ag_ledger::{LedgerExit, unshield},
-    flags::{Agent, count},
+    compat::ag_ledger::{self, LedgerExit, unshield},
+    flags::count,
     output,
     progress::{self, Meter},
 };
@@ -174,13 +175,6 @@ impl NewRow {
     }
 }
 
-const NO_SESSION: &str = "No Codex session id available. Neither CODEX_THREAD_ID nor \
-    CLAUDE_CODE_SESSION_ID is set: run this inside an agent's session, \
-    or use `append SESSION MSG`.";
-
-const INIT_NOTICE: &str = "ag-ledger init is deprecated and does not edit AGENTS.md. Rows appear \
-    live while the daemon runs; a recurring `ag-ledger sync` works too.\n";
-
 pub async fn run(client: &Client, args: Ledger) -> Result<()> {
     dispatch(client, args).await.map_err(|error| match error.downcast_ref::<Status>() {
         Some(status) if status.code() == Code::InvalidArgument => bad_input(status.message()),
@@ -201,7 +195,7 @@ async fn dispatch(client: &Client, Ledger { root, command }: Ledger) -> Result<(
         Command::SessionId => client.printer.print_value("session", &current_session(client)?),
         Command::Sync(args) => sync(client, place, args).await,
         Command::Status(state) => status(client, place, state).await,
-        Command::Init => output::write(INIT_NOTICE),
+        Command::Init => output::write(ag_ledger::INIT_NOTICE),
     }
 }
 
@@ -250,24 +244,27 @@ async fn append(client: &Client, place: LedgerPlace, session: &str, row: NewRow)
 
 async fn sync(client: &Client, place: LedgerPlace, args: Sync) -> Result<()> {
     let lookback = args.lookback_minutes.try_into();
-    let codex_home = client.environment.path("CODEX_HOME").map(|home| client.absolute(&home));
+    let agent_home = client
+        .environment
+        .path(ag_ledger::AGENT.traits().home_variable)
+        .map(|home| client.absolute(&home));
     let request = SyncLedgerRequest {
         place: Some(with_state(client, place, args.state)?),
         lookback_minutes: lookback.map_err(|_| bad_input("--lookback-minutes must be >= 0."))?,
         session_root: given_path(client, args.session_root)?,
-        codex_home: codex_home.transpose()?.unwrap_or_default(),
+        codex_home: agent_home.transpose()?.unwrap_or_default(),
     };
     let mut ledger = client.connect().await?.ledger();
     let report = progress::follow(ledger.sync_ledger(request), Meter::new(false)).await?;
     rows::warn_of(&report.skipped);
-    client.printer.print_line(&report)?;
-    closeout::failures(&report).map_or(Ok(()), |lines| Err(LedgerExit::Blocked(lines).into()))
+    client.printer.print(&report)?;
+    ag_ledger::failures(&report).map_or(Ok(()), |lines| Err(LedgerExit::Blocked(lines).into()))
 }
 
 async fn status(client: &Client, place: LedgerPlace, state: StateFile) -> Result<()> {
     let request = GetCloseoutRequest { place: Some(with_state(client, place, state)?) };
     let reply = client.connect().await?.ledger().get_closeout(request).await?;
-    client.printer.print_line(reply.get_ref())
+    client.printer.print(reply.get_ref())
 }
 
 fn with_state(client: &Client, place: LedgerPlace, state: StateFile) -> Result<LedgerPlace> {
@@ -281,7 +278,7 @@ fn given_path(client: &Client, flag: Option<String>) -> Result<String> {
 }
 
 fn current_session(client: &Client) -> Result<String> {
-    agent_shell::session(&client.environment).ok_or_else(|| bad_input(NO_SESSION))
+    agent_shell::session(&client.environment).ok_or_else(|| bad_input(ag_ledger::NO_SESSION))
 }
 
 fn bad_input(message: impl ToString) -> anyhow::Error {

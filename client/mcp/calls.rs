@@ -56,7 +56,7 @@ async fn search(client: &Client, Search { query, subject, since, limit }: Search
         ..SearchRequest::default()
     };
     let reply = client.connect().await?.search().search(request).await?.into_inner();
-    Ok(Results::within(RESULTS_BYTES, reply.hits, reply.total, reply.warnings).json())
+    Ok(Results::within(RESULTS_BYTES, client.tool, reply.hits, reply.total, reply.warnings).json())
 }
 
 /// An id's shape tells its kind, except that a person may give a claim any name.

@@ -24,7 +24,7 @@ use crate::{client::Client, exit};
 
 /// An agent may see these before it sees any tool's description, so they say when to call us.
 const INSTRUCTIONS: &str = "\
-stillroom remembers the user's earlier Claude Code and Codex sessions, and the knowledge that the \
+stillroom remembers the user's earlier sessions with coding agents, and the knowledge that the \
 user approved from them. Call `search` when the user refers to earlier work, before you redo an \
 investigation, or before you change something that may have been decided. Results are short: call \
 `show` with an id for the whole record. `why` gives a file's history, `recap` tells where work in \

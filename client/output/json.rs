@@ -1,19 +1,11 @@
-//! JSON as knowbrew writes it, and the pieces that several replies share.
+//! The pieces of JSON that several replies share.
 
 use prost_types::Timestamp;
 use serde_json::{Value, json};
-use stillroom::{
-    time,
-    v1::{Span, Warning},
-};
+use stillroom::{time, v1::Span};
 
 pub fn pretty(value: &Value) -> String {
-    escape_html(&format!("{value:#}\n"))
-}
-
-/// What a value costs against a budget.
-pub fn size(value: &Value) -> usize {
-    escape_html(&value.to_string()).len()
+    format!("{value:#}\n")
 }
 
 /// Takes those of `keys` out of an object that hold nothing.
@@ -43,37 +35,13 @@ pub fn text_or_null(text: &str) -> Value {
     if text.is_empty() { Value::Null } else { text.into() }
 }
 
-pub fn warnings(warnings: &[Warning]) -> Value {
-    let entry = |Warning { path, reason }: &Warning| {
-        let message =
-            if path.is_empty() { reason.clone() } else { format!("skipped: {path}: {reason}") };
-        json!({ "message": message, "path": path, "reason": reason })
-    };
-    warnings.iter().map(entry).collect()
-}
-
-pub fn warnings_or_null(list: &[Warning]) -> Value {
-    if list.is_empty() { Value::Null } else { warnings(list) }
-}
-
 fn is_empty(value: &Value) -> bool {
     value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)
-}
-
-/// Go's encoder does this. These characters occur only inside strings, so the text stays valid.
-fn escape_html(json: &str) -> String {
-    json.replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn markup_is_escaped_and_counted_as_escaped() {
-        assert_eq!(pretty(&json!({ "a": "<&>" })), "{\n  \"a\": \"\\u003c\\u0026\\u003e\"\n}\n");
-        assert_eq!(size(&json!("<")), 8);
-    }
 
     #[test]
     fn only_the_named_keys_are_dropped_and_the_order_is_kept() {

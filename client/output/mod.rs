@@ -1,7 +1,7 @@
 //! Printing: text for people on a terminal, JSON everywhere else.
 //!
-//! The JSON is a contract with scripts, and with those written for knowbrew in particular. It may
-//! gain keys but never loses one. The text may change freely.
+//! The JSON is a contract with scripts. It may gain keys but never loses one. The text
+//! may change freely.
 
 pub mod json;
 pub mod layout;
@@ -15,13 +15,18 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-use stillroom::{spaced_json, v1::Warning};
+use stillroom::v1::Warning;
 
 use self::layout::Page;
 pub use self::layout::neutralise;
 
+pub type Encoder = fn(&Value) -> String;
+
 /// A command's result, in both of its forms.
 pub trait Report {
+    /// The commands of the replaced tools lay their JSON out as those did.
+    const ENCODE: Encoder = json::pretty;
+
     fn json(&self) -> Value;
 
     fn text(&self, page: &mut Page);
@@ -53,22 +58,14 @@ impl Printer {
         self == Self::Terminal
     }
 
-    pub fn print(self, report: &impl Report) -> Result<()> {
+    pub fn print<R: Report>(self, report: &R) -> Result<()> {
         // Warnings go first, so that the result and its next step end up by the prompt.
         stderr::warnings(&report.warnings());
         if self.is_for_people() {
             write_page(|page| report.text(page))
         } else {
-            write(&json::pretty(&report.json()))
+            write(&R::ENCODE(&report.json()))
         }
-    }
-
-    /// Like [`Self::print`], but the JSON is one line in ag-ledger's style.
-    pub fn print_line(self, report: &impl Report) -> Result<()> {
-        if self.is_for_people() {
-            return self.print(report);
-        }
-        write(&(spaced_json::to_string(&report.json()) + "\n"))
     }
 
     /// Prints one value on a line of its own. Only `--json` wraps it, under `key`.

@@ -6,10 +6,13 @@ use chrono::{Local, Utc};
 use indicatif::HumanCount;
 use itertools::Itertools;
 use prost_types::Timestamp;
+use serde::Serialize;
+use serde_json::json;
 use stillroom::{
+    agents::Agent,
     text::counted,
     time::{self, Time},
-    v1::{Agent, Closeout, Turn, Warning},
+    v1::{self, Closeout, StaleFile, Turn, Warning},
 };
 use uuid::Uuid;
 
@@ -27,7 +30,7 @@ pub fn short_id(id: &str) -> &str {
 /// Enough of a session's UUID to tell it from all others, which commands take for the whole.
 pub fn short_session(id: &str) -> &str {
     match Uuid::try_parse(id).map(|uuid| uuid.get_version_num()) {
-        // Codex's start with the time, which sessions that began together share.
+        // These start with the time, which sessions that began together share.
         Ok(7) => &id[..18],
         Ok(_) => &id[..8],
         Err(_) => id,
@@ -87,12 +90,13 @@ pub fn many(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
-pub fn agent(agent: Agent) -> &'static str {
-    match agent {
-        Agent::Claude => "claude",
-        Agent::Codex => "codex",
-        Agent::Unspecified => "unknown",
-    }
+pub fn agent(agent: v1::Agent) -> &'static str {
+    Agent::from_wire(agent).map_or("unknown", Agent::name)
+}
+
+/// An enum's value, as the JSON names it.
+pub fn name(value: impl Serialize) -> String {
+    json!(value).as_str().unwrap_or_default().to_owned()
 }
 
 pub fn closeout(state: Closeout) -> &'static str {
@@ -101,6 +105,10 @@ pub fn closeout(state: Closeout) -> &'static str {
         Closeout::LiveFrontier => "live_frontier",
         Closeout::Blocked | Closeout::Unspecified => "blocked",
     }
+}
+
+pub fn staleness(file: &StaleFile) -> &'static str {
+    if file.gone { "gone" } else { "changed" }
 }
 
 /// The local date and time, or nothing.

@@ -15,7 +15,7 @@ use crate::{
     client::Client,
     flags::count,
     output::{
-        Report, json,
+        Report,
         layout::{Page, accent, dim, plain, strong},
         stderr, words,
     },
@@ -68,24 +68,7 @@ async fn explain(client: &Client, session: Option<String>) -> Result<()> {
 
 impl Report for ExplainContextResponse {
     fn json(&self) -> Value {
-        let item = |item: &GivenItem| {
-            let entry = json!({
-                "kind": item.kind,
-                "id": item.id,
-                "claim": item.statement,
-                "occasion": item.occasion,
-                "reason": item.reason,
-                "timestamp": json::timestamp(item.time),
-                "subagent": item.subagent,
-                "in_context": item.in_context,
-            });
-            json::without_empty(entry, &["claim", "subagent"])
-        };
-        json!({
-            "session": json::text_or_null(&self.session),
-            "items": self.items.iter().map(item).collect::<Value>(),
-            "turned_off": self.turned_off,
-        })
+        json!(self)
     }
 
     fn text(&self, page: &mut Page) {

@@ -4,12 +4,13 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use stillroom::{
     time::{self, Time},
-    v1::{Ending, GetRecapRequest, GetRecapResponse, SessionRecap, Turn},
+    v1::{Ending, GetRecapRequest, GetRecapResponse, SessionRecap},
 };
 
 use crate::{
     client::Client,
     flags,
+    history::turn::TurnView,
     output::{Printer, json, stderr, words, write},
 };
 
@@ -58,7 +59,7 @@ fn whole(recap: &GetRecapResponse) -> Value {
         "sessions": recap.sessions.iter().filter_map(session).collect::<Value>(),
         "has_more": recap.has_more,
         "text": recap.text,
-        "warnings": json::warnings(&recap.warnings),
+        "warnings": recap.warnings,
     });
     json::without_empty(whole, &["warnings"])
 }
@@ -72,17 +73,6 @@ fn session(session: &SessionRecap) -> Option<Value> {
         "branch": json::text_or_null(&last.branch),
         "unfinished": session.ending() != Ending::Finished,
         "running": session.ending() == Ending::Running,
-        "turns": session.turns.iter().map(turn).collect::<Value>(),
+        "turns": session.turns.iter().map(TurnView::of).collect::<Vec<_>>(),
     }))
-}
-
-fn turn(turn: &Turn) -> Value {
-    let dialogue = turn.dialogue.clone().unwrap_or_default();
-    json!({
-        "id": turn.id,
-        "timestamp": json::timestamp(turn.time),
-        "user": dialogue.user,
-        "assistant_final": dialogue.assistant,
-        "files_edited": dialogue.files_edited,
-    })
 }

@@ -3,16 +3,19 @@
 use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::{Value, json};
-use stillroom::v1::{RecordKind, SearchHit, SearchRequest, search_hit::Record};
+use stillroom::{
+    agents::Agent,
+    v1::{RecordKind, SearchHit, SearchRequest, search_hit::Record},
+};
 
 use crate::{
     client::Client,
-    flags::Agent,
+    compat::Tool,
     output::{
         json,
         layout::{Page, plain, strong},
     },
-    query::{self, Hit, QueryFlags, Results},
+    query::{Hit, QueryFlags, Results},
 };
 
 #[derive(Debug, clap::Args)]
@@ -63,10 +66,9 @@ impl From<Kind> for i32 {
 }
 
 pub async fn run(client: &Client, args: Search) -> Result<()> {
-    let query = query::from_flags(client, &args.query)?;
-    let budget = query::budget(args.query.max_tokens, query.limit);
+    let (connection, query) = args.query.prepare(client).await?;
     let request = SearchRequest {
-        query: Some(query),
+        query,
         kinds: args.kinds.into_iter().map(Into::into).collect(),
         subject: args.subject.unwrap_or_default(),
         r#type: args.r#type.unwrap_or_default(),
@@ -76,9 +78,14 @@ pub async fn run(client: &Client, args: Search) -> Result<()> {
         include_retired: args.include_retired,
         cwd: client.cwd(),
     };
-    let connection = query::connect(client, &args.query).await?;
     let reply = connection.search().search(request).await?.into_inner();
-    client.printer.print(&Results::within(budget, reply.hits, reply.total, reply.warnings))
+    client.printer.print(&Results::within(
+        args.query.budget(),
+        Tool::Stillroom,
+        reply.hits,
+        reply.total,
+        reply.warnings,
+    ))
 }
 
 impl Hit for SearchHit {

@@ -11,7 +11,7 @@ use stillroom::{
     time::{self, Time},
     v1::{
         GetStatsRequest, StatsReport, Warning,
-        stats_report::{Count, Injected, Spent},
+        stats_report::{Count, Spent},
     },
 };
 
@@ -54,14 +54,6 @@ impl Report for StatsReport {
             let entry = |it: &Count| json!({ key: it.name, "path": it.path, unit: it.count });
             counts.iter().map(|it| json::without_empty(entry(it), &["path"])).collect()
         };
-        let injected = |it: &Injected| {
-            let last_at = json::timestamp(it.last_at);
-            json!({ "id": it.id, "claim": it.statement, "count": it.count, "last_at": last_at })
-        };
-        let spent = |it: &Spent| {
-            let Spent { day, stage, calls, tokens } = it;
-            json!({ "day": day, "stage": stage, "calls": calls, "tokens": tokens })
-        };
         json!({
             "since": json::text_or_null(&self.first_day),
             "turns": self.turns,
@@ -72,9 +64,9 @@ impl Report for StatsReport {
             "skills": list(&self.skills, "name", "uses"),
             "files": list(&self.files, "name", "turns"),
             "claims": self.claims.iter().map(|it| (it.name.as_str(), it.count)).collect::<Value>(),
-            "injections": self.injections.iter().map(injected).collect::<Value>(),
-            "spend": self.spend.iter().map(spent).collect::<Value>(),
-            "warnings": json::warnings(&self.warnings),
+            "injections": self.injections,
+            "spend": self.spend,
+            "warnings": self.warnings,
         })
     }
 
@@ -171,6 +163,8 @@ fn draw(page: &mut Page, rows: Vec<Row>) {
 
 #[cfg(test)]
 mod tests {
+    use stillroom::v1::stats_report::Injected;
+
     use super::*;
 
     fn sample() -> StatsReport {

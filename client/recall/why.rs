@@ -12,12 +12,11 @@ use stillroom::{
 use crate::{
     client::Client,
     flags::count,
-    history::turn,
+    history::turn::{self, TurnView},
     knowledge::claims,
     output::{
         Report, json,
         layout::{Page, accent, plain, strong},
-        words,
     },
     query::Hit,
 };
@@ -52,8 +51,8 @@ impl Report for ExplainPathResponse {
             "total": self.total,
             "has_more": left_out(self) > 0,
             "knowledge": self.claims.iter().map(claims::with_status).collect::<Value>(),
-            "pages": self.pages.iter().map(mention_json).collect::<Value>(),
-            "warnings": json::warnings(&self.warnings),
+            "pages": self.pages,
+            "warnings": self.warnings,
         });
         json::without_empty(reply, &["warnings"])
     }
@@ -96,25 +95,9 @@ fn left_out(reply: &ExplainPathResponse) -> u64 {
 }
 
 fn change_json(change: &PathChange) -> Option<Value> {
-    let turn = change.turn.as_ref()?;
-    let dialogue = turn.dialogue.as_ref()?;
-    let entry = json!({
-        "id": turn.id,
-        "session": turn.session,
-        "timestamp": json::timestamp(turn.time),
-        "agent": words::agent(turn.agent()),
-        "branch": turn.branch,
-        "summary": turn.summary,
-        "user": dialogue.user,
-        "assistant_final": dialogue.assistant,
-        "files_edited": dialogue.files_edited,
-        "subagents": change.subagents,
-    });
-    Some(json::without_empty(entry, &["branch", "summary", "subagents"]))
-}
-
-fn mention_json(WikiMention { slug, title, path }: &WikiMention) -> Value {
-    json!({ "slug": slug, "title": title, "path": path })
+    let mut turn = json!(TurnView::of(change.turn.as_ref()?));
+    turn["subagents"] = json!(change.subagents);
+    Some(json::without_empty(turn, &["subagents"]))
 }
 
 fn mentions_text(page: &mut Page, mentions: &[WikiMention]) {

@@ -6,33 +6,22 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use stillroom::{
     text::counted,
-    v1::{ClaimQueue, QueuedClaim, Warning},
+    v1::{ClaimQueue, Warning},
 };
 
 use crate::output::{
-    Report, json,
+    Report,
     layout::{Page, accent, strong},
     words,
 };
 
 impl Report for ClaimQueue {
     fn json(&self) -> Value {
-        let entry = |claim: &QueuedClaim| {
-            json!({
-                "id": claim.id,
-                "subject": claim.subject,
-                "type": claim.r#type,
-                "claim": claim.statement,
-                "replaces": claim.replaces,
-                "created": json::timestamp(claim.created),
-                "path": claim.path,
-            })
-        };
         json!({
             "total": self.claims.len(),
             "unbrewed": self.unbrewed,
-            "knowledge": self.claims.iter().map(entry).collect::<Value>(),
-            "warnings": json::warnings(&self.warnings),
+            "knowledge": self.claims,
+            "warnings": self.warnings,
         })
     }
 

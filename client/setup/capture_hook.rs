@@ -4,7 +4,7 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use stillroom::v1::SwitchCaptureRequest;
+use stillroom::{agents::Agent, v1::SwitchCaptureRequest};
 
 use super::{
     edit::{
@@ -17,7 +17,6 @@ use super::{
 };
 use crate::{
     client::Client,
-    flags::Agent,
     output::{self, stderr},
 };
 

@@ -16,7 +16,7 @@ use super::{
     plan::Plan,
     questions,
     service::{Manager, Service, State},
-    steps::{Action, Journal, Setup},
+    steps::{Journal, Setup},
 };
 use crate::{
     ask,
@@ -26,7 +26,7 @@ use crate::{
     daemon::status,
     knowledge::index,
     output::{
-        Printer, Report, json,
+        Printer, Report,
         layout::{Page, accent, dim, plain, strong},
         stderr, words,
     },
@@ -171,14 +171,14 @@ impl Report for Initialised<'_> {
             "config": text(&self.plan.config),
             "vault": text(&self.plan.settings.vault),
             "agents": self.plan.profiles.iter().map(|it| it.agent.name()).collect::<Value>(),
-            "service": state_name(self.service),
-            "changes": changes_json(self.journal),
+            "service": self.service,
+            "changes": self.journal.changes,
             "sessions": self.index.map(|index| index.sessions),
             "turns": self.index.map(|index| index.turns),
-            "sources": sources.map(status::source_json).collect::<Value>(),
+            "sources": sources.collect::<Vec<_>>(),
             "notes": self.notes(),
             "try": TO_TRY.map(|(command, _)| command),
-            "warnings": json::warnings(&self.journal.warnings),
+            "warnings": self.journal.warnings,
         })
     }
 
@@ -215,9 +215,9 @@ struct Uninstalled {
 impl Report for Uninstalled {
     fn json(&self) -> Value {
         json!({
-            "changes": changes_json(&self.journal),
+            "changes": self.journal.changes,
             "kept": self.kept.iter().map(|(what, path)| (*what, text(path))).collect::<Value>(),
-            "warnings": json::warnings(&self.journal.warnings),
+            "warnings": self.journal.warnings,
         })
     }
 
@@ -246,17 +246,14 @@ struct ServiceReport<'a> {
 impl Report for ServiceReport<'_> {
     fn json(&self) -> Value {
         json!({
-            "manager": match self.service.manager {
-                Manager::Systemd => "systemd",
-                Manager::Launchd => "launchd",
-            },
+            "manager": self.service.manager,
             "path": text(&self.service.file),
-            "state": state_name(self.state),
+            "state": self.state,
             "installed": self.state != State::NotInstalled,
             "running": self.state == State::Running,
             "message": self.state.describe(),
-            "changes": changes_json(&self.journal),
-            "warnings": json::warnings(&self.journal.warnings),
+            "changes": self.journal.changes,
+            "warnings": self.journal.warnings,
         })
     }
 
@@ -271,36 +268,9 @@ impl Report for ServiceReport<'_> {
     }
 }
 
-fn state_name(service: State) -> &'static str {
-    match service {
-        State::NotInstalled => "not_installed",
-        State::Unmanaged => "no_manager",
-        State::Stopped => "stopped",
-        State::Running => "running",
-    }
-}
-
-fn action_name(action: Action) -> &'static str {
-    match action {
-        Action::Written => "written",
-        Action::Unchanged => "unchanged",
-        Action::Removed => "removed",
-    }
-}
-
 fn changes(journal: &Journal, page: &mut Page) {
     let changes = journal.changes.iter();
-    page.table(
-        changes.map(|it| [dim(action_name(it.action)), plain(&it.what), dim(text(&it.path))]),
-    );
-}
-
-fn changes_json(journal: &Journal) -> Value {
-    let entries = journal.changes.iter().map(|change| {
-        let (action, path) = (action_name(change.action), text(&change.path));
-        json!({ "what": change.what, "action": action, "path": path })
-    });
-    entries.collect()
+    page.table(changes.map(|it| [dim(words::name(it.action)), plain(&it.what), dim(&it.path)]));
 }
 
 fn text(path: &Path) -> Cow<'_, str> {

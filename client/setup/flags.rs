@@ -2,13 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{
-    ValueEnum,
-    builder::{BoolishValueParser, PossibleValue, PossibleValuesParser},
+use clap::builder::{BoolishValueParser, PossibleValue, PossibleValuesParser};
+use stillroom::{
+    agents::Agent,
+    embedding::{DISABLED, Managed},
 };
-use stillroom::embedding::{DISABLED, Managed};
-
-use crate::flags::Agent;
 
 /// The values of `llm.backend`, each with a few words for whoever must choose.
 pub const BACKENDS: [(&str, &str); 4] = [
@@ -116,15 +114,15 @@ fn one_of(choices: &[(&'static str, &'static str)]) -> PossibleValuesParser {
     PossibleValuesParser::new(choices.iter().map(|&(name, it)| PossibleValue::new(name).help(it)))
 }
 
-fn source(text: &str) -> Result<(Agent, PathBuf), &'static str> {
+fn source(text: &str) -> Result<(Agent, PathBuf), String> {
     let parts = text.split_once('=').filter(|(_, folder)| !folder.is_empty());
-    parts
-        .and_then(|(agent, folder)| Some((Agent::from_str(agent, true).ok()?, folder.into())))
-        .ok_or("expected claude=DIR or codex=DIR")
+    let (agent, folder) = parts.ok_or("expected AGENT=DIR, as in claude=~/logs")?;
+    Ok((agent.to_lowercase().parse()?, folder.into()))
 }
 
-fn agents(text: &str) -> Result<Agents, &'static str> {
+fn agents(text: &str) -> Result<Agents, String> {
+    let text = text.to_lowercase();
     let names = text.split(',').map(str::trim).filter(|name| *name != "none");
-    let agents = names.map(|name| Agent::from_str(name, true)).collect::<Result<_, _>>();
-    agents.map(Agents).map_err(|_| "expected claude, codex, claude,codex or none")
+    let agents = names.map(str::parse).collect::<Result<_, _>>();
+    agents.map(Agents).map_err(|expected| format!("{expected}, several with commas, or none"))
 }

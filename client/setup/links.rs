@@ -10,8 +10,9 @@ use anyhow::{Context, Result, ensure};
 use stillroom::places::Environment;
 
 use super::{edit::file, installation::Installation, receipt::Receipt};
+use crate::compat::Tool;
 
-pub const NAMES: [&str; 3] = ["knowbrew", "ag-ledger", "almanac"];
+pub const NAMES: [&str; 3] = [Tool::Knowbrew.name(), Tool::AgLedger.name(), Tool::Almanac.name()];
 
 /// Beside the client, unless that is a folder of the system's.
 pub fn folder(installation: &Installation, environment: &Environment) -> PathBuf {

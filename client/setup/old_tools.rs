@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use stillroom::agents::Agent;
 
 use super::{
     edit::{file, hooks, markdown, toml},
     profile::{Part, Profile},
 };
-use crate::flags::Agent;
 
 const KNOWBREW_START: &str = "# >>> knowbrew >>>";
 const KNOWBREW_END: &str = "# <<< knowbrew <<<";

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use stillroom::places::{Environment, canonical};
+use stillroom::{
+    agents::Agent,
+    places::{Environment, canonical},
+};
 
 use super::{
     flags::Init,
@@ -11,7 +14,6 @@ use super::{
     receipt::Receipt,
     settings::{KNOWBREW_CONFIG, Settings},
 };
-use crate::flags::Agent;
 
 pub struct Plan {
     /// The file that `settings` go to.
@@ -37,7 +39,7 @@ impl Plan {
             Settings::read(&config, environment).unwrap_or_else(|_| Settings::unset(environment));
         settings.archive.get_or_insert(true);
         let is_wanted = |it: &Profile| it.folder.is_dir() && !receipt.declined.contains(it);
-        let profiles = Profile::both(environment).into_iter().filter(is_wanted).collect_vec();
+        let profiles = Profile::all(environment).into_iter().filter(is_wanted).collect_vec();
         follow_every_profile(&mut settings, &profiles, &receipt.profiles);
         Self {
             config,
@@ -95,8 +97,8 @@ impl Plan {
             flags.embedding_model.clone().or(settings.embedding_model.take());
         settings.archive = flags.archive.or(settings.archive);
         if let Some(agents) = &flags.agents {
-            let both = Profile::both(environment).into_iter();
-            self.profiles = both.filter(|profile| agents.0.contains(&profile.agent)).collect();
+            let all = Profile::all(environment).into_iter();
+            self.profiles = all.filter(|profile| agents.0.contains(&profile.agent)).collect();
         }
         self.codex_rules = flags.codex_rules.unwrap_or(self.codex_rules);
         self.replace_old_hooks = flags.replace_old_hooks.unwrap_or(self.replace_old_hooks);

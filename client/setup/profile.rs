@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use stillroom::places::Environment;
+use stillroom::{agents::Agent, places::Environment};
 
 use super::{
     edit::{
@@ -15,7 +15,6 @@ use super::{
     installation::Installation,
     server,
 };
-use crate::flags::Agent;
 
 /// The hook gives up long before this. Codex allows SessionEnd no more.
 const HOOK_TIMEOUT_SECONDS: u32 = 3;
@@ -45,12 +44,9 @@ pub enum Part {
 impl Profile {
     /// The profile that the agent would use if it were started here.
     pub fn of(agent: Agent, environment: &Environment) -> Self {
-        let folder = match agent {
-            Agent::Claude => stillroom::agents::Agent::Claude.home(environment),
-            Agent::Codex => stillroom::agents::Agent::Codex.home(environment),
-        };
+        let folder = agent.home(environment);
         let servers = match agent {
-            Agent::Claude if environment.path("CLAUDE_CONFIG_DIR").is_none() => {
+            Agent::Claude if environment.path(agent.traits().home_variable).is_none() => {
                 environment.home.join(".claude.json")
             }
             Agent::Claude => folder.join(".claude.json"),
@@ -59,24 +55,24 @@ impl Profile {
         Self { agent, folder, servers }
     }
 
-    pub fn both(environment: &Environment) -> [Self; 2] {
-        [Agent::Claude, Agent::Codex].map(|agent| Self::of(agent, environment))
+    /// Of each agent that we can register with.
+    pub fn all(environment: &Environment) -> Vec<Self> {
+        let agents = Agent::ALL.into_iter().filter(|agent| agent.traits().can_register);
+        agents.map(|agent| Self::of(agent, environment)).collect()
     }
 
-    pub fn product(&self) -> &'static str {
-        match self.agent {
-            Agent::Claude => "Claude Code",
-            Agent::Codex => "Codex",
-        }
+    pub fn label(&self) -> &'static str {
+        self.agent.traits().label
     }
 
     /// The folders of its logs.
     pub fn sources(&self) -> Vec<(Agent, PathBuf)> {
-        let names: &[&str] = match self.agent {
-            Agent::Claude => &["projects"],
-            Agent::Codex => &["sessions", "archived_sessions"],
-        };
-        names.iter().map(|name| (self.agent, self.folder.join(name))).collect()
+        self.agent
+            .traits()
+            .log_folders
+            .iter()
+            .map(|name| (self.agent, self.folder.join(name)))
+            .collect()
     }
 
     pub fn path(&self, part: Part) -> PathBuf {

@@ -66,7 +66,7 @@ fn vault(plan: &Plan, environment: &Environment) -> Result<PathBuf> {
 }
 
 fn sources(plan: &mut Plan, environment: &Environment) -> Result<()> {
-    let profiles = Profile::both(environment);
+    let profiles = Profile::all(environment);
     let held = match plan.settings.sources.as_slice() {
         [] => profiles.iter().flat_map(Profile::sources).collect(),
         named => named.to_vec(),
@@ -80,7 +80,7 @@ fn sources(plan: &mut Plan, environment: &Environment) -> Result<()> {
     }
     let mut sources = Vec::new();
     for profile in &profiles {
-        let question = format!("{} logs, with commas between folders", profile.product());
+        let question = format!("{} logs, with commas between folders", profile.label());
         let own = held.iter().filter(|(agent, _)| *agent == profile.agent);
         let answer = edit(&question, &own.map(|(_, folder)| folder.display()).join(", "))?;
         let folders = answer.split(',').map(str::trim).filter(|folder| !folder.is_empty());
@@ -140,9 +140,9 @@ fn model_work(plan: &mut Plan, flags: &Init, environment: &Environment) -> Resul
 fn registration(plan: &mut Plan, flags: &Init, environment: &Environment) -> Result<()> {
     if flags.agents.is_none() {
         let mut chosen = Vec::new();
-        for profile in Profile::both(environment) {
-            let product = profile.product();
-            let question = format!("Register with {product}: hooks, MCP server and usage notes?");
+        for profile in Profile::all(environment) {
+            let label = profile.label();
+            let question = format!("Register with {label}: hooks, MCP server and usage notes?");
             if confirm(&question, plan.profiles.contains(&profile))? {
                 chosen.push(profile);
             }

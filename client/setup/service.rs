@@ -13,6 +13,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use itertools::Itertools;
+use serde::Serialize;
 use stillroom::places::{Environment, StateFolder, utf8};
 
 use super::{
@@ -21,7 +22,8 @@ use super::{
     receipt::Receipt,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+#[serde(rename_all = "snake_case")]
 pub enum Manager {
     Systemd,
     Launchd,
@@ -41,11 +43,12 @@ pub struct Service<'a> {
     environment: &'a Environment,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum State {
     NotInstalled,
     /// The file is there, but no manager runs to act on it.
-    Unmanaged,
+    NoManager,
     Stopped,
     Running,
 }
@@ -54,7 +57,7 @@ impl State {
     pub fn describe(self) -> &'static str {
         match self {
             Self::NotInstalled => "No service is installed. Commands and hooks start the daemon.",
-            Self::Unmanaged => {
+            Self::NoManager => {
                 "The service's file is written, but no service manager runs here. \
                  Commands and hooks start the daemon."
             }
@@ -87,7 +90,7 @@ impl<'a> Service<'a> {
         if !self.file.exists() {
             State::NotInstalled
         } else if !self.has_manager() {
-            State::Unmanaged
+            State::NoManager
         } else if self.manager.is_running() {
             State::Running
         } else {

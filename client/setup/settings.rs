@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::ValueEnum;
-use stillroom::places::{Environment, canonical, utf8};
+use stillroom::{
+    agents::Agent,
+    places::{Environment, canonical, utf8},
+};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value, value};
 
 use super::edit::{file, toml};
-use crate::flags::Agent;
 
 /// Where knowbrew keeps its config within a vault.
 pub const KNOWBREW_CONFIG: &str = ".knowbrew/config.toml";
@@ -113,7 +114,7 @@ fn source_folders(top: &DocumentMut) -> Vec<(Agent, String)> {
     let mut folders = Vec::new();
     for source in (0..).map_while(|index: usize| top.get("sources")?.get(index)) {
         let name = source.get("parser").or(source.get("agent")).and_then(Item::as_str);
-        let Some(agent) = name.and_then(|name| Agent::from_str(name, false).ok()) else { continue };
+        let Some(agent) = name.and_then(|name| name.parse().ok()) else { continue };
         let listed = source.get("paths").and_then(Item::as_array).into_iter().flatten();
         let paths = listed.chain(source.get("path").and_then(Item::as_value));
         folders.extend(paths.filter_map(Value::as_str).map(|path| (agent, path.to_owned())));

@@ -1,12 +1,10 @@
 //! Carrying out a plan, or undoing it, one file at a time.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::Path};
 
 use anyhow::{Context, Result};
-use stillroom::{places::Environment, v1::Warning};
+use serde::Serialize;
+use stillroom::{agents::Agent, places::Environment, v1::Warning};
 
 use super::{
     installation::{Installation, find_program},
@@ -17,7 +15,7 @@ use super::{
     receipt::Receipt,
     service::{Service, State},
 };
-use crate::{connection, flags::Agent};
+use crate::connection;
 
 pub struct Setup<'a> {
     environment: &'a Environment,
@@ -48,7 +46,7 @@ impl<'a> Setup<'a> {
         })?;
         self.configure(plan);
         // Removals go first, since two agents may share one file of instructions.
-        for profile in Profile::both(self.environment) {
+        for profile in Profile::all(self.environment) {
             self.receipt.declined.retain(|declined| *declined != profile);
             if !plan.profiles.contains(&profile) && profile.folder.is_dir() {
                 self.unregister(&profile);
@@ -97,7 +95,7 @@ impl<'a> Setup<'a> {
     /// Leaves the config, the vault, the ledger and the databases.
     pub fn uninstall(mut self) -> Result<Journal> {
         let recorded = self.receipt.profiles.clone();
-        let unrecorded = Profile::both(self.environment).into_iter();
+        let unrecorded = Profile::all(self.environment).into_iter();
         for profile in unrecorded.filter(|it| !recorded.contains(it)).chain(recorded.clone()) {
             self.unregister(&profile);
         }
@@ -227,7 +225,7 @@ impl<'a> Setup<'a> {
 }
 
 fn title(profile: &Profile, part: Part) -> String {
-    format!("{} {}", profile.product(), part.name())
+    format!("{} {}", profile.label(), part.name())
 }
 
 /// What set-up did to each file, and what it could not do.
@@ -237,13 +235,15 @@ pub struct Journal {
     pub warnings: Vec<Warning>,
 }
 
+#[derive(Serialize)]
 pub struct Change {
     pub what: String,
     pub action: Action,
-    pub path: PathBuf,
+    pub path: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Action {
     Written,
     Unchanged,
@@ -264,9 +264,11 @@ impl Journal {
 
     fn note(&mut self, what: &str, path: &Path, outcome: Result<Action>) {
         match outcome {
-            Ok(action) => {
-                self.changes.push(Change { what: what.into(), action, path: path.into() })
-            }
+            Ok(action) => self.changes.push(Change {
+                what: what.into(),
+                action,
+                path: path.display().to_string(),
+            }),
             Err(error) => self.warn(format!("{what}: {error:#}")),
         }
     }

@@ -1,12 +1,11 @@
 //! What `almanac bootstrap` and `almanac capture` print. Scripts know these lines.
 
-use serde_json::{Value, json};
 use stillroom::{
     text::counted,
     v1::{ScribeReport, scribe_update::Step},
 };
 
-use crate::output::{json::text_or_null, layout::neutralise};
+use crate::output::layout::neutralise;
 
 /// A step's text comes from a model, so it may hold anything.
 pub fn step(Step { actor, text }: &Step) -> String {
@@ -35,23 +34,6 @@ pub fn captured(report: &ScribeReport) -> String {
 
 pub fn failed(report: &ScribeReport) -> String {
     format!("[failed] {}\n", effort(report))
-}
-
-pub fn json(report: &ScribeReport) -> Value {
-    let warnings = report.warnings.iter().map(|it| json!({ "path": it.path, "reason": it.reason }));
-    json!({
-        "failure": text_or_null(&report.failure),
-        "pages": report.pages,
-        "topics": report.topics,
-        "created": report.created,
-        "updated": report.updated,
-        "archived": report.archived,
-        "turns": report.turns,
-        "tokens": report.tokens,
-        "cost": report.cost,
-        "transcript": text_or_null(&report.transcript),
-        "warnings": warnings.collect::<Value>(),
-    })
 }
 
 fn effort(report: &ScribeReport) -> String {

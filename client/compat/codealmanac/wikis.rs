@@ -15,8 +15,7 @@ pub struct Dropped<'a> {
 
 impl Answer for InitWikiResponse {
     fn json(&self) -> Value {
-        let wiki = self.wiki.as_ref().map(entry);
-        json!({ "wiki": wiki, "folder": self.folder, "existed": self.existed })
+        json!(self)
     }
 
     fn lines(&self) -> Vec<String> {
@@ -29,7 +28,7 @@ impl Answer for InitWikiResponse {
 
 impl Answer for ListWikisResponse {
     fn json(&self) -> Value {
-        self.wikis.iter().map(entry).collect()
+        json!(self.wikis)
     }
 
     fn lines(&self) -> Vec<String> {
@@ -45,7 +44,7 @@ impl Answer for ListWikisResponse {
 
 impl Answer for Dropped<'_> {
     fn json(&self) -> Value {
-        json!({ "removed": self.entry.map(entry) })
+        json!({ "removed": self.entry })
     }
 
     fn lines(&self) -> Vec<String> {
@@ -68,13 +67,4 @@ impl Answer for ReindexWikiResponse {
         let pages = counted(*pages, "page");
         vec![format!("reindexed: {pages} ({updated} updated, {removed} removed{skipped})")]
     }
-}
-
-fn entry(RegisteredWiki { name, description, path, registered_at }: &RegisteredWiki) -> Value {
-    json!({
-        "name": name,
-        "description": description,
-        "path": path,
-        "registered_at": registered_at,
-    })
 }

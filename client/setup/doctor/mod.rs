@@ -13,6 +13,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use stillroom::{
+    agents::Agent,
     places::{Environment, canonical},
     text::counted,
     v1::{Check, DoctorRequest, DoctorResponse, check::Level},
@@ -27,10 +28,10 @@ use super::{
 use crate::{
     client::Client,
     exit,
-    flags::Agent,
     output::{
-        Report, json,
+        Report,
         layout::{Page, accent, alert, dim, good, plain},
+        words,
     },
 };
 
@@ -56,11 +57,11 @@ async fn ask_daemon(client: &Client) -> Result<DoctorResponse> {
 fn own_checks(environment: &Environment, daemon: Option<&DoctorResponse>) -> Vec<Check> {
     let receipt = Receipt::read(&environment.state_folder());
     let mut checks = daemon.map(|it| places(environment, &receipt, it)).unwrap_or_default();
-    for profile in Profile::both(environment) {
+    for profile in Profile::all(environment) {
         if !profile.folder.is_dir() {
-            checks.push(ok("hooks", format!("{} has no folder here", profile.product())));
+            checks.push(ok("hooks", format!("{} has no folder here", profile.label())));
         } else if receipt.declined.contains(&profile) {
-            checks.push(ok("hooks", format!("{} was left out in `init`", profile.product())));
+            checks.push(ok("hooks", format!("{} was left out in `init`", profile.label())));
         } else {
             checks.extend(registration::check(&profile, environment));
         }
@@ -82,7 +83,7 @@ fn service(service: &Service, receipt: &Receipt) -> Check {
 
 fn places(environment: &Environment, receipt: &Receipt, daemon: &DoctorResponse) -> Vec<Check> {
     let followed = daemon.sources.iter().map(|it| canonical(&it.path)).collect_vec();
-    let profiles = Profile::both(environment).into_iter().chain(receipt.profiles.iter().cloned());
+    let profiles = Profile::all(environment).into_iter().chain(receipt.profiles.iter().cloned());
     let mut checks = profiles
         .flat_map(|profile| profile.sources())
         .chain(claude_profiles(environment).map(|folder| (Agent::Claude, folder)))
@@ -128,34 +129,18 @@ impl Diagnosis {
 
 impl Report for Diagnosis {
     fn json(&self) -> Value {
-        let entry = |check: &Check| {
-            json!({
-                "name": check.name,
-                "status": level_name(check.level()),
-                "detail": check.detail,
-                "fix": json::text_or_null(&check.fix),
-            })
-        };
-        json!({ "ok": self.failures() == 0, "checks": self.0.iter().map(entry).collect::<Value>() })
+        json!({ "ok": self.failures() == 0, "checks": self.0 })
     }
 
     fn text(&self, page: &mut Page) {
         let rows = |check: &Check| {
             let style = if check.level() == Level::Ok { good } else { alert };
             let finding =
-                [style(level_name(check.level())), dim(&check.name), plain(&check.detail)];
+                [style(words::name(check.level())), dim(&check.name), plain(&check.detail)];
             let fix =
                 (!check.fix.is_empty()).then(|| [plain(""), accent("fix"), plain(&check.fix)]);
             [finding].into_iter().chain(fix)
         };
         page.table(self.0.iter().flat_map(rows));
-    }
-}
-
-fn level_name(level: Level) -> &'static str {
-    match level {
-        Level::Ok => "ok",
-        Level::Warning | Level::Unspecified => "warn",
-        Level::Failure => "fail",
     }
 }

@@ -2,21 +2,18 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use stillroom::{places::Environment, v1::Check};
+use stillroom::{agents::Agent, places::Environment, v1::Check};
 
 use super::{
     check::{failure, ok, warning},
     trust,
 };
-use crate::{
-    flags::Agent,
-    setup::{
-        edit::{file, hooks, json},
-        installation::find_program,
-        old_tools::Leftover,
-        profile::{EVENTS, Part, Profile, hook_program, is_our_hook},
-        server,
-    },
+use crate::setup::{
+    edit::{file, hooks, json},
+    installation::find_program,
+    old_tools::Leftover,
+    profile::{EVENTS, Part, Profile, hook_program, is_our_hook},
+    server,
 };
 
 const REGISTER: &str = "Run `stillroom init`.";
@@ -43,7 +40,7 @@ pub fn check(profile: &Profile, environment: &Environment) -> Vec<Check> {
 }
 
 fn check_hooks(profile: &Profile, text: &str, environment: &Environment) -> Result<Vec<Check>> {
-    let product = profile.product();
+    let label = profile.label();
     let mut ours = hooks::list(text)?;
     ours.retain(|entry| is_our_hook(&entry.command));
     let mut programs = ours.iter().filter_map(|entry| hook_program(&entry.command));
@@ -51,14 +48,14 @@ fn check_hooks(profile: &Profile, text: &str, environment: &Environment) -> Resu
         EVENTS.iter().filter(|&&event| ours.iter().all(|it| it.event != event)).join(", ");
 
     let mut checks = vec![if let Some(gone) = programs.find(|it| is_gone(it, environment)) {
-        failure("hooks", format!("{product}'s hooks run {gone}, which is not there"), REGISTER)
+        failure("hooks", format!("{label}'s hooks run {gone}, which is not there"), REGISTER)
     } else if !missing.is_empty() {
-        warning("hooks", format!("{product} has no hook of ours for {missing}"), REGISTER)
+        warning("hooks", format!("{label} has no hook of ours for {missing}"), REGISTER)
     } else if json::read(text)?["disableAllHooks"] == true {
         let fix = format!("Remove `disableAllHooks` from {}.", profile.path(Part::Hooks).display());
-        warning("hooks", format!("{product} has all hooks turned off"), fix)
+        warning("hooks", format!("{label} has all hooks turned off"), fix)
     } else {
-        ok("hooks", format!("{product} has all of them"))
+        ok("hooks", format!("{label} has all of them"))
     }];
     if profile.agent == Agent::Codex && !ours.is_empty() {
         checks.extend(trust::check(profile, &ours));
@@ -67,17 +64,17 @@ fn check_hooks(profile: &Profile, text: &str, environment: &Environment) -> Resu
 }
 
 fn check_server(profile: &Profile, text: &str, environment: &Environment) -> Result<Vec<Check>> {
-    let product = profile.product();
+    let label = profile.label();
     let command = match profile.agent {
         Agent::Claude => server::command_in_claude(text)?,
         Agent::Codex => server::command_in_codex(text)?,
     };
     Ok(vec![match command {
-        None => warning("mcp", format!("{product} does not have the server"), REGISTER),
+        None => warning("mcp", format!("{label} does not have the server"), REGISTER),
         Some(gone) if is_gone(&gone, environment) => {
-            failure("mcp", format!("{product}'s server is {gone}, which is not there"), REGISTER)
+            failure("mcp", format!("{label}'s server is {gone}, which is not there"), REGISTER)
         }
-        Some(_) => ok("mcp", format!("{product} has the server")),
+        Some(_) => ok("mcp", format!("{label} has the server")),
     }])
 }
 
