@@ -3,7 +3,7 @@
 #
 #   scripts/release.sh [TAG]     TAG, such as v1.2.3, must be the package's version
 #
-# They land in target/dist.
+# They land in target/archives.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -25,22 +25,22 @@ finish() {
 }
 trap finish EXIT
 
-cargo build --release --locked
+cargo build --profile dist --locked
 
 root=$scratch/$name
-mkdir -p "$root"/{bin,share/completions} "$scratch"/{home,unpacked} "$target/dist"
-cp "$target"/release/{stillroom,stillroomd} "$root/bin"
-cp -R README.md LICENSE SECURITY.md docs "$root"
+mkdir -p "$root"/{bin,share/completions} "$scratch"/{home,unpacked} "$target/archives"
+cp "$target"/dist/{stillroom,stillroomd} "$root/bin"
+cp -R README.md CHANGELOG.md LICENSE SECURITY.md docs "$root"
 for shell in bash zsh fish; do
   isolated "$root/bin/stillroom" completions "$shell" >"$root/share/completions/stillroom.$shell"
 done
 isolated "$root/bin/stillroom" man "$root/share/man/man1" >/dev/null
 
 # Without the variable, macOS packs a hidden twin of each file.
-COPYFILE_DISABLE=1 tar -C "$scratch" -czf "$target/dist/$name.tar.gz" "$name"
-(cd "$target/dist" && shasum -a 256 "$name.tar.gz" >"$name.tar.gz.sha256")
+COPYFILE_DISABLE=1 tar -C "$scratch" -czf "$target/archives/$name.tar.gz" "$name"
+(cd "$target/archives" && shasum -a 256 "$name.tar.gz" >"$name.tar.gz.sha256")
 
-tar -C "$scratch/unpacked" -xzf "$target/dist/$name.tar.gz"
+tar -C "$scratch/unpacked" -xzf "$target/archives/$name.tar.gz"
 mkdir -p "$scratch/home/.claude/projects/trial"
 printf '%s\n' \
   '{"type":"user","uuid":"1","timestamp":"2026-01-01T00:00:00Z","message":{"role":"user","content":"Is the archive whole?"}}' \
@@ -49,4 +49,4 @@ printf '%s\n' \
 isolated "$unpacked" sync >/dev/null
 isolated "$unpacked" search archive | grep 'Is the archive whole' >/dev/null
 
-echo "$target/dist/$name.tar.gz"
+echo "$target/archives/$name.tar.gz"

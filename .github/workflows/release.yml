@@ -23,7 +23,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
-          path: target/dist/*
+          path: target/archives/*
           if-no-files-found: error
 
   publish:
