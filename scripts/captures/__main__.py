@@ -6,66 +6,26 @@ CLIENT is `stillroom` on the PATH by default. This needs tmux and git, and calls
 """
 
 import os
-import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import history
 import sample
 import svg
+from scratch import Scratch
 
 # Name, arguments, columns and rows, keys to send, and the text that shows that the screen is ready.
-SCREENS = [
+SCREENS: list[tuple[str, str, tuple[int, int], list[str], str]] = [
     ("review", "review", (124, 27), ["j", "a"], "Replaces"),
     ("search", "review", (124, 20), ["3", "retry"], "Files"),
     ("stats", "stats", (92, 50), [], "Tokens"),
     ("overview", "", (80, 13), [], "Next"),
 ]
-PATIENCE = 60
 
 
-class Scratch:
-    def __init__(self, home, client):
-        self.home, self.client = home, client
-        self.environment = {"HOME": str(home), "PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "SHELL": "/bin/sh"}
-
-    def run(self, *command, check=True):
-        done = subprocess.run(command, cwd=self.home, env=self.environment, capture_output=True, encoding="utf-8", check=False)
-        if check and done.returncode:
-            sys.exit(f"{shlex.join(command)} failed: {done.stderr}")
-        return done.stdout
-
-    def tmux(self, *arguments):
-        return self.run("tmux", "-u", "-f", "/dev/null", "-S", "tmux.sock", *arguments)
-
-    def settled(self, text):
-        """The screen with its styles, once it shows `text` and has stopped changing."""
-        deadline, last = time.monotonic() + PATIENCE, None
-        while time.monotonic() < deadline:
-            time.sleep(0.4)
-            screen = self.tmux("capture-pane", "-p", "-e")
-            if screen == last and text in screen:
-                return screen
-            last = screen
-        sys.exit(f"the screen never showed {text!r}:\n{last}")
-
-    def capture(self, arguments, size, keys, ready):
-        command = f"{shlex.quote(self.client)} {arguments}; read -r _"
-        self.tmux("new-session", "-d", f"-x{size[0]}", f"-y{size[1]}", command)
-        try:
-            for key in keys:
-                self.settled(" ")
-                self.tmux("send-keys", key)
-            return self.settled(ready)
-        finally:
-            self.tmux("kill-session")
-
-
-def main():
+def main() -> None:
     client = shutil.which(sys.argv[1] if len(sys.argv) > 1 else "stillroom")
     if not client:
         sys.exit("stillroom was not found. Install it, or give its path.")

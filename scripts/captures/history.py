@@ -4,9 +4,11 @@ import json
 import random
 import sqlite3
 from contextlib import closing
-from datetime import timedelta
+from datetime import datetime, timedelta
+from pathlib import Path
 
 from sample import NOW, append, claude_turn, new_id
+from scratch import Scratch
 
 FILES = {
     "ledgerline": ["src/money.rs", "src/invoice.rs", "src/period.rs", "src/import/bank.rs"],
@@ -17,7 +19,7 @@ SKILLS = {"review": 9, "release-notes": 4, "db-migrate": 2}
 STAGES = {"draft": 21_000, "extract": 14_000, "brew": 6_000, "distill": 4_000}
 
 
-def fill(scratch, approved):
+def fill(scratch: Scratch, approved: list[str]) -> None:
     dice, rows = random.Random(2), []
     for days in range(290):
         at = NOW - timedelta(days=days)
@@ -35,7 +37,7 @@ def fill(scratch, approved):
     record_use(scratch.home, dice, approved)
 
 
-def record_use(home, dice, approved):
+def record_use(home: Path, dice: random.Random, approved: list[str]) -> None:
     """Spend and injections of past days can only be written down, not played."""
     with closing(sqlite3.connect(home / ".local/state/stillroom/durable.sqlite")) as database, database:
         for days in range(3):
@@ -47,7 +49,7 @@ def record_use(home, dice, approved):
         database.executemany("INSERT INTO claim_injections VALUES (?, ?, ?, ?)", counts)
 
 
-def codex_turn(home, dice, folder, at, user, answer, files):
+def codex_turn(home: Path, dice: random.Random, folder: Path, at: datetime, user: str, answer: str, files: list[str]) -> None:
     session, changes = new_id(dice), {str(folder / file): {"type": "update"} for file in files}
     records = [
         ("session_meta", {"id": session, "timestamp": at.isoformat(), "cwd": str(folder), "source": "cli"}),

@@ -7,12 +7,15 @@ import tomllib
 import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
+
+from scratch import Scratch
 
 SAMPLE = tomllib.loads((Path(__file__).parent / "sample.toml").read_text(encoding="utf-8"))
 NOW = datetime.now(UTC)
 
 
-def fill(scratch):
+def fill(scratch: Scratch) -> list[str]:
     """Returns the ids of the approved claims."""
     home, dice = scratch.home, random.Random(1)
     vault = home / ".local/share/stillroom/vault"
@@ -31,7 +34,7 @@ def fill(scratch):
     return [id for id, claim in zip(ids, SAMPLE["claim"], strict=True) if claim.get("approved")]
 
 
-def note(claim, at, turn, previous):
+def note(claim: dict[str, Any], at: datetime, turn: str, previous: str) -> str:
     keys = {"created": at.isoformat(), "type": claim["type"], "feedstocks": [turn], "approved": claim.get("approved", False)}
     if "subject" in claim:
         keys |= {"subject": claim["subject"], "organized_at": at.isoformat()}
@@ -44,11 +47,12 @@ def note(claim, at, turn, previous):
     return f"---\n{front}---\n\n## Claim\n\n{claim['claim']}\n\n## Rationale\n\n{claim['reason']}\n\n## Evidence\n\n{evidence}\n"
 
 
-def claude_turn(home, dice, folder, at, user, answer, files):
+def claude_turn(home: Path, dice: random.Random, folder: Path, at: datetime, user: str, answer: str, files: list[str]) -> str:
     """Adds a turn to the day's Claude Code session in `folder`, and returns the turn's id."""
-    session, records = new_id(random.Random(f"{folder.name} {at.date()}")), []
+    session = new_id(random.Random(f"{folder.name} {at.date()}"))
+    records: list[dict[str, object]] = []
 
-    def say(role, content, **more):
+    def say(role: str, content: object, **more: str) -> None:
         message = {"role": role, "content": content, **more}
         place = {"sessionId": session, "cwd": str(folder), "timestamp": at.isoformat()}
         records.append({"type": role, "uuid": new_id(dice), "message": message, **place})
@@ -64,11 +68,11 @@ def claude_turn(home, dice, folder, at, user, answer, files):
     return "fs-" + hashlib.sha256(key.encode()).hexdigest()[:32]
 
 
-def new_id(dice):
+def new_id(dice: random.Random) -> str:
     return str(uuid.UUID(int=dice.getrandbits(128), version=4))
 
 
-def append(path, text):
+def append(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a", encoding="utf-8") as file:
         file.write(text)

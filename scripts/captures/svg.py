@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from itertools import groupby
 from xml.sax.saxutils import escape
 
@@ -12,7 +13,7 @@ FONTS = "ui-monospace, 'SF Mono', Menlo, 'DejaVu Sans Mono', Consolas, monospace
 FLAGS = {1: "bold", 2: "dim", 4: "underline", 9: "line-through"}
 ENDS = {22: {"bold", "dim"}, 24: {"underline"}, 29: {"line-through"}}
 # Fonts leave seams in these, so they are drawn: left, top, width and height, as parts of a cell.
-SHAPES = {
+SHAPES: dict[str, tuple[float, float, float, float]] = {
     "─": (0, 0.48, 1, 0.05),
     "━": (0, 0.44, 1, 0.13),
     "│": (0.44, 0, 0.12, 1),
@@ -21,8 +22,12 @@ SHAPES = {
 }
 OPACITIES = {"░": 0.25, "▒": 0.5, "▓": 0.75}
 
+# A colour and flags; a column, a character and its style.
+Style = tuple[str, frozenset[str]]
+Cell = tuple[int, str, Style]
 
-def render(screen, columns, title):
+
+def render(screen: str, columns: int, title: str) -> str:
     rows = list(cells(screen.rstrip("\n")))
     width, height = columns * CELL_WIDTH + 2 * PADDING, len(rows) * CELL_HEIGHT + TITLE_BAR + PADDING
     parts = [
@@ -38,9 +43,9 @@ def render(screen, columns, title):
     return "\n".join([*parts, "</svg>\n"])
 
 
-def cells(screen):
-    """Each row as a list of (column, character, (colour, flags))."""
-    style = (FOREGROUND, frozenset())
+def cells(screen: str) -> Iterator[list[Cell]]:
+    """The cells of each row."""
+    style: Style = (FOREGROUND, frozenset())
     for line in screen.split("\n"):
         row, column = [], 0
         for codes, character in re.findall(r"\x1b\[([\d;]*)m|(.)", line):
@@ -52,7 +57,7 @@ def cells(screen):
         yield row
 
 
-def restyle(style, codes):
+def restyle(style: Style, codes: str) -> Style:
     colour, flags = style
     numbers = iter(int(code or 0) for code in codes.split(";"))
     for number in numbers:
@@ -71,13 +76,13 @@ def restyle(style, codes):
     return colour, flags
 
 
-def draw(run, top, style, glyph):
+def draw(run: list[Cell], top: int, style: Style, glyph: str | None) -> Iterator[str]:
     colour, flags = style
     lefts = [PADDING + column * CELL_WIDTH for column, _, _ in run]
-    opacity = 0.55 if "dim" in flags else OPACITIES.get(glyph)
+    opacity = 0.55 if "dim" in flags else OPACITIES.get(glyph or "")
     paint = f'fill="{colour}"' + (f' opacity="{opacity}"' if opacity else "")
 
-    def bar(left, above, width, height):
+    def bar(left: float, above: float, width: float, height: float) -> str:
         x, y = lefts[0] + left * CELL_WIDTH, top + above * CELL_HEIGHT
         return f'<rect x="{x:g}" y="{y:g}" width="{(len(run) - 1 + width) * CELL_WIDTH:g}" height="{height * CELL_HEIGHT:g}" {paint}/>'
 
