@@ -24,7 +24,6 @@ mod search;
 // Foundations.
 mod config;
 mod digest;
-mod embedding;
 mod fault;
 mod fs;
 mod health;

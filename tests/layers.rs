@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["almanac", "ingest", "knowledge", "ledger"],
     &["search", "model", "privacy"],
     &["origin"],
-    &["embedding", "store"],
+    &["store"],
     &["config"],
     &["logs"],
     &["fs", "health", "redact"],

@@ -105,7 +105,7 @@ impl Vault for Api {
 
 impl Api {
     async fn describe_index(&self) -> anyhow::Result<v1::VaultIndex> {
-        let vectors = self.vectors.standing().await?.map(Into::into);
+        let vectors = self.vectors.status().await?.map(Into::into);
         Ok(v1::VaultIndex { vectors, ..self.knowledge.index_status().await?.into() })
     }
 }

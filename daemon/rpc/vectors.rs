@@ -7,7 +7,7 @@ use stillroom::{
 use tonic::Response;
 
 use super::{Api, convert::present, streaming::JobStream};
-use crate::search::vectors::{Share, Standing};
+use crate::search::vectors::{Coverage, VectorStatus};
 
 impl Api {
     pub(super) fn stream_embedding(
@@ -28,18 +28,17 @@ impl Api {
                 };
                 api.vectors.sync(ready, again, &reporter).await?
             };
-            let report = v1::EmbedReport {
-                embedded,
-                vectors: api.vectors.standing().await?.map(Into::into),
-            };
+            let report =
+                v1::EmbedReport { embedded, vectors: api.vectors.status().await?.map(Into::into) };
             Ok(v1::EmbedResponse { event: Some(Event::Report(report)) })
         })
     }
 }
 
-impl From<Standing> for v1::Vectors {
-    fn from(standing: Standing) -> Self {
-        let share = |Share { kind, embedded, total }| v1::vectors::Share { kind, embedded, total };
+impl From<VectorStatus> for v1::Vectors {
+    fn from(standing: VectorStatus) -> Self {
+        let share =
+            |Coverage { kind, embedded, total }| v1::vectors::Share { kind, embedded, total };
         Self {
             name: standing.name,
             model: standing.model,

@@ -6,6 +6,7 @@
 //! With an embedding model, [`vectors`] finds records by meaning, and [`fusion`] joins the two.
 
 mod dates;
+mod embedding;
 mod english;
 mod evidence;
 pub mod excerpt;

@@ -11,9 +11,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Vectors, passage, sql};
 use crate::{
-    embedding::{self, ModelFiles, Priority},
     fault::Warning,
     progress::{Progress, Reporter},
+    search::embedding::{self, ModelFiles, Priority},
 };
 
 /// How often the queue and the config are looked at.
@@ -23,13 +23,13 @@ const RETRY: Duration = Duration::from_secs(20);
 
 /// A search waits for a backlog of up to this many records, for up to this long.
 const SHORT_BACKLOG: u32 = 100;
-const SEARCH_PATIENCE: Duration = Duration::from_secs(3);
+const SEARCH_WAIT: Duration = Duration::from_secs(3);
 
 impl Vectors {
     /// Works in the background until the daemon stops, and then lets the model go.
     pub async fn keep_up(self: Arc<Self>, stop: CancellationToken) -> Result<()> {
         stop.run_until_cancelled(self.poll()).await;
-        self.slot().take();
+        self.loaded().take();
         Ok(())
     }
 
@@ -37,10 +37,10 @@ impl Vectors {
         let mut pause = Duration::ZERO;
         loop {
             let is_wanted = timeout(pause, self.wanted.notified()).await.is_ok();
-            let outcome = self.tend(is_wanted).await;
+            let outcome = self.work_once(is_wanted).await;
             pause = if outcome.is_ok() { POLL } else { RETRY };
             if let Err(error) = outcome {
-                self.note_trouble(&error);
+                self.note_error(&error);
             }
         }
     }
@@ -76,7 +76,7 @@ impl Vectors {
     }
 
     /// Lets a search find what was written a moment ago. Warns if too much waits for that.
-    pub(super) async fn freshen(&self) -> Result<Option<Warning>> {
+    pub(super) async fn catch_up_briefly(&self) -> Result<Option<Warning>> {
         let waiting = sql::backlog(&self.store, SHORT_BACKLOG).await?;
         let drain = async {
             let _alone = self.embedding.lock().await;
@@ -87,7 +87,7 @@ impl Vectors {
         if waiting == 0 {
             return Ok(None);
         }
-        if is_short && let Ok(outcome) = timeout(SEARCH_PATIENCE, drain).await {
+        if is_short && let Ok(outcome) = timeout(SEARCH_WAIT, drain).await {
             return outcome.map(|()| None);
         }
         let bound = if is_short { "up to" } else { "at least" };
@@ -98,17 +98,17 @@ impl Vectors {
         Ok(Some(Warning::new("", reason)))
     }
 
-    async fn tend(&self, is_wanted: bool) -> Result<()> {
+    async fn work_once(&self, is_wanted: bool) -> Result<()> {
         let settings = self.settings();
         // A model that is not there is for a command to report, or to download.
         let files = settings.as_ref().and_then(|settings| ModelFiles::locate(settings).ok());
-        self.slot().take_if(|loaded| {
+        self.loaded().take_if(|loaded| {
             files.as_ref() != Some(loaded.encoder.files())
                 || settings.is_none_or(|settings| loaded.idle_for() >= settings.idle)
         });
         let Some(files) = files else { return Ok(()) };
         if is_wanted
-            || !sql::are_by(&self.store, &files.identity()).await?
+            || !sql::are_from_model(&self.store, &files.identity()).await?
             || sql::backlog(&self.store, 1).await? > 0
         {
             loop {
@@ -126,7 +126,8 @@ impl Vectors {
     async fn embed_next(&self, priority: Priority) -> Result<bool> {
         let Some(loaded) = self.load().await? else { return Ok(false) };
         let (store, encoder) = (&self.store, &loaded.encoder);
-        // Memory comes first: a vector that was stored, and then cancelled, would never reach it.
+        // The copy in memory is updated first. If this were cancelled between storing a vector and
+        // copying it, searches would miss the record until the model is next loaded.
         let stored = if let Some(note) = sql::next_passage(store).await? {
             let vector = encoder.passage(&note.text, priority).await?;
             loaded.put_passage(note.kind, &note.id, &vector);
@@ -140,7 +141,7 @@ impl Vectors {
             return Ok(false);
         };
         stored.context("cannot store a vector")?;
-        self.trouble().take();
+        self.last_error().take();
         Ok(true)
     }
 }

@@ -12,17 +12,20 @@ use std::{
 use anyhow::Result;
 use futures_util::TryStreamExt;
 
-use super::{Similarity, gauge::Gauge, matrix::Matrix, sql};
+use super::{Similarity, calibration::Calibration, matrix::Matrix, sql};
 use crate::{
-    embedding::{Encoder, ModelFiles, Vector},
-    search::{keys::Key, notes::Kind},
+    search::{
+        embedding::{Encoder, ModelFiles, Vector},
+        keys::Key,
+        notes::Kind,
+    },
     store::Store,
 };
 
-pub struct Loaded {
+pub struct LoadedModel {
     pub encoder: Encoder,
-    gauge: Gauge,
-    /// Notes that have gone may linger here, since every search asks its filter about each name.
+    calibration: Calibration,
+    /// Deleted notes may stay here: a search checks each id against its filter anyway.
     passages: RwLock<HashMap<Kind, Matrix<Arc<str>>>>,
     turns: RwLock<Matrix<Key>>,
     /// As of the last look for turns that have gone.
@@ -30,20 +33,20 @@ pub struct Loaded {
     used_at: Mutex<Instant>,
 }
 
-impl Loaded {
+impl LoadedModel {
     /// Another model's vectors are discarded, but only once this one has been seen to work.
     pub async fn open(store: &Store, files: ModelFiles) -> Result<Self> {
         let identity = files.identity();
         let encoder = Encoder::load(files).await?;
-        let gauge = Gauge::measure(&encoder).await?;
-        if !sql::are_by(store, &identity).await? {
+        let calibration = Calibration::measure(&encoder).await?;
+        if !sql::are_from_model(store, &identity).await? {
             sql::start_over(store, &identity).await?;
         }
         let loaded = Self {
             encoder,
             passages: RwLock::default(),
-            turns: RwLock::new(Matrix::new(gauge.clone())),
-            gauge,
+            turns: RwLock::new(Matrix::new(calibration.clone())),
+            calibration,
             deleted_turns: sql::deleted_turns(store).await?.into(),
             used_at: Mutex::new(Instant::now()),
         };
@@ -75,7 +78,7 @@ impl Loaded {
 
     pub fn put_passage(&self, kind: Kind, id: &str, vector: &Vector) {
         let mut passages = self.passages.write().unwrap_or_else(PoisonError::into_inner);
-        let matrix = passages.entry(kind).or_insert_with(|| Matrix::new(self.gauge.clone()));
+        let matrix = passages.entry(kind).or_insert_with(|| Matrix::new(self.calibration.clone()));
         matrix.put(id.into(), vector);
     }
 

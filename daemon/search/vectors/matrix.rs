@@ -2,11 +2,11 @@
 
 use std::{collections::HashMap, hash::Hash};
 
-use super::gauge::{Gauge, Similarity};
-use crate::embedding::{Vector, dot, inverse_length};
+use super::calibration::{Calibration, Similarity};
+use crate::search::embedding::{Vector, dot, inverse_length};
 
 pub struct Matrix<K> {
-    gauge: Gauge,
+    calibration: Calibration,
     index_of: HashMap<K, usize>,
     rows: Vec<Row<K>>,
     values: Vec<i8>,
@@ -19,15 +19,15 @@ struct Row<K> {
 }
 
 impl<K: Clone + Eq + Hash> Matrix<K> {
-    /// All vectors must be of the model that was gauged.
-    pub fn new(gauge: Gauge) -> Self {
-        Self { gauge, index_of: HashMap::new(), rows: Vec::new(), values: Vec::new() }
+    /// All vectors must be of the model that was calibrated.
+    pub fn new(calibration: Calibration) -> Self {
+        Self { calibration, index_of: HashMap::new(), rows: Vec::new(), values: Vec::new() }
     }
 
     pub fn put(&mut self, key: K, vector: &Vector) {
         let values = vector.values();
         let index = *self.index_of.entry(key.clone()).or_insert(self.rows.len());
-        let noisiness = self.gauge.noisiness(vector);
+        let noisiness = self.calibration.noisiness(vector);
         let row = Row { key, inverse_length: inverse_length(values), noisiness };
         if index == self.rows.len() {
             self.rows.push(row);
@@ -56,12 +56,12 @@ impl<K: Clone + Eq + Hash> Matrix<K> {
 
     /// Compares every row with `query`.
     pub fn scan(&self, query: &Vector) -> Vec<(K, Similarity)> {
-        let noisiness = self.gauge.noisiness(query);
+        let noisiness = self.calibration.noisiness(query);
         let query = query.values();
         let scale = inverse_length(query);
         let compare = |(row, values): (&Row<K>, &[i8])| {
             let cosine = dot(query, values) * scale * row.inverse_length;
-            (row.key.clone(), self.gauge.read(cosine, noisiness * row.noisiness))
+            (row.key.clone(), self.calibration.similarity(cosine, noisiness * row.noisiness))
         };
         self.rows.iter().zip(self.values.chunks_exact(query.len())).map(compare).collect()
     }
@@ -84,7 +84,7 @@ mod tests {
 
     #[test]
     fn a_new_vector_takes_the_place_of_the_old_and_shared_noise_is_no_closeness() {
-        let mut matrix = Matrix::new(Gauge::new(vector([0.0, 0.0, 1.0]), 0.0));
+        let mut matrix = Matrix::new(Calibration::new(vector([0.0, 0.0, 1.0]), 0.0));
         for (key, values) in [('a', [1.0; 3]), ('b', [0.0, 1.0, 1.0]), ('a', [2.0, 0.0, 0.0])] {
             matrix.put(key, &vector(values));
         }

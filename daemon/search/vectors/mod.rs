@@ -1,11 +1,11 @@
 //! Search by meaning: keeps a vector for every record, and compares them with a query's.
 
 mod backlog;
-mod gauge;
+mod calibration;
 mod loaded;
 mod matrix;
-mod meaning;
 mod passage;
+mod query;
 mod sql;
 
 use std::{
@@ -19,25 +19,27 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use self::loaded::Loaded;
+use self::loaded::LoadedModel;
 pub use self::{
-    gauge::Similarity,
-    meaning::{Meaning, Mode, Probe},
-    sql::{Share, put_passages},
+    calibration::Similarity,
+    query::{Meaning, Mode, Probe},
+    sql::{Coverage, put_passages},
 };
 use crate::{
     config::{ConfigFile, Embedding},
-    embedding::{self, ModelFiles},
     fault::Warning,
     health::{Check, Level},
-    search::notes::Kind,
+    search::{
+        embedding::{self, ModelFiles},
+        notes::Kind,
+    },
     store::Store,
 };
 
 pub struct Vectors {
     store: Store,
     config: Arc<ConfigFile>,
-    slot: Mutex<Option<Arc<Loaded>>>,
+    loaded: Mutex<Option<Arc<LoadedModel>>>,
     /// Held while a model loads, so that twenty searches load it once.
     loading: tokio::sync::Mutex<()>,
     /// Held by whoever works on the backlog.
@@ -45,18 +47,18 @@ pub struct Vectors {
     /// Asks the background task to load the model.
     wanted: Notify,
     /// Why the model last failed, until it next works.
-    trouble: Mutex<Option<String>>,
+    last_error: Mutex<Option<String>>,
 }
 
 /// How the chosen model and its vectors stand.
-pub struct Standing {
+pub struct VectorStatus {
     /// As the config has it.
     pub name: String,
     /// The model's id, or its name if its files are not to be found.
     pub model: String,
     pub needs_download: bool,
     pub is_loaded: bool,
-    pub coverage: Vec<Share>,
+    pub coverage: Vec<Coverage>,
     pub error: Option<String>,
 }
 
@@ -65,11 +67,11 @@ impl Vectors {
         Self {
             store,
             config,
-            slot: Mutex::default(),
+            loaded: Mutex::default(),
             loading: tokio::sync::Mutex::default(),
             embedding: tokio::sync::Mutex::default(),
             wanted: Notify::new(),
-            trouble: Mutex::default(),
+            last_error: Mutex::default(),
         }
     }
 
@@ -93,12 +95,12 @@ impl Vectors {
     }
 
     /// Loads nothing. Returns nothing if no model is chosen.
-    pub async fn standing(&self) -> Result<Option<Standing>> {
+    pub async fn status(&self) -> Result<Option<VectorStatus>> {
         let Some(settings) = self.settings() else { return Ok(None) };
         let files = ModelFiles::locate(&settings).ok();
         let identity = files.as_ref().map(ModelFiles::identity);
-        let is_loaded = self.slot().is_some();
-        Ok(Some(Standing {
+        let is_loaded = self.loaded().is_some();
+        Ok(Some(VectorStatus {
             model: files.as_ref().map_or(settings.name.as_str(), ModelFiles::id).to_owned(),
             needs_download: embedding::is_missing(&settings),
             is_loaded,
@@ -111,7 +113,7 @@ impl Vectors {
     /// What is known to be wrong with the chosen model, and its fix.
     pub fn warning(&self) -> Option<Warning> {
         let absent = ModelFiles::locate(&self.settings()?).err().map(|fault| fault.to_string());
-        absent.or_else(|| self.trouble().clone()).map(|reason| Warning::new("", reason))
+        absent.or_else(|| self.last_error().clone()).map(|reason| Warning::new("", reason))
     }
 
     /// Checks the model's files by running it. Downloads nothing.
@@ -124,7 +126,7 @@ impl Vectors {
     }
 
     /// The chosen model, loaded if it was not. Returns nothing if none is chosen.
-    async fn load(&self) -> Result<Option<Arc<Loaded>>> {
+    async fn load(&self) -> Result<Option<Arc<LoadedModel>>> {
         let Some(settings) = self.settings() else { return Ok(None) };
         let files = ModelFiles::locate(&settings)?;
         let _alone = self.loading.lock().await;
@@ -132,23 +134,23 @@ impl Vectors {
             return Ok(Some(loaded));
         }
         // Two models at once might not fit.
-        self.slot().take();
-        let opened = Loaded::open(&self.store, files).await;
-        let loaded = Arc::new(opened.inspect_err(|error| self.note_trouble(error))?);
-        self.trouble().take();
-        *self.slot() = Some(Arc::clone(&loaded));
+        self.loaded().take();
+        let opened = LoadedModel::open(&self.store, files).await;
+        let loaded = Arc::new(opened.inspect_err(|error| self.note_error(error))?);
+        self.last_error().take();
+        *self.loaded() = Some(Arc::clone(&loaded));
         Ok(Some(loaded))
     }
 
-    fn in_memory(&self, files: &ModelFiles) -> Option<Arc<Loaded>> {
-        let loaded = self.slot().clone()?;
+    fn in_memory(&self, files: &ModelFiles) -> Option<Arc<LoadedModel>> {
+        let loaded = self.loaded().clone()?;
         let is_usable = loaded.encoder.files() == files && loaded.encoder.is_alive();
         is_usable.then_some(loaded).inspect(|loaded| loaded.note_use())
     }
 
-    fn note_trouble(&self, error: &anyhow::Error) {
+    fn note_error(&self, error: &anyhow::Error) {
         let message = format!("{error:#}");
-        if self.trouble().replace(message.clone()).is_none_or(|earlier| earlier != message) {
+        if self.last_error().replace(message.clone()).is_none_or(|earlier| earlier != message) {
             tracing::warn!("{message}");
         }
     }
@@ -157,11 +159,11 @@ impl Vectors {
         self.config.current().embedding.clone()
     }
 
-    fn slot(&self) -> MutexGuard<'_, Option<Arc<Loaded>>> {
-        self.slot.lock().unwrap_or_else(PoisonError::into_inner)
+    fn loaded(&self) -> MutexGuard<'_, Option<Arc<LoadedModel>>> {
+        self.loaded.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn trouble(&self) -> MutexGuard<'_, Option<String>> {
-        self.trouble.lock().unwrap_or_else(PoisonError::into_inner)
+    fn last_error(&self) -> MutexGuard<'_, Option<String>> {
+        self.last_error.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -24,14 +24,14 @@ pub struct Passage {
     pub text: String,
 }
 
-/// A turn's place in the queue. It is void once the turn has changed.
+/// A turn's place in the queue. A turn that changes is queued again under a new one.
 #[derive(Clone, Copy, sqlx::Type)]
 #[sqlx(transparent)]
-pub struct Ticket(i64);
+pub struct QueueId(i64);
 
 /// How many records of one kind have a vector.
 #[derive(sqlx::FromRow)]
-pub struct Share {
+pub struct Coverage {
     pub kind: String,
     pub embedded: u64,
     pub total: u64,
@@ -52,7 +52,7 @@ pub async fn put_passages(
 }
 
 /// Whether the vectors are those of this model.
-pub async fn are_by(store: &Store, model: &str) -> sqlx::Result<bool> {
+pub async fn are_from_model(store: &Store, model: &str) -> sqlx::Result<bool> {
     let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM vector_model WHERE identity = ?)");
     query.bind(model).fetch_one(store.reader()).await
 }
@@ -95,7 +95,7 @@ pub async fn next_passage(store: &Store) -> sqlx::Result<Option<Passage>> {
 }
 
 /// The newest turn that waits and is finished.
-pub async fn next_turn(store: &Store) -> sqlx::Result<Option<(Ticket, StoredTurn)>> {
+pub async fn next_turn(store: &Store) -> sqlx::Result<Option<(QueueId, StoredTurn)>> {
     let query = sqlx::query_as(
         "SELECT ticket, id FROM turns_to_embed CROSS JOIN turns ON key = turn
          WHERE note IS NOT NULL OR settled_at <= ? ORDER BY turns_to_embed.at DESC LIMIT 1",
@@ -121,8 +121,8 @@ pub async fn put_passage_vector(
     db.commit().await
 }
 
-/// Does nothing if the ticket is void, as every ticket is once the model has changed.
-pub async fn put_turn_vector(store: &Store, ticket: Ticket, vector: &[u8]) -> sqlx::Result<()> {
+/// Does nothing if the turn or the model has changed since the turn was queued.
+pub async fn put_turn_vector(store: &Store, ticket: QueueId, vector: &[u8]) -> sqlx::Result<()> {
     let mut db = store.write().await?;
     let insert = sqlx::query(
         "REPLACE INTO turn_vectors SELECT turn, ? FROM turns_to_embed WHERE ticket = ?",
@@ -159,7 +159,7 @@ pub async fn turn_keys(store: &Store) -> sqlx::Result<KeySet> {
 }
 
 /// How much of each kind has a vector by this model. A turn counts once it is finished.
-pub async fn coverage(store: &Store, model: Option<&str>) -> sqlx::Result<Vec<Share>> {
+pub async fn coverage(store: &Store, model: Option<&str>) -> sqlx::Result<Vec<Coverage>> {
     let query = sqlx::query_as(
         "SELECT kind, embedded * coalesce(?1 = (SELECT identity FROM vector_model), 0) AS embedded, total FROM (
              SELECT kind, count(vector) AS embedded, count(id) AS total

@@ -3,7 +3,6 @@
 //! This layer knows nothing of what is embedded, or of where vectors are kept.
 
 mod catalogue;
-mod download;
 mod files;
 mod install;
 mod llama;

@@ -5,11 +5,10 @@ use std::{fmt, sync::Arc};
 use anyhow::{Context, Result};
 use tokio::{sync::Mutex, task::spawn_blocking};
 
-use super::{Similarity, Vectors, loaded::Loaded, passage};
+use super::{Similarity, Vectors, loaded::LoadedModel, passage};
 use crate::{
-    embedding::Vector,
     fault::{Fault, Warning},
-    search::{fusion::Method, keys::Key, notes::Kind},
+    search::{embedding::Vector, fusion::Method, keys::Key, notes::Kind},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +31,7 @@ pub struct Meaning {
 /// The model, loaded and caught up.
 pub struct Probe<'a> {
     meaning: &'a Meaning,
-    loaded: Arc<Loaded>,
+    loaded: Arc<LoadedModel>,
     /// Says so if many records lack their vectors.
     pub warning: Option<Warning>,
 }
@@ -56,7 +55,7 @@ impl Meaning {
     pub async fn open(&self) -> Result<Probe<'_>> {
         let loaded = self.vectors.load().await?.ok_or_else(no_model)?;
         loaded.prune(&self.vectors.store).await?;
-        Ok(Probe { meaning: self, loaded, warning: self.vectors.freshen().await? })
+        Ok(Probe { meaning: self, loaded, warning: self.vectors.catch_up_briefly().await? })
     }
 }
 
@@ -72,13 +71,13 @@ impl Probe<'_> {
 
     /// Compares every turn with a query.
     pub async fn turns(&self, text: &str) -> Result<Vec<(Key, Similarity)>> {
-        self.scan(text, Loaded::scan_turns).await
+        self.scan(text, LoadedModel::scan_turns).await
     }
 
     async fn scan<T: Send + 'static>(
         &self,
         text: &str,
-        scan: impl FnOnce(&Loaded, &Vector) -> T + Send + 'static,
+        scan: impl FnOnce(&LoadedModel, &Vector) -> T + Send + 'static,
     ) -> Result<T> {
         let (loaded, query) = (Arc::clone(&self.loaded), self.embed(text).await?);
         spawn_blocking(move || scan(&loaded, &query)).await.context("cannot compare the vectors")

@@ -29,7 +29,7 @@ use crate::tether::Tethered;
 const INHERITED: [&str; 5] = ["PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES"];
 
 /// For the server's start, and for each vector.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(25);
 const QUOTED_BYTES: usize = 400;
 
@@ -56,21 +56,21 @@ impl Llama {
     pub async fn start(weights: &Path, server: &Server, max_tokens: usize) -> Result<Self> {
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
         let key = uuid::Uuid::new_v4().to_string();
-        let mut complaints = tempfile::tempfile()?;
+        let mut stderr = tempfile::tempfile()?;
         let mut command = command(weights, server, max_tokens, port);
-        command.env("LLAMA_API_KEY", &key).stderr(complaints.try_clone()?);
+        command.env("LLAMA_API_KEY", &key).stderr(stderr.try_clone()?);
         let program = server.program.display();
         let process = Tethered::spawn(command, |_| Ok(()))
             .with_context(|| format!("cannot run {program}"))?;
         // This fails only if it has ended, or has a lower priority already.
         let _ = setpriority_pgrp(Some(process.group.leader()), BACKGROUND_NICENESS);
-        let client = Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build()?;
+        let client = Client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT).build()?;
         let address = format!("http://{}:{port}", Ipv4Addr::LOCALHOST);
         let llama = Self { process: Mutex::new(process), client, address, key };
 
-        let ready = timeout(PATIENCE, llama.ready()).await;
+        let ready = timeout(TIMEOUT, llama.ready()).await;
         if let Err(exit) = ready.with_context(|| format!("{program} did not become ready"))? {
-            bail!("{program} ended with {exit}: {}", last_words(&mut complaints)?);
+            bail!("{program} ended with {exit}: {}", end_of(&mut stderr)?);
         }
         Ok(llama)
     }
@@ -135,7 +135,7 @@ fn command(weights: &Path, server: &Server, max_tokens: usize, port: u16) -> Com
     command
 }
 
-fn last_words(log: &mut File) -> io::Result<String> {
+fn end_of(log: &mut File) -> io::Result<String> {
     let mut bytes = Vec::new();
     log.rewind()?;
     log.read_to_end(&mut bytes)?;

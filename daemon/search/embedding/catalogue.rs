@@ -17,7 +17,7 @@ const TOKENIZER_FILE: &str = "tokenizer.json";
 const LLAMA_RELEASE: &str = "b9637";
 
 /// A file in a Hugging Face repository.
-pub struct Pin {
+pub struct PinnedFile {
     /// Its name in the model's folder.
     pub name: &'static str,
     repository: &'static str,
@@ -27,50 +27,50 @@ pub struct Pin {
     pub sha256: Option<&'static str>,
 }
 
-impl Pin {
+impl PinnedFile {
     pub fn url(&self, hub: &str) -> String {
         let Self { repository, revision, path, .. } = self;
         format!("{}/{repository}/resolve/{revision}/{path}", hub.trim_end_matches('/'))
     }
 }
 
-const MINI_LM: Pin = Pin {
+const MINI_LM: PinnedFile = PinnedFile {
     name: ONNX_FILE,
     repository: "Xenova/all-MiniLM-L6-v2",
     revision: "751bff37182d3f1213fa05d7196b954e230abad9",
     path: "onnx/model_quantized.onnx",
     sha256: Some("afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"),
 };
-const MINI_LM_TOKENIZER: Pin = Pin {
+const MINI_LM_TOKENIZER: PinnedFile = PinnedFile {
     name: TOKENIZER_FILE,
     path: TOKENIZER_FILE,
     sha256: Some("da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"),
     ..MINI_LM
 };
-const SNOWFLAKE: Pin = Pin {
+const SNOWFLAKE: PinnedFile = PinnedFile {
     name: ONNX_FILE,
     repository: "Snowflake/snowflake-arctic-embed-m-v1.5",
     revision: "9611734",
     path: "onnx/model_quantized.onnx",
     sha256: Some("a18f437b2466863901a0bdc14904cf93246f5ecce0b656fc773bc2b7b2f84f6e"),
 };
-const SNOWFLAKE_TOKENIZER: Pin =
-    Pin { name: TOKENIZER_FILE, path: TOKENIZER_FILE, sha256: None, ..SNOWFLAKE };
-const RURI: Pin = Pin {
+const SNOWFLAKE_TOKENIZER: PinnedFile =
+    PinnedFile { name: TOKENIZER_FILE, path: TOKENIZER_FILE, sha256: None, ..SNOWFLAKE };
+const RURI: PinnedFile = PinnedFile {
     name: ONNX_FILE,
     repository: "onnx-community/ruri-v3-130m-ONNX",
     revision: "cbd305d39c17cc58375ceb29586996e7d98d48c0",
     path: "onnx/model_quantized.onnx",
     sha256: Some("1cef9144b83bce6d858869a4c6d966356811e353229860d4e0e8183f82cf19d6"),
 };
-const RURI_TOKENIZER: Pin = Pin {
+const RURI_TOKENIZER: PinnedFile = PinnedFile {
     name: TOKENIZER_FILE,
     repository: "cl-nagoya/ruri-v3-130m",
     revision: "e3114c6ee10dbab8b4b235fbc6dcf9dd4d5ac1a6",
     path: TOKENIZER_FILE,
     sha256: None,
 };
-const QWEN: Pin = Pin {
+const QWEN: PinnedFile = PinnedFile {
     name: GGUF_FILE,
     repository: "Qwen/Qwen3-Embedding-0.6B-GGUF",
     revision: "370f27d7550e0def9b39c1f16d3fbaa13aa67728",
@@ -79,7 +79,7 @@ const QWEN: Pin = Pin {
 };
 
 /// The weights come first.
-pub fn pins(model: Managed) -> &'static [Pin] {
+pub fn pins(model: Managed) -> &'static [PinnedFile] {
     match model {
         Managed::MiniLm => &[MINI_LM, MINI_LM_TOKENIZER],
         Managed::Snowflake => &[SNOWFLAKE, SNOWFLAKE_TOKENIZER],

@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use crate::embedding::{Encoder, Priority, Vector};
+use crate::search::embedding::{Encoder, Priority, Vector};
 
 const GIBBERISH: [&str; 4] = ["qzvx jkwp", "blorft snarglewump", "xk7q zzrt wvvb", "ghjkl mnbvc"];
 const QUESTIONS: [&str; 2] = ["How long should bread dough rise?", "Which planet has most moons?"];
@@ -14,7 +14,7 @@ const NO_ANSWERS: [&str; 2] =
 const HIGHEST_CHANCE: f32 = 0.9;
 
 #[derive(Clone)]
-pub struct Gauge {
+pub struct Calibration {
     /// Where texts point that mean nothing.
     noise: Vector,
     /// The cosine of a question with a passage on another matter.
@@ -30,7 +30,7 @@ pub struct Similarity {
     pub closeness: f32,
 }
 
-impl Gauge {
+impl Calibration {
     pub async fn measure(encoder: &Encoder) -> Result<Self> {
         let mut gibberish = Vec::new();
         for text in GIBBERISH {
@@ -53,7 +53,7 @@ impl Gauge {
     }
 
     /// `shared_noise` is the product of both sides' noisiness: the part of the cosine that it explains.
-    pub fn read(&self, cosine: f32, shared_noise: f32) -> Similarity {
+    pub fn similarity(&self, cosine: f32, shared_noise: f32) -> Similarity {
         let chance = shared_noise.max(self.unrelated).clamp(0.0, HIGHEST_CHANCE);
         Similarity { cosine, closeness: (cosine - chance) / (1.0 - chance) }
     }

@@ -6,20 +6,27 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use reqwest::{Client, StatusCode, header::RANGE};
 use stillroom::embedding::{HUB_VARIABLE, Managed};
-use tokio::{process::Command, task::spawn_blocking};
+use tokio::{io::AsyncWriteExt, process::Command, task::spawn_blocking};
 
 use super::{
     ModelFiles,
     catalogue::{self, llama_archive},
-    download::download,
     files::{RUNTIME_FOLDER, find_server, is_intact},
 };
-use crate::{config::Embedding, fault::Fault, progress::Reporter};
+use crate::{
+    config::Embedding,
+    fault::Fault,
+    progress::{Progress, Reporter},
+};
 
 const HUB: &str = "https://huggingface.co";
 const LOCK_POLL: Duration = Duration::from_millis(100);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// For each piece of the file. The whole may take as long as it needs.
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Fetches the files that are missing or damaged. A custom model, or knowbrew's copy, needs none.
 pub async fn install(
@@ -35,7 +42,7 @@ pub async fn install(
         return Ok(());
     }
     let folder = settings.models.join(model.name());
-    fill(&folder, model, hub.unwrap_or(HUB), reporter).await.map_err(|error| {
+    download_model(&folder, model, hub.unwrap_or(HUB), reporter).await.map_err(|error| {
         Fault::Precondition(format!(
             "cannot download the embedding model {} to {}: {error:#}. Run `stillroom index sync` to try again; {HUB_VARIABLE} can name a mirror.",
             model.name(),
@@ -44,7 +51,12 @@ pub async fn install(
     })
 }
 
-async fn fill(folder: &Path, model: Managed, hub: &str, reporter: &Reporter) -> Result<()> {
+async fn download_model(
+    folder: &Path,
+    model: Managed,
+    hub: &str,
+    reporter: &Reporter,
+) -> Result<()> {
     fs::create_dir_all(folder)?;
     let _lock = lock(folder).await?;
     for pin in catalogue::pins(model) {
@@ -89,6 +101,69 @@ async fn unpack(archive: &Path, folder: &Path) -> Result<()> {
     }
     fs::rename(staging.path(), runtime)?;
     Ok(fs::remove_file(archive)?)
+}
+
+/// Fetches one file, resuming an earlier try. The file gets its name once its checksum holds.
+async fn download(
+    url: &str,
+    path: &Path,
+    sha256: Option<&'static str>,
+    reporter: &Reporter,
+) -> Result<()> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let partial = path.with_added_extension("partial");
+    let report = |done, total| {
+        let activity = format!("Downloading {name}");
+        reporter.send_replace(Progress {
+            activity,
+            done,
+            total,
+            in_bytes: true,
+            ..Progress::default()
+        });
+    };
+    fetch_rest(url, &partial, report).await.with_context(|| name.to_string())?;
+    let checked = partial.clone();
+    if !spawn_blocking(move || is_intact(&checked, sha256)).await? {
+        fs::remove_file(&partial)?;
+        bail!("{name} fails its SHA-256 checksum, so it was discarded");
+    }
+    Ok(fs::rename(partial, path)?)
+}
+
+async fn fetch_rest(url: &str, partial: &Path, report: impl Fn(u64, u64)) -> Result<()> {
+    let client = Client::builder()
+        .user_agent(format!("stillroom/{}", stillroom::VERSION))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(READ_TIMEOUT)
+        .build()?;
+    let mut file = tokio::fs::File::options().create(true).append(true).open(partial).await?;
+    let mut done = file.metadata().await?.len();
+    let mut request = client.get(url);
+    if done > 0 {
+        request = request.header(RANGE, format!("bytes={done}-"));
+    }
+    // A mirror's address, or the one that it redirects to, may hold a token.
+    let mut response = request.send().await.map_err(reqwest::Error::without_url)?;
+    match response.status() {
+        StatusCode::PARTIAL_CONTENT => {}
+        // Nothing comes after what we have.
+        StatusCode::RANGE_NOT_SATISFIABLE if done > 0 => return Ok(()),
+        status => {
+            ensure!(status.is_success(), "the server answered {status}");
+            file.set_len(0).await?;
+            done = 0;
+        }
+    }
+    let total = response.content_length().map_or(0, |rest| done + rest);
+    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
+        file.write_all(&chunk).await?;
+        // Left pending, a write could land after the next try has measured the file.
+        file.flush().await?;
+        done += chunk.len() as u64;
+        report(done, total);
+    }
+    Ok(file.sync_all().await?)
 }
 
 #[cfg(test)]
