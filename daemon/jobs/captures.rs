@@ -1,7 +1,7 @@
 //! Sessions that have ended, and their capture into a wiki.
 //!
-//! Claude Code says when a session ends. A Codex session counts as ended once its log is quiet,
-//! and so does one whose word may have come while no daemon ran.
+//! Some agents report the end of a session through a hook. A session of any other agent counts as
+//! ended once its log is quiet, and so does one that may have ended while no daemon ran.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -9,11 +9,11 @@ use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 use stillroom::time::Time;
 
-use super::{Jobs, Work, background::Cause, queue::Entry};
+use super::{Jobs, Work, background::Cause, queue::QueuedJob};
 use crate::{almanac::scribe::WikiTask, progress::Reporter, store::almanac::captures};
 
-/// Each Stop hook causes a look for quiet logs, so a look goes only this far back. One as often as
-/// this goes all the way, and finds the logs that were indexed late.
+/// Every Stop hook causes a scan for quiet logs, so a scan normally covers only this span. Once in
+/// each such span it covers all time, to find logs that were indexed late.
 const LOOK_BACK: TimeDelta = TimeDelta::hours(1);
 
 impl Jobs {
@@ -27,9 +27,9 @@ impl Jobs {
     }
 
     /// Starts the captures that are due and not among `live`.
-    pub(super) async fn capture_ended_sessions(self: &Arc<Self>, live: &[Entry]) -> Result<()> {
+    pub(super) async fn capture_ended_sessions(self: &Arc<Self>, live: &[QueuedJob]) -> Result<()> {
         self.queue_quiet_sessions().await?;
-        if self.held().await?.is_some() {
+        if self.why_postponed().await?.is_some() {
             return Ok(());
         }
         let mut is_caught_up = false;
@@ -55,21 +55,21 @@ impl Jobs {
         let Some(quiet_since) = idle.ok().and_then(|idle| now.checked_sub_signed(idle)) else {
             return Ok(());
         };
-        let mut last_full_look = self.last_full_look.lock().await;
-        let start = start_of_look(*last_full_look, now, quiet_since);
+        let mut last_full_scan = self.last_full_scan.lock().await;
+        let start = start_of_scan(*last_full_scan, now, quiet_since);
         let span = start.unwrap_or(Time::MIN_UTC)..quiet_since;
         captures::queue_quiet(&self.store, span, self.opened_at).await?;
         if start.is_none() {
             captures::prune_marks(&self.store).await?;
-            *last_full_look = Some(now);
+            *last_full_scan = Some(now);
         }
         Ok(())
     }
 }
 
-/// How far back to look for logs that fell quiet. Nothing stands for all the way.
-fn start_of_look(last_full_look: Option<Time>, now: Time, quiet_since: Time) -> Option<Time> {
-    last_full_look.filter(|&at| (now - at).abs() < LOOK_BACK)?;
+/// How far back to look for logs that fell quiet. `None` means with no limit.
+fn start_of_scan(last_full_scan: Option<Time>, now: Time, quiet_since: Time) -> Option<Time> {
+    last_full_scan.filter(|&at| (now - at).abs() < LOOK_BACK)?;
     quiet_since.checked_sub_signed(LOOK_BACK)
 }
 
@@ -78,9 +78,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_look_goes_all_the_way_back_only_at_first_and_then_hourly() {
+    fn a_scan_goes_all_the_way_back_only_at_first_and_then_hourly() {
         let at = |minutes| Time::UNIX_EPOCH + TimeDelta::minutes(minutes);
-        let start = |last: Option<i64>| start_of_look(last.map(at), at(600), at(570));
+        let start = |last: Option<i64>| start_of_scan(last.map(at), at(600), at(570));
         let lasts = [None, Some(541), Some(540), Some(900)];
         assert_eq!(lasts.map(start), [None, Some(at(510)), None, None]);
     }

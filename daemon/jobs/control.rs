@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use chrono::Utc;
 use stillroom::time::Time;
 
-use super::{Jobs, Work, background::Cause, queue::Entry, timetable::Appointment};
+use super::{Jobs, Work, background::Cause, queue::QueuedJob, schedule::ScheduledRun};
 use crate::{
     fault::{Fault, Warning},
     knowledge::draw::Selection,
@@ -28,7 +28,7 @@ pub struct Overview {
     pub failed: Vec<Job>,
     /// The rest of the history, newest first.
     pub ended: Vec<Job>,
-    pub next: Vec<Appointment>,
+    pub next: Vec<ScheduledRun>,
     pub sessions: Vec<Stop>,
     /// Why automatic model work waits, if it does.
     pub held: Option<String>,
@@ -67,9 +67,9 @@ impl Jobs {
             live: entries.iter().map(|entry| Job::live(entry, &entries)).collect(),
             failed: failed.into_iter().map(Job::ended).collect::<Result<_>>()?,
             ended: ended.into_iter().map(Job::ended).collect::<Result<_>>()?,
-            next: self.timetable(Utc::now()).await?,
+            next: self.scheduled_runs(Utc::now()).await?,
             sessions: stops::queued(&self.store).await?,
-            held: self.held().await?,
+            held: self.why_postponed().await?,
             warnings,
         })
     }
@@ -136,13 +136,13 @@ impl Jobs {
 }
 
 impl Job {
-    fn live(entry: &Entry, queue: &[Entry]) -> Self {
+    fn live(entry: &QueuedJob, queue: &[QueuedJob]) -> Self {
         let state = if entry.waits_among(queue) {
             State::Queued
         } else {
             State::Running(entry.reporter.borrow().clone())
         };
-        let &Entry { id, origin, queued_at, .. } = entry;
+        let &QueuedJob { id, origin, queued_at, .. } = entry;
         Self { id, work: entry.work.clone(), origin, queued_at, state }
     }
 

@@ -1,20 +1,17 @@
 //! Work that takes a while: catching up, the queue for model work, and what runs unasked.
 //!
-//! A job lives in memory, and enters the history when it ends. What it is owed to, a schedule or a
-//! queued session, lives in the database until then, so a daemon that dies loses no work.
+//! A job lives in memory, and enters the history when it ends. Its cause, a schedule or a
+//! queued session, stays in the database until then, so a daemon that dies loses no work.
 
 mod background;
 mod captures;
 mod catch_up;
 mod control;
-mod hold;
 mod live_ledger;
 mod queue;
-mod run;
 mod schedule;
 mod sessions;
 mod tick;
-mod timetable;
 mod work;
 
 use std::sync::{Arc, Mutex};
@@ -25,12 +22,12 @@ use stillroom::time::Time;
 use tokio::sync::{Mutex as AsyncMutex, Notify, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use self::{background::Postponement, queue::Queue};
 pub use self::{
     control::{Job, Overview, State},
     schedule::run_schedule,
     work::{SyncScope, Work},
 };
-use self::{hold::Hold, queue::Queue};
 use crate::{
     almanac::scribe::Scribe,
     config::ConfigFile,
@@ -51,11 +48,11 @@ pub struct Jobs {
     /// The jobs that no caller waits for.
     background: TaskTracker,
     /// Has the schedule look for work that is due.
-    bell: Notify,
-    hold: Mutex<Option<Hold>>,
+    wakeup: Notify,
+    postponement: Mutex<Option<Postponement>>,
     caught_up_once: watch::Sender<bool>,
-    /// When every log was last looked at for having fallen quiet.
-    last_full_look: AsyncMutex<Option<Time>>,
+    /// When all logs were last scanned for sessions that have fallen quiet.
+    last_full_scan: AsyncMutex<Option<Time>>,
     opened_at: Time,
     stop: CancellationToken,
 }
@@ -79,10 +76,10 @@ impl Jobs {
             ledger,
             scribe,
             background: TaskTracker::new(),
-            bell: Notify::new(),
-            hold: Mutex::default(),
+            wakeup: Notify::new(),
+            postponement: Mutex::default(),
             caught_up_once: watch::Sender::new(false),
-            last_full_look: AsyncMutex::default(),
+            last_full_scan: AsyncMutex::default(),
             opened_at: Utc::now(),
             stop,
         })

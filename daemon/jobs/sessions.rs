@@ -9,7 +9,7 @@ use anyhow::Result;
 use chrono::Utc;
 use stillroom::time::Time;
 
-use super::{Jobs, Work, background::Cause, queue::Entry};
+use super::{Jobs, Work, background::Cause, queue::QueuedJob};
 use crate::{
     knowledge::draw::{Selection, TURNS_PER_BATCH},
     progress::Reporter,
@@ -19,7 +19,7 @@ use crate::{
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Debug, PartialEq, Eq)]
-enum Step {
+enum SessionAction {
     Wait(Duration),
     DrawBatch,
     DrawRest,
@@ -43,59 +43,63 @@ impl Jobs {
     /// looked at again, if any is.
     pub(super) async fn draw_stopped_sessions(
         self: &Arc<Self>,
-        live: &[Entry],
+        live: &[QueuedJob],
     ) -> Result<Option<Duration>> {
         let mut waits = Vec::new();
         for stop in stops::queued(&self.store).await? {
-            waits.extend(self.attend(stop, live).await?);
+            waits.extend(self.draw_if_due(stop, live).await?);
         }
         Ok(waits.into_iter().min())
     }
 
-    async fn attend(self: &Arc<Self>, stop: Stop, live: &[Entry]) -> Result<Option<Duration>> {
+    async fn draw_if_due(
+        self: &Arc<Self>,
+        stop: Stop,
+        live: &[QueuedJob],
+    ) -> Result<Option<Duration>> {
         let work =
             Work::Draw(Selection { paths: vec![(&stop.log).into()], ..Selection::default() });
-        let step = if !self.config.current().draw.auto {
-            Step::Forget
-        } else if !self.may_run_unasked(&work).await? {
+        let action = if !self.config.current().draw.auto {
+            SessionAction::Forget
+        } else if !self.may_run_automatically(&work).await? {
             return Ok(None);
         } else if live.iter().any(|job| job.work == work) {
-            Step::Wait(SHORTEST_WAIT)
+            SessionAction::Wait(SHORTEST_WAIT)
         } else {
-            self.next_step(&stop).await?
+            self.next_action(&stop).await?
         };
-        let cause = match step {
-            Step::Wait(wait) => return Ok(Some(wait)),
-            Step::Forget => {
+        let cause = match action {
+            SessionAction::Wait(wait) => return Ok(Some(wait)),
+            SessionAction::Forget => {
                 stops::remove(&self.store, &stop).await?;
                 return Ok(None);
             }
-            Step::DrawBatch => Cause::FullBatch(stop),
-            Step::DrawRest => Cause::PausedSession(stop),
+            SessionAction::DrawBatch => Cause::FullBatch(stop),
+            SessionAction::DrawRest => Cause::PausedSession(stop),
         };
         self.start(work, cause);
         Ok(Some(SHORTEST_WAIT))
     }
 
-    async fn next_step(&self, stop: &Stop) -> Result<Step> {
-        match self.step_by_index(stop).await? {
+    async fn next_action(&self, stop: &Stop) -> Result<SessionAction> {
+        match self.action_by_index(stop).await? {
             // The index may only be behind.
-            Step::Forget => {
+            SessionAction::Forget => {
                 self.ingest.catch_up(&Reporter::default()).await?;
-                self.step_by_index(stop).await
+                self.action_by_index(stop).await
             }
-            step => Ok(step),
+            action => Ok(action),
         }
     }
 
-    async fn step_by_index(&self, stop: &Stop) -> Result<Step> {
+    async fn action_by_index(&self, stop: &Stop) -> Result<SessionAction> {
         let turns = stops::undrawn(&self.store, &stop.log).await?;
-        Ok(step(stop, turns, self.config.current().schedule.session_pause, Utc::now()))
+        Ok(action(stop, turns, self.config.current().schedule.session_pause, Utc::now()))
     }
 }
 
-fn step(stop: &Stop, turns: Undrawn, pause: Duration, now: Time) -> Step {
-    // After the clock is set back, the last sign of life lies ahead. It is not waited for.
+fn action(stop: &Stop, turns: Undrawn, pause: Duration, now: Time) -> SessionAction {
+    // After the clock is set back, the last activity lies in the future. That counts as quiet.
     let last_active = stop.stopped_at.max(turns.log_modified);
     let quiet_for = (now - last_active).abs().to_std().unwrap_or_default();
     // An unfinished turn is waited for: its end is written, or it counts as ended when idle.
@@ -103,13 +107,13 @@ fn step(stop: &Stop, turns: Undrawn, pause: Duration, now: Time) -> Step {
     // Turns that cannot be drawn keep a batch full, so one stop gives at most one such draw.
     let batch_is_full = turns.finished >= TURNS_PER_BATCH as u64 && !stop.batch_drawn;
     match (has_paused, batch_is_full) {
-        (true, _) if turns.finished == 0 => Step::Forget,
-        (true, _) => Step::DrawRest,
-        (false, true) => Step::DrawBatch,
-        // The turn that fills a batch is written soon after its stop, so the waits can double.
+        (true, _) if turns.finished == 0 => SessionAction::Forget,
+        (true, _) => SessionAction::DrawRest,
+        (false, true) => SessionAction::DrawBatch,
+        // The Stop hook fires just before its turn is written, so check soon, then less and less often.
         (false, false) => {
             let until_pause = pause.checked_sub(quiet_for).unwrap_or(Duration::MAX);
-            Step::Wait(quiet_for.min(until_pause).max(SHORTEST_WAIT))
+            SessionAction::Wait(quiet_for.min(until_pause).max(SHORTEST_WAIT))
         }
     }
 }
@@ -121,24 +125,24 @@ mod tests {
     #[test]
     fn a_session_is_drawn_once_it_pauses_or_a_batch_fills() {
         let at = |seconds| Time::UNIX_EPOCH + Duration::from_secs(seconds);
-        let wait = |seconds| Step::Wait(Duration::from_secs(seconds));
+        let wait = |seconds| SessionAction::Wait(Duration::from_secs(seconds));
         let full = TURNS_PER_BATCH as u64;
         for (stopped, written, finished, unfinished, batch_drawn, expected) in [
-            (0, 0, 1, 0, false, Step::DrawRest),
+            (0, 0, 1, 0, false, SessionAction::DrawRest),
             (60, 0, 1, 0, false, wait(1)),
             (52, 0, 1, 0, false, wait(8)),
             (0, 5, 1, 0, false, wait(5)),
-            (900, 900, 1, 0, false, Step::DrawRest),
+            (900, 900, 1, 0, false, SessionAction::DrawRest),
             (30, 30, 1, 1, false, wait(30)),
             (900, 900, 1, 1, false, wait(840)),
-            (0, 0, 0, 0, false, Step::Forget),
-            (59, 59, full, 1, false, Step::DrawBatch),
+            (0, 0, 0, 0, false, SessionAction::Forget),
+            (59, 59, full, 1, false, SessionAction::DrawBatch),
             (59, 59, full, 0, true, wait(1)),
-            (0, 0, 1, 0, true, Step::DrawRest),
+            (0, 0, 1, 0, true, SessionAction::DrawRest),
         ] {
             let stop = Stop { log: String::new(), stopped_at: at(stopped), batch_drawn };
             let turns = Undrawn { log_modified: at(written), finished, unfinished };
-            assert_eq!(step(&stop, turns, Duration::from_secs(60), at(60)), expected);
+            assert_eq!(action(&stop, turns, Duration::from_secs(60), at(60)), expected);
         }
     }
 }

@@ -54,10 +54,10 @@ impl Jobs for Api {
 impl From<Overview> for v1::ListJobsResponse {
     fn from(overview: Overview) -> Self {
         let jobs = |jobs: Vec<Job>| jobs.into_iter().map(Into::into).collect();
-        let next = overview.next.into_iter().map(|appointment| Schedule {
-            kind: appointment.work.kind().to_owned(),
-            line: appointment.line,
-            due_at: Some(to_wire(appointment.due)),
+        let next = overview.next.into_iter().map(|run| Schedule {
+            kind: run.work.kind().to_owned(),
+            line: run.line,
+            due_at: Some(to_wire(run.due)),
         });
         let sessions = (overview.sessions.into_iter())
             .map(|stop| Session { log: stop.log, stopped_at: Some(to_wire(stop.stopped_at)) });
