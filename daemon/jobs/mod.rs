@@ -11,7 +11,6 @@ mod live_ledger;
 mod queue;
 mod schedule;
 mod sessions;
-mod tick;
 mod work;
 
 use std::sync::{Arc, Mutex};

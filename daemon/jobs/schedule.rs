@@ -1,6 +1,6 @@
 //! The loop that starts work unasked: a pass at the start, then whatever falls due.
 //!
-//! Timers only make it look. What is due is worked out from wall-clock times in the database, so
+//! The cron scheduler only wakes it, each minute. What is due is worked out from wall-clock times in the database, so
 //! sleep, downtime, a new time zone and an edited config all come to the same thing.
 
 use std::{sync::Arc, time::Duration};
@@ -8,9 +8,10 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Result;
 use chrono::{Local, Utc};
 use stillroom::time::Time;
-use tokio::time::sleep;
+use tokio::time::timeout;
+use tokio_cron_scheduler::{Job, JobScheduler};
 
-use super::{Jobs, SyncScope, Work, background::Cause, tick};
+use super::{Jobs, SyncScope, Work, background::Cause};
 use crate::{
     fault::explain,
     knowledge::{distill, draw},
@@ -18,26 +19,32 @@ use crate::{
     store::jobs::schedules,
 };
 
-/// Nothing tells us of an edited config, a clock that jumps or a machine that wakes. This is how
-/// long they can go unnoticed.
+/// The scheduler's cron lines start with seconds.
+const EVERY_MINUTE: &str = "0 * * * * *";
+/// After the clock is set back, the scheduler's next tick may be hours away.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
-/// When to look again.
-#[derive(Default)]
-struct Outlook {
-    session_recheck: Option<Duration>,
-    appointment_is_near: bool,
+/// A schedule that is on.
+pub struct ScheduledRun {
+    pub work: Work,
+    pub line: String,
+    /// In the past, if the run has yet to start or to end.
+    pub due: Time,
 }
 
+/// Runs until the daemon stops, and then waits for the jobs that it started.
 pub async fn run_schedule(jobs: Arc<Jobs>) -> Result<()> {
+    let (mut scheduler, ticked) = (JobScheduler::new().await?, Arc::clone(&jobs));
+    scheduler.add(Job::new(EVERY_MINUTE, move |_, _| ticked.wake())?).await?;
+    scheduler.start().await?;
     jobs.stop.run_until_cancelled(jobs.keep_schedule()).await;
     jobs.background.close();
     jobs.background.wait().await;
-    Ok(())
+    Ok(scheduler.shutdown().await?)
 }
 
 impl Jobs {
-    /// Has what is due start now, and not at the next look.
+    /// Has what is due start now, and not at the next check.
     pub fn wake(&self) {
         self.wakeup.notify_one();
     }
@@ -50,51 +57,32 @@ impl Jobs {
         self.store.shrink().await;
         loop {
             let now = Utc::now();
-            let outlook = self.start_due(last_check, now).await.unwrap_or_else(|error| {
+            let recheck = self.start_due(last_check, now).await.unwrap_or_else(|error| {
                 tracing::warn!("cannot tell which jobs are due: {}", explain(&error));
-                Outlook::default()
+                None
             });
             last_check = now;
-            let rest = outlook.session_recheck.map_or(LONGEST_SLEEP, |it| it.min(LONGEST_SLEEP));
-            tokio::select! {
-                () = self.wakeup.notified() => {}
-                () = sleep(rest) => {}
-                // If this fails, the run starts late by at most one rest.
-                Ok(()) = tick::next_minute(), if outlook.appointment_is_near => {}
-            }
+            let sleep = recheck.map_or(LONGEST_SLEEP, |it| it.min(LONGEST_SLEEP));
+            let _ = timeout(sleep, self.wakeup.notified()).await;
         }
     }
 
-    async fn start_due(self: &Arc<Self>, last_check: Time, now: Time) -> Result<Outlook> {
+    /// Returns how soon a queued session should be checked again, if there is one.
+    async fn start_due(self: &Arc<Self>, last_check: Time, now: Time) -> Result<Option<Duration>> {
         // A job settles in the database before it leaves the queue. Reading the queue first
         // therefore never takes one that has just ended for one that has yet to start.
         let live = self.queue.entries();
-        let mut appointment_is_near = false;
-        // A line that was edited since the last look may have matched in between.
+        // A line that was edited since the last check may have matched in between.
         for ScheduledRun { work, due, .. } in self.scheduled_runs(last_check.min(now)).await? {
-            if due > now {
-                appointment_is_near |= due <= now + LONGEST_SLEEP;
-            } else if live.iter().all(|job| job.work != work)
-                && self.may_run_automatically(&work).await?
-            {
+            let is_waiting = due <= now && live.iter().all(|job| job.work != work);
+            if is_waiting && self.may_run_automatically(&work).await? {
                 self.start(work, Cause::Schedule);
             }
         }
         self.capture_ended_sessions(&live).await?;
-        let session_recheck = self.draw_stopped_sessions(&live).await?;
-        Ok(Outlook { session_recheck, appointment_is_near })
+        self.draw_stopped_sessions(&live).await
     }
-}
 
-/// A schedule that is on.
-pub struct ScheduledRun {
-    pub work: Work,
-    pub line: String,
-    /// In the past, if the run has yet to start or to end.
-    pub due: Time,
-}
-
-impl Jobs {
     /// In the pipeline's order. A schedule that is new or was edited counts from `start`.
     pub(super) async fn scheduled_runs(&self, start: Time) -> Result<Vec<ScheduledRun>> {
         let config = self.config.current();
