@@ -60,8 +60,8 @@ pub async fn queue(store: &Store, log: &str) -> sqlx::Result<()> {
     query.bind(log).bind(nanos(Utc::now())).execute(&store.durable).await.map(drop)
 }
 
-/// Queues the sessions that fell quiet within `span`, each once for each silence: all of Codex,
-/// and those of Claude Code whose end may have come before we were `listening_since`.
+/// Queues the sessions that fell quiet within `span`, once for each time that they did. An agent
+/// that reports the end of its sessions counts only for the time before `listening_since`.
 ///
 /// A log's size tells one silence from the next. Its time cannot: logs are indexed in any order,
 /// and two writes can share a time.
@@ -73,9 +73,10 @@ pub async fn queue_quiet(
     let Some(on_since) = on_since(store).await? else { return Ok(()) };
     let sizes: String = sqlx::query_scalar(
         "SELECT json_group_object(path, size ORDER BY modified_ns) FROM logs
-         WHERE (agent = ? OR modified_ns < ?) AND modified_ns > ? AND modified_ns < ? AND caught_up",
+         WHERE (agent NOT IN (SELECT value FROM json_each(?)) OR modified_ns < ?)
+           AND modified_ns > ? AND modified_ns < ? AND caught_up",
     )
-    .bind(Agent::Codex)
+    .bind(agents_that_report_ends())
     .bind(nanos(listening_since))
     .bind(on_since.max(nanos(span.start)))
     .bind(nanos(span.end))
@@ -108,11 +109,18 @@ pub async fn queued(store: &Store) -> sqlx::Result<Vec<EndedSession>> {
 }
 
 /// Takes a session off the queue, unless it has ended again since. Its log is marked, or the next
-/// daemon would take it for one whose end went unheard.
+/// daemon would think that it had missed the session's end.
 pub async fn settle(store: &Store, ended: &EndedSession) -> sqlx::Result<()> {
-    // What Codex has written since it was queued ends in a silence of its own.
-    let size = sqlx::query_scalar("SELECT size FROM logs WHERE path = ? AND agent != ?");
-    let size = size.bind(&ended.log).bind(Agent::Codex).fetch_optional(store.reader()).await?;
+    // Any other agent's log was marked when it was queued. If it has grown since, it must be
+    // queued again once it is quiet.
+    let size = sqlx::query_scalar(
+        "SELECT size FROM logs WHERE path = ? AND agent IN (SELECT value FROM json_each(?))",
+    );
+    let size = size
+        .bind(&ended.log)
+        .bind(agents_that_report_ends())
+        .fetch_optional(store.reader())
+        .await?;
     if let Some(size) = size {
         mark(store, &ended.log, size).await?;
     }
@@ -143,6 +151,10 @@ pub async fn latest_session_in(store: &Store, folder: &str) -> sqlx::Result<Opti
 async fn mark(store: &Store, log: &str, size: i64) -> sqlx::Result<()> {
     let query = sqlx::query("INSERT OR REPLACE INTO quiet_logs SELECT ?, ? FROM capture_switch");
     query.bind(log).bind(size).execute(&store.durable).await.map(drop)
+}
+
+fn agents_that_report_ends() -> Json<Vec<Agent>> {
+    Json(Agent::ALL.into_iter().filter(|agent| agent.traits().reports_session_end).collect())
 }
 
 async fn on_since(store: &Store) -> sqlx::Result<Option<i64>> {
