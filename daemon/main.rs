@@ -31,10 +31,10 @@ mod logs;
 #[cfg(test)]
 mod mutation;
 mod origin;
+mod process_group;
 mod progress;
 mod redact;
 mod store;
-mod tether;
 
 use std::process::ExitCode;
 

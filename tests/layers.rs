@@ -19,7 +19,7 @@ const LAYERS: &[&[&str]] = &[
     &["config"],
     &["logs"],
     &["fs", "health", "redact"],
-    &["digest", "fault", "mutation", "progress", "tether"],
+    &["digest", "fault", "mutation", "process_group", "progress"],
 ];
 
 fn depth(module: &str) -> Option<usize> {

@@ -14,14 +14,16 @@ use tempfile::TempDir;
 use tokio::process::Command;
 
 use super::{
-    child,
     error::{ModelError, quoted},
-    orphans,
     variables::Variables,
 };
+use crate::{fs::files::if_found, process_group};
 
 /// The system prompt, in a call's folder.
 pub const PROMPT_FILE: &str = "prompt.md";
+
+/// In the state folder. It holds a folder for each call that is under way.
+const CALLS_FOLDER: &str = "calls";
 
 /// What any CLI needs to find its login and reach its provider.
 const PASSED_NAMES: &[&str] = &[
@@ -55,7 +57,7 @@ pub struct Program {
 pub struct Cli {
     program: &'static str,
     environment: Environment,
-    state: PathBuf,
+    calls: PathBuf,
 }
 
 impl Cli {
@@ -72,7 +74,7 @@ impl Cli {
         }
         // Should a hook fire after all, this keeps ours out of the run.
         environment.insert(OWN_RUN_VARIABLE.into(), "1".into());
-        Ok(Self { program: command, environment, state: state.to_owned() })
+        Ok(Self { program: command, environment, calls: state.join(CALLS_FOLDER) })
     }
 
     pub fn environment(&self) -> &Environment {
@@ -81,7 +83,8 @@ impl Cli {
 
     /// Makes the private folder of one call, with `files` in it.
     pub fn folder(&self, files: &[(&str, &str)]) -> io::Result<TempDir> {
-        let folder = orphans::call_folder(&self.state)?;
+        fs::create_dir_all(&self.calls)?;
+        let folder = tempfile::tempdir_in(&self.calls)?;
         files.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
         Ok(folder)
     }
@@ -104,9 +107,16 @@ impl Cli {
             let folder = self.folder(files)?;
             let mut command = self.command();
             command.current_dir(folder.path()).args(arguments);
-            child::run(command, input.as_bytes(), |pid| orphans::record(folder.path(), pid)).await
+            process_group::run(command, input.as_bytes()).await
         };
         run.await.map_err(|error: io::Error| ModelError::CannotRun(self.program, error))
+    }
+}
+
+/// Removes what the calls of a killed daemon left. Only the state folder's owner may do so.
+pub fn remove_call_folders(state: &Path) {
+    if let Err(error) = if_found(fs::remove_dir_all(state.join(CALLS_FOLDER))) {
+        tracing::warn!("cannot remove the folders of earlier model calls: {error}");
     }
 }
 

@@ -6,7 +6,6 @@
 pub mod agent;
 mod api;
 mod budget;
-mod child;
 mod claude;
 mod cli;
 mod codex;
@@ -17,7 +16,6 @@ pub mod health;
 mod http;
 mod message;
 mod ollama;
-mod orphans;
 mod pace;
 mod reset;
 mod schema;
@@ -32,8 +30,8 @@ use serde_json::{Value, json};
 use self::{budget::Budget, connection::Connection, usage::Meter, variables::Variables};
 pub use self::{
     budget::tokens_for,
+    cli::remove_call_folders,
     error::{Blame, ModelError},
-    orphans::sweep as sweep_orphans,
     tasks::{Stage, Task},
     usage::Usage,
 };

@@ -62,7 +62,7 @@ pub fn run(detach: bool) -> Result<()> {
     })?;
     let _lock = InstanceLock::take(&state)?;
     logging::start(&state, environment.text("STILLROOM_LOG"), !detach)?;
-    crate::model::sweep_orphans(state.path());
+    crate::model::remove_call_folders(state.path());
 
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(WORKER_THREADS)

@@ -214,10 +214,9 @@ fn an_interrupt_ends_claude_and_its_children() {
 }
 
 #[test]
-fn the_next_daemon_ends_what_a_killed_one_left_running() {
+fn a_killed_daemon_takes_claude_and_its_children_with_it() {
     let home = home_with("backend = 'claude-cli'");
-    // The turn is sent only once the process is on record.
-    let path = home.install("claude", &format!("cat > /dev/null\n{STUCK_CLAUDE}"));
+    let path = home.install("claude", STUCK_CLAUDE);
     home.program("mkfifo", &["pipe"]).succeeds();
     let reads_until_the_child_is_gone = home.program("cat", &["pipe"]).spawn();
     let daemon = home.daemon();
@@ -226,6 +225,5 @@ fn the_next_daemon_ends_what_a_killed_one_left_running() {
     wait_for("claude to start", || home.join("stuck").exists());
     kill_process(daemon, Signal::KILL).unwrap();
     draw.wait();
-    home.json(&["status"]);
     reads_until_the_child_is_gone.wait();
 }

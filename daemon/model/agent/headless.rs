@@ -18,8 +18,8 @@ use tokio::{process::Command, time::timeout};
 
 use super::{CACHE_DISCOUNT, Event, Host, Shift};
 use crate::{
-    model::{ModelError, Usage, budget::Charge, orphans, pace, tokens_for, usage::Meter},
-    tether::Tethered,
+    model::{ModelError, Usage, budget::Charge, pace, tokens_for, usage::Meter},
+    process_group::ProcessGroup,
 };
 
 const POLL: Duration = Duration::from_millis(25);
@@ -97,13 +97,11 @@ async fn follow(
         .stderr(File::create(&stderr)?);
     let since = Utc::now();
     let cannot_run = |error| ModelError::CannotRun(format.program, error);
-    // It changes the user's files, so it must not go on until the next start sweeps it away.
-    let mut process = Tethered::spawn(command, |leader| orphans::record(folder.path(), leader))
-        .map_err(cannot_run)?;
+    let (group, mut child) = ProcessGroup::spawn(command).map_err(cannot_run)?;
 
     let mut line = Vec::new();
     let status = loop {
-        let ended = timeout(POLL, process.child.wait()).await.ok();
+        let ended = timeout(POLL, child.wait()).await.ok();
         while printed.read_until(b'\n', &mut line)? > 0
             && (line.ends_with(b"\n") || ended.is_some())
         {
@@ -113,7 +111,7 @@ async fn follow(
             break status.map_err(cannot_run)?;
         }
     };
-    drop(process);
+    drop(group);
     if !line.is_empty() {
         reading.take(&line, format, shift, charge).await?;
     }

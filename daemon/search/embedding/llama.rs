@@ -18,12 +18,12 @@ use serde::Deserialize;
 use serde_json::json;
 use stillroom::text::{cut_end, one_line};
 use tokio::{
-    process::Command,
+    process::{Child, Command},
     time::{sleep, timeout},
 };
 
 use super::{BACKGROUND_NICENESS, manifest::Server};
-use crate::tether::Tethered;
+use crate::process_group::ProcessGroup;
 
 /// What a program needs to start, and to find a GPU. The daemon's keys are not among them.
 const INHERITED: [&str; 5] = ["PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES"];
@@ -34,7 +34,8 @@ const POLL: Duration = Duration::from_millis(25);
 const QUOTED_BYTES: usize = 400;
 
 pub struct Llama {
-    process: Mutex<Tethered>,
+    process: Mutex<Child>,
+    _group: ProcessGroup,
     client: Client,
     address: String,
     /// Any user of the machine can reach the port.
@@ -60,13 +61,13 @@ impl Llama {
         let mut command = command(weights, server, max_tokens, port);
         command.env("LLAMA_API_KEY", &key).stderr(stderr.try_clone()?);
         let program = server.program.display();
-        let process = Tethered::spawn(command, |_| Ok(()))
-            .with_context(|| format!("cannot run {program}"))?;
+        let (group, process) =
+            ProcessGroup::spawn(command).with_context(|| format!("cannot run {program}"))?;
         // This fails only if it has ended, or has a lower priority already.
-        let _ = setpriority_pgrp(Some(process.group.leader()), BACKGROUND_NICENESS);
+        let _ = setpriority_pgrp(Some(group.id), BACKGROUND_NICENESS);
         let client = Client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT).build()?;
         let address = format!("http://{}:{port}", Ipv4Addr::LOCALHOST);
-        let llama = Self { process: Mutex::new(process), client, address, key };
+        let llama = Self { process: Mutex::new(process), _group: group, client, address, key };
 
         let ready = timeout(TIMEOUT, llama.ready()).await;
         if let Err(exit) = ready.with_context(|| format!("{program} did not become ready"))? {
@@ -110,7 +111,7 @@ impl Llama {
     }
 
     fn exit(&self) -> Option<ExitStatus> {
-        self.process.lock().unwrap_or_else(PoisonError::into_inner).child.try_wait().ok().flatten()
+        self.process.lock().unwrap_or_else(PoisonError::into_inner).try_wait().ok().flatten()
     }
 }
 

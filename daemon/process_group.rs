@@ -1,32 +1,51 @@
-//! Runs a program so that nothing it starts outlives the call.
+//! Runs a program so that neither it nor anything that it starts outlives its use, or the daemon.
 
 use std::{
     io,
     process::{Output, Stdio},
 };
 
-use rustix::process::Pid;
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
-    process::Command,
+    process::{Child, Command},
 };
-
-use crate::tether::Group;
 
 const MAX_OUTPUT_BYTES: u64 = 8 << 20;
 
-/// Feeds `input` to the program and collects what it prints.
-///
-/// Dropping the future kills the program's whole process group, and tokio then reaps it.
-pub async fn run(
-    mut command: Command,
-    input: &[u8],
-    on_start: impl FnOnce(Pid) -> io::Result<()>,
-) -> io::Result<Output> {
+/// A process group that is killed when this is dropped, or when the daemon dies.
+pub struct ProcessGroup {
+    pub id: Pid,
+    /// A shell that leads the group, and kills it when its input closes. That happens however the
+    /// daemon ends, on SIGKILL too.
+    _guard: Child,
+}
+
+impl ProcessGroup {
+    /// Starts a program in a new group.
+    pub fn spawn(mut command: Command) -> io::Result<(Self, Child)> {
+        let mut guard = Command::new("/bin/sh");
+        guard.args(["-c", "read -r line; kill -s KILL 0"]).env_clear().process_group(0);
+        let guard =
+            guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let id = guard.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        let group = Self { id: id.ok_or(io::ErrorKind::NotFound)?, _guard: guard };
+        let child = command.process_group(group.id.as_raw_nonzero().get()).spawn()?;
+        Ok((group, child))
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        // This fails only if the group is already gone.
+        let _ = kill_process_group(self.id, Signal::KILL);
+    }
+}
+
+/// Feeds `input` to a program and collects what it prints. Dropping the future kills its group.
+pub async fn run(mut command: Command, input: &[u8]) -> io::Result<Output> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.process_group(0).kill_on_drop(true).spawn()?;
-    let group = Group::led_by(&child)?;
-    on_start(group.leader())?;
+    let (group, mut child) = ProcessGroup::spawn(command)?;
     let (Some(mut stdin), Some(stdout), Some(stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
@@ -42,7 +61,7 @@ pub async fn run(
     };
     let exit = async {
         let status = child.wait().await;
-        // A straggler would hold the pipes open.
+        // A process that it left running would hold the pipes open.
         drop(group);
         status
     };
@@ -65,7 +84,7 @@ mod tests {
     async fn shell(script: &str, input: &[u8]) -> Output {
         let mut command = Command::new("/bin/sh");
         command.env_clear().env("PATH", "/usr/bin:/bin").args(["-c", script]);
-        run(command, input, |_| Ok(())).await.unwrap()
+        run(command, input).await.unwrap()
     }
 
     #[tokio::test]
