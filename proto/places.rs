@@ -132,7 +132,7 @@ fn knowbrew_location(pointer: &Path) -> Result<Option<PathBuf>> {
     if !pointer.exists() {
         return Ok(None);
     }
-    let read = || anyhow::Ok(toml::from_str::<Location>(&fs::read_to_string(pointer)?)?.config);
+    let read = || anyhow::Ok(toml::from_str::<Location>(&crate::text::read_file(pointer)?)?.config);
     read()
         .map(Some)
         .with_context(|| format!("cannot read {}. Fix it or remove it", pointer.display()))

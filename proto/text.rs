@@ -1,17 +1,39 @@
-//! Small rules for tidying text, and for fitting it into a limit.
+//! Reads text files, tidies text, and fits it into a limit.
 
-use std::borrow::Cow;
+use std::{
+    borrow::Cow,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
 
 /// The byte-order mark, with which some editors begin a file.
 pub const BOM: &str = "\u{feff}";
 
-pub fn without_bom(text: &str) -> &str {
-    text.trim_start_matches(BOM)
+/// Reads a UTF-8 file, without its byte-order mark. Every file that a person edits is read so.
+pub fn read_file(path: impl AsRef<Path>) -> io::Result<String> {
+    read(File::open(path)?)
 }
 
-/// A text's byte-order mark, which may be empty, and the rest.
-pub fn split_bom(text: &str) -> (&str, &str) {
-    text.split_at(text.len() - without_bom(text).len())
+/// Like [`read_file`], for a file that is open or a stream.
+pub fn read(source: impl Read) -> io::Result<String> {
+    let mut text = io::read_to_string(source)?;
+    text.drain(..text.len() - without_bom(&text).len());
+    Ok(text)
+}
+
+/// What to write in place of a file that [`read_file`] has read: `text`, after the byte-order mark
+/// if the file has one.
+pub fn with_bom_of(path: &Path, text: &str) -> String {
+    let mut start = [0; BOM.len()];
+    let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    let has_bom = read.is_ok() && start == BOM.as_bytes();
+    if has_bom && !text.starts_with(BOM) { format!("{BOM}{text}") } else { text.to_owned() }
+}
+
+/// For text that was read as bytes, such as a line of a log.
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches(BOM)
 }
 
 /// Turns every run of white space into one space.

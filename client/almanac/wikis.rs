@@ -5,8 +5,7 @@ use std::io;
 use anyhow::{Context, Result, ensure};
 use chrono::Utc;
 use stillroom::{
-    text::without_bom,
-    time,
+    text, time,
     v1::{
         CheckWikiRequest, DropWikiRequest, InitWikiRequest, ListWikisRequest, ReindexWikiRequest,
         WikiAddress, check_wiki_request::Slugs,
@@ -96,8 +95,8 @@ pub fn address(client: &Client, wiki: &Wiki) -> Option<WikiAddress> {
 }
 
 pub fn slugs_from_stdin() -> Result<Vec<String>> {
-    let text = io::read_to_string(io::stdin()).context("cannot read slugs from stdin")?;
-    let lines = without_bom(&text).lines().map(str::trim);
+    let text = text::read(io::stdin()).context("cannot read slugs from stdin")?;
+    let lines = text.lines().map(str::trim);
     Ok(lines.filter(|line| !line.is_empty()).map(str::to_owned).collect())
 }
 

@@ -1,6 +1,6 @@
 //! Runs a tool. Where a command does the same, the tool answers with that command's JSON.
 
-use std::{fs, num::NonZeroU32};
+use std::num::NonZeroU32;
 
 use anyhow::{Context, Result, anyhow};
 use chrono::Local;
@@ -92,7 +92,7 @@ async fn document(connection: &Connection, subject: &str, template: &str) -> Res
     let document = found.iter().find(|document| document.id == id);
     let Document { path, outdated, .. } =
         document.with_context(|| format!("no document has the id {id:?}. `search` gives ids."))?;
-    let text = fs::read_to_string(path).with_context(|| format!("cannot read {path}"))?;
+    let text = stillroom::text::read_file(path).with_context(|| format!("cannot read {path}"))?;
     Ok(json!({ "id": id, "outdated": outdated, "path": path, "text": cut_end(&text, TEXT_BYTES) }))
 }
 

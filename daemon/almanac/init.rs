@@ -81,17 +81,20 @@ fn scaffold(wiki: &Wiki) -> Result<()> {
     if ignore.is_symlink() {
         return Ok(());
     }
+    // Git takes any bytes, so the file need not be UTF-8.
     let mut text = if_found(fs::read(&ignore))
         .with_context(|| format!("cannot read {}", ignore.display()))?
         .unwrap_or_default();
-    let Some(lines) = missing_lines(&String::from_utf8_lossy(&text)) else { return Ok(()) };
+    let Some(lines) = missing_lines(without_bom(&String::from_utf8_lossy(&text))) else {
+        return Ok(());
+    };
     text.extend(lines.as_bytes());
     files::replace(&ignore, text)
 }
 
 /// What to append to a `.gitignore`, with its own line ends.
 fn missing_lines(text: &str) -> Option<String> {
-    let lacks = |wanted: &&str| !without_bom(text).lines().any(|line| line.trim() == *wanted);
+    let lacks = |wanted: &&str| !text.lines().any(|line| line.trim() == *wanted);
     IGNORED.iter().any(lacks).then_some(())?;
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let gap = match text.lines().last() {

@@ -7,10 +7,7 @@ use anyhow::{Result, bail};
 use chrono::{DateTime, NaiveDate, NaiveTime};
 use itertools::Itertools;
 use serde_json::Value;
-use stillroom::{
-    text::without_bom,
-    time::{self, Time},
-};
+use stillroom::time::{self, Time};
 
 use super::{
     Layout,
@@ -56,7 +53,6 @@ impl Page {
                 text
             }
         };
-        let body = without_bom(body);
         let name = || file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let mut files = keys.read("files", Fields::texts);
         files.extend(keys.read("sources", source_paths));
@@ -183,7 +179,7 @@ mod tests {
 
     #[test]
     fn the_title_is_the_key_or_the_heading_or_the_file_name() {
-        let texts = ["---\nTitle: Key\n---\n# Heading", "\u{feff}# Heading\r\n", "Text"];
+        let texts = ["---\nTitle: Key\n---\n# Heading", "# Heading\r\n", "Text"];
         assert_eq!(texts.map(|text| parse(text).title), ["Key", "Heading", "Some_Name"]);
     }
 

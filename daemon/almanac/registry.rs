@@ -1,7 +1,6 @@
 //! `~/.almanac/registry.json`, which gives each wiki a name. All of this blocks.
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
 };
@@ -10,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use chrono::{SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use stillroom::text::without_bom;
+use stillroom::text::read_file;
 use walkdir::WalkDir;
 
 use super::{Wiki, slug::kebab};
@@ -119,8 +118,8 @@ impl Registry {
 
     pub(super) fn read(&self) -> Result<Vec<Registration>> {
         let read = || {
-            let text = if_found(fs::read_to_string(&self.path))?.unwrap_or_default();
-            let text = without_bom(&text).trim();
+            let text = if_found(read_file(&self.path))?.unwrap_or_default();
+            let text = text.trim();
             anyhow::Ok(if text.is_empty() { Vec::new() } else { serde_json::from_str(text)? })
         };
         read().map_err(|error| {

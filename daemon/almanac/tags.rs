@@ -3,7 +3,6 @@
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde_json::Value;
-use stillroom::text::split_bom;
 
 use super::{
     Almanac, Catalog, Wiki,
@@ -135,8 +134,7 @@ fn with_topics(text: &str, change: impl FnOnce(&mut Vec<Value>)) -> Result<Strin
         let envelope = Envelope::open(text)?;
         envelope.around(&set(envelope.yaml))
     } else {
-        let (mark, body) = split_bom(body);
-        format!("{mark}---{newline}{}---{newline}{newline}{body}", set(""))
+        format!("---{newline}{}---{newline}{newline}{body}", set(""))
     };
     let reread = page::split(&revised).ok().and_then(|(fields, _)| fields);
     let is_right = reread.is_some_and(|reread| {
@@ -159,9 +157,8 @@ mod tests {
 
     #[test]
     fn everything_but_the_topics_stays_byte_for_byte() {
-        let text = "\u{feff}---\r\na: 1\nTopics:\r\n- Old, one\r\n- 7\r\n\r\n# mine\r\n---\r\nBody";
-        let expected =
-            "\u{feff}---\r\na: 1\nTopics: [\"Old, one\", 7, new]\r\n\r\n# mine\r\n---\r\nBody";
+        let text = "---\r\na: 1\nTopics:\r\n- Old, one\r\n- 7\r\n\r\n# mine\r\n---\r\nBody";
+        let expected = "---\r\na: 1\nTopics: [\"Old, one\", 7, new]\r\n\r\n# mine\r\n---\r\nBody";
         assert_eq!(tagged(text).unwrap(), expected);
         assert_eq!(
             tagged("---\ntopics: a # b\n---\n").unwrap(),
@@ -171,10 +168,7 @@ mod tests {
 
     #[test]
     fn a_page_without_front_matter_gets_some_and_a_broken_one_is_refused() {
-        assert_eq!(
-            tagged("\u{feff}Hi\r\n").unwrap(),
-            "\u{feff}---\r\ntopics: [new]\r\n---\r\n\r\nHi\r\n"
-        );
+        assert_eq!(tagged("Hi\r\n").unwrap(), "---\r\ntopics: [new]\r\n---\r\n\r\nHi\r\n");
         assert!(tagged("---\ntitle: [\n---\n").is_err() && tagged("---\n{a: 1}\n---\n").is_err());
     }
 

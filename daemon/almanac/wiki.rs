@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use stillroom::text;
 
 use super::slug::kebab;
 use crate::{
@@ -88,7 +89,9 @@ impl Wiki {
             };
             check().map_err(|error| cannot_change(path, &error))?;
         }
-        rewrites.iter().try_for_each(|it| files::replace(&it.path, &it.after))
+        rewrites
+            .iter()
+            .try_for_each(|it| files::replace(&it.path, text::with_bom_of(&it.path, &it.after)))
     }
 }
 
@@ -131,9 +134,8 @@ pub fn read(path: &Path) -> Result<Option<String>> {
     if metadata.len() > LARGEST_FILE {
         bail!("it has {} bytes, and the limit is 1 MiB. Split it.", metadata.len());
     }
-    let mut bytes = Vec::new();
-    File::open(path)?.take(LARGEST_FILE).read_to_end(&mut bytes)?;
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    let text = text::read(File::open(path)?.take(LARGEST_FILE));
+    let text = text.ok().filter(|text| !text.contains('\0'));
     let text = text.context("it is not UTF-8 text. Save it as UTF-8.")?;
     front_matter::ensure_line_feeds(&text)?;
     Ok(Some(text))

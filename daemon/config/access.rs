@@ -3,13 +3,12 @@
 use std::{
     collections::HashMap,
     fs::File,
-    io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
-use stillroom::{MODEL_VARIABLES, places::Environment, text::without_bom};
+use stillroom::{MODEL_VARIABLES, places::Environment, text};
 
 use super::Config;
 use crate::fs::files::if_found;
@@ -37,13 +36,12 @@ fn read(path: &Path) -> Result<Variables> {
         file.metadata().with_context(unreadable)?.mode() & 0o077 == 0,
         "{shown} is open to other users, so its keys are not used. Run `chmod 600 {shown}`."
     );
-    parse(&io::read_to_string(file).with_context(unreadable)?)
-        .with_context(|| format!("fix {shown}"))
+    parse(&text::read(file).with_context(unreadable)?).with_context(|| format!("fix {shown}"))
 }
 
 /// Reads `NAME=value` lines. An error never quotes its line, which may hold a key.
 fn parse(text: &str) -> Result<Variables> {
-    let lines = without_bom(text).lines().map(str::trim).zip(1..);
+    let lines = text.lines().map(str::trim).zip(1..);
     let settings = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
     settings
         .map(|(line, number)| {
@@ -69,7 +67,7 @@ mod tests {
 
     #[test]
     fn lines_are_read_as_people_write_them() {
-        let text = "\u{feff}# Work\r\n\r\nexport STILLROOM_API_KEY='a=b'\r\nPATH = \"/my bin\"\r\n";
+        let text = "# Work\r\n\r\nexport STILLROOM_API_KEY='a=b'\r\nPATH = \"/my bin\"\r\n";
         let variables = parse(text).unwrap();
         assert_eq!((&*variables["STILLROOM_API_KEY"], &*variables["PATH"]), ("a=b", "/my bin"));
     }

@@ -2,13 +2,12 @@
 
 use std::{
     collections::HashMap,
-    fs,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use anyhow::{Context, Result};
-use stillroom::places::Environment;
+use stillroom::{places::Environment, text::read_file};
 
 use super::{Config, access, privacy};
 use crate::{fault::Warning, fs::stamp::Stamp, redact};
@@ -58,7 +57,7 @@ impl ConfigFile {
     pub fn bar_to_models(&self) -> Option<String> {
         let error = self.refreshed().error.clone()?;
         let path = self.environment.config_file().ok().flatten();
-        let text = path.and_then(|path| fs::read_to_string(path).ok());
+        let text = path.and_then(|path| read_file(path).ok());
         text.is_none_or(|text| privacy::is_mentioned(&text))
             .then(|| format!("no model is called while [privacy] may not be in force: {error}"))
     }
@@ -111,7 +110,7 @@ fn load(version: &Version, environment: &Environment) -> Result<Arc<Config>> {
 
 fn read(version: &Version, environment: &Environment) -> Result<Config> {
     let Some((path, _)) = version else { return Config::parse("", None, environment) };
-    let text = fs::read_to_string(path).with_context(|| {
+    let text = read_file(path).with_context(|| {
         format!("cannot read the config {}. Save it there as UTF-8, or point STILLROOM_CONFIG elsewhere", path.display())
     })?;
     Config::parse(&text, Some(path), environment)

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use stillroom::text::split_bom;
+use stillroom::text::{read_file, with_bom_of};
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
@@ -25,13 +25,14 @@ pub fn edit(path: &Path, change: impl FnOnce(&str) -> Result<String>) -> Result<
 
 /// `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>> {
-    match fs::read_to_string(path) {
+    match read_file(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         read => read.map(Some).with_context(|| format!("cannot read {}", path.display())),
     }
 }
 
-/// Puts `after` in the place of `before`, with the same mode. A new file is private.
+/// Puts `after` in the place of `before`, with the same mode and byte-order mark.
+/// A new file is private.
 pub fn replace(path: &Path, before: Option<&str>, after: &str) -> Result<()> {
     let target = target(path);
     let write = || {
@@ -43,7 +44,7 @@ pub fn replace(path: &Path, before: Option<&str>, after: &str) -> Result<()> {
             ensure!(!metadata.permissions().readonly(), "it is read-only");
             draft.as_file().set_permissions(metadata.permissions())?;
         }
-        draft.write_all(after.as_bytes())?;
+        draft.write_all(with_bom_of(&target, after).as_bytes())?;
         draft.as_file().sync_all()?;
         // A running agent rewrites its settings often, and shares no lock with us.
         ensure!(read(&target)?.as_deref() == before, "it changed meanwhile. Try again");
@@ -68,15 +69,13 @@ pub fn target(path: &Path) -> PathBuf {
     fs::canonicalize(path).ok().or_else(|| chain.last()).unwrap_or_else(|| path.to_owned())
 }
 
-/// Shows `change` plain text, and gives its result the byte-order mark and line ends of `text`.
+/// Shows `change` plain line feeds, and gives its result the line ends of `text`.
 pub fn in_own_style(text: &str, change: impl FnOnce(&str) -> Result<String>) -> Result<String> {
-    let (mark, body) = split_bom(text);
-    let is_crlf = body.contains('\n') && body.matches('\n').count() == body.matches("\r\n").count();
-    let changed = match is_crlf {
-        true => change(&body.replace("\r\n", "\n"))?.replace('\n', "\r\n"),
-        false => change(body)?,
-    };
-    Ok(format!("{mark}{changed}"))
+    let is_crlf = text.contains('\n') && text.matches('\n').count() == text.matches("\r\n").count();
+    match is_crlf {
+        true => Ok(change(&text.replace("\r\n", "\n"))?.replace('\n', "\r\n")),
+        false => change(text),
+    }
 }
 
 pub fn left_alone(path: &Path) -> String {

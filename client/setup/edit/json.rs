@@ -6,7 +6,6 @@ use jsonc_parser::{
     cst::{CstInputValue, CstObject, CstRootNode},
 };
 use serde_json::Value;
-use stillroom::text::without_bom;
 
 /// Comments and trailing commas, as editors allow. Anything looser is a mistake to report.
 const DIALECT: ParseOptions = ParseOptions {
@@ -74,5 +73,5 @@ pub fn input(value: Value) -> CstInputValue {
 }
 
 fn parse(text: &str) -> Result<CstRootNode> {
-    CstRootNode::parse(without_bom(text), &DIALECT).context("it does not parse as JSON")
+    CstRootNode::parse(text, &DIALECT).context("it does not parse as JSON")
 }

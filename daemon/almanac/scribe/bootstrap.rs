@@ -1,16 +1,13 @@
 //! Has an agent write a wiki's first pages. What they are about is for its prompt to say.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use chrono::Local;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stillroom::text::{counted, cut_end, one_line, without_bom};
+use stillroom::text::{counted, cut_end, one_line, read_file};
 use uuid::Uuid;
 
 use super::{
@@ -97,8 +94,8 @@ impl Scribe {
 
 /// The name in the repository's manifest. This blocks.
 fn manifest_name(root: &Path) -> Option<String> {
-    let read = |file| fs::read_to_string(root.join(file)).ok();
-    let json = |file| serde_json::from_str::<Value>(without_bom(&read(file)?)).ok();
+    let read = |file| read_file(root.join(file)).ok();
+    let json = |file| serde_json::from_str::<Value>(&read(file)?).ok();
     let toml = |file| toml::from_str::<Value>(&read(file)?).ok();
     let named = |manifest: Option<Value>, key| Some(manifest?.pointer(key)?.as_str()?.to_owned());
     let module = || Some(read("go.mod")?.lines().find_map(|it| it.strip_prefix("module "))?.into());
@@ -114,13 +111,13 @@ fn manifest_name(root: &Path) -> Option<String> {
 
 /// The first sentence of the repository's README. This blocks.
 fn description(root: &Path) -> Option<String> {
-    let read = |file| fs::read_to_string(root.join(file)).ok();
+    let read = |file| read_file(root.join(file)).ok();
     first_sentence(&["README.md", "readme.md", "README"].into_iter().find_map(read)?)
 }
 
 fn first_sentence(markdown: &str) -> Option<String> {
     let (mut paragraph, mut in_image) = (String::new(), false);
-    for event in Parser::new(without_bom(markdown)) {
+    for event in Parser::new(markdown) {
         match event {
             Event::Start(Tag::Paragraph) => paragraph.clear(),
             Event::Start(Tag::Image { .. }) => in_image = true,

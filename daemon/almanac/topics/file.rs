@@ -6,7 +6,6 @@ use std::{collections::HashMap, path::PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use serde_json::Value;
-use stillroom::text::{split_bom, without_bom};
 
 use super::{Topic, Topics};
 use crate::{
@@ -74,7 +73,7 @@ impl TopicsFile {
 }
 
 fn declarations(text: &str) -> Result<Vec<Fields>> {
-    let file = Fields::of_yaml(without_bom(text))?;
+    let file = Fields::of_yaml(text)?;
     match file.value(KEY)? {
         None | Some(Value::Null) => Ok(Vec::new()),
         Some(Value::Array(items)) if items.iter().all(Value::is_object) => file.entries(KEY),
@@ -96,8 +95,7 @@ fn topic(fields: &Fields) -> Result<(String, Topic)> {
 }
 
 fn revise(text: &str, topics: &Topics, old_slugs: &HashMap<String, String>) -> Result<String> {
-    let (mark, unmarked) = split_bom(text);
-    let lines = unmarked.lines().map(|line| format!("{line}\n")).collect_vec();
+    let lines = text.lines().map(|line| format!("{line}\n")).collect_vec();
     let list = front_matter::entry(&lines, KEY).unwrap_or(lines.len()..lines.len());
 
     let declared = declarations(text)?;
@@ -127,7 +125,7 @@ fn revise(text: &str, topics: &Topics, old_slugs: &HashMap<String, String>) -> R
     }
     yaml += &lines[list.end..].concat();
 
-    let revised = format!("{mark}{}", yaml.replace('\n', front_matter::newline(text)));
+    let revised = yaml.replace('\n', front_matter::newline(text));
     let reread = Topics::parse(&revised).ok().filter(|reread| reread == topics);
     reread.context("its YAML is too unusual to change safely").map(|_| revised)
 }
@@ -195,9 +193,9 @@ mod tests {
 
     #[test]
     fn comments_and_unknown_keys_stay_with_their_topic() {
-        let text = "\u{feff}# top\ntopics: # list\n# on b\n- slug: b # own\n  owner: ann\n  parents: [a]\n\
+        let text = "# top\ntopics: # list\n# on b\n- slug: b # own\n  owner: ann\n  parents: [a]\n\
                     - Slug: A\nother: 1\n";
-        let expected = "\u{feff}# top\ntopics: # list\n\
+        let expected = "# top\ntopics: # list\n\
             \x20 - Slug: A\n    title: A\n    description: 'x: y'\n    parents: []\n# on b\n\
             \x20 - slug: b # own\n    title: B\n    description: null\n    owner: ann\n    parents: [a]\n\
             other: 1\n";

@@ -101,14 +101,12 @@ pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 /// Reads a note or a page, and refuses one that no person could have written.
 pub fn read_text(path: &Path) -> io::Result<String> {
     let file = File::open(path)?;
-    let size = file.metadata()?.len();
-    if size > MOST_MEBIBYTES << 20 {
+    if file.metadata()?.len() > MOST_MEBIBYTES << 20 {
         let reason =
             format!("it is larger than {MOST_MEBIBYTES} MiB. Shorten it, or move it away.");
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
     }
-    let mut text = String::with_capacity(size as usize + 1);
-    file.take(MOST_MEBIBYTES << 20).read_to_string(&mut text).map(|_| text)
+    stillroom::text::read(file.take(MOST_MEBIBYTES << 20))
 }
 
 /// Takes a missing file for a result, not a failure.

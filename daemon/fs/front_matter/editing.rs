@@ -100,14 +100,15 @@ mod tests {
 
     #[test]
     fn an_edit_keeps_what_the_user_wrote() {
-        let text = "\u{feff}---\r\ntags: [a]\r\nOK: false # for now\r\nList:\r\n- x\r\n\r\n# mine\r\n---\r\nBody";
+        let text =
+            "---\r\ntags: [a]\r\nOK: false # for now\r\nList:\r\n- x\r\n\r\n# mine\r\n---\r\nBody";
         let list = Some(Yaml::texts(["x"]));
         let before = [("ok", Some(Yaml::literal(false))), ("new", None), ("list", list)];
         let after =
             [("ok", Some(Yaml::literal(true))), ("new", Some(Yaml::link("n"))), ("list", None)];
         assert_eq!(
             edit(text, &before, &after, None).unwrap(),
-            "\u{feff}---\r\ntags: [a]\r\nOK: true # for now\r\nnew: \"[[n]]\"\r\n\r\n# mine\r\n---\r\nBody"
+            "---\r\ntags: [a]\r\nOK: true # for now\r\nnew: \"[[n]]\"\r\n\r\n# mine\r\n---\r\nBody"
         );
     }
 

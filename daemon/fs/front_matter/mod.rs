@@ -7,7 +7,6 @@ mod yaml;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use stillroom::text::without_bom;
 
 pub use self::{
     editing::{comment, edit, entry, key_of, set},
@@ -35,8 +34,7 @@ impl<'a> Envelope<'a> {
     pub fn find(text: &'a str) -> Result<Option<Self>> {
         ensure_line_feeds(text)?;
         let found = Self::at_start(text)?;
-        let is_further_down =
-            || matches!(Self::at_start(without_bom(text).trim_start()), Ok(Some(_)));
+        let is_further_down = || matches!(Self::at_start(text.trim_start()), Ok(Some(_)));
         ensure!(found.is_some() || !is_further_down(), "its `---` must begin the first line");
         Ok(found)
     }
@@ -77,5 +75,5 @@ pub fn render(fields: &[Field], body: &str) -> String {
 }
 
 fn is_fence(line: &&str) -> bool {
-    without_bom(line).trim_end() == "---"
+    line.trim_end() == "---"
 }

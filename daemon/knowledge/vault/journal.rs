@@ -15,7 +15,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::Utc;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use stillroom::time::Time;
+use stillroom::{text, time::Time};
 use tempfile::TempPath;
 use walkdir::WalkDir;
 
@@ -102,11 +102,15 @@ impl Mutation {
     fn of(vault: &Vault, Edit { path, rewrite }: Edit) -> Result<Option<Self>> {
         let refuse =
             |error| Fault::Precondition(format!("cannot change {}: {error:#}", path.display()));
-        let before = if_found(fs::read_to_string(&path)).map_err(|error| refuse(error.into()))?;
+        let bytes = if_found(fs::read(&path)).map_err(|error| refuse(error.into()))?;
+        let before = bytes.as_deref().map(text::read).transpose();
+        let before = before.map_err(|error| refuse(error.into()))?;
         let after = rewrite(before.as_deref()).map_err(refuse)?;
-        Ok((before != after).then(|| Self {
+        let is_changed = before != after;
+        let after = after.map(|after| text::with_bom_of(&path, &after));
+        Ok(is_changed.then(|| Self {
             path: vault.relative(&path).to_owned(),
-            before_digest: digest_of(before.as_ref()),
+            before_digest: digest_of(bytes.as_ref()),
             after_digest: digest_of(after.as_ref()),
             mode: MODE,
             delete: after.is_none(),

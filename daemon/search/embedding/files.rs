@@ -1,13 +1,16 @@
 //! Finds the files of the chosen model, and says what to do when they are missing or damaged.
 
 use std::{
-    env, fs,
+    env,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use stillroom::embedding::{CUSTOM, DISABLED, Managed};
+use stillroom::{
+    embedding::{CUSTOM, DISABLED, Managed},
+    text::read_file,
+};
 use walkdir::WalkDir;
 
 use super::{
@@ -70,7 +73,7 @@ impl ModelFiles {
 
     fn described(name: &str, origin: Origin, folder: &Path) -> Result<Self> {
         let path = folder.join(manifest::FILE_NAME);
-        let read = || Manifest::parse(&fs::read_to_string(&path)?, folder);
+        let read = || Manifest::parse(&read_file(&path)?, folder);
         Self::of(name, origin, folder, read().with_context(|| path.display().to_string())?)
     }
 

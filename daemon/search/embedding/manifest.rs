@@ -7,7 +7,6 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use stillroom::text::without_bom;
 
 use crate::fs::paths::normalize;
 
@@ -81,7 +80,7 @@ struct Keys {
 impl Manifest {
     /// Reads the manifest of the model in `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
-        let keys: Keys = serde_json::from_str(without_bom(text))?;
+        let keys: Keys = serde_json::from_str(text)?;
         let file = |key, name: &str| {
             let path = normalize(&folder.join(required(key, name)?));
             ensure!(path.starts_with(normalize(folder)), "`{key}` leads out of the model's folder");
@@ -170,10 +169,6 @@ mod tests {
         let parse = |text: &str| Manifest::parse(text, Path::new("/m"));
         let manifest = parse(KNOWBREW).unwrap();
         assert_eq!(manifest.files(), ["/m/model.onnx", "/m/tokenizer.json"].map(Path::new));
-        assert_eq!(
-            parse(&format!("\u{feff}{}", KNOWBREW.replace('\n', "\r\n"))).unwrap(),
-            manifest
-        );
 
         for (right, wrong, named) in [
             ("\"model.onnx", "\"../model.onnx", "`model_file` leads out"),
