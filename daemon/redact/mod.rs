@@ -1,15 +1,13 @@
 //! Removes secrets from text. Everything taken from a log passes through here before it is kept.
 
-mod assignment;
-mod given;
+mod custom;
 mod known;
+mod look;
 mod name;
-mod own;
+mod named;
 mod private;
-mod shape;
 #[cfg(test)]
 mod tests;
-mod url;
 
 use std::{
     borrow::Cow,
@@ -19,7 +17,7 @@ use std::{
 
 use regex::{Captures, Regex, RegexSet};
 
-pub use self::own::{Pattern, use_patterns};
+pub use self::custom::{Pattern, use_patterns};
 
 pub const MARK: &str = "[REDACTED]";
 
@@ -43,9 +41,9 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| {
     let each: Vec<_> = known::patterns()
         .map(|pattern| Rule::new(pattern, known::secret))
         .chain([
-            Rule::new(url::PATTERN.to_owned(), url::secret),
-            Rule::new(assignment::with_a_sign(), assignment::secret),
-            Rule::new(assignment::with_a_space(), assignment::secret),
+            Rule::new(known::URL.to_owned(), known::url_password),
+            Rule::new(named::with_a_sign(), named::secret),
+            Rule::new(named::with_a_space(), named::secret),
         ])
         .collect();
     let any = RegexSet::new(each.iter().map(|rule| &rule.pattern)).expect("the rules are valid");
@@ -62,7 +60,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
             text = hide(text, &secrets);
         }
     }
-    own::redact(text)
+    custom::redact(text)
 }
 
 /// Puts the mark in place of ranges that are in order and apart.
@@ -106,4 +104,8 @@ fn is_a_stand_in(value: &str) -> bool {
         name.starts_with(['{', '(']) || name.chars().all(|c| c.is_ascii_uppercase() || c == '_')
     };
     value.starts_with("[REDACTED") || value.strip_prefix('$').is_some_and(names_a_variable)
+}
+
+fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
 }
