@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use regex::Captures;
 
+use super::Rule;
+
 /// Keys that announce themselves.
 const KEYS: &[&str] = &[
     r"sk-(?:ant|proj|svcacct|admin|or)-[A-Za-z0-9_-]{16,}",
@@ -23,37 +25,67 @@ const KEYS: &[&str] = &[
 /// text. A key can also follow an escaped line break, a URL escape or a colour code.
 const BEFORE_KEY: &str = r"(?:(?-u:\b)|_|\\[nrt]|%[0-9A-Fa-f]{2}|\[[0-9;]*[mK])";
 
-/// Secrets that their surroundings give away. Only the `secret` group goes.
-const PLACES: &[&str] = &[
-    r"hooks\.slack\.com/services/(?<secret>[A-Za-z0-9/]{20,})",
-    r"discord(?:app)?\.com/api/webhooks/[0-9]+/(?<secret>[A-Za-z0-9_-]{20,})",
-    r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=(?<secret>[A-Za-z0-9%+/=]{16,})",
+/// Secrets that their place gives away: a cue, and the pattern. Only the `secret` group goes.
+const PLACES: &[(&str, &str)] = &[
+    (r"hooks\.slack", r"hooks\.slack\.com/services/(?<secret>[A-Za-z0-9/]{20,})"),
+    ("/webhooks/", r"discord(?:app)?\.com/api/webhooks/[0-9]+/(?<secret>[A-Za-z0-9_-]{20,})"),
+    (
+        "(?:sig|Signature)=",
+        r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=(?<secret>[A-Za-z0-9%+/=]{16,})",
+    ),
+    // Some APIs take their key as the path.
+    ("/v[0-9]/", r"/v[0-9]/(?<secret>[A-Za-z0-9]{32,40})(?:[^A-Za-z0-9/._-]|$)"),
     // A token in the user's place.
-    r"https?://(?<secret>[A-Za-z0-9_-]{24,})(?::x-oauth-basic|:)?@",
-    r#"(?i-u:authorization)["']?\s*[:=]\s*["']?(?:(?i-u:bearer|basic|token|api-?key) (?<secret>[A-Za-z0-9._~+/=-]{8,})|(?:[A-Za-z-]+ )?(?<bare>[A-Za-z0-9._~+/=-]{20,}))"#,
-    r"Bearer (?<secret>[A-Za-z0-9._~+/=-]{20,})",
-    r#"(?i-u:cookie)["']?: ["']?(?<secret>[A-Za-z0-9_.-]+=[^\r\n"']{8,})"#,
-    r#"sshpass -p ?["']?(?<secret>[^\s"']+)"#,
-    r"(?:PASSWORD|IDENTIFIED BY) '(?<secret>[^'\n]+)'",
-    r"<[Pp]assword>(?<secret>[^<\n]+)</[Pp]assword>",
-    r"machine [!-~]+[ \t\r\n]+login [!-~]+[ \t\r\n]+password (?<secret>\S+)",
+    ("://[A-Za-z0-9_-]{24}", r"https?://(?<secret>[A-Za-z0-9_-]{24,})(?::x-oauth-basic|:)?@"),
+    (
+        "(?i-u:authorization)",
+        r#"(?i-u:authorization)["']?\s*[:=]\s*["']?(?:(?i-u:bearer|basic|token|api-?key) (?<secret>[A-Za-z0-9._~+/=-]{8,})|(?:[A-Za-z-]+ )?(?<bare>[A-Za-z0-9._~+/=-]{20,}))"#,
+    ),
+    ("Bearer ", r"Bearer (?<secret>[A-Za-z0-9._~+/=-]{20,})"),
+    ("(?i-u:cookie)", r#"(?i-u:cookie)["']?: ["']?(?<secret>[A-Za-z0-9_.-]+=[^\r\n"']{8,})"#),
+    ("sshpass", r#"sshpass -p ?["']?(?<secret>[^\s"']+)"#),
+    (
+        "(?i-u:password|by) '",
+        r"(?:PASSWORD|(?i-u:with password|identified by)) '(?<secret>[^'\n]+)'",
+    ),
+    (
+        r"(?:auth=|Auth|\.login)\(",
+        r#"(?:auth=|Auth|\.login)\(["'][^"'\n]+["'], ?["'](?<secret>[^"'\n]+)["']\)"#,
+    ),
+    (r"@tcp\(", r#":(?<secret>[^\s:"']+)@tcp\("#),
+    ("jdbc:oracle", r"jdbc:oracle:[a-z]+:[A-Za-z0-9_]+/(?<secret>[^\s@]+)@"),
+    (
+        "sudo -S|chpasswd",
+        r#"echo ["']?(?:[a-z]+:)?(?<secret>[^\s"']+)["']? ?\| ?(?:sudo -S|(?:sudo )?chpasswd)"#,
+    ),
+    ("assword>", r"<[Pp]assword>(?<secret>[^<\n]+)</[Pp]assword>"),
+    ("machine ", r"machine [!-~]+[ \t\r\n]+login [!-~]+[ \t\r\n]+password (?<secret>\S+)"),
 ];
 
 /// Programs that take a password, and the option that holds it.
 const COMMANDS: &[(&str, &str)] = &[
     ("curl", r#"(?:-[A-Za-z]*u|--user)[ =]?["']?[^\s:"']+:"#),
-    ("mysql|mysqldump|mariadb", r#"-p["']?"#),
-    ("(?:docker|podman) login", r#"-p ?["']?"#),
+    ("mysql|mysqldump|mariadb|7z", r#"-p["']?"#),
+    ("(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)", r#"-p ?["']?"#),
+    ("redis-cli", r#"-a ["']?"#),
+    ("sqlcmd|unzip|mosquitto_[ps]ub", r#"-P ?["']?"#),
+    ("ldap(?:search|add|modify)", r#"-w ["']?"#),
+    ("htpasswd", r#"-[a-zA-Z]*b[a-zA-Z]* [^\s-]\S* \S+ ["']?"#),
 ];
 
-pub fn patterns() -> impl Iterator<Item = String> {
-    let keys = format!("{BEFORE_KEY}(?<secret>{})", KEYS.join("|"));
-    let places = PLACES.iter().map(|&place| place.to_owned());
-    let commands = COMMANDS.iter().map(|(program, option)| command(program, option));
-    [private_key()].into_iter().chain(places).chain(commands).chain([keys])
+pub fn rules() -> impl Iterator<Item = Rule> {
+    let keys = KEYS.join("|");
+    let keys = Rule::new(&keys, format!("{BEFORE_KEY}(?<secret>{keys})"), secret);
+    let places = PLACES.iter().map(|&(cue, place)| Rule::new(cue, place.into(), secret));
+    let commands = COMMANDS
+        .iter()
+        .map(|(program, option)| Rule::new(program, command(program, option), secret));
+    let private_key = Rule::new("PRIVATE KEY", private_key(), secret);
+    let url = Rule::new(r"(?-u)://[!-.0-9;-~]*:", URL.into(), url_password);
+    [private_key].into_iter().chain(places).chain(commands).chain([keys, url])
 }
 
-pub fn secret(found: &Captures, _: &str) -> Option<Range<usize>> {
+fn secret(found: &Captures, _: &str) -> Option<Range<usize>> {
     found.name("secret").or(found.name("bare")).map(|secret| secret.range())
 }
 
@@ -62,24 +94,25 @@ fn command(program: &str, option: &str) -> String {
     let continuation = r"\\\r?\n";
     let (space, arguments) =
         (format!(r"(?:[ \t]|{continuation})"), format!(r"(?:[^\n|;]|{continuation})*?"));
-    format!(r#"(?:{program})(?:{space}{arguments})??{space}{option}(?<secret>[^\s"']+)"#)
+    format!(r#"(?:{program})(?:{space}{arguments})??{space}{option}(?<secret>[^\s"'`-][^\s"'`]*)"#)
 }
 
-/// A key that was pasted without its last line ends where its headers and Base64 do.
+/// A key that was pasted without its last line ends where its headers and Base64 do. The first line
+/// alone is no secret.
 fn private_key() -> String {
     let label = "[A-Z ]*PRIVATE KEY[A-Z ]*-----";
     let line_break = r"(?:(?:[\r\n]|\\+[rn])[ \t]*)+";
     let header = r"(?:Proc-Type|DEK-Info|Version|Comment): [ -\[\]-~]*";
     let base64 = "[A-Za-z0-9+/=]";
-    let cut_short = format!("{base64}*(?:{line_break}(?:{header}|{base64}+))*");
+    let cut_short = format!("(?:{base64}|{line_break}(?:{header}|{base64}))+");
     format!("(?<secret>-----BEGIN {label}(?:(?s:.*?)-----END {label}|{cut_short}))")
 }
 
 /// People paste passwords unescaped, so a user may hold `@`, and a password `@` or `/`.
-pub const URL: &str = r#"://(?<user>[^\s/:"\[]*):(?<value>[^\s@"]+(?:@[^\s/@"]+)*)@"#;
+const URL: &str = r#"://(?<user>[^\s/:"\[]*):(?<value>[^\s@"]+(?:@[^\s/@"]+)*)@"#;
 
 /// Tells `scheme://user:password@host` from `scheme://host:port/path@more`.
-pub fn url_password(found: &Captures, whole: &str) -> Option<Range<usize>> {
+fn url_password(found: &Captures, whole: &str) -> Option<Range<usize>> {
     let (user, value) = (&found["user"], found.name("value")?);
     let (scheme, password) = (&whole[..found.get_match().start()], value.as_str());
 

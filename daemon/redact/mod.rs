@@ -1,4 +1,7 @@
 //! Removes secrets from text. Everything taken from a log passes through here before it is kept.
+//!
+//! A secret is found by a [`known`] form or place, as the value of a telling name ([`named`]), or by
+//! its own look ([`unnamed`]).
 
 mod custom;
 mod known;
@@ -8,6 +11,7 @@ mod named;
 mod private;
 #[cfg(test)]
 mod tests;
+mod unnamed;
 
 use std::{
     borrow::Cow,
@@ -25,12 +29,14 @@ pub const MARK: &str = "[REDACTED]";
 type Judge = fn(&Captures, &str) -> Option<Range<usize>>;
 
 struct Rules {
-    /// Tells in one pass which rules a text needs. Most need none.
-    any: RegexSet,
+    /// The rules' cues. One pass tells which rules a text needs, and most need none.
+    cues: RegexSet,
     each: Vec<Rule>,
 }
 
 struct Rule {
+    /// A short pattern that every match contains. A set of whole patterns has too many states.
+    cue: String,
     pattern: String,
     /// Compiled for the first text that needs it.
     regex: OnceLock<Regex>,
@@ -38,29 +44,20 @@ struct Rule {
 }
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| {
-    let each: Vec<_> = known::patterns()
-        .map(|pattern| Rule::new(pattern, known::secret))
-        .chain([
-            Rule::new(known::URL.to_owned(), known::url_password),
-            Rule::new(named::with_a_sign(), named::secret),
-            Rule::new(named::with_a_space(), named::secret),
-        ])
-        .collect();
-    let any = RegexSet::new(each.iter().map(|rule| &rule.pattern)).expect("the rules are valid");
-    Rules { any, each }
+    let each: Vec<_> = known::rules().chain(named::rules()).collect();
+    let cues = RegexSet::new(each.iter().map(|rule| &rule.cue)).expect("the cues are valid");
+    Rules { cues, each }
 });
 
 /// Replaces each secret with a fixed mark.
 pub fn redact(text: &str) -> Cow<'_, str> {
     let mut text = private::redact(text);
-    // Unlike the list of matches, this allocates nothing.
-    if RULES.any.is_match(&text) {
-        for rule in RULES.any.matches(&text) {
-            let secrets = RULES.each[rule].secrets(&text);
-            text = hide(text, &secrets);
-        }
+    for rule in RULES.cues.matches(&text) {
+        let secrets = RULES.each[rule].secrets(&text);
+        text = hide(text, &secrets);
     }
-    custom::redact(text)
+    let secrets = unnamed::secrets(&text);
+    custom::redact(hide(text, &secrets))
 }
 
 /// Puts the mark in place of ranges that are in order and apart.
@@ -77,15 +74,16 @@ fn hide<'a>(text: Cow<'a, str>, secrets: &[Range<usize>]) -> Cow<'a, str> {
 }
 
 impl Rule {
-    fn new(pattern: String, judge: Judge) -> Self {
-        Self { pattern, regex: OnceLock::new(), judge }
+    fn new(cue: &str, pattern: String, judge: Judge) -> Self {
+        Self { cue: cue.into(), pattern, regex: OnceLock::new(), judge }
     }
 
     fn secrets(&self, text: &str) -> Vec<Range<usize>> {
         let regex = self.regex.get_or_init(|| Regex::new(&self.pattern).expect("a valid rule"));
         let (mut secrets, mut from) = (Vec::new(), 0);
         while let Some(found) = regex.captures_at(text, from) {
-            match (self.judge)(&found, text).filter(|it| !is_a_stand_in(&text[it.clone()])) {
+            match (self.judge)(&found, text).filter(|it| !look::is_a_placeholder(&text[it.clone()]))
+            {
                 Some(secret) => {
                     from = secret.end;
                     secrets.push(secret);
@@ -96,14 +94,6 @@ impl Rule {
         }
         secrets
     }
-}
-
-/// `$TOKEN` and `${TOKEN}` say where a secret is, not what it is.
-fn is_a_stand_in(value: &str) -> bool {
-    let names_a_variable = |name: &str| {
-        name.starts_with(['{', '(']) || name.chars().all(|c| c.is_ascii_uppercase() || c == '_')
-    };
-    value.starts_with("[REDACTED") || value.strip_prefix('$').is_some_and(names_a_variable)
 }
 
 fn is_among(word: &str, list: &str) -> bool {

@@ -9,7 +9,7 @@ use std::{ops::Range, sync::LazyLock};
 use regex::{Captures, Regex};
 
 use super::{
-    is_among, look,
+    Rule, is_among, look,
     name::{self, Kind},
 };
 
@@ -41,14 +41,18 @@ static VALUE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("^(?:{quoted}|{bare})")).expect("a valid pattern")
 });
 
+pub fn rules() -> [Rule; 2] {
+    [with_a_sign(), with_a_space()].map(|pattern| Rule::new(&pattern.clone(), pattern, secret))
+}
+
 /// `password = `, `"password": ` and the like, up to where the value starts.
-pub fn with_a_sign() -> String {
+fn with_a_sign() -> String {
     let signs = [
         // Kubernetes and others list a variable's name and value as two fields.
         r#"(?<field>,?[ \t\r\n]+"?value"?:)"#,
-        r"(?<code>: *&?[A-Za-z]+ +=|[ \t]*(?::=|=>|\?=))",
+        r"(?<code>: *&?[A-Za-z_][A-Za-z0-9_]* +=|[ \t]*(?::=|=>|\?=))",
         r"(?<below>:[ \t]*(?:[|>]-?)?\r?\n)",
-        r"(?<colon>[ \t]*:)",
+        r"(?<colon>[ \t]*[:：])",
         r"(?<equals>[ \t]+=|=[ \t])",
         "=",
     ];
@@ -60,7 +64,7 @@ pub fn with_a_sign() -> String {
 }
 
 /// `--password `, `ENV PASSWORD ` and `aws_secret_access_key `, up to where the value starts.
-pub fn with_a_space() -> String {
+fn with_a_space() -> String {
     format!(
         r"(?:(?<flag>--[a-z-]*)|(?<field>ENV [A-Z0-9_]*)|(?<space>_))(?<name>{})[ \t]+",
         name::pattern()
@@ -68,7 +72,7 @@ pub fn with_a_space() -> String {
 }
 
 /// Judges the value that follows a match of [`with_a_sign`] or [`with_a_space`] in `whole`.
-pub fn secret(found: &Captures, whole: &str) -> Option<Range<usize>> {
+fn secret(found: &Captures, whole: &str) -> Option<Range<usize>> {
     let telling = found.name("name")?;
     let before = whole[..telling.start()]
         .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
@@ -77,7 +81,8 @@ pub fn secret(found: &Captures, whole: &str) -> Option<Range<usize>> {
     let sign = sign(found);
     let assignment = Assignment {
         kind: kind(name, sign)?,
-        is_upper_case: !telling.as_str().contains(char::is_lowercase),
+        name,
+        is_upper_case: telling.as_str().bytes().all(|it| it.is_ascii() && !it.is_ascii_lowercase()),
         sign,
         is_quoted,
         value: &whole[range.clone()],
@@ -137,8 +142,8 @@ fn is_between_strings(text: &str) -> bool {
 const SHORTEST_PASSWORD: usize = 4;
 /// With a digit in it, a value of this length is neither a word nor a small number.
 const SHORTEST_MIXED: usize = 6;
-/// Keys and tokens are long, and `token` is also a lexer's word.
 const SHORTEST_KEY: usize = 12;
+const SHORTEST_TOKEN: usize = 8;
 
 /// What variables and types end in, and keywords.
 const CODE_WORDS: &str = "answer arg args await body bool boolean buffer bytes config credential \
@@ -146,10 +151,12 @@ const CODE_WORDS: &str = "answer arg args await body bool boolean buffer bytes c
     plain plaintext prompt request response result self str string text this value varchar yield";
 /// What forms and logs say of a field.
 const STATES: &str = "absent accepted blank changed configured correct denied disabled empty \
-    enabled encrypted expired failed generated hashed hidden incorrect invalid masked mismatch \
-    missing needed omitted optional present provided redacted rejected removed required reset \
-    revoked rotated same saved stored unchanged unknown unset updated valid verified wrong";
+    enabled encrypted expired failed generated hashed hidden incorrect inherit invalid masked mismatch \
+    missing needed omitted optional present provided read redacted rejected removed required reset \
+    revoked rotated same saved stored unchanged unknown unset updated valid verified write wrong";
 
+/// Before a name, these make it a label or a topic.
+const LABELS: &str = "change confirm enter forgot forgotten hide invalid missing reset show wrong";
 /// Before a name, these declare a variable.
 const DECLARATIONS: &str = "const final let mut val var";
 /// After a value, these go on with an expression.
@@ -161,6 +168,7 @@ const TOPIC_ENDINGS: &[&str] = &["tion", "sion", "ment", "ing", "ity"];
 
 /// A value that is given to a telling name.
 struct Assignment<'a> {
+    name: &'a str,
     kind: Kind,
     /// The name is written like an environment variable.
     is_upper_case: bool,
@@ -195,13 +203,42 @@ impl Assignment<'_> {
         if value.is_empty() || is_next_key || is_code || look::is_a_path(value) {
             return false;
         }
+        if is_quoted && self.is_a_label() {
+            return false;
+        }
         match self.kind {
+            _ if self.sign == Sign::Code
+                && !is_quoted
+                && look::is_a_quantity(value)
+                && self.after.starts_with(';') =>
+            {
+                false
+            }
             Kind::Doubtful => {
                 value.len() >= SHORTEST_KEY && look::is_random(value) && !look::is_an_id(value)
             }
             Kind::Abbreviation => look::is_random(value) || (is_quoted && self.is_mixed()),
-            Kind::Password | Kind::Token => is_quoted || self.is_mixed() || self.is_a_secret_word(),
+            Kind::Secret | Kind::Token if look::is_a_quantity(value) => false,
+            Kind::Token if !self.is_a_variable_setting() => {
+                value.len() >= SHORTEST_TOKEN && !value.contains(' ') && !look::is_wordy(value)
+            }
+            _ => is_quoted || self.is_mixed() || self.is_a_secret_word(),
         }
+    }
+
+    /// As in `API_TOKEN=value`, where even plain words are the secret.
+    fn is_a_variable_setting(&self) -> bool {
+        self.is_upper_case && !self.is_quoted && self.sign != Sign::Equals
+    }
+
+    /// Whether quoted text is about a secret: a form's label, a message, or a variable's name.
+    fn is_a_label(&self) -> bool {
+        let Self { name, value, .. } = *self;
+        let is_a_sentence = value.contains(' ') && value.starts_with(char::is_uppercase);
+        let is_a_name = self.sign != Sign::Setting && name::is_a_variable(value);
+        (look::is_wordy(value) && (is_a_sentence || is_a_name))
+            || name::has_a_foreign_password(value)
+            || look::words(name).any(|word| word.eq_ignore_ascii_case(value))
     }
 
     fn is_mixed(&self) -> bool {
@@ -238,10 +275,15 @@ impl Assignment<'_> {
             return is_among(value, CODE_WORDS) || (is_known && (is_field || is_constant));
         }
         let is_capitalized = value.starts_with(char::is_uppercase);
-        let ends_an_item = self.after.starts_with([',', ';', ')']);
+        let ends_an_item =
+            self.after.starts_with([',', ';', ')', '}']) || self.after.starts_with(" }");
         let is_likely = match sign {
-            Sign::Equals => is_field || (is_compound && kind == Kind::Token && !self.is_upper_case),
-            Sign::Colon if is_capitalized => ends_an_item || (is_compound && kind == Kind::Token),
+            Sign::Equals => {
+                is_field || (is_compound && kind != Kind::Password && !self.is_upper_case)
+            }
+            Sign::Colon if is_capitalized => {
+                ends_an_item || (is_compound && kind != Kind::Password)
+            }
             Sign::Colon if is_field => ends_an_item || self.next_word() == "=",
             _ => ends_an_item && (is_field || is_compound),
         };
@@ -269,7 +311,9 @@ impl Assignment<'_> {
             // `user:` would start the next field.
             next.starts_with(char::is_alphanumeric) && !next.contains([':', '='])
         };
-        is_sentence || is_among(self.value, STATES)
+        let is_a_label = look::words(self.before).last().is_some_and(|it| is_among(it, LABELS))
+            && self.before.ends_with(' ');
+        is_sentence || is_a_label || is_among(self.value, STATES)
     }
 
     /// The word after the value, on the same line.

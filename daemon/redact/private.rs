@@ -16,13 +16,17 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     let (mut open, mut hidden) = (Vec::new(), Vec::new());
     for at in memchr_iter(b'<', text.as_bytes()) {
         if starts_with_tag(&text[at..], OPENING) {
-            open.push(at);
+            // As in `PKey<Private>`.
+            let is_a_type = text[at..].starts_with("<Private>")
+                && text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == ':');
+            open.push((at, is_a_type));
         } else if starts_with_tag(&text[at..], CLOSING) {
             let end = at + CLOSING.len();
             let is_quoted = text[..at].ends_with('`') && text[end..].starts_with('`');
-            hidden.extend(open.pop_if(|_| !is_quoted).map(|start| start..end));
+            hidden.extend(open.pop_if(|_| !is_quoted).map(|(start, _)| start..end));
         }
     }
+    let open = open.into_iter().filter(|(_, is_a_type)| !is_a_type).map(|(at, _)| at).collect_vec();
     if !open.is_empty() {
         let code = code_spans(text);
         let is_code = |at: &usize| {

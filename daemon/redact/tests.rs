@@ -265,6 +265,78 @@ fn what_only_stands_near_a_telling_name_stays() {
     ]);
 }
 
+#[test]
+fn a_value_goes_by_its_own_look_in_a_spelling_that_no_rule_lists() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let (mut tried, mut missed) = (0, Vec::new());
+    for form in [
+        "db:5432:shop:app:@@",
+        "rabbitmqctl add_user app @@",
+        "the admin account uses @@, please keep it out of git",
+        "os.environ.setdefault('MAILER', '@@')",
+        "https://api.example.com/v1?k=@@&page=2",
+        "jdbc:db2:scott/@@@db:1521",
+        "| admin | @@ |",
+        "鍵は@@です",
+    ] {
+        for length in (12..=40).cycle().take(200) {
+            let secret: String = (0..length).map(|_| random.alphanumeric()).collect();
+            let text = form.replacen("@@", &secret, 1);
+            tried += 1;
+            missed.extend((redact(&text) != form.replacen("@@", MARK, 1)).then_some(text));
+        }
+    }
+    assert!(missed.len() * 20 < tried, "{} of {tried}: {missed:#?}", missed.len());
+}
+
+#[test]
+fn a_value_that_could_be_anything_goes_where_secrets_are_spoken_of() {
+    assert_redacted(&[
+        "the password is «hunter2», and my login is bob / «letmein123»",
+        "I changed the root password to «Summer2024» yesterday",
+        "net user admin «Tr0ub4dor&3» /add",
+        "パスワード: «hunter»\nDas Passwort ist «hunter2»",
+        "Here is the key:\n\n«f1b2c3d4e5f6a7b8c9d0e1f2a3b4c5d6»",
+        "try «f1b2c3d4e5f6a7b8c9d0e1f2a3b4c5d6» as the api key",
+        "heroku config:set MAILGUN=«f1b2c3d4e5f6a7b8c9d0e1f2a3b4c5d6»",
+        "set -gx API_TOKEN «f5abe3f2-13c5-414d-83eb-daefe962b69c»",
+        r#"{"auth": "«YWxpY2U6czNjcmV0WGs5bQ==»"}"#,
+        "echo «hunter» | sudo -S ls; redis-cli -a «hunter» ping",
+        "app:«hunter»@tcp(db:3306) auth=('me', '«hunter»') identified by '«hunter»'",
+    ]);
+}
+
+#[test]
+fn ids_checksums_and_names_in_code_stay() {
+    assert_redacted(&[
+        "toolu_01Xk9mQ2vLp7w4 call_Xk9mQ2vLp7w4 request id: Xk9mQ2vLp7w4 userId=Xk9mQ2vLp7w4",
+        "integrity sha512-Xk9mQ2vLp7w4+Xk9mQ2vLp7w4== h1:Xk9mQ2vLp7w4Xk9mQ2vLp7w4=",
+        "/tmp/Xk9mQ2vLp7w4/out index-Xk9mQ2vLp7w4.js https://example.com/d/Xk9mQ2vLp7w4/edit",
+        "md5 f1b2c3d4e5f6a7b8c9d0e1f2a3b4c5d6, ssh-ed25519 AAAAC3NzaC1lZDI1NTE5Xk9mQ2vLp7w4",
+        "git diff 15f19883c6c128f471ac11e88c274124f7666437..HEAD at 20260112T112417Z",
+        "Uint8ClampedArray, Ed25519PublicKey, getV2UserId, &AtomicU16, 0xFFEEDDCCBBAA9988u64",
+        "hash the password with argon2id or pbkdf2, and encode it as base64",
+        "format = %P%n%s%n%b%n%aI, sentBytes*10, react@18, cargo test -p crate2",
+        "-----BEGIN PRIVATE KEY----- starts such a file",
+    ]);
+}
+
+#[test]
+fn types_labels_counts_and_placeholders_stay() {
+    assert_redacted(&[
+        "fn load() -> PKey<Private>, or Rsa<Private>?",
+        r#"token = "(" pad_token="<pad>" eos_token="</s>" token: "color.primary""#,
+        "permissions:\n  id-token: write\n  secret: inherit",
+        r#""password": "Enter your password", "jsonwebtoken": "^9.0.2", csrf_token = "csrf""#,
+        "Forgot password: resend",
+        "max_token=4096 MAX_TOKEN=4096 cost_per_token=0.000015 first_token=120ms",
+        "const REQUEST_TOKEN: u32 = 1038u32;",
+        "Auth{Username: user, Password: pass}\nparams: { _csrf_token: csrfToken },",
+        r#"API_KEY=your-key-here apiKey: "test-api-key" password: "{{ vault }}" TOKEN=ghp_xxxx"#,
+        r#"curl -u "$user:$pass" postgres://user:password@host"#,
+    ]);
+}
+
 proptest::proptest! {
     #![proptest_config(crate::mutation::config())]
 
