@@ -86,7 +86,7 @@ fn value_in(text: &str, Range { mut start, mut end }: Range<usize>) -> Range<usi
     end = start + word.trim_end_matches(['.', '?', '*', '_']).len();
     let is_padded =
         text[end..].starts_with('=') && !after[padding..].starts_with(char::is_alphanumeric);
-    start..end + if is_padded && (end - start + padding) % 4 == 0 { padding } else { 0 }
+    start..end + if is_padded && (end - start + padding).is_multiple_of(4) { padding } else { 0 }
 }
 
 /// The text around a value.
