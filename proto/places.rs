@@ -75,7 +75,11 @@ impl Environment {
 
     /// The ledger's root, unless a flag names another.
     pub fn ledger_root(&self) -> PathBuf {
-        self.path("META_LEDGER_ROOT").unwrap_or_else(|| self.home.join(".llm/ag-ledger"))
+        self.path("META_LEDGER_ROOT").unwrap_or_else(|| self.usual_ledger())
+    }
+
+    pub fn usual_ledger(&self) -> PathBuf {
+        self.home.join(".llm/ag-ledger")
     }
 
     pub fn state_folder(&self) -> StateFolder {

@@ -53,12 +53,53 @@ fn a_corrupt_index_is_set_aside_and_rebuilt_and_the_rest_outlives_it() {
 }
 
 #[test]
-fn a_corrupt_durable_database_is_reported_with_what_it_held() {
+fn a_damaged_page_costs_neither_the_archive_nor_what_was_forgotten() {
+    for table in ["spend", "forgotten", "_sqlx_migrations"] {
+        let home = Home::new();
+        home.write_config("[index]\narchive = true");
+        let (old, secret) = (home.claude_log("/repo"), home.claude_log("/repo"));
+        old.turn("Add a retry", "Added.");
+        secret.turn("The okapi is hidden", "Yes.");
+        home.json(&["sync"]);
+        fs::remove_file(&old.path).unwrap();
+        home.json(&["forget", "--yes", &secret.session]);
+        home.json(&["daemon", "stop"]);
+        let root = format!("SELECT rootpage FROM sqlite_schema WHERE name = '{table}'");
+        damage_page(&home, home.sql("durable.sqlite", root.leak())[0]);
+        fs::remove_file(home.state().join("index.sqlite")).unwrap();
+
+        assert_eq!(set_aside(&home.json(&["sync"])).len(), 1, "{table}");
+        let hits = ["retry", "okapi"].map(|word| home.json(&["feedstock", word])["total"].clone());
+        assert_eq!(hits, [1, 0], "{table}");
+    }
+}
+
+#[test]
+fn the_rows_on_both_sides_of_a_damaged_page_are_salvaged() {
+    let home = used_home();
+    let fill = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
+                INSERT INTO captured_turns SELECT format('turn-%04d', i), 'run' FROM n";
+    home.sql("durable.sqlite", fill);
+    let leaves = "SELECT pageno FROM dbstat WHERE name = 'captured_turns' AND pagetype = 'leaf'";
+    damage_page(&home, home.sql("durable.sqlite", leaves)[4]);
+
+    home.json(&["sync"]);
+    home.json(&["daemon", "stop"]);
+    let rows = home.sql("durable.sqlite", "SELECT count(*) FROM captured_turns")[0];
+    assert!((1700..2000).contains(&rows), "{rows}");
+}
+
+#[test]
+fn a_durable_file_that_is_no_database_is_set_aside() {
     let home = used_home();
     fs::write(home.state().join("durable.sqlite"), "no database".repeat(1_000)).unwrap();
     let report = home.json(&["sync"]);
     assert_eq!((set_aside(&report).len(), &report["turns"]), (1, &1.into()));
-    assert!(report["warnings"].to_string().contains("forget"), "{report}");
+}
+
+fn damage_page(home: &Home, number: u32) {
+    let file = OpenOptions::new().write(true).open(home.state().join("durable.sqlite")).unwrap();
+    file.write_all_at(&[0xff; 16], (u64::from(number) - 1) * PAGE as u64).unwrap();
 }
 
 #[test]

@@ -29,7 +29,7 @@ use super::{
 use crate::{
     digest,
     fs::{
-        files,
+        conflicts, files,
         stamp::{Stamp, TICK, changed_at},
     },
 };
@@ -188,6 +188,8 @@ impl Scanner {
         version: io::Result<Version>,
     ) -> Result<PageEntry> {
         let (layout, modified) = (self.wiki.layout, version?.stamp.modified());
+        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+        ensure!(!conflicts::is_marked(&stem), conflicts::IGNORED);
         let text = read(path)?.context("it was deleted meanwhile")?;
         let slug = layout.slug(file);
         ensure!(!slug.is_empty(), "filename has no slug-able characters");

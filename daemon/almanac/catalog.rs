@@ -1,7 +1,7 @@
 //! A wiki as it stood at one moment: its pages by slug, with their links resolved.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     fmt,
     path::{Path, PathBuf},
     sync::{
@@ -17,7 +17,7 @@ use super::{
     Layout, Wiki, links::Link, page::Page, reference::FileRef, slug::kebab, topics::Topics,
     wiki::TOPICS_FILE,
 };
-use crate::digest;
+use crate::{digest, fs::conflicts};
 
 pub struct Catalog {
     pub wiki: Wiki,
@@ -41,6 +41,15 @@ impl Catalog {
     ) -> Self {
         let (mut entries, mut problems): (Vec<&Arc<PageEntry>>, Vec<Problem>) =
             files.map(|file| file.as_ref().map_err(Problem::clone)).partition_result();
+        let files: HashSet<PathBuf> = entries.iter().map(|it| it.file.with_extension("")).collect();
+        let is_a_copy = |entry: &mut &Arc<PageEntry>| {
+            let stem = entry.file.file_stem().unwrap_or_default().to_string_lossy();
+            conflicts::unnumbered(&stem)
+                .is_some_and(|it| files.contains(&entry.file.with_file_name(it)))
+        };
+        let copies = entries.extract_if(.., is_a_copy);
+        problems
+            .extend(copies.map(|it| Problem::new(&it.file, conflicts::IGNORED.into(), Loss::File)));
         entries.sort_unstable_by_key(|&entry| (&entry.slug, entry.file.as_os_str()));
         problems.extend(entries.iter().flat_map(|entry| entry.problems()));
         problems.sort_by(|a, b| a.file.cmp(&b.file));

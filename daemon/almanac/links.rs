@@ -47,7 +47,7 @@ fn wikilinks(body: &str) -> Vec<Link> {
     links
 }
 
-fn code_ranges(body: &str) -> impl Iterator<Item = Range<usize>> {
+pub fn code_ranges(body: &str) -> impl Iterator<Item = Range<usize>> {
     Parser::new(body).into_offset_iter().filter_map(|(event, range)| {
         matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))).then_some(range)
     })

@@ -15,7 +15,10 @@ use super::{
     reference::FileRef,
     slug::kebab,
 };
-use crate::fs::front_matter::{Envelope, Fields};
+use crate::fs::{
+    conflicts,
+    front_matter::{Envelope, Fields},
+};
 
 /// How far down a heading may be to serve as the title.
 const TITLE_LINES: usize = 40;
@@ -53,6 +56,9 @@ impl Page {
                 text
             }
         };
+        if has_conflict(body) {
+            keys.problems.push("git has left conflict markers in it. Keep one side".into());
+        }
         let name = || file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let mut files = keys.read("files", Fields::texts);
         files.extend(keys.read("sources", source_paths));
@@ -132,6 +138,14 @@ impl Keys {
         }));
         items.iter().filter_map(topic_of).collect()
     }
+}
+
+/// A page may quote a whole conflict in a code block.
+fn has_conflict(body: &str) -> bool {
+    let is_quoted = |at| links::code_ranges(body).any(|code| code.contains(&at));
+    conflicts::has_markers(body)
+        && !(body.match_indices("<<<<<<<").chain(body.match_indices(">>>>>>>")))
+            .all(|it| is_quoted(it.0))
 }
 
 fn source_paths(fields: &Fields, key: &str) -> Result<Vec<String>> {

@@ -1,5 +1,6 @@
 //! Files and folders: paths, safe writes, front matter and git repositories.
 
+pub mod conflicts;
 pub mod files;
 pub mod front_matter;
 pub mod git;

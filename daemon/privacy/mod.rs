@@ -3,6 +3,7 @@
 //! Whatever takes something from a log or the vault holds it against the [`Blocklist`] first.
 
 mod leases;
+mod modes;
 mod rule;
 mod trace;
 mod unsaved;
@@ -15,6 +16,7 @@ use itertools::Itertools;
 
 pub use self::{
     leases::{Lease, Leases},
+    modes::close_default_folders,
     rule::{Place, Rule},
     trace::Provenance,
     unsaved::UnsavedStates,
@@ -75,7 +77,7 @@ impl Blocklist {
     /// Adds these rules to what is forgotten, for good.
     pub async fn record(&self, store: &Store) -> Result<()> {
         let rules: Vec<_> = self.0.iter().map(serde_json::to_string).try_collect()?;
-        Ok(forgotten::add(store, &rules).await?)
+        forgotten::add(store, &rules).await
     }
 
     pub fn rules(&self) -> &[Rule] {

@@ -107,6 +107,8 @@ async fn serve(
     let scribe = Scribe::open(store.clone(), Arc::clone(&config), Arc::clone(&almanac));
     let scribe = Arc::new(scribe.await);
     almanac.sweep_in_background();
+    let environment = config.environment().clone();
+    tokio::task::spawn_blocking(move || crate::privacy::close_default_folders(&environment));
     let jobs = Jobs::open(
         store.clone(),
         Arc::clone(&config),

@@ -23,12 +23,14 @@ use crate::{
     fault::Warning,
     fs::stamp::Stamp,
     health::{Check, Level},
-    store::{DURABLE_FILE, INDEX_FILE, Store},
+    store::{DURABLE_FILE, INDEX_FILE, Store, salvage},
 };
 
 /// Holds the databases' stamps as of the last orderly exit.
 const CLEAN_EXIT_FILE: &str = "databases.seal";
 const SET_ASIDE_MARK: &str = ".corrupt-";
+/// A corrupt durable database has this name until its readable rows are copied.
+const UNSALVAGED_FILE: &str = "durable.sqlite.unsalvaged";
 
 /// A client waits for the start. Damage that a check has no time for is found once it is touched.
 const CHECK_AT_START: Duration = Duration::from_secs(5);
@@ -38,6 +40,7 @@ const PAUSE: Duration = Duration::from_secs(60);
 /// SQLite's primary result codes.
 const ERROR: i32 = 1;
 const CORRUPT: i32 = 11;
+const CONSTRAINT: i32 = 19;
 const NOTADB: i32 = 26;
 
 static CHECK_REQUESTED: Notify = Notify::const_new();
@@ -76,6 +79,12 @@ pub(super) async fn check_at_start(
             set_aside(path, &damage)?;
         }
     }
+    let (durable, unsalvaged) = (folder.join(DURABLE_FILE), folder.join(UNSALVAGED_FILE));
+    if unsalvaged.exists() {
+        let salvaged = salvage::copy(&unsalvaged, &durable).await;
+        salvaged.with_context(|| format!("cannot salvage {}", unsalvaged.display()))?;
+        rename(&unsalvaged, &set_aside_name(&durable))?;
+    }
     Ok(())
 }
 
@@ -108,10 +117,7 @@ impl Store {
             let name = entry.file_name().into_string().ok().filter(|it| !it.ends_with("-wal"))?;
             let outcome = match name.split_once(SET_ASIDE_MARK)?.0 {
                 INDEX_FILE => "The index is rebuilt from the logs and the vault.",
-                _ => {
-                    "A new one was begun, without its spend, jobs, archive and list of what was \
-                     forgotten. Run any `stillroom forget` again."
-                }
+                _ => "All that could be read from it is in the new one.",
             };
             let reason = format!(
                 "this database was corrupt, and was set aside. {outcome} Delete this file."
@@ -153,11 +159,13 @@ async fn damage(path: &Path, deadline: Option<Instant>) -> Option<String> {
     };
     match check.await {
         Ok(verdict) => (verdict != b"ok").then(|| String::from_utf8_lossy(&verdict).into_owned()),
-        Err(error) => {
-            let code: i32 = error.as_database_error()?.code()?.parse().ok()?;
-            matches!(code & 0xff, ERROR | CORRUPT | NOTADB).then(|| error.to_string())
-        }
+        Err(error) => is_damage(&error).then(|| error.to_string()),
     }
+}
+
+pub(super) fn is_damage(error: &sqlx::Error) -> bool {
+    let code = error.as_database_error().and_then(|error| error.code()?.parse::<i32>().ok());
+    code.is_some_and(|code| matches!(code & 0xff, ERROR | CORRUPT | CONSTRAINT | NOTADB))
 }
 
 async fn open_read_only(path: &Path) -> sqlx::Result<SqliteConnection> {
@@ -167,13 +175,23 @@ async fn open_read_only(path: &Path) -> sqlx::Result<SqliteConnection> {
 }
 
 fn set_aside(path: &Path, damage: &str) -> Result<()> {
-    let aside =
-        with_suffix(path, &format!("{SET_ASIDE_MARK}{}", Utc::now().format("%Y%m%dT%H%M%S%3fZ")));
-    tracing::error!("{} is corrupt, and becomes {}: {damage}", path.display(), aside.display());
-    // The write-ahead log goes along, for whoever tries a rescue. There may be none.
-    let _ = fs::rename(with_suffix(path, "-wal"), with_suffix(&aside, "-wal"));
-    fs::rename(path, &aside)
-        .with_context(|| format!("cannot set aside the corrupt {}", path.display()))
+    tracing::error!("{} is corrupt, and is set aside: {damage}", path.display());
+    if path.ends_with(DURABLE_FILE) {
+        rename(path, &path.with_file_name(UNSALVAGED_FILE))
+    } else {
+        rename(path, &set_aside_name(path))
+    }
+}
+
+fn set_aside_name(path: &Path) -> PathBuf {
+    with_suffix(path, &format!("{SET_ASIDE_MARK}{}", Utc::now().format("%Y%m%dT%H%M%S%3fZ")))
+}
+
+fn rename(database: &Path, to: &Path) -> Result<()> {
+    // The write-ahead log holds the latest rows. There may be none.
+    let _ = fs::rename(with_suffix(database, "-wal"), with_suffix(to, "-wal"));
+    fs::rename(database, to)
+        .with_context(|| format!("cannot set aside the corrupt {}", database.display()))
 }
 
 pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
@@ -186,18 +204,15 @@ const LEAST_ROOM_BYTES: usize = 2 << 20;
 impl Store {
     pub async fn health(&self) -> Vec<Check> {
         let [index, durable] = self.files();
-        let rebuild = "Run `stillroom daemon stop` and delete that file. It is rebuilt.";
-        let restore = "Run `stillroom daemon stop`, and restore that file from a backup. \
-                       Without one, move it away: archived history and the day's spend are lost.";
         vec![
-            quick_check(&index, rebuild).await,
-            quick_check(&durable, restore).await,
+            quick_check(&index).await,
+            quick_check(&durable).await,
             block_in_place(|| room(&self.folder)),
         ]
     }
 }
 
-async fn quick_check(path: &Path, repair: &str) -> Check {
+async fn quick_check(path: &Path) -> Check {
     const NAME: &str = "database";
     let check = async {
         // On a connection that has searched before, FTS5 checks a structure that is out of date.
@@ -209,7 +224,10 @@ async fn quick_check(path: &Path, repair: &str) -> Check {
     let (verdict, path) = (check.await, path.display());
     let (trouble, fix) = match verdict.map_err(|error| error.to_string()) {
         Ok(verdict) if verdict == "ok" => return Check::ok(NAME, format!("{path} is sound")),
-        Ok(damage) => (damage, repair),
+        Ok(damage) => {
+            CHECK_REQUESTED.notify_one();
+            (damage, "It is being repaired. Run `stillroom doctor` again.")
+        }
         Err(error) if suspect(&error) => (error, "Run `stillroom doctor` again."),
         // This says nothing against the file, so nobody is told to delete it.
         Err(error) => (error, "Check that its disk works and has room."),

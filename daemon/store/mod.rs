@@ -10,6 +10,7 @@ pub mod jobs;
 pub mod knowledge;
 pub mod ledger;
 pub mod privacy;
+mod salvage;
 mod shrink;
 pub mod spend;
 
@@ -81,7 +82,12 @@ impl Store {
             .read_only(true)
             .pragma("cache_size", READER_CACHE);
         let readers = pool(READERS).connect_with(reading).await?;
-        Ok(Self { folder: folder.to_owned(), writer, readers, durable, checking: Arc::default() })
+        let store =
+            Self { folder: folder.to_owned(), writer, readers, durable, checking: Arc::default() };
+        if let Err(error) = privacy::forgotten::add(&store, &[]).await {
+            tracing::warn!("cannot compare the two lists of what was forgotten: {error:#}");
+        }
+        Ok(store)
     }
 
     /// The private state folder.

@@ -113,3 +113,21 @@ fn health_finds_pages_whose_files_were_committed_after_them() {
     commit(&repo);
     repo.run(check);
 }
+
+#[test]
+fn a_conflict_copy_is_no_page_and_markers_fail_the_health_check() {
+    let repo = Repo::empty();
+    let page = "---\ntopics: [t]\n---\nretry\n";
+    let conflict = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x\n";
+    repo.write_page("retry", format!("{page}```\n{conflict}```\n"));
+    repo.run("health --check");
+
+    let names = ["retry.sync-conflict-20261230-1-A", "retry (conflicted copy)", "retry 2"];
+    let copies = names.map(|name| repo.write_page(name, page));
+    assert_eq!(repo.run("search retry"), "retry\n");
+    copies.iter().for_each(|copy| fs::remove_file(copy).unwrap());
+
+    repo.write_page("retry", format!("{page}{conflict}"));
+    let health = repo.almanac(&["health", "--check"]).run();
+    assert!(health.code != Some(0) && health.stdout.contains("conflict markers"), "{health:?}");
+}

@@ -30,7 +30,7 @@ fn it_is_pending_until_approved_and_then_injected() {
 
     home.json(&["approve", claim["id"].as_str().unwrap()]);
     assert!(injected(&home, &shop).contains(CENTS));
-    assert_eq!(cited_turn(&home, &claim)["summary"], format!("Remembered: {CENTS}"));
+    assert_eq!(cited_turn(&home, &claim)["summary"], "A claim was given to `remember`.");
     assert_eq!(home.json(&["draw"])["turns_selected"], 0);
     assert!(home.model.calls().is_empty());
 }

@@ -77,6 +77,12 @@ fn the_loss_of_what_was_forgotten_is_told_until_its_mark_is_deleted() {
 
     home.json(&["daemon", "stop"]);
     fs::remove_file(home.state().join("durable.sqlite")).unwrap();
+    assert_eq!((turns(&home), warns()), (0, false), "the second copy holds");
+
+    home.json(&["daemon", "stop"]);
+    for name in ["durable.sqlite", "forgotten.jsonl"] {
+        fs::remove_file(home.state().join(name)).unwrap();
+    }
     home.json(&["sync"]);
     assert!(warns());
 

@@ -5,6 +5,7 @@ mod exclusion;
 mod forget;
 mod forget_again;
 mod forget_cut_short;
+mod notes;
 mod redaction;
 
 use std::{fs, path::Path};

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The size of the largest note or page that is read.
-const MOST_MEBIBYTES: u64 = 4;
+pub const MOST_MEBIBYTES: u64 = 4;
 
 /// A Markdown file, or a subfolder that could not be listed.
 pub struct Entry<S = Stamp> {

@@ -5,11 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 use itertools::Itertools;
-use stillroom::{
-    agents::Agent,
-    text::{cut_end, one_line},
-    time::Time,
-};
+use stillroom::{agents::Agent, time::Time};
 
 use super::footprint;
 use crate::{
@@ -30,8 +26,9 @@ use crate::{
 
 const DEFAULT_TYPE: &str = "decision";
 /// The session of the feedstocks that are made where there is no turn to cite.
-const SESSION: &str = "stillroom-remember";
-const SUMMARY_BYTES: usize = 200;
+pub const SESSION: &str = "stillroom-remember";
+/// A summary is searched as history, so it must not repeat a claim that nobody has approved.
+pub const SUMMARY: &str = "A claim was given to `remember`.";
 
 pub struct Statement {
     pub text: String,
@@ -65,8 +62,7 @@ impl Knowledge {
 
         let now = Utc::now();
         let source = self.source(&vault, &statement.sessions, &location).await?;
-        let source =
-            source.unwrap_or_else(|| Source::made_for(&vault, &text, kind, &location, now));
+        let source = source.unwrap_or_else(|| Source::made_for(&vault, kind, &location, now));
         let body =
             Sections { statement: &text, rationale: "", evidence: &source.evidence }.render();
         let claim = Claim::new(&source.feedstock.id, kind, Some(&subject.name), body, now);
@@ -147,7 +143,7 @@ struct Source {
 
 impl Source {
     /// A finished feedstock that no log backs. knowbrew accepts it only under an agent's name.
-    fn made_for(vault: &Vault, text: &str, kind: &str, location: &Location, now: Time) -> Self {
+    fn made_for(vault: &Vault, kind: &str, location: &Location, now: Time) -> Self {
         let (agent, turn_id) = (Agent::Claude, uuid::Uuid::new_v4().to_string());
         let feedstock = Feedstock {
             id: feedstock_id(agent, SESSION, &turn_id),
@@ -159,7 +155,7 @@ impl Source {
             repo: location.repository.as_ref().and_then(|repository| repository.remote.clone()),
             branch: None,
             types: vec![kind.to_owned()],
-            summary: format!("Remembered: {}", cut_end(&one_line(text), SUMMARY_BYTES)),
+            summary: SUMMARY.to_owned(),
             drafted_at: Some(now),
             extracted_at: Some(now),
         };

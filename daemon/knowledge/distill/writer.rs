@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     digest,
+    fs::conflicts::escape_markers,
     knowledge::{
         Claim,
         note::Document,
@@ -170,7 +171,7 @@ impl Writer<'_> {
             subject,
             template,
             claims,
-            body: join(&bodies),
+            body: escape_markers(&join(&bodies)).into_owned(),
         }))
     }
 

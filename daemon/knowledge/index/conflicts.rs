@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::{
-    fs::files,
+    fs::{conflicts, files},
     knowledge::{
         Knowledge,
         note::{Claim, Subject, merge},
@@ -39,7 +39,7 @@ fn settle(vault: &Vault, path: PathBuf, text: String) -> Option<Edit> {
         Some(merge::settle::<Claim>(&stem, &text)?)
     } else if path == vault.subject_path(&stem) {
         Some(merge::settle::<Subject>(&stem, &text)?)
-    } else if path.starts_with(vault.folder(Folder::Documents)) && merge::has_conflict(&text) {
+    } else if path.starts_with(vault.folder(Folder::Documents)) && conflicts::has_markers(&text) {
         // Neither side will do: git may have merged their lists of claims, and a document that
         // cites a claim without saying it is never rewritten. The next distill makes a new one.
         None

@@ -10,11 +10,13 @@ use tokio::task::spawn_blocking;
 use super::Index;
 use crate::{
     fs::{files::Entry, stamp::Stamp},
+    knowledge::claims::remember,
     knowledge::vault::{
         Vault,
         scan::{self, Changes, Stale},
     },
     privacy::Blocklist,
+    redact::redact,
     search,
     store::{
         history::turns::{self, Feedstock},
@@ -54,6 +56,11 @@ impl Index {
         for (row, feedstock) in &mut changes.read {
             if feedstock.take_if(|it| forgotten.blocks(&(&*it).into())).is_some() {
                 row.problem = Some("its turn was forgotten, so it is left out. Delete it.".into());
+            }
+            if let Some(Feedstock { session, summary, .. }) = feedstock {
+                let is_remembered = session == remember::SESSION;
+                *summary =
+                    if is_remembered { remember::SUMMARY.into() } else { redact(summary).into() };
             }
         }
         for paths in changes.removed.chunks(FEEDSTOCKS_PER_TRANSACTION) {

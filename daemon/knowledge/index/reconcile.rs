@@ -15,11 +15,12 @@ use stillroom::time::Time;
 use super::{Filed, Index, Invalidation};
 use crate::{
     fault::Warning,
+    fs::conflicts,
     knowledge::{
         self,
         claims::lifecycle::{self, Claims},
         note::{Claim, Document, Status},
-        vault::{Edit, Vault, copies, scan::Changes, stem},
+        vault::{Edit, Vault, scan::Changes, stem},
     },
     search::notes::{self, Kind},
     store::knowledge::{
@@ -233,7 +234,7 @@ pub fn originals(mut rows: Vec<NoteRow>) -> (BTreeMap<String, NoteRow>, Vec<Warn
                 format!("it is ignored as a copy of {}. Keep one of the two.", original.path);
             warnings.push(Warning::new(row.path, reason));
         } else if is_numbered_copy(&row) {
-            warnings.push(Warning::new(row.path, copies::IGNORED));
+            warnings.push(Warning::new(row.path, conflicts::IGNORED));
         } else {
             originals.insert(row.id.clone(), row);
         }
@@ -243,7 +244,7 @@ pub fn originals(mut rows: Vec<NoteRow>) -> (BTreeMap<String, NoteRow>, Vec<Warn
 
 /// A claim's file is named after its id, and a document's after the last part of its id.
 fn is_numbered_copy(row: &NoteRow) -> bool {
-    copies::unnumbered(&stem(Path::new(&row.path))) == row.id.rsplit('/').next()
+    conflicts::unnumbered(&stem(Path::new(&row.path))) == row.id.rsplit('/').next()
 }
 
 #[cfg(test)]

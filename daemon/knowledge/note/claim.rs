@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 use stillroom::{text, time::Time};
 
 use super::{Links, Parse, Render, checked_name};
-use crate::fs::front_matter::{Field, Fields, Yaml};
+use crate::fs::{
+    conflicts::escape_markers,
+    front_matter::{Field, Fields, Yaml},
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
@@ -199,7 +202,8 @@ impl<'a> Sections<'a> {
         let texts = [self.statement, rationale, self.evidence]
             .map(|text| text.trim().lines().map(demote).join("\n").replace('\r', " "));
         let present = HEADINGS.iter().zip(&texts).filter(|(_, text)| !text.is_empty());
-        present.map(|(heading, text)| format!("{heading}\n\n{text}")).join("\n\n")
+        let body = present.map(|(heading, text)| format!("{heading}\n\n{text}")).join("\n\n");
+        escape_markers(&body).into_owned()
     }
 }
 

@@ -6,6 +6,7 @@
 use anyhow::{Result, ensure};
 
 use super::{Claim, Render, Subject};
+use crate::fs::conflicts::{has_markers, sides};
 
 pub trait Merge: Render {
     fn merge(ours: &Self, theirs: Self) -> Option<Self>;
@@ -21,38 +22,12 @@ pub fn settle<N: Merge>(stem: &str, text: &str) -> Option<String> {
     ours.revise(&N::merge(&ours, theirs)?, stem, &our_text).ok()
 }
 
-pub fn has_conflict(text: &str) -> bool {
-    text.contains("\n=======") && sides(text).is_some()
-}
-
 /// A conflict in the body alone would otherwise pass for a part of the note.
 pub fn ensure_no_conflict(text: &str) -> Result<()> {
     let advice =
         "git has left a conflict in it. Run `stillroom sync`, and if it stays, keep one side";
-    ensure!(!has_conflict(text), advice);
+    ensure!(!has_markers(text), advice);
     Ok(())
-}
-
-/// The text as each side had it, with what git merged by itself.
-fn sides(text: &str) -> Option<[String; 2]> {
-    let (mut sides, mut takes, mut conflicts) = (<[String; 2]>::default(), [true, true], 0);
-    for line in text.split_inclusive('\n') {
-        takes = match (line.get(..7), takes) {
-            (Some("<<<<<<<"), [true, true]) => [true, false],
-            (Some("|||||||"), [true, false]) => [false, false],
-            (Some("======="), [_, false]) => [false, true],
-            (Some(">>>>>>>"), [false, true]) => {
-                conflicts += 1;
-                [true, true]
-            }
-            _ => {
-                let takers = sides.iter_mut().zip(takes).filter(|(_, takes)| *takes);
-                takers.for_each(|(side, _)| side.push_str(line));
-                takes
-            }
-        };
-    }
-    (conflicts > 0 && takes == [true, true]).then_some(sides)
 }
 
 impl Merge for Claim {

@@ -2,10 +2,10 @@
 
 use std::{path::PathBuf, sync::mpsc};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{Vault, stem};
-use crate::knowledge::note::Render;
+use crate::{fs::files::MOST_MEBIBYTES, knowledge::note::Render};
 
 pub struct Edit {
     pub(super) path: PathBuf,
@@ -25,7 +25,7 @@ impl Edit {
         let stem = stem(&path);
         Self::new(path, move |text| match (text, before, after) {
             (None, _, None) => Ok(None),
-            (None, None, Some(after)) => Ok(Some(after.render())),
+            (None, None, Some(after)) => render(&after, &stem).map(Some),
             (None, Some(_), Some(_)) => bail!("it was deleted meanwhile"),
             (Some(_), None, _) => bail!("it exists already"),
             (Some(text), Some(before), Some(after)) => before.revise(&after, &stem, text).map(Some),
@@ -44,7 +44,7 @@ impl Edit {
     ) -> Self {
         let stem = stem(&path);
         Self::new(path, move |text| {
-            let Some(text) = text else { return Ok(Some(change(blank)?.render())) };
+            let Some(text) = text else { return render(&change(blank)?, &stem).map(Some) };
             let before = N::parse(&stem, text)?;
             before.revise(&change(before.clone())?, &stem, text).map(Some)
         })
@@ -77,6 +77,14 @@ impl Edit {
     ) -> Self {
         Self { path, rewrite: Box::new(rewrite) }
     }
+}
+
+/// Refuses a note that could not be read back.
+fn render<N: Render>(note: &N, stem: &str) -> Result<String> {
+    let text = note.render();
+    ensure!(text.len() as u64 <= MOST_MEBIBYTES << 20, "it would pass {MOST_MEBIBYTES} MiB");
+    N::parse(stem, &text).context("it could not be read back")?;
+    Ok(text)
 }
 
 /// One file's text on either side of a commit. `None` stands for no file.

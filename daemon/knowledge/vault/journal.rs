@@ -22,7 +22,8 @@ use walkdir::WalkDir;
 use super::{Edit, Vault, if_found};
 use crate::{digest, fault::Fault, fs::files::drafts, store::nanos};
 
-const MODE: u32 = 0o644;
+/// Of a new note. It repeats dialogue, so it is as private as a log.
+const MODE: u32 = 0o600;
 /// All that is ever written to.
 const FOLDERS: [&str; 5] = ["feedstocks", "knowledge", "documents", "masters", ".knowbrew/state"];
 
@@ -174,7 +175,8 @@ fn record(vault: &Vault, journal: &Journal) -> Result<PathBuf> {
 }
 
 fn write_beside(target: &Path, data: &[u8]) -> Result<TempPath> {
-    drafts::write(target, data, Some(Permissions::from_mode(MODE)))
+    let permissions = target.metadata().map_or(Permissions::from_mode(MODE), |it| it.permissions());
+    drafts::write(target, data, Some(permissions))
         .with_context(|| format!("cannot write {}", target.display()))
 }
 

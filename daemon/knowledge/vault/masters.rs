@@ -9,9 +9,10 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Edit, Vault, copies, if_found, scan, stem};
+use super::{Edit, Vault, if_found, scan, stem};
 use crate::{
     fault::Warning,
+    fs::conflicts,
     fs::files,
     knowledge::note::{ClaimType, Parse, Subject, Template},
 };
@@ -130,12 +131,13 @@ impl Vault {
         let entries = scan::list(&self.master_folder(folder))?;
         let names: BTreeSet<_> = entries.iter().map(|entry| stem(&entry.path)).collect();
         let is_copy = |name: &str| {
-            copies::is_marked(name) || copies::unnumbered(name).is_some_and(|it| names.contains(it))
+            conflicts::is_marked(name)
+                || conflicts::unnumbered(name).is_some_and(|it| names.contains(it))
         };
         let (mut masters, mut broken) = (BTreeMap::new(), Vec::new());
         for (row, master) in entries.into_iter().map(scan::load) {
             if is_copy(&row.id) {
-                warnings.push(Warning::new(row.path, copies::IGNORED));
+                warnings.push(Warning::new(row.path, conflicts::IGNORED));
             } else {
                 broken.extend(row.problem.map(|problem| Warning::new(row.path, problem)));
                 masters.extend(master.map(|master| (row.id, master)));

@@ -1,6 +1,5 @@
 //! The vault on disk: where each note lives, and how notes are read and written safely.
 
-pub mod copies;
 mod edit;
 mod journal;
 mod masters;

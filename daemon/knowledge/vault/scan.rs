@@ -8,9 +8,10 @@ use std::{
 use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 
-use super::{Vault, copies, stem};
+use super::{Vault, stem};
 use crate::{
     fault::Fault,
+    fs::conflicts,
     fs::{
         files::{self, Entry, if_found},
         stamp::Stamp,
@@ -126,7 +127,7 @@ impl Stale {
 pub fn load<N: Parse>(Entry { path, stamp }: Entry) -> (NoteRow, Option<N>) {
     let id = stem(&path);
     let (stamp, note) = match stamp.and_then(|stamp| Ok((stamp, files::read_text(&path)?))) {
-        Ok((stamp, _)) if copies::is_marked(&id) => (stamp, Err(anyhow!(copies::IGNORED))),
+        Ok((stamp, _)) if conflicts::is_marked(&id) => (stamp, Err(anyhow!(conflicts::IGNORED))),
         Ok((stamp, text)) => (stamp, N::parse(&id, &text)),
         // A change of permissions leaves a stamp as it was. Without one, the file is tried again.
         Err(error) => (Stamp::default(), Err(error.into())),

@@ -1,13 +1,15 @@
 //! The rules of `forget`, and how far the index has been brought in line with them.
 
-use std::io;
+use std::{fs, io};
 
 use futures_util::{TryStreamExt, stream::BoxStream};
+use itertools::Itertools;
 use sqlx::{SqliteConnection, types::Json};
 use stillroom::{places::open_private, time::Time};
 
 use crate::{
     fault::Warning,
+    fs::files::{self, if_found},
     store::{
         Nanos, Store,
         history::turns::{Key, Role},
@@ -15,6 +17,8 @@ use crate::{
     },
 };
 
+/// A second copy of the rules, one a line, in the state folder.
+const COPY_FILE: &str = "forgotten.jsonl";
 /// An empty file in the state folder, which outlasts both databases.
 const LOSS_MARK: &str = "forgotten.lost";
 
@@ -55,9 +59,26 @@ pub async fn count(store: &Store) -> sqlx::Result<i64> {
     sqlx::query_scalar("SELECT count(*) FROM forgotten").fetch_one(&store.durable).await
 }
 
-pub async fn add(store: &Store, rules: &[String]) -> sqlx::Result<()> {
-    let insert = sqlx::query("INSERT OR IGNORE INTO forgotten SELECT value FROM json_each(?)");
-    insert.bind(Json(rules)).execute(&store.durable).await.map(drop)
+/// Adds rules to the database and to its copy, and gives each the rules that only the other has.
+pub async fn add(store: &Store, new: &[String]) -> anyhow::Result<()> {
+    let path = store.folder.join(COPY_FILE);
+    let copy = if_found(fs::read(&path))?.unwrap_or_default();
+    let copy = String::from_utf8_lossy(&copy);
+    // The transaction also keeps two callers from replacing the copy at once.
+    let mut db = store.durable.begin().await?;
+    sqlx::query(
+        "INSERT OR IGNORE INTO forgotten SELECT value FROM json_each(?) WHERE json_valid(value)",
+    )
+    .bind(Json(copy.lines().chain(new.iter().map(String::as_str)).collect_vec()))
+    .execute(&mut *db)
+    .await?;
+    let all = sqlx::query_scalar::<_, String>("SELECT rule || char(10) FROM forgotten");
+    let all = all.fetch_all(&mut *db).await?.concat();
+    if all != copy {
+        open_private(&path)?;
+        files::replace(&path, all)?;
+    }
+    Ok(db.commit().await?)
 }
 
 /// Notes that rules have gone missing, for [`loss`] to tell.
@@ -68,7 +89,7 @@ pub fn mark_loss(store: &Store) -> io::Result<()> {
 /// Stands until its owner deletes the mark, since only they know what is to be forgotten again.
 pub fn loss(store: &Store) -> Option<Warning> {
     let mark = store.folder.join(LOSS_MARK);
-    let reason = "durable.sqlite has lost some or all of the list of what was forgotten, so those \
+    let reason = "both copies of the list of what was forgotten have lost entries, so those \
                   turns can come back. Run each `stillroom forget` again, then delete this file.";
     mark.exists().then(|| Warning::new(mark, reason))
 }
