@@ -113,7 +113,8 @@ pub(super) fn topic_items(value: Option<&Value>) -> Vec<Value> {
 
 /// The topic that one of those items names.
 pub(super) fn topic_of(item: &Value) -> Option<String> {
-    item.as_str().map(kebab).filter(|slug| !slug.is_empty())
+    let number = item.as_number().map(|number| kebab(&number.to_string()));
+    item.as_str().map(kebab).or(number).filter(|slug| !slug.is_empty())
 }
 
 /// Front matter, and what has been wrong with it so far.
@@ -219,7 +220,7 @@ mod tests {
 
     #[test]
     fn one_bad_key_spoils_no_other() {
-        let page = parse("---\ntitle: {a: b}\ntopics: [A b, 7]\nfiles: a.rs\n---\n");
+        let page = parse("---\ntitle: {a: b}\ntopics: [A b, true]\nfiles: a.rs\n---\n");
         assert_eq!(Vec::from_iter(&page.topics), ["a-b"]);
         assert_eq!((page.files[0].path(), page.problems.len()), ("a.rs", 2));
     }

@@ -44,31 +44,32 @@ impl Almanac {
         tagging: Tagging,
     ) -> Result<Tagged> {
         ensure!(!topics.is_empty(), Fault::Invalid("tag requires at least one topic".into()));
-        let topics: Vec<_> = topics.iter().map(|it| slug::required("topic", it)).try_collect()?;
-        let topics = topics.into_iter().unique().collect();
-        self.edit(wiki, move |catalog| tag(catalog, slugs, topics, tagging)).await
+        let names = topics.to_vec();
+        self.edit(wiki, move |catalog| tag(catalog, slugs, &names, tagging)).await
     }
 }
 
 fn tag(
     catalog: &Catalog,
     slugs: Vec<String>,
-    topics: Vec<String>,
+    names: &[String],
     tagging: Tagging,
 ) -> Result<Tagged> {
+    let topics: Vec<_> = names.iter().map(|it| slug::required("topic", it)).try_collect()?;
+    let topics = topics.into_iter().unique().collect_vec();
     let (found, missing): (Vec<_>, _) =
         slugs.into_iter().unique().partition(|slug| catalog.pages.contains_key(slug));
     let (mut pages, mut rewrites) = (Vec::new(), Vec::new());
     for slug in found {
         let entry = &catalog.pages[&slug];
-        let differs =
-            |topic: &&String| entry.page().topics.contains(*topic) == (tagging == Tagging::Remove);
-        let changed = topics.iter().filter(differs).cloned().collect_vec();
+        let mut changed = Vec::new();
         rewrites.push(retag(catalog, entry, |items| match tagging {
-            Tagging::Add => items.extend(changed.iter().cloned().map(Value::from)),
-            Tagging::Remove => {
-                items.retain(|it| topic_of(it).is_none_or(|it| !changed.contains(&it)))
+            Tagging::Add => {
+                changed
+                    .extend(topics.iter().filter(|it| !entry.page().topics.contains(*it)).cloned());
+                items.extend(changed.iter().cloned().map(Value::from));
             }
+            Tagging::Remove => changed.extend(names.iter().filter_map(|name| remove(items, name))),
         })?);
         pages.push((slug, changed));
     }
@@ -81,6 +82,25 @@ fn tag(
     }
     catalog.wiki.apply(rewrites)?;
     Ok(Tagged { topics, pages, missing })
+}
+
+/// Removes the items that `name` means, and returns their slug if there were any.
+///
+/// `C`, `C#` and `C++` share a slug, so their symbols tell them apart. The bare slug means them
+/// all only if no item is spelled so.
+fn remove(items: &mut Vec<Value>, name: &str) -> Option<String> {
+    let symbols = |name: &str| {
+        name.replace(|it: char| it.is_ascii_alphanumeric() || " -_./".contains(it), "")
+    };
+    let slug = slug::kebab(name);
+    let has_slug = |item: &Value| topic_of(item).is_some_and(|it| it == slug);
+    let is_exact = |item: &Value| {
+        has_slug(item) && symbols(item.as_str().unwrap_or_default()) == symbols(name)
+    };
+    let means_all = symbols(name).is_empty() && !items.iter().any(is_exact);
+    let removed =
+        items.extract_if(.., |item| is_exact(item) || means_all && has_slug(item)).count();
+    (removed > 0).then_some(slug)
 }
 
 /// Takes a topic off every page that has it in any spelling, and puts `successor` in its place.
@@ -184,5 +204,17 @@ mod tests {
             let added = with_topics(&text, |items| items.extend(topics.into_iter().map(Value::from)));
             prop_assert_eq!(with_topics(&added.unwrap(), Vec::clear).unwrap(), text);
         }
+    }
+
+    #[test]
+    fn only_the_topic_that_was_named_changes() {
+        let without = |name| {
+            let page = "---\ntopics: [C++, C#, 3.10, 007, Row Locking]\n---\n";
+            with_topics(page, |items| drop(remove(items, name))).unwrap()
+        };
+        assert!(without("c#").contains(r#"[C++, "3.10", "007", Row Locking]"#));
+        assert!(without("c").contains(r#"["3.10", "007", Row Locking]"#));
+        assert!(without("3.10").contains(r#"[C++, C#, "007", Row Locking]"#));
+        assert!(without("row-locking").contains(r#""007"]"#));
     }
 }

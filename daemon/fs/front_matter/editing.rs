@@ -1,9 +1,10 @@
 //! Changes YAML key by key, as text, so that a person's other keys, comments and layout survive.
 
-use std::ops::Range;
+use std::{ops::Range, sync::LazyLock};
 
 use anyhow::Result;
 use itertools::Itertools;
+use regex::Regex;
 
 use super::{Envelope, Field, Yaml, newline};
 
@@ -84,11 +85,12 @@ pub fn key_of(line: &str) -> Option<&str> {
 
 /// The comment that a line holds or ends with.
 pub fn comment(line: &str) -> Option<&str> {
-    let starts_comment = |before: &str| {
-        let unquoted = ['"', '\''].iter().all(|&quote| before.matches(quote).count() % 2 == 0);
-        unquoted && (before.is_empty() || before.ends_with([' ', '\t']))
-    };
-    line.match_indices('#').find(|&(at, _)| starts_comment(&line[..at])).map(|(at, _)| &line[at..])
+    // A quote opens a string only where a value starts, so an apostrophe in plain text opens none.
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?:^|[:-]\s|[\[{,])\s*(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')|(?:^|\s)(#.*)"#)
+            .expect("the pattern is valid")
+    });
+    TOKEN.captures_iter(line).find_map(|token| token.get(1)).map(|comment| comment.as_str())
 }
 
 #[cfg(test)]
@@ -140,6 +142,20 @@ mod tests {
             prop_assert_eq!(KEYS.map(|key| read.texts(key).unwrap()), after);
             prop_assert_eq!(body, "Body");
             prop_assert!(edited.contains(foreign));
+        }
+    }
+
+    #[test]
+    fn a_comment_starts_outside_quotes_whatever_they_hold() {
+        for value in [
+            r#""The kiln's""#,
+            r#"'A 12" kiln'"#,
+            "The kiln's",
+            r#""a \" # b""#,
+            "['it''s # b', C#]",
+        ] {
+            assert_eq!(comment(&format!("key: {value} # mine")), Some("# mine"), "{value}");
+            assert_eq!(comment(&format!("  - {value}")), None, "{value}");
         }
     }
 }

@@ -1,10 +1,13 @@
 //! Reads front matter as its author meant it, whichever editor saved it.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, fmt, sync::LazyLock};
 
 use anyhow::{Context, Result, anyhow, bail};
 use itertools::Itertools;
 use regex::{Captures, Regex};
+use serde::de::{
+    Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
 use serde_json::{Map, Value};
 use stillroom::time::{self, Time};
 
@@ -29,11 +32,19 @@ impl Fields {
     }
 
     pub fn of_yaml(yaml: &str) -> Result<Self> {
-        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+        let options = || serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+        let (yaml, invalid) =
+            (with_plain_spacing(yaml), |error| anyhow!("not valid YAML: {error}"));
         let keys: Option<Map<_, _>> =
-            serde_saphyr::from_str_with_options(&with_plain_spacing(yaml), options)
-                .map_err(|error| anyhow!("not valid YAML: {error}"))?;
-        Ok(Self(keys.unwrap_or_default()))
+            serde_saphyr::from_str_with_options(&yaml, options()).map_err(invalid)?;
+        let mut keys = keys.unwrap_or_default();
+        if keys.values().any(may_be_respelled) {
+            serde_saphyr::with_deserializer_from_str_with_options(&yaml, options(), |yaml| {
+                yaml.deserialize_map(AsWritten(keys.values_mut()))
+            })
+            .map_err(invalid)?;
+        }
+        Ok(Self(keys))
     }
 
     /// Each key on a line of its own.
@@ -46,6 +57,11 @@ impl Fields {
             )
         };
         self.0.iter().map(line).collect()
+    }
+
+    /// Whether it has a key beside these.
+    pub fn has_other_keys(&self, known: &[&str]) -> bool {
+        self.0.keys().any(|key| !known.iter().any(|it| it.eq_ignore_ascii_case(key)))
     }
 
     pub fn without(&self, key: &str) -> Self {
@@ -133,6 +149,60 @@ fn flatten(value: &Value, texts: &mut Vec<String>) -> Result<()> {
     Ok(())
 }
 
+fn may_be_respelled(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(may_be_respelled),
+        Value::Object(keys) => keys.values().any(may_be_respelled),
+        other => other.is_number(),
+    }
+}
+
+/// Reads YAML a second time, beside the values that it gave. A number that would not print as it
+/// was written, such as `3.10` or `007`, becomes text.
+struct AsWritten<T>(T);
+
+impl<'de> DeserializeSeed<'de> for AsWritten<&mut Value> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, yaml: D) -> Result<(), D::Error> {
+        match self.0 {
+            Value::Array(items) => yaml.deserialize_seq(AsWritten(items.iter_mut())),
+            Value::Object(keys) => yaml.deserialize_map(AsWritten(keys.values_mut())),
+            Value::Number(number) => {
+                let (printed, written) = (number.to_string(), String::deserialize(yaml)?);
+                if written != printed {
+                    *self.0 = written.into();
+                }
+                Ok(())
+            }
+            _ => IgnoredAny::deserialize(yaml).map(drop),
+        }
+    }
+}
+
+impl<'de, 'a, T: Iterator<Item = &'a mut Value>> Visitor<'de> for AsWritten<T> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("what the first reading found")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        for value in self.0 {
+            items.next_element_seed(AsWritten(value))?;
+        }
+        items.next_element::<IgnoredAny>().map(drop)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
+        for value in self.0 {
+            entries.next_key::<IgnoredAny>()?;
+            entries.next_value_seed(AsWritten(value))?;
+        }
+        entries.next_key::<IgnoredAny>().map(drop)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -162,5 +232,13 @@ mod tests {
         assert_eq!(fields("at:\nother: 1").time("at").unwrap(), None);
         assert_eq!(fields("at: ''").time("at").unwrap(), None);
         assert_eq!(fields("").flag("approved").unwrap(), None);
+    }
+
+    #[test]
+    fn a_number_is_read_as_it_is_written() {
+        let read = fields("a: 3.10\nb: [x, 007, 1e3, 0x1f, 7, ~]\nc: {d: 1.0}\ne: true");
+        assert_eq!(read.text("a").unwrap().unwrap(), "3.10");
+        assert_eq!(read.texts("b").unwrap(), ["x", "007", "1e3", "0x1f", "7"]);
+        assert_eq!(read.nested("c").unwrap().text("d").unwrap().unwrap(), "1.0");
     }
 }
