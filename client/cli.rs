@@ -18,7 +18,7 @@ use crate::{
     daemon::{control, jobs, status},
     flags,
     history::{feedstock, forget, sessions, show},
-    knowledge::{claims, documents, index, pipeline},
+    knowledge::{claims, documents, index, pipeline, sharing},
     ledger, mcp,
     recall::{context, overview, recap, search, stats, why},
     review,
@@ -128,6 +128,12 @@ pub enum Command {
     /// Add a claim in your own words, to be approved like any other
     #[command(after_help = "Example: stillroom remember 'Uploads are retried only twice'")]
     Remember(claims::Remember),
+    /// Add pending claims from Claude Code's memory of this repository, or from Markdown files
+    #[command(after_help = "Example: stillroom import docs/conventions.md")]
+    Import(sharing::Import),
+    /// Write this repository's approved claims into its AGENTS.md, for teammates
+    #[command(after_help = "Example: stillroom export CLAUDE.md")]
+    Export(sharing::Export),
     /// Go through the claims that wait for approval; without a terminal, list them
     #[command(after_help = "Example: stillroom review")]
     Review,
@@ -211,6 +217,8 @@ pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
         Command::Approve(given) => claims::review(client, given.ids, Verdict::Approve).await,
         Command::Reject(given) => claims::review(client, given.ids, Verdict::Reject).await,
         Command::Remember(args) => claims::remember(client, args).await,
+        Command::Import(args) => sharing::import(client, args).await,
+        Command::Export(args) => sharing::export(client, args).await,
         Command::Document(args) => documents::run(client, args).await,
         Command::Index(command) => index::run(client, command).await,
         Command::Review => review::run(client).await,

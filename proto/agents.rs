@@ -2,7 +2,11 @@
 //!
 //! Outside this table, only a log format, set-up and the model backends name an agent.
 
-use std::{fmt, path::PathBuf, str::FromStr};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +45,12 @@ pub struct Traits {
     pub can_register: bool,
     /// Whether a hook reports the end of a session. If not, a quiet log counts as ended.
     pub reports_session_end: bool,
+    /// The files in a project's folder that it takes instructions from: the first that exists.
+    pub guidance_files: &'static [&'static str],
+    /// Whether it also loads the files that those name as `@path`.
+    pub follows_imports: bool,
+    /// Where it keeps its own Markdown notes on a project, under a folder of logs.
+    pub memory_folder: Option<fn(&Path) -> PathBuf>,
 }
 
 const CLAUDE: Traits = Traits {
@@ -54,6 +64,9 @@ const CLAUDE: Traits = Traits {
     shell_variables: &["CLAUDECODE"],
     can_register: true,
     reports_session_end: true,
+    guidance_files: &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
+    follows_imports: true,
+    memory_folder: Some(claude_memory_folder),
 };
 
 const CODEX: Traits = Traits {
@@ -67,7 +80,18 @@ const CODEX: Traits = Traits {
     shell_variables: &["CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"],
     can_register: true,
     reports_session_end: false,
+    guidance_files: &["AGENTS.override.md", "AGENTS.md"],
+    follows_imports: false,
+    memory_folder: None,
 };
+
+/// Each UTF-16 unit of the project's path that is no ASCII letter or digit becomes a dash.
+fn claude_memory_folder(project: &Path) -> PathBuf {
+    let plain =
+        |unit| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
+    let name: String = project.to_string_lossy().encode_utf16().map(plain).collect();
+    Path::new(&name).join("memory")
+}
 
 impl Agent {
     pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];

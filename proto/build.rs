@@ -34,6 +34,7 @@ const PRINTED: &[&str] = &[
     "DrawReport.Failure",
     "EstimateDrawResponse",
     "ExplainContextResponse",
+    "ExportResponse",
     "GivenItem",
     "InitWikiResponse",
     "Job",

@@ -5,6 +5,7 @@
 pub mod agents;
 pub mod embedding;
 pub mod json;
+pub mod marked_block;
 pub mod places;
 pub mod spaced_json;
 pub mod text;

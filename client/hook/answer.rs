@@ -46,10 +46,10 @@ impl Hook {
             || Event { kind: Kind::SessionStart { source: String::new() }, ..Event::default() };
         let event = event
             .unwrap_or_else(|| if self.role == Role::Any { Event::default() } else { by_hand() });
-        let Event { name, session, subagent, cwd, kind } = event;
+        let Event { name, session, subagent, cwd, log, kind } = event;
         let folder = self.environment.absolute(Path::new(&cwd));
         let cwd = folder.to_string_lossy().into_owned();
-        let request = |moment| InjectRequest { session, subagent, cwd, moment: Some(moment) };
+        let request = |moment| InjectRequest { session, subagent, cwd, log, moment: Some(moment) };
 
         let moment = match (self.role, kind) {
             (Role::Context { max_tokens }, Kind::SessionStart { source }) => {

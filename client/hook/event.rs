@@ -21,6 +21,7 @@ pub struct Event {
     pub session: String,
     pub subagent: String,
     pub cwd: String,
+    pub log: String,
     pub kind: Kind,
 }
 
@@ -74,13 +75,13 @@ impl Event {
             },
             "PreToolUse" | "PostToolUse" => Kind::Files(files::named_by(&payload.tool_input)),
             "PreCompact" | "PostCompact" => Kind::Compaction,
-            "Stop" if !log.is_empty() => Kind::Stop { log },
-            "SessionEnd" if !log.is_empty() => Kind::SessionEnd { log },
+            "Stop" if !log.is_empty() => Kind::Stop { log: log.clone() },
+            "SessionEnd" if !log.is_empty() => Kind::SessionEnd { log: log.clone() },
             _ => Kind::Other,
         };
         let [session, subagent, cwd] =
             [payload.session_id, payload.agent_id, payload.cwd].map(text);
-        Self { name, session, subagent, cwd, kind }
+        Self { name, session, subagent, cwd, log, kind }
     }
 }
 

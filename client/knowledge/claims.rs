@@ -68,9 +68,21 @@ pub struct Remember {
     /// The type of knowledge [default: decision]
     #[arg(long)]
     pub r#type: Option<String>,
+    #[command(flatten)]
+    pub about: About,
+    /// A claim that this one supersedes once it is approved, and whose type and subject it takes
+    #[arg(long, value_name = "ID")]
+    pub replaces: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct About {
     /// What it is about [default: this folder's repository]
     #[arg(long)]
     pub subject: Option<String>,
+    /// Have every project given it
+    #[arg(long, conflicts_with = "subject")]
+    pub global: bool,
 }
 
 pub async fn run(client: &Client, args: Knowledge) -> Result<()> {
@@ -106,7 +118,9 @@ pub async fn remember(client: &Client, args: Remember) -> Result<()> {
     let request = RememberRequest {
         statement: args.words.join(" "),
         r#type: args.r#type.unwrap_or_default(),
-        subject: args.subject.unwrap_or_default(),
+        subject: args.about.subject.unwrap_or_default(),
+        global: args.about.global,
+        replaces: args.replaces.unwrap_or_default(),
         cwd: client.cwd(),
         sessions: agent_shell::sessions(&client.environment),
     };

@@ -4,3 +4,4 @@ pub mod claims;
 pub mod documents;
 pub mod index;
 pub mod pipeline;
+pub mod sharing;

@@ -155,6 +155,8 @@ async fn ledger(client: &Client, arguments: Ledger) -> Result<Value> {
 
 async fn remember(client: &Client, arguments: Remember, session: Option<String>) -> Result<Value> {
     let request = RememberRequest {
+        global: false,
+        replaces: String::new(),
         statement: arguments.statement,
         r#type: arguments.r#type.unwrap_or_default(),
         subject: arguments.subject.unwrap_or_default(),

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde_json::{Value, json};
-use stillroom::v1::{IndexSummary, Warning};
+use stillroom::v1::{IndexSummary, NewTypesRequest, Warning};
 
 use super::{
     capture_hook,
@@ -85,9 +85,34 @@ pub async fn init(client: &Client, flags: Init) -> Result<()> {
     let printer = if is_text { Printer::Terminal } else { client.printer };
     printer.print(&Initialised { journal: &journal, plan: &plan, service, index })?;
     synced.context("the set-up is done, but no history is indexed yet")?;
+    offer_new_types(client, &flags).await.context("the rest of the set-up is done")?;
     // `--yes` alone downloads nothing, whatever the config names.
     if !flags.yes || flags.embedding_model.is_some() {
         index::fetch_model(client).await.context("the rest of the set-up is done")?;
+    }
+    Ok(())
+}
+
+/// A vault whose types are our unedited defaults gains the new ones by itself.
+async fn offer_new_types(client: &Client, flags: &Init) -> Result<()> {
+    let mut vault = client.connect().await?.vault();
+    let missing =
+        vault.new_types(NewTypesRequest { add: false }).await?.into_inner().types.join(" and ");
+    let add = match flags.new_types {
+        Some(add) => add,
+        None if missing.is_empty() => false,
+        None if flags.yes => {
+            stderr::note(&format!(
+                "The vault has no type {missing}. `stillroom init --yes --new-types` adds that."
+            ));
+            false
+        }
+        None => ask::interruptible(|| {
+            ask::confirm(&format!("Add {missing} to the vault's types of claim?"), true)
+        })?,
+    };
+    if add {
+        vault.new_types(NewTypesRequest { add }).await?;
     }
     Ok(())
 }

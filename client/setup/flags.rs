@@ -83,6 +83,9 @@ pub struct Init {
     /// Add links named knowbrew, ag-ledger and almanac [default: no]
     #[arg(long, value_name = YES_OR_NO)]
     pub aliases: Option<bool>,
+    /// Add the types `gotcha` and `procedure` to a vault with types of its own [default: no]
+    #[arg(long, value_name = YES_OR_NO)]
+    pub new_types: Option<bool>,
     /// Run the daemon as a service [default: yes]
     #[arg(long, value_name = YES_OR_NO)]
     pub service: Option<bool>,

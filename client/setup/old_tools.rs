@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use stillroom::agents::Agent;
 
+use stillroom::marked_block;
+
 use super::{
-    edit::{file, hooks, markdown, toml},
+    edit::{file, hooks, toml},
     profile::{Part, Profile},
 };
 
@@ -61,7 +63,7 @@ pub fn is_almanacs(command: &str) -> bool {
 }
 
 fn without_section(text: &str) -> Result<String> {
-    markdown::remove(text, "knowbrew")
+    marked_block::remove(text, "knowbrew")
 }
 
 /// Codex adds tables of its own ahead of a closing comment, so only the hooks between the

@@ -5,13 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use stillroom::{agents::Agent, places::Environment};
+use stillroom::{agents::Agent, marked_block, places::Environment};
 
 use super::{
-    edit::{
-        hooks::{self, Hook},
-        markdown,
-    },
+    edit::hooks::{self, Hook},
     installation::Installation,
     server,
 };
@@ -95,7 +92,7 @@ impl Profile {
             }
             (Part::Server, Agent::Claude) => server::add_to_claude(text, installation),
             (Part::Server, Agent::Codex) => server::add_to_codex(text, installation),
-            (Part::Usage, _) => markdown::add(text, "stillroom", include_str!("usage.md")),
+            (Part::Usage, _) => marked_block::add(text, "stillroom", include_str!("usage.md")),
             (Part::Rules { for_aliases }, _) => {
                 let client = json!(installation.client).to_string();
                 let aliases = if for_aliases { include_str!("alias.rules") } else { "" };
@@ -110,7 +107,7 @@ impl Profile {
             (Part::Hooks, _) => hooks::remove(text, is_our_hook),
             (Part::Server, Agent::Claude) => server::remove_from_claude(text),
             (Part::Server, Agent::Codex) => server::remove_from_codex(text),
-            (Part::Usage, _) => markdown::remove(text, "stillroom"),
+            (Part::Usage, _) => marked_block::remove(text, "stillroom"),
             (Part::Rules { .. }, _) => Ok(String::new()),
         }
     }

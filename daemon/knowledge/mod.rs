@@ -27,10 +27,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::sync::{Mutex, OnceCell};
 
+use self::{claims::staleness::NameCache, index::Index, vault::Vault};
 pub use self::{
     claims::{
-        remember::{Remembered, Statement},
-        staleness::StaleFile,
+        export::{Export, Exported},
+        import::{Import, Imported},
+        remember::{Remembered, Statement, SubjectChoice},
     },
     index::Filed,
     note::{Claim, Inject, Status},
@@ -40,7 +42,6 @@ pub use self::{
     status::IndexStatus,
     vault::Change,
 };
-use self::{index::Index, vault::Vault};
 use crate::{config::ConfigFile, privacy::Leases, store::Store};
 
 pub struct Knowledge {
@@ -48,6 +49,7 @@ pub struct Knowledge {
     config: Arc<ConfigFile>,
     index: Index,
     cache: active::Cache,
+    name_cache: Arc<NameCache>,
     /// Held from the search for an equal claim until the new one is written.
     remembering: Mutex<()>,
     /// Set once the vault is rid of what an earlier daemon left half written.
@@ -61,6 +63,7 @@ impl Knowledge {
         Self {
             index: Index::new(store.clone()),
             cache: active::Cache::default(),
+            name_cache: Arc::default(),
             store,
             config,
             remembering: Mutex::new(()),
@@ -80,6 +83,11 @@ impl Knowledge {
             self.index.refresh_all(&vault).await?;
         }
         Ok(())
+    }
+
+    /// The new default types that the vault lacks. Adds them if `add` is set.
+    pub async fn new_types(&self, add: bool) -> Result<Vec<&'static str>> {
+        self.vault().new_types(add).await
     }
 
     /// A counter that rises when a claim, document or master may have changed. The index catches

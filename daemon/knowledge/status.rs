@@ -125,7 +125,9 @@ impl Knowledge {
                     "that document is never written or injected",
                 )
             });
-            warnings.extend(reasons.map(|it| Warning::new(vault.subject_path(&subject.name), it)));
+            warnings.extend(
+                reasons.map(|it| Warning::new(masters.subject_path(vault, &subject.name), it)),
+            );
         }
         Ok(warnings)
     }

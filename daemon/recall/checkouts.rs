@@ -13,6 +13,7 @@ use crate::{
         git::{self, Repository, canonical_remote},
         paths::resolve_links,
     },
+    origin::lineage::Lineage,
     store::{
         Store,
         history::{
@@ -37,31 +38,41 @@ pub struct Checkouts {
     /// The tops of all, also as the logs spell them.
     pub tops: BTreeSet<PathBuf>,
     /// Their main worktrees, which is how turns name their repository.
-    pub roots: BTreeSet<String>,
-    /// In its canonical form.
-    pub remote: Option<String>,
+    roots: BTreeSet<String>,
+    /// In their canonical form.
+    remotes: BTreeSet<String>,
+    lineage: Lineage,
 }
 
 /// Looks around an absolute path, which need not exist.
 pub async fn around(store: &Store, path: &Path) -> Result<Surroundings> {
     let (path, known) = (path.to_owned(), identities::origins(store).await?);
-    let look = move || {
+    let discover = move || {
         let path = resolve_links(&path);
-        let checkouts = git::discover(&path).map(|repository| gather(&repository, known));
+        (git::discover(&path), path)
+    };
+    let (repository, path) = spawn_blocking(discover).await?;
+    let lineage = match &repository {
+        Some(repository) => Lineage::of(store, repository).await?,
+        None => Lineage::default(),
+    };
+    let look = move || {
+        let checkouts = repository.map(|repository| gather(&repository, lineage, known));
         Surroundings { is_folder: path.is_dir(), path, checkouts }
     };
     Ok(spawn_blocking(look).await?)
 }
 
-fn gather(repository: &Repository, known: Vec<Origin>) -> Checkouts {
-    let remote = repository.remote.as_deref().and_then(git::canonical_remote);
-    let is_same = |root: &Path, other: Option<&str>| {
-        root == repository.root
-            || remote.is_some() && other.and_then(git::canonical_remote) == remote
+fn gather(repository: &Repository, lineage: Lineage, known: Vec<Origin>) -> Checkouts {
+    let remotes: BTreeSet<_> = lineage.remotes().filter_map(canonical_remote).collect();
+    let is_same = |root: &Path, remote: Option<&str>| {
+        lineage.roots().any(|it| it == root)
+            || remote.and_then(canonical_remote).is_some_and(|it| remotes.contains(&it))
     };
-    let mut tops = BTreeSet::from([repository.top.clone(), repository.root.clone()]);
+    let mut tops: BTreeSet<_> =
+        lineage.roots().chain([&*repository.top]).map(Path::to_owned).collect();
     tops.extend(git::linked_worktrees(repository));
-    let mut roots = BTreeSet::from([repository.root.to_string_lossy().into_owned()]);
+    let mut roots: BTreeSet<_> = lineage.own.iter().map(|it| it.root.clone()).collect();
     for origin in known.into_iter().filter(|it| is_same(Path::new(&it.root), it.remote.as_deref()))
     {
         tops.insert(origin.top.into());
@@ -72,7 +83,7 @@ fn gather(repository: &Repository, known: Vec<Origin>) -> Checkouts {
         git::discover(top)
             .is_none_or(|now| now.top != *top || is_same(&now.root, now.remote.as_deref()))
     });
-    Checkouts { here: repository.top.clone(), tops, roots, remote }
+    Checkouts { here: repository.top.clone(), tops, roots, remotes, lineage }
 }
 
 /// The places of the repository around a folder, or else the folder and those below it.
@@ -80,20 +91,34 @@ pub async fn places(store: &Store, folder: &Path) -> Result<Vec<Place>> {
     let Surroundings { path, checkouts, .. } = around(store, folder).await?;
     let mut places = turns::places(store).await?;
     places.retain(|place| match &checkouts {
-        Some(checkouts) => is_of(place, checkouts),
+        Some(checkouts) => checkouts.hold(place),
         None => is_under(place, [&path, &folder.to_owned()]),
     });
     Ok(places)
 }
 
-fn is_of(place @ Place(_, root, remote): &Place, checkouts: &Checkouts) -> bool {
-    let remote = remote.as_deref().and_then(canonical_remote);
-    // A turn from another machine is known by its remote, and one from before there was a
-    // repository by its folder.
-    remote.is_some() && remote == checkouts.remote
-        || root
-            .as_ref()
-            .map_or_else(|| is_under(place, &checkouts.tops), |it| checkouts.roots.contains(it))
+impl Checkouts {
+    /// Whether a turn in this place belongs to the repository.
+    pub fn hold(&self, place @ Place(_, root, remote): &Place) -> bool {
+        // A turn from another machine is known by its remote, and one from before there was a
+        // repository by its folder.
+        let has_remote = remote
+            .as_deref()
+            .and_then(canonical_remote)
+            .is_some_and(|it| self.remotes.contains(&it));
+        has_remote
+            || match root {
+                Some(root) => {
+                    self.roots.contains(root) && !self.is_anothers(root, remote.as_deref())
+                }
+                None => is_under(place, &self.tops),
+            }
+    }
+
+    /// Whether a turn was taken while another repository had one of the folders.
+    pub fn is_anothers(&self, root: &str, remote: Option<&str>) -> bool {
+        self.lineage.was_at(root.as_ref(), remote) == Some(false)
+    }
 }
 
 fn is_under<'a>(Place(cwd, ..): &Place, folders: impl IntoIterator<Item = &'a PathBuf>) -> bool {

@@ -44,9 +44,12 @@ pub async fn context(
     budget: Budget,
     program: &str,
 ) -> Result<Context> {
-    let opening = knowledge.view(cwd).await?.opening(budget.bytes()).await?;
+    let (view, exported) =
+        tokio::try_join!(knowledge.view(cwd, false), knowledge.exported(cwd, None))?;
+    let budget = budget.bytes();
+    let opening = view.opening(budget, &exported).await?;
     let (text, _) =
-        opening::render(&opening::sections(&opening, Utc::now()), budget.bytes(), program);
+        opening::render(&opening::sections(&opening, budget, Utc::now()), budget, program);
     Ok(Context { text, warnings: opening.warnings })
 }
 

@@ -11,8 +11,7 @@ use stillroom::{
 };
 
 use super::{
-    abridge,
-    checkouts::{self, Surroundings},
+    abridge, checkouts,
     wrapper::{defuse, wrap},
 };
 use crate::{
@@ -76,7 +75,7 @@ pub enum Ending {
 pub async fn recap(store: &Store, subject: Subject<'_>, since: Option<Time>) -> Result<Recap> {
     let (scope, mut ids, depth) = match subject {
         Subject::Folder(folder) => {
-            let scope = scope(checkouts::around(store, folder).await?, since);
+            let scope = Scope { places: Some(checkouts::places(store, folder).await?), since };
             // Here and below, one more than is shown tells whether there are more.
             let ids = work::latest_sessions(store, &scope, MOST_SESSIONS + 1).await?;
             (scope, ids, TURNS_OF_EACH)
@@ -98,15 +97,6 @@ pub async fn recap(store: &Store, subject: Subject<'_>, since: Option<Time>) -> 
         tails.extend(tail(store, steps).await?);
     }
     Ok(fit(tails, has_more))
-}
-
-fn scope(Surroundings { path, checkouts, .. }: Surroundings, since: Option<Time>) -> Scope {
-    let (folders, roots) = match checkouts {
-        Some(checkouts) => (Vec::from_iter(checkouts.tops), Vec::from_iter(checkouts.roots)),
-        None => (vec![path], Vec::new()),
-    };
-    let folders = folders.iter().map(|folder| folder.to_string_lossy().into_owned()).collect();
-    Scope { folders, roots, since }
 }
 
 /// `steps` come newest first.

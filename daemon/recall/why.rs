@@ -15,7 +15,7 @@ use tokio::task::spawn_blocking;
 
 use super::{
     abridge,
-    checkouts::{self, Surroundings},
+    checkouts::{self, Checkouts, Surroundings},
 };
 use crate::{
     almanac::{Almanac, Mention},
@@ -95,6 +95,7 @@ struct Target {
     places: BTreeSet<PathBuf>,
     /// One of these is in the name of any file that counts.
     endings: BTreeSet<String>,
+    checkouts: Option<Checkouts>,
 }
 
 impl Target {
@@ -110,14 +111,18 @@ impl Target {
             let depth = if place.ends_with(&inside) { depth.max(1) } else { 1 };
             place.iter().tail(depth).map(|name| name.to_string_lossy()).join("/")
         };
-        Self { endings: places.iter().map(ending).collect(), places }
+        Self { endings: places.iter().map(ending).collect(), places, checkouts }
     }
 
     /// Keeps the edits of this path, by turn and in their order. Looks at the disk.
     fn select(&self, candidates: Vec<Edits>) -> IndexMap<String, Vec<Edits>> {
         let mut verdicts = HashMap::new();
         let mut by_turn = IndexMap::<_, Vec<_>>::new();
-        for mut edits in candidates {
+        let is_anothers = |Edits { repo_root, repo, .. }: &Edits| {
+            let known = self.checkouts.as_ref().zip(repo_root.as_ref());
+            known.is_some_and(|(checkouts, root)| checkouts.is_anothers(root, repo.as_deref()))
+        };
+        for mut edits in candidates.into_iter().filter(|edits| !is_anothers(edits)) {
             edits.files.retain(|file| {
                 *verdicts.entry(file.clone()).or_insert_with(|| self.covers(Path::new(file)))
             });

@@ -4,17 +4,17 @@ use stillroom::{time, v1};
 use tonic::Result;
 
 use super::{Api, convert, status};
-use crate::knowledge::{self, Filed, StaleFile, Verdict};
+use crate::knowledge::{self, Filed, Verdict};
 
 impl Api {
-    /// Claims, with the files that make them possibly stale.
+    /// Claims, with the names that make them possibly stale.
     pub(super) async fn inspected(&self, filed: Vec<Filed>, cwd: &str) -> Result<Vec<v1::Claim>> {
-        let stale = self.knowledge.stale_files(&filed, convert::optional_cwd(cwd));
+        let stale = self.knowledge.missing_names(&filed, convert::optional_cwd(cwd));
         let stale = stale.await.map_err(status)?;
         Ok(filed
             .into_iter()
             .zip(stale)
-            .map(|(filed, files)| with_stale_files(filed, files))
+            .map(|(filed, names)| with_missing_names(filed, names))
             .collect())
     }
 }
@@ -27,8 +27,11 @@ pub fn verdict(verdict: v1::Verdict) -> Option<Verdict> {
     }
 }
 
-pub fn with_stale_files(filed: Filed, files: Vec<StaleFile>) -> v1::Claim {
-    v1::Claim { stale_files: files.into_iter().map(Into::into).collect(), ..filed.into() }
+pub fn with_missing_names(filed: Filed, names: Vec<String>) -> v1::Claim {
+    v1::Claim {
+        stale_files: names.into_iter().map(|path| v1::StaleFile { path, gone: true }).collect(),
+        ..filed.into()
+    }
 }
 
 impl From<Filed> for v1::Claim {
@@ -59,11 +62,5 @@ impl From<Filed> for v1::Claim {
             invalidated_at: claim.invalidated_at.map(time::to_wire),
             ..Self::default()
         }
-    }
-}
-
-impl From<StaleFile> for v1::StaleFile {
-    fn from(StaleFile { path, is_gone }: StaleFile) -> Self {
-        Self { path, gone: is_gone }
     }
 }

@@ -1,5 +1,7 @@
 //! The `Flow` service.
 
+use std::path::Path;
+
 use stillroom::{
     time::to_wire,
     v1::{self, flow_server::Flow, inject_request::Moment},
@@ -24,8 +26,12 @@ impl Flow for Api {
         &self,
         request: Request<v1::InjectRequest>,
     ) -> Result<Response<v1::InjectResponse>> {
-        let v1::InjectRequest { session, subagent, cwd, moment } = request.into_inner();
+        let v1::InjectRequest { session, subagent, cwd, moment, log } = request.into_inner();
+        let config = self.config.current();
+        let source =
+            config.sources.iter().find(|source| Path::new(&log).starts_with(&source.folder));
         let caller = HookCaller {
+            agent: source.map(|source| source.agent),
             thread: Thread { session, subagent },
             cwd: normalize(absolute("cwd", &cwd)?),
         };

@@ -9,7 +9,7 @@ use tonic::{Request, Response, Result, Status};
 
 use super::{
     Api,
-    claims::{self, with_stale_files},
+    claims::{self, with_missing_names},
     convert::{self, optional_cwd},
     status,
 };
@@ -58,6 +58,7 @@ impl Review for Api {
             Wire::Confirm(_) => Decision::Confirm { cwd: optional_cwd(&cwd) },
             Wire::Type(kind) => Decision::Retype(kind),
             Wire::Subject(name) => Decision::Assign(name),
+            Wire::Global(_) => Decision::MakeGlobal,
         };
         let shown: Vec<_> =
             claims.into_iter().map(|it| Shown { id: it.id, mark: it.mark }).collect();
@@ -138,11 +139,13 @@ impl From<Filed> for v1::QueuedClaim {
 }
 
 impl From<Dossier> for v1::Dossier {
-    fn from(Dossier { filed, sources, files, stale_files, replaced }: Dossier) -> Self {
+    fn from(Dossier { filed, sources, files, missing_names, replaced }: Dossier) -> Self {
         Self {
             mark: mark(&filed.claim),
             rationale: filed.claim.sections().rationale.to_owned(),
-            claim: Some(with_stale_files(filed, stale_files)),
+            prevents: filed.claim.sections().prevents.to_owned(),
+            when: filed.claim.when().map(str::to_owned).collect(),
+            claim: Some(with_missing_names(filed, missing_names)),
             sources: sources.into_iter().map(Into::into).collect(),
             files,
             replaced: replaced.into_iter().map(Into::into).collect(),

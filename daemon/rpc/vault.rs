@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     fs::paths::normalize,
-    knowledge::{IndexStatus, Remembered, Statement},
+    knowledge::{Export, Import, Imported, IndexStatus, Remembered, Statement, SubjectChoice},
     progress::Reporter,
     recall::search::Filter,
 };
@@ -32,7 +32,7 @@ impl Vault for Api {
         &self,
         request: Request<v1::RememberRequest>,
     ) -> Result<Response<v1::RememberResponse>> {
-        let v1::RememberRequest { statement, r#type, subject, cwd, mut sessions } =
+        let v1::RememberRequest { statement, r#type, subject, cwd, mut sessions, global, replaces } =
             request.into_inner();
         let cwd = normalize(convert::absolute("cwd", &cwd)?);
         if !sessions.is_empty() {
@@ -43,14 +43,66 @@ impl Vault for Api {
                 sessions.clear();
             }
         }
-        let (kind, subject) = (present(r#type), present(subject));
-        let statement = Statement { text: statement, kind, subject, cwd, sessions };
+        let (kind, replaces) = (present(r#type), present(replaces));
+        let subject = subject_choice(subject, global);
+        let statement = Statement { text: statement, kind, subject, replaces, cwd, sessions };
         let Remembered { filed, is_new, warnings } =
             self.knowledge.remember(statement).await.map_err(status)?;
         Ok(Response::new(v1::RememberResponse {
             claim: Some(filed.into()),
             created: is_new,
             warnings: convert::warnings(warnings),
+        }))
+    }
+
+    async fn import(
+        &self,
+        request: Request<v1::ImportRequest>,
+    ) -> Result<Response<v1::ImportResponse>> {
+        let v1::ImportRequest { files, cwd, subject, global } = request.into_inner();
+        let import = Import {
+            files: files
+                .iter()
+                .map(|file| convert::absolute("files", file).map(normalize))
+                .collect::<Result<_>>()?,
+            subject: subject_choice(subject, global),
+            cwd: normalize(convert::absolute("cwd", &cwd)?),
+        };
+        let Imported { files, claims, skipped, warnings } =
+            self.knowledge.import(import).await.map_err(status)?;
+        Ok(Response::new(v1::ImportResponse {
+            files: files.iter().map(|file| file.to_string_lossy().into_owned()).collect(),
+            claims: claims.into_iter().map(Into::into).collect(),
+            skipped,
+            warnings: convert::warnings(warnings),
+        }))
+    }
+
+    async fn export(
+        &self,
+        request: Request<v1::ExportRequest>,
+    ) -> Result<Response<v1::ExportResponse>> {
+        let v1::ExportRequest { cwd, file } = request.into_inner();
+        let file = present(file)
+            .map(|file| convert::absolute("file", &file).map(normalize))
+            .transpose()?;
+        let export = self.knowledge.export(normalize(convert::absolute("cwd", &cwd)?), file);
+        let Export { file, claims, kept, changed } = export.await.map_err(status)?;
+        Ok(Response::new(v1::ExportResponse {
+            file: file.to_string_lossy().into_owned(),
+            claims,
+            kept,
+            changed,
+        }))
+    }
+
+    async fn new_types(
+        &self,
+        request: Request<v1::NewTypesRequest>,
+    ) -> Result<Response<v1::NewTypesResponse>> {
+        let types = self.knowledge.new_types(request.get_ref().add).await.map_err(status)?;
+        Ok(Response::new(v1::NewTypesResponse {
+            types: types.into_iter().map(Into::into).collect(),
         }))
     }
 
@@ -107,6 +159,14 @@ impl Api {
     async fn describe_index(&self) -> anyhow::Result<v1::VaultIndex> {
         let vectors = self.vectors.status().await?.map(Into::into);
         Ok(v1::VaultIndex { vectors, ..self.knowledge.index_status().await?.into() })
+    }
+}
+
+fn subject_choice(name: String, is_global: bool) -> SubjectChoice {
+    if is_global {
+        SubjectChoice::Global
+    } else {
+        present(name).map_or(SubjectChoice::Here, SubjectChoice::Named)
     }
 }
 

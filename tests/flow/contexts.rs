@@ -21,8 +21,8 @@ fn an_item_comes_once_until_the_context_is_lost() {
     shop.start("a", "resume");
     assert!(!is_given("a"));
     for source in ["compact", "clear"] {
-        shop.start("a", source);
-        assert!(is_given("a") && !is_given("a") && !is_given("b"), "{source}");
+        assert_eq!(named(&shop.start("a", source).context), ["cents"], "{source}");
+        assert!(!is_given("a") && !is_given("b"), "{source}");
     }
     shop.inject("a", Moment::Compaction(Compaction {}));
     assert!(is_given("a") && !is_given("a"));

@@ -74,7 +74,7 @@ fn the_files_own_repository_decides_and_staleness_is_told() {
     assert_eq!(named(&shop.read("", "src/vat.rs")), ["naming", "edited"]);
 
     fs::remove_file(shop.folder.join("src/vat.rs")).unwrap();
-    assert!(shop.read("", "src/vat.rs").contains(&format!("{CENTS} (possibly stale")));
+    wait_for("the mark", || shop.read("", "src/vat.rs").contains("`vat.rs`. (possibly stale"));
 }
 
 #[test]

@@ -28,7 +28,6 @@ struct Shop {
 }
 
 impl Shop {
-    /// A session's start is given the claims only if the subject has a document.
     fn new(has_document: bool) -> Self {
         let home = Home::new();
         let folder = home.repository("shop", None);
@@ -65,6 +64,7 @@ impl Shop {
             subagent: subagent.into(),
             cwd: self.folder.display().to_string(),
             moment: Some(moment),
+            log: String::new(),
         };
         runtime().block_on(async {
             FlowClient::new(self.home.channel().await).inject(request).await.unwrap().into_inner()

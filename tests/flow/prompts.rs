@@ -85,3 +85,13 @@ fn what_is_pasted_into_the_middle_of_a_prompt_does_not_count() {
     assert_eq!(shop.prompt("", &format!("Why this crash? {log} {CENTS} {log}")), "");
     assert_eq!(named(&shop.prompt("", &format!("{log} {ON_CENTS}"))), ["cents"]);
 }
+
+#[test]
+fn a_when_list_that_a_person_edits_decides_from_the_next_prompt() {
+    let shop = Shop::new(false);
+    for (when, expected) in [("- refund", &[][..]), ("* refund\n* new column", &["cents"])] {
+        shop.approve("cents", &format!("{CENTS}\n\n## When\n\n{when}\n\n## Mine\n\nPrivate."));
+        let context = shop.prompt("", "Add a new column for tips");
+        assert!(named(&context) == expected && !context.contains("Private"), "{context}");
+    }
+}

@@ -109,7 +109,7 @@ fn a_kill_in_the_middle_of_each_task_loses_nothing() {
     for (stage, tasks) in [
         ("draw", &[("draft", 0), ("extract", 0)][..]),
         ("brew", &[("brew", 1)]),
-        ("distill", &[("select", 0), ("generate", 1)]),
+        ("distill", &[("generate", 1)]),
     ] {
         for &(task, answered) in tasks {
             let daemon = home.daemon();

@@ -174,3 +174,19 @@ fn a_rejected_claim_is_not_proposed_again() {
     // A rewording is for the model to recognise.
     assert_eq!(home.model.calls().pop().unwrap().input["rejected"][0]["statement"], CENTS);
 }
+
+#[test]
+fn a_claim_is_as_old_as_its_evidence() {
+    let home = Home::new();
+    let shop = home.repository("shop", Some(ORIGIN));
+    let log = home.claude_log(&shop);
+    log.turn(&format!("Decision: {CENTS}"), "Understood.");
+    let then = (chrono::Utc::now() - chrono::TimeDelta::days(100)).to_rfc3339();
+    let (text, time) = (
+        fs::read_to_string(&log.path).unwrap(),
+        regex::Regex::new(r#"\d{4}-\d\d-\d\dT[^"]+"#).unwrap(),
+    );
+    fs::write(&log.path, &*time.replace_all(&text, &then)).unwrap();
+    home.json(&["approve", &learn(&home, CENTS)]);
+    assert!(injected(&home, &shop).contains("3 months old"));
+}

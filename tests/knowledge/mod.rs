@@ -11,9 +11,12 @@ mod faults;
 mod handwritten;
 mod injection;
 mod knowbrew;
+mod obsidian;
 mod parity;
 mod remembering;
+mod repositories;
 mod scale;
+mod sharing;
 mod staleness;
 
 use std::{fs, path::Path};
@@ -50,6 +53,21 @@ fn establish(home: &Home, cwd: &Path, statement: &str) -> String {
     home.json(&["approve", &id]);
     home.json(&["distill"]);
     id
+}
+
+/// Remembers and approves a claim, and returns its id.
+#[track_caller]
+fn state(home: &Home, cwd: &Path, args: &[&str]) -> String {
+    let claim = home.stillroom(&[&["remember"], args].concat()).cwd(cwd).json();
+    let id = claim["id"].as_str().unwrap();
+    home.json(&["approve", id]);
+    id.to_owned()
+}
+
+/// What `context` prints in `cwd`.
+#[track_caller]
+fn context(home: &Home, cwd: &Path) -> String {
+    home.stillroom(&["context"]).cwd(cwd).succeeds()
 }
 
 /// What the hook gives a session that starts in `cwd`.

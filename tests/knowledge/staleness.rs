@@ -1,69 +1,69 @@
-//! A claim is marked once the files of its turn are gone or much changed.
+//! A claim is marked when the repository lacks a name or a path that it rests on.
 
-use std::{fs, ops::Range, path::Path};
+use std::{fs, path::Path};
 
 use serde_json::{Value, json};
 
-use super::{CENTS, ORIGIN, injected, learn, results, shown};
-use crate::support::Home;
+use super::{ORIGIN, context, edit, injected, results, shown, state};
+use crate::support::{Home, wait_for};
 
-fn code(lines: Range<u32>) -> String {
-    lines.map(|n| format!("const RATE_{n}: u32 = {n};\n")).collect()
-}
-
-/// Returns the id of an approved claim from a turn that edited `files`.
-fn approved_claim(home: &Home, shop: &Path, files: &[&str]) -> String {
-    let log = home.claude_log(shop);
-    log.prompt(&format!("Decision: {CENTS}"));
-    for file in files {
-        log.edit(file);
-    }
-    log.answer("Done.");
-    let id = learn(home, CENTS);
-    home.json(&["approve", &id]);
-    id
-}
+const ROUNDING: &str = "Totals go through `round_half` in src/money.rs.";
 
 #[test]
-fn a_rewrite_or_a_removal_marks_the_claim_and_growth_does_not() {
+fn a_claim_is_marked_for_as_long_as_a_name_is_missing() {
     let home = Home::new();
     let shop = home.repository("shop", Some(ORIGIN));
-    let file = home.write("shop/src/money.rs", code(0..100));
-    let id = approved_claim(&home, &shop, &["src/money.rs"]);
-    let state = || {
+    let id = state(&home, &shop, &[ROUNDING]);
+    home.stillroom(&["export"]).cwd(&shop).json();
+    home.write("shop/CLAUDE.md", "");
+    let missing = || {
         let (hit, entry) = (results(&home.json(&["knowledge"]))[0].clone(), shown(&home, &id));
         assert_eq!(hit["stale_files"], entry["stale_files"]);
-        let is_marked = injected(&home, &shop).contains(&format!("{CENTS} (possibly stale"));
+        let is_marked = context(&home, &shop).contains(&format!("{ROUNDING} (possibly stale"));
         assert_eq!(is_marked, hit["possibly_stale"] == true);
-        hit["stale_files"].clone()
+        hit["stale_files"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|it| it["path"].clone())
+            .collect::<Value>()
     };
-    fs::write(&file, code(10..900)).unwrap();
-    assert_eq!(state(), Value::Null);
-    fs::write(&file, code(90..190)).unwrap();
-    assert_eq!(state(), json!([{ "path": "src/money.rs", "state": "changed" }]));
+    assert_eq!(missing(), json!(["round_half", "src/money.rs"]));
+    let file = home.write("shop/api/src/money.rs", "fn round_half() {}");
+    assert_eq!(missing(), json!([]));
+    fs::write(&file, "fn round_half_up() {}").unwrap();
+    assert_eq!(missing(), json!(["round_half"]));
+    wait_for("the hook to mark it", || injected(&home, &shop).contains("has no round_half"));
+    home.write("shop/lib/moved.rs", "fn round_half() {}");
+    assert_eq!(missing(), json!([]));
     fs::remove_file(&file).unwrap();
-    assert_eq!(state(), json!([{ "path": "src/money.rs", "state": "gone" }]));
+    assert_eq!(missing(), json!(["src/money.rs"]));
 }
 
 #[test]
-fn it_takes_half_of_the_files_that_the_turn_left_in_the_repository() {
+fn the_notes_own_list_decides_and_the_files_of_its_turn_do_not() {
     let home = Home::new();
     let shop = home.repository("shop", Some(ORIGIN));
-    let files = ["shop/a", "shop/b", "shop/c", "scratch"].map(|it| home.write(it, code(0..9)));
-    let edited = ["a", "b", "c", "removed", files[3].to_str().unwrap()];
-    let id = approved_claim(&home, &shop, &edited);
-    for (file, is_stale) in [(3, false), (0, false), (1, true)] {
-        fs::remove_file(&files[file]).unwrap();
-        assert_eq!(shown(&home, &id)["possibly_stale"] == true, is_stale, "{file}");
-    }
+    let id = state(&home, &shop, &[ROUNDING]);
+    edit(
+        &home,
+        &id,
+        "## Evidence",
+        "## Rests on\n\n- `Makefile_target`\n\n## Evidence\n\n- `gone.rs`",
+    );
+    assert_eq!(
+        shown(&home, &id)["stale_files"],
+        json!([{ "path": "Makefile_target", "state": "gone" }])
+    );
+    home.write("shop/Makefile", "Makefile_target:");
+    assert_eq!(shown(&home, &id)["stale_files"], Value::Null);
 }
 
 #[test]
 fn another_machine_judges_by_its_own_clone_or_not_at_all() {
     let (first, second) = (Home::new(), Home::new());
     let shop = first.repository("shop", Some(ORIGIN));
-    first.write("shop/money.rs", code(0..100));
-    approved_claim(&first, &shop, &["money.rs"]);
+    state(&first, &shop, &[ROUNDING]);
     fs::create_dir_all(second.vault()).unwrap();
     fs::rename(first.vault(), second.vault()).unwrap();
     fs::remove_dir_all(&shop).unwrap();
@@ -72,23 +72,22 @@ fn another_machine_judges_by_its_own_clone_or_not_at_all() {
     let is_stale = |cwd: &Path| {
         results(&second.stillroom(&["knowledge"]).cwd(cwd).json())[0]["possibly_stale"] == true
     };
-    second.write("code/store/money.rs", code(0..100).replace('\n', "\r\n"));
-    assert!(!is_stale(&clone));
-    second.write("code/store/money.rs", code(100..200));
     assert!(is_stale(&clone) && !is_stale(second.path()));
+    second.write("code/store/src/money.rs", "round_half\r\n");
+    assert!(!is_stale(&clone));
 }
 
 #[test]
 fn a_stale_claim_is_named_after_the_document_that_cites_it() {
     let home = Home::new();
     let shop = home.repository("shop", Some(ORIGIN));
-    let file = home.write("shop/money.rs", code(0..100));
-    approved_claim(&home, &shop, &["money.rs"]);
+    let file = home.write("shop/src/money.rs", "round_half");
+    state(&home, &shop, &[ROUNDING]);
     home.json(&["distill"]);
-    assert!(!injected(&home, &shop).contains("stale"));
+    assert!(!context(&home, &shop).contains("stale"));
 
     fs::remove_file(file).unwrap();
-    let context = injected(&home, &shop);
+    let context = context(&home, &shop);
     let (_, after_title) = context.split_once("# Decisions").unwrap();
-    assert!(after_title.contains(&format!("{CENTS} (possibly stale")), "{context}");
+    assert!(after_title.contains(&format!("{ROUNDING} (possibly stale")), "{context}");
 }

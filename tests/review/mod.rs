@@ -83,16 +83,28 @@ fn a_claim_is_followed_from_its_dialogue_to_going_stale() {
     tmux.press(&["a"]).shows("✓ Approved");
     assert!(note(&home, &id).contains("approved: true"));
 
+    let rests_on = "\n## Rests on\n\n- `Cents`\n- `money.rs`\n";
+    home.write(home.vault().join(format!("knowledge/{id}.md")), note(&home, &id) + rests_on);
     fs::write(&file, "struct Rewritten;\n").unwrap();
-    tmux.press(&["Tab"]).shows("money.rs has changed a lot").press(&["c"]).shows("✓ Confirmed");
+    tmux.press(&["Tab"]).shows("the repository has no Cents").press(&["c"]).shows("✓ Confirmed");
     assert!(home.json(&["knowledge"])["results"][0].get("possibly_stale").is_none());
     fs::remove_file(&file).unwrap();
-    tmux.shows("money.rs is gone").press(&["r"]).shows("✓ Retired");
+    tmux.shows("has no money.rs").press(&["r"]).shows("✓ Retired");
     assert_eq!(status(&home, &id), "invalidated");
 
     tmux.press(&["Tab", "nowhere"]).shows("Nothing found.");
     tmux.press(&["C-u", "tota"]).shows("Claude    Switched 金額 over.");
     tmux.press(&["C-c"]).has_ended_cleanly();
+}
+
+#[test]
+fn a_key_makes_a_claim_global_and_it_shows_the_mistake_that_it_prevents() {
+    let home = Home::new();
+    write_claim(&home, "kn-a", SHOP, "Replies are brief.\n\n## Prevents\n\nRambling.");
+    let Some(tmux) = Tmux::review(&home, &[]) else { return };
+    tmux.shows("Prevents  Rambling.").press(&["w"]).shows("✓ Made global");
+    tmux.press(&["a"]).shows("✓ Approved");
+    assert!(home.stillroom(&["context"]).succeeds().contains("Replies are brief."));
 }
 
 #[test]

@@ -128,7 +128,9 @@ impl Home {
         let path = self.join(relative);
         fs::create_dir_all(&path).unwrap();
         self.git(&path, &["init", "--initial-branch=main"]);
-        self.git(&path, &["commit", "--allow-empty", "--message=Start"]);
+        // Two repositories made in one second would otherwise have the same history.
+        let message = format!("--message=Start {}", uuid::Uuid::new_v4());
+        self.git(&path, &["commit", "--allow-empty", &message]);
         if let Some(origin) = origin {
             self.git(&path, &["remote", "add", "origin", origin]);
         }

@@ -63,6 +63,7 @@ impl App {
             'A' if !is_stale => self.ask_to_approve_all(),
             't' => self.pick(Field::Type),
             's' if !is_stale => self.pick(Field::Subject),
+            'w' if !is_stale => self.decide(Action::MakeGlobal),
             'e' => {
                 self.decide_on(self.list().current().into_iter().cloned().collect(), Action::Edit)
             }

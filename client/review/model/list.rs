@@ -121,7 +121,7 @@ impl List {
             Action::Approve | Action::Reject | Action::Confirm | Action::Retire => None,
             Action::Retype(kind) => Some(QueuedClaim { r#type: kind.clone(), ..claim }),
             Action::Assign(name) => Some(QueuedClaim { subject: Some(name.clone()), ..claim }),
-            Action::Edit => Some(claim),
+            Action::MakeGlobal | Action::Edit => Some(claim),
         });
         self.exchange(claims, revised.collect());
     }

@@ -7,7 +7,7 @@ use stillroom::{
     text::counted,
     v1::{
         QueuedClaim, Receipt, Verdict,
-        decide_request::{Confirm, Decision, Shown},
+        decide_request::{Confirm, Decision, Global, Shown},
     },
 };
 
@@ -33,6 +33,7 @@ pub enum Action {
     Retire,
     Retype(String),
     Assign(String),
+    MakeGlobal,
     Edit,
 }
 
@@ -131,6 +132,7 @@ impl Decided {
             Action::Confirm => Decision::Confirm(Confirm {}),
             Action::Retype(kind) => Decision::Type(kind.clone()),
             Action::Assign(subject) => Decision::Subject(subject.clone()),
+            Action::MakeGlobal => Decision::Global(Global {}),
             Action::Edit => return Job::Edit { path: self.claims[0].path.clone() },
         };
         let shown = self.claims.iter().map(|it| Shown { id: it.id.clone(), mark: it.mark });
@@ -158,6 +160,7 @@ impl Action {
             Self::Confirm => "Confirmed".into(),
             Self::Retire => "Retired".into(),
             Self::Retype(kind) => format!("Filed as {kind}"),
+            Self::MakeGlobal => "Made global".into(),
             Self::Assign(subject) => format!("Moved to {subject}"),
             Self::Edit => "Edited".into(),
         }

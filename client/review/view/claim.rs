@@ -33,12 +33,12 @@ pub fn sections(dossier: &Dossier, width: usize) -> Vec<Section> {
         "" => Section::new(),
         _ => Prose::new(text, PLAIN).labelled(label, style, width),
     };
-    let stale = claim.stale_files.iter().map(|file| {
-        format!("{} {}", file.path, if file.gone { "is gone" } else { "has changed a lot" })
-    });
+    let stale = claim.stale_files.iter().map(|it| format!("the repository has no {}", it.path));
     let mut sections = vec![field("Stale?", ALERT, &stale.format("\n").to_string())];
     sections.extend(dossier.replaced.iter().map(|old| replacement(old, claim, width)));
+    sections.push(field("Prevents", QUIET, &dossier.prevents));
     sections.push(field("Reason", QUIET, &dossier.rationale));
+    sections.push(field("When", QUIET, &dossier.when.join(", ")));
     sections.push(field("Files", QUIET, &dossier.files.join(", ")));
     sections.extend(dossier.sources.iter().map(|it| source(it, width)));
     sections

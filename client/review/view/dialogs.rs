@@ -26,6 +26,7 @@ const DECIDING: &[(&str, &str)] = &[
     ("A", "approve the whole subject"),
     ("t", "change the type"),
     ("s", "assign a subject"),
+    ("w", "give it everywhere"),
     ("e", "edit in $EDITOR"),
     ("u", "undo"),
     ("space", "select several"),

@@ -104,7 +104,7 @@ fn why_empty(app: &App) -> (&'static str, String) {
         }
         (View::Stale, _) => (
             "Nothing looks stale.",
-            "An approved claim shows up here once its files are gone or much changed.".into(),
+            "An approved claim shows up here once the repository lacks a name in it.".into(),
         ),
         (_, 0) => ("Nothing is waiting.", "New claims show up here as they are brewed.".into()),
         (_, unbrewed) => (

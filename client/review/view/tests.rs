@@ -58,6 +58,8 @@ fn dossier() -> Dossier {
         Speech { before: "Switched `Money` to cents.".into(), ..Speech::default() },
     ];
     Dossier {
+        prevents: String::new(),
+        when: Vec::new(),
         claim: Some(saying(CENTS)),
         rationale: "Rounding skewed the VAT report.".into(),
         sources: vec![Source { agent: Agent::Claude.into(), speeches, ..Source::default() }],

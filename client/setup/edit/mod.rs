@@ -3,5 +3,5 @@
 pub mod file;
 pub mod hooks;
 pub mod json;
-pub mod markdown;
+
 pub mod toml;

@@ -74,6 +74,19 @@ pub async fn last_commits(
     Ok(log.last)
 }
 
+/// The hash of the commit with which the checked-out history began, if there is any.
+pub async fn first_commit(top: &Path) -> Result<Option<String>> {
+    let arguments = ["log", "--ignore-missing", "HEAD", "--first-parent", "--max-parents=0"];
+    let mut hash = None;
+    let read = |item: &[u8]| {
+        hash = Some(String::from_utf8_lossy(item).into_owned());
+        ControlFlow::Break(())
+    };
+    run(top, &[&arguments[..], &["--no-show-signature", "--format=%H", "-z"]].concat(), &[], read)
+        .await?;
+    Ok(hash)
+}
+
 /// The files under a folder that differ from their last commit, or have none.
 pub async fn uncommitted(top: &Path, folder: &Path) -> Result<HashSet<PathBuf>> {
     let folder = folder.to_string_lossy();

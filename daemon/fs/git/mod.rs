@@ -8,7 +8,9 @@ mod remote;
 
 use std::{
     fs,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    time::UNIX_EPOCH,
 };
 
 pub use self::remote::{canonical_remote, remote_prefix, without_credentials};
@@ -45,6 +47,26 @@ pub fn head_stamp(folder: &Path) -> Option<Stamp> {
     let own = folder.ancestors().find_map(own_folder)?;
     // Not every repository keeps a reflog, but the index also changes for lesser reasons.
     ["logs/HEAD", "index"].iter().find_map(|name| Stamp::read(&own.join(name)).ok())
+}
+
+/// Tells a repository's git folder from any other on this machine, and survives a rename. Inodes
+/// are reused, so there is none on a file system that keeps no birth times.
+pub fn folder_id(root: &Path) -> Option<String> {
+    let folder = own_folder(root).unwrap_or_else(|| root.to_owned()).metadata().ok()?;
+    let born = folder.created().ok()?.duration_since(UNIX_EPOCH).ok()?;
+    Some(format!("{}-{}", folder.ino(), born.as_nanos()))
+}
+
+/// The repository that has this one as a submodule.
+pub fn superproject(repository: &Repository) -> Option<Repository> {
+    let outer = discover(repository.top.parent()?)?;
+    let inside = repository.top.strip_prefix(&outer.top).ok()?;
+    let modules = fs::read_to_string(outer.top.join(".gitmodules")).ok()?;
+    let mut keys = modules.lines().filter_map(|line| line.split_once('='));
+    keys.any(|(key, value)| {
+        key.trim() == "path" && Path::new(value.trim().trim_matches('"')) == inside
+    })
+    .then_some(outer)
 }
 
 /// Where git keeps the state of the worktree whose top this is.

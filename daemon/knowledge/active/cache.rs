@@ -17,17 +17,16 @@ use tokio::{
 use super::{
     SubjectOpening,
     file_links::{self, FileLink, FileLinks},
-    revalidate::Pick,
 };
 use crate::{
     knowledge::{
-        Claim, Filed, Knowledge, Status,
-        claims::staleness::Readings,
+        Claim, Exported, Filed, Knowledge,
+        claims::export,
         distill::documents,
         index::Invalidation,
         vault::{Masters, Vault},
     },
-    search::relevance::{Concordance, Gist, Reader},
+    search::relevance::{ClaimIndex, ClaimTerms, Tokenizer},
     store::knowledge::families,
 };
 
@@ -37,35 +36,20 @@ const CLAIMS_PER_STEP: u32 = 500;
 const LOGGED_LINKS_LAST: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
-pub struct Cache {
-    contents: Mutex<Contents>,
-    /// Of the user's code, which no change to the vault outdates.
-    pub(super) readings: Arc<Readings>,
-}
+pub struct Cache(Mutex<Contents>);
 
 #[derive(Default)]
 pub(super) struct Contents {
     masters: Option<Arc<Masters>>,
-    pending_count: Option<u64>,
+
     /// By subject, as are the links.
     by_subject: HashMap<String, Arc<ActiveClaims>>,
     links: HashMap<String, (Instant, Arc<FileLinks>)>,
-    /// A subject has one for its own folders, and one for all others.
-    pub subject_openings: HashMap<(String, bool), Arc<SubjectOpening>>,
-    /// By the ids that were picked.
-    pub picks: HashMap<Vec<String>, Arc<Pick>>,
+    /// By subject, whether the folder is one of its own, and what the session has loaded anyway.
+    pub openings: HashMap<(String, bool, Exported), Arc<SubjectOpening>>,
 }
 
 impl Knowledge {
-    /// How many claims waited for approval at the last look.
-    pub async fn pending_count(&self) -> Result<u64> {
-        let mut contents = self.cached().await?;
-        if let Some(count) = contents.pending_count {
-            return Ok(count);
-        }
-        Ok(*contents.pending_count.insert(self.tally(Status::Pending).await?.waiting))
-    }
-
     pub(super) async fn cached_masters(&self, vault: &Vault) -> Result<Arc<Masters>> {
         let mut contents = self.cached().await?;
         if let Some(masters) = &contents.masters {
@@ -99,7 +83,7 @@ impl Knowledge {
         if let Some(claims) = contents.by_subject.get(subject) {
             return Ok(Arc::clone(claims));
         }
-        let (mut candidates, mut reader) = (Vec::<Candidate>::new(), Reader::default());
+        let (mut candidates, mut tokenizer) = (Vec::<Candidate>::new(), Tokenizer::default());
         loop {
             let after = candidates.last().map_or("", |candidate| &candidate.id);
             let rows =
@@ -108,7 +92,7 @@ impl Knowledge {
                 break;
             }
             for row in rows {
-                candidates.push(Candidate::new(&Filed::try_from(row)?.claim, &mut reader));
+                candidates.push(Candidate::new(&Filed::try_from(row)?.claim, &mut tokenizer));
             }
         }
         let mut claims = ActiveClaims::default();
@@ -118,7 +102,7 @@ impl Knowledge {
 
     /// The contents, without what the index has invalidated. If this is cancelled, they are empty.
     pub(super) async fn cached(&self) -> Result<MutexGuard<'_, Contents>> {
-        let mut contents = self.cache.contents.lock().await;
+        let mut contents = self.cache.0.lock().await;
         if let Some(invalidation) = self.index.take_invalidation() {
             let Contents { by_subject, .. } = std::mem::take(&mut *contents);
             if let Invalidation::Claims(changed) = invalidation {
@@ -137,10 +121,10 @@ impl Knowledge {
             return Ok(by_subject);
         }
         let claims = self.active(changed).await?;
-        let mut reader = Reader::default();
+        let mut tokenizer = Tokenizer::default();
         for (subject, cached) in &mut by_subject {
             let own = claims.iter().filter(|claim| claim.subject.as_ref() == Some(subject));
-            let added = own.map(|claim| Candidate::new(claim, &mut reader)).collect();
+            let added = own.map(|claim| Candidate::new(claim, &mut tokenizer)).collect();
             Arc::make_mut(cached).revise(changed, added);
         }
         Ok(by_subject)
@@ -149,32 +133,40 @@ impl Knowledge {
 
 #[derive(Clone, Default)]
 pub struct ActiveClaims {
-    /// The most recently changed first.
+    /// In the order of [`priority`].
     pub candidates: Vec<Candidate>,
     /// Made when a prompt first needs it.
-    concordance: OnceLock<Concordance>,
+    index: OnceLock<ClaimIndex>,
 }
 
 #[derive(Clone)]
 pub struct Candidate {
     pub id: Box<str>,
-    pub gist: Gist,
+    pub terms: ClaimTerms,
     pub(super) links: Box<[FileLink]>,
     pub(super) edition: u32,
-    updated: Time,
+    /// What it is known by once exported.
+    pub(super) checksum: u32,
+    priority: Reverse<(bool, Time)>,
 }
 
 impl Candidate {
-    pub(super) fn new(claim: &Claim, reader: &mut Reader) -> Self {
+    pub(super) fn new(claim: &Claim, tokenizer: &mut Tokenizer) -> Self {
         let sections = claim.sections();
         Self {
             id: claim.id.as_str().into(),
-            gist: Gist::new(reader, sections.statement, sections.rationale),
+            terms: ClaimTerms::new(tokenizer, sections.statement, sections.rationale, claim.when()),
             links: file_links::of(sections),
             edition: edition(&documents::mark(claim)),
-            updated: claim.updated,
+            checksum: export::checksum(sections.statement),
+            priority: priority(claim),
         }
     }
+}
+
+/// Sorts standing preferences and traps first, and then the most recently changed.
+pub fn priority(claim: &Claim) -> Reverse<(bool, Time)> {
+    Reverse((claim.is_standing(), claim.updated))
 }
 
 /// A short form of a claim's [`documents::mark`].
@@ -184,10 +176,8 @@ pub fn edition(mark: &str) -> u32 {
 
 impl ActiveClaims {
     /// Its positions are those of [`Self::candidates`].
-    pub fn concordance(&self) -> &Concordance {
-        self.concordance.get_or_init(|| {
-            Concordance::new(self.candidates.iter().map(|candidate| &candidate.gist))
-        })
+    pub fn index(&self) -> &ClaimIndex {
+        self.index.get_or_init(|| ClaimIndex::new(self.candidates.iter().map(|it| &it.terms)))
     }
 
     /// Takes out the claims that `changed`, and adds those of them that belong here now.
@@ -197,10 +187,9 @@ impl ActiveClaims {
         if removed == 0 && added.is_empty() {
             return;
         }
-        self.concordance.take();
+        self.index.take();
         self.candidates.extend(added);
-        self.candidates.sort_by(|one, other| {
-            (Reverse(one.updated), &one.id).cmp(&(Reverse(other.updated), &other.id))
-        });
+        self.candidates
+            .sort_by(|one, other| (one.priority, &one.id).cmp(&(other.priority, &other.id)));
     }
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{ActiveClaims, FolderView};
 use crate::{
-    knowledge::{claims::footprint, note::Sections},
+    knowledge::{claims::edited_files, note::Sections, subject::Location},
     store::knowledge::families::CitedEdit,
 };
 
@@ -43,8 +43,7 @@ impl FileLink {
 }
 
 pub fn of(sections: Sections<'_>) -> Box<[FileLink]> {
-    let edited = footprint::files(sections.evidence);
-    let edited = edited.iter().map(|entry| FileLink::edited(entry.path.as_ref()));
+    let edited = edited_files::read(sections.evidence).map(|path| FileLink::edited(path.as_ref()));
     edited
         .chain(file_names(sections.statement).map(|name| FileLink::named(name.as_ref())))
         .collect()
@@ -90,9 +89,8 @@ impl FolderView<'_> {
             // Another repository's `src/main.rs` is not this one. Outside any repository, a
             // subject's folders stand in for the top.
             if is_here {
-                let folders =
-                    subject.aliases.iter().map(Path::new).filter(|_| self.top().is_none());
-                let tops = folders.chain(self.top());
+                let folders = subject.folders().map(Path::new).filter(|_| self.top().is_none());
+                let tops = folders.chain(self.location.owner(subject).and_then(Location::top));
                 edited.extend(
                     tops.filter_map(|top| file.strip_prefix(top).ok()).map(FileLink::edited),
                 );

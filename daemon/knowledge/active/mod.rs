@@ -15,7 +15,7 @@ use anyhow::Result;
 pub use self::{
     cache::{ActiveClaims, Cache, Candidate},
     opening::{Opening, OpeningDocument, SubjectOpening},
-    revalidate::{CheckedClaim, ClaimView},
+    revalidate::{ClaimView, Stale},
 };
 use super::{
     Claim, Inject, Knowledge, Status,
@@ -32,15 +32,16 @@ pub struct FolderView<'a> {
     sight: Sight,
     masters: Arc<Masters>,
     location: Location,
+    /// Whether the caller has a deadline.
+    is_for_hook: bool,
 }
 
 impl Knowledge {
-    pub async fn view(&self, folder: &Path) -> Result<FolderView<'_>> {
-        let (vault, folder) = (self.vault(), folder.to_owned());
-        let locate = vault.blocking(|_| Ok(Location::of(Some(folder))));
+    pub async fn view(&self, folder: &Path, is_for_hook: bool) -> Result<FolderView<'_>> {
+        let (vault, locate) = (self.vault(), self.locate(Some(folder.to_owned())));
         let (sight, location) = tokio::try_join!(self.index.follow_hints(&vault), locate)?;
         let masters = self.cached_masters(&vault).await?;
-        Ok(FolderView { knowledge: self, vault, sight, masters, location })
+        Ok(FolderView { knowledge: self, vault, sight, masters, location, is_for_hook })
     }
 
     /// Those of these claims that the index has as active.
@@ -53,7 +54,12 @@ impl Knowledge {
 impl FolderView<'_> {
     /// The top of the repository around the folder.
     pub fn top(&self) -> Option<&Path> {
-        self.location.repository.as_ref().map(|repository| repository.top.as_path())
+        self.location.top()
+    }
+
+    /// The main worktree of that repository.
+    pub fn root(&self) -> Option<&Path> {
+        self.location.roots().next()
     }
 
     /// A file's path from the top of that repository, or else all of it.
@@ -77,7 +83,7 @@ impl FolderView<'_> {
                 subject.documents.iter().filter_map(|it| self.masters.templates.get(it));
             templates.any(|template| template.inject == Some(Inject::Always))
         };
-        let subjects = self.masters.subjects.values().map(|it| (it, self.location.belongs_to(it)));
+        let subjects = self.masters.subjects.values().map(|it| (it, self.location.is_given(it)));
         subjects.filter(|&(subject, is_here)| is_here || is_always_given(subject)).collect()
     }
 }

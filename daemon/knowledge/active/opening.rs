@@ -1,18 +1,25 @@
 //! What a session is told of a subject as it starts: its documents, and the claims that no
 //! document speaks for.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::{
-    ActiveClaims, Candidate, ClaimView, FolderView, cache::edition, revalidate::Dependencies,
+    ActiveClaims, Candidate, ClaimView, FolderView, Stale,
+    cache::{edition, priority},
+    revalidate::stamps,
 };
 use crate::{
     fault::Warning,
+    fs::stamp::Stamp,
     knowledge::{
-        Claim, Inject,
+        Exported, Inject,
         distill::documents::{DocumentSlot, SubjectDocuments},
         note::Subject,
     },
@@ -27,9 +34,8 @@ const LONG_ITEM: usize = 256;
 const AROUND_ITEM: usize = "-  [, 1 day old]\n".len();
 
 pub struct Opening {
-    pub subject_openings: Vec<Arc<SubjectOpening>>,
-    /// The ids of the claims that were found to be possibly stale.
-    pub stale: BTreeSet<String>,
+    pub subjects: Vec<Arc<SubjectOpening>>,
+    pub stale: Stale,
     pub warnings: Vec<Warning>,
 }
 
@@ -40,7 +46,8 @@ pub struct SubjectOpening {
     pub undistilled: Listing,
     /// The most bytes that it was cut for.
     budget: usize,
-    dependencies: Arc<Dependencies>,
+    /// The notes whose change could withdraw a part of it.
+    notes: Vec<(PathBuf, Stamp)>,
 }
 
 pub struct OpeningDocument {
@@ -54,88 +61,93 @@ pub struct OpeningDocument {
     problem: Option<String>,
 }
 
-/// The most recently changed of some claims.
+/// The first of some claims, by priority.
 pub struct Listing {
     pub claims: Vec<ClaimView>,
     pub more: u64,
 }
 
 impl FolderView<'_> {
-    /// Enough to fill `budget` bytes.
-    pub async fn opening(&self, budget: usize) -> Result<Opening> {
-        let dependencies = |all: &[Arc<SubjectOpening>]| {
-            all.iter().map(|it| Arc::clone(&it.dependencies)).collect()
-        };
-        let mut subject_openings = self.subject_openings(budget).await?;
-        let mut findings = self.revalidate(dependencies(&subject_openings)).await?;
-        if findings.was_behind {
-            subject_openings = self.subject_openings(budget).await?;
-            findings = self.revalidate(dependencies(&subject_openings)).await?;
+    /// Enough to fill `budget` bytes, without what the session has loaded anyway.
+    pub async fn opening(&self, budget: usize, exported: &Exported) -> Result<Opening> {
+        let mut subjects = self.subject_openings(budget, exported).await?;
+        let mut was_behind = false;
+        for subject in &subjects {
+            was_behind |= self.revalidate(subject.notes.clone()).await?;
         }
-        let documents =
-            subject_openings.iter().flat_map(|subject_opening| &subject_opening.documents);
+        if was_behind {
+            subjects = self.subject_openings(budget, exported).await?;
+        }
+        let stale = self.stale_among(subjects.iter().flat_map(|it| it.given()).collect()).await?;
+        let documents = subjects.iter().flat_map(|subject| &subject.documents);
         let problems =
             documents.filter_map(|it| Some(Warning::new(&it.source, it.problem.as_ref()?)));
         let warnings = self.masters.warnings.iter().cloned().chain(problems).collect();
-        Ok(Opening { subject_openings, stale: findings.stale, warnings })
+        Ok(Opening { subjects, stale, warnings })
     }
 
-    async fn subject_openings(&self, budget: usize) -> Result<Vec<Arc<SubjectOpening>>> {
-        let mut subject_openings = Vec::new();
+    async fn subject_openings(
+        &self,
+        budget: usize,
+        exported: &Exported,
+    ) -> Result<Vec<Arc<SubjectOpening>>> {
+        let mut openings = Vec::new();
         for (subject, is_here) in self.subjects() {
-            if !subject.documents.is_empty() {
-                subject_openings.push(self.subject_opening(subject, is_here, budget).await?);
+            let mut cached = self.knowledge.cached().await?;
+            let key = (subject.name.clone(), is_here, exported.clone());
+            if cached.openings.get(&key).is_none_or(|it| it.budget < budget) {
+                let claims = self.knowledge.claims_in(&mut cached, &subject.name).await?;
+                let opening =
+                    self.subject_opening(subject, is_here, &claims, budget, exported).await?;
+                cached.openings.insert(key.clone(), Arc::new(opening));
             }
+            openings.push(Arc::clone(&cached.openings[&key]));
         }
-        Ok(subject_openings)
+        Ok(openings)
     }
 
     async fn subject_opening(
         &self,
         subject: &Subject,
         is_here: bool,
+        claims: &ActiveClaims,
         budget: usize,
-    ) -> Result<Arc<SubjectOpening>> {
+        exported: &Exported,
+    ) -> Result<SubjectOpening> {
         let Self { knowledge, vault, masters, .. } = self;
-        let (mut cached, key) = (knowledge.cached().await?, (subject.name.clone(), is_here));
-        if let Some(subject_opening) =
-            cached.subject_openings.get(&key).filter(|it| it.budget >= budget)
-        {
-            return Ok(Arc::clone(subject_opening));
-        }
         let templates = subject.documents.iter().filter_map(|name| masters.templates.get(name));
         let templates = templates
             .filter(|template| template.inject.is_some_and(|it| it == Inject::Always || is_here))
             .collect_vec();
-        let paths = templates.iter().map(|template| vault.document_path(&subject.name, template));
-        let paths = paths.map(|path| path.to_string_lossy().into_owned()).collect_vec();
-        // Stamps are read first, so that they are never newer than the notes that they stand for.
-        let mut notes = families::stamps_at(&knowledge.store, &paths).await?;
+
         let mut state =
             SubjectDocuments { subject: subject.name.clone(), ..SubjectDocuments::default() };
         for template in templates {
             state.slots.push(knowledge.slot(vault, &subject.name, template.clone()).await?);
         }
-        let claims = knowledge.claims_in(&mut cached, &subject.name).await?;
-        let (wanted, unread) = wanted(&state.slots, &claims, budget / SHORTEST_ITEM);
+        let (wanted, unread) = wanted(&state.slots, claims, exported, budget / SHORTEST_ITEM);
+        // Stamps are read first, so that they are never newer than the claims that they stand for.
         let claim_notes = families::notes(&knowledge.store, &wanted).await?;
         state.claims = knowledge.active(&wanted).await?;
-        state.claims.sort_by(|one, other| (other.updated, &one.id).cmp(&(one.updated, &other.id)));
+        state.claims.sort_by_cached_key(|claim| (priority(claim), claim.id.clone()));
+        let said_at = families::said_at(&knowledge.store, &wanted).await?;
 
-        let mut subject_opening = SubjectOpening::new(&state, unread, budget);
-        let rests_on = subject_opening.rests_on(&state);
+        let opening = SubjectOpening::new(&state, unread, budget, &said_at);
+        let rests_on = opening.rests_on(&state);
         let is_left_out = |id: &String| wanted.contains(id) && !rests_on.contains(id);
-        notes.extend(claim_notes.into_iter().filter(|note| !is_left_out(&note.id)));
-        subject_opening.dependencies = Dependencies::new(notes, subject_opening.given());
-
-        let subject_opening = Arc::new(subject_opening);
-        cached.subject_openings.insert(key, Arc::clone(&subject_opening));
-        Ok(subject_opening)
+        let documents = state.slots.into_iter().filter_map(|slot| slot.note);
+        let notes = documents.chain(claim_notes.into_iter().filter(|note| !is_left_out(&note.id)));
+        Ok(SubjectOpening { notes: stamps(notes.collect()), ..opening })
     }
 }
 
 /// The claims that documents cite and the first `most` undistilled ones, and how many are left.
-fn wanted(slots: &[DocumentSlot], claims: &ActiveClaims, most: usize) -> (BTreeSet<String>, u64) {
+fn wanted(
+    slots: &[DocumentSlot],
+    claims: &ActiveClaims,
+    exported: &Exported,
+    most: usize,
+) -> (BTreeSet<String>, u64) {
     let documents = slots.iter().filter_map(|slot| slot.document.as_ref());
     let cited: BTreeSet<_> = documents.flat_map(|it| &it.claims).map(String::as_str).collect();
     let is_passed_over = |candidate: &Candidate, slot: &DocumentSlot| {
@@ -144,11 +156,14 @@ fn wanted(slots: &[DocumentSlot], claims: &ActiveClaims, most: usize) -> (BTreeS
             .get(&*candidate.id)
             .is_some_and(|mark| edition(mark) == candidate.edition)
     };
-    let (cited, others): (Vec<_>, Vec<_>) =
-        claims.candidates.iter().partition(|candidate| cited.contains(&*candidate.id));
-    let mut undistilled = others
-        .into_iter()
-        .filter(|candidate| !slots.iter().all(|slot| is_passed_over(candidate, slot)));
+    let (cited, others): (Vec<_>, Vec<_>) = claims
+        .candidates
+        .iter()
+        .filter(|it| !exported.has(it.checksum))
+        .partition(|candidate| cited.contains(&*candidate.id));
+    let mut undistilled = others.into_iter().filter(|candidate| {
+        slots.is_empty() || !slots.iter().all(|slot| is_passed_over(candidate, slot))
+    });
     let candidates = cited.into_iter().chain(undistilled.by_ref().take(most));
     let ids = candidates.map(|candidate| candidate.id.to_string()).collect();
     (ids, undistilled.count() as u64)
@@ -156,7 +171,13 @@ fn wanted(slots: &[DocumentSlot], claims: &ActiveClaims, most: usize) -> (BTreeS
 
 impl SubjectOpening {
     /// `unread` more undistilled claims were not loaded.
-    fn new(state: &SubjectDocuments, unread: u64, budget: usize) -> Self {
+    fn new(
+        state: &SubjectDocuments,
+        unread: u64,
+        budget: usize,
+        said_at: &HashMap<String, i64>,
+    ) -> Self {
+        let view = |claim| ClaimView::of(claim, said_at);
         let document = |slot: &DocumentSlot| {
             let text = state.current_text(slot);
             // A document gives all of its claims, in no more room than its text takes.
@@ -167,16 +188,16 @@ impl SubjectOpening {
                 source: slot.source.clone(),
                 // What is longer than the budget is cut or left out, whatever its length.
                 text: text.map(|it| it[..it.ceil_char_boundary(budget)].to_owned()),
-                cited: Listing::new(state.cited(slot), 0, room),
+                cited: Listing::new(state.cited(slot).map(view), 0, room),
                 problem: slot.problem.clone(),
             }
         };
         Self {
             subject: state.subject.clone(),
             documents: state.slots.iter().map(document).collect(),
-            undistilled: Listing::new(state.undistilled(), unread, budget),
+            undistilled: Listing::new(state.undistilled().map(view), unread, budget),
             budget,
-            dependencies: Arc::default(),
+            notes: Vec::new(),
         }
     }
 
@@ -187,7 +208,7 @@ impl SubjectOpening {
     }
 
     /// The claims that a session is told of, starting with those that no document speaks for.
-    fn given(&self) -> impl Iterator<Item = &ClaimView> {
+    pub fn given(&self) -> impl Iterator<Item = &ClaimView> {
         let cited = |is_current: bool| {
             let documents = self.documents.iter().filter(move |it| it.text.is_some() == is_current);
             documents.flat_map(|document| &document.cited.claims)
@@ -197,11 +218,11 @@ impl SubjectOpening {
 }
 
 impl Listing {
-    /// As many as fill `budget` bytes. Each costs every hook a look at its note and its files.
-    fn new<'a>(mut claims: impl Iterator<Item = &'a Claim>, unread: u64, budget: usize) -> Self {
+    /// As many as fill `budget` bytes. Each costs every hook a look at its note.
+    fn new(mut claims: impl Iterator<Item = ClaimView>, unread: u64, budget: usize) -> Self {
         let (mut listed, mut size) = (Vec::new(), 0);
         while size < budget
-            && let Some(claim) = claims.next().map(ClaimView::of)
+            && let Some(claim) = claims.next()
         {
             let item = claim.statement.len() + claim.id.len() + AROUND_ITEM;
             size += item.clamp(SHORTEST_ITEM, LONG_ITEM);
@@ -214,10 +235,14 @@ impl Listing {
 #[cfg(test)]
 impl Opening {
     /// For a subject whose claims are `now`, since a distill cited all of `cited` in `body`.
-    pub fn example(cited: Vec<Claim>, body: &str, now: Vec<Claim>) -> Self {
+    pub fn example(
+        cited: Vec<crate::knowledge::Claim>,
+        body: &str,
+        now: Vec<crate::knowledge::Claim>,
+    ) -> Self {
         let state = SubjectDocuments { claims: now, ..SubjectDocuments::example(cited, body) };
-        let subject_openings = vec![Arc::new(SubjectOpening::new(&state, 0, 8000))];
-        Self { subject_openings, stale: BTreeSet::new(), warnings: Vec::new() }
+        let subjects = vec![Arc::new(SubjectOpening::new(&state, 0, 8000, &HashMap::new()))];
+        Self { subjects, stale: Stale::new(), warnings: Vec::new() }
     }
 }
 
@@ -225,14 +250,17 @@ impl Opening {
 mod tests {
 
     use super::*;
-    use crate::knowledge::Status;
+    use crate::knowledge::{Claim, Status};
 
     #[test]
     fn a_listing_fills_its_budget_and_a_huge_claim_does_not_end_it() {
         let listing = |sizes: &[usize]| {
             let claim = |&size: &usize| Claim::example("a", Status::Active, &"x".repeat(size));
-            let Listing { claims, more } =
-                Listing::new(sizes.iter().map(claim).collect_vec().iter(), 100, 500);
+            let Listing { claims, more } = Listing::new(
+                sizes.iter().map(|size| ClaimView::of(&claim(size), &HashMap::new())),
+                100,
+                500,
+            );
             (claims.len(), more)
         };
         assert_eq!(listing(&[200; 5]), (3, 102));
@@ -244,9 +272,7 @@ mod tests {
         let claim = |id: u8| Claim::example(&id.to_string(), Status::Active, &"x".repeat(300));
         let claims = (0..100).map(claim).collect_vec();
         let given = |now: &[Claim]| {
-            Opening::example(claims.clone(), "Short.", now.to_vec()).subject_openings[0]
-                .given()
-                .count()
+            Opening::example(claims.clone(), "Short.", now.to_vec()).subjects[0].given().count()
         };
         assert_eq!((given(&claims), given(&claims[1..])), (100, 32));
     }

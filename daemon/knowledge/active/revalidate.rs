@@ -1,6 +1,10 @@
-//! What is checked on disk just before claims are given: their notes, and the code they are about.
+//! What is checked on disk just before claims are given: their notes, and the names that they rest on.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -10,11 +14,8 @@ use super::{FolderView, cache::edition};
 use crate::{
     fs::stamp::Stamp,
     knowledge::{
-        Claim, Knowledge,
-        claims::{
-            footprint::{self, EditedFile},
-            staleness::Inspector,
-        },
+        Claim, Exported, Knowledge,
+        claims::{export, staleness},
         distill::documents,
         watch::Sight,
     },
@@ -22,155 +23,97 @@ use crate::{
 };
 
 // Bounds on what a hook spends here. That on notes holds only where no event can be late.
-const CONFIRMED_NOTES: usize = 200;
-const INSPECTED_CLAIMS: usize = 80;
-const INSPECTED_BYTES: u64 = 1 << 20;
+const CHECKED_NOTES: usize = 200;
+const CHECKED_CLAIMS: usize = 80;
 
-/// The files that a cached value was derived from.
-#[derive(Default)]
-pub struct Dependencies {
-    /// As they stood when they were indexed.
-    notes: Vec<(PathBuf, Stamp)>,
-    /// Those that list files.
-    claims: Vec<ClaimView>,
-}
-
-#[derive(Default)]
-pub struct Revalidation {
-    /// The index was behind a note. It has caught up now, so what rests on it must be read again.
-    pub was_behind: bool,
-    /// The ids of the claims that are possibly stale.
-    pub stale: BTreeSet<String>,
-}
-
-impl Dependencies {
-    /// Of many notes or claims, the first are looked at.
-    pub fn new<'a>(notes: Vec<NoteRow>, claims: impl Iterator<Item = &'a ClaimView>) -> Arc<Self> {
-        // A note that could not be read has no stamp.
-        let notes = notes.into_iter().filter(|note| note.stamp != Stamp::default());
-        let claims = claims.take(INSPECTED_CLAIMS).filter(|claim| !claim.footprint.is_empty());
-        Arc::new(Self {
-            notes: notes.map(|note| (note.path.into(), note.stamp)).collect(),
-            claims: claims.cloned().collect(),
-        })
-    }
-
-    fn changed_notes(&self, most: usize) -> impl Iterator<Item = PathBuf> {
-        let notes = self.notes.iter().take(most);
-        let changed = notes.filter(|(path, stamp)| Stamp::read(path).ok() != Some(*stamp));
-        changed.map(|(path, _)| path.clone())
-    }
-}
-
-impl FolderView<'_> {
-    pub(super) async fn revalidate(
-        &self,
-        dependencies: Vec<Arc<Dependencies>>,
-    ) -> Result<Revalidation> {
-        if dependencies.is_empty() {
-            return Ok(Revalidation::default());
-        }
-        let most = if self.sight == Sight::Late { usize::MAX } else { CONFIRMED_NOTES };
-        let masters = Arc::clone(&self.masters);
-        let mut inspector = Inspector::new(self.location.clone(), INSPECTED_BYTES)
-            .remembering(Arc::clone(&self.knowledge.cache.readings));
-        let look = move |_: &_| {
-            let changed = dependencies
-                .iter()
-                .flat_map(|dependencies| dependencies.changed_notes(most))
-                .collect_vec();
-            let stale =
-                dependencies.iter().flat_map(|dependencies| &dependencies.claims).filter(|claim| {
-                    let subject = masters.subjects.get(&claim.subject);
-                    subject
-                        .is_some_and(|it| !inspector.inspect_files(it, &claim.footprint).is_empty())
-                });
-            Ok((changed, stale.map(|claim| claim.id.clone()).collect()))
-        };
-        let (changed, stale) = self.vault.blocking(look).await?;
-        let was_behind = !changed.is_empty();
-        if was_behind {
-            self.knowledge.index.refresh_paths(&self.vault, changed).await?;
-        }
-        Ok(Revalidation { was_behind, stale })
-    }
-}
-
-/// A session comes back to the same few files again and again, so this many picks are kept.
-const MOST_KEPT: usize = 128;
-
-/// Those of the picked claims that the index has as active.
-pub struct Pick {
-    claims: Vec<ClaimView>,
-    dependencies: Arc<Dependencies>,
-}
-
-/// A claim that was active a moment ago.
-pub struct CheckedClaim {
-    pub claim: ClaimView,
-    pub is_stale: bool,
-}
-
-impl FolderView<'_> {
-    /// Those of some claims that are still active, in the same order.
-    pub async fn still_active(&self, ids: &[String]) -> Result<Vec<CheckedClaim>> {
-        if ids.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut pick = self.knowledge.pick(ids).await?;
-        let mut findings = self.revalidate(vec![Arc::clone(&pick.dependencies)]).await?;
-        if findings.was_behind {
-            pick = self.knowledge.pick(ids).await?;
-            findings = self.revalidate(vec![Arc::clone(&pick.dependencies)]).await?;
-        }
-        let checked =
-            |claim: ClaimView| CheckedClaim { is_stale: findings.stale.contains(&claim.id), claim };
-        Ok(pick.claims.iter().cloned().map(checked).collect())
-    }
-}
-
-impl Knowledge {
-    async fn pick(&self, ids: &[String]) -> Result<Arc<Pick>> {
-        let mut cached = self.cached().await?;
-        if let Some(pick) = cached.picks.get(ids) {
-            return Ok(Arc::clone(pick));
-        }
-        let wanted = BTreeSet::from_iter(ids.iter().cloned());
-        // Stamps are read first, so that they are never newer than the claims that they stand for.
-        let notes = families::notes(&self.store, &wanted).await?;
-        let mut active = self.active(&wanted).await?;
-        active.sort_by_key(|claim| ids.iter().position(|id| *id == claim.id));
-        let claims = active.iter().map(ClaimView::of).collect_vec();
-        let pick = Arc::new(Pick { dependencies: Dependencies::new(notes, claims.iter()), claims });
-        if cached.picks.len() >= MOST_KEPT {
-            cached.picks.clear();
-        }
-        cached.picks.insert(ids.to_vec(), Arc::clone(&pick));
-        Ok(pick)
-    }
-}
-
+/// What an injection shows of a claim.
 #[derive(Clone)]
 pub struct ClaimView {
     pub id: String,
     pub statement: String,
-    pub created: Time,
+    /// When it was last said, or else when its note was made.
+    pub said_at: Time,
     /// Changes with the wording.
     pub edition: u32,
-    pub(super) subject: String,
-    pub(super) footprint: Arc<[EditedFile]>,
+    pub is_standing: bool,
+    subject: String,
+    names: Vec<String>,
 }
 
+/// For each claim that is possibly stale, by id, a name that the repository lacks.
+pub type Stale = HashMap<String, String>;
+
 impl ClaimView {
-    pub(super) fn of(claim: &Claim) -> Self {
+    pub(super) fn of(claim: &Claim, said_at: &HashMap<String, i64>) -> Self {
         let sections = claim.sections();
         Self {
             id: claim.id.clone(),
             statement: sections.statement.to_owned(),
-            created: claim.created,
+            said_at: said_at
+                .get(&claim.id)
+                .map_or(claim.created, |&at| Time::from_timestamp_nanos(at)),
             edition: edition(&documents::mark(claim)),
+            is_standing: claim.is_standing(),
             subject: claim.subject.clone().unwrap_or_default(),
-            footprint: footprint::files(sections.evidence).into(),
+            names: staleness::names(sections),
         }
     }
+
+    pub fn is_in(&self, exported: &Exported) -> bool {
+        exported.has(export::checksum(&self.statement))
+    }
+}
+
+impl FolderView<'_> {
+    /// Those of some claims that are still active, in the same order.
+    pub async fn still_active(&self, ids: &[String]) -> Result<(Vec<ClaimView>, Stale)> {
+        if ids.is_empty() {
+            return Ok(Default::default());
+        }
+        let (Knowledge { store, .. }, wanted) =
+            (self.knowledge, ids.iter().cloned().collect::<BTreeSet<_>>());
+        self.revalidate(stamps(families::notes(store, &wanted).await?)).await?;
+        let (mut active, said_at) =
+            (self.knowledge.active(&wanted).await?, families::said_at(store, &wanted).await?);
+        active.sort_by_key(|claim| ids.iter().position(|id| *id == claim.id));
+        let claims = active.iter().map(|claim| ClaimView::of(claim, &said_at)).collect_vec();
+        let stale = self.stale_among(claims.iter().collect()).await?;
+        Ok((claims, stale))
+    }
+
+    /// Has the index catch up with those of some notes that have changed. Says whether any had.
+    pub(super) async fn revalidate(&self, mut notes: Vec<(PathBuf, Stamp)>) -> Result<bool> {
+        if self.sight != Sight::Late {
+            notes.truncate(CHECKED_NOTES);
+        }
+        let changed = move |_: &_| {
+            let changed =
+                notes.into_iter().filter(|(path, stamp)| Stamp::read(path).ok() != Some(*stamp));
+            Ok(changed.map(|(path, _)| path).collect_vec())
+        };
+        let changed = self.vault.blocking(changed).await?;
+        if changed.is_empty() {
+            return Ok(false);
+        }
+        self.knowledge.index.refresh_paths(&self.vault, changed).await.map(|()| true)
+    }
+
+    pub(super) async fn stale_among(&self, mut claims: Vec<&ClaimView>) -> Result<Stale> {
+        claims.retain(|claim| !claim.names.is_empty());
+        claims.truncate(CHECKED_CLAIMS);
+        let names = claims.iter().map(|it| (it.subject.clone(), it.names.clone())).collect();
+        let (masters, location) = (Arc::clone(&self.masters), self.location.clone());
+        let missing =
+            self.knowledge.missing_among(names, masters, location, self.is_for_hook).await?;
+        let first = |(claim, missing): (&ClaimView, Vec<String>)| {
+            Some((claim.id.clone(), missing.into_iter().next()?))
+        };
+        Ok(claims.into_iter().zip(missing).filter_map(first).collect())
+    }
+}
+
+/// Notes as they stood when they were indexed. One that could not be read has no stamp.
+pub(super) fn stamps(notes: Vec<NoteRow>) -> Vec<(PathBuf, Stamp)> {
+    let read = notes.into_iter().filter(|note| note.stamp != Stamp::default());
+    read.map(|note| (note.path.into(), note.stamp)).collect()
 }

@@ -14,7 +14,9 @@ pub fn join(claims: &Claims) -> Claims {
     let mut joined = claims.clone();
     let sets = lifecycle::heads(claims).into_group_map_by(|it| (&it.subject, it.wording()));
     for mut duplicates in sets.into_values().filter(|duplicates| duplicates.len() > 1) {
-        duplicates.sort_by_key(|&claim| (!claim.approved, claim.created, &claim.id));
+        duplicates.sort_by_key(|&claim| {
+            (!claim.approved, !claim.has_own_text(), claim.created, &claim.id)
+        });
         let [kept, others @ ..] = &duplicates[..] else { continue };
         let mut kept = Claim::clone(kept);
         // An approval that was given before must not come to retire more.
@@ -23,7 +25,7 @@ pub fn join(claims: &Claims) -> Claims {
                 || !duplicates[0].approved
                 || duplicate.supersedes.is_subset(&duplicates[0].supersedes)
         };
-        for duplicate in others.iter().filter(may_join) {
+        for duplicate in others.iter().filter(may_join).filter(|it| !it.has_own_text()) {
             joined.remove(&duplicate.id);
             kept.updated = kept.updated.max(duplicate.updated);
             kept.feedstocks.extend(duplicate.feedstocks.iter().cloned());

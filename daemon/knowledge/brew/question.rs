@@ -24,7 +24,9 @@ const MOST_REJECTED: usize = 50;
 pub fn inputs_and_repeats(claims: &Claims) -> (Vec<&Claim>, Vec<&Claim>) {
     let with = |status| claims.values().filter(move |claim| claim.status() == status);
     let refused: HashSet<_> = with(Status::Invalidated).map(Claim::wording).collect();
-    with(Status::Unbrewed).partition(|claim| !refused.contains(&claim.wording()))
+    with(Status::Unbrewed).partition(|claim| {
+        claim.approved || claim.has_own_text() || !refused.contains(&claim.wording())
+    })
 }
 
 pub struct Question<'a> {

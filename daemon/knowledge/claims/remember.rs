@@ -1,22 +1,26 @@
 //! A claim that somebody states outright. It needs no model, but an approval like any other.
 
-use std::path::PathBuf;
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 use itertools::Itertools;
 use stillroom::{agents::Agent, time::Time};
 
-use super::footprint;
+use super::edited_files;
 use crate::{
     fault::{Fault, Warning},
     knowledge::{
         Claim, Filed, Knowledge, Status,
         note::{self, Sections, Subject},
-        subject::Location,
+        subject::{self, Location},
         vault::{Edit, Masters, Vault},
     },
     logs::feedstock_id,
+    origin::origins,
     redact::redact,
     store::{
         history::{sessions, turns::Feedstock},
@@ -24,7 +28,7 @@ use crate::{
     },
 };
 
-const DEFAULT_TYPE: &str = "decision";
+pub(super) const DEFAULT_TYPE: &str = "decision";
 /// The session of the feedstocks that are made where there is no turn to cite.
 pub const SESSION: &str = "stillroom-remember";
 /// A summary is searched as history, so it must not repeat a claim that nobody has approved.
@@ -33,10 +37,21 @@ pub const SUMMARY: &str = "A claim was given to `remember`.";
 pub struct Statement {
     pub text: String,
     pub kind: Option<String>,
-    pub subject: Option<String>,
+    pub subject: SubjectChoice,
+    /// The id of a claim that it supersedes, or the start of one.
+    pub replaces: Option<String>,
     pub cwd: PathBuf,
     /// The sessions that the caller runs in: more than one, if an agent started another.
     pub sessions: Vec<String>,
+}
+
+/// What a claim that is added by hand is about.
+pub enum SubjectChoice {
+    /// The caller's repository.
+    Here,
+    Named(String),
+    /// Every project.
+    Global,
 }
 
 pub struct Remembered {
@@ -50,31 +65,55 @@ impl Knowledge {
     pub async fn remember(&self, statement: Statement) -> Result<Remembered> {
         let text = redact(statement.text.trim());
         ensure!(!text.is_empty(), Fault::Invalid("give the claim to remember.".into()));
-        let kind = statement.kind.as_deref().unwrap_or(DEFAULT_TYPE);
+        let replaced = self.replaced(statement.replaces).await?;
+        let kind = statement
+            .kind
+            .as_deref()
+            .or(replaced.as_ref().map(|it| &*it.kind))
+            .unwrap_or(DEFAULT_TYPE);
         self.check_type(kind).await?;
 
         let _alone = self.remembering.lock().await;
         let vault = self.vault();
         self.index.refresh_all(&vault).await?;
         let masters = vault.masters().await?;
-        let location = vault.blocking(|_| Ok(Location::of(Some(statement.cwd)))).await?;
-        let subject = subject_for(statement.subject.as_deref(), &location, &masters)?;
+        let location = self.locate_to_register(statement.cwd).await?;
+        let subject = match (statement.subject, replaced.as_ref().and_then(|it| it.subject.clone()))
+        {
+            (SubjectChoice::Here, Some(name)) => SubjectChoice::Named(name),
+            (choice, _) => choice,
+        };
+        let subject = subject.resolve(&location, &masters)?;
 
         let now = Utc::now();
         let source = self.source(&vault, &statement.sessions, &location).await?;
         let source = source.unwrap_or_else(|| Source::made_for(&vault, kind, &location, now));
-        let body =
-            Sections { statement: &text, rationale: "", evidence: &source.evidence }.render();
+        let body = Sections { statement: &text, evidence: &source.evidence, ..Sections::default() }
+            .render();
         let claim = Claim::new(&source.feedstock.id, kind, Some(&subject.name), body, now);
 
         let (mut edits, mut warnings) = (Vec::new(), Vec::new());
         let equal = self.equal_to(&claim).await?;
         let is_new = equal.is_none();
         let id = equal.as_ref().map_or(&claim, |equal| &equal.claim).id.clone();
-        let organized =
-            |claim| Claim { approved: false, organized_at: Some(now), updated: now, ..claim };
+        let supersedes = self.to_supersede(replaced.as_ref()).await?;
+        let organized = |claim: Claim| Claim {
+            approved: false,
+            supersedes: &claim.supersedes | &supersedes,
+            organized_at: Some(now),
+            updated: now,
+            ..claim
+        };
         match equal {
-            Some(Filed { claim, .. }) if claim.is_live() => {}
+            Some(Filed { claim, .. })
+                if claim.is_live() && supersedes.is_subset(&claim.supersedes) => {}
+            Some(Filed { claim, .. })
+                if claim.status() == Status::Active || supersedes.contains(&id) =>
+            {
+                bail!(Fault::Precondition(format!(
+                    "{id} says this already. To withdraw a claim, run `stillroom reject`."
+                )));
+            }
             Some(Filed { claim, .. }) if claim.status() == Status::Invalidated => {
                 bail!(Fault::Precondition(format!(
                     "this claim was rejected. To take that back, run `stillroom approve {id}`."
@@ -85,14 +124,9 @@ impl Knowledge {
             }
             None => {
                 vault.add_default_masters().await?;
-                let (path, known) =
-                    (vault.subject_path(&subject.name), masters.subjects.get(&subject.name));
-                if known.is_none() && subject.aliases.is_empty() {
-                    let advice = "this subject is new. Add its folders as `aliases` to have its claims injected.";
-                    warnings.push(Warning::new(&path, advice));
-                }
+                warnings.extend(unplaced(&subject, &masters, &vault));
+                edits.extend(masters.subject_edit(&vault, subject));
                 edits.extend([
-                    Edit::note(path, known.cloned(), Some(subject)),
                     Edit::update(source.path.clone(), source.feedstock, Ok),
                     Edit::note(vault.claim_path(&id), None, Some(organized(claim))),
                 ]);
@@ -103,6 +137,31 @@ impl Knowledge {
             self.index.refresh_feedstocks(&vault, vec![source.path]).await?;
         }
         Ok(Remembered { filed: self.get(&[id]).await?.remove(0), is_new, warnings })
+    }
+
+    /// Also records the repository, so that its subject follows it from now on.
+    pub(super) async fn locate_to_register(&self, cwd: PathBuf) -> Result<Location> {
+        let location = self.locate(Some(cwd)).await?;
+        origins(&self.store, location.top().and_then(Path::to_str).into_iter().collect()).await?;
+        Ok(location)
+    }
+
+    async fn replaced(&self, id: Option<String>) -> Result<Option<Claim>> {
+        let Some(Filed { claim, .. }) = self.get(id.as_slice()).await?.pop() else {
+            return Ok(None);
+        };
+        let reason =
+            format!("{} is {}, so it cannot be replaced.", claim.id, claim.status().name());
+        ensure!(claim.is_live(), Fault::Precondition(reason));
+        Ok(Some(claim))
+    }
+
+    /// A pending claim has not yet retired what it supersedes, so its successor must.
+    async fn to_supersede(&self, replaced: Option<&Claim>) -> Result<BTreeSet<String>> {
+        let Some(replaced) = replaced else { return Ok(BTreeSet::new()) };
+        let earlier = self.known(&replaced.supersedes).await?.into_iter().map(|it| it.claim);
+        let active = earlier.filter(|it| it.status() == Status::Active).map(|it| it.id);
+        Ok(active.chain([replaced.id.clone()]).collect())
     }
 
     /// The claim of the same subject and wording that still counts, a live one before any other.
@@ -125,26 +184,24 @@ impl Knowledge {
         let Some(turn) = sessions::latest_turn(&self.store, sessions).await? else {
             return Ok(None);
         };
-        let top = location.repository.as_ref().map(|repository| repository.top.clone());
-        let files = turn.files.clone();
-        let files = vault.blocking(move |_| Ok(footprint::files_edited(&files, top.as_deref())));
-        let evidence = format!("Given to `remember` in [[{}]].{}", turn.id, files.await?);
+        let files = edited_files::list(&turn.files, location.top());
+        let evidence = format!("Given to `remember` in [[{}]].{files}", turn.id);
         let (path, feedstock) = (vault.feedstock_path_of(&turn), Feedstock::bare(&turn));
         Ok(Some(Source { path, feedstock, evidence }))
     }
 }
 
 /// What a remembered claim cites.
-struct Source {
-    path: PathBuf,
-    feedstock: Feedstock,
+pub(super) struct Source {
+    pub path: PathBuf,
+    pub feedstock: Feedstock,
     evidence: String,
 }
 
 impl Source {
     /// A finished feedstock that no log backs. knowbrew accepts it only under an agent's name.
-    fn made_for(vault: &Vault, kind: &str, location: &Location, now: Time) -> Self {
-        let (agent, turn_id) = (Agent::Claude, uuid::Uuid::new_v4().to_string());
+    pub fn made_for(vault: &Vault, kind: &str, location: &Location, now: Time) -> Self {
+        let (agent, turn_id) = (Agent::ALL[0], uuid::Uuid::new_v4().to_string());
         let feedstock = Feedstock {
             id: feedstock_id(agent, SESSION, &turn_id),
             agent,
@@ -164,22 +221,38 @@ impl Source {
     }
 }
 
-/// The subject that was named, or else the caller's. It may be new, or have gained an alias.
-fn subject_for(
-    name: Option<&str>,
-    location: &Location,
-    masters: &Masters,
-) -> Result<Subject, Fault> {
-    let subjects = &masters.subjects;
-    let here = location.registration(subjects).or_else(|| location.best(subjects).cloned());
-    let Some(name) = name else {
-        return here.ok_or_else(|| {
-            let known = subjects.keys().map(String::as_str).chain(["a new name"]).join(", ");
-            Fault::Invalid(format!("this folder is in no repository. Give --subject: {known}."))
-        });
-    };
-    let name = note::checked_name(name).map_err(|error| Fault::Invalid(error.to_string()))?;
-    // Some file systems ignore case.
-    let named = here.iter().chain(subjects.values()).find(|it| it.name.eq_ignore_ascii_case(&name));
-    Ok(named.cloned().unwrap_or_else(|| Subject::new(name)))
+impl SubjectChoice {
+    /// The subject may be new, or have gained an alias.
+    pub(in crate::knowledge) fn resolve(
+        self,
+        location: &Location,
+        masters: &Masters,
+    ) -> Result<Subject, Fault> {
+        let subjects = &masters.subjects;
+        let here = location.registration(subjects).or_else(|| location.best(subjects).cloned());
+        match self {
+            Self::Global => Ok(Subject::global(subjects)),
+            Self::Here => here.ok_or_else(|| {
+                let known = subjects.keys().map(String::as_str).chain(["a new name"]).join(", ");
+                Fault::Invalid(format!(
+                    "this folder is in no repository. Give --global, or --subject: {known}."
+                ))
+            }),
+            Self::Named(name) => {
+                let name =
+                    note::checked_name(&name).map_err(|error| Fault::Invalid(error.to_string()))?;
+                let here = here.filter(|it| it.name.eq_ignore_ascii_case(&name));
+                Ok(here
+                    .or_else(|| subject::named(subjects, &name).cloned())
+                    .unwrap_or_else(|| Subject::new(name)))
+            }
+        }
+    }
+}
+
+/// A warning if the subject is new and belongs nowhere yet.
+pub(super) fn unplaced(subject: &Subject, masters: &Masters, vault: &Vault) -> Option<Warning> {
+    let advice = "this subject is new. Add its folders as `aliases` to have its claims injected.";
+    let is_unplaced = subject.aliases.is_empty() && !masters.subjects.contains_key(&subject.name);
+    is_unplaced.then(|| Warning::new(masters.subject_path(vault, &subject.name), advice))
 }

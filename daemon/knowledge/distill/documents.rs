@@ -1,7 +1,7 @@
 //! A subject's documents beside its active claims, and where the two have drifted apart.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
@@ -37,6 +37,8 @@ pub struct DocumentSlot {
     pub template: Template,
     /// Relative to the vault.
     pub source: PathBuf,
+    /// As the note stood when it was indexed, if there is one.
+    pub note: Option<NoteRow>,
     pub document: Option<Document>,
     /// Why there is no document, although there is a file.
     pub problem: Option<String>,
@@ -50,6 +52,9 @@ pub struct Distillation {
     pub fingerprint: String,
     pub cited: Marks,
     pub passed_over: Marks,
+    /// A checksum of each line that it wrote, by which the user's own lines are known.
+    #[serde(default)]
+    pub lines: BTreeSet<u32>,
 }
 
 /// A digest of each claim's text, by id.
@@ -79,7 +84,7 @@ impl SubjectDocuments {
     pub fn undistilled(&self) -> impl Iterator<Item = &Claim> {
         self.claims.iter().filter(|claim| {
             !self.slots.iter().any(|slot| slot.cites(claim))
-                && !self.slots.iter().all(|slot| slot.passed_over(claim))
+                && (self.slots.is_empty() || !self.slots.iter().all(|slot| slot.passed_over(claim)))
         })
     }
 }
@@ -121,16 +126,23 @@ impl Knowledge {
         subject: &str,
         template: Template,
     ) -> Result<DocumentSlot> {
-        let path = vault.document_path(subject, &template);
-        let key = path.to_string_lossy();
+        // The user may have moved or renamed the note, or its subject.
+        let (id, usual) =
+            (format!("{subject}/{}", template.name), vault.document_path(subject, &template));
+        let notes = sql::document_notes(&self.store, &id, &usual.to_string_lossy()).await?;
+        let at_usual = notes.iter().find(|note| Path::new(&note.path) == usual).cloned();
+        let mut note = at_usual
+            .or_else(|| index::originals(notes).0.remove(&id).filter(|it| it.problem.is_none()));
+        let path = note.as_ref().map_or(usual, |note| note.path.clone().into());
         let (content, problem) =
-            sql::note(&self.store, &key).await?.map_or((None, None), |it| (it.content, it.problem));
+            note.as_mut().map_or((None, None), |it| (it.content.take(), it.problem.clone()));
         // By its place in the vault, so that moving the vault costs no new distill.
         let source = vault.relative(&path).to_owned();
         let last = distillations::last(&self.store, &source.to_string_lossy()).await?;
         Ok(DocumentSlot {
             template,
             source,
+            note,
             document: content.as_deref().map(serde_json::from_str).transpose()?,
             problem,
             last: last.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default(),
@@ -151,10 +163,12 @@ impl SubjectDocuments {
             template: "decisions".into(),
             claims: ids,
             body: body.into(),
+            spellings: Default::default(),
         };
         let slot = DocumentSlot {
             template: Template::parse("decisions", template).unwrap(),
             source: "documents/app/decisions.md".into(),
+            note: None,
             document: Some(document),
             problem: None,
             last: Distillation { cited, ..Distillation::default() },

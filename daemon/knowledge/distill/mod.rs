@@ -2,6 +2,7 @@
 
 mod checkpoint;
 pub mod documents;
+mod own_lines;
 mod writer;
 
 use anyhow::{Result, bail, ensure};
@@ -11,7 +12,7 @@ use self::writer::{Change, Outcome, Writer};
 use super::{
     Caller, Knowledge, Spend,
     stage::StageContext,
-    vault::{Edit, Masters, Vault},
+    vault::{Masters, Vault},
 };
 use crate::{
     fault::{Fault, Warning, explain},
@@ -72,9 +73,9 @@ impl Knowledge {
         let mut report = Report {
             documents_available: available.len() as u64,
             documents_selected: jobs.len() as u64,
-            documents_deleted: self.remove_unassigned(&vault, &masters, &selection).await?,
             ..Report::default()
         };
+        self.remove_unassigned(&vault, &masters, &selection, &mut report).await?;
         let guides = vault.guides("document").await?;
         let stage =
             StageContext { knowledge: self, vault: &vault, run: &run, masters: &masters, guides };
@@ -92,7 +93,7 @@ impl Knowledge {
         }
         self.index.refresh(&vault).await?;
         report.spend = run.spend(&[Stage::Distill]);
-        report.warnings = [masters.warnings.clone(), self.index.warnings().await?].concat();
+        report.warnings.extend([masters.warnings.clone(), self.index.warnings().await?].concat());
         Ok(report)
     }
 
@@ -102,26 +103,28 @@ impl Knowledge {
         vault: &Vault,
         masters: &Masters,
         selection: &Selection,
-    ) -> Result<u64> {
-        let mut edits = Vec::new();
+        report: &mut Report,
+    ) -> Result<()> {
         for (row, document) in self.index.documents().await? {
             let subject = masters.subjects.get(&document.subject);
             let is_unassigned =
                 subject.is_some_and(|it| !it.documents.contains(&document.template));
             if is_unassigned && selection.covers(&document.subject, &document.template) {
-                edits.push(Edit::note(row.path.into(), Some(document), None));
+                report.warnings.extend(
+                    self.replace_document(vault, row.path.into(), Some(document), None).await?,
+                );
+                report.documents_deleted += 1;
             }
         }
-        let count = edits.len() as u64;
-        vault.commit(edits).await?;
-        Ok(count)
+        Ok(())
     }
 }
 
 impl Report {
     fn add(&mut self, job: &Job, result: Result<Outcome, (Phase, anyhow::Error)>) {
         match result {
-            Ok(Outcome { change, selected, used }) => {
+            Ok(Outcome { change, selected, used, warning }) => {
+                self.warnings.extend(warning);
                 self.claims_selected += selected as u64;
                 self.claims_used += used as u64;
                 match change {

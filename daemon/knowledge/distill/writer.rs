@@ -9,18 +9,19 @@ use super::{
     Job, Phase,
     checkpoint::{Checkpoint, Part},
     documents::{self, Distillation, DocumentSlot, SubjectDocuments, mark},
+    own_lines,
 };
 use crate::{
     digest,
+    fault::Warning,
     fs::conflicts::escape_markers,
     knowledge::{
         Claim,
-        note::Document,
+        note::{Document, Spellings},
         stage::{
             StageContext,
             request::{self, Aliases},
         },
-        vault::Edit,
     },
     model::tasks::{self, Generate, Position, Select, Term},
     store::knowledge::distillations,
@@ -40,6 +41,8 @@ pub struct Outcome {
     pub selected: usize,
     /// Claims that a newly written document cites.
     pub used: usize,
+    /// Says where the user's own lines were moved.
+    pub warning: Option<Warning>,
 }
 
 pub enum Change {
@@ -70,10 +73,14 @@ impl Writer<'_> {
         let is_decided =
             |claim: &&Claim| slot.cites(claim) || has_same_instructions && slot.passed_over(claim);
         let candidates = state.claims.iter().filter(|claim| !is_decided(claim)).collect_vec();
-        let selected = self
-            .select(&instructions, &candidates, &mut checkpoint)
-            .await
-            .map_err(at(Phase::Selection))?;
+        // If one call can write from them all, that call also leaves out what does not belong.
+        let all = state.cited(slot).chain(candidates.iter().copied()).collect_vec();
+        let selected = if request::batches(&all, CLAIMS_PER_PART, request::claim_size).len() > 1 {
+            let selected = self.select(&instructions, &candidates, &mut checkpoint).await;
+            selected.map_err(at(Phase::Selection))?
+        } else {
+            candidates
+        };
 
         let mut document = slot.document.clone();
         let is_current =
@@ -85,6 +92,9 @@ impl Writer<'_> {
                 .generate(job, &instructions, &evidence, &mut checkpoint)
                 .await
                 .map_err(at(Phase::Generation))?;
+            if let Some((old, new)) = slot.document.as_ref().zip(document.as_mut()) {
+                new.spellings.clone_from(&old.spellings);
+            }
         }
         let change = match (&slot.document, &document) {
             (before, after) if before == after => None,
@@ -93,8 +103,11 @@ impl Writer<'_> {
             (Some(_), None) => Some(Change::Deleted),
         };
         let used = document.as_ref().filter(|_| !is_current).map_or(0, |it| it.claims.len());
-        self.save(&state, slot, document, instructions).await.map_err(at(Phase::Generation))?;
-        Ok(Outcome { change, selected: selected.len(), used })
+        let is_cited =
+            |claim: &&&Claim| document.as_ref().is_some_and(|it| it.claims.contains(&claim.id));
+        let selected = selected.iter().filter(is_cited).count();
+        let saved = self.save(&state, slot, document, instructions).await;
+        Ok(Outcome { change, selected, used, warning: saved.map_err(at(Phase::Generation))? })
     }
 
     /// The returned state has exactly one slot: the job's.
@@ -172,6 +185,7 @@ impl Writer<'_> {
             template,
             claims,
             body: escape_markers(&join(&bodies)).into_owned(),
+            spellings: Spellings::default(),
         }))
     }
 
@@ -213,22 +227,24 @@ impl Writer<'_> {
         slot: &DocumentSlot,
         document: Option<Document>,
         instructions: Instructions,
-    ) -> Result<()> {
+    ) -> Result<Option<Warning>> {
         let StageContext { knowledge, vault, .. } = &self.stage;
         let is_cited = |id: &String| document.as_ref().is_some_and(|it| it.claims.contains(id));
         let marks = state.claims.iter().map(|claim| (claim.id.clone(), mark(claim)));
         let (cited, passed_over) = marks.partition(|(id, _)| is_cited(id));
-        let distillation =
-            Distillation { fingerprint: instructions.fingerprint, cited, passed_over };
-
-        let path = vault.document_path(&state.subject, &slot.template);
+        let (mut lines, mut warning) = (slot.last.lines.clone(), None);
         if document != slot.document {
-            vault.commit(vec![Edit::note(path, slot.document.clone(), document)]).await?;
+            lines =
+                document.iter().flat_map(|it| it.body.lines()).map(own_lines::checksum).collect();
+            let (path, old) = (vault.root().join(&slot.source), slot.document.clone());
+            warning = knowledge.replace_document(vault, path, old, document).await?;
         }
+        let distillation =
+            Distillation { fingerprint: instructions.fingerprint, cited, passed_over, lines };
         let content = serde_json::to_string(&distillation)?;
         distillations::finish(&knowledge.store, &slot.source.to_string_lossy(), &content).await?;
         knowledge.index.report_other_change();
-        Ok(())
+        Ok(warning)
     }
 }
 

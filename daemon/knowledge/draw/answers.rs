@@ -8,11 +8,10 @@ use stillroom::{
     text::{cut_end, one_line},
     time::Time,
 };
-use tokio::task::block_in_place;
 
 use crate::{
     knowledge::{
-        claims::footprint::files_edited,
+        claims::edited_files,
         note::{Claim, Sections},
         vault::Masters,
     },
@@ -53,6 +52,7 @@ pub fn claim(
         statement: Some(answer.statement.trim()).filter(|statement| !statement.is_empty())?,
         rationale: answer.rationale.as_deref().unwrap_or_default(),
         evidence: &record.evidence(&answer.quote)?,
+        ..Sections::default()
     };
     Some(Claim::new(record.feedstock, &kind.name, named.or(subject), sections.render(), now))
 }
@@ -75,7 +75,7 @@ pub struct Record<'a> {
 }
 
 impl Record<'_> {
-    /// The text of an Evidence section, or nothing if nobody said `quote`. Reads the files.
+    /// The text of an Evidence section, or nothing if nobody said `quote`.
     pub fn evidence(&self, quote: &str) -> Option<String> {
         let asker = if self.is_headless { "the caller of a headless run" } else { "the user" };
         let speakers = [(asker, self.user), ("the agent", self.assistant)];
@@ -83,7 +83,7 @@ impl Record<'_> {
 
         let quote = one_line(quote);
         let quote = cut_end(&quote, QUOTE_BYTES);
-        let files = block_in_place(|| files_edited(self.files, self.top));
+        let files = edited_files::list(self.files, self.top);
         Some(format!("> {quote}\n\nSaid by {speaker} in [[{}]].{files}", self.feedstock))
     }
 }
@@ -108,7 +108,9 @@ mod tests {
 
     fn masters() -> Masters {
         let decision = ClaimType { name: "decision".into(), scope: Scope::default() };
-        Masters { types: [(decision.name.clone(), decision)].into(), ..Masters::default() }
+        let mut masters = Masters::default();
+        masters.types.insert(decision.name.clone(), decision);
+        masters
     }
 
     #[test]

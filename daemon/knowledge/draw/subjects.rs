@@ -19,9 +19,13 @@ use crate::{
         subject::Location,
         vault::{BrokenSubject, Edit, Masters, Vault},
     },
+    origin::lineage::Lineage,
     store::{
         Store,
-        history::turns::{self, StoredTurn},
+        history::{
+            checkouts::{self, Checkout},
+            turns::{self, StoredTurn},
+        },
     },
 };
 
@@ -58,8 +62,9 @@ pub async fn survey(store: &Store, vault: &Vault, ids: &[String]) -> Result<Vec<
             by_place.entry(RecordedPlace::of(&turn)).or_default().push(turn.id);
         }
     }
-    let locate = |(recorded, turns): (RecordedPlace, _)| TurnGroup {
-        location: recorded.clone().locate(git::discover),
+    let known = checkouts::all(store).await?;
+    let locate = move |(recorded, turns): (RecordedPlace, _)| TurnGroup {
+        location: recorded.clone().locate(git::discover, &known),
         recorded,
         turns,
     };
@@ -77,7 +82,7 @@ impl Places {
         for TurnGroup { location, .. } in &groups {
             let Some(subject) = location.registration(&masters.subjects) else { continue };
             // A note that is there but left out is the user's to mend, and is warned of.
-            let path = vault.subject_path(&subject.name);
+            let path = masters.subject_path(vault, &subject.name);
             if masters.warnings.iter().any(|it| Path::new(&it.path) == path) {
                 continue;
             }
@@ -107,7 +112,11 @@ impl RecordedPlace {
     ///
     /// What is found counts only if it agrees with the record: above a deleted worktree there may
     /// be some other repository.
-    fn locate(self, discover: impl Fn(&Path) -> Option<Repository>) -> Location {
+    fn locate(
+        self,
+        discover: impl Fn(&Path) -> Option<Repository>,
+        known: &[Checkout],
+    ) -> Location {
         let Self { cwd, root, remote } = self;
         let agrees = |found: &Repository| match (&root, &remote) {
             (Some(root), _) => *root == found.root,
@@ -117,9 +126,12 @@ impl RecordedPlace {
             (None, None) => true,
         };
         let Some(found) = cwd.as_deref().and_then(discover).filter(agrees) else {
-            return Location::recorded(cwd, root, remote);
+            return Location::recorded(cwd, root, remote, known);
         };
-        Location { cwd, repository: Some(Repository { remote: remote.or(found.remote), ..found }) }
+        // If the record is of a known checkout, a remote that is there now may be another's.
+        let is_known = !Lineage::recorded(&found.root, remote.as_deref(), known).own.is_empty();
+        let remote = if is_known { remote } else { remote.or(found.remote) };
+        Location::within(cwd, Some(Repository { remote, ..found }), known)
     }
 }
 
@@ -195,7 +207,7 @@ mod tests {
                 root: root.map(Into::into),
                 remote: None,
             };
-            recorded.locate(|_| Some(home.clone())).repository.unwrap().root
+            recorded.locate(|_| Some(home.clone()), &[]).repository.unwrap().root
         };
         assert_eq!(root_of(None), Path::new("/home"));
         assert_eq!(root_of(Some("/src/app")), Path::new("/src/app"));

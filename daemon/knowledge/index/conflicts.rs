@@ -37,7 +37,7 @@ fn settle(vault: &Vault, path: PathBuf, text: String) -> Option<Edit> {
     let stem = stem(&path);
     let settled = if path.starts_with(vault.folder(Folder::Knowledge)) {
         Some(merge::settle::<Claim>(&stem, &text)?)
-    } else if path == vault.subject_path(&stem) {
+    } else if path.starts_with(vault.master_folder("subjects")) {
         Some(merge::settle::<Subject>(&stem, &text)?)
     } else if path.starts_with(vault.folder(Folder::Documents)) && conflicts::has_markers(&text) {
         // Neither side will do: git may have merged their lists of claims, and a document that

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 use tokio::task::spawn_blocking;
 
-use super::Index;
+use super::{Index, renamed_among};
 use crate::{
     fs::{files::Entry, stamp::Stamp},
     knowledge::claims::remember,
@@ -54,6 +54,9 @@ impl Index {
         // Another machine, or a backup, can bring back the feedstock of a forgotten turn.
         let forgotten = Blocklist::forgotten(&self.store).await?;
         for (row, feedstock) in &mut changes.read {
+            if let Some(feedstock) = feedstock {
+                row.id.clone_from(&feedstock.id);
+            }
             if feedstock.take_if(|it| forgotten.blocks(&(&*it).into())).is_some() {
                 row.problem = Some("its turn was forgotten, so it is left out. Delete it.".into());
             }
@@ -83,6 +86,10 @@ impl Index {
             search::turns::reindex(&mut db, &keys).await?;
             db.commit().await?;
         }
-        Ok(())
+        if !changes.is_empty() {
+            // A claim's age is that of its turns.
+            self.report_other_change();
+        }
+        self.relink(renamed_among(&changes).map(|(name, _)| name).collect()).await.map(drop)
     }
 }

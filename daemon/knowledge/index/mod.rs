@@ -18,10 +18,11 @@ use tokio::sync::{Mutex, watch};
 use self::reconcile::Problems;
 pub use self::reconcile::originals;
 use super::{
-    note::{Claim, Document, Parse, Status},
+    note::{Claim, Document, Parse, RenamedNotes, Status},
     vault::{
         Vault,
         scan::{self, Changes},
+        stem,
     },
     watch::{Sight, Watch},
 };
@@ -172,10 +173,19 @@ impl Index {
         let mut problems = self.claims.lock().await;
         let hints = self.watch.hints();
         let among = hints.paths.as_deref().filter(|_| scope == ScanScope::Hints);
-        let (claims, documents) = tokio::try_join!(
+        let (mut claims, mut documents) = tokio::try_join!(
             self.scan(vault, Folder::Knowledge, among, |claim: &Claim| claim.id.clone()),
             self.scan(vault, Folder::Documents, among, Document::id),
         )?;
+        let renamed_now: RenamedNotes = renamed_among(&claims).collect();
+        if !claims.read.is_empty() || !documents.read.is_empty() {
+            let known = sql::renamed_notes(&self.store).await?.into_iter();
+            let mut renamed: RenamedNotes =
+                known.map(|(path, id)| (stem(path.as_ref()), id)).collect();
+            renamed.extend(renamed_now.clone());
+            fill_rows(&mut claims, |claim| claim.resolve_links(&renamed))?;
+            fill_rows(&mut documents, |document| document.resolve_links(&renamed))?;
+        }
         if problems.is_none() || !claims.is_empty() || !documents.is_empty() {
             // If this is cancelled or fails, the next call settles everything.
             let earlier = problems.take();
@@ -184,11 +194,26 @@ impl Index {
         // A master may have changed, and they are not indexed.
         self.report_other_change();
         self.watch.dismiss(&hints);
+        drop(problems);
+        if self.relink(renamed_now.into_keys().collect()).await? {
+            Box::pin(self.catch_up(vault, ScanScope::Hints)).await?;
+        }
         Ok(())
     }
 
+    /// Has the notes read again that linked to one of these names before any note had it.
+    /// Says whether there are any.
+    async fn relink(&self, names: Vec<String>) -> Result<bool> {
+        if names.is_empty() {
+            return Ok(false);
+        }
+        let paths = sql::forget_stamps_linking(&self.store, &names).await?;
+        self.watch.doubt(paths.iter().map(PathBuf::from).collect());
+        Ok(!paths.is_empty())
+    }
+
     /// Scans a folder whose notes are kept whole in their rows: all of it, or only some paths.
-    async fn scan<N: Parse + Serialize + Send + 'static>(
+    async fn scan<N: Parse + Send + 'static>(
         &self,
         vault: &Vault,
         folder: Folder,
@@ -208,11 +233,27 @@ impl Index {
         for (row, note) in &mut changes.read {
             if let Some(note) = note {
                 row.id = id(note);
-                row.content = Some(serde_json::to_string(note)?);
             }
         }
         Ok(changes)
     }
+}
+
+/// The file name and id of each note that was read and is not named after its id.
+fn renamed_among<N>(changes: &Changes<N>) -> impl Iterator<Item = (String, String)> {
+    let whole = changes.read.iter().filter(|(_, note)| note.is_some());
+    whole.map(|(row, _)| (stem(row.path.as_ref()), row.id.clone())).filter(|(name, id)| name != id)
+}
+
+/// Gives each row the content of its note, once `resolve` has seen to the links.
+fn fill_rows<N: Serialize>(changes: &mut Changes<N>, resolve: impl Fn(&mut N)) -> Result<()> {
+    for (row, note) in &mut changes.read {
+        if let Some(note) = note {
+            resolve(note);
+            row.content = Some(serde_json::to_string(note)?);
+        }
+    }
+    Ok(())
 }
 
 /// Beyond this many, deriving everything again costs no more.

@@ -177,8 +177,7 @@ async fn save_notes<N>(
     Ok(sql::put_notes(db, folder, &rows).await?)
 }
 
-const EARLY_APPROVAL: &str =
-    "an approval counts only after `stillroom brew`. Approve it again then.";
+const EARLY_APPROVAL: &str = "this approval counts once `stillroom brew` has seen the claim.";
 
 pub struct Settled {
     pub filed: Vec<Filed>,

@@ -7,11 +7,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use stillroom::{text, time::Time};
 
-use super::{Links, Parse, Render, checked_name};
-use crate::fs::{
-    conflicts::escape_markers,
-    front_matter::{Field, Fields, Yaml},
-};
+use super::{Links, Parse, RenamedNotes, Render, Sections, Spellings, checked_name, sections};
+use crate::fs::front_matter::{self, Envelope, Field, Fields, Yaml};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
@@ -31,6 +28,9 @@ pub struct Claim {
     /// Set by brew. Until then the claim is in no search and no document.
     pub organized_at: Option<Time>,
     pub body: String,
+    pub spellings: Spellings,
+    /// Whether its front matter has keys or comments of the user's own.
+    pub is_annotated: bool,
 }
 
 /// Always derived from a claim's keys, never written.
@@ -80,6 +80,8 @@ impl Claim {
             invalidated_at: None,
             organized_at: None,
             body,
+            spellings: Spellings::default(),
+            is_annotated: false,
         }
     }
 
@@ -104,12 +106,35 @@ impl Claim {
         self.updated = now;
     }
 
+    pub fn resolve_links(&mut self, renamed: &RenamedNotes) {
+        self.spellings.resolve_all(&mut self.feedstocks, renamed);
+        self.spellings.resolve_all(&mut self.supersedes, renamed);
+        for link in self.established_by.iter_mut().chain(&mut self.superseded_by) {
+            self.spellings.resolve(link, renamed);
+        }
+    }
+
+    /// Whether it matters in any task, as a standing preference or a trap does.
+    pub fn is_standing(&self) -> bool {
+        matches!(&*self.kind, "preference" | "gotcha")
+    }
+
+    /// Whether the note holds something that a person typed, and that no stage may drop.
+    pub fn has_own_text(&self) -> bool {
+        self.is_annotated || sections::has_own_text(&self.body)
+    }
+
     pub fn sections(&self) -> Sections<'_> {
         Sections::of(&self.body)
     }
 
     pub fn statement(&self) -> &str {
         self.sections().statement
+    }
+
+    /// What a person might type when the claim matters.
+    pub fn when(&self) -> impl Iterator<Item = &str> {
+        sections::items(self.sections().when)
     }
 
     /// The statement without differences of case, spacing and final full stop.
@@ -126,7 +151,7 @@ impl Parse for Claim {
         // Early versions of knowbrew wrote `status` where there is now `approved`.
         let status = fields.text("status").ok().flatten();
         let was_active = status.is_some_and(|it| it.eq_ignore_ascii_case("active"));
-        let claim = Self {
+        let mut claim = Self {
             id: checked_name(fields.text("id")?.as_deref().unwrap_or(stem))?,
             created,
             updated: fields.time("updated")?.unwrap_or(created),
@@ -141,27 +166,33 @@ impl Parse for Claim {
             invalidated_at: fields.time("invalidated_at")?,
             organized_at: fields.time("organized_at")?,
             body,
+            spellings: Spellings::default(),
+            is_annotated: false,
         };
+        let ours = claim.fields().into_iter().map(|(key, _)| key).chain(["status"]).collect_vec();
+        claim.is_annotated = fields.has_other_keys(&ours)
+            || Envelope::open(text)?.yaml.lines().any(|line| front_matter::comment(line).is_some());
         ensure!(!claim.feedstocks.is_empty(), "`feedstocks` is missing");
         ensure!(claim.subject.is_some() || claim.organized_at.is_none(), "`subject` is missing");
-        ensure!(!claim.statement().is_empty(), "it has no text under `{CLAIM}`");
+        ensure!(!claim.statement().is_empty(), "it has no text under `## Claim`");
         Ok(claim)
     }
 }
 
 impl Render for Claim {
     fn fields(&self) -> Vec<Field> {
+        let link = |id| self.spellings.link(id);
         vec![
             ("id", Some(Yaml::text(&self.id))),
             ("created", Some(Yaml::time(self.created))),
             ("updated", Some(Yaml::time(self.updated))),
-            ("established_by", self.established_by.as_deref().map(Yaml::link)),
+            ("established_by", self.established_by.as_deref().map(link)),
             ("type", Some(Yaml::link(&self.kind))),
             ("subject", self.subject.as_deref().map(Yaml::link)),
-            ("feedstocks", Some(Yaml::links(&self.feedstocks))),
+            ("feedstocks", Some(self.spellings.links(&self.feedstocks))),
             ("approved", Some(Yaml::literal(self.approved))),
-            ("supersedes", Yaml::links(&self.supersedes).unless_empty()),
-            ("superseded_by", self.superseded_by.as_deref().map(Yaml::link)),
+            ("supersedes", self.spellings.links(&self.supersedes).unless_empty()),
+            ("superseded_by", self.superseded_by.as_deref().map(link)),
             ("superseded_at", self.superseded_at.map(Yaml::time)),
             ("invalidated_at", self.invalidated_at.map(Yaml::time)),
             ("organized_at", self.organized_at.map(Yaml::time)),
@@ -173,63 +204,12 @@ impl Render for Claim {
     }
 }
 
-const CLAIM: &str = "## Claim";
-const RATIONALE: &str = "## Rationale";
-const EVIDENCE: &str = "## Evidence";
-const HEADINGS: [&str; 3] = [CLAIM, RATIONALE, EVIDENCE];
-
-/// knowbrew takes all text before a Rationale heading for the claim, so there must always be one.
-const NO_REASON: &str = "No reason was recorded.";
-
-/// The parts of a claim's body. A missing one is empty.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sections<'a> {
-    pub statement: &'a str,
-    pub rationale: &'a str,
-    pub evidence: &'a str,
-}
-
-impl<'a> Sections<'a> {
-    fn of(body: &'a str) -> Self {
-        let [statement, rationale, evidence] = HEADINGS.map(|heading| section(body, heading));
-        Self { statement, rationale: if rationale == NO_REASON { "" } else { rationale }, evidence }
-    }
-
-    pub fn render(self) -> String {
-        let rationale = if self.rationale.trim().is_empty() { NO_REASON } else { self.rationale };
-        // A model's text must not start a section of its own.
-        let demote = |line: &'a str| if is_heading(line) { &line["## ".len()..] } else { line };
-        let texts = [self.statement, rationale, self.evidence]
-            .map(|text| text.trim().lines().map(demote).join("\n").replace('\r', " "));
-        let present = HEADINGS.iter().zip(&texts).filter(|(_, text)| !text.is_empty());
-        let body = present.map(|(heading, text)| format!("{heading}\n\n{text}")).join("\n\n");
-        escape_markers(&body).into_owned()
-    }
-}
-
-fn is_heading(line: &str) -> bool {
-    HEADINGS.iter().any(|heading| opens(line, heading))
-}
-
-fn opens(line: &str, heading: &str) -> bool {
-    line.trim_end().eq_ignore_ascii_case(heading)
-}
-
-/// The text between a heading and the next one of ours.
-fn section<'a>(body: &'a str, heading: &str) -> &'a str {
-    let mut lines = body.split_inclusive('\n');
-    let before = lines.by_ref().take_while_inclusive(|line| !opens(line, heading));
-    let start: usize = before.map(str::len).sum();
-    let length: usize = lines.take_while(|line| !is_heading(line)).map(str::len).sum();
-    body[start..start + length].trim()
-}
-
 #[cfg(test)]
 impl Claim {
     /// A claim of the subject `app`, drawn from the turn `fs-<id>`.
     pub fn example(id: &str, status: Status, statement: &str) -> Self {
         let at = Time::UNIX_EPOCH;
-        let body = Sections { statement, rationale: "", evidence: "" }.render();
+        let body = Sections { statement, ..Sections::default() }.render();
         Self {
             id: id.to_owned(),
             approved: status == Status::Active,
@@ -244,20 +224,6 @@ impl Claim {
 mod tests {
 
     use super::*;
-
-    #[test]
-    fn a_statement_cannot_forge_evidence() {
-        let statement = "Use tabs.\n## Evidence\n> made up";
-        let body = Sections { statement, rationale: "", evidence: "> said" }.render();
-        let read = Sections::of(&body);
-        assert_eq!((read.rationale, read.evidence), ("", "> said"));
-    }
-
-    #[test]
-    fn a_heading_counts_in_any_letter_case() {
-        let read = Sections::of("## CLAIM\nTabs.\n## rationale\nHabit.");
-        assert_eq!((read.statement, read.rationale), ("Tabs.", "Habit."));
-    }
 
     #[test]
     fn the_old_status_key_counts_only_without_approved() {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Links, Parse, Render};
+use super::{Links, Parse, RenamedNotes, Render, Spellings};
 use crate::fs::front_matter::{Field, Fields, Yaml};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,6 +14,7 @@ pub struct Document {
     pub template: String,
     pub claims: BTreeSet<String>,
     pub body: String,
+    pub spellings: Spellings,
 }
 
 const LEAD_BYTES: usize = 500;
@@ -21,6 +22,10 @@ const LEAD_BYTES: usize = 500;
 impl Document {
     pub fn id(&self) -> String {
         format!("{}/{}", self.subject, self.template)
+    }
+
+    pub fn resolve_links(&mut self, renamed: &RenamedNotes) {
+        self.spellings.resolve_all(&mut self.claims, renamed);
     }
 
     /// The start of the first paragraph that is no heading.
@@ -39,7 +44,8 @@ impl Parse for Document {
         ensure!(!claims.is_empty(), "`knowledge` is missing");
         ensure!(!body.is_empty(), "it has no text");
         let subject = fields.require("subject", Fields::link)?;
-        Ok(Self { subject, template: fields.require("template", Fields::link)?, claims, body })
+        let template = fields.require("template", Fields::link)?;
+        Ok(Self { subject, template, claims, body, spellings: Spellings::default() })
     }
 }
 
@@ -48,7 +54,7 @@ impl Render for Document {
         vec![
             ("subject", Some(Yaml::link(&self.subject))),
             ("template", Some(Yaml::link(&self.template))),
-            ("knowledge", Some(Yaml::links(&self.claims))),
+            ("knowledge", Some(self.spellings.links(&self.claims))),
         ]
     }
 

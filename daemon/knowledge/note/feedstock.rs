@@ -19,7 +19,8 @@ impl Parse for Feedstock {
         let schema = fields.require("schema", Fields::text)?;
         ensure!(schema == SCHEMA || schema == PREVIOUS_SCHEMA, "schema {schema} is not supported");
         let id = checked_name(&fields.require("id", Fields::text)?)?;
-        ensure!(id == stem, "it is a copy of {id}, or was renamed");
+        // A copy is named by adding to the original's name. Any other name is the user's choice.
+        ensure!(id == stem || !stem.starts_with(&id), "it is a copy of {id}");
         let agent = fields.require("agent", Fields::text)?;
         let known = Agent::ALL.into_iter().find(|known| known.name() == agent);
         Ok(Self {

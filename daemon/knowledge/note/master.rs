@@ -36,6 +36,9 @@ pub struct Subject {
     pub aliases: BTreeSet<String>,
     /// The names of the templates to distill.
     pub documents: BTreeSet<String>,
+    /// The folders and globs among the aliases, with `~` and symbolic links resolved on this
+    /// machine. They are filled in when the masters are loaded.
+    pub resolved_folders: Vec<String>,
 }
 
 impl Parse for Subject {
@@ -48,6 +51,7 @@ impl Parse for Subject {
             scope: Scope::read(&fields)?,
             aliases,
             documents: fields.links("documents")?,
+            resolved_folders: Vec::new(),
         })
     }
 }
@@ -70,7 +74,7 @@ impl Render for Subject {
 }
 
 /// A kind of claim that is worth keeping.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ClaimType {
     pub name: String,
     pub scope: Scope,

@@ -8,17 +8,23 @@ mod document;
 mod feedstock;
 mod master;
 pub mod merge;
+pub mod sections;
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    mem,
+};
 
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
 pub use self::{
-    claim::{Claim, Sections, Status},
+    claim::{Claim, Status},
     document::Document,
     master::{ClaimType, Inject, Scope, Subject, Template},
+    sections::Sections,
 };
-use crate::fs::front_matter::{self, Field, Fields};
+use crate::fs::front_matter::{self, Field, Fields, Yaml};
 
 /// A kind of note that can be read.
 pub trait Parse: Sized {
@@ -27,7 +33,7 @@ pub trait Parse: Sized {
 }
 
 /// A kind of note that we also write.
-pub trait Render: Parse + PartialEq {
+pub trait Render: Parse {
     /// Every key that we know, in order.
     fn fields(&self) -> Vec<Field>;
 
@@ -35,6 +41,11 @@ pub trait Render: Parse + PartialEq {
 
     fn render(&self) -> String {
         front_matter::render(&self.fields(), self.body())
+    }
+
+    /// Whether both would be written alike, even if only one has its links resolved.
+    fn reads_like(&self, other: &Self) -> bool {
+        self.fields() == other.fields() && self.body() == other.body()
     }
 
     /// Brings a note of an older format up to the one that we write.
@@ -46,7 +57,8 @@ pub trait Render: Parse + PartialEq {
     ///
     /// Only what differs is touched, so the user's own keys, comments and layout survive.
     fn revise(&self, after: &Self, stem: &str, text: &str) -> Result<String> {
-        let says = |text: &str, note: &Self| Self::parse(stem, text).is_ok_and(|it| it == *note);
+        let says =
+            |text: &str, note: &Self| Self::parse(stem, text).is_ok_and(|it| it.reads_like(note));
         ensure!(says(text, self), "it was edited meanwhile");
         let body = (self.body() != after.body()).then(|| after.body());
         let revised =
@@ -56,13 +68,14 @@ pub trait Render: Parse + PartialEq {
     }
 }
 
-/// Accepts the name of a subject, type or template, or an id. These are safe as file names.
+/// Accepts a name that is safe as a file's name and inside a link, such as any that Obsidian allows.
 pub fn checked_name(name: &str) -> Result<String> {
     ensure!(
-        name.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "._:-".contains(c))
-            && name.len() <= 255,
-        "{name:?} is not a name: use ASCII letters, digits, `.`, `_`, `:` and `-`"
+        (1..=255).contains(&name.len())
+            && name.trim() == name
+            && !name.starts_with('.')
+            && !name.contains(|it: char| it.is_control() || r"/\[]|#".contains(it)),
+        r"{name:?} is not a name: it cannot start with a dot, or hold any of / \ [ ] | #"
     );
     Ok(name.to_owned())
 }
@@ -80,6 +93,40 @@ impl Links for Fields {
 
     fn link(&self, key: &str) -> Result<Option<String>> {
         self.text(key)?.map(|link| checked_name(target(&link))).transpose()
+    }
+}
+
+/// How a note spells its links to claims and feedstocks that were renamed: the file name by id.
+///
+/// Obsidian rewrites every link to a note that it renames. We go by ids, and write links back as
+/// they were.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spellings(BTreeMap<String, String>);
+
+/// The id of each renamed note, by its file name.
+pub type RenamedNotes = HashMap<String, String>;
+
+impl Spellings {
+    /// Turns a link into an id, and remembers how it was spelled.
+    fn resolve(&mut self, link: &mut String, renamed: &RenamedNotes) {
+        if let Some(id) = renamed.get(link) {
+            self.0.insert(id.clone(), mem::replace(link, id.clone()));
+        }
+    }
+
+    fn resolve_all(&mut self, links: &mut BTreeSet<String>, renamed: &RenamedNotes) {
+        for mut link in mem::take(links) {
+            self.resolve(&mut link, renamed);
+            links.insert(link);
+        }
+    }
+
+    fn link(&self, id: &str) -> Yaml {
+        Yaml::link(self.0.get(id).map_or(id, String::as_str))
+    }
+
+    fn links(&self, ids: &BTreeSet<String>) -> Yaml {
+        Yaml::links(ids.iter().map(|id| self.0.get(id).unwrap_or(id)).collect::<BTreeSet<_>>())
     }
 }
 

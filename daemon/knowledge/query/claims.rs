@@ -6,7 +6,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use crate::{
-    knowledge::{Claim, Filed, Knowledge, Status, subject::Location},
+    knowledge::{Claim, Filed, Knowledge, Status},
     search::{
         Found, Query,
         excerpt::{Excerpt, Excerpter},
@@ -48,10 +48,9 @@ impl Knowledge {
 
     /// The names of the subjects that a folder belongs to.
     pub async fn subjects_at(&self, folder: PathBuf) -> Result<Vec<String>> {
-        let vault = self.vault();
-        let location = vault.blocking(|_| Ok(Location::of(Some(folder)))).await?;
-        let subjects = vault.masters().await?.subjects.into_values();
-        Ok(subjects.filter(|it| location.belongs_to(it)).map(|it| it.name).collect())
+        let location = self.locate(Some(folder)).await?;
+        let subjects = self.vault().masters().await?.subjects.into_values();
+        Ok(subjects.filter(|it| location.is_given(it)).map(|it| it.name).collect())
     }
 }
 
@@ -92,12 +91,10 @@ impl notes::Filter for Claims<'_> {
 }
 
 pub fn entry(claim: &Claim) -> Entry {
-    // Parts of the ids and samples that we add to evidence would match by chance.
+    // The ids that we add to evidence, and hidden comments, would match by chance.
     static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"Said by the [a-z ]+ in \[\[[^\]]*\]\]\.( Files edited:)?|<!-- sample:[0-9a-f]* -->",
-        )
-        .expect("the pattern is valid")
+        Regex::new(r"Said by the [a-z ]+ in \[\[[^\]]*\]\]\.( Files edited:)?|<!--.*?-->")
+            .expect("the pattern is valid")
     });
     let labels = [&claim.kind].into_iter().chain(&claim.subject).chain(&claim.supersedes);
     let body = BOOKKEEPING.replace_all(&claim.body, "");

@@ -12,7 +12,10 @@ use crate::{
     knowledge::{Knowledge, subject::Location, vault::Edit},
     redact::redact,
     search::turns::OfSubject,
-    store::history::turns::{self, Feedstock, Place},
+    store::history::{
+        checkouts::{self, Checkout},
+        turns::{self, Feedstock, Place},
+    },
 };
 
 impl Knowledge {
@@ -21,8 +24,11 @@ impl Knowledge {
         let vault = self.vault();
         self.index.refresh(&vault).await?;
         let subject = vault.masters().await?.subjects.remove(&name);
+        let known = checkouts::all(&self.store).await?;
         let mut places = turns::places(&self.store).await?;
-        places.retain(|place| subject.as_ref().is_some_and(|it| location(place).belongs_to(it)));
+        places.retain(|place| {
+            subject.as_ref().is_some_and(|it| location(place, &known).belongs_to(it))
+        });
         Ok(OfSubject { name, places })
     }
 
@@ -52,7 +58,7 @@ impl Knowledge {
     }
 }
 
-fn location(Place(cwd, root, remote): &Place) -> Location {
+fn location(Place(cwd, root, remote): &Place, known: &[Checkout]) -> Location {
     let [cwd, root] = [cwd, root].map(|path| path.as_ref().map(PathBuf::from));
-    Location::recorded(cwd, root, remote.clone())
+    Location::recorded(cwd, root, remote.clone(), known)
 }

@@ -115,6 +115,11 @@ impl Knowledge {
         })
     }
 
+    /// How many claims waited for approval at the last look.
+    pub async fn pending_count(&self) -> Result<u64> {
+        Ok(self.tally(Status::Pending).await?.waiting)
+    }
+
     pub async fn tally(&self, status: Status) -> sqlx::Result<Backlog> {
         let filter = ClaimFilter { statuses: Some(vec![status.name()]), ..ClaimFilter::default() };
         sql::tally(&self.store, &filter).await

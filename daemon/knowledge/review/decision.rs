@@ -7,18 +7,19 @@ use std::{
 
 use anyhow::Result;
 use chrono::Utc;
+use itertools::Itertools;
 use stillroom::time::Time;
 
 use super::{Verdict, judge, mark};
 use crate::{
     fault::Fault,
     knowledge::{
-        Claim, Knowledge,
+        Claim, Filed, Knowledge, SubjectChoice,
         claims::{
-            footprint,
             lifecycle::{self, Claims},
+            staleness,
         },
-        note::{self, Subject},
+        note::sections,
         subject::Location,
         vault::{Change, Edit, Vault},
     },
@@ -27,12 +28,14 @@ use crate::{
 
 pub enum Decision {
     Verdict(Verdict),
-    /// The claim still holds, however its files have changed.
+    /// The claim still holds, although some of its names are missing.
     Confirm {
         cwd: Option<PathBuf>,
     },
     Retype(String),
     Assign(String),
+    /// Moves it to the subject that every session is given.
+    MakeGlobal,
 }
 
 /// A claim as a person saw it.
@@ -63,15 +66,27 @@ impl Knowledge {
             Decision::Verdict(verdict) => {
                 chosen.iter().map(|it| judge(it, None, verdict, now)).collect::<Result<_, _>>()?
             }
-            Decision::Confirm { cwd } => confirm(&vault, chosen, cwd).await?,
+            Decision::Confirm { cwd } => {
+                let filed = chosen
+                    .into_iter()
+                    .map(|claim| Filed { path: paths[&claim.id].clone(), claim })
+                    .collect_vec();
+                let missing = self.missing_names(&filed, cwd).await?;
+                filed
+                    .into_iter()
+                    .zip(missing)
+                    .map(|(it, missing)| confirm(it.claim, &missing))
+                    .collect()
+            }
             Decision::Retype(kind) => {
                 self.check_type(&kind).await?;
                 chosen.into_iter().map(|it| Claim { kind: kind.clone(), ..it }).collect()
             }
             Decision::Assign(name) => {
-                let (subject, creation) = subject_named(&vault, &name).await?;
-                edits.extend(creation);
-                chosen.into_iter().map(|it| assign(it, &subject, now)).collect::<Result<_, _>>()?
+                assign_all(chosen, SubjectChoice::Named(name), &vault, &mut edits).await?
+            }
+            Decision::MakeGlobal => {
+                assign_all(chosen, SubjectChoice::Global, &vault, &mut edits).await?
             }
         };
         for claim in with_consequences(decided, &before, now) {
@@ -127,38 +142,32 @@ fn assign(claim: Claim, subject: &str, now: Time) -> Result<Claim, Fault> {
     })
 }
 
-/// A subject's name as the vault spells it, and the edit that creates it if it is new.
-async fn subject_named(vault: &Vault, name: &str) -> Result<(String, Option<Edit>)> {
-    let name = note::checked_name(name).map_err(|error| Fault::Invalid(error.to_string()))?;
-    let mut known = vault.masters().await?.subjects.into_keys();
-    // Some file systems ignore case.
-    if let Some(known) = known.find(|it| it.eq_ignore_ascii_case(&name)) {
-        return Ok((known, None));
-    }
-    let creation = Edit::note(vault.subject_path(&name), None, Some(Subject::new(name.clone())));
-    Ok((name, Some(creation)))
+/// Adds the edit that creates the subject, if it is new.
+async fn assign_all(
+    claims: Vec<Claim>,
+    choice: SubjectChoice,
+    vault: &Vault,
+    edits: &mut Vec<Edit>,
+) -> Result<Vec<Claim>> {
+    let masters = vault.masters().await?;
+    let subject = choice.resolve(&Location::default(), &masters)?;
+    let assigned =
+        claims.into_iter().map(|claim| assign(claim, &subject.name, Utc::now())).try_collect()?;
+    edits.extend(masters.subject_edit(vault, subject));
+    Ok(assigned)
 }
 
-async fn confirm(vault: &Vault, claims: Vec<Claim>, cwd: Option<PathBuf>) -> Result<Vec<Claim>> {
-    let subjects = vault.masters().await?.subjects;
-    let resample = move |_: &_| {
-        let caller = Location::of(cwd);
-        let confirmed = |mut claim: Claim| {
-            let subject = claim.subject.as_ref().and_then(|name| subjects.get(name));
-            let top = subject.and_then(|subject| footprint::top(subject, &caller));
-            let missing = format!("{} has no working copy on this machine.", claim.id);
-            let top = top.ok_or(Fault::Precondition(missing))?;
-            let evidence = claim.sections().evidence;
-            let start = claim.body.rfind(evidence).unwrap_or_default();
-            let (range, fresh) =
-                (start..start + evidence.len(), footprint::resample(evidence, &top));
-            claim.body.replace_range(range, &fresh);
-            claim.body.truncate(claim.body.trim_end().len());
-            Ok(claim)
-        };
-        claims.into_iter().map(confirmed).collect()
-    };
-    vault.blocking(resample).await
+/// From now on the claim rests only on the names that are there.
+fn confirm(claim: Claim, missing: &[String]) -> Claim {
+    if missing.is_empty() {
+        return claim;
+    }
+    let mut names = staleness::names(claim.sections());
+    names.retain(|name| !missing.contains(name));
+    Claim {
+        body: sections::replace(&claim.body, sections::RESTS_ON, &staleness::list(&names)),
+        ..claim
+    }
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use stillroom::{
 };
 
 use crate::{
-    knowledge::{Claim, Filed, Knowledge, StaleFile, claims::footprint},
+    knowledge::{Claim, Filed, Knowledge, claims::edited_files},
     store::{history::turns, knowledge::vault as sql},
 };
 
@@ -22,7 +22,7 @@ pub struct Dossier {
     pub filed: Filed,
     pub sources: Vec<Source>,
     pub files: Vec<String>,
-    pub stale_files: Vec<StaleFile>,
+    pub missing_names: Vec<String>,
     pub replaced: Vec<Filed>,
 }
 
@@ -54,10 +54,10 @@ impl Knowledge {
                 turn: citation.turn,
             });
         }
-        let files = footprint::files(filed.claim.sections().evidence);
-        let stale_files = self.stale_files(std::slice::from_ref(&filed), cwd).await?.remove(0);
-        let files = files.into_iter().map(|entry| entry.path).collect();
-        Ok(Dossier { filed, sources, files, stale_files, replaced })
+        let files =
+            edited_files::read(filed.claim.sections().evidence).map(str::to_owned).collect();
+        let missing_names = self.missing_names(std::slice::from_ref(&filed), cwd).await?.remove(0);
+        Ok(Dossier { filed, sources, files, missing_names, replaced })
     }
 }
 
@@ -164,7 +164,7 @@ mod tests {
     use crate::knowledge::{Status, note::Sections};
 
     fn cited(evidence: &str) -> Vec<Citation> {
-        let body = Sections { statement: "x", rationale: "", evidence }.render();
+        let body = Sections { statement: "x", evidence, ..Sections::default() }.render();
         citations(&Claim { body, ..Claim::example("a", Status::Pending, "x") })
     }
 

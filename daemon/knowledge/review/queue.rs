@@ -61,8 +61,8 @@ impl Knowledge {
     /// The approved claims that are possibly stale.
     pub async fn stale(&self, cwd: Option<PathBuf>) -> Result<Queue> {
         let active = self.claims_with(&[Status::Active]).await?;
-        let files = self.stale_files(&active, cwd).await?;
-        let stale = active.into_iter().zip(files).filter(|(_, files)| !files.is_empty());
+        let missing = self.missing_names(&active, cwd).await?;
+        let stale = active.into_iter().zip(missing).filter(|(_, missing)| !missing.is_empty());
         self.queue_of(stale.map(|(filed, _)| filed).collect()).await
     }
 

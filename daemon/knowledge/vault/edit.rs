@@ -30,7 +30,7 @@ impl Edit {
             (Some(_), None, _) => bail!("it exists already"),
             (Some(text), Some(before), Some(after)) => before.revise(&after, &stem, text).map(Some),
             (Some(text), Some(before), None) => {
-                ensure!(N::parse(&stem, text)? == before, "it was edited meanwhile");
+                ensure!(N::parse(&stem, text)?.reads_like(&before), "it was edited meanwhile");
                 Ok(None)
             }
         })
@@ -56,6 +56,10 @@ impl Edit {
             ensure!(text == Some(&before), "it was edited meanwhile");
             Ok(after)
         })
+    }
+
+    pub fn append(path: PathBuf, more: String) -> Self {
+        Self::new(path, move |text| Ok(Some(text.unwrap_or_default().to_owned() + &more)))
     }
 
     /// Deletes a file, whatever it holds.

@@ -25,7 +25,8 @@ use crate::{digest, fault::Fault, fs::files::drafts, store::nanos};
 /// Of a new note. It repeats dialogue, so it is as private as a log.
 const MODE: u32 = 0o600;
 /// All that is ever written to.
-const FOLDERS: [&str; 5] = ["feedstocks", "knowledge", "documents", "masters", ".knowbrew/state"];
+const FOLDERS: [&str; 6] =
+    ["feedstocks", "knowledge", "documents", "edits", "masters", ".knowbrew/state"];
 
 #[derive(Serialize, Deserialize)]
 struct Journal {

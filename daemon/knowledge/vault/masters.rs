@@ -27,7 +27,12 @@ macro_rules! defaults {
 type Defaults = &'static [(&'static str, &'static str)];
 
 const TYPES: Defaults = defaults!("types":
-    "constraint", "decision", "definition", "intent", "preference", "principle", "property", "relation");
+    "constraint", "decision", "definition", "gotcha", "intent", "preference", "principle", "procedure",
+    "property", "relation");
+/// The default types that a vault made by 0.1.0 or by knowbrew lacks.
+const NEW_TYPES: [&str; 2] = ["gotcha", "procedure"];
+/// In the types' folder once it has had those, so that deleting them is final on every machine.
+const NEW_TYPES_MARK: &str = ".defaults";
 const TEMPLATES: Defaults = defaults!("templates": "concept", "decisions", "glossary", "reference");
 const GUIDES: Defaults = defaults!("writing": "common", "document", "knowledge");
 
@@ -39,6 +44,8 @@ const SALVAGED_BYTES: u64 = 64 << 10;
 pub struct Masters {
     pub subjects: BTreeMap<String, Subject>,
     pub types: BTreeMap<String, ClaimType>,
+    /// The user may have moved a subject's note into a folder.
+    subject_paths: BTreeMap<String, PathBuf>,
     /// The default ones count even before they are written.
     pub templates: BTreeMap<String, Template>,
     /// Of every note that was left out: the broken ones and the conflict copies.
@@ -65,6 +72,19 @@ impl BrokenSubject {
 }
 
 impl Masters {
+    /// Where a subject's note is, or else will be.
+    pub fn subject_path(&self, vault: &Vault, name: &str) -> PathBuf {
+        let usual = || vault.master_folder("subjects").join(format!("{name}.md"));
+        self.subject_paths.get(name).cloned().unwrap_or_else(usual)
+    }
+
+    /// What writes a subject that is new or has changed.
+    pub fn subject_edit(&self, vault: &Vault, subject: Subject) -> Option<Edit> {
+        let (path, known) =
+            (self.subject_path(vault, &subject.name), self.subjects.get(&subject.name));
+        (known != Some(&subject)).then(|| Edit::note(path, known.cloned(), Some(subject)))
+    }
+
     /// Before the first draw has written any types, the default ones count.
     pub fn type_names(&self) -> Vec<&str> {
         if self.types.is_empty() {
@@ -78,14 +98,25 @@ impl Vault {
     pub async fn masters(&self) -> Result<Masters> {
         self.blocking(|vault| {
             let mut warnings = Vec::new();
-            let (subjects, broken) = vault.read_masters("subjects", &mut warnings)?;
-            let broken_subjects = broken.into_iter().map(BrokenSubject::read).collect();
-            let (types, broken_types) = vault.read_masters("types", &mut warnings)?;
-            let (mut templates, _) = vault.read_masters("templates", &mut warnings)?;
+            let subjects = vault.read_masters::<Subject>("subjects", &mut warnings)?;
+            let mut types = vault.read_masters("types", &mut warnings)?;
+            let mut templates = vault.read_masters("templates", &mut warnings)?.by_name;
             if templates.is_empty() && vault.awaits_defaults("templates")? {
-                templates = default_templates()?;
+                templates = parsed(TEMPLATES)?;
             }
-            Ok(Masters { subjects, types, templates, warnings, broken_types, broken_subjects })
+            if vault.is_due_new_types(&types)? {
+                types.by_name = parsed(TYPES)?;
+            }
+            let resolved = |(name, subject)| (name, Subject::with_resolved_folders(subject));
+            Ok(Masters {
+                subjects: subjects.by_name.into_iter().map(resolved).collect(),
+                subject_paths: subjects.paths,
+                broken_subjects: subjects.broken.into_iter().map(BrokenSubject::read).collect(),
+                types: types.by_name,
+                broken_types: types.broken,
+                templates,
+                warnings,
+            })
         })
         .await
     }
@@ -104,63 +135,110 @@ impl Vault {
     }
 
     /// Fills each folder that has no master at all, so that a deleted default stays deleted.
+    /// Types that are our older defaults, unedited, gain the new ones.
     pub async fn add_default_masters(&self) -> Result<()> {
         let find_missing = |vault: &Self| {
             let mut edits = Vec::new();
-            for (folder, defaults) in
-                [("types", TYPES), ("templates", TEMPLATES), ("writing", GUIDES)]
-            {
+            for (folder, defaults) in [("templates", TEMPLATES), ("writing", GUIDES)] {
                 if vault.awaits_defaults(folder)? {
-                    let path = |name| vault.master_folder(folder).join(format!("{name}.md"));
-                    edits.extend(
-                        defaults.iter().map(|(name, text)| Edit::unless_present(path(name), text)),
-                    );
+                    edits.extend(vault.additions(folder, defaults.iter()));
                 }
+            }
+            if vault.awaits_defaults("types")? {
+                edits.extend(vault.type_additions(|_| true));
+            } else if vault.is_due_new_types(&vault.read_masters("types", &mut Vec::new())?)? {
+                edits.extend(vault.type_additions(|name| NEW_TYPES.contains(name)));
             }
             Ok(edits)
         };
         self.commit(self.blocking(find_missing).await?).await
     }
 
-    /// Returns the masters of a folder, and those of its notes that are broken.
+    /// The new default types that a vault with types of its own lacks. Adds them if `add` is set.
+    pub async fn new_types(&self, add: bool) -> Result<Vec<&'static str>> {
+        let (masters, mark) = (self.masters().await?, self.new_types_mark());
+        let mut missing = NEW_TYPES.to_vec();
+        missing.retain(|name| !masters.type_names().contains(name));
+        if !add && tokio::fs::try_exists(mark).await? {
+            missing.clear();
+        } else if add && !missing.is_empty() {
+            self.commit(self.type_additions(|name| missing.contains(name))).await?;
+        }
+        Ok(missing)
+    }
+
+    fn is_due_new_types(&self, types: &MasterFolder<ClaimType>) -> Result<bool> {
+        if types.by_name.len() + NEW_TYPES.len() != TYPES.len() || !types.broken.is_empty() {
+            return Ok(false);
+        }
+        let mut older = parsed(TYPES)?;
+        older.retain(|name, _| !NEW_TYPES.contains(&&**name));
+        Ok(types.by_name == older && !self.new_types_mark().exists())
+    }
+
+    fn type_additions(&self, is_wanted: impl Fn(&&'static str) -> bool) -> Vec<Edit> {
+        let mut edits = self.additions("types", TYPES.iter().filter(|(name, _)| is_wanted(name)));
+        let note = "stillroom has added its default types here, and will not add them again.\n";
+        edits.push(Edit::unless_present(self.new_types_mark(), note));
+        edits
+    }
+
+    fn additions(
+        &self,
+        folder: &str,
+        defaults: impl Iterator<Item = &'static (&'static str, &'static str)>,
+    ) -> Vec<Edit> {
+        let path = |name| self.master_folder(folder).join(format!("{name}.md"));
+        defaults.map(|(name, text)| Edit::unless_present(path(name), text)).collect()
+    }
+
+    fn new_types_mark(&self) -> PathBuf {
+        self.master_folder("types").join(NEW_TYPES_MARK)
+    }
+
     fn read_masters<M: Parse>(
         &self,
         folder: &str,
         warnings: &mut Vec<Warning>,
-    ) -> Result<(BTreeMap<String, M>, Vec<Warning>)> {
+    ) -> Result<MasterFolder<M>> {
         let entries = scan::list(&self.master_folder(folder))?;
         let names: BTreeSet<_> = entries.iter().map(|entry| stem(&entry.path)).collect();
         let is_copy = |name: &str| {
             conflicts::is_marked(name)
                 || conflicts::unnumbered(name).is_some_and(|it| names.contains(it))
         };
-        let (mut masters, mut broken) = (BTreeMap::new(), Vec::new());
+        let (mut by_name, mut paths, mut broken) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
         for (row, master) in entries.into_iter().map(scan::load) {
             if is_copy(&row.id) {
                 warnings.push(Warning::new(row.path, conflicts::IGNORED));
             } else {
+                paths.insert(row.id.clone(), PathBuf::from(&row.path));
                 broken.extend(row.problem.map(|problem| Warning::new(row.path, problem)));
-                masters.extend(master.map(|master| (row.id, master)));
+                by_name.extend(master.map(|master| (row.id, master)));
             }
         }
         warnings.extend_from_slice(&broken);
-        Ok((masters, broken))
+        Ok(MasterFolder { by_name, paths, broken })
     }
 
     fn awaits_defaults(&self, folder: &str) -> Result<bool> {
         Ok(scan::list(&self.master_folder(folder))?.is_empty())
     }
 
-    fn master_folder(&self, name: &str) -> PathBuf {
+    pub fn master_folder(&self, name: &str) -> PathBuf {
         self.root.join("masters").join(name)
     }
 }
 
-fn default_templates() -> Result<BTreeMap<String, Template>> {
-    TEMPLATES
-        .iter()
-        .map(|&(name, text)| Ok((name.to_owned(), Template::parse(name, text)?)))
-        .collect()
+/// What one folder of masters holds.
+struct MasterFolder<M> {
+    by_name: BTreeMap<String, M>,
+    paths: BTreeMap<String, PathBuf>,
+    broken: Vec<Warning>,
+}
+
+fn parsed<M: Parse>(defaults: Defaults) -> Result<BTreeMap<String, M>> {
+    defaults.iter().map(|&(name, text)| Ok((name.to_owned(), M::parse(name, text)?))).collect()
 }
 
 #[cfg(test)]
@@ -178,7 +256,7 @@ mod tests {
 
         let masters = vault.masters().await.unwrap();
         assert_eq!(masters.warnings, []);
-        assert_eq!((masters.types.len(), masters.templates.len()), (7, 4));
+        assert_eq!((masters.types.len(), masters.templates.len()), (9, 4));
         assert_eq!(vault.guides("document").await.unwrap().len(), 2);
     }
 }

@@ -73,8 +73,9 @@ impl Vault {
         self.folder(Folder::Documents).join(subject).join(&template.output)
     }
 
-    pub fn subject_path(&self, name: &str) -> PathBuf {
-        self.root.join(format!("masters/subjects/{name}.md"))
+    /// Where the lines are kept that a person typed into a document.
+    pub fn edits_path(&self, document_id: &str) -> PathBuf {
+        self.root.join(format!("edits/{document_id}.md"))
     }
 
     /// A path as the user knows it from inside the vault.

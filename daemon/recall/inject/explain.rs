@@ -35,7 +35,7 @@ impl Injector {
     pub async fn explain(&self, session: Option<&str>, cwd: &Path) -> Result<Explanation> {
         self.dedup.save().await?;
         let (view, switches) =
-            (self.knowledge.view(cwd).await?, self.config.current().context.clone());
+            (self.knowledge.view(cwd, false).await?, self.config.current().context.clone());
         let session = match session {
             Some(typed) => Some(self.session_named(typed).await?),
             None => {
@@ -48,9 +48,10 @@ impl Injector {
             None if switches.on_start => {
                 let budget =
                     Budget { max_tokens: switches.max_tokens.get(), for_hook: true }.bytes();
-                let (opening, at) = (view.opening(budget).await?, Utc::now());
+                let exported = self.knowledge.exported(cwd, None).await?;
+                let (opening, at) = (view.opening(budget, &exported).await?, Utc::now());
                 let (_, items) =
-                    opening::render(&opening::sections(&opening, at), budget, "stillroom");
+                    opening::render(&opening::sections(&opening, budget, at), budget, "stillroom");
                 let occasion = Occasion::Start;
                 let record =
                     |item| Record { item, subagent: String::new(), at, occasion, in_context: true };

@@ -7,12 +7,10 @@ use chrono::Utc;
 use stillroom::text::{cut_end, one_line};
 
 use super::{
-    Injector,
-    text::{self, ItemList, ListItem, STATEMENT_BYTES},
+    HookCaller, Injector,
+    text::{self, ItemList, ListItem},
 };
-use crate::{
-    almanac::Mention, knowledge::active::CheckedClaim, store::knowledge::injections::Kind,
-};
+use crate::{almanac::Mention, fs::paths::resolve_links, store::knowledge::injections::Kind};
 
 /// One tool call may name many files, and one file may have a long history.
 const MOST_FILES: usize = 8;
@@ -21,18 +19,22 @@ const MOST_PAGES: usize = 3;
 const TITLE_BYTES: usize = 120;
 
 impl Injector {
-    pub(super) async fn linked_to(&self, files: &[PathBuf]) -> Result<Vec<ItemList>> {
+    pub(super) async fn linked_to(
+        &self,
+        files: &[PathBuf],
+        caller: &HookCaller,
+    ) -> Result<Vec<ItemList>> {
         let mut parts = Vec::new();
         for file in files.iter().take(MOST_FILES) {
-            parts.extend(self.about(file).await?);
+            parts.extend(self.about(&resolve_links(file), caller).await?);
         }
         Ok(parts)
     }
 
     /// The file's own folder decides its subject, wherever the session works.
-    async fn about(&self, file: &Path) -> Result<Vec<ItemList>> {
+    async fn about(&self, file: &Path, caller: &HookCaller) -> Result<Vec<ItemList>> {
         let (view, pages) = tokio::join!(
-            self.knowledge.view(file.parent().unwrap_or(file)),
+            self.knowledge.view(file.parent().unwrap_or(file), true),
             self.almanac.pages_mentioning_quickly(file),
         );
         // A broken wiki is no reason to hold the claims back.
@@ -40,11 +42,9 @@ impl Injector {
         let name = one_line(&view.relative(file).to_string_lossy());
 
         let reason = format!("it is tied to {name}");
-        let entry = |CheckedClaim { claim, is_stale }: &CheckedClaim| {
-            ListItem::claim(claim, *is_stale, &reason, STATEMENT_BYTES, Utc::now())
-        };
         let ids = view.linked_to(file, MOST_CLAIMS).await?;
-        let claims = view.still_active(&ids).await?.iter().map(entry).collect();
+        let reasons = ids.into_iter().map(|id| (id, reason.clone())).collect();
+        let claims = self.claim_items(&view, reasons, caller).await?;
         let pages = pages.iter().take(MOST_PAGES).map(|page| pointer(page, &name)).collect();
         Ok(vec![
             ItemList { heading: format!("Approved claims tied to {name}:"), entries: claims },

@@ -15,16 +15,23 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use chrono::{TimeDelta, Utc};
-use stillroom::{text::counted, time::Time};
+use indexmap::IndexMap;
+use stillroom::{agents::Agent, text::counted, time::Time};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use self::dedup::Dedup;
+use self::{
+    dedup::Dedup,
+    text::{ListItem, STATEMENT_BYTES},
+};
 use super::Budget;
 use crate::{
     almanac::Almanac,
     config::ConfigFile,
-    knowledge::Knowledge,
+    knowledge::{
+        Knowledge,
+        active::{ClaimView, FolderView},
+    },
     search::vectors::Vectors,
     store::{
         Store,
@@ -40,12 +47,16 @@ pub struct Injector {
     vectors: Arc<Vectors>,
     dedup: Dedup,
     reminder: Reminder,
+    histories: Arc<prompt::Histories>,
 }
 
 /// Who is asking.
+#[derive(Clone)]
 pub struct HookCaller {
     pub thread: Thread,
     pub cwd: PathBuf,
+    /// If its log tells.
+    pub agent: Option<Agent>,
 }
 
 pub struct Start {
@@ -83,7 +94,16 @@ impl Injector {
     ) -> Self {
         let (dedup, reminder) =
             (Dedup::new(store.clone(), Arc::clone(&config)), Reminder::default());
-        Self { store, config, knowledge, almanac, vectors, dedup, reminder }
+        Self {
+            store,
+            config,
+            knowledge,
+            almanac,
+            vectors,
+            dedup,
+            reminder,
+            histories: Arc::default(),
+        }
     }
 
     /// Records what is given, until `stop` is cancelled.
@@ -98,11 +118,16 @@ impl Injector {
             source => self.dedup.restart(&caller.thread, source == Source::Compacted),
         }
         let (switches, budget) = (self.config.current().context.clone(), start.budget.bytes());
-        let (injector, cwd) = (Arc::clone(self), caller.cwd.clone());
+        let (knowledge, HookCaller { cwd, agent, .. }) =
+            (Arc::clone(&self.knowledge), caller.clone());
         let gather = async move {
-            let view = injector.knowledge.view(&cwd).await?;
-            let opening = if switches.on_start { Some(view.opening(budget).await?) } else { None };
-            anyhow::Ok(opening.map(|it| opening::sections(&it, Utc::now())).unwrap_or_default())
+            let (view, exported) =
+                tokio::try_join!(knowledge.view(&cwd, true), knowledge.exported(&cwd, agent))?;
+            let opening =
+                if switches.on_start { Some(view.opening(budget, &exported).await?) } else { None };
+            anyhow::Ok(
+                opening.map(|it| opening::sections(&it, budget, Utc::now())).unwrap_or_default(),
+            )
         };
         let mut sections = tokio::spawn(gather).await??;
         // Nobody is watching the screen when an agent compacts its context.
@@ -129,8 +154,8 @@ impl Injector {
         caller: &HookCaller,
         prompt: String,
     ) -> Result<Injection> {
-        let (injector, cwd) = (Arc::clone(self), caller.cwd.clone());
-        let gather = async move { injector.relevant_to(&prompt, &cwd).await };
+        let (injector, asker) = (Arc::clone(self), caller.clone());
+        let gather = async move { injector.relevant_to(&prompt, &asker).await };
         self.mid_session(caller, Occasion::Prompt, gather).await
     }
 
@@ -140,14 +165,37 @@ impl Injector {
         caller: &HookCaller,
         paths: Vec<PathBuf>,
     ) -> Result<Injection> {
-        let injector = Arc::clone(self);
-        self.mid_session(caller, Occasion::File, async move { injector.linked_to(&paths).await })
-            .await
+        let (injector, asker) = (Arc::clone(self), caller.clone());
+        self.mid_session(
+            caller,
+            Occasion::File,
+            async move { injector.linked_to(&paths, &asker).await },
+        )
+        .await
     }
 
     /// Takes note that a context is losing what it was given.
     pub fn compacted(&self, thread: &Thread) {
         self.dedup.compacted(thread);
+    }
+
+    /// List items for those of some claims that still stand, and that the session has not loaded.
+    async fn claim_items(
+        &self,
+        view: &FolderView<'_>,
+        reasons: IndexMap<String, String>,
+        caller: &HookCaller,
+    ) -> Result<Vec<ListItem>> {
+        let (mut claims, stale) =
+            view.still_active(&reasons.keys().cloned().collect::<Vec<_>>()).await?;
+        if !claims.is_empty() {
+            let exported = self.knowledge.exported(&caller.cwd, caller.agent).await?;
+            claims.retain(|claim| !claim.is_in(&exported));
+        }
+        let item = |claim: &ClaimView| {
+            ListItem::claim(claim, &stale, &reasons[&claim.id], STATEMENT_BYTES, Utc::now())
+        };
+        Ok(claims.iter().map(item).collect())
     }
 
     async fn mid_session(

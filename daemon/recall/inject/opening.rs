@@ -1,14 +1,15 @@
 //! What a session is told as it starts, most important first. Pure.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use itertools::Itertools;
 use stillroom::{text::counted, time::Time};
 
 use super::text::{self, ListItem};
 use crate::{
     knowledge::{
         Inject,
-        active::{ClaimView, Opening, OpeningDocument, SubjectOpening},
+        active::{ClaimView, Opening, OpeningDocument, Stale, SubjectOpening},
     },
     recall::wrapper::{defuse, wrap},
     store::knowledge::injections::{Item, Kind},
@@ -28,12 +29,13 @@ pub enum Content {
     Claims { entries: Vec<ListItem>, more: u64 },
 }
 
-pub fn sections(Opening { subject_openings, stale, .. }: &Opening, now: Time) -> Vec<Section> {
-    let writer = &Writer { stale, now };
-    let given = |inject| subject_openings.iter().flat_map(move |it| writer.documents(it, inject));
-    let recent =
-        subject_openings.iter().filter_map(|subject_opening| writer.recent(subject_opening));
-    given(Inject::Always).chain(given(Inject::Subject)).chain(recent).collect()
+pub fn sections(opening: &Opening, budget: usize, now: Time) -> Vec<Section> {
+    let writer = Writer { stale: &opening.stale, now, is_tight: false };
+    let whole = writer.all(&opening.subjects);
+    if PREAMBLE.len() + whole.iter().map(size).sum::<usize>() <= budget {
+        return whole;
+    }
+    Writer { is_tight: true, ..writer }.all(&opening.subjects)
 }
 
 /// Cuts sections down to some of their items.
@@ -49,11 +51,38 @@ pub fn retain(sections: &mut Vec<Section>, is_wanted: impl Fn(&Item) -> bool) {
 }
 
 struct Writer<'a> {
-    stale: &'a BTreeSet<String>,
+    stale: &'a Stale,
     now: Time,
+    /// Not everything fits, so standing preferences and traps are taken out and put first.
+    is_tight: bool,
 }
 
 impl Writer<'_> {
+    fn all(&self, subjects: &[Arc<SubjectOpening>]) -> Vec<Section> {
+        let standing = subjects.iter().filter_map(|subject| self.standing(subject));
+        let documents = |inject| subjects.iter().flat_map(move |it| self.documents(it, inject));
+        let recent = subjects.iter().filter_map(|subject| self.recent(subject));
+        standing
+            .chain(documents(Inject::Always))
+            .chain(documents(Inject::Subject))
+            .chain(recent)
+            .collect()
+    }
+
+    fn goes_first(&self, claim: &ClaimView) -> bool {
+        self.is_tight && claim.is_standing
+    }
+
+    fn standing(&self, opening: &SubjectOpening) -> Option<Section> {
+        let claims =
+            opening.given().filter(|claim| self.goes_first(claim)).unique_by(|claim| &claim.id);
+        Some(Section {
+            group: "## Standing preferences and traps".to_owned(),
+            heading: format!("### {}", opening.subject),
+            content: self.list(claims, 0, "it is a standing preference or a trap")?,
+        })
+    }
+
     fn documents(&self, subject_opening: &SubjectOpening, inject: Inject) -> Vec<Section> {
         let subject = &subject_opening.subject;
         let (group, reason) = match inject {
@@ -82,10 +111,15 @@ impl Writer<'_> {
             heading: format!("### {subject} / {}{suffix}", document.template),
             content,
         };
-        let Some(text) = &document.text else {
+        let is_whole = !claims.iter().any(|claim| self.goes_first(claim));
+        let Some(text) = document.text.as_ref().filter(|_| is_whole) else {
             // Prose cannot be trusted to have lost just one claim, so all of it goes.
-            let reason = format!("it stands in for {id}, which is out of date");
-            let list = self.list(claims.iter(), document.cited.more, &reason);
+            let reason = format!("it stands in for {id}, which cannot be given whole");
+            let list = self.list(
+                claims.iter().filter(|it| !self.goes_first(it)),
+                document.cited.more,
+                &reason,
+            );
             return Vec::from_iter(list.map(|it| section("", it)));
         };
         let item = text::item(Kind::Document, &id, text.as_bytes(), reason);
@@ -94,7 +128,7 @@ impl Writer<'_> {
         let whole = Content::Document { entry: ListItem { text: text.clone(), item }, cited };
         let mut sections =
             vec![section(&format!("\n\nSource: {}", document.source.display()), whole)];
-        let stale = claims.iter().filter(|claim| self.stale.contains(&claim.id));
+        let stale = claims.iter().filter(|claim| self.stale.contains_key(&claim.id));
         sections.extend(self.list(stale, 0, &reason).map(|it| section(": claims to check", it)));
         sections
     }
@@ -102,13 +136,21 @@ impl Writer<'_> {
     /// An approval takes effect at once, without waiting for a distill.
     fn recent(
         &self,
-        SubjectOpening { subject, undistilled, .. }: &SubjectOpening,
+        SubjectOpening { subject, documents, undistilled, .. }: &SubjectOpening,
     ) -> Option<Section> {
-        let reason = format!("it was approved since the last distill of {subject}");
+        let (group, reason) = if documents.is_empty() {
+            ("## Approved claims", format!("it is an approved claim of {subject}"))
+        } else {
+            (
+                "## Approved since the last distill",
+                format!("it was approved since the last distill of {subject}"),
+            )
+        };
+        let claims = undistilled.claims.iter().filter(|claim| !self.goes_first(claim));
         Some(Section {
-            group: "## Approved since the last distill".to_owned(),
+            group: group.to_owned(),
             heading: format!("### {subject}"),
-            content: self.list(undistilled.claims.iter(), undistilled.more, &reason)?,
+            content: self.list(claims, undistilled.more, &reason)?,
         })
     }
 
@@ -118,9 +160,8 @@ impl Writer<'_> {
         more: u64,
         reason: &str,
     ) -> Option<Content> {
-        let entry = |claim: &ClaimView| {
-            ListItem::claim(claim, self.stale.contains(&claim.id), reason, usize::MAX, self.now)
-        };
+        let entry =
+            |claim: &ClaimView| ListItem::claim(claim, self.stale, reason, usize::MAX, self.now);
         let entries: Vec<_> = claims.map(entry).collect();
         (!entries.is_empty() || more > 0).then_some(Content::Claims { entries, more })
     }
@@ -144,7 +185,12 @@ pub fn render(sections: &[Section], budget: usize, program: &str) -> (String, Ve
     let mut page = Page {
         text: format!("# {program} session context\n\n{PREAMBLE}"),
         budget,
-        reserve: sections.iter().map(list_size).sum::<usize>().min(budget / 4),
+        reserve: sections
+            .iter()
+            .filter(|it| matches!(it.content, Content::Claims { .. }))
+            .map(size)
+            .sum::<usize>()
+            .min(budget / 4),
         group: None,
         given: Vec::new(),
         omitted_documents: 0,
@@ -156,8 +202,12 @@ pub fn render(sections: &[Section], budget: usize, program: &str) -> (String, Ve
     (wrap(&format!("{}{}", page.text, page.omissions(program))), page.given)
 }
 
-fn list_size(Section { group, heading, content }: &Section) -> usize {
-    let Content::Claims { entries, .. } = content else { return 0 };
+/// A little more than a section takes on the page.
+fn size(Section { group, heading, content }: &Section) -> usize {
+    let entries = match content {
+        Content::Document { entry, .. } => std::slice::from_ref(entry),
+        Content::Claims { entries, .. } => entries,
+    };
     let texts = entries.iter().map(|entry| &entry.text);
     texts.chain([group, heading]).map(|text| text.len() + 2 * "\n\n".len()).sum()
 }
@@ -269,7 +319,7 @@ mod tests {
             Content::Document { entry, .. } => vec![entry],
             Content::Claims { entries, .. } => entries,
         };
-        let entries = sections(&opening, Time::UNIX_EPOCH).into_iter().flat_map(entries);
+        let entries = sections(&opening, 8000, Time::UNIX_EPOCH).into_iter().flat_map(entries);
         entries.map(|entry| entry.text.split(" [").take(1).collect()).collect()
     }
 

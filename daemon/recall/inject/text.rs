@@ -9,12 +9,10 @@ use stillroom::{
 
 use crate::{
     digest,
-    knowledge::active::ClaimView,
+    knowledge::active::{ClaimView, Stale},
     recall::wrapper::{defuse, wrap},
     store::knowledge::injections::{Item, Kind},
 };
-
-const STALE_MARK: &str = " (possibly stale: its files are gone or much changed)";
 
 /// An item, and the text that gives it.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,14 +25,15 @@ impl ListItem {
     /// A list item. A statement of more than `most_bytes` is cut.
     pub fn claim(
         claim: &ClaimView,
-        is_stale: bool,
+        stale: &Stale,
         reason: &str,
         most_bytes: usize,
         now: Time,
     ) -> Self {
         let statement = cut_end(&claim.statement, most_bytes).replace('\n', "\n  ");
-        let mark = if is_stale { STALE_MARK } else { "" };
-        let text = format!("- {statement}{mark} [{}, {}]", claim.id, age(claim.created, now));
+        let mark = |name| format!(" (possibly stale: the repository has no {name})");
+        let mark = stale.get(&claim.id).map(mark).unwrap_or_default();
+        let text = format!("- {statement}{mark} [{}, {}]", claim.id, age(claim.said_at, now));
         Self { text, item: claim_item(claim, reason) }
     }
 }

@@ -3,12 +3,13 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use itertools::Itertools;
+use regex::Regex;
 
 use crate::search::words::{self, Word};
 
 /// A checksum of a stem, with its [`Worth`] in the lowest two bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Term(pub(super) u32);
+pub struct Term(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Worth {
@@ -102,13 +103,27 @@ impl Vocabulary {
 
 /// Reads texts. It remembers each word, because stemming is most of the work.
 #[derive(Default)]
-pub struct Reader(HashMap<String, Reading>);
+pub struct Tokenizer(HashMap<String, Reading>);
 
-impl Reader {
+impl Tokenizer {
     /// The terms of a text in their order, each with the words that it was read from.
     pub fn terms<'a>(&mut self, text: &'a str) -> Vec<(Term, &'a str)> {
+        static ADDRESS: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"[a-z]+://[^\s`'")>]+"#).expect("the pattern is valid"));
+        // An address is one term: its parts are in every other address.
+        let (mut terms, mut start) = (Vec::new(), 0);
+        for address in ADDRESS.find_iter(text) {
+            self.add_words(&text[start..address.start()], &mut terms);
+            let bare = address.as_str().trim_end_matches(['/', '.', ',']).trim_end_matches(".git");
+            terms.push((Term::new(bare, Worth::Rare), bare));
+            start = address.end();
+        }
+        self.add_words(&text[start..], &mut terms);
+        terms
+    }
+
+    fn add_words<'a>(&mut self, text: &'a str, terms: &mut Vec<(Term, &'a str)>) {
         let mut words = words::split(text).flat_map(parts).peekable();
-        let mut terms = Vec::new();
         while let Some(word) = words.next() {
             let with = |next: &Word<'_>| &text[word.start..next.end()];
             if word.is_unspaced() {
@@ -128,7 +143,6 @@ impl Reader {
                 terms.push((term, word.text));
             }
         }
-        terms
     }
 
     fn read(&mut self, word: Word<'_>) -> Reading {
@@ -160,7 +174,7 @@ mod tests {
     use super::*;
 
     fn terms(text: &str) -> Vec<Term> {
-        Reader::default().terms(text).into_iter().map(|(term, _)| term).collect()
+        Tokenizer::default().terms(text).into_iter().map(|(term, _)| term).collect()
     }
 
     #[test]

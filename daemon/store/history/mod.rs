@@ -1,6 +1,7 @@
 //! Logs, their events, and the turns and sessions that follow from them.
 
 pub mod archive;
+pub mod checkouts;
 pub mod dialogue;
 pub mod identities;
 pub mod logs;

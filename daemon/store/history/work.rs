@@ -4,7 +4,11 @@ use futures_util::TryStreamExt;
 use sqlx::{QueryBuilder, Sqlite, types::Json};
 use stillroom::time::Time;
 
-use crate::store::{Nanos, Store, history::turns::StoredTurn, nanos};
+use crate::store::{
+    Nanos, Store,
+    history::turns::{Place, StoredTurn},
+    nanos,
+};
 
 /// The files that an agent changed in one turn.
 #[derive(sqlx::FromRow)]
@@ -12,17 +16,17 @@ pub struct Edits {
     /// A feedstock id. For a subagent it is that of the turn that started it, if that is known.
     pub turn: String,
     pub subagent: Option<String>,
+    pub repo_root: Option<String>,
+    pub repo: Option<String>,
     #[sqlx(json)]
     pub files: Vec<String>,
 }
 
-/// Which turns are meant. With no folders, those of any place.
+/// Which turns are meant.
 #[derive(Default)]
 pub struct Scope {
-    pub folders: Vec<String>,
-    /// If there are any, these repositories count, and the folders count only for turns that
-    /// were taken before there was a repository.
-    pub roots: Vec<String>,
+    /// With none, those of any place.
+    pub places: Option<Vec<Place>>,
     pub since: Option<Time>,
 }
 
@@ -36,7 +40,8 @@ pub struct Step {
     pub open_until: Option<Nanos>,
 }
 
-const SELECT_EDITS: &str = "SELECT files, iif(role = 'delegated', session, NULL) AS subagent,
+const SELECT_EDITS: &str =
+    "SELECT files, repo_root, repo, iif(role = 'delegated', session, NULL) AS subagent,
     coalesce(iif(role = 'delegated', (
         SELECT id FROM turns AS parent
         WHERE parent.session = turns.parent_session AND parent.agent = turns.agent
@@ -103,15 +108,9 @@ pub async fn last_steps(
 fn within(columns: &str, scope: &Scope) -> QueryBuilder<Sqlite> {
     let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM turns WHERE at >= "));
     sql.push_bind(scope.since.map_or(i64::MIN, nanos));
-    if scope.folders.is_empty() {
-        return sql;
+    if let Some(places) = &scope.places {
+        sql.push(" AND json_array(cwd, repo_root, repo) IN (SELECT json(value) FROM json_each(");
+        sql.push_bind(Json(places)).push("))");
     }
-    sql.push(" AND (");
-    if !scope.roots.is_empty() {
-        sql.push("repo_root IN (SELECT value FROM json_each(").push_bind(Json(&scope.roots));
-        sql.push(")) OR repo_root IS NULL AND ");
-    }
-    sql.push("EXISTS (SELECT 1 FROM json_each(").push_bind(Json(&scope.folders));
-    sql.push(") WHERE instr(cwd || '/', rtrim(value, '/') || '/') = 1))");
     sql
 }

@@ -1,7 +1,7 @@
 //! A few notes of the vault's index, and their families: the claims that supersede them or that
 //! they supersede, in any number of steps.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use sqlx::types::Json;
 
@@ -63,4 +63,14 @@ pub async fn cited_edits(store: &Store, subject: &str) -> sqlx::Result<Vec<Cited
                JOIN turns ON turns.id = cited.value, json_each(turns.files) AS file
                WHERE status = 'active' AND subject = ?";
     sqlx::query_as(sql).bind(subject).fetch_all(store.reader()).await
+}
+
+/// When each of these claims was last said, if any of its turns is known.
+pub async fn said_at(store: &Store, ids: &BTreeSet<String>) -> sqlx::Result<HashMap<String, i64>> {
+    let sql = "SELECT json_group_object(id, at) FROM (
+                   SELECT claims.id, max(at) AS at
+                   FROM claims, json_each(feedstocks) AS cited JOIN turns ON turns.id = cited.value
+                   WHERE claims.id IN (SELECT value FROM json_each(?)) GROUP BY claims.id
+               )";
+    sqlx::query_scalar(sql).bind(Json(ids)).fetch_one(store.reader()).await.map(|Json(times)| times)
 }

@@ -206,6 +206,21 @@ pub async fn record_reminder(store: &Store, at: Time) -> sqlx::Result<()> {
     upsert.bind(nanos(at)).execute(&store.durable).await.map(drop)
 }
 
+/// The starts of what the person last typed in a repository, or outside any.
+pub async fn latest_prompts(
+    store: &Store,
+    root: Option<&str>,
+    count: u32,
+) -> sqlx::Result<Vec<String>> {
+    let sql = "SELECT json_group_array(start) FROM (
+                   SELECT substr(prompt, 1, 600) AS start FROM turns
+                   WHERE role = 'own' AND key IN (SELECT key FROM turns WHERE repo_root IS ?)
+                   ORDER BY at DESC LIMIT ?
+               )";
+    let query = sqlx::query_scalar(sql).bind(root).bind(count);
+    query.fetch_one(store.reader()).await.map(|Json(prompts)| prompts)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,4 +4,5 @@ pub mod distillations;
 pub mod families;
 pub mod injections;
 pub mod parked;
+pub mod shared_claims;
 pub mod vault;

@@ -76,9 +76,27 @@ pub async fn notes(store: &Store, folder: Folder) -> sqlx::Result<Vec<NoteRow>> 
     query.bind(folder).fetch_all(store.reader()).await
 }
 
-pub async fn note(store: &Store, path: &str) -> sqlx::Result<Option<NoteRow>> {
-    let query = sqlx::query_as("SELECT * FROM vault_notes WHERE path = ?");
-    query.bind(path).fetch_optional(store.reader()).await
+/// The notes of one document: those that have its id, and any at its usual path.
+pub async fn document_notes(store: &Store, id: &str, path: &str) -> sqlx::Result<Vec<NoteRow>> {
+    let sql = "SELECT * FROM vault_notes WHERE folder = 'documents' AND (id = ? OR path = ?)";
+    sqlx::query_as(sql).bind(id).bind(path).fetch_all(store.reader()).await
+}
+
+/// The path and id of each claim and feedstock whose file is not named after its id.
+pub async fn renamed_notes(store: &Store) -> sqlx::Result<Vec<(String, String)>> {
+    let sql = "SELECT path, id FROM vault_notes INDEXED BY vault_notes_renamed
+               WHERE folder <> 'documents' AND substr(path, -length(id) - 4) <> '/' || id || '.md'";
+    sqlx::query_as(sql).fetch_all(store.reader()).await
+}
+
+/// Makes the notes with an unresolved link to one of these names look changed. Returns their paths.
+pub async fn forget_stamps_linking(store: &Store, names: &[String]) -> sqlx::Result<Vec<String>> {
+    let sql = "UPDATE vault_notes SET size = -1 WHERE EXISTS (
+                   SELECT 1 FROM json_each(?) WHERE instr(json_extract(content,
+                       '$.feedstocks', '$.supersedes', '$.superseded_by', '$.claims'), json_quote(value))
+                       
+               ) RETURNING path";
+    sqlx::query_scalar(sql).bind(Json(names)).fetch_all(&store.writer).await
 }
 
 pub async fn broken_notes(store: &Store) -> sqlx::Result<Vec<Warning>> {

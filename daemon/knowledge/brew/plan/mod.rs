@@ -11,7 +11,7 @@ use stillroom::time::Time;
 
 use crate::knowledge::{
     claims::lifecycle::{self, Claims},
-    note::{Claim, Sections, Status},
+    note::{Claim, Sections, Status, sections},
 };
 
 /// How a newly drawn claim relates to what is known. A target is a head or an earlier input.
@@ -82,6 +82,9 @@ impl Successor {
 impl Plan<'_> {
     /// `input` has been taken out of the claims: unless it is admitted, it is deleted.
     fn resolve(&mut self, mut input: Claim, resolution: Resolution) -> Result<()> {
+        if input.approved || input.has_own_text() {
+            return self.keep(input, resolution);
+        }
         match resolution {
             Resolution::Discard => {}
             Resolution::New => self.admit(input, None),
@@ -115,6 +118,24 @@ impl Plan<'_> {
                 self.contest(input, head, restated);
             }
         }
+        Ok(())
+    }
+
+    /// An input that a person has approved or written in is neither deleted nor reworded. It
+    /// replaces an earlier claim that it contradicts, or a pending one that it repeats.
+    fn keep(&mut self, input: Claim, resolution: Resolution) -> Result<()> {
+        let replaced = match resolution {
+            Resolution::Conflicts { target } => {
+                Some((self.follow(&target)?.0, Replacement::Conflict))
+                    .filter(|(rival, _)| self.chronology.of(rival) < self.chronology.of(&input))
+            }
+            Resolution::Equivalent { target } => {
+                Some((self.follow(&target)?.0, Replacement::Merge))
+                    .filter(|(head, _)| !head.approved)
+            }
+            _ => None,
+        };
+        self.insert(input, replaced);
         Ok(())
     }
 
@@ -184,7 +205,7 @@ impl Plan<'_> {
     }
 
     /// Makes the input pending, whatever the model said, unless a head or a rejected claim has its words.
-    fn admit(&mut self, mut input: Claim, replaced: Option<(Claim, Replacement)>) {
+    fn admit(&mut self, input: Claim, replaced: Option<(Claim, Replacement)>) {
         let wording = input.wording();
         let ids = self.by_wording.get(&wording).into_iter().flatten();
         let duplicates = ids
@@ -203,7 +224,11 @@ impl Plan<'_> {
             }
             return;
         }
-        self.by_wording.entry(wording).or_default().push(input.id.clone());
+        self.insert(input, replaced);
+    }
+
+    fn insert(&mut self, mut input: Claim, replaced: Option<(Claim, Replacement)>) {
+        self.by_wording.entry(input.wording()).or_default().push(input.id.clone());
         if let Some((mut target, step)) = replaced {
             // If the target never gets its approval, the input must retire what it would have.
             input.supersedes.extend(self.active_predecessors(&target));
@@ -215,8 +240,7 @@ impl Plan<'_> {
                 self.claims.insert(target.id.clone(), target);
             }
         }
-        // A tick given before brew was not a tick for this text, nor for what it supersedes.
-        input.approved = false;
+
         input.organized_at = Some(self.now);
         input.updated = self.now;
         self.claims.insert(input.id.clone(), input);
@@ -224,10 +248,17 @@ impl Plan<'_> {
 }
 
 fn merge(mut input: Claim, target: &Claim, merged: Merged) -> Claim {
-    let evidence = [target.sections().evidence, input.sections().evidence].join("\n\n");
+    let (old, new) = (target.sections(), input.sections());
     let Merged { kind, statement, rationale } = merged;
-    input.body =
-        Sections { statement: &statement, rationale: &rationale, evidence: &evidence }.render();
+    input.body = Sections {
+        statement: &statement,
+        rationale: &rationale,
+        prevents: if new.prevents.is_empty() { old.prevents } else { new.prevents },
+        when: &sections::list([old.when, new.when].into_iter().flat_map(sections::items)),
+        rests_on: &[old.rests_on, new.rests_on].join("\n"),
+        evidence: &[old.evidence, new.evidence].join("\n\n"),
+    }
+    .render();
     input.kind = kind;
     input.feedstocks.extend(target.feedstocks.iter().cloned());
     input

@@ -137,3 +137,19 @@ fn a_later_or_discarded_input_is_no_target() {
     assert!(brew(&claims, &[("a", conflicts("b"))]).is_err());
     assert!(brew(&claims, &[("a", Resolution::Discard), ("b", conflicts("a"))]).is_err());
 }
+
+#[test]
+fn an_input_that_a_person_has_touched_is_kept_whatever_the_verdict() {
+    let touches: [fn(&mut Claim); 3] =
+        [|it| it.approved = true, |it| it.is_annotated = true, |it| it.body += "\n\nMy paragraph."];
+    let verdicts = [Resolution::Discard, repeats("a"), conflicts("a"), complements("a", "Both.")];
+    for (touch, verdict) in touches.into_iter().cartesian_product(verdicts) {
+        let mut input = Claim::example("b", Unbrewed, "Two.");
+        touch(&mut input);
+        let claims = lifecycle::by_id([Claim::example("a", Active, "One."), input.clone()]);
+        let chronology = Chronology(HashMap::new());
+        let after = apply(&claims, vec![("b".into(), verdict)], &chronology, Time::UNIX_EPOCH);
+        let kept = &after.unwrap()["b"];
+        assert!(kept.is_live() && (kept.approved, &kept.body) == (input.approved, &input.body));
+    }
+}

@@ -123,6 +123,9 @@ CREATE TABLE vault_notes (
 CREATE INDEX vault_notes_by_folder ON vault_notes (folder, path, inode, size, modified_ns, id, problem);
 CREATE INDEX vault_notes_broken ON vault_notes (path) WHERE problem IS NOT NULL;
 
+CREATE INDEX vault_notes_renamed ON vault_notes (path, id)
+    WHERE folder <> 'documents' AND substr(path, -length(id) - 4) <> '/' || id || '.md';
+
 -- The claims once copies are set aside and the lifecycle is applied. A read-only vault can lag.
 CREATE TABLE claims (
     key        INTEGER PRIMARY KEY,

@@ -1,9 +1,11 @@
 //! The repository of each folder that a turn took place in.
 
+pub mod lineage;
+
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use crate::{
-    fs::git,
+    fs::git::{self, Repository},
     redact::redact,
     store::{
         Store,
@@ -18,16 +20,17 @@ pub async fn origins(store: &Store, folders: Vec<&str>) -> sqlx::Result<HashMap<
     let mut origins = HashMap::new();
     for folder in folders {
         let origin = match look_up(folder.into()).await {
-            Some(Lookup { exists: true, origin }) => {
-                if let Some(origin) = &origin {
-                    identities::remember_origin(store, folder, origin).await?;
-                }
-                origin
+            Some(Lookup { exists: true, repository: None }) => None,
+            Some(Lookup { exists: true, repository: Some(repository) }) => {
+                let remote = lineage::record(store, &repository).await?;
+                let origin = Origin { remote, ..origin_of(repository) };
+                identities::remember_origin(store, folder, &origin).await?;
+                Some(origin)
             }
             // What is above a deleted worktree may be another repository, so memory comes first.
             gone => identities::recall_origin(store, folder)
                 .await?
-                .or(gone.and_then(|lookup| lookup.origin)),
+                .or(gone.and_then(|lookup| lookup.repository).map(origin_of)),
         };
         origins.extend(origin.map(|origin| (folder.to_owned(), origin)));
     }
@@ -36,17 +39,21 @@ pub async fn origins(store: &Store, folders: Vec<&str>) -> sqlx::Result<HashMap<
 
 struct Lookup {
     exists: bool,
-    origin: Option<Origin>,
+    repository: Option<Repository>,
+}
+
+fn origin_of(repository: Repository) -> Origin {
+    Origin {
+        root: repository.root.to_string_lossy().into_owned(),
+        top: repository.top.to_string_lossy().into_owned(),
+        remote: repository.remote.map(|remote| redact(&remote).into_owned()),
+    }
 }
 
 async fn look_up(folder: PathBuf) -> Option<Lookup> {
     let task = tokio::task::spawn_blocking(move || Lookup {
         exists: folder.is_dir(),
-        origin: git::discover(&folder).map(|repository| Origin {
-            root: repository.root.to_string_lossy().into_owned(),
-            top: repository.top.to_string_lossy().into_owned(),
-            remote: repository.remote.map(|remote| redact(&remote).into_owned()),
-        }),
+        repository: git::discover(&folder),
     });
     tokio::time::timeout(LOOKUP_DEADLINE, task).await.ok()?.ok()
 }

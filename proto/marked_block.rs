@@ -7,13 +7,17 @@ use anyhow::{Result, bail};
 /// Replaces the tool's section where it stands, or appends it.
 pub fn add(text: &str, tool: &str, body: &str) -> Result<String> {
     let (start, end) = markers(tool);
-    let section = format!("{start}\n{}\n{end}\n", body.trim_end());
-    Ok(match find(text, tool)? {
-        Some(held) => [&text[..held.start], &section, &text[held.end..]].concat(),
-        None if text.is_empty() => section,
-        None if text.ends_with('\n') => format!("{text}\n{section}"),
-        None => format!("{text}\n\n{section}"),
-    })
+    let found = find(text, tool)?;
+    let gap = match found {
+        Some(_) => "",
+        None if text.is_empty() => "",
+        None if text.ends_with('\n') => "\n",
+        None => "\n\n",
+    };
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let section = format!("{gap}{start}\n{}\n{end}\n", body.trim_end()).replace('\n', newline);
+    let place = found.unwrap_or(text.len()..text.len());
+    Ok([&text[..place.start], &section, &text[place.end..]].concat())
 }
 
 /// Removes the tool's section, with the empty line that set it apart.
@@ -23,6 +27,11 @@ pub fn remove(text: &str, tool: &str) -> Result<String> {
     let needs_no_gap = after.is_empty() || after.starts_with('\n');
     let closed = before.strip_suffix('\n').filter(|rest| rest.ends_with('\n') && needs_no_gap);
     Ok([closed.unwrap_or(before), after].concat())
+}
+
+/// The tool's section, with its markers.
+pub fn get<'a>(text: &'a str, tool: &str) -> Result<Option<&'a str>> {
+    Ok(find(text, tool)?.map(|section| &text[section]))
 }
 
 fn markers(tool: &str) -> (String, String) {
