@@ -183,7 +183,28 @@ pub enum Command {
     Man(manual::Man),
 }
 
+impl Command {
+    /// Whether its shell's variables are likely to be the person's own, and it needs the daemon.
+    /// The commands that choose places save them themselves.
+    fn shares_places(&self) -> bool {
+        use control::Command::{Logs, Restart, Stop};
+        let is_a_script_or_an_agent = matches!(self, Self::Ledger(_) | Self::Mcp);
+        let chooses = matches!(self, Self::Init(_) | Self::Service(_) | Self::Daemon(Restart));
+        let needs_no_daemon = matches!(
+            self,
+            Self::Uninstall(_)
+                | Self::Completions(_)
+                | Self::Man(_)
+                | Self::Daemon(Stop | Logs { .. })
+        );
+        !(is_a_script_or_an_agent || chooses || needs_no_daemon)
+    }
+}
+
 pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
+    if command.as_ref().is_none_or(Command::shares_places) {
+        client.share_places();
+    }
     let Some(command) = command else { return overview::run(client).await };
     match command {
         Command::Sync { all } => status::sync(client, all).await,

@@ -5,15 +5,17 @@ use std::{io, path::Path};
 use anyhow::Result;
 use stillroom::{
     MODEL_VARIABLES,
-    places::{Environment, StateFolder, utf8},
-    v1::ModelAccess,
+    places::{Environment, StateFolder, canonical, utf8},
+    saved_places::SavedPlaces,
+    v1::{ModelAccess, Warning},
 };
 use tokio::runtime::{self, Runtime};
 
 use crate::{
+    agent_shell,
     compat::Tool,
     connection::{self, Connection},
-    output::Printer,
+    output::{Printer, stderr},
 };
 
 /// The daemon may have been started from another shell, so each request carries what it needs of
@@ -35,6 +37,35 @@ impl Client {
 
     pub async fn connect(&self) -> Result<Connection> {
         Ok(connection::open(&self.state).await?.connection)
+    }
+
+    /// Has the daemon follow this shell's profiles, and its other places unless some are saved
+    /// already. Warns if the daemon then has another config than this shell names.
+    pub fn share_places(&self) {
+        let shell = &self.environment;
+        // An agent may have trimmed its shell's variables.
+        let (None, Ok(mut saved)) = (agent_shell::mark(shell), SavedPlaces::read(&self.state))
+        else {
+            return;
+        };
+        let share = |saved: &mut SavedPlaces| {
+            saved.adopt_if_unset(shell);
+            saved.follow_profiles(shell);
+        };
+        // In a sandbox or on a full disk, the command goes on with what is saved.
+        let _ = SavedPlaces::update(&self.state, share);
+        share(&mut saved);
+        if let (Ok(Some(ours)), Ok(theirs)) =
+            (shell.config_file(), saved.apply(shell).config_file())
+            && theirs.as_ref().map(canonical) != Some(canonical(&ours))
+        {
+            let reason = format!(
+                "this shell's config is not in force: the daemon uses {}. \
+                 `stillroom init` switches to this one.",
+                theirs.map_or("none".into(), |path| path.display().to_string())
+            );
+            stderr::warnings(&[Warning { path: ours.display().to_string(), reason }]);
+        }
     }
 
     pub fn cwd(&self) -> String {

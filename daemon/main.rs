@@ -36,14 +36,14 @@ mod progress;
 mod redact;
 mod store;
 
-use std::process::ExitCode;
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
 use clap::Parser;
 
-use crate::process::{AlreadyRunning, BadConfig};
-
-/// `EX_CONFIG`, which tells a service manager that a restart will not help.
-const EXIT_BAD_CONFIG: u8 = 78;
+use crate::process::AlreadyRunning;
 
 /// The stillroom daemon. Any `stillroom` command starts it when needed.
 #[derive(Parser)]
@@ -56,11 +56,10 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let Err(error) = process::run(Arguments::parse().detach) else { return ExitCode::SUCCESS };
-    eprintln!("stillroomd: {}", fault::explain(&error).trim_end());
+    // Unlike `eprintln!`, this does not panic on a full disk.
+    let _ = writeln!(io::stderr(), "stillroomd: {}", fault::explain(&error).trim_end());
     if error.is::<AlreadyRunning>() {
         stillroom::EXIT_ALREADY_RUNNING.into()
-    } else if error.is::<BadConfig>() {
-        EXIT_BAD_CONFIG.into()
     } else {
         ExitCode::FAILURE
     }

@@ -113,8 +113,28 @@ impl Agent {
 
     /// The folder that the agent would use if it were started in this environment.
     pub fn home(self, environment: &Environment) -> PathBuf {
-        let Traits { home_variable, default_home, .. } = self.traits();
-        environment.path(home_variable).unwrap_or_else(|| environment.home.join(default_home))
+        environment
+            .path(self.traits().home_variable)
+            .unwrap_or_else(|| self.usual_home(environment))
+    }
+
+    /// Its folder when no variable moves it.
+    pub fn usual_home(self, environment: &Environment) -> PathBuf {
+        environment.home.join(self.traits().default_home)
+    }
+
+    /// The folders of logs within one of its folders.
+    pub fn log_folders(self, home: &Path) -> impl Iterator<Item = PathBuf> {
+        self.traits().log_folders.iter().map(move |name| home.join(name))
+    }
+
+    /// The agent and the folder of its own that a log's path points to.
+    pub fn owning(log: &Path) -> Option<(Self, &Path)> {
+        log.ancestors().skip(1).find_map(|folder| {
+            let keeps_logs_here =
+                |agent: &Self| agent.traits().log_folders.iter().any(|name| folder.ends_with(name));
+            Self::ALL.into_iter().find(keeps_logs_here).zip(folder.parent())
+        })
     }
 }
 

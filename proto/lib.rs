@@ -7,6 +7,7 @@ pub mod embedding;
 pub mod json;
 pub mod marked_block;
 pub mod places;
+pub mod saved_places;
 pub mod spaced_json;
 pub mod text;
 pub mod time;

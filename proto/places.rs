@@ -5,16 +5,19 @@ use std::{
     env,
     ffi::{OsStr, OsString},
     fs::{self, DirBuilder, File, OpenOptions, Permissions},
-    io,
+    io::{self, ErrorKind, Write},
     os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 
 /// The socket's name inside the state folder.
 pub const SOCKET_NAME: &str = "stillroom.sock";
+
+/// Moves the ledger, as it does for ag-ledger.
+pub const LEDGER_VARIABLE: &str = "META_LEDGER_ROOT";
 
 /// A process's variables and directory, read once.
 #[derive(Clone, Debug)]
@@ -69,13 +72,24 @@ impl Environment {
 
     /// An XDG base folder. The specification says to ignore a relative value.
     pub fn xdg(&self, name: &str, under_home: &str) -> PathBuf {
-        let value = self.value(name).map(PathBuf::from);
-        value.filter(|path| path.is_absolute()).unwrap_or_else(|| self.home.join(under_home))
+        self.xdg_value(name).unwrap_or_else(|| self.home.join(under_home))
+    }
+
+    pub(crate) fn xdg_value(&self, name: &str) -> Option<PathBuf> {
+        self.value(name).map(PathBuf::from).filter(|path| path.is_absolute())
+    }
+
+    pub(crate) fn set(&mut self, name: &str, path: &Path) {
+        self.variables.insert(name.into(), path.into());
+    }
+
+    pub(crate) fn unset(&mut self, name: &str) {
+        self.variables.remove(OsStr::new(name));
     }
 
     /// The ledger's root, unless a flag names another.
     pub fn ledger_root(&self) -> PathBuf {
-        self.path("META_LEDGER_ROOT").unwrap_or_else(|| self.usual_ledger())
+        self.path(LEDGER_VARIABLE).unwrap_or_else(|| self.usual_ledger())
     }
 
     pub fn usual_ledger(&self) -> PathBuf {
@@ -97,8 +111,11 @@ impl Environment {
 
     pub fn own_config_file(&self) -> Option<PathBuf> {
         let usual = self.usual_config_file();
-        self.path("STILLROOM_CONFIG")
-            .or_else(|| (usual.is_symlink() || usual.exists()).then_some(usual))
+        // A file that is out of reach is not absent: the defaults must not quietly take its place.
+        let is_dangling = |path: &Path| path.is_symlink() && !path.exists();
+        let is_there =
+            || usual.try_exists().unwrap_or(true) || usual.ancestors().take(3).any(is_dangling);
+        self.path("STILLROOM_CONFIG").or_else(|| is_there().then(|| usual.clone()))
     }
 
     /// Where a new config goes.
@@ -165,6 +182,11 @@ impl StateFolder {
         self.0.join("start.lock")
     }
 
+    /// The [`SavedPlaces`](crate::saved_places::SavedPlaces).
+    pub fn places(&self) -> PathBuf {
+        self.0.join("places.json")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.0.join("daemon.log")
     }
@@ -182,6 +204,25 @@ impl StateFolder {
         }
         fs::set_permissions(&self.0, Permissions::from_mode(0o700))
     }
+}
+
+/// Tries a write, since the free space of a disk tells nothing of quotas and limits. This blocks.
+pub fn check_room(folder: &Path) -> Result<()> {
+    /// About what one large transaction writes.
+    const BYTES: usize = 2 << 20;
+    let write = || {
+        let mut file = tempfile::tempfile_in(folder)?;
+        file.write_all(&vec![0; BYTES])?;
+        file.sync_data()
+    };
+    write().map_err(|error| {
+        let is_full = matches!(
+            error.kind(),
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge
+        );
+        let state = if is_full { "is full" } else { "cannot be written to" };
+        anyhow!("the disk that holds {} {state}: {error}", folder.display())
+    })
 }
 
 /// Opens a file for appending, creating it so that only its owner can read it.

@@ -73,25 +73,41 @@ fn a_stdin_that_never_closes_is_given_up_on() {
 }
 
 #[test]
-fn only_a_session_start_starts_the_daemon() {
-    let home = Home::new();
-    for hook in HOOKS {
-        assert_silent(home.stillroom(hook).stdin(STOP));
+fn any_hook_starts_the_daemon() {
+    let prompt = r#"{"hook_event_name": "UserPromptSubmit", "prompt": "Hello"}"#;
+    let tool = r#"{"hook_event_name": "PostToolUse", "tool_input": {"command": "ls"}}"#;
+    for event in [START, prompt, tool, STOP] {
+        let home = Home::new();
+        wait_for("a hook to start the daemon", || {
+            assert_silent(home.stillroom(&["hook"]).stdin(event));
+            home.socket().exists()
+        });
     }
-    assert!(!home.state().exists());
+}
 
-    wait_for("a hook to start the daemon", || {
-        assert_silent(home.stillroom(&["hook"]).stdin(START));
-        home.socket().exists()
-    });
+#[test]
+fn a_session_that_missed_its_opening_is_given_it_with_a_prompt_and_only_once() {
+    let home = home_with_context();
+    let context = home.stillroom(&["context"]).succeeds();
+    let event = |name| json!({ "hook_event_name": name, "session_id": "s", "prompt": "Hello" });
+    let frozen = home.daemon();
+    kill_process(frozen, Signal::STOP).unwrap();
+    assert_silent(home.stillroom(&["hook"]).stdin(event("SessionStart").to_string()));
+    kill_process(frozen, Signal::CONT).unwrap();
+
+    let prompt = event("UserPromptSubmit").to_string();
+    let answer: Value = serde_json::from_str(&home.hook_answer(&["hook"], &prompt)).unwrap();
+    let expected = json!({ "hookEventName": "UserPromptSubmit", "additionalContext": context });
+    assert_eq!(answer["hookSpecificOutput"], expected);
+    assert_silent(home.stillroom(&["hook"]).stdin(prompt));
 }
 
 #[test]
 fn a_daemon_that_cannot_start_gives_nothing() {
     let home = Home::new();
-    home.write_config("not toml");
+    std::fs::create_dir_all(home.state().join("daemon.log")).unwrap();
     assert_silent(home.stillroom(&["hook"]).stdin(START));
-    // Waits for the attempt to end, while the config is still there to refuse it.
+    // Waits for the attempt to end, while the folder is still there to refuse it.
     home.fails(&["status"]);
 }
 

@@ -20,7 +20,7 @@ use tonic_reflection::pb::v1::{
 };
 use walkdir::WalkDir;
 
-use crate::support::{Home, pid, wait_for};
+use crate::support::{CLIENT, DAEMON, Home, pid, wait_for};
 
 fn lock_is_free(home: &Home) -> bool {
     fs::File::open(home.state().join("daemon.lock")).unwrap().try_lock_shared().is_ok()
@@ -117,12 +117,13 @@ fn a_frozen_daemon_is_reported_and_can_be_stopped() {
 #[test]
 fn the_client_shows_why_the_daemon_cannot_start() {
     let home = Home::new();
-    home.write_config("no_such_key = 1\n");
+    let in_the_way = home.state().join("daemon.log");
+    std::fs::create_dir_all(&in_the_way).unwrap();
     let message = home.fails(&["status"]);
     assert!(message.starts_with("stillroom: the daemon could not start: "), "{message}");
-    assert!(message.contains("no_such_key") && message.contains("config.toml"), "{message}");
+    assert!(message.contains("cannot write the log"), "{message}");
 
-    home.write_config("");
+    std::fs::remove_dir(in_the_way).unwrap();
     home.daemon();
 }
 
@@ -182,8 +183,12 @@ fn the_client_names_no_heavy_crate() {
         if path.extension().is_some_and(|extension| extension == "rs")
             && !path.ends_with("build.rs")
         {
-            let source = fs::read_to_string(&path).unwrap();
+            // The table of agents only derives this, for the daemon.
+            let source = fs::read_to_string(&path).unwrap().replace("sqlx::Type,", "");
             assert_eq!(heavy.find(&source), None, "in {}", path.display());
         }
     }
+    let has_sqlite =
+        |program| memchr::memmem::find(&fs::read(program).unwrap(), b"SQLite format 3").is_some();
+    assert_eq!([CLIENT, DAEMON].map(has_sqlite), [false, true]);
 }

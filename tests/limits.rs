@@ -87,3 +87,19 @@ async fn a_request_that_is_too_large_is_refused_and_the_daemon_goes_on() {
     assert_eq!(refusal.unwrap_err().code(), Code::OutOfRange);
     assert_eq!(home.daemon(), pid);
 }
+
+#[test]
+fn what_passes_a_limit_is_named_and_the_daemon_goes_on() {
+    let home = Home::new();
+    let (shop, pid) = (home.repository("shop", None), home.daemon());
+    let run = |args: &[&str]| home.stillroom(args).cwd(&shop);
+    let long = "金/".repeat(25_000);
+    assert!(run(&["why", &long]).fails().contains("4096 bytes"));
+    assert!(run(&["show", &long]).fails().contains("no turn has the id"));
+    assert!(run(&["remember", &long]).fails().contains("at most 64 KiB"));
+    assert_eq!(run(&["why", &"a/".repeat(2_000)]).json()["total"], 0);
+
+    home.write("shop/.almanac/pages/big.md", "word ".repeat(210_000));
+    assert!(run(&["search", "word"]).json()["warnings"].to_string().contains("big.md"));
+    assert_eq!(home.daemon(), pid);
+}

@@ -2,6 +2,7 @@
 
 mod almanac;
 mod compatibility;
+mod config;
 mod databases;
 mod faults;
 mod flow;
@@ -20,5 +21,6 @@ mod review;
 mod scribe;
 mod search;
 mod setup;
+mod starters;
 mod support;
 mod vectors;

@@ -19,7 +19,7 @@ use rustix::{
 };
 use stillroom::{
     EXIT_ALREADY_RUNNING,
-    places::{Environment, StateFolder, open_private},
+    places::{Environment, LEDGER_VARIABLE, StateFolder, check_room, open_private},
     v1::ShutdownRequest,
 };
 use tokio::time::{sleep, timeout};
@@ -78,6 +78,9 @@ fn acquired(attempt: Result<(), TryLockError>) -> io::Result<bool> {
 
 const PROGRAM: &str = "stillroomd";
 
+/// The first after stdin, stdout and stderr.
+const FIRST_EXTRA_DESCRIPTOR: i32 = 3;
+
 /// Leaves room for a database migration on a busy machine.
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -92,6 +95,8 @@ pub async fn start<T>(
     probe: impl AsyncFn(&StateFolder) -> Result<Option<T>>,
 ) -> Result<T> {
     let state = lock.state;
+    // With a pipe of our caller's left open in the daemon, whoever reads it would wait for ever.
+    close_fds::set_fds_cloexec(FIRST_EXTRA_DESCRIPTOR, &[]);
     if let Some(found) = start_as_service(state, &probe).await? {
         return Ok(found);
     }
@@ -149,8 +154,9 @@ fn spawn(state: &StateFolder) -> Result<Child> {
         .and_then(|log| log.set_len(0).map(|()| log))
         .with_context(|| format!("cannot write {}", state.start_log().display()))?;
     let program = sibling().unwrap_or_else(|| PROGRAM.into());
-    // With our pipes left open in the daemon, whoever reads them would wait for ever.
     let mut command = Command::new(&program);
+    // A script may have moved the ledger for this one call.
+    command.env_remove(LEDGER_VARIABLE);
     command.arg("--detach").stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
     command.spawn().map_err(|error| {
         let program = program.display();
@@ -161,7 +167,11 @@ fn spawn(state: &StateFolder) -> Result<Child> {
 fn reason(state: &StateFolder, exit: ExitStatus) -> String {
     let said = fs::read(state.start_log()).unwrap_or_default();
     match String::from_utf8_lossy(&said).trim().trim_start_matches("stillroomd: ") {
-        "" => format!("it ended with {exit}. Run `stillroom daemon logs` to see why."),
+        // On a full disk it could not even say why.
+        "" => match check_room(state.path()) {
+            Err(lack) => format!("{lack}. Make room, and run the command again."),
+            Ok(()) => format!("it ended with {exit}. Run `stillroom daemon logs` to see why."),
+        },
         said => said.into(),
     }
 }

@@ -5,7 +5,7 @@ use std::{fs, io::ErrorKind, path::Path};
 use anyhow::{Context, Result};
 use clap::Subcommand;
 use serde_json::{Value, json};
-use stillroom::v1::HelloResponse;
+use stillroom::{saved_places::SavedPlaces, v1::HelloResponse};
 
 use crate::{
     client::Client,
@@ -21,7 +21,7 @@ pub enum Command {
     /// Stop the daemon, and wait until it is gone
     #[command(after_help = "Example: stillroom daemon stop")]
     Stop,
-    /// Stop the daemon and start it again
+    /// Stop the daemon and start it again, with any places that this shell's variables name
     #[command(after_help = "Example: stillroom daemon restart")]
     Restart,
     /// Print the end of the daemon's log
@@ -37,7 +37,13 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     let state = match command {
         Command::Start => DaemonState::Running(connection::open(&client.state).await?.hello),
         Command::Stop => DaemonState::Stopped(connection::stop(&client.state).await?),
-        Command::Restart => DaemonState::Running(connection::restart(&client.state).await?.hello),
+        Command::Restart => {
+            SavedPlaces::update(&client.state, |saved| {
+                saved.add(&client.environment);
+                saved.follow_profiles(&client.environment);
+            })?;
+            DaemonState::Running(connection::restart(&client.state).await?.hello)
+        }
         Command::Logs { lines } => return print_log(client, lines),
     };
     client.printer.print(&state)

@@ -105,7 +105,7 @@ fn preview(page: &mut Page, turn: &Turn) {
     }
 }
 
-const PAGE_BYTES: usize = 12_000;
+pub const PAGE_BYTES: usize = 12_000;
 
 /// A role, and some or all of what it said.
 type Message<'a> = (&'static str, &'a str);
@@ -168,7 +168,7 @@ impl Report for RawPage<'_> {
 }
 
 /// Fills pages of `capacity` bytes, splitting messages between characters. There is always a page.
-fn paginate(messages: Vec<Message<'_>>, capacity: usize) -> Vec<Vec<Message<'_>>> {
+pub fn paginate(messages: Vec<Message<'_>>, capacity: usize) -> Vec<Vec<Message<'_>>> {
     debug_assert!(capacity >= 4, "a page must hold any one character");
     let (mut pages, mut page, mut room) = (Vec::new(), Vec::new(), capacity);
     for (role, mut rest) in messages {

@@ -5,7 +5,9 @@ use std::{num::NonZeroU32, path::Path};
 use anyhow::Result;
 use serde_json::{Map, json};
 use stillroom::{
+    agents::Agent,
     places::Environment,
+    saved_places::SavedPlaces,
     text::cut_middle,
     v1::{
         EndSessionRequest, InjectRequest, InjectResponse, NoticeLogRequest,
@@ -16,11 +18,18 @@ use stillroom::{
 use super::{
     event::{Event, Kind},
     files::Mention,
+    missed::{self, Marker},
 };
-use crate::{compat::Tool, connection};
+use crate::{
+    compat::Tool,
+    connection::{self, Connection},
+};
 
 /// Only the ends of a long prompt are compared with claims.
 const PROMPT_BYTES: usize = 4_000;
+
+/// Agents take 10,000 bytes from a hook, and the claims for a prompt take up to 3,000.
+const LONGEST_SHARED_OPENING: usize = 6_500;
 
 /// The command that the agent ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,58 +48,91 @@ pub struct Hook {
     pub environment: Environment,
 }
 
+#[derive(Default)]
+pub struct Answer {
+    /// What to print, which is often nothing.
+    pub text: String,
+    /// Set if the text holds the session's opening.
+    pub opened: Option<Marker>,
+}
+
+impl From<String> for Answer {
+    fn from(text: String) -> Self {
+        Self { text, opened: None }
+    }
+}
+
 impl Hook {
-    /// Returns what to print, which is often nothing.
-    pub async fn answer(&self, event: Option<Event>) -> Result<String> {
+    pub async fn answer(&self, event: Option<Event>) -> Result<Answer> {
         let by_hand =
             || Event { kind: Kind::SessionStart { source: String::new() }, ..Event::default() };
         let event = event
             .unwrap_or_else(|| if self.role == Role::Any { Event::default() } else { by_hand() });
         let Event { name, session, subagent, cwd, log, kind } = event;
+        let state = self.environment.state_folder();
+        let marker = Marker::of(&state, &session).filter(|_| subagent.is_empty());
         let folder = self.environment.absolute(Path::new(&cwd));
         let cwd = folder.to_string_lossy().into_owned();
-        let request = |moment| InjectRequest { session, subagent, cwd, log, moment: Some(moment) };
+        let request = InjectRequest { session, subagent, cwd, log: log.clone(), moment: None };
+        let inject = async |moment| {
+            let request = InjectRequest { moment: Some(moment), ..request.clone() };
+            anyhow::Ok(self.connect(&log).await?.flow().inject(request).await?.into_inner())
+        };
 
         let moment = match (self.role, kind) {
             (Role::Context { max_tokens }, Kind::SessionStart { source }) => {
-                return Ok(self.start(request(self.starting(source, max_tokens))).await?.context);
+                return Ok(inject(self.starting(source, max_tokens)).await?.context.into());
             }
             (Role::Any, Kind::SessionStart { source }) => {
-                return Ok(output(&name, self.start(request(self.starting(source, None))).await?));
-            }
-            (Role::Any | Role::Draw, Kind::Stop { log: path }) => {
-                if let Some(connection) = self.running().await? {
-                    connection.history().notice_log(NoticeLogRequest { path }).await?;
-                }
-                None
-            }
-            (Role::Any, Kind::SessionEnd { log: path }) => {
-                if let Some(connection) = self.running().await? {
-                    connection.scribe().end_session(EndSessionRequest { path }).await?;
-                }
-                None
+                marker.iter().for_each(|marker| marker.leave(&source));
+                let opening = inject(self.starting(source, None)).await?;
+                return Ok(Answer { text: output(&name, opening), opened: marker });
             }
             (Role::Any, Kind::Prompt(prompt)) => {
-                Some(Moment::Prompt(cut_middle(&prompt, PROMPT_BYTES).into_owned()))
+                let prompt = Moment::Prompt(cut_middle(&prompt, PROMPT_BYTES).into_owned());
+                let Some(source) = marker.as_ref().and_then(Marker::source) else {
+                    return Ok(output(&name, inject(prompt).await?).into());
+                };
+                let mut both = inject(self.starting(source, None)).await?;
+                if both.context.len() <= LONGEST_SHARED_OPENING {
+                    both.context += &inject(prompt).await?.context;
+                }
+                return Ok(Answer { text: output(&name, both), opened: marker });
             }
-            (Role::Any, Kind::Files(mentions)) => self.files(mentions, &folder),
+            (Role::Any | Role::Draw, Kind::Stop) => {
+                let request = NoticeLogRequest { path: log.clone() };
+                self.connect(&log).await?.history().notice_log(request).await?;
+                None
+            }
+            (Role::Any, Kind::SessionEnd) => {
+                let request = EndSessionRequest { path: log.clone() };
+                self.connect(&log).await?.scribe().end_session(request).await?;
+                missed::sweep(&state);
+                None
+            }
+            (Role::Any, Kind::Files(mentions)) => Some(self.files(mentions, &folder)),
             (Role::Any, Kind::Compaction) => Some(Moment::Compaction(Compaction {})),
             _ => None,
         };
-        if let Some(moment) = moment
-            && let Some(connection) = self.running().await?
-        {
-            return Ok(output(
-                &name,
-                connection.flow().inject(request(moment)).await?.into_inner(),
-            ));
+        let Some(moment) = moment else { return Ok(Answer::default()) };
+        if matches!(&moment, Moment::Files(files) if files.paths.is_empty()) {
+            // There is nothing to ask, but a dead daemon is revived all the same.
+            return self.connect(&log).await.map(|_| Answer::default());
         }
-        Ok(String::new())
+        Ok(output(&name, inject(moment).await?).into())
     }
 
-    /// Only a session's start starts the daemon.
-    async fn running(&self) -> Result<Option<connection::Connection>> {
-        connection::find(&self.environment.state_folder()).await
+    /// Starts the daemon if none runs, and has it follow the profile that this hook runs in.
+    async fn connect(&self, log: &str) -> Result<Connection> {
+        let (shell, state) = (&self.environment, self.environment.state_folder());
+        let log = Path::new(log);
+        let owner = Agent::owning(log).filter(|(_, home)| *home != shell.home && log.is_file());
+        // A profile that cannot be saved is no reason to leave the session without an answer.
+        let _ = SavedPlaces::update(&state, |saved| {
+            saved.follow_profiles(shell);
+            owner.iter().for_each(|(agent, home)| saved.follow(*agent, home, shell));
+        });
+        connection::open_unchecked(&state).await
     }
 
     fn starting(&self, source: String, max_tokens: Option<NonZeroU32>) -> Moment {
@@ -102,19 +144,15 @@ impl Hook {
         })
     }
 
-    async fn start(&self, request: InjectRequest) -> Result<InjectResponse> {
-        let connection = connection::open_unchecked(&self.environment.state_folder()).await?;
-        Ok(connection.flow().inject(request).await?.into_inner())
-    }
-
-    fn files(&self, mentions: Vec<Mention>, folder: &Path) -> Option<Moment> {
+    fn files(&self, mentions: Vec<Mention>, folder: &Path) -> Moment {
         let resolve = |path: &Path| self.environment.resolve(path, folder);
         let paths = mentions.into_iter().filter_map(|mention| match mention {
             Mention::File(path) => Some(resolve(&path)),
             Mention::Argument(path) => Some(resolve(&path)).filter(|path| path.is_file()),
         });
-        let paths: Vec<_> = paths.map(|path| path.to_string_lossy().into_owned()).collect();
-        (!paths.is_empty()).then_some(Moment::Files(Files { paths }))
+        Moment::Files(Files {
+            paths: paths.map(|path| path.to_string_lossy().into_owned()).collect(),
+        })
     }
 }
 

@@ -1,9 +1,10 @@
 //! The event that an agent sends to a hook. The format is theirs, so it is read tolerantly.
 
-use std::io::Read;
+use std::io::{self, BufRead};
 
 use serde::Deserialize;
 use serde_json::{Deserializer, Value};
+use stillroom::json;
 
 use super::files::{self, Mention};
 
@@ -21,6 +22,7 @@ pub struct Event {
     pub session: String,
     pub subagent: String,
     pub cwd: String,
+    /// The path of the session's log.
     pub log: String,
     pub kind: Kind,
 }
@@ -34,17 +36,14 @@ pub enum Kind {
     /// A tool reads or edits these.
     Files(Vec<Mention>),
     Compaction,
-    Stop {
-        log: String,
-    },
-    SessionEnd {
-        log: String,
-    },
+    Stop,
+    SessionEnd,
     #[default]
     Other,
 }
 
-/// Only these fields are kept in memory. One of the wrong type counts as absent.
+/// Only these fields are kept in memory. A number counts as its text, and any other wrong type as
+/// absent.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Payload {
@@ -60,9 +59,19 @@ struct Payload {
 
 impl Event {
     /// Reads one JSON value, without waiting for the input to close. Empty input is `None`.
-    pub fn read(input: impl Read) -> serde_json::Result<Option<Self>> {
-        let payload = Deserializer::from_reader(input.take(LARGEST_PAYLOAD)).into_iter().next();
-        Ok(payload.transpose()?.map(Self::from_payload))
+    pub fn read(input: impl BufRead) -> io::Result<Option<Self>> {
+        let (mut input, mut bytes) = (input.take(LARGEST_PAYLOAD), Vec::new());
+        loop {
+            let length = input.fill_buf().inspect(|more| bytes.extend_from_slice(more))?.len();
+            input.consume(length);
+            if length > 0 && !bytes.trim_ascii_end().ends_with(b"}") {
+                continue;
+            }
+            match Deserializer::from_str(&json::mend(&bytes)).into_iter().next().transpose() {
+                Err(error) if error.is_eof() && length > 0 => {}
+                payload => return Ok(payload?.map(Self::from_payload)),
+            }
+        }
     }
 
     fn from_payload(payload: Payload) -> Self {
@@ -75,8 +84,8 @@ impl Event {
             },
             "PreToolUse" | "PostToolUse" => Kind::Files(files::named_by(&payload.tool_input)),
             "PreCompact" | "PostCompact" => Kind::Compaction,
-            "Stop" if !log.is_empty() => Kind::Stop { log: log.clone() },
-            "SessionEnd" if !log.is_empty() => Kind::SessionEnd { log: log.clone() },
+            "Stop" if !log.is_empty() => Kind::Stop,
+            "SessionEnd" if !log.is_empty() => Kind::SessionEnd,
             _ => Kind::Other,
         };
         let [session, subagent, cwd] =
@@ -86,7 +95,11 @@ impl Event {
 }
 
 fn text(value: Value) -> String {
-    if let Value::String(text) = value { text } else { String::new() }
+    match value {
+        Value::String(text) => text,
+        Value::Number(number) => number.to_string(),
+        _ => String::new(),
+    }
 }
 
 #[cfg(test)]
@@ -99,10 +112,18 @@ mod tests {
 
     #[test]
     fn a_field_of_the_wrong_type_counts_as_absent() {
-        let start = read(r#"{"hook_event_name": "SessionStart", "cwd": 7, "new": {}}"#).unwrap();
+        let start = read(r#"{"hook_event_name": "SessionStart", "cwd": [], "new": {}}"#).unwrap();
         assert_eq!((&*start.cwd, start.kind), ("", Kind::SessionStart { source: String::new() }));
         let stop = r#"{"hook_event_name": "Stop", "transcript_path": null}"#;
         assert_eq!(read(stop).unwrap().kind, Kind::Other);
+    }
+
+    #[test]
+    fn half_a_character_and_a_number_for_a_text_are_taken() {
+        let event =
+            br#"{"hook_event_name": "UserPromptSubmit", "session_id": 7, "prompt": "a\ud83d"#;
+        let event = Event::read(&[event, &b"\xf0\x9f\"}"[..]].concat()[..]).unwrap().unwrap();
+        assert_eq!((&*event.session, event.kind), ("7", Kind::Prompt("a\u{fffd}\u{fffd}".into())));
     }
 
     #[test]

@@ -6,6 +6,7 @@
 mod answer;
 mod event;
 mod files;
+mod missed;
 
 use std::{
     ffi::OsString,
@@ -21,7 +22,7 @@ use clap::error::ErrorKind;
 use stillroom::{OWN_RUN_VARIABLE, places::Environment};
 
 use self::{
-    answer::{Hook, Role},
+    answer::{Answer, Hook, Role},
     event::Event,
 };
 use crate::{
@@ -63,28 +64,31 @@ pub fn run(tool: Tool, words: Vec<OsString>) {
         }
     });
     if watchdog.is_ok()
-        && let Ok(Ok(text)) = panic::catch_unwind(|| answer(tool, words))
+        && let Ok(Ok(Answer { text, opened })) = panic::catch_unwind(|| answer(tool, words))
         && take_last_word()
+        && output::write(&text).is_ok()
+        && let Some(opening) = opened
     {
-        let _ = output::write(&text);
+        opening.settle();
     }
 }
 
-/// Returns what to print, which is often nothing.
-fn answer(tool: Tool, words: Vec<OsString>) -> Result<String> {
+fn answer(tool: Tool, words: Vec<OsString>) -> Result<Answer> {
     let role = match usual_role(&words) {
         Some(role) => role,
         None => match Args::parse_as(tool, words).map(|args| args.command) {
             Ok(Some(Command::Context(args))) => Role::Context { max_tokens: args.max_tokens },
             Ok(Some(Command::Draw(_))) => Role::Draw,
             Ok(_) => Role::Any,
-            Err(help) if help.kind() == ErrorKind::DisplayHelp => return Ok(help.to_string()),
+            Err(help) if help.kind() == ErrorKind::DisplayHelp => {
+                return Ok(help.to_string().into());
+            }
             Err(usage) => return Err(usage.into()),
         },
     };
     let environment = Environment::of_process()?;
     if BACKEND_VARIABLES.iter().any(|name| environment.text(name).is_some()) {
-        return Ok(String::new());
+        return Ok(Answer::default());
     }
     let stdin = io::stdin().lock();
     let event = if stdin.is_terminal() { None } else { Event::read(stdin)? };

@@ -32,6 +32,7 @@ pub async fn run(client: &Client, args: Documents) -> Result<()> {
         query,
         subject: args.subject.unwrap_or_default(),
         template: args.template.unwrap_or_default(),
+        with_text: false,
     };
     let reply = connection.vault().search_documents(request).await?.into_inner();
     client.printer.print(&Results::within(

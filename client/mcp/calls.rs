@@ -6,7 +6,6 @@ use anyhow::{Context, Result, anyhow};
 use chrono::Local;
 use serde_json::{Value, json};
 use stillroom::{
-    text::cut_end,
     time::{self, Time},
     v1::{
         Document, ExplainPathRequest, FilterRowsRequest, GetClaimsRequest, GetRecapRequest,
@@ -18,17 +17,21 @@ use tonic::Code;
 
 use super::tools::{Call, Ledger, Recap, Remember, Search, Show, Why};
 use crate::{
-    agent_shell, client::Client, connection::Connection, flags, history::show::RawPage,
-    ledger::period::ROW_TIME, output::Report, query::Results,
+    agent_shell,
+    client::Client,
+    connection::Connection,
+    flags,
+    history::show::{PAGE_BYTES, RawPage, paginate},
+    ledger::period::ROW_TIME,
+    output::Report,
+    query::Results,
 };
 
 const RESULTS: u32 = 8;
 const CHANGES: u32 = 5;
 const ROWS: u32 = 20;
-/// However many are asked for, an answer must leave room for the work.
 const MOST_ITEMS: u32 = 50;
 const RESULTS_BYTES: usize = 12_000;
-const TEXT_BYTES: usize = 24_000;
 
 /// `session` is the one that the agent named with the call.
 pub async fn run(client: &Client, call: Call, session: Option<String>) -> Result<Value> {
@@ -42,10 +45,12 @@ pub async fn run(client: &Client, call: Call, session: Option<String>) -> Result
     }
 }
 
-async fn search(client: &Client, Search { query, subject, since, limit }: Search) -> Result<Value> {
+async fn search(client: &Client, arguments: Search) -> Result<Value> {
+    let Search { query, subject, since, until, limit } = arguments;
     let query = Query {
         keywords: words(&query),
-        since: instant(since)?.map(time::to_wire),
+        since: first_instant(since)?.map(time::to_wire),
+        until: last_instant(until)?.map(time::to_wire),
         limit: count(limit, RESULTS),
         ..Query::default()
     };
@@ -61,24 +66,28 @@ async fn search(client: &Client, Search { query, subject, since, limit }: Search
 
 /// An id's shape tells its kind, except that a person may give a claim any name.
 async fn show(client: &Client, Show { id, page }: Show) -> Result<Value> {
-    let connection = client.connect().await?;
+    let (connection, page) = (client.connect().await?, page.unwrap_or(NonZeroU32::MIN));
     if id.starts_with("fs-") {
         let reply = connection.history().get_turns(GetTurnsRequest { ids: vec![id] }).await?;
         let turn = reply.get_ref().turns.first().context("the daemon returned no turn")?;
-        return Ok(RawPage::of(turn, page.unwrap_or(NonZeroU32::MIN))?.json());
+        return Ok(RawPage::of(turn, page)?.json());
     }
     if let Some((subject, template)) = id.split_once('/') {
         // In the `almanac/` layout, a page's slug is a path too.
-        return match document(&connection, subject, template).await {
+        let found = match document(&connection, subject, template).await {
             Err(error) => wiki_page(&connection, client.cwd(), &id).await.ok_or(error),
             found => found,
         };
+        return one_page(found?, page);
     }
     let request = GetClaimsRequest { ids: vec![id.clone()], cwd: client.cwd() };
     match connection.knowledge().get_claims(request).await {
         Err(status) if status.code() == Code::NotFound => {
-            let page = wiki_page(&connection, client.cwd(), &id).await;
-            page.with_context(|| format!("nothing has the id {id:?}. `search` gives ids."))
+            let found = wiki_page(&connection, client.cwd(), &id).await;
+            one_page(
+                found.with_context(|| format!("nothing has the id {id:?}. `search` gives ids."))?,
+                page,
+            )
         }
         reply => Ok(reply?.get_ref().json()),
     }
@@ -87,13 +96,17 @@ async fn show(client: &Client, Show { id, page }: Show) -> Result<Value> {
 async fn document(connection: &Connection, subject: &str, template: &str) -> Result<Value> {
     let id = format!("{subject}/{template}");
     let (subject, template) = (subject.into(), template.into());
-    let request = SearchDocumentsRequest { query: Some(Query::default()), subject, template };
+    let request = SearchDocumentsRequest {
+        query: Some(Query::default()),
+        subject,
+        template,
+        with_text: true,
+    };
     let found = connection.vault().search_documents(request).await?.into_inner().documents;
     let document = found.iter().find(|document| document.id == id);
-    let Document { path, outdated, .. } =
+    let Document { path, outdated, text, .. } =
         document.with_context(|| format!("no document has the id {id:?}. `search` gives ids."))?;
-    let text = stillroom::text::read_file(path).with_context(|| format!("cannot read {path}"))?;
-    Ok(json!({ "id": id, "outdated": outdated, "path": path, "text": cut_end(&text, TEXT_BYTES) }))
+    Ok(json!({ "id": id, "outdated": outdated, "path": path, "text": text }))
 }
 
 /// An id is `wiki:slug`, or a slug of the wiki here. Nothing if there is no such page or wiki.
@@ -102,14 +115,29 @@ async fn wiki_page(connection: &Connection, cwd: String, id: &str) -> Option<Val
     let wiki = Some(WikiAddress { cwd, name: name.into() });
     let request = GetWikiPagesRequest { wiki, slugs: vec![slug.into()] };
     let page = connection.almanac().get_wiki_pages(request).await.ok()?.into_inner().pages.pop()?;
-    let (head, text) = (page.head?, cut_end(&page.body, TEXT_BYTES));
+    let head = page.head?;
     Some(json!({
         "slug": head.slug,
         "title": head.title,
         "path": page.path,
         "files": page.files,
-        "text": text,
+        "text": page.body,
     }))
+}
+
+/// A record with one page of its `text`.
+fn one_page(mut record: Value, number: NonZeroU32) -> Result<Value> {
+    let text = record["text"].take();
+    let pages = paginate(vec![("text", text.as_str().unwrap_or_default())], PAGE_BYTES);
+    let (number, total) = (number.get() as usize, pages.len());
+    let page = pages
+        .get(number - 1)
+        .with_context(|| format!("there is no page {number}: the last is {total}"))?;
+    record["text"] = page.iter().map(|(_, part)| *part).collect::<String>().into();
+    record["page"] = number.into();
+    record["total_pages"] = total.into();
+    record["has_more"] = (number < total).into();
+    Ok(record)
 }
 
 async fn why(client: &Client, Why { path, limit }: Why) -> Result<Value> {
@@ -121,7 +149,7 @@ async fn why(client: &Client, Why { path, limit }: Why) -> Result<Value> {
 async fn recap(client: &Client, Recap { session, since }: Recap) -> Result<Value> {
     let request = GetRecapRequest {
         cwd: client.cwd(),
-        since: instant(since)?.map(time::to_wire),
+        since: first_instant(since)?.map(time::to_wire),
         session: session.unwrap_or_default(),
     };
     let reply = client.connect().await?.recall().get_recap(request).await?.into_inner();
@@ -130,16 +158,18 @@ async fn recap(client: &Client, Recap { session, since }: Recap) -> Result<Value
 
 async fn ledger(client: &Client, arguments: Ledger) -> Result<Value> {
     let root = client.ledger_root()?;
-    let from =
-        instant(arguments.since)?.map(|it| it.with_timezone(&Local).format(ROW_TIME).to_string());
+    let spell = |time: Time| time.with_timezone(&Local).format(ROW_TIME).to_string();
+    let limit = count(arguments.limit, ROWS);
     let request = FilterRowsRequest {
         place: Some(LedgerPlace { root, state_file: String::new() }),
         session: arguments.session.unwrap_or_default(),
         workspace: arguments.workspace.unwrap_or_default(),
         cwd: client.cwd(),
-        from: from.unwrap_or_default(),
+        from: first_instant(arguments.since)?.map(spell).unwrap_or_default(),
+        to: last_instant(arguments.until)?.map(spell).unwrap_or_default(),
         keywords: words(&arguments.query.unwrap_or_default()),
-        limit: count(arguments.limit, ROWS),
+        // One more than is shown tells whether there are more.
+        limit: limit + 1,
         ..FilterRowsRequest::default()
     };
     let mut batches = client.connect().await?.ledger().filter_rows(request).await?.into_inner();
@@ -150,7 +180,8 @@ async fn ledger(client: &Client, arguments: Ledger) -> Result<Value> {
             json!({ "time": time, "workspace": workspace, "session": session, "msg": message })
         }));
     }
-    Ok(json!({ "rows": rows }))
+    let earlier = rows.len().saturating_sub(limit as usize);
+    Ok(json!({ "rows": rows[earlier..], "has_more": earlier > 0 }))
 }
 
 async fn remember(client: &Client, arguments: Remember, session: Option<String>) -> Result<Value> {
@@ -174,9 +205,19 @@ fn count(asked: Option<NonZeroU32>, default: u32) -> u32 {
     asked.map_or(default, NonZeroU32::get).min(MOST_ITEMS)
 }
 
-fn instant(since: Option<String>) -> Result<Option<Time>> {
-    let given = since.filter(|text| !text.trim().is_empty());
-    given
-        .map(|text| flags::first_instant(&text).map_err(|hint| anyhow!("`since`: {hint}")))
-        .transpose()
+fn first_instant(since: Option<String>) -> Result<Option<Time>> {
+    instant("since", since, flags::first_instant)
+}
+
+fn last_instant(until: Option<String>) -> Result<Option<Time>> {
+    instant("until", until, flags::last_instant)
+}
+
+fn instant(
+    name: &str,
+    given: Option<String>,
+    parse: fn(&str) -> Result<Time, &'static str>,
+) -> Result<Option<Time>> {
+    let given = given.filter(|text| !text.trim().is_empty());
+    given.map(|text| parse(&text).map_err(|hint| anyhow!("`{name}`: {hint}"))).transpose()
 }

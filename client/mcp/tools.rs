@@ -7,9 +7,10 @@ use std::{num::NonZeroU32, path::PathBuf};
 use anyhow::{Context, Result};
 use rmcp::{
     model::{JsonObject, Tool, ToolAnnotations},
-    schemars::JsonSchema,
+    schemars::{JsonSchema, schema_for},
 };
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 
 pub enum Call {
     Search(Search),
@@ -22,6 +23,7 @@ pub enum Call {
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
 pub struct Search {
     /// A question or some keywords.
     pub query: String,
@@ -29,30 +31,35 @@ pub struct Search {
     pub subject: Option<String>,
     /// Not before this date or age, such as 2026-03-01 or 7d.
     pub since: Option<String>,
-    /// The most results. The default is 8.
+    /// Not after this date or age.
+    pub until: Option<String>,
+    /// The most results. The default is 8, and the most is 50.
     pub limit: Option<NonZeroU32>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
 pub struct Show {
     /// The id of a turn, claim, document or wiki page, as another tool or an injected note gave it.
     pub id: String,
-    /// Which page of a long turn. The default is 1.
+    /// Which page of a long record. The default is 1.
     pub page: Option<NonZeroU32>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
 pub struct Why {
     /// A file or folder: absolute, or relative to the session's folder.
     pub path: PathBuf,
-    /// The most turns. The default is 5.
+    /// The most turns. The default is 5, and the most is 50.
     pub limit: Option<NonZeroU32>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
 pub struct Recap {
     /// A session id. The default is the latest sessions in this repository.
     pub session: Option<String>,
@@ -62,6 +69,7 @@ pub struct Recap {
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
 pub struct Ledger {
     /// Words that a row must have.
     pub query: Option<String>,
@@ -71,12 +79,15 @@ pub struct Ledger {
     pub workspace: Option<String>,
     /// Not before this date or age, such as 2026-03-01 or 7d.
     pub since: Option<String>,
-    /// The most rows, which are the latest. The default is 20.
+    /// Not after this date, time or age.
+    pub until: Option<String>,
+    /// The most rows, which are the latest. The default is 20, and the most is 50.
     pub limit: Option<NonZeroU32>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
 pub struct Remember {
     /// One sentence that makes sense without this conversation.
     #[serde(alias = "claim", alias = "text")]
@@ -122,6 +133,24 @@ fn tool<Arguments: JsonSchema + 'static>(name: &'static str, description: &'stat
 }
 
 impl Call {
+    /// How to get what a reply has left out.
+    pub fn way_to_more(&self) -> &'static str {
+        match self {
+            Self::Search(_) => {
+                "Narrow the query, set `since`, `until` or `subject`, or raise `limit` up to 50."
+            }
+            Self::Show(_) => {
+                "Ask for the next `page`, if there is one. A note's file, at `path`, has all of it."
+            }
+            Self::Why(_) => {
+                "Give a narrower `path`, raise `limit` up to 50, or `show` a turn by its id."
+            }
+            Self::Recap(_) => "Name one `session`, or use `search` for earlier work.",
+            Self::Ledger(_) => "For earlier rows, set `until` to the time of the first one here.",
+            Self::Remember(_) => "`show` the claim by its id.",
+        }
+    }
+
     /// Returns nothing if there is no such tool.
     pub fn parse(name: &str, arguments: JsonObject) -> Option<Result<Self>> {
         let call = match name {
@@ -137,6 +166,32 @@ impl Call {
     }
 }
 
-fn read<Arguments: DeserializeOwned>(arguments: JsonObject) -> serde_json::Result<Arguments> {
-    serde_json::from_value(arguments.into())
+/// Models often send a number as text, or the reverse. Each is taken as the schema wants it.
+fn read<Arguments: DeserializeOwned + JsonSchema>(mut arguments: JsonObject) -> Result<Arguments> {
+    let schema = schema_for!(Arguments).to_value();
+    for (name, value) in &mut arguments {
+        let wanted = &schema["properties"][name]["type"];
+        let wants = |kind| wanted == kind || wanted[0] == kind;
+        let text = match &*value {
+            Value::Null => continue,
+            Value::String(text) => Some(text.clone()),
+            Value::Number(number) => Some(number.to_string()),
+            _ => None,
+        };
+        if wants("integer") {
+            let count = text.as_deref().and_then(count);
+            *value = count
+                .with_context(|| format!("`{name}` must be a whole number, 1 or more"))?
+                .into();
+        } else if wants("string") {
+            *value = text.with_context(|| format!("`{name}` must be text"))?.into();
+        }
+    }
+    Ok(serde_json::from_value(arguments.into())?)
+}
+
+/// Takes `5`, `5.0` and `5e0`. What is too large becomes the largest count.
+fn count(text: &str) -> Option<u32> {
+    let number = text.trim().parse::<f64>().ok();
+    number.filter(|number| *number >= 1.0 && number.fract() == 0.0).map(|number| number as u32)
 }

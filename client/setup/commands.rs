@@ -84,6 +84,10 @@ pub async fn init(client: &Client, flags: Init) -> Result<()> {
     let is_text = client.tool == Tool::Knowbrew && client.printer != Printer::Json;
     let printer = if is_text { Printer::Terminal } else { client.printer };
     printer.print(&Initialised { journal: &journal, plan: &plan, service, index })?;
+    ensure!(
+        !journal.config_failed,
+        "the rest is set up. Fix the config, and run `stillroom init` again"
+    );
     synced.context("the set-up is done, but no history is indexed yet")?;
     offer_new_types(client, &flags).await.context("the rest of the set-up is done")?;
     // `--yes` alone downloads nothing, whatever the config names.

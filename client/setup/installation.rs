@@ -6,17 +6,18 @@ use std::{
 };
 
 use anyhow::Result;
-use stillroom::places::{Environment, utf8};
+use stillroom::{
+    agents::Agent,
+    places::{Environment, LEDGER_VARIABLE, utf8},
+};
 
 /// Each of these moves something that the daemon reads or writes.
-const PLACE_VARIABLES: [&str; 7] = [
+const PLACE_VARIABLES: [&str; 5] = [
     "STILLROOM_CONFIG",
     "STILLROOM_STATE_DIR",
     "STILLROOM_MODEL_DIR",
     "KNOWBREW_CONFIG",
-    "META_LEDGER_ROOT",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
+    LEDGER_VARIABLE,
 ];
 
 const XDG_VARIABLES: [(&str, &str); 4] = [
@@ -37,7 +38,7 @@ impl Installation {
     pub fn of_process(environment: &Environment) -> Result<Self> {
         let running = env::current_exe().and_then(fs::canonicalize)?;
         let program = |name| utf8(&stable_path(running.with_file_name(name), environment));
-        let named = PLACE_VARIABLES.into_iter().filter_map(|it| Some((it, environment.path(it)?)));
+        let named = place_variables().filter_map(|it| Some((it, environment.path(it)?)));
         let moved = XDG_VARIABLES.into_iter().filter_map(|(name, usual)| {
             let folder = environment.xdg(name, usual);
             (folder != environment.home.join(usual)).then_some((name, folder))
@@ -52,7 +53,7 @@ impl Installation {
 
     /// The variables that could move a place, and do not.
     pub fn unmoved(&self) -> impl Iterator<Item = &'static str> {
-        let all = PLACE_VARIABLES.into_iter().chain(XDG_VARIABLES.map(|(name, _)| name));
+        let all = place_variables().chain(XDG_VARIABLES.map(|(name, _)| name));
         all.filter(|name| self.places.iter().all(|(moved, _)| moved != name))
     }
 
@@ -63,10 +64,15 @@ impl Installation {
         let pinned = self.places.iter().filter(|(name, _)| finds_the_socket(name));
         let settings: String =
             pinned.map(|(name, path)| format!("{name}={} ", shell_words::quote(path))).collect();
-        let env = if settings.is_empty() { "" } else { "env " };
+        // `env` works in more shells than a bare assignment, but takes a path with `=` for one.
+        let env = if settings.is_empty() || self.client.contains('=') { "" } else { "env " };
         let program = shell_words::quote(&self.client);
         format!("{env}{settings}{program} {}", shell_words::join(arguments))
     }
+}
+
+fn place_variables() -> impl Iterator<Item = &'static str> {
+    PLACE_VARIABLES.into_iter().chain(Agent::ALL.map(|agent| agent.traits().home_variable))
 }
 
 /// The absolute folders of the `PATH`.

@@ -40,7 +40,7 @@ impl Plan {
         settings.archive.get_or_insert(true);
         let is_wanted = |it: &Profile| it.folder.is_dir() && !receipt.declined.contains(it);
         let profiles = Profile::all(environment).into_iter().filter(is_wanted).collect_vec();
-        follow_every_profile(&mut settings, &profiles, &receipt.profiles);
+        list_new_profiles(&mut settings, &profiles, &receipt.profiles);
         Self {
             config,
             settings,
@@ -116,17 +116,14 @@ impl Plan {
     }
 }
 
-/// The default sources cover one profile of each agent, so a second would displace the first.
-fn follow_every_profile(settings: &mut Settings, current: &[Profile], registered: &[Profile]) {
+/// Sources in the config replace the profiles that the daemon would follow, so a second profile
+/// has to be among them.
+fn list_new_profiles(settings: &mut Settings, current: &[Profile], registered: &[Profile]) {
     let is_second = |new: &&Profile| {
         !registered.contains(new) && registered.iter().any(|it| it.agent == new.agent)
     };
-    let mut added = current.iter().filter(is_second).collect_vec();
-    if !added.is_empty() && settings.sources.is_empty() {
-        added = registered.iter().chain(current).collect();
-    }
-    for source in added.into_iter().flat_map(Profile::sources) {
-        if !settings.sources.contains(&source) {
+    for source in current.iter().filter(is_second).flat_map(Profile::sources) {
+        if !settings.sources.is_empty() && !settings.sources.contains(&source) {
             settings.sources.push(source);
         }
     }

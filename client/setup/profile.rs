@@ -64,12 +64,7 @@ impl Profile {
 
     /// The folders of its logs.
     pub fn sources(&self) -> Vec<(Agent, PathBuf)> {
-        self.agent
-            .traits()
-            .log_folders
-            .iter()
-            .map(|name| (self.agent, self.folder.join(name)))
-            .collect()
+        self.agent.log_folders(&self.folder).map(|folder| (self.agent, folder)).collect()
     }
 
     pub fn path(&self, part: Part) -> PathBuf {

@@ -272,10 +272,21 @@ const PLIST_TEMPLATE: &str = include_str!("../../launchd/stillroom.plist");
 
 fn unit(daemon: &str, variables: &[Variable]) -> String {
     fill(UNIT_TEMPLATE, |line| match line.split_once('=')?.0 {
-        "ExecStart" => Some(format!("ExecStart={}\n", unit_string(daemon))),
+        "ExecStart" => Some(format!("ExecStart={}\n", unit_command(daemon))),
         "Environment" => Some(variables.iter().map(unit_variable).collect()),
         _ => None,
     })
+}
+
+/// systemd refuses a program whose path has any of these characters, but takes them in an
+/// argument, where `$` starts a variable.
+fn unit_command(daemon: &str) -> String {
+    if !daemon.contains(|it: char| it.is_control() || r#"'"\*?[$"#.contains(it)) {
+        return unit_string(daemon);
+    }
+    ["/bin/sh", "-c", r#"exec "$0""#, daemon]
+        .map(|word| unit_string(&word.replace('$', "$$")))
+        .join(" ")
 }
 
 fn unit_variable((name, value): &Variable) -> String {

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use stillroom::{agents::Agent, places::Environment, v1::Warning};
+use stillroom::{agents::Agent, places::Environment, saved_places::SavedPlaces, v1::Warning};
 
 use super::{
     installation::{Installation, find_program},
@@ -45,6 +45,7 @@ impl<'a> Setup<'a> {
             format!("cannot make the vault {}. Name another with `--vault`", vault.display())
         })?;
         self.configure(plan);
+        self.save_places()?;
         // Removals go first, since two agents may share one file of instructions.
         for profile in Profile::all(self.environment) {
             self.receipt.declined.retain(|declined| *declined != profile);
@@ -77,6 +78,7 @@ impl<'a> Setup<'a> {
     }
 
     pub async fn install_service(mut self, service: &Service<'_>) -> Result<Journal> {
+        self.save_places()?;
         self.add_keys(&self.usual_plan());
         let outcome = self.add_service(service).await;
         self.receipt.declined_service = false;
@@ -130,10 +132,19 @@ impl<'a> Setup<'a> {
         Ok(self.journal)
     }
 
+    /// From now on the daemon has this shell's places, whoever starts it.
+    fn save_places(&self) -> Result<()> {
+        SavedPlaces::update(&self.environment.state_folder(), |saved| {
+            saved.replace(self.environment);
+            saved.follow_profiles(self.environment);
+        })
+    }
+
     fn configure(&mut self, plan: &Plan) {
         // A new config would hide the one that a broken pointer is meant to name.
         let found = self.environment.config_file();
         let outcome = found.and_then(|_| plan.settings.write(&plan.config, self.environment));
+        self.journal.config_failed = outcome.is_err();
         self.journal.added("config", &plan.config, outcome);
     }
 
@@ -233,6 +244,8 @@ fn title(profile: &Profile, part: Part) -> String {
 pub struct Journal {
     pub changes: Vec<Change>,
     pub warnings: Vec<Warning>,
+    /// The answers that belong in the config are not in force.
+    pub config_failed: bool,
 }
 
 #[derive(Serialize)]

@@ -10,7 +10,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use stillroom::time::Time;
 
-use super::{Almanac, Wiki, page::Page};
+use super::{Almanac, Wiki, catalog::Loss, page::Page};
 use crate::{
     fault::Warning,
     privacy::Blocklist,
@@ -64,13 +64,20 @@ impl Almanac {
         let others = registered.iter().map(|(_, wiki)| wiki).filter(|_| scope.is_everywhere);
         let wikis: Vec<&Wiki> = here.iter().chain(others).unique().collect();
 
-        let (mut admitted, mut seen) = (HashMap::new(), HashSet::new());
+        let (mut admitted, mut seen, mut left_out) = (HashMap::new(), HashSet::new(), Vec::new());
         for wiki in wikis {
             if scope.blocklist.blocks_folder(&self.store, &wiki.root).await? {
                 continue;
             }
             let Ok(catalog) = self.catalog(wiki).await.map_err(&mut warn) else { continue };
-            let (table, dates) = (self.indexed(&catalog).await?, self.dates(&catalog).await);
+            let Ok((table, behind)) = self.indexed(&catalog).await.map_err(&mut warn) else {
+                continue;
+            };
+            let skipped = catalog.problems.iter().filter(|problem| problem.loss == Loss::File);
+            let skipped =
+                skipped.map(|it| Warning::new(wiki.pages_folder().join(&it.file), &it.reason));
+            left_out.extend(skipped.chain(behind));
+            let dates = self.dates(&catalog).await;
             let name = registered.iter().find(|it| it.1 == *wiki).map(|(name, _)| name);
             for entry in catalog.pages.values() {
                 let is_wanted = scope.include_archived || !entry.page().is_archived();
@@ -87,6 +94,7 @@ impl Almanac {
                 }
             }
         }
+        warnings.extend(left_out);
         if admitted.is_empty() {
             return Ok(Found { hits: Vec::new(), total: 0, warnings });
         }

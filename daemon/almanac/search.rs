@@ -7,6 +7,7 @@ use itertools::Itertools;
 use stillroom::time::Time;
 
 use super::{Almanac, Catalog, Wiki, catalog::PageEntry, reference::FileRef, slug::kebab};
+use crate::fault::Warning;
 
 #[derive(Debug, Default)]
 pub struct Search {
@@ -38,15 +39,21 @@ pub struct Hit {
 }
 
 impl Almanac {
-    /// The wiki as it is now, and its hits: the best first, then the newest, then by slug.
-    pub async fn search(&self, wiki: &Wiki, search: &Search) -> Result<(Arc<Catalog>, Vec<Hit>)> {
-        let (catalog, ranks) = match search.text.as_deref().filter(|it| !it.trim().is_empty()) {
-            Some(text) => {
-                let (catalog, ranks) = self.with_every_word(wiki, text).await?;
-                (catalog, Some(ranks))
-            }
-            None => (self.catalog(wiki).await?, None),
-        };
+    /// The wiki as it is now, and its hits: the best first, then the newest, then by slug. Also
+    /// why its latest edits were not searched, if they were not.
+    pub async fn search(
+        &self,
+        wiki: &Wiki,
+        search: &Search,
+    ) -> Result<(Arc<Catalog>, Vec<Hit>, Option<Warning>)> {
+        let (catalog, ranks, warning) =
+            match search.text.as_deref().filter(|it| !it.trim().is_empty()) {
+                Some(text) => {
+                    let (catalog, ranks, warning) = self.with_every_word(wiki, text).await?;
+                    (catalog, Some(ranks), warning)
+                }
+                None => (self.catalog(wiki).await?, None, None),
+            };
         let dates = self.dates(&catalog).await;
         let admits = search.filter(wiki);
         let ranked = catalog.pages.values().filter_map(|entry| {
@@ -57,7 +64,7 @@ impl Almanac {
         // The pages come in the order of their slugs, and the sort is stable.
         let best = ranked.sorted_by(|a, b| a.0.total_cmp(&b.0).then(b.1.updated.cmp(&a.1.updated)));
         let hits = best.map(|(_, hit)| hit).take(search.limit.unwrap_or(usize::MAX)).collect();
-        Ok((catalog, hits))
+        Ok((catalog, hits, warning))
     }
 }
 

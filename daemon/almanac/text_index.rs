@@ -9,6 +9,7 @@ use tokio::task::spawn_blocking;
 
 use super::{Almanac, Catalog, Wiki, catalog::PageEntry};
 use crate::{
+    fault::{Warning, explain},
     redact::redact,
     search::{
         notes::{self, Kind},
@@ -41,14 +42,15 @@ impl Almanac {
         Ok(self.index(catalog, &mut indexed).await?.1)
     }
 
-    /// The wiki as it is now, and the rank of each of its pages that has every word.
+    /// The wiki as it is now, and the rank of each of its pages that has every word. The warning
+    /// is that of [`Self::index_if_possible`].
     pub(super) async fn with_every_word(
         &self,
         wiki: &Wiki,
         query: &str,
-    ) -> Result<(Arc<Catalog>, Ranks)> {
+    ) -> Result<(Arc<Catalog>, Ranks, Option<Warning>)> {
         let Some(expression) = expression(query) else {
-            return Ok((self.catalog(wiki).await?, Ranks::new()));
+            return Ok((self.catalog(wiki).await?, Ranks::new(), None));
         };
         let cache = self.caches.of(wiki);
         let mut indexed = cache.indexed.lock().await;
@@ -56,25 +58,43 @@ impl Almanac {
         let early = async {
             let Indexed { table, catalog } = indexed.as_ref()?;
             let ranks = pages::matching(&self.store, *table, &expression).await.ok()?;
-            Some((Arc::clone(catalog), ranks))
+            Some((Arc::clone(catalog), ranks, None))
         };
         let (catalog, early) = tokio::join!(self.catalog(wiki), early);
         let catalog = catalog?;
-        if let Some(answer) = early.filter(|(asked, _)| Arc::ptr_eq(asked, &catalog)) {
+        if let Some(answer) = early.filter(|(asked, ..)| Arc::ptr_eq(asked, &catalog)) {
             return Ok(answer);
         }
-        let (table, _) = self.index(&catalog, &mut indexed).await?;
-        Ok((catalog, pages::matching(&self.store, table, &expression).await?))
+        let (table, warning) = self.index_if_possible(&catalog, &mut indexed).await?;
+        Ok((catalog, pages::matching(&self.store, table, &expression).await?, warning))
     }
 
     /// The wiki's table, once it agrees with the catalog.
-    pub(super) async fn indexed(&self, catalog: &Arc<Catalog>) -> Result<Table> {
+    pub(super) async fn indexed(&self, catalog: &Arc<Catalog>) -> Result<(Table, Option<Warning>)> {
         let cache = self.caches.of(&catalog.wiki);
         let mut indexed = cache.indexed.lock().await;
         if let Some(current) = indexed.as_ref().filter(|it| Arc::ptr_eq(&it.catalog, catalog)) {
-            return Ok(current.table);
+            return Ok((current.table, None));
         }
-        Ok(self.index(catalog, &mut indexed).await?.0)
+        self.index_if_possible(catalog, &mut indexed).await
+    }
+
+    /// If the table cannot be written, as on a full disk, it is searched as it stands.
+    async fn index_if_possible(
+        &self,
+        catalog: &Arc<Catalog>,
+        indexed: &mut Option<Indexed>,
+    ) -> Result<(Table, Option<Warning>)> {
+        let error = match self.index(catalog, indexed).await {
+            Ok((table, _)) => return Ok((table, None)),
+            Err(error) => error,
+        };
+        let folder = catalog.wiki.folder();
+        let Some(table) = pages::table(&self.store, &folder.to_string_lossy()).await? else {
+            return Err(error.context(format!("cannot index the wiki {}", folder.display())));
+        };
+        let reason = format!("its latest edits are not searched: {}", explain(&error));
+        Ok((table, Some(Warning::new(folder, reason))))
     }
 
     async fn table(&self, catalog: &Catalog) -> Result<Table> {

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use stillroom::{MODEL_VARIABLES, places::Environment, text};
 
-use super::Config;
+use super::settings::Config;
 use crate::fs::files::if_found;
 
 type Variables = HashMap<String, String>;

@@ -1,13 +1,39 @@
 //! How strictly a config is read: ours to the letter, and knowbrew's as knowbrew reads it.
 
-use std::{ops::Range, path::Path};
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Result, bail};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use stillroom::places::Environment;
 use toml::de::{DeTable, DeValue, Deserializer};
 
-use super::keys::Keys;
+use super::{
+    embedding::EmbeddingKeys,
+    keys::{Almanac, Context, Draw, Index, Ledger, Llm, Search, SourceKeys},
+    privacy::Privacy,
+    schedule::Schedule,
+};
+
+/// A whole config, as it is written.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Keys {
+    pub root: Option<PathBuf>,
+    pub llm: Llm,
+    pub draw: Draw,
+    pub context: Context,
+    pub almanac: Almanac,
+    pub embedding: EmbeddingKeys,
+    pub index: Index,
+    pub ledger: Ledger,
+    pub privacy: Privacy,
+    pub schedule: Schedule,
+    pub search: Search,
+    pub sources: Vec<SourceKeys>,
+}
 
 /// Keys of `[llm]` that earlier knowbrew releases had, and what to do about each.
 const RETIRED: [(&str, &str); 3] = [
@@ -19,8 +45,9 @@ const RETIRED: [(&str, &str); 3] = [
     ("draw_effort", "Rename it to draw_draft_effort, and copy brew_effort to draw_extract_effort."),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Dialect {
+    #[default]
     Ours,
     /// Unknown keys are passed over, so a config that worked goes on working.
     Knowbrew,
@@ -34,9 +61,13 @@ impl Dialect {
         if is_ours && !is_in_vault { Self::Ours } else { Self::Knowbrew }
     }
 
-    /// Returns the keys, and the names of those that were passed over.
-    pub fn read(self, text: &str) -> Result<(Keys, Vec<String>)> {
+    /// Returns the keys, and the names of those that were passed over. With `only`, all but that
+    /// table is left out.
+    pub fn read(self, text: &str, only: Option<&str>) -> Result<(Keys, Vec<String>)> {
         let mut table = DeTable::parse(text)?;
+        if let Some(name) = only {
+            *table.get_mut() = table.get_mut().remove_entry(name).into_iter().collect();
+        }
         let llm = table.get_ref().get("llm").map(|llm| llm.get_ref());
         for (key, fix) in RETIRED {
             if llm.is_some_and(|llm| llm.get(key).is_some()) {
@@ -87,10 +118,10 @@ mod tests {
     fn knowbrew_may_have_unknown_keys_anywhere_but_no_bad_value() {
         let text = "[draw]\nspeed = 1\nconcurrency = 2\n[mine]\na = 1\n\
                     [[sources]]\nagent = 'codex'\nlabel = 'work'\npaths = ['/logs']";
-        let (keys, unknown) = Dialect::Knowbrew.read(text).unwrap();
+        let (keys, unknown) = Dialect::Knowbrew.read(text, None).unwrap();
         assert_eq!(unknown, ["draw.speed", "mine", "sources.label"]);
         assert_eq!((keys.draw.concurrency.get(), keys.sources[0].paths.len()), (2, 1));
-        assert!(Dialect::Ours.read(text).is_err());
-        assert!(Dialect::Knowbrew.read(&text.replace("= 2", "= 0")).is_err());
+        assert!(Dialect::Ours.read(text, None).is_err());
+        assert!(Dialect::Knowbrew.read(&text.replace("= 2", "= 0"), None).is_err());
     }
 }

@@ -1,37 +1,61 @@
-//! Reads the config file, and follows edits to it.
+//! Reads the config file and the saved places, and follows edits to both.
 
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    thread,
+    time::Duration,
 };
 
-use anyhow::{Context, Result};
-use stillroom::{places::Environment, text::read_file};
+use anyhow::{Context, Result, bail};
+use stillroom::{places::Environment, saved_places::SavedPlaces, text::read_file};
 
-use super::{Config, access, privacy};
-use crate::{fault::Warning, fs::stamp::Stamp, redact};
+use super::{
+    access,
+    mistakes::{self, Feature, Mistake},
+    privacy,
+    settings::{Config, Document},
+};
+use crate::{
+    fault::Warning,
+    fs::{files, stamp::Stamp},
+    redact,
+};
 
-/// The settings in force. After a bad edit, the last good ones stay.
+/// In the state folder, so that a restart does not drop the rules of a config that is unreadable.
+const LAST_GOOD: &str = "last-good-config.json";
+
+/// How long an editor that empties a file before it writes gets to finish.
+const REWRITE: Duration = Duration::from_millis(100);
+
+/// The settings in force. There always are some: a mistake turns off only what depends on it.
 pub struct ConfigFile {
+    /// The process's own.
     environment: Environment,
     state: Mutex<State>,
 }
 
 struct State {
     config: Arc<Config>,
+    /// The process's environment, with the saved places.
+    places: Environment,
     version: Version,
-    error: Option<String>,
+    /// What `config` was read from.
+    last_good: Document,
+    /// A file can become readable again without a change to its stamp.
+    is_unreadable: bool,
 }
 
-/// Which file was last looked at, and how it stood.
-type Version = Option<(PathBuf, Option<Stamp>)>;
+/// The stamp of the saved places, and the config's path and stamp.
+type Version = (Option<Stamp>, Option<(PathBuf, Option<Stamp>)>);
 
 impl ConfigFile {
-    pub fn open(environment: Environment) -> Result<Self> {
-        let version = locate(&environment)?;
-        let config = load(&version, &environment)?;
-        Ok(Self { environment, state: Mutex::new(State { config, version, error: None }) })
+    pub fn open(environment: Environment) -> Self {
+        let saved =
+            read_file(environment.state_folder().path().join(LAST_GOOD)).unwrap_or_default();
+        let last_good = serde_json::from_str(&saved).unwrap_or_default();
+        Self { state: Mutex::new(State::load(&environment, &last_good)), environment }
     }
 
     /// Costs a few `stat` calls. Returns the same `Arc` until the settings change.
@@ -41,78 +65,127 @@ impl ConfigFile {
 
     /// The keys and addresses for model work that runs unasked.
     pub fn model_variables(&self) -> Result<HashMap<String, String>> {
-        access::variables(&self.current(), &self.environment)
+        let state = self.refreshed();
+        access::variables(&state.config, &state.places)
     }
 
     pub fn environment(&self) -> &Environment {
         &self.environment
     }
 
-    /// Why the file's last edit is not in force, if it is not.
-    pub fn mistake(&self) -> Option<Warning> {
-        self.refreshed().mistake()
+    pub fn mistakes(&self) -> Vec<Warning> {
+        let config = self.current();
+        config.mistakes.iter().map(|mistake| warning(&config, mistake.to_string())).collect()
     }
 
-    /// Why nothing may be sent to a model: an edit that is not in force may be meant to hide it.
+    /// Why nothing may be sent to a model, if nothing may.
     pub fn bar_to_models(&self) -> Option<String> {
-        let error = self.refreshed().error.clone()?;
-        let path = self.environment.config_file().ok().flatten();
-        let text = path.and_then(|path| read_file(path).ok());
-        text.is_none_or(|text| privacy::is_mentioned(&text))
-            .then(|| format!("no model is called while [privacy] may not be in force: {error}"))
+        self.current().blocker(Feature::Models)
     }
 
     pub fn warnings(&self) -> Vec<Warning> {
-        let state = self.refreshed();
-        let keys = state.config.unknown_keys.iter();
-        let unknown = keys.map(|key| state.warning(format!("{key} is unknown, and ignored")));
-        state.mistake().into_iter().chain(unknown).collect()
+        let config = self.current();
+        let keys = config.unknown_keys.iter();
+        let unknown = keys.map(|key| warning(&config, format!("{key} is unknown, and ignored")));
+        self.mistakes().into_iter().chain(unknown).collect()
     }
 
     fn refreshed(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let outcome = locate(&self.environment).and_then(|version| {
-            if version != state.version || state.error.is_some() {
-                state.version = version;
-                state.config = load(&state.version, &self.environment)?;
+        let has_changed = version(&state.places) != state.version;
+        if has_changed || state.is_unreadable {
+            let loaded = State::load(&self.environment, &state.last_good);
+            if has_changed || !loaded.is_unreadable {
+                *state = loaded;
             }
-            Ok(())
-        });
-        state.error = outcome.err().map(|error| format!("{error:#}").trim_end().to_owned());
+        }
         state
     }
 }
 
 impl State {
-    fn mistake(&self) -> Option<Warning> {
-        let error = self.error.as_ref()?;
-        Some(self.warning(format!("{error}\nThe last good settings stay in force.")))
-    }
+    fn load(own: &Environment, last_good: &Document) -> Self {
+        let places_stamp = Stamp::read(&own.state_folder().places()).ok();
+        let saved = SavedPlaces::read(&own.state_folder());
+        let profiles = saved.as_ref().map(|saved| saved.profiles.clone()).unwrap_or_default();
+        let places = saved.as_ref().map_or_else(|_| own.clone(), |saved| saved.apply(own));
+        let version = (places_stamp, version(&places).1);
+        let parse = |document: &Document, only: Option<&str>| {
+            Config::read(document, only, &profiles, &places)
+        };
 
-    fn warning(&self, reason: String) -> Warning {
-        Warning::new(self.version.as_ref().map_or(Path::new(""), |(path, _)| path), reason)
+        let written = saved.and_then(|_| read(&places, last_good));
+        let is_unreadable = written.is_err();
+        let (document, mistakes) = match written {
+            Err(error) => (last_good.clone(), vec![Mistake::unreadable(&error)]),
+            Ok(written) => {
+                let earlier = if written.path == last_good.path { &last_good.text[..] } else { "" };
+                let check = |table: &str| parse(&written, Some(table)).map(drop);
+                let (text, mistakes) = mistakes::salvage(&written.text, earlier, check);
+                (Document { text, ..written }, mistakes)
+            }
+        };
+        // Only another release can have found good what this one cannot read.
+        let config = parse(&document, None).or_else(|_| parse(&Document::default(), None));
+        let config = config.expect("the defaults are valid").with_mistakes(mistakes);
+        // The patterns are in force before anything can act on the rest.
+        redact::use_patterns(&config.privacy.patterns);
+        if document != *last_good
+            && let Err(error) = save(&document, own)
+        {
+            tracing::warn!("cannot keep a copy of the config: {error:#}");
+        }
+        Self { config: Arc::new(config), places, version, last_good: document, is_unreadable }
     }
 }
 
-fn locate(environment: &Environment) -> Result<Version> {
-    Ok(environment.config_file()?.map(|path| {
+fn version(places: &Environment) -> Version {
+    let config = places.config_file().ok().flatten().map(|path| {
         let stamp = Stamp::read(&path).ok();
         (path, stamp)
-    }))
+    });
+    (Stamp::read(&places.state_folder().places()).ok(), config)
 }
 
-/// Reads the settings, and puts their patterns in force before anything can act on the rest.
-fn load(version: &Version, environment: &Environment) -> Result<Arc<Config>> {
-    let config = read(version, environment)?;
-    redact::use_patterns(&config.privacy.patterns);
-    Ok(Arc::new(config))
+/// Rules of privacy never lapse because their file is away, or is being written.
+fn read(places: &Environment, last_good: &Document) -> Result<Document> {
+    let path = places.config_file()?;
+    let text = || {
+        path.as_ref().map_or(Ok(String::new()), |path| {
+            read_file(path).with_context(|| {
+                format!(
+                    "cannot read the config {}. Save it there as UTF-8, or run `stillroom init` \
+                     to use another",
+                    path.display()
+                )
+            })
+        })
+    };
+    let mut written = text()?;
+    if let Some(earlier) = &last_good.path
+        && privacy::is_mentioned(&last_good.text)
+        && !privacy::is_mentioned(&written)
+    {
+        if !earlier.exists() {
+            bail!(
+                "the config {} is gone, and it had [privacy] keys. Put it back, or leave an empty \
+                 file there to do without them.",
+                earlier.display()
+            );
+        }
+        if written.is_empty() {
+            thread::sleep(REWRITE);
+            written = text()?;
+        }
+    }
+    Ok(Document::new(written, path.as_deref(), places))
 }
 
-fn read(version: &Version, environment: &Environment) -> Result<Config> {
-    let Some((path, _)) = version else { return Config::parse("", None, environment) };
-    let text = read_file(path).with_context(|| {
-        format!("cannot read the config {}. Save it there as UTF-8, or point STILLROOM_CONFIG elsewhere", path.display())
-    })?;
-    Config::parse(&text, Some(path), environment)
-        .with_context(|| format!("fix the config {}", path.display()))
+fn save(document: &Document, own: &Environment) -> Result<()> {
+    let path = own.state_folder().path().join(LAST_GOOD);
+    files::replace(&path, serde_json::to_string(document)?)
+}
+
+fn warning(config: &Config, reason: String) -> Warning {
+    Warning::new(config.path.as_deref().unwrap_or(Path::new("")), reason)
 }

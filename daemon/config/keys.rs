@@ -1,28 +1,9 @@
-//! The config file's keys: knowbrew's, each one optional, and ours.
+//! The keys of the config's plain tables: knowbrew's, each one optional, and ours.
 
 use std::{num::NonZero, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Deserializer, de::Error};
 use stillroom::agents::Agent;
-
-use super::{Privacy, Schedule, embedding::EmbeddingKeys};
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Keys {
-    pub root: Option<PathBuf>,
-    pub llm: Llm,
-    pub draw: Draw,
-    pub context: Context,
-    pub almanac: Almanac,
-    pub embedding: EmbeddingKeys,
-    pub index: Index,
-    pub ledger: Ledger,
-    pub privacy: Privacy,
-    pub schedule: Schedule,
-    pub search: Search,
-    pub sources: Vec<SourceKeys>,
-}
 
 /// An empty model or effort means the backend's own default.
 #[derive(Clone, Debug, Deserialize)]
@@ -124,7 +105,7 @@ pub struct Almanac {
     pub model: String,
     #[serde(deserialize_with = "positive_duration")]
     pub timeout: Duration,
-    /// How long a Codex session is quiet before it counts as ended.
+    /// How long a session is quiet before it counts as ended, if no hook reports its end.
     #[serde(deserialize_with = "positive_duration")]
     pub idle: Duration,
 }

@@ -1,9 +1,9 @@
 //! One spelling for each path, also for a path that does not exist.
 
-use std::{
-    io::ErrorKind,
-    path::{Component, Path, PathBuf},
-};
+use std::path::{Component, Path, PathBuf};
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
 
 /// Resolves `.` and `..` in an absolute path by its spelling alone.
 pub fn normalize(path: &Path) -> PathBuf {
@@ -20,16 +20,25 @@ pub fn normalize(path: &Path) -> PathBuf {
 /// Resolves as much of a path as exists, dangling links included, so that a folder has the same
 /// name while its disk is away.
 pub fn resolve_links(path: &Path) -> PathBuf {
-    match path.canonicalize() {
-        Ok(resolved) => resolved,
-        Err(error) => {
-            match (path.parent().map(resolve_links), path.read_link(), path.file_name()) {
-                (Some(parent), Ok(target), _) if error.kind() == ErrorKind::NotFound => {
-                    resolve_links(&parent.join(target))
-                }
-                (Some(parent), _, Some(name)) => parent.join(name),
-                _ => normalize(path),
-            }
-        }
+    resolve_through(path, MOST_LINKS)
+}
+
+/// It calls itself only for a link, so no path is too deep for the stack.
+fn resolve_through(path: &Path, links_left: usize) -> PathBuf {
+    if let Ok(resolved) = path.canonicalize() {
+        return resolved;
     }
+    let (mut resolved, mut rest) = (PathBuf::new(), path.components());
+    while let Some(component) = rest.next() {
+        let next = resolved.join(component);
+        resolved = match (next.canonicalize(), next.read_link()) {
+            (Ok(real), _) => real,
+            (Err(_), Ok(target)) if links_left > 0 => {
+                let followed = resolved.join(target).components().chain(rest).collect::<PathBuf>();
+                return resolve_through(&followed, links_left - 1);
+            }
+            (Err(_), _) => return normalize(&next.join(rest)),
+        };
+    }
+    resolved
 }

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use tokio::{
     task::spawn_blocking,
@@ -25,7 +25,7 @@ use super::{
     watch::{ActiveLogs, Watch},
 };
 use crate::{
-    config::{Config, ConfigFile},
+    config::{Config, ConfigFile, Feature},
     fault::explain,
     fs::paths::normalize,
     logs::source::{LogFile, Root, log_stem, survey},
@@ -176,6 +176,9 @@ impl Worker {
         self.waiters.append(&mut hints.waiters);
         hints.paths.extend(self.active.changed().map(Path::to_owned));
         let earlier = mem::replace(&mut self.settings, self.config.current());
+        if let Some(reason) = self.settings.blocker(Feature::Ingest) {
+            bail!("{reason}");
+        }
         hints.survey |= !Arc::ptr_eq(&earlier, &self.settings);
         hints.survey |=
             self.follow_roots() || self.survey_due.is_some_and(|due| due <= Instant::now());

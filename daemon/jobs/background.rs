@@ -148,7 +148,8 @@ impl Jobs {
             Work::Wiki(_) => captures::is_on(&self.store).await?,
             _ => self.config.current().draw.auto,
         };
-        Ok(is_on && self.why_postponed().await?.is_none())
+        let is_blocked = work.blocker(&self.config.current()).is_some();
+        Ok(is_on && !is_blocked && self.why_postponed().await?.is_none())
     }
 
     pub(super) async fn postpone(&self, reason: String) -> Result<()> {

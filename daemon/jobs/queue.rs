@@ -125,9 +125,7 @@ impl Jobs {
             if job.work.reads_turns() {
                 self.ingest.catch_up(&job.reporter).await?;
             }
-            if job.work.calls_model()
-                && let Some(reason) = self.config.bar_to_models()
-            {
+            if let Some(reason) = job.work.blocker(&self.config.current()) {
                 return Err(Fault::Precondition(reason).into());
             }
             task.await

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     almanac::scribe::{self, WikiTask},
+    config::{Config, Feature},
     knowledge::{brew, distill, draw},
     store::jobs::stages::Stage,
 };
@@ -54,6 +55,17 @@ impl Work {
 
     pub(super) fn calls_model(&self) -> bool {
         self.model_stage().is_some() || matches!(self, Self::Wiki(_))
+    }
+
+    /// Why a mistake in the config keeps this from running, if one does.
+    pub(super) fn blocker(&self, config: &Config) -> Option<String> {
+        let own = match self {
+            Self::Sync(_) => return None,
+            Self::Draw(_) => config.blocker(Feature::Draw),
+            Self::Wiki(_) => config.blocker(Feature::Wiki),
+            Self::Brew { .. } | Self::Distill(_) => None,
+        };
+        own.or_else(|| config.blocker(Feature::Models))
     }
 
     pub(super) fn reads_turns(&self) -> bool {

@@ -20,7 +20,7 @@ use super::{
     state_file::StateFile,
 };
 use crate::{
-    config::{Config, codex_sources},
+    config::{Config, sources_in},
     fault::{Fault, Warning},
     fs::{paths::resolve_links, stamp::Stamp},
     logs::source::{LogFile, Root, Source, Survey, survey},
@@ -82,8 +82,8 @@ pub fn sources_for(
             let of =
                 |agent| config.sources.iter().filter(move |source| source.agent == agent).cloned();
             let codex = codex_home.map_or_else(
-                || config.usual_codex_sources.clone(),
-                |home| codex_sources(&home).into(),
+                || config.usual_sources(Agent::Codex),
+                |home| sources_in(Agent::Codex, &home),
             );
             codex.into_iter().chain(of(Agent::Claude)).collect()
         }

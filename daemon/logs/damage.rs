@@ -1,27 +1,14 @@
 //! Saves what can be saved from a line that crashes or cut characters have damaged.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
 use serde_json::value::RawValue;
-use stillroom::text::without_bom;
+use stillroom::{json, text::without_bom};
 
 /// Bounds the search for whole records in a torn line.
 const MOST_ATTEMPTS: usize = 2_000;
 
 /// Makes a line valid text: drops NULs and a byte order mark, and replaces half characters.
 pub fn mend(line: &[u8]) -> String {
-    // An escaped backslash is matched too, so that the text after it is not taken for an escape.
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        let (high, low) = (r"\\u[dD][89abAB][[:xdigit:]]{2}", r"\\u[dD][c-fC-F][[:xdigit:]]{2}");
-        Regex::new(&format!(r"\\\\|{high}{low}|(?<lone>{high}|{low})")).expect("a valid pattern")
-    });
-    let text = String::from_utf8_lossy(line).replace('\0', "");
-    let whole = |escape: &Captures| match escape.name("lone") {
-        Some(_) => char::REPLACEMENT_CHARACTER.to_string(),
-        None => escape[0].to_owned(),
-    };
-    ESCAPE.replace_all(without_bom(&text), whole).into_owned()
+    without_bom(&json::mend(line).replace('\0', "")).to_owned()
 }
 
 /// Finds the whole records in a line, and says whether they are all of it.

@@ -9,7 +9,10 @@ use std::{env, sync::Arc, time::Duration};
 use anyhow::{Context, Result};
 use chrono::Utc;
 use sd_notify::NotifyState;
-use stillroom::places::{Environment, StateFolder};
+use stillroom::{
+    places::{Environment, StateFolder, check_room},
+    saved_places::SavedPlaces,
+};
 use tokio::{
     signal::unix::{SignalKind, signal},
     task::JoinSet,
@@ -17,7 +20,6 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-pub use self::instance_lock::AlreadyRunning;
 use self::instance_lock::{InstanceLock, Socket};
 use crate::{
     almanac::{Almanac, scribe::Scribe},
@@ -33,16 +35,14 @@ use crate::{
     store::Store,
 };
 
+pub use self::instance_lock::AlreadyRunning;
+
 /// The work is mostly waiting, and what is heavy runs on blocking threads.
 const WORKER_THREADS: usize = 2;
 /// How long a blocking thread outlives its work. Its end is the sign that a burst is over.
 const SPARE_THREAD_LIFE: Duration = Duration::from_secs(2);
 /// How long a write that is under way gets to finish at exit.
 const LAST_WRITES: Duration = Duration::from_secs(3);
-
-#[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-pub struct BadConfig(anyhow::Error);
 
 pub fn run(detach: bool) -> Result<()> {
     memory::limit_reserves();
@@ -62,6 +62,12 @@ pub fn run(detach: bool) -> Result<()> {
     })?;
     let _lock = InstanceLock::take(&state)?;
     logging::start(&state, environment.text("STILLROOM_LOG"), !detach)?;
+    // A service's file or a person has named these. Whoever detaches a daemon only happens to.
+    if !detach
+        && let Err(error) = SavedPlaces::update(&state, |it| it.follow_profiles(&environment))
+    {
+        tracing::warn!("{error:#}");
+    }
     crate::model::remove_call_folders(state.path());
 
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -73,6 +79,11 @@ pub fn run(detach: bool) -> Result<()> {
     let launch = Launch { at: Utc::now(), instant: Instant::now(), built_at };
     let outcome = runtime.block_on(serve(environment, &state, launch, detach));
     runtime.shutdown_timeout(LAST_WRITES);
+    // SQLite calls some failures on a full disk a mere "I/O error".
+    let outcome = outcome.map_err(|error| match check_room(state.path()) {
+        Ok(()) => error,
+        Err(lack) => error.context(lack),
+    });
     match &outcome {
         Ok(()) => tracing::info!("stopped"),
         Err(error) => tracing::error!("{error:#}"),
@@ -88,7 +99,7 @@ async fn serve(
 ) -> Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let config = Arc::new(ConfigFile::open(environment).map_err(BadConfig)?);
+    let config = Arc::new(ConfigFile::open(environment));
     let store = Store::open(state.path()).await?;
     // Bound last, so that a client that connects has found a daemon that works.
     let (socket, listener) = Socket::bind(state)?;

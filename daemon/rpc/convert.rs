@@ -9,12 +9,20 @@ use crate::{fault::Warning, fs::paths::normalize, progress::Progress};
 
 const DEFAULT_LIMIT: u32 = 20;
 
+/// No system opens a longer path, and the work on one grows with the square of its length.
+const LONGEST_PATH: usize = 4096;
+
 /// In proto3 an empty string is an absent one.
 pub fn present(text: String) -> Option<String> {
     Some(text).filter(|text| !text.is_empty())
 }
 
 pub fn absolute<'a>(field: &str, path: &'a str) -> Result<&'a Path, Status> {
+    if path.len() > LONGEST_PATH {
+        return Err(Status::invalid_argument(format!(
+            "`{field}` is longer than the {LONGEST_PATH} bytes that a path can have"
+        )));
+    }
     let path = Some(Path::new(path)).filter(|path| path.is_absolute());
     path.ok_or_else(|| Status::invalid_argument(format!("`{field}` must be an absolute path")))
 }

@@ -26,12 +26,11 @@ mod vectors;
 
 use std::{sync::Arc, time::Duration};
 
-use stillroom::time::Time;
+use stillroom::{text::cut_middle, time::Time};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-pub use self::server::serve;
 use crate::{
     almanac::{Almanac, scribe::Scribe},
     config::ConfigFile,
@@ -46,9 +45,14 @@ use crate::{
     store::{Store, integrity},
 };
 
+pub use self::server::serve;
+
 /// How long after the start a query waits for the first reconcile pass. A small history is then
 /// whole on the very first command, and a large one answers from what it has.
 const WARM_UP: Duration = Duration::from_millis(1500);
+
+/// An error may quote a request. It travels percent-encoded in a header, which holds 16 KiB.
+const ERROR_BYTES: usize = 4_000;
 
 /// What the services work with. Each clone is a cheap handle.
 #[derive(Clone)]
@@ -91,7 +95,7 @@ impl Api {
 /// The status for an error, with its whole chain of causes as the message.
 fn status(error: impl Into<anyhow::Error>) -> Status {
     let error = error.into();
-    let message = explain(&error);
+    let message = cut_middle(&explain(&error), ERROR_BYTES).into_owned();
     match error.downcast_ref::<Fault>() {
         Some(Fault::Invalid(_)) => Status::invalid_argument(message),
         Some(Fault::NotFound(_)) => Status::not_found(message),

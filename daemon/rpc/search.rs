@@ -102,7 +102,7 @@ impl Api {
         found: Vec<Warning>,
         incomplete: Option<Warning>,
     ) -> Vec<v1::Warning> {
-        convert::warnings(found.into_iter().chain(incomplete).chain(self.config.mistake()))
+        convert::warnings(found.into_iter().chain(incomplete).chain(self.config.mistakes()))
     }
 
     /// Claims as hits, with the files that make them possibly stale.
@@ -144,6 +144,7 @@ pub fn document(filed: FiledDocument, excerpt: Excerpt) -> v1::Document {
         outdated: is_outdated,
         highlights: highlights(&excerpt),
         excerpt: excerpt.text,
+        text: String::new(),
     }
 }
 

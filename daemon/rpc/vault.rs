@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use anyhow::Context;
 use stillroom::{
     time::to_wire,
     v1::{self, vault_server::Vault},
 };
+use tokio::task::block_in_place;
 use tonic::{Request, Response, Result};
 
 use super::{
@@ -15,10 +17,11 @@ use super::{
     streaming::JobStream,
 };
 use crate::{
-    fs::paths::normalize,
+    fs::{files, paths::normalize},
     knowledge::{Export, Import, Imported, IndexStatus, Remembered, Statement, SubjectChoice},
     progress::Reporter,
     recall::search::Filter,
+    redact::redact,
 };
 
 /// How long `Remember` waits for the caller's turn to be indexed. A first indexing takes longer.
@@ -120,14 +123,22 @@ impl Vault for Api {
         &self,
         request: Request<v1::SearchDocumentsRequest>,
     ) -> Result<Response<v1::SearchDocumentsResponse>> {
-        let v1::SearchDocumentsRequest { query, subject, template } = request.into_inner();
+        let v1::SearchDocumentsRequest { query, subject, template, with_text } =
+            request.into_inner();
         let here = search::here(query.as_ref())?;
         let filter = Filter { subject: present(subject), here, ..Filter::default() };
         let (query, template) = (self.query(query)?, present(template));
         let found = self.searcher().documents(&query, &filter, template).await.map_err(status)?;
         let hits = found.hits.into_iter();
+        let mut documents: Vec<_> =
+            hits.map(|hit| search::document(hit.record, hit.excerpt)).collect();
+        for document in documents.iter_mut().filter(|_| with_text) {
+            let text = block_in_place(|| files::read_text(document.path.as_ref()));
+            let text = text.with_context(|| format!("cannot read {}", document.path));
+            document.text = redact(&text.map_err(status)?).into_owned();
+        }
         Ok(Response::new(v1::SearchDocumentsResponse {
-            documents: hits.map(|hit| search::document(hit.record, hit.excerpt)).collect(),
+            documents,
             total: found.total,
             warnings: self.search_warnings(found.warnings, None),
         }))

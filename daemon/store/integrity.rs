@@ -16,7 +16,7 @@ use chrono::Utc;
 use sqlx::{
     ConnectOptions, Connection, SqliteConnection, migrate::Migrator, sqlite::SqliteConnectOptions,
 };
-use stillroom::places::open_private;
+use stillroom::places::{check_room, open_private};
 use tokio::{sync::Notify, task::block_in_place};
 
 use crate::{
@@ -198,9 +198,6 @@ pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     OsString::from_iter([path.as_os_str(), suffix.as_ref()]).into()
 }
 
-/// About what one large transaction writes.
-const LEAST_ROOM_BYTES: usize = 2 << 20;
-
 impl Store {
     pub async fn health(&self) -> Vec<Check> {
         let [index, durable] = self.files();
@@ -235,20 +232,13 @@ async fn quick_check(path: &Path) -> Check {
     Check::new(NAME, Level::Failure, format!("{path}: {trouble}"), fix)
 }
 
-/// Tries a write, since the free space of a disk tells nothing of quotas and limits. This blocks.
 fn room(folder: &Path) -> Check {
     const NAME: &str = "disk";
-    let write = || -> io::Result<()> {
-        let mut file = tempfile::tempfile_in(folder)?;
-        file.write_all(&vec![0; LEAST_ROOM_BYTES])?;
-        file.sync_data()
-    };
-    let folder = folder.display();
-    match write() {
-        Ok(()) => Check::ok(NAME, format!("{folder} has room")),
+    match check_room(folder) {
+        Ok(()) => Check::ok(NAME, format!("{} has room", folder.display())),
         Err(error) => {
             let fix = "Make room on that disk, and run `stillroom sync`.";
-            Check::new(NAME, Level::Failure, format!("cannot write in {folder}: {error}"), fix)
+            Check::new(NAME, Level::Failure, error.to_string(), fix)
         }
     }
 }

@@ -37,6 +37,33 @@ fn a_full_disk_is_reported_and_loses_nothing() {
 }
 
 #[test]
+fn a_daemon_that_cannot_write_at_all_names_the_disk() {
+    let home = Home::new();
+    home.daemon();
+    home.json(&["daemon", "stop"]);
+    let message = with_files_of_at_most(&home, 0, &["search", "okapi"]).fails();
+    assert!(message.contains("the disk that holds") && message.contains("is full"), "{message}");
+}
+
+#[test]
+fn a_wiki_that_cannot_be_indexed_is_searched_as_it_stood() {
+    let home = Home::new();
+    let shop = home.repository("shop", None);
+    let run = |args: &[&str]| home.stillroom(args).cwd(&shop).run();
+    home.write("shop/.almanac/pages/first.md", "okapi");
+    assert_eq!(run(&["almanac", "search", "okapi"]).stdout, "first\n");
+    home.json(&["daemon", "stop"]);
+    with_files_of_at_most(&home, 400, &["daemon", "start"]).succeeds();
+    let words: String = (0..100_000).map(|number| format!("w{number} ")).collect();
+    home.write("shop/.almanac/pages/second.md", words);
+    for search in [&["almanac", "search", "okapi"][..], &["search", "okapi"]] {
+        let found = run(search);
+        assert!(found.stdout.contains("first"), "{found:#?}");
+        assert!(found.stderr.contains("latest edits are not searched"), "{found:#?}");
+    }
+}
+
+#[test]
 fn doctor_fails_on_a_full_disk() {
     let home = Home::new();
     let disk = |doctor: Invocation| {

@@ -10,6 +10,8 @@ fn exchange(shop: &Shop, requests: &[(&str, Value)]) -> Vec<Value> {
         json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }).to_string() + "\n"
     };
     let input: String = requests.iter().enumerate().map(line).collect();
+    // No Rust string can hold half a character.
+    let input = input.replace("HALF", r"\ud83d");
     let output = shop.home.stillroom(&["mcp"]).cwd(&shop.folder).stdin(input).succeeds();
     let mut replies: Vec<Value> =
         output.lines().map(|it| serde_json::from_str(it).unwrap()).collect();
@@ -87,7 +89,11 @@ fn results_are_short_and_their_ids_lead_to_the_rest() {
         ("show", json!({ "id": "vat" }), "By line."),
         ("show", json!({ "id": "shop:vat" }), "By line."),
         ("why", json!({ "path": "vat.rs" }), "Why is VAT off"),
+        ("search", json!({ "query": "vat HALF" }), "Why is VAT off"),
         ("recap", json!({}), "Why is VAT off"),
+        ("search", json!({ "query": "vat", "limit": "3", "subject": null }), "Why is VAT off"),
+        ("search", json!({ "query": 404, "limit": 3.0 }), r#""total":0"#),
+        ("why", json!({ "path": "a/".repeat(2_000) }), r#""total":0"#),
         ("ledger", json!({ "query": "shipped", "since": "1d" }), "Shipped the fix"),
     ] {
         let text = call(&shop, tool, arguments).unwrap();
@@ -96,6 +102,10 @@ fn results_are_short_and_their_ids_lead_to_the_rest() {
     for (tool, arguments, expected) in [
         ("search", json!({}), "missing field `query`"),
         ("search", json!({ "query": "a", "since": "soon" }), "expected a date"),
+        ("search", json!({ "query": "a", "limit": "many" }), "`limit` must be a whole number"),
+        ("recap", json!({ "until": "1d" }), "unknown field `until`"),
+        ("remember", json!({ "statement": CENTS, "approved": true }), "unknown field `approved`"),
+        ("why", json!({ "path": "a/".repeat(30_000) }), "longer than"),
         ("show", json!({ "id": "nothing" }), "`search` gives ids"),
     ] {
         let error = call(&shop, tool, arguments).unwrap_err();
@@ -106,8 +116,39 @@ fn results_are_short_and_their_ids_lead_to_the_rest() {
 #[test]
 fn what_an_agent_remembers_stays_pending() {
     let shop = Shop::new(true);
-    call(&shop, "remember", json!({ "statement": CENTS, "approved": true })).unwrap();
+    call(&shop, "remember", json!({ "statement": CENTS })).unwrap();
     assert_eq!(shop.home.json(&["status"])["claims"]["pending"], 1);
     assert_eq!(shop.start("", "").context, "");
     assert!(!call(&shop, "search", json!({ "query": "cents" })).unwrap().contains(r#""claim""#));
+}
+
+#[test]
+fn every_reply_is_bounded_and_leads_to_the_rest() {
+    let shop = Shop::new(false);
+    let log = shop.home.claude_log(&shop.folder);
+    log.prompt("Rename everywhere");
+    for number in 0..900 {
+        log.edit(shop.folder.join(format!("src/some/deep/module{number}/file{number}.rs")));
+    }
+    log.answer("Done.");
+    let body = format!("{}The very end.", "word ".repeat(4_000));
+    shop.home.write("shop/.almanac/pages/long.md", format!("# Long\n\n{body}"));
+    shop.approve("long", &format!("{CENTS}\n\n## Rationale\n\n{}", body.repeat(3)));
+    shop.home.json(&["sync"]);
+    for message in ["first".into(), body.repeat(3)] {
+        shop.home.stillroom(&["ledger", "append", "s1", &message]).succeeds();
+    }
+    for (tool, arguments) in [
+        ("why", json!({ "path": "src" })),
+        ("show", json!({ "id": "long" })),
+        ("show", json!({ "id": "kn-long" })),
+        ("ledger", json!({ "session": "s1" })),
+        ("ledger", json!({ "query": "e", "limit": 1 })),
+    ] {
+        let text = call(&shop, tool, arguments).unwrap();
+        let reply: Value = serde_json::from_str(&text).unwrap();
+        assert!(text.len() <= 24_000 && reply["more"].is_string(), "{tool}: {text}");
+    }
+    let last = call(&shop, "show", json!({ "id": "long", "page": 2 })).unwrap();
+    assert!(last.contains("The very end.") && !last.contains(r#""more""#), "{last}");
 }

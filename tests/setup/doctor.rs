@@ -69,14 +69,16 @@ fn growing_logs_that_give_no_turns_are_noticed_and_samples_and_excluded_ones_are
 #[test]
 fn what_the_daemon_does_not_follow_is_reported() {
     let machine = healthy();
-    machine.write("work/projects/shop/log.jsonl", "");
+    machine.write(".claude-new/projects/shop/log.jsonl", "");
     machine.write(".claude-home/projects/shop/log.jsonl", "");
     assert_finds(
-        machine.command("doctor").env("CLAUDE_CONFIG_DIR", "~/work").env("META_LEDGER_ROOT", "~/l"),
+        machine
+            .command("doctor")
+            .env("CLAUDE_CONFIG_DIR", "~/.claude-new")
+            .env("META_LEDGER_ROOT", "~/l"),
         &[
-            ("warn sources", "work/projects is not followed"),
             ("warn sources", ".claude-home/projects"),
-            ("warn ledger", "service install"),
+            ("warn ledger", "stillroom init"),
             ("warn hooks", "SessionStart"),
             ("warn mcp", "stillroom init"),
         ],
@@ -145,18 +147,19 @@ fn a_model_that_is_chosen_but_not_downloaded_is_a_failure() {
 }
 
 #[test]
-fn a_vault_that_is_no_folder_and_a_config_that_stops_the_daemon_are_explained() {
+fn a_vault_that_is_no_folder_and_a_mistake_in_the_config_are_explained() {
     let machine = healthy();
     machine.write("notes", "");
     machine.write_config("root = '~/notes'");
     assert!(findings(machine.command("doctor")).concat().contains("fail vault"));
 
     machine.run("daemon stop");
+    fs::remove_file(machine.join("notes")).unwrap();
     machine.write_config("[llm]\nbakend = 'api'");
     machine.write(".claude/settings.json", "{");
     assert_finds(
         machine.command("doctor"),
-        &[("fail daemon", "line 2"), ("fail hooks", "settings.json: it does not parse")],
+        &[("warn config", "line 2"), ("fail hooks", "settings.json: it does not parse")],
     );
 }
 

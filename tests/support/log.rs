@@ -24,7 +24,7 @@ pub struct Log {
 }
 
 impl Log {
-    pub(super) fn claude(projects: &Path, cwd: &Path) -> Self {
+    pub fn claude(projects: &Path, cwd: &Path) -> Self {
         let session = new_id();
         let folder = cwd.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let path = projects.join(folder).join(format!("{session}.jsonl"));

@@ -92,9 +92,9 @@ fn places(environment: &Environment, receipt: &Receipt, daemon: &DoctorResponse)
         .filter(|(_, folder)| folder.is_dir() && !followed.iter().any(|it| folder.starts_with(it)))
         .map(|(agent, folder)| {
             let fix = format!(
-                "To index it too, run `stillroom init` and add it to the folders of {} logs, \
-                 or list it under [[sources]] in the config.",
-                agent.name()
+                "To index it too, run `stillroom init` with {} set to its profile, or list it \
+                 under [[sources]] in the config.",
+                agent.traits().home_variable
             );
             warning("sources", format!("{} is not followed", folder.display()), fix)
         })
@@ -105,8 +105,7 @@ fn places(environment: &Environment, receipt: &Receipt, daemon: &DoctorResponse)
         checks.push(warning(
             "ledger",
             format!("this shell's ledger is {}, but {live} is kept live", ours.display()),
-            "From this shell, run `stillroom service install`, or without a service \
-             `stillroom daemon restart`.",
+            "To keep this one live, run `stillroom init` from this shell.",
         ));
     }
     checks

@@ -209,7 +209,7 @@ impl Host for RunHost<'_> {
     async fn search(&mut self, query: &str) -> Result<String, String> {
         let search = Search { text: Some(query.to_owned()), ..Search::default() };
         let found = async {
-            let (catalog, hits) = self.scribe.almanac.search(self.wiki, &search).await?;
+            let (catalog, hits, _) = self.scribe.almanac.search(self.wiki, &search).await?;
             anyhow::Ok(briefing::listing(&catalog, hits.iter().map(|hit| &*hit.entry)).to_string())
         };
         found.await.map_err(|error| explain(&error))

@@ -29,6 +29,8 @@ use crate::{
 };
 
 pub(super) const DEFAULT_TYPE: &str = "decision";
+/// In bytes. Its note stays far below the size that can still be read.
+const LONGEST_CLAIM: usize = 64 << 10;
 /// The session of the feedstocks that are made where there is no turn to cite.
 pub const SESSION: &str = "stillroom-remember";
 /// A summary is searched as history, so it must not repeat a claim that nobody has approved.
@@ -63,6 +65,13 @@ pub struct Remembered {
 
 impl Knowledge {
     pub async fn remember(&self, statement: Statement) -> Result<Remembered> {
+        ensure!(
+            statement.text.len() <= LONGEST_CLAIM,
+            Fault::Invalid(format!(
+                "a claim has at most {} KiB. Say it in a sentence or two.",
+                LONGEST_CLAIM >> 10
+            ))
+        );
         let text = redact(statement.text.trim());
         ensure!(!text.is_empty(), Fault::Invalid("give the claim to remember.".into()));
         let replaced = self.replaced(statement.replaces).await?;

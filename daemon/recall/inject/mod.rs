@@ -7,7 +7,6 @@
 mod dedup;
 pub mod explain;
 mod file;
-pub(super) mod opening;
 mod prompt;
 mod text;
 
@@ -16,6 +15,7 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc};
 use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use stillroom::{agents::Agent, text::counted, time::Time};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -38,6 +38,8 @@ use crate::{
         knowledge::injections::{self, Occasion, Thread},
     },
 };
+
+pub(super) mod opening;
 
 pub struct Injector {
     store: Store,
@@ -146,7 +148,9 @@ impl Injector {
             opening::retain(&mut sections, |item| new.contains(&item.edition));
             opening::render(&sections, budget, start.program)
         });
-        Ok(Injection { context, notice: notice.unwrap_or_default() })
+        let mistakes = if may_remind { self.config.mistakes() } else { Vec::new() };
+        let mistakes = mistakes.iter().map(|it| format!("stillroom: {}: {}", it.path, it.reason));
+        Ok(Injection { context, notice: mistakes.chain(notice).join("\n") })
     }
 
     pub async fn prompt(

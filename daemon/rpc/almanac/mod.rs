@@ -78,10 +78,10 @@ impl Almanac for Api {
             limit: request.limit.and_then(|limit| limit.try_into().ok()),
         };
         let wiki = self.wiki(request.wiki).await?;
-        let (catalog, hits) = self.almanac.search(&wiki, &search).await.map_err(status)?;
+        let (catalog, hits, behind) = self.almanac.search(&wiki, &search).await.map_err(status)?;
         Ok(Response::new(v1::SearchWikiResponse {
             pages: hits.iter().map(|hit| replies::head(&hit.entry, hit.updated)).collect(),
-            warnings: catalog.warnings(),
+            warnings: catalog.warnings().into_iter().chain(behind.map(|it| it.reason)).collect(),
         }))
     }
 
