@@ -8,7 +8,10 @@
 use std::{convert::identity, ffi::OsString};
 
 use anyhow::Result;
-use clap::{ArgAction, Args as _, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{
+    ArgAction, Args as _, CommandFactory, FromArgMatches, Parser, Subcommand,
+    error::{ContextKind, ErrorKind},
+};
 use stillroom::{time::Time, v1::Verdict};
 
 use crate::{
@@ -56,8 +59,39 @@ impl Args {
                 return Ok(plain(Command::Almanac(alias.command), alias.json));
             }
         };
-        Self::from_arg_matches_mut(&mut command.try_get_matches_from(words)?)
+        match command.try_get_matches_from(&words) {
+            Ok(mut matches) => Self::from_arg_matches_mut(&mut matches),
+            Err(error) => {
+                match flag_in_question(&error, &words).filter(|_| tool == Tool::Stillroom) {
+                    Some(at) => {
+                        // Keywords are split at spaces, so one in front changes nothing else.
+                        let mut words = words;
+                        words[at] = OsString::from_iter([" ".as_ref(), words[at].as_os_str()]);
+                        Self::parse_as(tool, words)
+                    }
+                    None => Err(error),
+                }
+            }
+        }
     }
+}
+
+/// Finds the `--force` of `search why was --force removed`: an unknown option among keywords. One
+/// that has few words beside it and resembles an option is more likely a slip.
+fn flag_in_question(error: &clap::Error, words: &[OsString]) -> Option<usize> {
+    const SEARCHES: [&str; 5] = ["search", "feedstock", "knowledge", "kn", "document"];
+    let unknown = error
+        .get(ContextKind::InvalidArg)
+        .filter(|_| error.kind() == ErrorKind::UnknownArgument)?
+        .to_string();
+    let is_flag = |word: &&OsString| word.as_encoded_bytes().starts_with(b"-");
+    let command = 1 + words[1..].iter().position(|word| !is_flag(&word))?;
+    let at =
+        words.iter().position(|word| word.as_encoded_bytes().starts_with(unknown.as_bytes()))?;
+    let keywords = words.get(command + 1..)?.iter().filter(|word| !is_flag(word)).count();
+    let is_a_slip = error.get(ContextKind::SuggestedArg).is_some() && keywords < 3;
+    let is_a_search = SEARCHES.iter().any(|name| words[command] == *name);
+    (is_a_search && keywords > 0 && !is_a_slip).then_some(at)
 }
 
 #[derive(Debug, Subcommand)]

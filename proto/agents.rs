@@ -96,6 +96,9 @@ fn claude_memory_folder(project: &Path) -> PathBuf {
 impl Agent {
     pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
 
+    /// The one agent whose logs ag-ledger read.
+    pub const OF_AG_LEDGER: Self = Self::Codex;
+
     pub const fn traits(self) -> &'static Traits {
         match self {
             Self::Claude => &CLAUDE,

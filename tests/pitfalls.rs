@@ -137,8 +137,8 @@ fn a_log_is_read_again_after_a_parser_upgrade() {
     log.turn("Add a retry", "Added.");
     home.json(&["sync"]);
     home.json(&["daemon", "stop"]);
-    let earlier = "UPDATE logs SET parser_version = parser_version - 1;
-                   UPDATE turns SET prompt = 'Misread'";
+    let earlier = "UPDATE logs SET version = version - 1;
+                   UPDATE turns SET version = version - 1, prompt = 'Misread'";
     home.sql("index.sqlite", earlier);
 
     assert_eq!(home.json(&["sync"])["turns"], 1);

@@ -7,8 +7,8 @@ use stillroom::{
     text::{cut_middle, one_line},
     v1::{
         BrewReport, Claim, Dialogue, DistillReport, Document, DrawReport, GetClaimsResponse,
-        GetTurnContextResponse, GetTurnsResponse, StaleFile, Turn, TurnHit, Usage, VaultIndex,
-        Vectors, Warning, vectors::Share,
+        GetTurnContextResponse, StaleFile, Turn, TurnHit, Usage, VaultIndex, Vectors, Warning,
+        vectors::Share,
     },
 };
 
@@ -75,7 +75,9 @@ fn escape_html(json: &str) -> String {
 /// A result without the keys that we have added to knowbrew's.
 pub fn without_additions(mut hit: Value) -> Value {
     if let Some(fields) = hit.as_object_mut() {
-        fields.retain(|key, _| !matches!(key.as_str(), "excerpt" | "highlights"));
+        const ADDED: [&str; 6] =
+            ["excerpt", "highlights", "matched", "question", "started_by", "rewound"];
+        fields.retain(|key, _| !ADDED.contains(&key.as_str()));
     }
     json::without_empty(hit, &["summary"])
 }
@@ -90,24 +92,26 @@ pub fn turn_hit(found: &TurnHit) -> Value {
         "session": turn.session,
         "summary": turn.summary,
         "types": turn.types,
+        "started_by": if turn.started_by == "person" { "" } else { &turn.started_by },
+        "rewound": turn.rewound,
+        "question": if found.matched == "prompt" && found.question == found.excerpt { "" } else { &found.question },
+        "matched": found.matched,
     });
-    json::with_excerpt(json::without_empty(hit, &["types"]), &found.excerpt, &found.highlights)
+    let hit = json::without_empty(hit, &["types", "started_by", "rewound", "question", "matched"]);
+    json::with_excerpt(hit, &found.excerpt, &found.highlights)
 }
 
-/// `show`.
-pub fn shown_turns(reply: &GetTurnsResponse) -> Value {
-    let entry = |turn: &Turn| {
-        json!({
-            "id": turn.id,
-            "turn_id": turn.turn_id,
-            "timestamp": json::timestamp(turn.time),
-            "agent": words::agent(turn.agent()),
-            "session": { "id": turn.session },
-            "summary": turn.summary,
-            "types": turn.types,
-        })
-    };
-    json!({ "feedstocks": reply.turns.iter().map(entry).collect::<Value>() })
+/// An entry of `show`.
+pub fn shown_turn(turn: &Turn) -> Value {
+    json!({
+        "id": turn.id,
+        "turn_id": turn.turn_id,
+        "timestamp": json::timestamp(turn.time),
+        "agent": words::agent(turn.agent()),
+        "session": { "id": turn.session },
+        "summary": turn.summary,
+        "types": turn.types,
+    })
 }
 
 /// `feedstock context`.

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use anyhow::Result;
 use clap::Subcommand;
+use itertools::Itertools;
 use serde_json::{Value, json};
 use stillroom::v1::{
     Dialogue, GetSessionRequest, GetSessionResponse, ListSessionsRequest, ListSessionsResponse,
-    Warning,
+    Turn, Warning,
 };
 
 use super::turn::{self, TurnView};
@@ -76,9 +77,13 @@ pub async fn show(client: &Client, id: String) -> Result<()> {
     let mut request = GetSessionRequest { id, offset: 0, limit: TURNS_PER_REQUEST };
     let mut whole = history.get_session(request.clone()).await?.into_inner();
     // A short page is the last one.
-    while whole.turns.len() == (request.offset + request.limit) as usize {
+    while whole.turns.len() + whole.automatic_turns.len()
+        == (request.offset + request.limit) as usize
+    {
         request.offset += request.limit;
-        whole.turns.extend(history.get_session(request.clone()).await?.into_inner().turns);
+        let next = history.get_session(request.clone()).await?.into_inner();
+        whole.turns.extend(next.turns);
+        whole.automatic_turns.extend(next.automatic_turns);
     }
     client.printer.print(&whole)
 }
@@ -127,6 +132,10 @@ impl Report for GetSessionResponse {
     fn json(&self) -> Value {
         let mut reply = json!(self.session);
         reply["turns"] = json!(Vec::from_iter(self.turns.iter().map(TurnView::of)));
+        if !self.automatic_turns.is_empty() {
+            reply["automatic_turns"] =
+                self.automatic_turns.iter().map(|it| json!(TurnView::of(it))).collect();
+        }
         if let Some(task) = &self.delegated {
             reply["delegated"] = json!({
                 "prompt": json::text_or_null(&task.user),
@@ -141,6 +150,7 @@ impl Report for GetSessionResponse {
         if let Some(session) = &self.session {
             page.fields([
                 ("session", session.id.clone()),
+                ("title", session.title.clone()),
                 ("agent", words::agent(session.agent()).into()),
                 ("folder", session.cwd.clone()),
                 ("parent", session.parent().into()),
@@ -150,14 +160,18 @@ impl Report for GetSessionResponse {
         if let Some(task) = &self.delegated {
             page.gap();
             exchange(page, "Delegated task", task, folder);
-        } else if self.turns.is_empty() {
+        } else if self.turns.is_empty() && self.automatic_turns.is_empty() {
             page.hint("This session has no finished turn.");
         }
-        for turn in &self.turns {
+        let time = |turn: &Turn| turn.time.map(|it| (it.seconds, it.nanos));
+        for turn in self.turns.iter().merge_by(&self.automatic_turns, |a, b| time(a) <= time(b)) {
             page.gap();
             turn::heading(page, turn);
             match &turn.dialogue {
-                Some(dialogue) => exchange(page, "User", dialogue, folder),
+                Some(dialogue) if turn.started_by == "person" => {
+                    exchange(page, "User", dialogue, folder)
+                }
+                Some(dialogue) => exchange(page, "Automatic message", dialogue, folder),
                 None => page.section("Summary", &turn.summary),
             }
         }

@@ -1,13 +1,13 @@
-//! `show`: turns in short, or with `--raw` one turn's whole dialogue, in pages small enough for
-//! an agent to read.
+//! `show`: all that happened in a turn, or with `--raw` its dialogue alone, in pages small enough
+//! for an agent to read.
 
-use std::{borrow::Cow, mem, num::NonZeroU32};
+use std::{mem, num::NonZeroU32};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use stillroom::{
-    text::{counted, cut_middle},
-    v1::{GetTurnsRequest, GetTurnsResponse, Turn},
+    text::counted,
+    v1::{Event, GetTurnsRequest, Turn},
 };
 
 use super::{sessions, turn};
@@ -16,7 +16,7 @@ use crate::{
     compat::{Tool, knowbrew},
     flags::count,
     knowledge::claims,
-    output::{Encoder, Report, layout::Page, words},
+    output::{Encoder, Report, json, layout::Page, words},
 };
 
 #[derive(Debug, clap::Args)]
@@ -24,11 +24,11 @@ pub struct Show {
     /// Ids of one kind, or the start of each (fs-1a2b3c4d, kn-1a2b3c4d)
     #[arg(value_name = "ID", required = true)]
     pub ids: Vec<String>,
-    /// Print the whole dialogue of one turn
+    /// Print only the dialogue of one turn
     #[arg(long)]
     pub raw: bool,
-    /// The page of a long dialogue
-    #[arg(long, value_name = "N", value_parser = count, default_value = "1", requires = "raw")]
+    /// The page of a long turn
+    #[arg(long, value_name = "N", value_parser = count, default_value = "1")]
     pub page: NonZeroU32,
 }
 
@@ -44,10 +44,15 @@ pub async fn run(client: &Client, args: Show) -> Result<()> {
         }
     }
     ensure!(!args.raw || args.ids.len() == 1, "--raw shows one turn at a time. Give one id.");
-    let request = GetTurnsRequest { ids: args.ids };
+    let request =
+        GetTurnsRequest { ids: args.ids, page: if args.raw { 1 } else { args.page.get() } };
     let reply = client.connect().await?.history().get_turns(request).await?.into_inner();
     if !args.raw {
-        return client.printer.print(&reply);
+        return client.printer.print(&TurnPages {
+            turns: reply.turns,
+            page: args.page.get(),
+            tool: client.tool,
+        });
     }
     let turn = reply.turns.first().context("the daemon returned no turn")?;
     client.printer.print(&RawPage::of(turn, args.page)?)
@@ -57,14 +62,43 @@ fn starts_like_uuid(id: &str) -> bool {
     id.len() >= 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
 
-/// How much of a message `show` prints without `--raw`.
-const PREVIEW_BYTES: usize = 1200;
+/// The same page of some turns.
+pub struct TurnPages {
+    pub turns: Vec<Turn>,
+    pub page: u32,
+    pub tool: Tool,
+}
 
-impl Report for GetTurnsResponse {
+impl TurnPages {
+    /// The keys that `show` has beside knowbrew's.
+    pub fn additions(&self, turn: &Turn) -> Value {
+        let event = |event: &Event| {
+            let event = json!({ "kind": event.kind, "subject": event.subject, "text": event.text });
+            json::without_empty(event, &["subject", "text"])
+        };
+        json!({
+            "branch": turn.branch,
+            "started_by": turn.started_by,
+            "rewound": turn.rewound,
+            "input_tokens": turn.input_tokens,
+            "output_tokens": turn.output_tokens,
+            "page": self.page,
+            "total_pages": turn.pages,
+            "has_more": self.page < turn.pages,
+            "events": turn.events.iter().map(event).collect::<Value>(),
+        })
+    }
+}
+
+impl Report for TurnPages {
     const ENCODE: Encoder = knowbrew::encode;
 
     fn json(&self) -> Value {
-        knowbrew::shown_turns(self)
+        let entry = |turn| match self.tool {
+            Tool::Knowbrew => knowbrew::shown_turn(turn),
+            _ => json::merged(knowbrew::shown_turn(turn), self.additions(turn)),
+        };
+        json!({ "feedstocks": self.turns.iter().map(entry).collect::<Value>() })
     }
 
     fn text(&self, page: &mut Page) {
@@ -79,29 +113,16 @@ impl Report for GetTurnsResponse {
             ]);
             page.gap();
             page.section("Summary", &turn.summary);
-            preview(page, turn);
+            turn.events.iter().for_each(|event| turn::event(page, event, &turn.cwd));
+            if self.page < turn.pages {
+                page.hint(format!(
+                    "Page {} of {}. Go on with --page {}.",
+                    self.page,
+                    turn.pages,
+                    self.page + 1
+                ));
+            }
         }
-    }
-}
-
-fn preview(page: &mut Page, turn: &Turn) {
-    let Some(dialogue) = &turn.dialogue else { return };
-    let sections = [
-        ("User", &*dialogue.user),
-        ("User, during the turn", &dialogue.in_turn_input.join("\n")),
-        ("Assistant", dialogue.assistant()),
-    ];
-    let mut was_cut = false;
-    for (heading, text) in sections {
-        let shown = cut_middle(text, PREVIEW_BYTES);
-        was_cut |= matches!(shown, Cow::Owned(_));
-        page.section(heading, &shown);
-    }
-    page.section("Files edited", &words::files(&dialogue.files_edited, &turn.cwd));
-    page.section("Commands", &cut_middle(&dialogue.commands.join("\n"), PREVIEW_BYTES));
-    if was_cut {
-        let id = words::short_id(&turn.id);
-        page.hint(format!("Read all of it with `stillroom show {id} --raw`."));
     }
 }
 

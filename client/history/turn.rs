@@ -1,11 +1,13 @@
 //! A turn, as the commands that list turns print it.
 
+use std::slice;
+
 use prost_types::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 use stillroom::{
     text::one_line,
-    v1::{Dialogue, Turn, TurnHit},
+    v1::{Dialogue, Event, Turn, TurnHit},
 };
 
 use crate::{
@@ -30,6 +32,8 @@ pub struct TurnView {
     branch: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     summary: String,
+    started_by: String,
+    rewound: bool,
     user: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     in_turn_input: Vec<String>,
@@ -52,6 +56,8 @@ impl TurnView {
             repo,
             branch,
             summary,
+            started_by: turn.started_by.clone(),
+            rewound: turn.rewound,
             user,
             in_turn_input,
             assistant_final: assistant,
@@ -73,6 +79,13 @@ impl Hit for TurnHit {
     fn text(&self, page: &mut Page) {
         let Some(turn) = &self.turn else { return };
         heading(page, turn);
+        match self.matched.as_str() {
+            "" | "prompt" | "trigger" => {}
+            kind => {
+                page.block(&self.question);
+                page.line([dim(format!("  matched in {}:", label(kind).to_lowercase()))]);
+            }
+        }
         page.highlighted(&self.excerpt, &self.highlights);
         let summary = one_line(&turn.summary);
         if !summary.is_empty() && summary != self.excerpt {
@@ -92,5 +105,50 @@ pub fn heading(page: &mut Page, turn: &Turn) {
         dim(words::agent(turn.agent())),
         plain(words::place(turn)),
         dim(turn.types.join(", ")),
+        plain(if turn.rewound { "rewound" } else { "" }),
+        plain(match turn.started_by.as_str() {
+            "" | "person" => String::new(),
+            other => format!("started by: {other}"),
+        }),
     ]);
+}
+
+/// `folder` is the one that paths are shown from.
+pub fn event(page: &mut Page, Event { kind, subject, text, .. }: &Event, folder: &str) {
+    let subject = if kind == "edit" {
+        words::files(slice::from_ref(subject), folder)
+    } else {
+        one_line(subject)
+    };
+    match (subject.is_empty(), text.is_empty()) {
+        (true, _) => page.section(label(kind), text),
+        (false, true) => page.section(label(kind), &subject),
+        (false, false) => page.section(&format!("{}: {subject}", label(kind)), text),
+    }
+}
+
+/// What people call a kind of event.
+fn label(kind: &str) -> &str {
+    match kind {
+        "prompt" => "User",
+        "input" => "User, during the turn",
+        "shell" => "User's command",
+        "trigger" | "notice" => "Automatic message",
+        "reply" => "Assistant",
+        "question" => "Assistant's question",
+        "plan" => "Plan",
+        "task" => "Tasks",
+        "delegation" => "Subagent's task",
+        "report" => "Subagent's result",
+        "command" => "Command",
+        "failure" => "Failed call",
+        "errors" => "Error lines",
+        "edit" => "Edit",
+        "commit" => "Commit",
+        "pull_request" => "Pull request",
+        "skill" => "Skill",
+        "title" => "Title",
+        "cut" => "Cut",
+        other => other,
+    }
 }

@@ -20,7 +20,10 @@ use self::period::Period;
 use crate::{
     agent_shell,
     client::Client,
-    compat::ag_ledger::{self, LedgerExit, unshield},
+    compat::{
+        Tool,
+        ag_ledger::{self, LedgerExit, unshield},
+    },
     flags::count,
     output,
     progress::{self, Meter},
@@ -121,7 +124,7 @@ pub struct Filter {
     /// Only this kind of row; `start`, `change` and `end` will do
     #[arg(long)]
     pub kind: Option<Kind>,
-    /// Only the last N matches
+    /// Only the latest N matches
     #[arg(long, value_name = "N", value_parser = count)]
     pub limit: Option<NonZeroU32>,
 }
@@ -215,6 +218,7 @@ async fn filter(client: &Client, place: LedgerPlace, args: Filter) -> Result<()>
         kind: args.kind.map_or("", Kind::name).into(),
         keywords: args.keywords.iter().chain(&keywords).map(|word| word.trim().into()).collect(),
         limit: args.limit.map_or(0, NonZeroU32::get),
+        file_order: client.tool == Tool::AgLedger,
     };
     let mut batches = client.connect().await?.ledger().filter_rows(request).await?.into_inner();
     let mut listing = rows::Listing::new(client.printer);

@@ -68,7 +68,8 @@ async fn search(client: &Client, arguments: Search) -> Result<Value> {
 async fn show(client: &Client, Show { id, page }: Show) -> Result<Value> {
     let (connection, page) = (client.connect().await?, page.unwrap_or(NonZeroU32::MIN));
     if id.starts_with("fs-") {
-        let reply = connection.history().get_turns(GetTurnsRequest { ids: vec![id] }).await?;
+        let reply =
+            connection.history().get_turns(GetTurnsRequest { ids: vec![id], page: 1 }).await?;
         let turn = reply.get_ref().turns.first().context("the daemon returned no turn")?;
         return Ok(RawPage::of(turn, page)?.json());
     }

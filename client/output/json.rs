@@ -16,6 +16,14 @@ pub fn without_empty(mut object: Value, keys: &[&str]) -> Value {
     object
 }
 
+/// The keys of one object, and then those of another.
+pub fn merged(mut first: Value, second: Value) -> Value {
+    if let (Some(fields), Value::Object(more)) = (first.as_object_mut(), second) {
+        fields.extend(more);
+    }
+    first
+}
+
 /// Adds an excerpt to a hit, with its highlights as `[start, end]` in characters.
 pub fn with_excerpt(mut hit: Value, excerpt: &str, highlights: &[Span]) -> Value {
     let characters = |bytes: u32| excerpt.get(..bytes as usize).map(|start| start.chars().count());
@@ -36,7 +44,7 @@ pub fn text_or_null(text: &str) -> Value {
 }
 
 fn is_empty(value: &Value) -> bool {
-    value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)
+    value.is_null() || value == "" || value == false || value.as_array().is_some_and(Vec::is_empty)
 }
 
 #[cfg(test)]

@@ -94,7 +94,7 @@ impl Hit for SearchHit {
 
     fn json(&self) -> Value {
         let Some(record) = &self.record else { return Value::Null };
-        let mut hit = json!({ "kind": kind(record), "approved": self.approved });
+        let hit = json!({ "kind": kind(record), "approved": self.approved });
         let own = match record {
             Record::Claim(claim) if claim.excerpt.is_empty() => claim.json(),
             Record::Claim(it) => json::with_excerpt(it.json(), &it.excerpt, &it.highlights),
@@ -102,10 +102,7 @@ impl Hit for SearchHit {
             Record::Page(hit) => hit.json(),
             Record::Turn(turn) => turn.json(),
         };
-        if let (Some(fields), Value::Object(own)) = (hit.as_object_mut(), own) {
-            fields.extend(own);
-        }
-        hit
+        json::merged(hit, own)
     }
 
     fn text(&self, page: &mut Page) {

@@ -75,7 +75,8 @@ impl Link<'_> {
             }
             Focus::Turn(id) => {
                 let mut history = daemon.history();
-                let reply = history.get_turns(GetTurnsRequest { ids: vec![id.clone()] }).await;
+                let reply =
+                    history.get_turns(GetTurnsRequest { ids: vec![id.clone()], page: 1 }).await;
                 let turn = reply.ok()?.into_inner().turns.pop()?;
                 // A turn whose log is gone has none.
                 let context = history.get_turn_context(GetTurnContextRequest { id }).await;

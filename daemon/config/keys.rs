@@ -91,10 +91,16 @@ impl Default for Context {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Index {
     pub archive: bool,
+}
+
+impl Default for Index {
+    fn default() -> Self {
+        Self { archive: true }
+    }
 }
 
 /// The agent that bootstraps a wiki and captures sessions into it.

@@ -6,3 +6,4 @@ pub mod front_matter;
 pub mod git;
 pub mod paths;
 pub mod stamp;
+pub mod watch;

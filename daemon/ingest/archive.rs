@@ -1,92 +1,82 @@
-//! `index.archive`: keeps a copy of the dialogue in the durable database, so that it outlives both
-//! its log and the index.
+//! `index.archive`: keeps a copy of each turn in the durable database, so that it outlives both its
+//! log and the index.
 
-use std::{collections::HashMap, path::Path};
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use chrono::Utc;
+use itertools::Itertools;
+use sqlx::SqliteConnection;
 use stillroom::text::counted;
 
+use super::{
+    append::{self, Append, Prepared},
+    commit,
+};
 use crate::{
+    config::Config,
     fault::Warning,
     fs::stamp::Stamp,
-    logs::{Place, Session, Turn, source::LogFile},
+    logs::source::{IDLE, LogFile},
     privacy::Blocklist,
-    search,
+    search::{self, words::Indexer},
     store::{
         Store,
         history::{
-            archive::{self, ArchivedTurn, Source},
-            dialogue::{self, Entry},
-            logs::{self, Log},
-            turns::Role,
+            archive::{self, ArchivedTurn},
+            events,
+            filing::{self, Filing},
+            logs::{self, Log, LogId},
         },
         nanos,
-        privacy::scrub,
+        privacy::{forgotten::Outline, scrub},
     },
 };
 
 /// Bounds the memory of one transaction.
-const TURNS_AT_ONCE: usize = 500;
+pub const TURNS_AT_ONCE: u32 = 1_000;
 
-/// `deleted` names the logs that the index has and the disk has not.
-pub async fn keep_up(store: &Store, deleted: &[String], blocklist: &Blocklist) -> sqlx::Result<()> {
-    copy(store).await?;
-    archive::mark_gone(store, deleted).await?;
-    restore(store, blocklist).await
+/// Brings the index and the archive in line with the setting, if either is new.
+pub async fn follow_setting(store: &Store, config: &Config) -> Result<()> {
+    if archive::was_on(store).await? == Some(config.archive) {
+        return Ok(());
+    }
+    if config.archive {
+        restore(store, &Blocklist::load(store, &config.privacy).await?).await?;
+    } else {
+        wind_down(store).await?;
+    }
+    let mut db = store.write().await?;
+    archive::record_setting(&mut db, config.archive).await?;
+    Ok(db.commit().await?)
 }
 
-/// Copies each log that has changed since it was last copied.
-async fn copy(store: &Store) -> sqlx::Result<()> {
-    let version = |source: Source| (source.path, (source.stamp, source.pass));
-    let copied: HashMap<String, (Stamp, i64)> =
-        archive::sources(store).await?.into_iter().map(version).collect();
-    let (mut batch, mut size) = (Vec::new(), 0);
-    for source in archive::indexed_sources(store).await? {
-        if copied.get(&source.path) != Some(&(source.stamp, source.pass)) {
-            let turns = archive::indexed_turns(store, &source.path).await?;
-            size += turns.len();
-            batch.push((source, turns));
-        }
-        if size >= TURNS_AT_ONCE {
-            archive::put(store, &batch).await?;
-            (batch, size) = (Vec::new(), 0);
-        }
-    }
-    archive::put(store, &batch).await
-}
-
-/// Puts back what the index lacks of logs that are gone, as after a rebuild.
-async fn restore(store: &Store, blocklist: &Blocklist) -> sqlx::Result<()> {
-    let mut missing: HashMap<_, _> =
-        archive::sources(store).await?.into_iter().map(|it| (it.path.clone(), it)).collect();
-    for indexed in archive::indexed_sources(store).await? {
-        missing.remove(&indexed.path);
-    }
-    missing.retain(|path, _| !Path::new(path).exists());
-    archive::mark_gone(store, &missing.keys().cloned().collect::<Vec<_>>()).await?;
-    for source in missing.into_values() {
-        let mut turns = archive::turns(store, &source.path).await?;
-        if turns.is_empty() {
-            archive::remove(store, &source.path).await?;
-            continue;
-        }
-        turns.retain(|turn| !blocklist.blocks(&(&turn.outline).into()));
-        index(store, source, turns).await?;
-    }
+/// Copies what has changed since it was last copied.
+pub async fn copy(store: &Store) -> sqlx::Result<()> {
+    while archive::copy_some(store, TURNS_AT_ONCE).await? {}
     Ok(())
 }
 
-/// With the archive off, a copy would outlive its log. Only what has no log any more is kept.
-pub async fn wind_down(store: &Store) -> sqlx::Result<()> {
-    if archive::drop_all_but_gone(store).await? {
+/// Joins the parts in which a live turn was read, once its log is quiet. They compress far better so.
+pub async fn compact(store: &Store) -> Result<()> {
+    loop {
+        let turns =
+            events::split_turns(store, nanos(Utc::now() - IDLE), TURNS_AT_ONCE / 10).await?;
+        if turns.is_empty() {
+            return Ok(());
+        }
         let mut db = store.write().await?;
-        scrub::request(&mut db).await?;
+        let whole = events::load(&mut db, &turns).await?;
+        let whole = whole.iter().map(|(&key, events)| (key, &events[..])).collect_vec();
+        events::replace(&mut db, &whole).await?;
+        search::turns::reindex(&mut db, &turns).await?;
         db.commit().await?;
     }
-    Ok(())
 }
 
 /// What to tell someone who has turned the archive off.
 pub async fn leftovers(store: &Store) -> sqlx::Result<Option<Warning>> {
-    let turns = archive::turns_of_gone_logs(store).await?;
+    let turns = archive::count_gone(store).await?;
     let reason = format!(
         "the archive still holds {} from deleted logs. Set index.archive = true to search there, \
          or erase it with `stillroom forget --before DATE`.",
@@ -95,48 +85,71 @@ pub async fn leftovers(store: &Store) -> sqlx::Result<Option<Warning>> {
     Ok((turns > 0).then(|| Warning::new("", reason)))
 }
 
-async fn index(store: &Store, source: Source, turns: Vec<ArchivedTurn>) -> sqlx::Result<()> {
-    let file = LogFile { path: source.path.into(), agent: source.agent, stamp: source.stamp };
-    // It counts as unread, so that the log is read whole if it ever comes back.
-    let unread = Log::unread(&file, source.born_at);
-    let log = Log { pass: source.pass, began_at: source.began_at, ..unread };
-
-    let mut db = store.write().await?;
-    let (id, mut written) = (logs::save(&mut db, &log).await?, Vec::new());
-    for archived in turns {
-        let outline = archived.outline.clone();
-        let entry = Entry {
-            turn: &as_parsed(archived),
-            agent: source.agent,
-            log: id,
-            pass: log.pass,
-            role: outline.role.unwrap_or(Role::Own),
-            parent_session: outline.parent_session.as_deref(),
-            at: nanos(outline.at),
-            settled_at: 0,
-            repo: outline.repo.as_deref(),
-            repo_root: outline.repo_root.as_deref(),
-        };
-        written.extend(dialogue::put(&mut db, &entry).await?.map(|it| it.key));
+/// With the archive off, a copy would outlive its log. Only what has no log any more is kept.
+async fn wind_down(store: &Store) -> Result<()> {
+    let kept = archive::kept_in_index(&mut *store.reader().acquire().await?).await?;
+    if !kept.is_empty() {
+        copy(store).await?;
     }
-    search::turns::reindex(&mut db, &written).await?;
-    db.commit().await
+    let mut db = store.write().await?;
+    commit::erase(&mut db, &kept).await?;
+    archive::copy_all_again(&mut db).await?;
+    db.commit().await?;
+    if archive::drop_all_but_gone(store).await? {
+        let mut db = store.write().await?;
+        scrub::request(&mut db).await?;
+        db.commit().await?;
+    }
+    Ok(())
 }
 
-fn as_parsed(turn: ArchivedTurn) -> Turn {
-    let outline = turn.outline;
-    Turn {
-        id: outline.turn_id,
-        session: Session { id: outline.session, cwd: outline.session_cwd, ..Session::default() },
-        position: turn.position,
-        changed_at: outline.changed_at.map(Into::into),
-        place: Place { cwd: outline.cwd, branch: turn.branch, remote: None },
-        prompt: turn.prompt,
-        answer: turn.answer,
-        inputs: turn.inputs,
-        files: turn.files,
-        commands: turn.commands,
-        cut_short: turn.cut_short,
-        ..Turn::default()
+/// Puts back what the index lacks, as after a rebuild. A log that still has a turn takes it over.
+async fn restore(store: &Store, blocklist: &Blocklist) -> Result<()> {
+    let (mut last, mut indexer) = (String::new(), Indexer::default());
+    loop {
+        let mut turns = archive::heads_after(store, &last, TURNS_AT_ONCE).await?;
+        let Some(turn) = turns.last() else { return Ok(()) };
+        last.clone_from(&turn.head.id);
+
+        let ids = turns.iter().map(|turn| turn.head.id.as_str()).collect_vec();
+        let present = filing::filed(&mut *store.reader().acquire().await?, &ids).await?;
+        let present: HashSet<_> = present.into_iter().map(|turn| turn.id).collect();
+        turns.retain(|turn| {
+            !present.contains(&turn.head.id)
+                && !blocklist.blocks(&(&Outline::from(&turn.head)).into())
+        });
+        archive::fill_in_parts(store, &mut turns).await?;
+
+        let mut db = store.write().await?;
+        let (mut appends, mut logs) = (Vec::new(), HashMap::new());
+        for turn in turns {
+            let Ok(events) = events::unpack(&turn.parts, 0) else {
+                tracing::warn!("the archived events of {} are damaged", turn.head.id);
+                continue;
+            };
+            let log = match logs.get(&turn.log) {
+                Some(&log) => log,
+                None => log_of(&mut db, &turn).await?,
+            };
+            logs.insert(turn.log, log);
+            let filing = Filing { log, pass: -1, settled_at: 0, kept: turn.gone };
+            let prepared = Prepared::new(0, events, &mut indexer);
+            appends.push(Append { head: turn.head, filing, prepared });
+        }
+        let keys = append::write(&mut db, appends, false).await?;
+        archive::mark_copied(&mut db, &keys).await?;
+        db.commit().await?;
     }
+}
+
+/// A new row counts as unread, so that the log is read whole if it is there.
+async fn log_of(db: &mut SqliteConnection, turn: &ArchivedTurn) -> sqlx::Result<LogId> {
+    if let Some(log) = logs::find(db, &turn.log).await? {
+        return Ok(log);
+    }
+    let stamp = Stamp { modified_ns: turn.head.changed_at, ..Stamp::default() };
+    let file = LogFile { path: turn.log.clone().into(), agent: turn.head.agent, stamp };
+    let mut log = Log { pass: -1, began_at: turn.began_at, ..Log::unread(&file, turn.born_at) };
+    (log.head.version, log.session) = (0, Some(turn.head.session.clone()));
+    logs::save(db, &log).await
 }

@@ -1,25 +1,32 @@
-//! Writes what was read. Cursors commit with their turns, so a crash neither repeats nor loses one.
+//! Writes what was read. Cursors commit with their events, so a crash neither repeats nor loses one.
 
-use std::collections::{HashMap, HashSet};
+use std::{collections::HashMap, mem, ops::Range};
 
-use itertools::{Either, Itertools};
+use anyhow::Result;
+use itertools::Itertools;
 use sqlx::SqliteConnection;
-use stillroom::{agents::Agent, time::Time};
+use stillroom::time::Time;
 
-use super::reader::Reading;
+use super::{
+    append::{self, Append},
+    reader::Reading,
+};
 use crate::{
-    logs::{Turn, source},
+    logs::{
+        Starter, Turn, feedstock_id,
+        source::{self, believable},
+    },
     origin::origins,
     privacy::{Blocklist, Provenance, UnsavedStates},
-    search::{self, turns::Words},
+    search,
     store::{
         Store,
         history::{
-            dialogue::{self, Entry, Twin, Written},
+            archive, copies,
+            filing::{self, Filing, TurnHead},
             identities::{self, Origin},
             logs::{self, Log, LogId},
             turns::{Key, Role},
-            yields,
         },
         nanos,
         privacy::scrub,
@@ -30,180 +37,194 @@ use crate::{
 #[must_use]
 pub struct Reopened(pub bool);
 
+/// With `keep`, a turn stays when its log no longer has it.
 pub async fn readings(
     store: &Store,
     readings: &mut [Reading],
     blocklist: &Blocklist,
     unsaved: &mut UnsavedStates,
-) -> sqlx::Result<Reopened> {
+    keep: bool,
+) -> Result<Reopened> {
     keep_first_ids(store, readings).await?;
-    let folders: Vec<_> =
-        all_turns(readings).filter_map(|turn| turn.place.cwd.as_deref()).unique().collect();
-    let origins = origins(store, folders).await?;
-    for Reading { log, turns, .. } in &mut *readings {
-        let count = turns.len();
-        turns.retain(|(turn, _)| !blocklist.blocks(&trace(turn, log, &origins)));
-        let barred = turns.len() < count;
-        unsaved.withhold(&log.head.path, log.head.cursor.offset, &mut log.parser, barred);
-    }
+    let folders = all_turns(readings).filter_map(|turn| turn.place.cwd.as_deref()).unique();
+    let origins = origins(store, folders.collect()).await?;
 
     let mut db = store.write().await?;
-    let (mut reopened, mut written) = (false, Vec::new());
-    let repeated = repeated_ids(&mut db, readings, &origins).await?;
-    for reading in &*readings {
-        reopened |= write(&mut db, reading, &origins, &repeated, &mut written).await?.0;
+    let (mut appends, mut filings, mut withdrawn) = (Vec::new(), Vec::new(), Vec::new());
+    for Reading { log, changes, prepared, resumed, .. } in &mut *readings {
+        let count = changes.turns.len();
+        let admitted = changes.turns.iter().zip(mem::take(prepared));
+        let admitted = admitted
+            .filter(|(turn, _)| !blocklist.blocks(&provenance(turn, log, &origins)))
+            .collect_vec();
+        let blocked = admitted.len() < count;
+        unsaved.withhold(&log.head.path, log.head.cursor.offset, &mut log.parser, blocked);
+
+        let settled_at = nanos(source::idle_at(log.head.cursor.stamp));
+        let filing = Filing {
+            log: logs::save(&mut db, log).await?,
+            pass: log.pass,
+            settled_at,
+            kept: false,
+        };
+        if *resumed {
+            if let Some(position) = changes.withdrawn_from {
+                withdrawn.extend(filing::at_positions(&mut db, filing, position..u32::MAX).await?);
+            }
+            filing::postpone_settling(&mut db, filing).await?;
+        }
+        appends.extend(admitted.into_iter().map(|(turn, prepared)| Append {
+            head: head(turn, log, &origins),
+            filing: Filing { settled_at: if turn.finished { 0 } else { settled_at }, ..filing },
+            prepared,
+        }));
+        filings.push(filing);
     }
-    // All at once, since FTS5 writes out a segment whenever another statement comes in between.
-    let (drawn, undrawn): (Vec<_>, Vec<_>) = written.into_iter().partition_map(|(it, words)| {
-        if it.has_feedstock { Either::Left(it.key) } else { Either::Right((it.key, words)) }
-    });
-    search::turns::index(&mut db, undrawn).await?;
-    search::turns::reindex(&mut db, &drawn).await?;
+    let (withdrawn, withdrawn_ids): (Vec<_>, Vec<_>) = withdrawn.into_iter().unzip();
+    if !withdrawn.is_empty() {
+        archive::remove(store, &withdrawn_ids.iter().map(String::as_str).collect_vec()).await?;
+        erase(&mut db, &withdrawn).await?;
+    }
+    append::write(&mut db, appends, !keep).await?;
+
+    let mut reopened = false;
+    for (reading, filing) in readings.iter().zip(filings) {
+        reopened |= revise(&mut db, reading, filing, keep).await?.0;
+    }
+    let sessions = readings.iter().filter_map(|reading| reading.log.session.as_deref());
+    filing::apply_reverts(&mut db, &sessions.collect_vec()).await?;
     db.commit().await?;
     Ok(Reopened(reopened))
 }
 
-/// Forgets the dialogue of a log that was deleted.
-pub async fn deletion(store: &Store, path: &str) -> sqlx::Result<Reopened> {
+/// Deals with a log that is no longer in the sources.
+pub async fn deletion(store: &Store, path: &str, keep: bool) -> Result<Reopened> {
     let mut db = store.write().await?;
     let Some(log) = logs::find(&mut db, path).await? else { return Ok(Reopened(false)) };
-    let reopened = forget_passes_before(&mut db, log, i64::MAX).await?;
-    logs::delete(&mut db, log).await?;
-    scrub::request(&mut db).await?;
+    let reopened = retire_passes_before(&mut db, log, i64::MAX, keep).await?;
+    logs::remove(&mut db, log).await?;
     db.commit().await?;
     Ok(reopened)
 }
 
-fn trace<'a>(turn: &'a Turn, log: &Log, origins: &'a HashMap<String, Origin>) -> Provenance<'a> {
-    Provenance::of_turn(turn, Time::from_timestamp_nanos(log.born_at), origins)
+/// Erases all that these turns have from a log.
+pub async fn erase(db: &mut SqliteConnection, turns: &[Key]) -> Result<()> {
+    if !turns.is_empty() {
+        filing::erase(db, turns).await?;
+        copies::after_erasing(db).await?;
+        search::turns::reindex(db, turns).await?;
+    }
+    Ok(())
+}
+
+/// Applies what the new lines say of earlier turns.
+async fn revise(
+    db: &mut SqliteConnection,
+    Reading { log, changes, parent, .. }: &Reading,
+    filing: Filing,
+    keep: bool,
+) -> Result<Reopened> {
+    if let Some(position) = changes.copied_before {
+        let copies = keys_at(db, filing, 0..position).await?;
+        copies::mark(db, &copies, parent.as_deref()).await?;
+    }
+    for positions in &changes.rewound {
+        let rewound = keys_at(db, filing, positions.clone()).await?;
+        filing::rewind(db, &rewound).await?;
+    }
+    let is_read_to_its_end = log.head.caught_up && log.head.error.is_none();
+    if is_read_to_its_end && log.revision > 0 {
+        return retire_passes_before(db, filing.log, log.pass, keep).await;
+    }
+    Ok(Reopened(false))
+}
+
+async fn keys_at(
+    db: &mut SqliteConnection,
+    filing: Filing,
+    positions: Range<u32>,
+) -> sqlx::Result<Vec<Key>> {
+    let turns = filing::at_positions(db, filing, positions).await?;
+    Ok(turns.into_iter().map(|(key, _)| key).collect())
+}
+
+/// Keeps or erases the turns that a log had in earlier passes, and has no more.
+async fn retire_passes_before(
+    db: &mut SqliteConnection,
+    log: LogId,
+    pass: i64,
+    keep: bool,
+) -> Result<Reopened> {
+    let lost = filing::older_than(db, log, pass).await?;
+    if lost.is_empty() {
+        return Ok(Reopened(false));
+    }
+    if keep {
+        filing::keep(db, &lost).await?;
+    } else {
+        erase(db, &lost).await?;
+        scrub::request(db).await?;
+    }
+    // A turn is filed under one log, but a copy of that log may still have it.
+    Ok(Reopened(logs::reopen_copies_of(db, log).await?))
+}
+
+fn provenance<'a>(
+    turn: &'a Turn,
+    log: &Log,
+    origins: &'a HashMap<String, Origin>,
+) -> Provenance<'a> {
+    let provenance = Provenance::of_turn(turn, Time::from_timestamp_nanos(log.born_at), origins);
+    Provenance { at: believable(provenance.at, log.head.cursor.stamp.modified()), ..provenance }
+}
+
+fn head(turn: &Turn, log: &Log, origins: &HashMap<String, Origin>) -> TurnHead {
+    let Provenance { at, root, remote, .. } = provenance(turn, log, origins);
+    let Turn { session, place, .. } = turn;
+    TurnHead {
+        id: feedstock_id(log.head.agent, &session.id, &turn.id),
+        agent: log.head.agent,
+        session: session.id.clone(),
+        turn_id: turn.id.clone(),
+        at: nanos(at),
+        changed_at: nanos(
+            turn.changed_at.map_or(at, |time| believable(time, log.head.cursor.stamp.modified())),
+        ),
+        position: turn.position,
+        ordinal: turn.ordinal,
+        gist: turn.gist,
+        version: log.head.version,
+        role: match turn.started_by {
+            _ if session.subagent => Role::Delegated,
+            Starter::Person => Role::Own,
+            _ => Role::Automatic,
+        },
+        started_by: turn.started_by,
+        headless: session.headless,
+        copied: turn.copied,
+        rewound: turn.rewound,
+        cut_short: turn.cut_short,
+        tokens: turn.tokens,
+        session_cwd: session.cwd.clone(),
+        parent_session: session.parent.clone(),
+        cwd: place.cwd.clone(),
+        repo: remote.map(str::to_owned),
+        repo_root: root.map(str::to_owned),
+        branch: place.branch.clone(),
+    }
 }
 
 fn all_turns(readings: &[Reading]) -> impl Iterator<Item = &Turn> {
-    readings.iter().flat_map(|reading| &reading.turns).map(|(turn, _)| turn)
+    readings.iter().flat_map(|reading| &reading.changes.turns)
 }
 
 /// A rewritten log gives new ids to turns that had none of their own, and the vault cites the old.
 async fn keep_first_ids(store: &Store, readings: &mut [Reading]) -> sqlx::Result<()> {
     let first_ids = identities::first_turn_ids(store, &all_turns(readings).collect_vec()).await?;
-    for (turn, _) in readings.iter_mut().flat_map(|reading| &mut reading.turns) {
+    for turn in readings.iter_mut().flat_map(|reading| &mut reading.changes.turns) {
         if let Some(id) = first_ids.get(&(turn.session.id.clone(), turn.signature.clone())) {
             turn.id.clone_from(id);
         }
     }
     Ok(())
-}
-
-/// The ids of the few turns that may have a twin. This spares the others a query each.
-async fn repeated_ids(
-    db: &mut SqliteConnection,
-    readings: &[Reading],
-    origins: &HashMap<String, Origin>,
-) -> sqlx::Result<HashSet<String>> {
-    let mut turns = Vec::new();
-    for Reading { log, turns: read, .. } in readings {
-        for (turn, _) in read {
-            turns.push((nanos(trace(turn, log, origins).at), turn.id.as_str()));
-        }
-    }
-    let in_the_index = dialogue::known_ids(db, &turns).await?;
-    let in_this_step = turns.into_iter().duplicates().map(|(_, id)| id.to_owned());
-    Ok(in_this_step.chain(in_the_index).collect())
-}
-
-async fn write<'a>(
-    db: &mut SqliteConnection,
-    reading: &'a Reading,
-    origins: &HashMap<String, Origin>,
-    repeated: &HashSet<String>,
-    written: &mut Vec<(Written, &'a Words)>,
-) -> sqlx::Result<Reopened> {
-    let Reading { log, turns, withdrawn_from, resumed, yielded } = reading;
-    let id = logs::save(db, log).await?;
-    let idle_at = nanos(source::idle_at(log.head.cursor.stamp));
-    if *resumed {
-        if let Some(position) = *withdrawn_from {
-            let withdrawn = dialogue::from_position(db, id, log.pass, position).await?;
-            forget(db, &withdrawn).await?;
-        }
-        dialogue::postpone_settling(db, id, idle_at).await?;
-    }
-
-    for (turn, words) in turns {
-        let Provenance { at, root, remote, .. } = trace(turn, log, origins);
-        let at = nanos(at);
-        let (role, copied_from) = role(db, log, turn, at, repeated).await?;
-        let entry = Entry {
-            turn,
-            agent: log.head.agent,
-            log: id,
-            pass: log.pass,
-            role,
-            parent_session: turn.session.parent.as_deref().or(copied_from.as_deref()),
-            at,
-            settled_at: if turn.finished { 0 } else { idle_at },
-            repo: remote,
-            repo_root: root,
-        };
-        written.extend(dialogue::put(db, &entry).await?.map(|it| (it, words)));
-    }
-
-    if *yielded {
-        yields::record(db, id).await?;
-    }
-
-    let reread_to_the_end = log.pass > 0 && log.head.caught_up && log.head.error.is_none();
-    if reread_to_the_end {
-        forget_passes_before(db, id, log.pass).await
-    } else {
-        Ok(Reopened(false))
-    }
-}
-
-/// Claude Code can copy a turn into a fork unmarked. Then the pair is settled here, the same way
-/// whichever arrives first. For a copy, also returns the session it was copied from.
-async fn role(
-    db: &mut SqliteConnection,
-    log: &Log,
-    turn: &Turn,
-    at: i64,
-    repeated: &HashSet<String>,
-) -> sqlx::Result<(Role, Option<String>)> {
-    if turn.session.subagent {
-        return Ok((Role::Delegated, None));
-    }
-    if log.head.agent == Agent::Claude
-        && repeated.contains(&turn.id)
-        && let Some(twin) = dialogue::twin(db, turn, at).await?
-    {
-        if is_original(&twin, log, turn) {
-            return Ok((Role::Copy, Some(twin.session)));
-        }
-        dialogue::mark_as_copy(db, twin.key, &turn.session.id).await?;
-    }
-    Ok((Role::Own, None))
-}
-
-/// A known parent is the original. Failing that, the older log is.
-fn is_original(twin: &Twin, log: &Log, turn: &Turn) -> bool {
-    let session = &turn.session;
-    let twin_is_child = twin.parent_session.as_ref() == Some(&session.id);
-    let turn_is_child = session.parent.as_ref() == Some(&twin.session);
-    (twin_is_child, twin.began_at, twin.born_at, &twin.session)
-        < (turn_is_child, log.began_at, log.born_at, &session.id)
-}
-
-async fn forget_passes_before(
-    db: &mut SqliteConnection,
-    log: LogId,
-    pass: i64,
-) -> sqlx::Result<Reopened> {
-    let stale = dialogue::older_than(db, log, pass).await?;
-    forget(db, &stale).await?;
-    // A turn is filed under one log, but a copy of that log may still have it.
-    Ok(Reopened(!stale.is_empty() && logs::reopen_copies_of(db, log).await?))
-}
-
-pub async fn forget(db: &mut SqliteConnection, turns: &[Key]) -> sqlx::Result<()> {
-    dialogue::forget(db, turns).await?;
-    search::turns::reindex(db, turns).await
 }

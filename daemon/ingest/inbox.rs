@@ -4,23 +4,20 @@ use std::{
     collections::HashSet,
     mem,
     path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Mutex, PoisonError},
 };
 
 use tokio::sync::{Notify, oneshot};
-
-use crate::logs::source::Survey;
 
 /// Past this many changed files, looking at everything is no slower.
 const MOST_PATHS: usize = 4_096;
 
 pub type Waiter = oneshot::Sender<Result<(), String>>;
-pub type Onlooker = oneshot::Sender<Arc<Survey>>;
 
 #[derive(Default)]
 pub struct Inbox {
     hints: Mutex<Hints>,
-    bell: Notify,
+    posted: Notify,
 }
 
 #[derive(Default)]
@@ -29,8 +26,6 @@ pub struct Hints {
     pub survey: bool,
     /// To be told once a survey made after their arrival has been worked off.
     pub waiters: Vec<Waiter>,
-    /// To be shown the survey.
-    pub onlookers: Vec<Onlooker>,
 }
 
 impl Inbox {
@@ -48,15 +43,11 @@ impl Inbox {
         self.post(|hints| hints.survey = true);
     }
 
-    pub fn request_catch_up(
-        &self,
-        onlooker: Option<Onlooker>,
-    ) -> oneshot::Receiver<Result<(), String>> {
+    pub fn request_catch_up(&self) -> oneshot::Receiver<Result<(), String>> {
         let (waiter, outcome) = oneshot::channel();
         self.post(|hints| {
             hints.survey = true;
             hints.waiters.push(waiter);
-            hints.onlookers.extend(onlooker);
         });
         outcome
     }
@@ -65,12 +56,12 @@ impl Inbox {
         mem::take(&mut self.hints.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    pub async fn rung(&self) {
-        self.bell.notified().await;
+    pub async fn wait(&self) {
+        self.posted.notified().await;
     }
 
     fn post(&self, change: impl FnOnce(&mut Hints)) {
         change(&mut self.hints.lock().unwrap_or_else(PoisonError::into_inner));
-        self.bell.notify_one();
+        self.posted.notify_one();
     }
 }

@@ -2,14 +2,14 @@
 //!
 //! One worker does all the reading and writing. Everyone else leaves hints in its inbox.
 
+mod append;
+mod apply_privacy;
 mod archive;
 mod commit;
-mod comply;
 mod health;
 mod inbox;
 mod plan;
 mod reader;
-mod step;
 mod watch;
 mod worker;
 
@@ -18,7 +18,6 @@ use std::{path::PathBuf, pin::pin, sync::Arc};
 use anyhow::{Context, Result, anyhow};
 use tokio_util::sync::CancellationToken;
 
-pub use self::inbox::Onlooker;
 use self::{inbox::Inbox, worker::Worker};
 use crate::{
     config::ConfigFile,
@@ -39,12 +38,13 @@ pub struct Ingest {
 #[derive(Clone, Debug, Default)]
 struct State {
     backlog: Backlog,
+    has_worked: bool,
     bytes_done: u64,
     bytes_left: u64,
     /// Folders that cannot be listed.
     unlisted: Vec<Warning>,
-    /// Folders that cannot be watched.
-    unwatched: Vec<Warning>,
+    /// Why the folders cannot be watched.
+    unwatched: Option<Warning>,
     /// What an archive that is turned off still holds.
     leftovers: Option<Warning>,
 }
@@ -72,17 +72,8 @@ impl Ingest {
 
     /// Returns once everything that was in the logs at the time of the call is indexed.
     pub async fn catch_up(&self, reporter: &Reporter) -> Result<()> {
-        self.catch_up_showing(None, reporter).await
-    }
-
-    /// The same, and shows an onlooker which logs there are as soon as that is known.
-    pub async fn catch_up_showing(
-        &self,
-        onlooker: Option<Onlooker>,
-        reporter: &Reporter,
-    ) -> Result<()> {
         let mut state = self.state.subscribe();
-        let mut done = pin!(self.inbox.request_catch_up(onlooker));
+        let mut done = pin!(self.inbox.request_catch_up());
         loop {
             tokio::select! {
                 outcome = &mut done => return outcome.context("the daemon is stopping")?.map_err(|error| anyhow!(error)),
@@ -104,10 +95,17 @@ impl Ingest {
 
     pub fn warnings(&self) -> Vec<Warning> {
         let state = self.state.borrow();
-        [&state.unlisted[..], &state.unwatched, state.leftovers.as_slice()].concat()
+        [&state.unlisted[..], state.unwatched.as_slice(), state.leftovers.as_slice()].concat()
     }
 
-    /// Returns once a log has been read since the last such call. For one listener only.
+    /// Returns once the sources have been surveyed, and no log waits to be read.
+    pub async fn at_rest(&self) {
+        let mut state = self.state.subscribe();
+        // The sender lives in `self`, so waiting cannot fail.
+        let _ = state.wait_for(|state| state.has_worked && state.backlog.waiting == 0).await;
+    }
+
+    /// Returns once logs have been read, and no more wait, since the last such call. For one listener only.
     pub async fn growth(&self) {
         self.grown.notified().await;
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::{
     fs::stamp::Stamp,
     logs::source::{LogFile, Survey},
-    store::history::logs::Head,
+    store::history::logs::LogHead,
 };
 
 /// A log with bytes to read.
@@ -26,7 +26,7 @@ pub struct Plan {
     pub gone: Vec<String>,
 }
 
-pub fn plan(survey: &Survey, known: Vec<Head>) -> Plan {
+pub fn plan(survey: &Survey, known: Vec<LogHead>) -> Plan {
     let identity = |path: &Path, stamp: Stamp| (stamp.inode, path.file_name().map(OsStr::to_owned));
     let mut missing: HashMap<_, _> = known.iter().map(|head| (head.path.as_str(), head)).collect();
     let on_disk: Vec<_> =
@@ -61,21 +61,21 @@ pub fn plan(survey: &Survey, known: Vec<Head>) -> Plan {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::logs::{self, source::Cursor};
+    use crate::logs::{formats, source::Cursor};
     use stillroom::agents::Agent;
 
     fn stamp(inode: i64) -> Stamp {
         Stamp { inode, size: 10, modified_ns: -inode }
     }
 
-    fn head(path: &str, inode: i64) -> Head {
-        let (agent, parser_version) = (Agent::Codex, logs::VERSION);
-        Head {
+    fn head(path: &str, inode: i64) -> LogHead {
+        let agent = Agent::Codex;
+        LogHead {
             path: path.into(),
             agent,
             cursor: Cursor { stamp: stamp(inode), offset: 10, ..Cursor::default() },
             caught_up: true,
-            parser_version,
+            version: formats::version(agent),
             error: None,
         }
     }

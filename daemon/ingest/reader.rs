@@ -1,32 +1,78 @@
-//! Reads the next stretch of one log, from where the last one ended.
+//! Reads what is new in some logs, for one transaction to write. All of this blocks.
 
-use std::{fs::Metadata, io};
+use std::{collections::HashMap, fs::Metadata, io, mem};
+
 use stillroom::time::Time;
 
+use super::append::Prepared;
 use crate::{
     fs::stamp::Stamp,
     logs::{
-        Changes, Parser, Turn,
+        Changes, Parser,
+        formats::Unread,
         source::{Budget, LogFile, Tail, log_stem},
     },
-    search::{turns::Words, words::Indexer},
+    search::words::Indexer,
     store::{history::logs::Log, nanos},
 };
 
+/// Bounds memory, and how long a live turn waits. The items are turns.
+const BUDGET: Budget = Budget { bytes: 32 << 20, items: 400 };
+pub const MAX_LOGS: usize = 64;
+/// A log with more types of record that we do not know is in some other format.
+const MAX_UNKNOWN_TYPES: usize = 16;
+
+/// What is read at once.
+#[derive(Default)]
+pub struct Batch {
+    pub readings: Vec<Reading>,
+    /// How many of the files were read to their end.
+    pub finished: usize,
+    /// What was read of the one after those.
+    pub bytes_of_unfinished: u64,
+    /// For the next batch, which will have many of the same words.
+    pub indexer: Indexer,
+}
+
+/// What was read of one log.
 pub struct Reading {
     pub log: Log,
-    /// New turns, and the latest state of one that grew.
-    pub turns: Vec<(Turn, Words)>,
-    /// Turns from this position on, written earlier, proved not to be this log's own.
-    pub withdrawn_from: Option<u32>,
+    /// Its turns are without their events.
+    pub changes: Changes,
+    /// The events of each of those turns.
+    pub prepared: Vec<Prepared>,
+    /// The session that this one was forked from.
+    pub parent: Option<String>,
     /// Whether this went on from a saved cursor.
     pub resumed: bool,
-    /// Whether the lines added to any turn, even one that is then kept out of the index.
-    pub yielded: bool,
+}
+
+impl Batch {
+    /// Reads files until the budget is spent. The last of a log's saved states counts.
+    pub fn read(files: &[LogFile], saved: Vec<Log>, indexer: Indexer) -> Self {
+        let mut saved: HashMap<_, _> =
+            saved.into_iter().map(|log| (log.head.path.clone(), log)).collect();
+        let (mut batch, mut budget) = (Self { indexer, ..Self::default() }, BUDGET);
+        for file in files {
+            let before = budget.bytes;
+            let reading = read(file, saved.remove(&file.key()), &mut budget, &mut batch.indexer);
+            let unfinished = reading.as_ref().is_some_and(|reading| !reading.log.head.caught_up);
+            batch.readings.extend(reading);
+            if unfinished {
+                batch.bytes_of_unfinished = before - budget.bytes;
+                break;
+            }
+            batch.finished += 1;
+            if budget.is_spent() {
+                break;
+            }
+        }
+        batch
+    }
 }
 
 /// Returns nothing if there is nothing new. A failure is recorded in the log's row.
-pub fn read(
+fn read(
     file: &LogFile,
     saved: Option<Log>,
     budget: &mut Budget,
@@ -34,25 +80,20 @@ pub fn read(
 ) -> Option<Reading> {
     let tail = match Tail::open(&file.path) {
         Ok(tail) => tail,
-        // The survey that follows a move or a deletion deals with it.
+        // The scan that follows a move or a deletion deals with it.
         Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
         Err(error) => {
             let mut log = saved.unwrap_or_else(|| Log::unread(file, file.stamp.modified_ns));
             fail(&mut log, &error);
-            return Some(Reading {
-                log,
-                turns: Vec::new(),
-                withdrawn_from: None,
-                resumed: false,
-                yielded: false,
-            });
+            let (changes, prepared) = Default::default();
+            return Some(Reading { log, changes, prepared, parent: None, resumed: false });
         }
     };
     if saved.as_ref().is_some_and(|log| log.head.is_current(file.agent, tail.stamp())) {
         return None;
     }
     let intact = |log: &&Log| {
-        log.head.is_read_by_this_parser(file.agent) && tail.continues(&log.head.cursor)
+        log.head.is_read_by_this_format(file.agent) && tail.continues(&log.head.cursor)
     };
     let resumable =
         saved.as_ref().filter(intact).and_then(|log| serde_json::from_str(&log.parser).ok());
@@ -66,24 +107,46 @@ pub fn read(
 
     let outcome = tail.read(&mut log.head.cursor, budget, |position, line| {
         let before = parser.buffered_turns();
-        if line.is_none_or(|line| parser.read_line(line).is_err()) {
-            log.skipped_lines += 1;
-            log.first_skipped.get_or_insert(position.line);
+        match line.map_or(Err(Unread::Damaged), |line| parser.read_line(position.line, line)) {
+            Err(Unread::Damaged) => {
+                log.skipped_lines += 1;
+                log.first_skipped.get_or_insert(position.line);
+            }
+            Err(Unread::Unknown(name)) if log.unknown_records.len() < MAX_UNKNOWN_TYPES => {
+                *log.unknown_records.entry(name.chars().take(64).collect()).or_default() += 1;
+            }
+            _ => {}
         }
         parser.buffered_turns().saturating_sub(before)
     });
     match outcome {
-        Ok(at_end) => (log.head.caught_up, log.head.error) = (at_end, None),
+        Ok(at_end) => (log.head.caught_up, log.head.error, log.errno) = (at_end, None, None),
         Err(error) => fail(&mut log, &error),
     }
-    let Changes { turns, withdrawn_from, began_at } = parser.take_changes();
+    let mut changes = parser.take_changes();
+    note(&mut log, &parser, &changes);
+    log.revision +=
+        i64::from(resumed && changes.withdrawn_from.or(changes.copied_before).is_some());
+    let turns = changes.turns.iter_mut();
+    let prepared =
+        turns.map(|turn| Prepared::new(turn.earlier_events, mem::take(&mut turn.events), indexer));
+    let prepared = prepared.collect();
+    Some(Reading { log, changes, prepared, parent: parser.session().parent.clone(), resumed })
+}
+
+/// Brings a log's row up to date with what the parser has made of it.
+fn note(log: &mut Log, parser: &Parser, changes: &Changes) {
     // A state that did not save is no cursor, and the log is then read from its start.
-    log.parser = serde_json::to_string(&parser).unwrap_or_default();
-    log.began_at = began_at.map(nanos);
-    log.first_session = log.first_session.or_else(|| Some(turns.first()?.session.id.clone()));
-    let words: Vec<_> = turns.iter().map(|turn| Words::of_undrawn(turn, indexer)).collect();
-    let turns: Vec<_> = turns.into_iter().zip(words).collect();
-    Some(Reading { yielded: !turns.is_empty(), log, turns, withdrawn_from, resumed })
+    log.parser = serde_json::to_string(parser).unwrap_or_default();
+    let beginning = parser.beginning();
+    (log.began_at, log.reverts_to) = (beginning.at.map(nanos), beginning.reverts_to);
+    let first_session = changes.turns.first().map(|turn| &turn.session);
+    let session = first_session.or(log.reverts_to.map(|_| parser.session()));
+    log.session = log.session.take().or(session.map(|session| session.id.clone()));
+    log.cuts += changes.cuts;
+    if changes.turns.iter().any(|turn| !turn.events.is_empty()) {
+        log.last_event_line = log.head.cursor.lines;
+    }
 }
 
 fn restart(file: &LogFile, saved: Option<Log>, metadata: &Metadata) -> Log {
@@ -91,17 +154,15 @@ fn restart(file: &LogFile, saved: Option<Log>, metadata: &Metadata) -> Log {
     let born_at = metadata.created().map_or(i64::MAX, |time| nanos(Time::from(time)));
     let fresh = Log::unread(file, born_at.min(Stamp::of(metadata).modified_ns));
     match saved {
-        Some(log) => Log {
-            pass: log.pass + 1,
-            first_session: log.first_session,
-            born_at: log.born_at,
-            ..fresh
-        },
+        Some(Log { pass, revision, session, born_at, .. }) => {
+            Log { pass: pass + 1, revision: revision + 1, session, born_at, ..fresh }
+        }
         None => fresh,
     }
 }
 
-/// A failed log leaves the queue, and every survey tries it again.
+/// A failed log leaves the queue, and every scan tries it again.
 fn fail(log: &mut Log, error: &io::Error) {
-    (log.head.caught_up, log.head.error) = (true, Some(format!("cannot be read: {error}")));
+    (log.head.caught_up, log.errno) = (true, error.raw_os_error());
+    log.head.error = Some(format!("cannot be read: {error}"));
 }

@@ -1,77 +1,93 @@
 //! Notices changes: by file events, and by polling for what events miss.
 
 use std::{
+    cmp::Reverse,
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
 };
 
+use chrono::TimeDelta;
 use itertools::Itertools;
-use notify::{
-    Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher,
-    event::{CreateKind, ModifyKind, RemoveKind},
-};
 
 use super::inbox::Inbox;
 use crate::{
     fault::Warning,
-    fs::stamp::Stamp,
-    logs::source::{LogFile, Root, log_stem},
+    fs::{
+        stamp::Stamp,
+        watch::{Change, Watcher},
+    },
+    logs::source::{LogFile, Root, Survey, log_stem, survey},
 };
 
-/// Watches the source folders for as long as it is kept.
-#[derive(Default)]
-pub struct Watch {
-    _watcher: Option<RecommendedWatcher>,
-    /// The folders that send no events, and so must be surveyed on a timer.
-    pub failures: Vec<Warning>,
-}
+/// Watches are shared with the agents and editors. A log in a folder beyond these is noticed by
+/// its session's hook, or by the next survey.
+const MAX_WATCHES: usize = 512;
+/// For this long, a folder without logs may yet get its first.
+const NEW_FOLDER: TimeDelta = TimeDelta::days(2);
 
-impl Watch {
-    pub fn new(roots: &[Root], inbox: Arc<Inbox>) -> Self {
-        // By default, opening a file is an event, and our own reads would wake us.
-        let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
-        let mut watcher = RecommendedWatcher::new(move |event| relay(event, &inbox), config);
-        let failure = |root: &Root| {
-            let error = match &mut watcher {
-                Ok(watcher) => {
-                    watcher.watch(&root.folder, RecursiveMode::Recursive).err()?.to_string()
+/// A cheap handle on the watcher of the source folders.
+#[derive(Clone)]
+pub struct LogWatch(Arc<Mutex<Watcher>>);
+
+impl LogWatch {
+    pub fn new(inbox: Arc<Inbox>) -> Self {
+        Self(Arc::new(Mutex::new(Watcher::new(move |change| match change {
+            Change::At { path, .. } if log_stem(&path).is_some() => inbox.notice(path),
+            Change::At { path, may_be_a_folder } => {
+                if may_be_a_folder && (path.is_dir() || path.extension().is_none()) {
+                    inbox.request_survey();
                 }
-                Err(error) => error.to_string(),
-            };
-            Some(Warning::new(
-                &root.folder,
-                format!("cannot be watched, so it is polled instead: {error}"),
-            ))
-        };
-        let failures =
-            roots.iter().filter(|root| root.inode.is_some()).filter_map(failure).collect();
-        Self { _watcher: watcher.ok(), failures }
+            }
+            Change::Lost => inbox.request_survey(),
+        }))))
     }
-}
 
-fn relay(event: notify::Result<Event>, inbox: &Inbox) {
-    let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
-        return inbox.request_survey();
-    };
-    // Files that land in a folder before its watch exists are never reported.
-    let may_be_a_folder = matches!(
-        event.kind,
-        EventKind::Create(CreateKind::Folder)
-            | EventKind::Remove(RemoveKind::Folder)
-            | EventKind::Modify(ModifyKind::Name(_))
-    );
-    for path in event.paths {
-        if log_stem(&path).is_some() {
-            inbox.notice(path);
-        } else if may_be_a_folder && (path.is_dir() || path.extension().is_none()) {
-            inbox.request_survey();
+    /// Finds the logs, and watches the folders that matter. Also says why it cannot. This blocks.
+    pub fn survey(&self, roots: &[Root]) -> (Survey, Option<Warning>) {
+        let mut watcher = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = survey(roots);
+        match watcher.watch(worth_watching(&found, roots)) {
+            // Files that landed in a folder before its watch existed are never reported.
+            Ok(true) => (survey(roots), None),
+            Ok(false) => (found, None),
+            Err(error) => {
+                let reason =
+                    format!("the logs cannot be watched, so they are polled instead: {error}");
+                (
+                    found,
+                    Some(Warning::new(error.paths.first().cloned().unwrap_or_default(), reason)),
+                )
+            }
         }
     }
 }
 
+/// The roots, and below them the folders in which something happened last, with those above them.
+fn worth_watching(survey: &Survey, roots: &[Root]) -> Vec<PathBuf> {
+    let mut changed = HashMap::<&Path, i64>::new();
+    let of_logs = survey.files.values().filter_map(|file| Some((file.path.parent()?, file.stamp)));
+    let is_root = |folder: &Path| roots.iter().any(|root| root.folder == folder);
+    let may_get_logs = survey.folders.iter().filter(|(folder, stamp)| {
+        folder.parent().is_some_and(is_root) || survey.began_at - stamp.modified() < NEW_FOLDER
+    });
+    for (folder, stamp) in of_logs.chain(may_get_logs.map(|(folder, stamp)| (&**folder, *stamp))) {
+        for folder in folder.ancestors().take_while(|folder| !is_root(folder)) {
+            let latest = changed.entry(folder).or_insert(i64::MIN);
+            if *latest >= stamp.modified_ns {
+                break;
+            }
+            *latest = stamp.modified_ns;
+        }
+    }
+    let latest =
+        changed.into_iter().k_smallest_by_key(MAX_WATCHES, |&(folder, at)| (Reverse(at), folder));
+    let present = roots.iter().filter(|root| root.inode.is_some()).map(|root| &*root.folder);
+    present.chain(latest.map(|(folder, _)| folder)).map(Path::to_owned).collect()
+}
+
 /// The most recently written logs. macOS reports no append while the writer holds the file open,
-/// as Codex does (notify issue 240), so these are also checked on a timer.
+/// as some agents do (notify issue 240), so these are also checked on a timer.
 #[derive(Default)]
 pub struct ActiveLogs(HashMap<PathBuf, Stamp>);
 

@@ -15,20 +15,20 @@ use tokio::{
 };
 
 use super::{
-    Ingest, archive,
+    Ingest,
+    apply_privacy::apply_privacy,
+    archive,
     commit::{self, Reopened},
-    comply::comply,
-    inbox::{Onlooker, Waiter},
+    inbox::Waiter,
     plan::{Unread, plan},
-    reader::Reading,
-    step::{self, Step},
-    watch::{ActiveLogs, Watch},
+    reader::{self, Batch, Reading},
+    watch::{ActiveLogs, LogWatch},
 };
 use crate::{
     config::{Config, ConfigFile, Feature},
     fault::explain,
     fs::paths::normalize,
-    logs::source::{LogFile, Root, log_stem, survey},
+    logs::source::{LogFile, Root, log_stem},
     privacy::{Blocklist, UnsavedStates},
     search::words::Indexer,
     store::{
@@ -52,7 +52,7 @@ pub struct Worker {
     settings: Arc<Config>,
     handle: Ingest,
     roots: Vec<Root>,
-    watch: Watch,
+    watch: LogWatch,
     active: ActiveLogs,
     /// The most urgent last.
     queue: IndexMap<PathBuf, Unread>,
@@ -62,8 +62,8 @@ pub struct Worker {
     indexer: Indexer,
     /// Forgotten only once the queue is empty, so that a log under a new name takes over first.
     gone: Vec<String>,
-    /// Set by a survey. The archive is seen to once the queue is empty.
-    archive_due: bool,
+    /// Set by a survey. Turns are compacted and archived once the queue is empty.
+    upkeep_due: bool,
     unsaved: UnsavedStates,
     waiters: Vec<Waiter>,
     survey_due: Option<Instant>,
@@ -78,20 +78,20 @@ impl Worker {
             store,
             settings: config.current(),
             config,
-            handle,
             roots: Vec::new(),
-            watch: Watch::default(),
+            watch: LogWatch::new(Arc::clone(&handle.inbox)),
             active: ActiveLogs::default(),
             queue: IndexMap::new(),
             unwritten: Vec::new(),
             indexer: Indexer::default(),
             gone: Vec::new(),
-            archive_due: false,
+            upkeep_due: false,
             unsaved: UnsavedStates::default(),
             waiters: Vec::new(),
             survey_due: None,
             bytes_done: 0,
             worked: false,
+            handle,
         }
     }
 
@@ -109,6 +109,7 @@ impl Worker {
             if mem::take(&mut self.worked) || outcome.is_err() {
                 self.bytes_done = 0;
                 self.publish();
+                self.handle.grown.notify_one();
                 stages::record(
                     &self.store,
                     Stage::Ingest,
@@ -120,7 +121,7 @@ impl Worker {
                 // A caller that has left needs no answer.
                 let _ = waiter.send(outcome.clone());
             }
-            if timeout(POLL, self.handle.inbox.rung()).await.is_ok() {
+            if timeout(POLL, self.handle.inbox.wait()).await.is_ok() {
                 sleep(BURST).await;
             }
         }
@@ -133,8 +134,7 @@ impl Worker {
                 self.publish();
                 self.read_step().await?
             } else {
-                self.keep_archive().await?;
-                let Some(path) = self.gone.pop() else { return Ok(()) };
+                let Some(path) = self.gone.pop() else { return self.upkeep().await };
                 self.forget(&path).await?
             };
             self.worked = true;
@@ -142,33 +142,33 @@ impl Worker {
                 self.handle.inbox.request_survey();
             } else if self.queue.is_empty() && self.gone.is_empty() && !self.waiters.is_empty() {
                 // A log that never stops growing must not keep a `sync` waiting.
-                return self.keep_archive().await;
+                return self.upkeep().await;
             }
         }
     }
 
-    /// Runs before any log is forgotten, and takes those that the archive keeps off that list.
-    async fn keep_archive(&mut self) -> Result<()> {
-        if !mem::take(&mut self.archive_due) {
-            return Ok(());
+    async fn upkeep(&mut self) -> Result<()> {
+        if mem::take(&mut self.upkeep_due) {
+            archive::compact(&self.store).await?;
+            if self.settings.archive {
+                archive::copy(&self.store).await?;
+            }
         }
-        if !self.settings.archive {
-            return Ok(archive::wind_down(&self.store).await?);
-        }
-        let deleted: Vec<_> = self.gone.extract_if(.., |path| !Path::new(path).exists()).collect();
-        let blocklist = Blocklist::load(&self.store, &self.settings.privacy).await?;
-        Ok(archive::keep_up(&self.store, &deleted, &blocklist).await?)
+        Ok(())
     }
 
     /// The log may be back since the survey. Or it may lie in a default source of an earlier daemon,
-    /// which another profile's `CLAUDE_CONFIG_DIR` hides from this one.
-    async fn forget(&self, key: &str) -> sqlx::Result<Reopened> {
+    /// which another profile hides from this one. One that the config no longer names is not kept.
+    async fn forget(&self, key: &str) -> Result<Reopened> {
         let path = Path::new(key);
         let still_counts = match self.in_sources(path) {
             Some(file) => file.is_some(),
             None => !self.settings.names_sources && path.exists(),
         };
-        if still_counts { Ok(Reopened(false)) } else { commit::deletion(&self.store, key).await }
+        if still_counts {
+            return Ok(Reopened(false));
+        }
+        commit::deletion(&self.store, key, self.settings.archive && !path.exists()).await
     }
 
     async fn take_hints(&mut self) -> Result<()> {
@@ -185,7 +185,7 @@ impl Worker {
 
         let named: Vec<_> = hints.paths.iter().filter_map(|path| self.in_sources(path)).collect();
         if hints.survey || named.iter().any(Option::is_none) {
-            self.survey(hints.onlookers).await?;
+            self.survey().await?;
         }
         for file in named.into_iter().flatten() {
             self.active.add(&file);
@@ -195,15 +195,10 @@ impl Worker {
         Ok(())
     }
 
-    /// Watches anew if a source folder appeared, was replaced or was reconfigured, and says so.
+    /// Says whether a source folder appeared, was replaced or was reconfigured.
     fn follow_roots(&mut self) -> bool {
         let roots: Vec<_> = self.settings.sources.iter().map(Root::of).collect();
-        let changed = roots != self.roots;
-        if changed {
-            self.watch = Watch::new(&roots, Arc::clone(&self.handle.inbox));
-            self.roots = roots;
-        }
-        changed
+        mem::replace(&mut self.roots, roots) != self.roots
     }
 
     /// For the path of a log in the sources: the log, or nothing if it is no longer there.
@@ -216,55 +211,55 @@ impl Worker {
         under_a_root(normalize(path)).or_else(|| under_a_root(path.canonicalize().ok()?))
     }
 
-    async fn survey(&mut self, onlookers: Vec<Onlooker>) -> Result<()> {
+    async fn survey(&mut self) -> Result<()> {
         // This survey is the one that any reopened logs need.
         let _ = self.write().await?;
-        self.survey_due = (!self.watch.failures.is_empty()).then(|| Instant::now() + RESURVEY);
-        comply(&self.store, &self.settings.privacy).await?;
-        let roots = self.roots.clone();
-        let surveying = spawn_blocking(move || {
-            let survey = Arc::new(survey(&roots));
-            onlookers.into_iter().for_each(|onlooker| drop(onlooker.send(Arc::clone(&survey))));
-            survey
-        });
+        apply_privacy(&self.store, &self.settings.privacy).await?;
+        archive::follow_setting(&self.store, &self.settings).await?;
+        let (roots, watch) = (self.roots.clone(), self.watch.clone());
+        let surveying = spawn_blocking(move || watch.survey(&roots));
         let (survey, known) = tokio::join!(surveying, logs::heads(&self.store));
-        let survey = survey?;
+        let (survey, unwatched) = survey?;
+        self.survey_due = unwatched.as_ref().map(|_| Instant::now() + RESURVEY);
         self.active = ActiveLogs::among(survey.files.values());
-        let plan = plan(&survey, known?);
+        let mut plan = plan(&survey, known?);
 
         if !plan.moved.is_empty() {
             let mut db = self.store.write().await?;
             for (from, to) in &plan.moved {
-                logs::rename(&mut db, from, to).await?;
+                if !logs::rename(&mut db, from, to).await? {
+                    plan.gone.push(from.clone());
+                    self.handle.inbox.notice(to.into());
+                }
             }
             db.commit().await?;
         }
         self.queue =
             plan.unread.into_iter().map(|unread| (unread.file.path.clone(), unread)).collect();
         self.gone = plan.gone;
-        (self.worked, self.archive_due) = (true, true);
+        (self.worked, self.upkeep_due) = (true, true);
         let leftovers =
             if self.settings.archive { None } else { archive::leftovers(&self.store).await? };
         self.handle.state.send_modify(|state| {
             state.unlisted.clone_from(&survey.warnings);
-            state.unwatched.clone_from(&self.watch.failures);
+            state.unwatched = unwatched;
             state.leftovers = leftovers;
         });
         Ok(())
     }
 
     async fn read_step(&mut self) -> Result<Reopened> {
-        let next = self.queue.values().rev().take(step::MOST_LOGS);
+        let next = self.queue.values().rev().take(reader::MAX_LOGS);
         let files: Vec<_> = next.map(|unread| unread.file.clone()).collect();
         let saved = self.saved_states(&files).await?;
         let indexer = mem::take(&mut self.indexer);
-        let reading = spawn_blocking(move || Step::read(&files, saved, indexer));
+        let reading = spawn_blocking(move || Batch::read(&files, saved, indexer));
         let (reopened, step) = tokio::join!(self.write(), reading);
         if let Reopened(true) = reopened? {
             // The step is dropped, as it may start from a cursor that no longer holds.
             return Ok(Reopened(true));
         }
-        let Step { readings, finished, bytes_of_unfinished, indexer } = step?;
+        let Batch { readings, finished, bytes_of_unfinished, indexer } = step?;
         self.unwritten = readings;
 
         let finished = self.queue.drain(self.queue.len() - finished..);
@@ -299,16 +294,15 @@ impl Worker {
             return Ok(Reopened(false));
         }
         let blocklist = Blocklist::load(&self.store, &self.settings.privacy).await?;
-        let reopened =
-            commit::readings(&self.store, &mut readings, &blocklist, &mut self.unsaved).await?;
-        self.handle.grown.notify_one();
-        Ok(reopened)
+        let keep = self.settings.archive;
+        commit::readings(&self.store, &mut readings, &blocklist, &mut self.unsaved, keep).await
     }
 
     fn publish(&self) {
         let oldest = self.queue.values().map(|unread| unread.file.stamp.modified()).min();
         self.handle.state.send_modify(|state| {
             state.backlog = Backlog { waiting: self.queue.len() as u64, oldest };
+            state.has_worked = true;
             state.bytes_done = self.bytes_done;
             state.bytes_left = self.queue.values().map(|unread| unread.bytes).sum();
         });

@@ -1,7 +1,7 @@
 //! Catching up: bringing what the daemon derives level with the files that it is derived from.
 
 use anyhow::Result;
-use tokio::sync::{oneshot, watch};
+use chrono::Utc;
 
 use super::{
     Jobs,
@@ -9,9 +9,8 @@ use super::{
 };
 use crate::{
     fault::explain,
-    ingest::Onlooker,
-    ledger::{Report, Scope},
-    progress::{Progress, Reporter},
+    ledger::Report,
+    progress::Reporter,
     store::{
         jobs::stages::{self, Stage},
         privacy::scrub,
@@ -34,15 +33,7 @@ impl Outcome for Synced {
 impl Jobs {
     /// Brings the index up to date with the logs and the vault. A fault in one spares the other.
     pub async fn catch_up(&self, reporter: &Reporter) -> Result<()> {
-        self.catch_up_showing(None, reporter).await
-    }
-
-    async fn catch_up_showing(
-        &self,
-        onlooker: Option<Onlooker>,
-        reporter: &Reporter,
-    ) -> Result<()> {
-        let logs = self.ingest.catch_up_showing(onlooker, reporter);
+        let logs = self.ingest.catch_up(reporter);
         let (logs, vault) = tokio::join!(logs, self.knowledge.refresh_all());
         let failure = vault.err().map(|error| explain(&error));
         stages::record(&self.store, Stage::Vault, failure.as_deref()).await;
@@ -55,23 +46,12 @@ impl Jobs {
 
     /// Catches up, and closes out a ledger.
     pub async fn sync(&self, scope: SyncScope, reporter: &Reporter) -> Result<Synced> {
-        // Looking for the logs is most of a sync with nothing new, so it is done once for both.
-        let (onlooker, survey) = oneshot::channel();
-        let place = self.ledger.place(scope.ledger, None);
-        let scope = Scope { survey: Some(survey), ..self.ledger.scope(scope.all) };
-        // Both read at once. There is one progress bar, and the ledger gets it when the index is done.
-        let (ledger_reporter, mut ledger_progress) = watch::channel(Progress::default());
-        let index = async {
-            let outcome = self.catch_up_showing(Some(onlooker), reporter).await;
-            while ledger_progress.changed().await.is_ok() {
-                reporter.send_replace(ledger_progress.borrow_and_update().clone());
-            }
-            outcome
-        };
-        let ledger = async move { self.sync_ledger(place, scope, &ledger_reporter).await };
-        let (index, ledger) = tokio::join!(index, ledger);
+        let began = Utc::now();
+        self.catch_up(reporter).await?;
+        let (place, scope) = (self.ledger.place(scope.ledger, None), self.ledger.scope(scope.all));
+        let ledger = self.close_out_ledger(place, scope, began, reporter).await;
         self.store.shrink().await;
-        index.map(|()| ledger.map_err(|error| explain(&error)))
+        Ok(ledger.map_err(|error| explain(&error)))
     }
 
     /// Returns once the daemon has caught up for the first time since it started.

@@ -3,6 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
+use chrono::Utc;
+use stillroom::time::Time;
 use tokio::{task::spawn_blocking, time::timeout};
 
 use super::Jobs;
@@ -16,7 +18,7 @@ use crate::{
 
 /// How often to look for turns that have gone idle, when no log grows.
 const IDLE_CHECK: Duration = Duration::from_secs(20);
-/// While the ledger is blocked, each attempt reads the waiting logs again. So they space out.
+/// While the ledger is blocked, each attempt derives the waiting rows again. So they space out.
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 
 impl Jobs {
@@ -28,6 +30,8 @@ impl Jobs {
             .run_until_cancelled(async {
                 let mut retry = FIRST_RETRY;
                 loop {
+                    // A fork's copies are only known for what they are once its parent has been read.
+                    self.ingest.at_rest().await;
                     let outcome = self.ledger.keep_up().await.transpose();
                     let succeeded = match &outcome {
                         Some(outcome) => self.record_ledger(outcome.as_deref()).await,
@@ -52,8 +56,21 @@ impl Jobs {
         scope: Scope,
         reporter: &Reporter,
     ) -> Result<Report> {
+        let began = Utc::now();
+        self.ingest.catch_up(reporter).await?;
+        self.close_out_ledger(place, scope, began, reporter).await
+    }
+
+    /// The index must hold all that was in the logs at the time `began`.
+    pub(super) async fn close_out_ledger(
+        &self,
+        place: Place,
+        scope: Scope,
+        began: Time,
+        reporter: &Reporter,
+    ) -> Result<Report> {
         let is_live = place.root == self.ledger.live_place().root;
-        let outcome = self.ledger.sync(place, scope, reporter).await;
+        let outcome = self.ledger.sync(place, scope, began, reporter).await;
         if is_live {
             self.record_ledger(outcome.as_ref().map(|report| &report.failures[..])).await;
         }

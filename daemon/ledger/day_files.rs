@@ -5,7 +5,7 @@ use std::{
     fs::{self, File, OpenOptions},
     io::{self, ErrorKind, Write},
     mem,
-    os::unix::fs::FileExt,
+    os::unix::fs::{FileExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
@@ -33,12 +33,12 @@ use crate::{
 const STEP: Budget = Budget { bytes: 8 << 20, items: 4_000 };
 
 /// The sole right to append, among all daemons that share the folder.
-pub struct Pen {
+pub struct AppendLock {
     data: PathBuf,
     _lock: File,
 }
 
-impl Pen {
+impl AppendLock {
     /// Creates the folder if need be. This blocks.
     pub fn take(data: PathBuf) -> Result<Self, Blocker> {
         let folder = fs::create_dir_all(&data)
@@ -64,7 +64,8 @@ impl Pen {
 }
 
 fn append_lines(path: &Path, rows: &[&Row]) -> io::Result<()> {
-    let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
+    let mut file =
+        OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
     let mut last = [b'\n'];
     if let Some(end) = file.metadata()?.len().checked_sub(1) {
         file.read_exact_at(&mut last, end)?;

@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 use tokio::{sync::MutexGuard, task::spawn_blocking};
 
-use super::{Book, Ledger, Row, closeout::Blocker};
+use super::{Ledger, OpenLedger, Row, closeout::Blocker};
 use crate::store::ledger::rows::{self, Location, RowKey, Span};
 
 #[derive(Default)]
@@ -24,12 +24,12 @@ impl Ledger {
     /// The rows that still exist.
     pub(super) async fn rows_at(
         &self,
-        book: &Book,
+        ledger: &OpenLedger,
         locations: Vec<Location>,
     ) -> Result<Vec<(RowKey, Row)>> {
-        let Fetched { rows, edited } = fetch(book, locations).await?;
+        let Fetched { rows, edited } = fetch(ledger, locations).await?;
         if !edited.is_empty() {
-            self.forget_days(book, &edited, &self.files.lock().await).await?;
+            self.forget_days(ledger, &edited, &self.files.lock().await).await?;
         }
         Ok(rows)
     }
@@ -37,20 +37,20 @@ impl Ledger {
     /// Has the next import read these day files from their start.
     pub(super) async fn forget_days(
         &self,
-        book: &Book,
+        ledger: &OpenLedger,
         names: &[String],
         _files: &MutexGuard<'_, ()>,
     ) -> sqlx::Result<()> {
         let mut db = self.store.write().await?;
         for name in names {
-            rows::forget_day(&mut db, book.id, name).await?;
+            rows::forget_day(&mut db, ledger.id, name).await?;
         }
         db.commit().await
     }
 }
 
-pub(super) async fn fetch(book: &Book, locations: Vec<Location>) -> Result<Fetched> {
-    let data = book.place.data();
+pub(super) async fn fetch(ledger: &OpenLedger, locations: Vec<Location>) -> Result<Fetched> {
+    let data = ledger.place.data();
     Ok(spawn_blocking(move || read_all(&data, &locations)).await??)
 }
 

@@ -1,19 +1,18 @@
-//! What happened: an append-only record in ag-ledger's files, derived from the logs with no model.
+//! What happened: an append-only record in ag-ledger's files, derived from stored events with no model.
 //!
 //! A request may name any ledger. The daemon keeps its own one live.
 
 mod closeout;
 mod day_files;
+mod dedup;
 mod derive;
 mod fetch;
-mod follow;
-mod held;
+mod privacy;
+mod project;
 mod query;
 mod row;
-mod screening;
 mod skills;
 mod state_file;
-mod stretch;
 mod sync;
 
 use std::{collections::HashMap, path::PathBuf, sync::Arc};
@@ -24,19 +23,18 @@ use tokio::{sync::Mutex, task::spawn_blocking};
 
 pub use self::{
     closeout::{Closeout, Failure, State},
+    privacy::Located,
     query::{Filter, PAGE},
     row::Row,
-    screening::Located,
     sync::{Report, Scope, sources_for},
 };
 use self::{
-    day_files::Pen,
+    day_files::AppendLock,
     skills::{Invocation, Trigger},
 };
 use crate::{
     config::ConfigFile,
     fs::paths::resolve_links,
-    privacy::UnsavedStates,
     redact::redact,
     store::{
         Store,
@@ -47,11 +45,10 @@ use crate::{
 pub struct Ledger {
     store: Store,
     config: Arc<ConfigFile>,
-    /// Held for a whole pass over the logs.
+    /// ExistingRows for a whole pass over the events.
     deriving: Mutex<()>,
-    /// Held while day files are imported, and from an import to the append that relies on it.
+    /// ExistingRows while day files are imported, and from an import to the append that relies on it.
     files: Mutex<()>,
-    unsaved: Mutex<UnsavedStates>,
     /// Closeouts whose state file could not be written. Without them no such blocker would become stable.
     unstored: Mutex<HashMap<PathBuf, Closeout>>,
 }
@@ -70,7 +67,7 @@ impl Place {
 }
 
 /// A ledger that the index knows.
-struct Book {
+struct OpenLedger {
     id: LedgerId,
     place: Place,
 }
@@ -94,7 +91,6 @@ impl Ledger {
             config,
             deriving: Mutex::default(),
             files: Mutex::default(),
-            unsaved: Mutex::default(),
             unstored: Mutex::default(),
         }
     }
@@ -131,11 +127,14 @@ impl Ledger {
             .with("parent_session_id", given(&note.parent_session))
             .with_skills(invocation.as_ref());
         let rows = [row.clone()];
-        spawn_blocking(move || Pen::take(place.data())?.append(&rows).1).await??;
+        spawn_blocking(move || AppendLock::take(place.data())?.append(&rows).1).await??;
         Ok(row)
     }
 
-    async fn book(&self, place: Place) -> Result<Book> {
-        Ok(Book { id: cursors::register(&self.store, &place.root.to_string_lossy()).await?, place })
+    async fn open(&self, place: Place) -> Result<OpenLedger> {
+        Ok(OpenLedger {
+            id: cursors::register(&self.store, &place.root.to_string_lossy()).await?,
+            place,
+        })
     }
 }

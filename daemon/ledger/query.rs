@@ -10,7 +10,7 @@ use itertools::Itertools;
 use stillroom::places::Environment;
 use tokio::task::spawn_blocking;
 
-use super::{Book, Ledger, Place, Row};
+use super::{Ledger, OpenLedger, Place, Row};
 use crate::{
     fault::Warning,
     fs::paths::resolve_links,
@@ -26,8 +26,10 @@ pub struct Filter {
     /// What a relative workspace counts from.
     pub cwd: PathBuf,
     pub keywords: Vec<String>,
-    /// Keeps the last so many.
+    /// Keeps the latest so many.
     pub limit: Option<usize>,
+    /// Whether the latest are the last in the files, as for ag-ledger, whatever their times.
+    pub file_order: bool,
 }
 
 impl Ledger {
@@ -37,44 +39,45 @@ impl Ledger {
         place: Place,
         filter: Filter,
     ) -> Result<(Vec<RowKey>, Vec<Warning>)> {
-        let Filter { mut conditions, workspace, cwd, keywords, limit } = filter;
-        let book = self.book(place).await?;
-        self.import(&book).await?;
+        let Filter { mut conditions, workspace, cwd, keywords, limit, file_order } = filter;
+        let ledger = self.open(place).await?;
+        self.import(&ledger).await?;
         if let Some(wanted) = workspace {
-            let known = rows::workspaces(&self.store, book.id).await?;
+            let known = rows::workspaces(&self.store, ledger.id).await?;
             let config = Arc::clone(&self.config);
             let compare = move || same_folders(&wanted, known, &cwd, config.environment());
             conditions.workspaces = Some(spawn_blocking(compare).await?);
         }
-        let mut keys = rows::matching(&self.store, book.id, &conditions).await?;
+        let by_time = limit.is_some() && !file_order;
+        let mut keys = rows::matching(&self.store, ledger.id, &conditions, by_time).await?;
         let limit = limit.unwrap_or(usize::MAX);
         if !keywords.is_empty() {
-            keys = self.last_with_words(&book, &keys, &keywords, limit).await?;
+            keys = self.last_with_words(&ledger, &keys, &keywords, limit).await?;
         }
         keys.drain(..keys.len().saturating_sub(limit));
-        Ok((keys, self.bad_lines(&book).await?))
+        Ok((keys, self.bad_lines(&ledger).await?))
     }
 
     /// Brings the index up to date with a ledger's day files.
     pub async fn refresh(&self, place: Place) -> Result<()> {
-        self.import(&self.book(place).await?).await
+        self.import(&self.open(place).await?).await
     }
 
-    pub(super) async fn bad_lines(&self, book: &Book) -> Result<Vec<Warning>> {
-        let data = book.place.data();
+    pub(super) async fn bad_lines(&self, ledger: &OpenLedger) -> Result<Vec<Warning>> {
+        let data = ledger.place.data();
         let warning =
             |(name, line, problem)| Warning::new(data.join(format!("{name}:{line}")), problem);
-        Ok(rows::problems(&self.store, book.id).await?.into_iter().map(warning).collect())
+        Ok(rows::problems(&self.store, ledger.id).await?.into_iter().map(warning).collect())
     }
 
     pub async fn rows(&self, place: Place, keys: &[RowKey]) -> Result<Vec<(RowKey, Row)>> {
-        self.rows_at(&self.book(place).await?, rows::locate(&self.store, keys).await?).await
+        self.rows_at(&self.open(place).await?, rows::locate(&self.store, keys).await?).await
     }
 
     /// Goes backwards, to stop as soon as there are enough.
     async fn last_with_words(
         &self,
-        book: &Book,
+        ledger: &OpenLedger,
         keys: &[RowKey],
         keywords: &[String],
         enough: usize,
@@ -91,7 +94,7 @@ impl Ledger {
         };
         let mut found = Vec::new();
         for page in keys.rchunks(PAGE) {
-            let rows = self.rows_at(book, rows::locate(&self.store, page).await?).await?;
+            let rows = self.rows_at(ledger, rows::locate(&self.store, page).await?).await?;
             found.extend(rows.iter().rev().filter(|(_, row)| has_all(row)).map(|&(key, _)| key));
             if found.len() >= enough {
                 break;

@@ -119,17 +119,17 @@ impl Row {
         skills.into_iter().map(str::to_owned).collect()
     }
 
-    /// ag-ledger derived rows from Codex alone, and did not say so.
+    /// ag-ledger derived rows from one agent alone, and did not say so.
     pub fn agent(&self) -> Option<Agent> {
         match self.text("agent") {
-            Some(name) => Agent::ALL.into_iter().find(|agent| agent.name() == name),
-            None => self.text("source_key").map(|_| Agent::Codex),
+            Some(name) => name.parse().ok(),
+            None => self.text("source_key").map(|_| Agent::OF_AG_LEDGER),
         }
     }
 
     /// What recognises a row that we derived, whatever became of its log or of the time zone.
     ///
-    /// A turn has one start row, so that goes by the request. Claude Code's turn ids also hold
+    /// A turn has one start row, so that goes by the request. A turn's id also holds
     /// across forks, which copy turns into another session.
     pub fn identity(&self) -> Option<i64> {
         let (kind, scope) =

@@ -5,10 +5,10 @@ use std::{borrow::Borrow, hash::Hash};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-/// Far more prompts than a real session has. The state is loaded and saved for every append.
-const MOST: usize = 4_000;
+/// Ten times the prompts of a long session. The state is loaded and saved for every append.
+const MAX: usize = 1_000;
 
-/// Holds at least the latest three quarters of [`MOST`] entries.
+/// Holds at least the latest three quarters of [`MAX`] entries.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Recent<K: Hash + Eq, V>(IndexMap<K, V>);
 
@@ -21,8 +21,8 @@ impl<K: Hash + Eq, V> Default for Recent<K, V> {
 impl<K: Hash + Eq, V> Recent<K, V> {
     /// Returns the value that the key had.
     pub fn insert(&mut self, key: K, value: V) -> Option<V> {
-        if self.0.len() >= MOST {
-            self.0.drain(..MOST / 4);
+        if self.0.len() >= MAX {
+            self.0.drain(..MAX / 4);
         }
         self.0.insert(key, value)
     }
@@ -34,15 +34,8 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         self.0.get(key)
     }
 
-    pub fn remove<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<V>
-    where
-        K: Borrow<Q>,
-    {
-        self.0.shift_remove(key)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    pub fn len(&self) -> usize {
+        self.0.len()
     }
 
     pub fn retain(&mut self, keep: impl Fn(&V) -> bool) {

@@ -1,44 +1,91 @@
-//! What a log yields, whichever agent wrote it.
+//! A turn as a log gives it, whichever agent wrote that.
 
 use serde::{Deserialize, Serialize};
 use stillroom::{agents::Agent, time::Time};
 
+use super::Event;
 use crate::digest;
 
-/// One message from a person, and what the agent did up to the next.
+/// One message, usually from a person, and what the agent did up to the next. A turn that is read
+/// in several goes comes several times, each time with its new events alone.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     /// Unique within the session, and the same as knowbrew's.
     pub id: String,
     /// Recognises the turn after its log was rewritten and `id` changed.
     pub signature: String,
+    /// A digest of the message, which a copy of the turn shares.
+    pub gist: i64,
     pub session: Session,
     /// The turn's rank in its log.
     pub position: u32,
+    /// The number of its first record, where the logs of a session count on from each other.
+    pub ordinal: Option<u32>,
     /// Missing only if no record so far had a time.
     pub at: Option<Time>,
     /// The time of the latest record that changed the turn.
     pub changed_at: Option<Time>,
+    /// The folder that it began in, and the branch that it ended on.
     pub place: Place,
-    pub prompt: String,
-    pub answer: Option<String>,
-    /// Answers to the agent's questions, and reasons for refusing its tool calls.
-    pub inputs: Vec<String>,
-    pub files: Vec<String>,
-    pub commands: Vec<String>,
+    pub started_by: Starter,
+    pub tokens: Tokens,
+    /// Whether the log says that the turn was copied from another session.
+    pub copied: bool,
+    /// Whether a person undid it. A turn that is read in parts learns that from [`super::Changes`].
+    pub rewound: bool,
     /// A finished turn can still grow, as when a Stop hook sends the agent back to work.
     pub finished: bool,
     /// Whether an interruption or an error finished it, and not the agent's last word.
     pub cut_short: bool,
     /// Whether the next record may yet replace the turn with one under another id.
     pub provisional: bool,
+    /// How many of its events came before `events`.
+    pub earlier_events: u32,
+    #[serde(skip)]
+    pub events: Vec<Event>,
 }
 
 impl Turn {
-    /// Whether the id is final, but a hash of bytes that a rewrite of the log would change.
+    /// Whether the id is final, but made of bytes that a rewrite of the log would change.
     pub fn has_fragile_id(&self) -> bool {
         !self.provisional && self.id.starts_with(FALLBACK_PREFIX)
     }
+}
+
+/// Who started a turn. The archive holds these, so one may be added but not changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
+#[serde(rename_all = "lowercase")]
+#[sqlx(rename_all = "lowercase")]
+pub enum Starter {
+    #[default]
+    Person,
+    /// A teammate, another session, or a subagent's parent.
+    Agent,
+    Scheduler,
+    /// The agent's own program, as for a stock review or the next round of work on a goal.
+    Harness,
+    /// The turn is a copy of one from another agent's session.
+    Import,
+}
+
+impl Starter {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Person => "person",
+            Self::Agent => "agent",
+            Self::Scheduler => "scheduler",
+            Self::Harness => "harness",
+            Self::Import => "import",
+        }
+    }
+}
+
+/// What the agent's model read, cached or not, and wrote.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, sqlx::FromRow)]
+#[serde(default)]
+pub struct Tokens {
+    pub input_tokens: i64,
+    pub output_tokens: i64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,8 +96,7 @@ pub struct Session {
     pub parent: Option<String>,
     /// A subagent has no person in it: all its work is one delegated turn.
     pub subagent: bool,
-    /// Run as `claude -p`, through an SDK or as `codex exec`, so a script may have written its prompts.
-    #[serde(default)]
+    /// Run with no terminal, or through an SDK, so a script may have written its prompts.
     pub headless: bool,
 }
 

@@ -73,7 +73,12 @@ impl Rule {
             Self::Turn { session, turn_id, began, ended } => {
                 let meanwhile = (*began..=*ended).contains(&provenance.at);
                 let is_the_turn = match provenance.turn_id {
-                    Some(id) => id == turn_id && (provenance.session == session || meanwhile),
+                    Some(id) => {
+                        id == turn_id
+                            && (provenance.session == session
+                                || provenance.delegated_by == Some(session)
+                                || meanwhile)
+                    }
                     None => provenance.session == session && meanwhile,
                 };
                 is_the_turn || provenance.delegated_by == Some(session) && meanwhile

@@ -20,7 +20,7 @@ pub struct Provenance<'a> {
     pub session: &'a str,
     /// Absent for some ledger rows, which go by their time instead.
     pub turn_id: Option<&'a str>,
-    /// The session that a subagent works for.
+    /// The session that a subagent works for, or that a fork says it copied the turn from.
     pub delegated_by: Option<&'a str>,
     pub at: Time,
     /// The working folders of the turn and of its session.
@@ -37,7 +37,11 @@ impl<'a> Provenance<'a> {
         let trace = Self::in_folder(&turn.session.id, at, cwd, origins);
         Self {
             turn_id: Some(&turn.id),
-            delegated_by: turn.session.parent.as_deref().filter(|_| turn.session.subagent),
+            delegated_by: turn
+                .session
+                .parent
+                .as_deref()
+                .filter(|_| turn.session.subagent || turn.copied),
             folders: [cwd, turn.session.cwd.as_deref()],
             remote: turn.place.remote.as_deref().or(trace.remote),
             ..trace
@@ -66,7 +70,7 @@ impl<'a> Provenance<'a> {
 
 impl<'a> From<&'a Outline> for Provenance<'a> {
     fn from(turn: &'a Outline) -> Self {
-        let is_delegated = turn.role == Some(Role::Delegated);
+        let is_delegated = turn.role == Some(Role::Delegated) || turn.copied;
         Self {
             session: &turn.session,
             turn_id: Some(&turn.turn_id),

@@ -66,5 +66,4 @@ fn abridge(turn: &mut StoredTurn, request_bytes: usize, answer_bytes: usize) {
     turn.answer =
         turn.answer.as_deref().map(|answer| cut_middle(answer, answer_bytes).into_owned());
     turn.inputs.clear();
-    turn.commands.clear();
 }

@@ -21,7 +21,7 @@ use crate::{
         history::{
             sessions,
             turns::StoredTurn,
-            work::{self, Scope, Step},
+            work::{self, EndedTurn, Scope},
         },
     },
 };
@@ -91,7 +91,7 @@ pub async fn recap(store: &Store, subject: Subject<'_>, since: Option<Time>) -> 
 
     let mut tails = Vec::new();
     for id in &ids {
-        let mut steps = work::last_steps(store, &scope, id, depth + 1).await?;
+        let mut steps = work::last_turns(store, &scope, id, depth + 1).await?;
         has_more |= steps.len() > depth;
         steps.truncate(depth);
         tails.extend(tail(store, steps).await?);
@@ -100,11 +100,11 @@ pub async fn recap(store: &Store, subject: Subject<'_>, since: Option<Time>) -> 
 }
 
 /// `steps` come newest first.
-async fn tail(store: &Store, steps: Vec<Step>) -> Result<Option<SessionTail>> {
+async fn tail(store: &Store, steps: Vec<EndedTurn>) -> Result<Option<SessionTail>> {
     let Some(ending) = steps.first().map(|last| ending(last, Utc::now())) else { return Ok(None) };
     let delegated = work::delegated_edits(store, &steps[steps.len() - 1].turn).await?;
     let mut turns = Vec::new();
-    for Step { mut turn, .. } in steps {
+    for EndedTurn { mut turn, .. } in steps {
         for file in delegated.iter().filter(|it| it.turn == turn.id).flat_map(|it| &it.files) {
             if !turn.files.contains(file) {
                 turn.files.push(file.clone());
@@ -120,7 +120,7 @@ async fn tail(store: &Store, steps: Vec<Step>) -> Result<Option<SessionTail>> {
     Ok(Some(SessionTail { turns, ending }))
 }
 
-fn ending(last: &Step, now: Time) -> Ending {
+fn ending(last: &EndedTurn, now: Time) -> Ending {
     match last.open_until.map(Time::from) {
         Some(idle_at) if now < idle_at => Ending::Running,
         None if !last.cut_short && last.turn.answer.is_some() => Ending::Finished,

@@ -22,10 +22,7 @@ use crate::{
     },
     privacy::Blocklist,
     search::{Found, Query, question::Question, turns},
-    store::{
-        Store,
-        history::{sessions, turns::StoredTurn},
-    },
+    store::{Store, history::sessions},
 };
 
 /// What a person approved is worth this much more than a match as good in raw history.
@@ -43,7 +40,7 @@ pub enum Record {
     Claim(Filed),
     Document(documents::FiledDocument),
     Page(Arc<FoundPage>),
-    Turn(StoredTurn),
+    Turn(turns::FoundTurn),
 }
 
 /// A filter on something that a kind of record does not have leaves that kind out.
@@ -101,7 +98,7 @@ impl Searcher<'_> {
         self.knowledge.search_documents(query, &filter).await
     }
 
-    pub async fn turns(&self, query: &Query, filter: &Filter) -> Result<Found<StoredTurn>> {
+    pub async fn turns(&self, query: &Query, filter: &Filter) -> Result<Found<turns::FoundTurn>> {
         let mut narrowed = turns::Filter { agent: filter.agent, ..turns::Filter::default() };
         if let Some(typed) = &filter.session {
             narrowed.session = Some(sessions::expand(self.store, typed.clone()).await?);

@@ -1,6 +1,9 @@
 //! The `History` service.
 
+use std::mem;
+
 use stillroom::{
+    text::counted,
     time::to_wire,
     v1::{self, history_server::History},
 };
@@ -12,12 +15,18 @@ use super::{
     search, status,
 };
 use crate::{
+    logs::{Event, Outcome},
     recall::search::Filter,
     store::history::{
+        events,
         sessions::{self, Session},
         turns::{self, Role, StoredTurn},
     },
 };
+
+/// About the size of a page of a turn, and what an event takes of it besides its text.
+const PAGE_BYTES: usize = 12_000;
+const EVENT_BYTES: usize = 70;
 
 #[tonic::async_trait]
 impl History for Api {
@@ -51,7 +60,18 @@ impl History for Api {
         self.warm_up().await;
         let mut turns = Vec::new();
         for id in &request.get_ref().ids {
-            turns.push(turns::get(&self.store, id).await.map_err(status)?.into());
+            let turn = turns::get(&self.store, id).await.map_err(status)?;
+            let events = events::of_turns(&self.store, &[turn.key]).await.map_err(status)?;
+            let events = events.into_values().next().unwrap_or_default();
+            let pages = pages(&events);
+            let (count, page) = (pages.len() as u32, request.get_ref().page.max(1));
+            let Some(shown) = pages.into_iter().nth(page as usize - 1) else {
+                let has = counted(count.into(), "page");
+                return Err(Status::invalid_argument(format!(
+                    "there is no page {page}: this turn has {has}"
+                )));
+            };
+            turns.push(v1::Turn { events: shown, pages: count, ..with_commands(turn, &events) });
         }
         Ok(Response::new(v1::GetTurnsResponse { turns }))
     }
@@ -73,7 +93,7 @@ impl History for Api {
         Ok(Response::new(v1::GetTurnContextResponse {
             id: turn.id,
             user: turn.prompt,
-            earlier: earlier.into_iter().filter_map(|it| v1::Turn::from(it).dialogue).collect(),
+            earlier: self.whole(earlier).await?.into_iter().filter_map(|it| it.dialogue).collect(),
         }))
     }
 
@@ -109,10 +129,13 @@ impl History for Api {
                 .map_err(status)?;
         let (mut delegated, own): (Vec<_>, Vec<_>) =
             turns.into_iter().partition(|turn| turn.role == Some(Role::Delegated));
+        let (own, automatic) = own.into_iter().partition(|turn| turn.role == Some(Role::Own));
+        let delegated = self.whole(Vec::from_iter(delegated.pop())).await?.pop();
         Ok(Response::new(v1::GetSessionResponse {
             session: Some(session.into()),
-            turns: own.into_iter().map(Into::into).collect(),
-            delegated: delegated.pop().and_then(|turn| v1::Turn::from(turn).dialogue),
+            turns: self.whole(own).await?,
+            automatic_turns: self.whole(automatic).await?,
+            delegated: delegated.and_then(|turn| turn.dialogue),
         }))
     }
 
@@ -123,6 +146,52 @@ impl History for Api {
         self.jobs.turn_ended(request.into_inner().path.into()).await.map_err(status)?;
         Ok(Response::new(v1::NoticeLogResponse {}))
     }
+}
+
+impl Api {
+    /// The turns with their commands, which only their events hold.
+    async fn whole(&self, turns: Vec<StoredTurn>) -> Result<Vec<v1::Turn>> {
+        let keys: Vec<_> = turns.iter().map(|turn| turn.key).collect();
+        let events = events::of_turns(&self.store, &keys).await.map_err(status)?;
+        let events = |key| events.get(&key).map_or(&[][..], |events| events);
+        Ok(turns
+            .into_iter()
+            .zip(keys)
+            .map(|(turn, key)| with_commands(turn, events(key)))
+            .collect())
+    }
+}
+
+fn with_commands(turn: StoredTurn, events: &[Event]) -> v1::Turn {
+    let mut turn = v1::Turn::from(turn);
+    if let Some(dialogue) = &mut turn.dialogue {
+        dialogue.commands = Outcome::of(events).commands.into_iter().map(str::to_owned).collect();
+    }
+    turn
+}
+
+/// An event that is larger than a page goes on as another of its kind. There is always a page.
+fn pages(events: &[Event]) -> Vec<Vec<v1::Event>> {
+    let (mut pages, mut page, mut room) = (Vec::new(), Vec::new(), PAGE_BYTES);
+    for event in events.iter().filter(|event| event.kind.is_shown()) {
+        // That of a prompt is only the id of its record.
+        let subject = if event.kind.opens_a_turn() { "" } else { &event.subject };
+        let mut rest = Some(event.text.as_str());
+        while let Some(text) = rest {
+            let (text, more) = text.split_at(text.floor_char_boundary(PAGE_BYTES));
+            rest = Some(more).filter(|more| !more.is_empty());
+            let bytes = EVENT_BYTES + subject.len() + text.len();
+            if bytes > room && !page.is_empty() {
+                pages.push(mem::take(&mut page));
+                room = PAGE_BYTES;
+            }
+            room = room.saturating_sub(bytes);
+            let (kind, time) = (event.kind.name(), event.at.map(to_wire));
+            page.push(v1::Event { kind, time, subject: subject.to_owned(), text: text.to_owned() });
+        }
+    }
+    pages.push(page);
+    pages
 }
 
 impl From<StoredTurn> for v1::Turn {
@@ -144,8 +213,13 @@ impl From<StoredTurn> for v1::Turn {
                 assistant: turn.answer,
                 in_turn_input: turn.inputs,
                 files_edited: turn.files,
-                commands: turn.commands,
+                commands: Vec::new(),
             }),
+            started_by: turn.started_by.name().to_owned(),
+            rewound: turn.rewound,
+            input_tokens: turn.tokens.input_tokens.unsigned_abs(),
+            output_tokens: turn.tokens.output_tokens.unsigned_abs(),
+            ..Self::default()
         }
     }
 }
@@ -158,6 +232,9 @@ impl From<Session> for v1::Session {
             cwd: session.cwd.unwrap_or_default(),
             parent: session.parent,
             turn_count: session.turn_count,
+            title: session.title.unwrap_or_default(),
+            input_tokens: session.tokens.input_tokens.unsigned_abs(),
+            output_tokens: session.tokens.output_tokens.unsigned_abs(),
             started_at: Some(to_wire(session.started_at)),
             last_turn_at: Some(to_wire(session.last_turn_at)),
         }

@@ -74,6 +74,7 @@ impl Ledger for Api {
             cwd: optional_path("cwd", request.cwd)?.unwrap_or_else(|| "/".into()),
             keywords: request.keywords,
             limit: convert::limit(request.limit),
+            file_order: request.file_order,
         };
         let place = self.ledger_place(request.place)?;
         let (keys, skipped) = self.ledger.filter(place.clone(), filter).await.map_err(status)?;
@@ -104,11 +105,11 @@ impl Ledger for Api {
     ) -> Result<Response<Self::SyncLedgerStream>> {
         let request = request.into_inner();
         let place = self.ledger_place(request.place)?;
-        let (session_root, codex_home) = (
+        let (session_root, agent_home) = (
             optional_path("session_root", request.session_root)?,
             optional_path("codex_home", request.codex_home)?,
         );
-        let sources = ledger::sources_for(&self.config.current(), session_root, codex_home)
+        let sources = ledger::sources_for(&self.config.current(), session_root, agent_home)
             .map_err(status)?;
         let minutes = request.lookback_minutes.try_into().ok().and_then(TimeDelta::try_minutes);
         let paths = v1::LedgerReport {
@@ -119,12 +120,7 @@ impl Ledger for Api {
             state_file: place.state_file.display().to_string(),
             ..v1::LedgerReport::default()
         };
-        let scope = Scope {
-            sources,
-            lookback: minutes.unwrap_or(TimeDelta::MAX),
-            list_logs: true,
-            survey: None,
-        };
+        let scope = Scope { sources, lookback: minutes.unwrap_or(TimeDelta::MAX), list_logs: true };
         let progress = |progress| v1::SyncLedgerResponse { event: Some(Event::Progress(progress)) };
         Ok(self.stream_job(progress, |api, reporter| async move {
             let report = api.jobs.sync_ledger(place, scope, &reporter).await?;

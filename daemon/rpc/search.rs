@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use stillroom::{
+    text::{cut_end, one_line},
     time::to_wire,
     v1::{self, search_hit, search_server::Search},
 };
@@ -18,10 +19,13 @@ use crate::{
     fault::Warning,
     fs::paths::normalize,
     knowledge::{Filed, query::documents::FiledDocument},
+    logs,
     recall::search::{Filter, Kind, Record, Searcher},
-    search::{Hit, Query, excerpt::Excerpt, vectors::Mode},
-    store::history::turns::StoredTurn,
+    search::{Hit, Query, excerpt::Excerpt, turns::FoundTurn, vectors::Mode},
 };
+
+/// How much of a turn's message a hit shows.
+const QUESTION_BYTES: usize = 100;
 
 #[tonic::async_trait]
 impl Search for Api {
@@ -124,8 +128,10 @@ pub fn here(query: Option<&v1::Query>) -> Result<Option<PathBuf>> {
     folder.map(|folder| convert::absolute("here", folder).map(normalize)).transpose()
 }
 
-pub fn turn(turn: StoredTurn, excerpt: Excerpt) -> v1::TurnHit {
+pub fn turn(FoundTurn { turn, matched }: FoundTurn, excerpt: Excerpt) -> v1::TurnHit {
     v1::TurnHit {
+        matched: matched.map(logs::Kind::name).unwrap_or_default(),
+        question: one_line(&cut_end(&turn.prompt, QUESTION_BYTES)),
         turn: Some(v1::Turn { dialogue: None, ..turn.into() }),
         highlights: highlights(&excerpt),
         excerpt: excerpt.text,

@@ -117,13 +117,15 @@ impl Postings {
     }
 }
 
-/// Adds up occurrences, which FTS5 gives in the order of their keys.
+/// Adds up occurrences. FTS5 gives them in the order of their keys, but for rows that were appended.
 impl FromIterator<(Key, f32)> for Postings {
     fn from_iter<I: IntoIterator<Item = (Key, f32)>>(occurrences: I) -> Self {
         let add = |a: (Key, f32), b: (Key, f32)| {
             if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) }
         };
-        Self(occurrences.into_iter().coalesce(add).collect())
+        let mut rows = occurrences.into_iter().coalesce(add).collect_vec();
+        rows.sort_by_key(|row| row.0);
+        Self(rows.into_iter().coalesce(add).collect())
     }
 }
 

@@ -55,15 +55,20 @@ impl Excerpter {
 
     /// The stretch of `fields` with the most terms. Of two as good, the earlier.
     pub fn matching(&self, fields: &[&str]) -> Option<Excerpt> {
+        self.best_of(fields).map(|(_, excerpt)| excerpt)
+    }
+
+    /// The same, with the index of its field.
+    pub fn best_of(&self, fields: &[&str]) -> Option<(usize, Excerpt)> {
         self.question.as_ref()?;
         let lines = fields.iter().map(|field| one_line(field)).collect_vec();
         let best = |mark: fn(&Self, &str) -> Vec<Mark>| {
-            let marked = lines.iter().filter_map(|line| {
+            let marked = lines.iter().enumerate().filter_map(|(field, line)| {
                 let marks = mark(self, line);
-                Some((densest(&marks)?, line, marks))
+                Some((densest(&marks)?, field, marks))
             });
-            let ((_, at), line, marks) = marked.min_by_key(|((terms, _), ..)| Reverse(*terms))?;
-            Some(around(line, at, &marks))
+            let ((_, at), field, marks) = marked.min_by_key(|((terms, _), ..)| Reverse(*terms))?;
+            Some((field, around(&lines[field], at, &marks)))
         };
         best(Self::word_marks).or_else(|| best(Self::substring_marks))
     }

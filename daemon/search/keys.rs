@@ -7,10 +7,22 @@ pub type Key = usize;
 
 pub type KeySet = FixedBitSet;
 
-/// Reads what `group_concat` made of a column of keys. One value crosses from SQLite's thread many
+/// A record that grows has several rows in its text index. They differ in the high half of the rowid.
+pub fn rowid(key: Key, part: u32) -> i64 {
+    i64::from(part) << 32 | key as i64
+}
+
+pub fn of_rowid(rowid: u64) -> Key {
+    (rowid & u64::from(u32::MAX)) as Key
+}
+
+/// Reads what `group_concat` made of a column of keys or rowids. One value crosses from SQLite's thread many
 /// times faster than a row for each key would.
 pub fn parse(list: Option<&str>) -> impl Iterator<Item = Key> {
-    list.into_iter().flat_map(|list| list.split(',')).filter_map(|key| key.parse().ok())
+    list.into_iter()
+        .flat_map(|list| list.split(','))
+        .filter_map(|key| key.parse().ok())
+        .map(of_rowid)
 }
 
 pub fn set(list: Option<String>) -> KeySet {

@@ -61,7 +61,9 @@ impl TextIndex {
         let terms = terms.collect_vec();
         let sizes = self.estimate(db, &terms, &keys).await?;
 
-        let mut spent = 0;
+        // The keywords of a record that has grown may be in different rows, where `AND` misses them.
+        let (mut spent, mut with_all, mut unread) =
+            (0, None::<KeySet>, question.keywords().count());
         for (term, size) in terms.into_iter().zip(sizes).sorted_by_key(|&(_, size)| size) {
             let is_whole_query = is_lone && term.is_keyword();
             let is_affordable = spent == 0 || spent + size <= BUDGET;
@@ -73,11 +75,14 @@ impl TextIndex {
             }
             spent += size;
             let postings = self.read(db, term, size).await?;
-            if is_whole_query {
-                evidence.add_complete(postings.keys());
+            if term.is_keyword() {
+                let with_term: KeySet = postings.keys().collect();
+                (with_all, unread) =
+                    (Some(with_all.map_or(with_term.clone(), |all| &all & &with_term)), unread - 1);
             }
             evidence.add(term.role, postings);
         }
+        evidence.add_complete(with_all.iter().filter(|_| unread == 0).flat_map(KeySet::ones));
         Ok(evidence)
     }
 
@@ -96,13 +101,13 @@ impl TextIndex {
              ))) FROM json_each(?) AS term"
         );
         let expressions = terms.iter().copied().map(expression).collect_vec();
-        let Json::<Vec<(usize, Key)>>(counts) =
+        let Json::<Vec<(usize, u64)>>(counts) =
             sqlx::query_scalar(AssertSqlSafe(sql)).bind(Json(expressions)).fetch_one(db).await?;
         let share = |last: Key| {
             (keys.end() - keys.start() + 1) as f32 / (last.saturating_sub(*keys.start()) + 1) as f32
         };
         let size = |(count, last)| match count {
-            COUNTED => (COUNTED as f32 * share(last).max(1.0)) as usize,
+            COUNTED => (COUNTED as f32 * share(keys::of_rowid(last)).max(1.0)) as usize,
             exact => exact,
         };
         Ok(counts.into_iter().map(size).collect())

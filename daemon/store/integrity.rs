@@ -67,8 +67,9 @@ pub(super) async fn check_at_start(
     let mut doubtful = Vec::new();
     for (path, migrations) in databases.into_iter().filter(|(path, _)| path.exists()) {
         let applied = applied_migrations(path).await;
+        let latest = migrations.iter().map(|migration| migration.version).max();
         ensure!(
-            applied.iter().flatten().all(|&version| migrations.version_exists(version)),
+            applied.iter().flatten().all(|&version| Some(version) <= latest),
             "a newer stillroom wrote {}, so it is left untouched. Upgrade this one.",
             path.display()
         );
@@ -137,6 +138,11 @@ impl Store {
 
 fn stamps(folder: &Path) -> String {
     format!("{:?}\n", [INDEX_FILE, DURABLE_FILE].map(|name| Stamp::read(&folder.join(name)).ok()))
+}
+
+/// The last migration that a database has had, if it can be read.
+pub(super) async fn schema_version(path: &Path) -> Option<i64> {
+    applied_migrations(path).await.ok()?.into_iter().max()
 }
 
 async fn applied_migrations(path: &Path) -> sqlx::Result<Vec<i64>> {

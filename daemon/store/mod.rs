@@ -13,6 +13,7 @@ pub mod privacy;
 mod salvage;
 mod shrink;
 pub mod spend;
+mod upgrade;
 
 use std::{
     path::{Path, PathBuf},
@@ -69,6 +70,8 @@ impl Store {
             [(&index, &INDEX_MIGRATIONS), (&durable, &DURABLE_MIGRATIONS)],
         )
         .await?;
+        let schema = INDEX_MIGRATIONS.iter().map(|migration| migration.version).max();
+        upgrade::move_aside(&index, schema.unwrap_or_default()).await?;
         let writer = migrated(&index, SqliteSynchronous::Normal, &INDEX_MIGRATIONS)
             .await
             .with_context(|| {
@@ -87,6 +90,7 @@ impl Store {
         if let Err(error) = privacy::forgotten::add(&store, &[]).await {
             tracing::warn!("cannot compare the two lists of what was forgotten: {error:#}");
         }
+        upgrade::take_over(&store, &index).await.context("cannot take over the older databases")?;
         Ok(store)
     }
 

@@ -8,7 +8,7 @@ use std::{
 use serde_json::json;
 
 use super::{column, matches, prompts, synced_turns};
-use crate::support::{Home, wait_for};
+use crate::support::{Home, NO_ARCHIVE, wait_for};
 
 #[test]
 fn turns_become_searchable_with_no_sync_even_in_folders_that_appear_later() {
@@ -131,6 +131,7 @@ fn a_turn_keeps_its_id_through_a_migration_and_a_rebuilt_index() {
 #[test]
 fn a_log_rewritten_in_place_is_read_again() {
     let home = Home::new();
+    home.write_config(NO_ARCHIVE);
     let log = home.claude_log("/repo");
     log.turn("Kept", "Yes.");
     let kept = fs::read(&log.path).unwrap();
@@ -148,6 +149,7 @@ fn a_log_rewritten_in_place_is_read_again() {
 #[test]
 fn dialogue_goes_with_the_last_copy_of_its_log_but_not_with_a_missing_source() {
     let home = Home::new();
+    home.write_config(NO_ARCHIVE);
     let log = home.claude_log("/repo");
     log.turn("One", "Done.");
     assert_eq!(synced_turns(&home), 1);
@@ -167,6 +169,7 @@ fn dialogue_goes_with_the_last_copy_of_its_log_but_not_with_a_missing_source() {
 fn an_unmarked_fork_leaves_its_parent_the_shared_turns_whichever_is_read_first() {
     for first in ["parent.jsonl", "fork.jsonl"] {
         let home = Home::new();
+        home.write_config(NO_ARCHIVE);
         let (mut parent, mut fork) = (home.claude_log("/repo"), home.claude_log("/repo"));
         (parent.path, fork.path) = (home.join("parent.jsonl"), home.join("fork.jsonl"));
         parent.turn("Shared", "Yes.");
@@ -222,6 +225,7 @@ fn bad_lines_and_files_are_counted_and_stop_nothing() {
 #[test]
 fn a_log_longer_than_one_step_is_read_to_its_end() {
     let home = Home::new();
+    home.write_config(NO_ARCHIVE);
     let log = home.codex_log("/repo");
     for number in 0..900 {
         log.turn(&format!("Message {number}"), "Done.");

@@ -96,7 +96,7 @@ fn bad_usage_exits_2_for_the_ledger_alone() {
         let args: Vec<_> = line.split_whitespace().collect();
         assert!(refusal(ledger(&home, &args)).contains("Usage:"), "{line}");
     }
-    home.fails(&["feedstock", "ledger", "--nope"]);
+    home.fails(&["show", "ledger", "--nope"]);
 }
 
 #[test]

@@ -1,13 +1,14 @@
 use std::fs;
 
 use super::{assert_absent, delete_index, found, turns};
-use crate::support::Home;
+use crate::support::{Home, NO_ARCHIVE};
 
 const ON: &str = "[index]\narchive = true";
 
 #[test]
 fn a_deleted_log_leaves_the_bytes_and_a_missing_folder_is_no_deletion() {
     let home = Home::new();
+    home.write_config(NO_ARCHIVE);
     let log = home.claude_log("/repo");
     log.turn("About zqgone", "Yes.");
     home.claude_log("/repo").turn("Other", "Yes.");
@@ -27,6 +28,7 @@ fn a_deleted_log_leaves_the_bytes_and_a_missing_folder_is_no_deletion() {
 fn the_archive_outlives_its_log_and_the_index() {
     let home = Home::new();
     let (first, second) = (home.claude_log("/repo"), home.codex_log("/repo"));
+    home.write_config(NO_ARCHIVE);
     first.prompt("About zqfirst").edit("a.rs").answer("Yes.").turn("Next", "No.");
     second.turn("About zqsecond", "Yes.");
     home.json(&["sync"]);
@@ -62,7 +64,7 @@ fn turning_the_archive_off_destroys_no_last_copy_and_keeps_no_new_one() {
     fs::remove_file(&early.path).unwrap();
     home.json(&["sync"]);
 
-    home.write_config("");
+    home.write_config(NO_ARCHIVE);
     fs::remove_file(&late.path).unwrap();
     assert_eq!(turns(&home), 0);
     assert_absent(&home.state(), "jlate");
@@ -70,7 +72,7 @@ fn turning_the_archive_off_destroys_no_last_copy_and_keeps_no_new_one() {
 
     home.write_config(ON);
     assert_eq!(turns(&home), 1);
-    home.write_config("");
+    home.write_config(NO_ARCHIVE);
     assert_eq!(home.json(&["forget", &early.session])["turns"], 1);
     assert_absent(&home.state(), "qearly");
 }

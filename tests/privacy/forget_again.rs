@@ -5,12 +5,13 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{assert_absent, found, holders, turns};
-use crate::support::{Home, column};
+use crate::support::{Home, NO_ARCHIVE, column};
 
 #[test]
 fn a_session_whose_log_is_gone_is_forgotten_by_the_ledger_or_by_its_whole_id() {
     for has_ledger in [true, false] {
         let home = Home::new();
+        home.write_config(NO_ARCHIVE);
         let log = home.claude_log("/repo");
         log.turn("The code is zqvault7", "Yes.");
         if has_ledger {

@@ -24,6 +24,9 @@ pub use self::{
 pub const CLIENT: &str = env!("CARGO_BIN_EXE_stillroom");
 pub const DAEMON: &str = env!("CARGO_BIN_EXE_stillroomd");
 
+/// A config under which history goes with its log.
+pub const NO_ARCHIVE: &str = "[index]\narchive = false\n";
+
 /// How long anything may take before it counts as hung. No test measures speed with it.
 const PATIENCE: Duration = Duration::from_secs(60);
 

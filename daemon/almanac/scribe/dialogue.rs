@@ -4,15 +4,9 @@ use std::path::Path;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use stillroom::{
-    agents::Agent,
-    text::{cut_end, cut_middle},
-};
+use stillroom::text::{cut_end, cut_middle};
 
-use crate::{
-    logs::{Turn, feedstock_id},
-    store::history::turns::StoredTurn,
-};
+use crate::logs::{Event, Outcome};
 
 /// For all turns together. A longer session is shortened evenly, so that no turn is left out.
 const SESSION_BYTES: usize = 160_000;
@@ -32,16 +26,18 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub fn of(agent: Agent, turn: Turn) -> Self {
-        let id = feedstock_id(agent, &turn.session.id, &turn.id);
-        let Turn { answer, prompt, inputs, files, commands, .. } = turn;
-        Self { id, answer, prompt, inputs, files, commands }
-    }
-}
-
-impl From<StoredTurn> for Exchange {
-    fn from(StoredTurn { id, answer, prompt, inputs, files, commands, .. }: StoredTurn) -> Self {
-        Self { id, answer, prompt, inputs, files, commands }
+    pub fn of(id: String, events: &[Event]) -> Self {
+        let Outcome { prompt, answer, inputs, files, commands, .. } = Outcome::of(events);
+        let [inputs, files, commands] =
+            [inputs, files, commands].map(|texts| texts.into_iter().map_into().collect());
+        Self {
+            id,
+            answer: answer.map(str::to_owned),
+            prompt: prompt.to_owned(),
+            inputs,
+            files,
+            commands,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reads a log that the index does not hold, such as one from another machine. None of it is kept.
 
-use std::{collections::BTreeMap, io, path::Path};
+use std::{io, path::Path};
 
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
@@ -10,10 +10,8 @@ use tokio::task::spawn_blocking;
 use super::dialogue::Exchange;
 use crate::{
     fault::Fault,
-    logs::{
-        Parser, Turn,
-        source::{Budget, Cursor, Tail, log_stem},
-    },
+    fs::stamp::Stamp,
+    logs::{Starter, Turn, feedstock_id, source::read_once},
     origin::origins,
     privacy::{Blocklist, Provenance},
     store::Store,
@@ -38,7 +36,7 @@ pub async fn read(
         .map_err(|error| Fault::NotFound(format!("cannot read {shown}: {error}")))?;
     let Some(session) = turns.last().map(|turn| turn.session.id.clone()) else {
         bail!(Fault::NotFound(format!(
-            "{shown} holds no turn. Give the log of a Claude Code or Codex session."
+            "{shown} holds no turn. Give the log of an agent's session."
         )));
     };
     let folders = turns.iter().filter_map(|turn| turn.place.cwd.as_deref()).unique().collect_vec();
@@ -48,26 +46,21 @@ pub async fn read(
         !turns.is_empty(),
         Fault::NotFound(format!("the session in {shown} was forgotten, or [privacy] excludes it"))
     );
-    Ok((session, turns.into_iter().map(|turn| Exchange::of(agent, turn)).collect()))
+    let exchange =
+        |turn: &Turn| Exchange::of(feedstock_id(agent, &turn.session.id, &turn.id), &turn.events);
+    Ok((session, turns.iter().map(exchange).collect()))
 }
 
 /// A name need not say which agent wrote a log, so the format that yields turns decides. This blocks.
 fn parse(path: &Path) -> io::Result<Parsed> {
-    let tail = Tail::open(path)?;
-    let stem = log_stem(path).or_else(|| path.file_stem()?.to_str()).unwrap_or_default();
-    let mut parsers = Agent::ALL.map(|agent| (agent, Parser::new(agent, stem)));
-    let mut unlimited = Budget { bytes: u64::MAX, items: usize::MAX };
-    tail.read(&mut Cursor::default(), &mut unlimited, |_, line| {
-        for (_, parser) in &mut parsers {
-            // A damaged line is skipped, as it is for the index.
-            let _ = parser.read_line(line.unwrap_or_default());
+    let time = Stamp::read(path)?.modified();
+    let mut best = Parsed { agent: Agent::ALL[0], turns: Vec::new(), time };
+    for agent in Agent::ALL {
+        let mut turns = read_once(path, agent)?;
+        turns.retain(|turn| turn.started_by == Starter::Person && !turn.copied && !turn.rewound);
+        if turns.len() > best.turns.len() {
+            best = Parsed { agent, turns, time };
         }
-        0
-    })?;
-    let [one, other] = parsers.map(|(agent, mut parser)| {
-        let own = parser.take_changes().turns.into_iter().filter(|turn| !turn.session.subagent);
-        let latest: BTreeMap<_, _> = own.map(|turn| (turn.position, turn)).collect();
-        Parsed { agent, turns: latest.into_values().collect(), time: tail.stamp().modified() }
-    });
-    Ok(if one.turns.len() < other.turns.len() { other } else { one })
+    }
+    Ok(best)
 }

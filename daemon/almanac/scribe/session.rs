@@ -13,7 +13,7 @@ use crate::{
     privacy::Blocklist,
     store::{
         almanac::captures,
-        history::{sessions, turns::Role},
+        history::{events, sessions, turns::Role},
     },
 };
 
@@ -54,8 +54,13 @@ impl Scribe {
             Some(session) => sessions::turns(&self.store, &session, 0, None).await?,
             None => Vec::new(),
         };
-        turns.retain(|turn| turn.role == Some(Role::Own));
-        Ok((id, turns.into_iter().map(Exchange::from).collect()))
+        turns.retain(|turn| turn.role == Some(Role::Own) && !turn.rewound);
+        let keys: Vec<_> = turns.iter().map(|turn| turn.key).collect();
+        let mut events = events::of_turns(&self.store, &keys).await?;
+        let exchanges = turns
+            .into_iter()
+            .map(|turn| Exchange::of(turn.id, &events.remove(&turn.key).unwrap_or_default()));
+        Ok((id, exchanges.collect()))
     }
 
     /// The index is asked first, since it knows which turns a fork has copied.

@@ -22,14 +22,14 @@ use super::{
     note::Subject,
     subject::Location,
     vault::{Masters, Vault},
-    watch::Sight,
+    watch::Reliability,
 };
 
 /// The vault as it applies to sessions in one folder.
 pub struct FolderView<'a> {
     knowledge: &'a Knowledge,
     vault: Vault,
-    sight: Sight,
+    reliability: Reliability,
     masters: Arc<Masters>,
     location: Location,
     /// Whether the caller has a deadline.
@@ -39,9 +39,9 @@ pub struct FolderView<'a> {
 impl Knowledge {
     pub async fn view(&self, folder: &Path, is_for_hook: bool) -> Result<FolderView<'_>> {
         let (vault, locate) = (self.vault(), self.locate(Some(folder.to_owned())));
-        let (sight, location) = tokio::try_join!(self.index.follow_hints(&vault), locate)?;
+        let (reliability, location) = tokio::try_join!(self.index.follow_hints(&vault), locate)?;
         let masters = self.cached_masters(&vault).await?;
-        Ok(FolderView { knowledge: self, vault, sight, masters, location, is_for_hook })
+        Ok(FolderView { knowledge: self, vault, reliability, masters, location, is_for_hook })
     }
 
     /// Those of these claims that the index has as active.

@@ -17,7 +17,7 @@ use crate::{
         Claim, Exported, Knowledge,
         claims::{export, staleness},
         distill::documents,
-        watch::Sight,
+        watch::Reliability,
     },
     store::knowledge::{families, vault::NoteRow},
 };
@@ -83,7 +83,7 @@ impl FolderView<'_> {
 
     /// Has the index catch up with those of some notes that have changed. Says whether any had.
     pub(super) async fn revalidate(&self, mut notes: Vec<(PathBuf, Stamp)>) -> Result<bool> {
-        if self.sight != Sight::Late {
+        if self.reliability != Reliability::Late {
             notes.truncate(CHECKED_NOTES);
         }
         let changed = move |_: &_| {

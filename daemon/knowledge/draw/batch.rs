@@ -9,7 +9,6 @@ use itertools::Itertools;
 use super::{
     Failure, Phase, Tally,
     answers::{self, Record},
-    headless,
     subjects::Places,
     view::{Shown, user_words},
 };
@@ -90,7 +89,7 @@ impl Drawer<'_> {
         may_widen: bool,
         lease: &Lease,
     ) -> Result<Tally> {
-        let StageContext { knowledge, vault, run, masters, guides } = &self.stage;
+        let StageContext { vault, run, masters, guides, .. } = &self.stage;
         let aliases = Aliases::new('t', batch);
         let task = Extract {
             types: request::types(masters),
@@ -98,7 +97,6 @@ impl Drawer<'_> {
             guides: guides.clone(),
             turns: self.views(&aliases),
         };
-        let headless = headless::among(&knowledge.store, &turn_ids(batch)).await?;
         let Some(mut answer) = lease.run(run.ask(&task)).await.transpose()? else {
             return Ok(Tally { interrupted: turn_ids(batch), ..Tally::default() });
         };
@@ -119,7 +117,7 @@ impl Drawer<'_> {
             let record = Record {
                 feedstock: &turn.id,
                 user: &user_words(turn),
-                is_headless: headless.contains(&turn.id),
+                is_headless: turn.headless,
                 assistant: turn.answer.as_deref().unwrap_or_default(),
                 files: &turn.files,
                 top: place.repository.as_ref().map(|it| it.top.as_path()),

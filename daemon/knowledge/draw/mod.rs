@@ -6,7 +6,6 @@
 mod answers;
 mod batch;
 mod estimate;
-mod headless;
 mod retry;
 mod selection;
 mod subjects;

@@ -24,7 +24,7 @@ use super::{
         scan::{self, Changes},
         stem,
     },
-    watch::{Sight, Watch},
+    watch::{Reliability, Watch},
 };
 use crate::{
     fault::Warning,
@@ -83,25 +83,33 @@ impl Index {
 
     /// Catches up with claims and documents, which is all that a reader needs.
     pub async fn refresh(&self, vault: &Vault) -> Result<()> {
-        let sight = self.watch.catch_up(vault).await?;
+        let reliability = self.watch.catch_up(vault).await?;
         self.catch_up(
             vault,
-            if sight == Sight::Exact { ScanScope::Hints } else { ScanScope::Everything },
+            if reliability == Reliability::Exact {
+                ScanScope::Hints
+            } else {
+                ScanScope::Everything
+            },
         )
         .await
     }
 
     /// Like [`Self::refresh`], but goes by hints even if they may be late. For a reader that
     /// looks again at the notes that it uses.
-    pub async fn follow_hints(&self, vault: &Vault) -> Result<Sight> {
-        let sight = self.watch.catch_up(vault).await?;
-        let scope = if sight == Sight::Blind { ScanScope::Everything } else { ScanScope::Hints };
-        self.catch_up(vault, scope).await.map(|()| sight)
+    pub async fn follow_hints(&self, vault: &Vault) -> Result<Reliability> {
+        let reliability = self.watch.catch_up(vault).await?;
+        let scope = if reliability == Reliability::Unreliable {
+            ScanScope::Everything
+        } else {
+            ScanScope::Hints
+        };
+        self.catch_up(vault, scope).await.map(|()| reliability)
     }
 
     /// Catches up with notes that were seen to have changed.
     pub async fn refresh_paths(&self, vault: &Vault, paths: Vec<PathBuf>) -> Result<()> {
-        self.watch.doubt(paths);
+        self.watch.mark_changed(paths);
         self.catch_up(vault, ScanScope::Hints).await
     }
 
@@ -208,7 +216,7 @@ impl Index {
             return Ok(false);
         }
         let paths = sql::forget_stamps_linking(&self.store, &names).await?;
-        self.watch.doubt(paths.iter().map(PathBuf::from).collect());
+        self.watch.mark_changed(paths.iter().map(PathBuf::from).collect());
         Ok(!paths.is_empty())
     }
 

@@ -1,4 +1,4 @@
-//! What the watcher's thread has heard, until a reader has dealt with it.
+//! What the watcher's thread has reported, until a reader has dealt with it.
 
 use std::{
     collections::HashMap,
@@ -16,17 +16,17 @@ const MOST_PATHS: usize = 2_000;
 
 #[derive(Default)]
 pub struct Inbox {
-    heard: Mutex<Heard>,
+    changed: Mutex<Changed>,
     /// Folders came or went, or events were lost, so the watch itself is in doubt.
-    upheaval: AtomicBool,
+    needs_restart: AtomicBool,
     last_cookie_made: AtomicU64,
-    last_cookie_heard: watch::Sender<u64>,
+    last_cookie_seen: watch::Sender<u64>,
     generation: watch::Sender<u64>,
 }
 
 /// Each hint has a number, so that one that comes again while it is being dealt with is kept.
 #[derive(Default)]
-struct Heard {
+struct Changed {
     count: u64,
     everything: Option<u64>,
     paths: HashMap<PathBuf, u64>,
@@ -47,43 +47,43 @@ impl Hints {
 }
 
 impl Inbox {
-    pub fn doubt(&self, path: PathBuf) {
-        let mut heard = self.heard();
-        heard.count += 1;
-        let number = heard.count;
-        if heard.paths.len() < MOST_PATHS {
-            heard.paths.insert(path, number);
+    pub fn mark_changed(&self, path: PathBuf) {
+        let mut changed = self.changed();
+        changed.count += 1;
+        let number = changed.count;
+        if changed.paths.len() < MOST_PATHS {
+            changed.paths.insert(path, number);
         } else {
-            heard.everything = Some(number);
+            changed.everything = Some(number);
         }
         self.announce();
     }
 
-    pub fn doubt_everything(&self) {
-        let mut heard = self.heard();
-        heard.count += 1;
-        heard.everything = Some(heard.count);
+    pub fn mark_all_changed(&self) {
+        let mut changed = self.changed();
+        changed.count += 1;
+        changed.everything = Some(changed.count);
     }
 
     pub fn hints(&self) -> Hints {
-        let heard = self.heard();
-        let paths = heard.everything.is_none().then(|| heard.paths.keys().cloned().collect());
-        Hints { paths, up_to: heard.count }
+        let changed = self.changed();
+        let paths = changed.everything.is_none().then(|| changed.paths.keys().cloned().collect());
+        Hints { paths, up_to: changed.count }
     }
 
     pub fn dismiss(&self, hints: &Hints) {
-        let mut heard = self.heard();
-        heard.everything.take_if(|number| *number <= hints.up_to);
-        heard.paths.retain(|_, number| *number > hints.up_to);
+        let mut changed = self.changed();
+        changed.everything.take_if(|number| *number <= hints.up_to);
+        changed.paths.retain(|_, number| *number > hints.up_to);
     }
 
-    pub fn report_upheaval(&self) {
-        self.upheaval.store(true, Ordering::SeqCst);
+    pub fn request_restart(&self) {
+        self.needs_restart.store(true, Ordering::SeqCst);
         self.announce();
     }
 
-    pub fn take_upheaval(&self) -> bool {
-        self.upheaval.swap(false, Ordering::SeqCst)
+    pub fn take_restart_request(&self) -> bool {
+        self.needs_restart.swap(false, Ordering::SeqCst)
     }
 
     pub fn next_cookie(&self) -> u64 {
@@ -91,12 +91,12 @@ impl Inbox {
     }
 
     pub fn report_cookie(&self, number: u64) {
-        self.last_cookie_heard.send_modify(|last| *last = number.max(*last));
+        self.last_cookie_seen.send_modify(|last| *last = number.max(*last));
     }
 
     pub async fn arrival_of(&self, cookie: u64) {
         // The sender lives in `self`, so waiting cannot fail.
-        let _ = self.last_cookie_heard.subscribe().wait_for(|&last| last >= cookie).await;
+        let _ = self.last_cookie_seen.subscribe().wait_for(|&last| last >= cookie).await;
     }
 
     pub fn announce(&self) {
@@ -107,8 +107,8 @@ impl Inbox {
         self.generation.subscribe()
     }
 
-    fn heard(&self) -> MutexGuard<'_, Heard> {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner)
+    fn changed(&self) -> MutexGuard<'_, Changed> {
+        self.changed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -119,14 +119,14 @@ mod tests {
     #[test]
     fn a_hint_that_comes_again_meanwhile_is_kept() {
         let inbox = Inbox::default();
-        inbox.doubt("a".into());
-        inbox.doubt("b".into());
+        inbox.mark_changed("a".into());
+        inbox.mark_changed("b".into());
         let taken = inbox.hints();
-        inbox.doubt("a".into());
+        inbox.mark_changed("a".into());
         inbox.dismiss(&taken);
         assert_eq!(inbox.hints().paths, Some(vec!["a".into()]));
 
-        (0..=MOST_PATHS).for_each(|number| inbox.doubt(number.to_string().into()));
+        (0..=MOST_PATHS).for_each(|number| inbox.mark_changed(number.to_string().into()));
         assert_eq!(inbox.hints().paths, None);
         inbox.dismiss(&inbox.hints());
         assert!(inbox.hints().is_empty());

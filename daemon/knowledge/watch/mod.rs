@@ -1,11 +1,11 @@
 //! Tells which notes may have changed, so that a reader need not look at all of them.
 //!
 //! Events arrive some time after the edit. inotify keeps them in order, though, so a reader makes
-//! an event of its own, a cookie, and once that arrives it has heard of every earlier edit.
+//! an event of its own, a cookie, and once that arrives it knows of every earlier edit.
 //! Cookies are made in the state folder, never in the vault.
 
+mod folders;
 mod inbox;
-mod session;
 
 use std::{
     fs,
@@ -23,8 +23,8 @@ use tokio::{
 
 pub use self::inbox::Hints;
 use self::{
+    folders::{FolderWatch, WatchedRoots},
     inbox::Inbox,
-    session::{Footing, Session},
 };
 use super::vault::Vault;
 
@@ -33,56 +33,60 @@ const COOKIE_PATIENCE: Duration = Duration::from_millis(100);
 
 /// How far the hints can be relied on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sight {
+pub enum Reliability {
     /// They cover every edit made so far.
     Exact,
     /// The latest edits may be missing, as on macOS.
     Late,
     /// Any edit may be missing.
-    Blind,
+    Unreliable,
 }
 
 pub struct Watch {
     cookies: PathBuf,
     inbox: Arc<Inbox>,
-    session: Mutex<Option<Session>>,
+    current: Mutex<Option<FolderWatch>>,
 }
 
 impl Watch {
     pub fn new(state_folder: &Path) -> Self {
         let cookies = state_folder.join("cookies");
-        Self { cookies, inbox: Arc::default(), session: Mutex::new(None) }
+        Self { cookies, inbox: Arc::default(), current: Mutex::new(None) }
     }
 
     /// Brings the hints up to date. Starts watching afresh if the vault's folders have changed.
-    pub async fn catch_up(&self, vault: &Vault) -> Result<Sight> {
-        let mut session = self.session.lock().await;
-        let is_exact = session.as_ref().is_some_and(|it| it.sight == Sight::Exact);
+    pub async fn catch_up(&self, vault: &Vault) -> Result<Reliability> {
+        let mut current = self.current.lock().await;
+        let is_exact = current.as_ref().is_some_and(|it| it.reliability == Reliability::Exact);
         let cookie = is_exact.then(|| self.inbox.next_cookie());
         let path = cookie.map(|number| self.cookies.join(number.to_string()));
-        let look = move |vault: &Vault| Ok((Footing::of(vault), path.map_or(Ok(()), flash)));
-        let (footing, flashed) = vault.blocking(look).await?;
+        let look = move |vault: &Vault| {
+            Ok((WatchedRoots::of(vault), path.map_or(Ok(()), touch_and_remove)))
+        };
+        let (roots, made) = vault.blocking(look).await?;
 
-        if let Some(current) = session.as_ref().filter(|it| it.footing == footing) {
-            let sight = match cookie {
-                Some(number) if flashed.is_err() || !self.hears(number).await => Sight::Blind,
-                _ => current.sight,
+        if let Some(current) = current.as_ref().filter(|it| it.roots == roots) {
+            let reliability = match cookie {
+                Some(number) if made.is_err() || !self.receives(number).await => {
+                    Reliability::Unreliable
+                }
+                _ => current.reliability,
             };
-            if !self.inbox.take_upheaval() {
-                return Ok(sight);
+            if !self.inbox.take_restart_request() {
+                return Ok(reliability);
             }
         }
-        *session = None;
+        *current = None;
         let (cookies, inbox) = (self.cookies.clone(), Arc::clone(&self.inbox));
         let started =
-            vault.blocking(move |vault| Ok(Session::start(vault, cookies, inbox))).await?;
-        self.inbox.doubt_everything();
-        Ok(session.insert(started).sight)
+            vault.blocking(move |vault| Ok(FolderWatch::start(vault, cookies, inbox))).await?;
+        self.inbox.mark_all_changed();
+        Ok(current.insert(started).reliability)
     }
 
     /// Has the next call try again, if the vault could not be watched.
     pub async fn retry(&self) {
-        self.session.lock().await.take_if(|it| it.sight == Sight::Blind);
+        self.current.lock().await.take_if(|it| it.reliability == Reliability::Unreliable);
     }
 
     /// They stay until they are [dismissed](Self::dismiss), so a reader may be cancelled.
@@ -94,8 +98,8 @@ impl Watch {
         self.inbox.dismiss(hints);
     }
 
-    pub fn doubt(&self, paths: Vec<PathBuf>) {
-        paths.into_iter().for_each(|path| self.inbox.doubt(path));
+    pub fn mark_changed(&self, paths: Vec<PathBuf>) {
+        paths.into_iter().for_each(|path| self.inbox.mark_changed(path));
     }
 
     /// Counts a change that was found by looking.
@@ -107,12 +111,12 @@ impl Watch {
         self.inbox.generation()
     }
 
-    async fn hears(&self, cookie: u64) -> bool {
+    async fn receives(&self, cookie: u64) -> bool {
         timeout(COOKIE_PATIENCE, self.inbox.arrival_of(cookie)).await.is_ok()
     }
 }
 
-fn flash(cookie: PathBuf) -> std::io::Result<()> {
+fn touch_and_remove(cookie: PathBuf) -> std::io::Result<()> {
     open_private(&cookie)?;
     fs::remove_file(cookie)
 }

@@ -1,39 +1,40 @@
-//! Turns a log's lines into rows. Pure, and resumable between any two lines.
+//! Turns a log's events into rows. Pure, and resumable between any two events.
 //!
 //! What is derived never depends on when a log was read. Rows that are only due because a turn
 //! has gone quiet are offered apart, and leave no trace in the state.
 
-mod claude;
-mod codex;
-mod moment;
+mod by_message;
+mod by_turn;
+mod draft;
 
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use stillroom::{agents::Agent, time::Time};
 
-use self::{claude::ClaudeTurns, codex::CodexTurns, moment::Moment};
+pub use self::draft::TurnFields;
+use self::{by_message::ByMessage, by_turn::ByTurn, draft::Draft};
 use super::{row::Row, skills::Skills};
-use crate::logs::{self, Parser, Recent};
+use crate::logs::{Event, Recent};
 
 #[derive(Serialize, Deserialize)]
 pub struct Deriver {
-    parser_version: i64,
-    parser: Parser,
-    turns: Turns,
+    agent: Agent,
+    style: Style,
     /// How often each identity has occurred at its time. The oldest logs give all rows the same time.
     repeats: Recent<i64, (Time, usize)>,
 }
 
-#[derive(Serialize, Deserialize)]
-enum Turns {
-    Claude(Box<ClaudeTurns>),
-    Codex(Box<CodexTurns>),
+#[derive(Clone, Serialize, Deserialize)]
+enum Style {
+    /// ag-ledger's, for the one agent that it read.
+    ByMessage(Box<ByMessage>),
+    ByTurn(Box<ByTurn>),
 }
 
 /// A place in a log.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Spot {
+pub struct Location {
     pub line: i64,
     pub at: Time,
 }
@@ -47,117 +48,96 @@ pub struct Candidate {
     /// 2 for the second row of its log with this identity.
     pub occurrence: usize,
     /// For a start row: the message that ag-ledger would take for the turn's first.
-    pub opening: Option<Spot>,
+    pub opening: Option<Location>,
     /// For a start row: what to write instead if the turn already has another.
     pub demoted: Option<Row>,
-    pub scene: Scene,
+    pub whereabouts: Whereabouts,
 }
 
 /// What the privacy rules need to know, and a row does not say.
 #[derive(Clone, Debug, Default)]
-pub struct Scene {
+pub struct Whereabouts {
     pub cwd: Option<String>,
     pub remote: Option<String>,
     pub delegated_by: Option<String>,
 }
 
-/// What deriving needs from outside the log.
+/// What deriving needs besides the events.
 pub struct Setting<'a> {
     pub path: &'a Path,
     pub skills: &'a Skills,
+    /// When the log was last written.
+    pub modified: Time,
 }
 
 impl Deriver {
-    pub fn new(agent: Agent, stem: &str) -> Self {
-        let turns = match agent {
-            Agent::Claude => Turns::Claude(Box::default()),
-            Agent::Codex => Turns::Codex(Box::default()),
+    pub fn new(agent: Agent) -> Self {
+        let style = match agent {
+            Agent::OF_AG_LEDGER => Style::ByMessage(Box::default()),
+            _ => Style::ByTurn(Box::default()),
         };
-        let parser = Parser::new(agent, stem).with_remarks();
-        Self { parser_version: logs::VERSION, parser, turns, repeats: Recent::default() }
+        Self { agent, style, repeats: Recent::default() }
     }
 
-    /// Returns nothing for a state that another version of the parser saved.
-    pub fn restore(saved: &str) -> Option<Self> {
-        serde_json::from_str(saved)
-            .ok()
-            .filter(|deriver: &Self| deriver.parser_version == logs::VERSION)
-    }
-
-    pub fn read_line(&mut self, line: i64, bytes: &[u8], setting: &Setting) -> Vec<Candidate> {
-        // Ingest counts the damaged lines.
-        let _ = self.parser.read_line(bytes);
-        let mut moments = Vec::new();
-        for remark in self.parser.take_remarks() {
-            let Some(at) = remark.at else { continue };
-            let spot = Spot { line, at };
-            match &mut self.turns {
-                Turns::Claude(turns) => {
-                    moments.extend(turns.hear(remark.said, spot, self.parser.session()))
-                }
-                Turns::Codex(turns) => moments.extend(turns.hear(
-                    remark.said,
-                    spot,
-                    self.parser.session(),
-                    setting.skills,
-                )),
-            }
-        }
+    /// Takes the next events of the log, which are all of one turn.
+    pub fn read(
+        &mut self,
+        turn: &TurnFields,
+        events: &[Event],
+        setting: &Setting,
+    ) -> Vec<Candidate> {
         let mut candidates = Vec::new();
-        for moment in moments {
-            let candidate = self.candidate(&moment, setting.path);
-            let at = moment.identifying_time();
-            self.repeats.retain(|&(other, _)| other >= at);
-            if let Some(identity) = candidate.identity {
-                self.repeats.insert(identity, (at, candidate.occurrence));
+        for event in events {
+            let Some(at) = event.at else { continue };
+            let location = Location { line: event.line, at };
+            let drafts = match &mut self.style {
+                Style::ByMessage(style) => style.read(event, location, turn, setting.skills),
+                Style::ByTurn(style) => style.read(event, location, turn),
+            };
+            for draft in drafts {
+                let (candidate, at) = (self.candidate(&draft, setting), draft.identifying_time());
+                self.repeats.retain(|&(other, _)| other >= at);
+                if let Some(identity) = candidate.identity {
+                    self.repeats.insert(identity, (at, candidate.occurrence));
+                }
+                candidates.push(candidate);
             }
-            candidates.push(candidate);
         }
         candidates
     }
 
     /// The rows that are due if nothing more is written.
     pub fn waiting(&self, setting: &Setting) -> Vec<Candidate> {
-        let moments = match &self.turns {
-            Turns::Claude(turns) => turns.clone().close(),
-            Turns::Codex(turns) => turns.clone().close(setting.skills),
+        let drafts = match self.style.clone() {
+            Style::ByMessage(mut style) => style.close(setting.skills),
+            Style::ByTurn(mut style) => style.close(),
         };
         // A copy of the log may stop short of the rows already written from the whole.
-        moments
-            .iter()
-            .map(|moment| Candidate { demoted: None, ..self.candidate(moment, setting.path) })
-            .collect()
+        let candidate = |draft| Candidate { demoted: None, ..self.candidate(draft, setting) };
+        drafts.iter().map(candidate).collect()
     }
 
     /// Whether the log says that the agent has stopped, so that waiting rows need not wait.
     pub fn has_stopped(&self) -> bool {
-        matches!(&self.turns, Turns::Codex(turns) if turns.stopped)
+        matches!(&self.style, Style::ByMessage(style) if style.stopped)
     }
 
-    fn candidate(&self, moment: &Moment, path: &Path) -> Candidate {
-        let agent = match self.turns {
-            Turns::Claude(_) => Agent::Claude,
-            Turns::Codex(_) => Agent::Codex,
-        };
-        let row = moment.row(agent, path);
+    fn candidate(&self, draft: &Draft, setting: &Setting) -> Candidate {
+        let row = draft.row(self.agent, setting);
         let identity = row.identity();
-        let earlier = identity
-            .and_then(|identity| self.repeats.get(&identity))
-            .map_or(0, |&(_, count)| count);
-        let demoted = moment.demoted().map(|moment| moment.row(agent, path));
-        let (session, place) = (&moment.frame.session, self.parser.place());
-        let scene = Scene {
-            cwd: place.cwd.clone(),
-            remote: place.remote.clone(),
-            delegated_by: session.parent.clone().filter(|_| session.subagent),
-        };
+        let earlier = identity.and_then(|identity| self.repeats.get(&identity));
+        let TurnFields { session, cwd, remote, .. } = &draft.turn;
         Candidate {
-            scene,
             row,
             identity,
-            occurrence: earlier + 1,
-            opening: moment.start.as_ref().map(|start| start.opening),
-            demoted,
+            occurrence: earlier.map_or(1, |&(_, count)| count + 1),
+            opening: draft.start.as_ref().map(|start| start.opening),
+            demoted: draft.demoted().map(|draft| draft.row(self.agent, setting)),
+            whereabouts: Whereabouts {
+                cwd: cwd.clone(),
+                remote: remote.clone(),
+                delegated_by: session.parent.clone().filter(|_| session.subagent),
+            },
         }
     }
 }

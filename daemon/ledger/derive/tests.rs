@@ -7,25 +7,31 @@ use proptest::{
 };
 
 use super::*;
-use crate::{ledger::held::Held, logs::tests::SAMPLES};
+use crate::{
+    ledger::dedup::ExistingRows,
+    logs::formats::tests::{SAMPLES, parse_pausing},
+};
 
-/// Reads a log as if it went idle, and the daemon restarted, after each line that `pause` picks.
+/// Reads a log as if it went idle, and the daemon restarted, after each event that `pause` picks.
 fn admitted(
-    held: &mut Held,
+    existing: &mut ExistingRows,
     (agent, stem, log): &(Agent, String, Vec<u8>),
     pause: impl Fn(usize) -> bool,
 ) -> Vec<Row> {
-    let setting = Setting { path: Path::new(stem), skills: &Skills::default() };
-    let (mut deriver, mut candidates) = (Deriver::new(*agent, stem), Vec::new());
-    for (number, line) in log.split_inclusive(|&byte| byte == b'\n').enumerate() {
-        candidates.extend(deriver.read_line(number as i64 + 1, line, &setting));
-        if pause(number) {
-            candidates.extend(deriver.waiting(&setting));
-            deriver = Deriver::restore(&serde_json::to_string(&deriver).unwrap()).unwrap();
+    let setting =
+        Setting { path: Path::new(stem), skills: &Skills::default(), modified: Time::MAX_UTC };
+    let (mut deriver, mut candidates) = (Deriver::new(*agent), Vec::new());
+    for turn in parse_pausing(*agent, stem, log, |_| false).0 {
+        for (number, event) in turn.events.chunks(1).enumerate() {
+            candidates.extend(deriver.read(&(&turn).into(), event, &setting));
+            if pause(number) {
+                candidates.extend(deriver.waiting(&setting));
+                deriver = serde_json::from_str(&serde_json::to_string(&deriver).unwrap()).unwrap();
+            }
         }
     }
     candidates.extend(deriver.waiting(&setting));
-    candidates.iter().filter_map(|candidate| held.admit(candidate, |_| false)).collect()
+    candidates.iter().filter_map(|candidate| existing.admit(candidate, |_| false)).collect()
 }
 
 fn started_turns(rows: &[Row]) -> Vec<i64> {
@@ -39,14 +45,12 @@ proptest! {
     #[test]
     fn pauses_never_double_a_start_and_a_second_reading_adds_nothing(sample: Index, pauses: [bool; 32]) {
         let sample = sample.get(&SAMPLES);
-        // Until its first answer, a `--fork-session` log cannot be told from a new session.
-        let unmarked_fork = sample.1.starts_with("90d17462");
-        let undisturbed = admitted(&mut Held::default(), sample, |_| false);
-        let mut held = Held::default();
-        let paused = admitted(&mut held, sample, |line| pauses[line % 32] && !unmarked_fork);
+        let undisturbed = admitted(&mut ExistingRows::default(), sample, |_| false);
+        let mut existing = ExistingRows::default();
+        let paused = admitted(&mut existing, sample, |line| pauses[line % 32]);
 
         prop_assert!(!undisturbed.is_empty());
         prop_assert_eq!(started_turns(&paused), started_turns(&undisturbed));
-        prop_assert_eq!(admitted(&mut held, sample, |_| false).len(), 0);
+        prop_assert_eq!(admitted(&mut existing, sample, |_| false).len(), 0);
     }
 }

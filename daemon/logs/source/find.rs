@@ -14,10 +14,8 @@ use walkdir::WalkDir;
 use crate::{
     fault::Warning,
     fs::{paths::resolve_links, stamp::Stamp},
+    logs::formats::is_no_log,
 };
-
-/// Claude Code spills tool output here, and some of that is JSON Lines too.
-const TOOL_OUTPUT_FOLDER: &str = "tool-results";
 
 /// A folder of logs. It need not exist yet.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,7 +56,7 @@ impl LogFile {
     /// The log at a path, if there is one and it counts.
     pub fn at(path: &Path, agent: Agent) -> Option<Self> {
         let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
-        // While Codex compresses or restores a rollout both forms exist, and the plain one counts.
+        // While a log is being compressed or restored both forms exist, and the plain one counts.
         let shadowed = is_compressed(path) && path.with_extension("").exists();
         (!shadowed).then(|| Self { path: path.to_owned(), agent, stamp: Stamp::of(&metadata) })
     }
@@ -76,7 +74,7 @@ pub(super) fn is_compressed(path: &Path) -> bool {
 /// A log's file name without its extensions, or nothing if the path is not that of a log.
 pub fn log_stem(path: &Path) -> Option<&str> {
     let stem = without_extensions(path.file_name()?)?;
-    (!path.parent()?.ends_with(TOOL_OUTPUT_FOLDER)).then_some(stem)
+    (!is_no_log(path)).then_some(stem)
 }
 
 fn without_extensions(name: &OsStr) -> Option<&str> {
@@ -86,9 +84,9 @@ fn without_extensions(name: &OsStr) -> Option<&str> {
 
 #[derive(Default)]
 pub struct Survey {
-    pub roots: Vec<Root>,
     pub began_at: Time,
     pub files: HashMap<String, LogFile>,
+    pub folders: Vec<(PathBuf, Stamp)>,
     /// Folders that are missing or unreadable. A log under one of them is not known to be gone.
     pub unseen: Vec<PathBuf>,
     pub warnings: Vec<Warning>,
@@ -96,19 +94,23 @@ pub struct Survey {
 
 /// This blocks.
 pub fn survey(roots: &[Root]) -> Survey {
-    let mut survey = Survey { roots: roots.to_vec(), began_at: Utc::now(), ..Survey::default() };
+    let mut survey = Survey { began_at: Utc::now(), ..Survey::default() };
     for root in roots {
         if root.inode.is_none() {
             survey.unseen.push(root.folder.clone());
             continue;
         }
         let walk = WalkDir::new(&root.folder).follow_links(true).into_iter();
-        for entry in walk.filter_entry(|entry| entry.file_name() != TOOL_OUTPUT_FOLDER) {
+        for entry in walk.filter_entry(|entry| !is_no_log(entry.path())) {
             match entry {
                 Ok(entry) if without_extensions(entry.file_name()).is_some() => {
                     survey.files.extend(
                         LogFile::at(entry.path(), root.agent).map(|file| (file.key(), file)),
                     );
+                }
+                Ok(entry) if entry.file_type().is_dir() => {
+                    let stamp = entry.metadata().map(|metadata| Stamp::of(&metadata));
+                    survey.folders.extend(stamp.ok().map(|stamp| (entry.into_path(), stamp)));
                 }
                 Ok(_) => {}
                 Err(error) => {

@@ -11,14 +11,16 @@ use std::{
 };
 
 use chrono::{TimeDelta, Utc};
-use stillroom::time::Time;
+use stillroom::{agents::Agent, time::Time};
 
 pub use self::find::{LogFile, Root, Source, Survey, log_stem, survey};
 use self::lines::{Line, Lines};
+use super::{Changes, Parser, Turn};
 use crate::{digest, fs::stamp::Stamp};
 
 const FINGERPRINT_BYTES: u64 = 1024;
-const IDLE: TimeDelta = TimeDelta::minutes(10);
+/// A log that has been quiet for this long has ended its turn. A killed agent writes no end.
+pub const IDLE: TimeDelta = TimeDelta::minutes(10);
 
 /// How far a file has been read.
 #[derive(Clone, Debug, Default, serde::Deserialize, sqlx::FromRow)]
@@ -152,7 +154,31 @@ impl Tail {
     }
 }
 
-/// When a log will have been quiet for long enough to have ended its turn. A killed agent writes no end.
+/// Reads a whole log that the index does not hold, and keeps nothing of it. Damaged lines are skipped.
+pub fn read_once(path: &Path, agent: Agent) -> io::Result<Vec<Turn>> {
+    let stem = log_stem(path).or_else(|| path.file_stem()?.to_str()).unwrap_or_default();
+    let (mut parser, mut budget) = (Parser::new(agent, stem), Budget::ENDLESS);
+    Tail::open(path)?.read(&mut Cursor::default(), &mut budget, |position, line| {
+        let _ = parser.read_line(position.line, line.unwrap_or_default());
+        0
+    })?;
+    let Changes { mut turns, copied_before, rewound, .. } = parser.take_changes();
+    for turn in &mut turns {
+        turn.copied |= copied_before.is_some_and(|end| turn.position < end);
+        turn.rewound = rewound.iter().any(|positions| positions.contains(&turn.position));
+    }
+    Ok(turns)
+}
+
+/// A time in the future comes from a wrong clock. That of the log's last change is the best guess.
+pub fn believable(time: Time, log_modified: Time) -> Time {
+    /// Machines that share logs disagree about the time by less than this.
+    const CLOCK_SKEW: TimeDelta = TimeDelta::hours(1);
+    let now = Utc::now();
+    if time > now + CLOCK_SKEW { log_modified.min(now) } else { time }
+}
+
+/// When a log will have been quiet for long enough to have ended its turn.
 pub fn idle_at(log: Stamp) -> Time {
     log.modified().min(Utc::now()) + IDLE
 }

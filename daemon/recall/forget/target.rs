@@ -17,7 +17,7 @@ use crate::{
     },
     privacy::{Blocklist, Place, Rule},
     store::{
-        history::turns::Role,
+        history::{copies, turns::Role},
         privacy::forgotten::{self, Outline},
     },
 };
@@ -85,6 +85,13 @@ impl Eraser<'_> {
             |it: &Outline| it.role == Some(Role::Delegated) && blocklist.blocks(&it.into());
         let subagents = self.turns(is_subagent).await?;
         rules.extend(subagents.into_iter().map(|turn| Rule::Session { session: turn.session }));
+        // A copy in a fork or an import would take the place of its original.
+        let blocked = self.turns(|it| blocklist.blocks(&it.into())).await?;
+        let keys: Vec<_> = blocked.iter().filter_map(|turn| turn.key).collect();
+        let copies = copies::of(self.store, &keys).await?;
+        let copies =
+            self.turns(|it| copies.contains(&it.id) && !blocklist.blocks(&it.into())).await?;
+        rules.extend(copies.iter().map(rule_for_turn));
         Ok((Blocklist::new(rules), unknown))
     }
 
@@ -119,18 +126,22 @@ impl PrefixMatches {
         // A fork's own session is forgotten without the turns that it took over from its parent.
         let own = |turn: &&Outline| turn.session == name && turn.role != Some(Role::Copy);
         let turns = self.turns.iter().filter(|turn| own(turn) || turn.id == name);
-        let new = turns.map(|turn| Rule::Turn {
-            session: turn.session.clone(),
-            turn_id: turn.turn_id.clone(),
-            began: turn.at,
-            ended: turn.changed_at.map_or(turn.at, Time::from),
-        });
+        let new = turns.map(rule_for_turn);
         let old = self.rules.iter().filter(|rule| names_in(rule).iter().any(|it| it == name));
         let is_session = self.turns.iter().any(|turn| turn.session == name)
             || self.rules.iter().any(|rule| rule.session() == Some(name))
             || self.ledger_sessions.iter().any(|session| session == name);
         let session = is_session.then(|| Rule::Session { session: name.to_owned() });
         new.chain(old.cloned()).chain(session).collect()
+    }
+}
+
+fn rule_for_turn(turn: &Outline) -> Rule {
+    Rule::Turn {
+        session: turn.session.clone(),
+        turn_id: turn.turn_id.clone(),
+        began: turn.at,
+        ended: turn.changed_at.map_or(turn.at, Time::from),
     }
 }
 

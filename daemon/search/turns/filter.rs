@@ -76,7 +76,8 @@ impl Filter {
 async fn unlisted(db: &mut SqliteConnection) -> sqlx::Result<KeySet> {
     let query = query_scalar(
         "SELECT group_concat(key) FROM turns INDEXED BY turns_unlisted
-         WHERE note IS NULL AND (role <> 'own' OR settled_at > 0) AND (role <> 'own' OR settled_at > ?)",
+         WHERE note IS NULL AND (role IN ('delegated', 'copy') OR settled_at > 0)
+             AND (role IN ('delegated', 'copy') OR settled_at > ?)",
     );
     query.bind(nanos(Utc::now())).fetch_one(db).await.map(keys::set)
 }

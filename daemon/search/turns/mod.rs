@@ -1,4 +1,4 @@
-//! Turns by their summary, dialogue, files and commands.
+//! Turns by their summary and their events.
 
 mod filter;
 mod index;
@@ -17,20 +17,32 @@ pub use self::{
 };
 use super::{
     Found, Hit, Query,
-    excerpt::Excerpter,
+    excerpt::{Excerpt, Excerpter},
     keys::{self, Key, KeySet},
     postings,
     question::Question,
     ranking::{Candidate, Candidates},
 };
-use crate::store::{Store, history::turns::StoredTurn};
+use crate::{
+    logs::{Event, Kind},
+    store::{
+        Store,
+        history::{events, turns::StoredTurn},
+    },
+};
+
+pub struct FoundTurn {
+    pub turn: StoredTurn,
+    /// The kind of event that the excerpt is from. Nothing for the summary, or if no word matched.
+    pub matched: Option<Kind>,
+}
 
 /// The best matches, or with no keywords the newest turns.
 pub async fn search(
     store: &Store,
     query: &Query,
     filter: &Filter,
-) -> anyhow::Result<Found<StoredTurn>> {
+) -> anyhow::Result<Found<FoundTurn>> {
     let question = Question::of(query);
     let probe = query.probe(question.as_ref()).await?;
     // One snapshot, so that the steps agree with each other while ingest writes.
@@ -49,20 +61,45 @@ pub async fn search(
     let total = candidates.total;
     let best = query.best(candidates, probe.as_ref());
     let mut turns = fetch(&mut db, &best.iter().map(|it| it.0).collect_vec()).await?;
+    let with_words =
+        turns.values().filter(|_| question.is_some()).map(|turn| turn.key).collect_vec();
+    let events = events::load(&mut db, &with_words).await?;
     drop(db);
 
     let excerpter = Excerpter::new(question);
     let hits = best.into_iter().filter_map(|(key, rank)| {
         let turn = turns.remove(&key)?;
-        let [_, prompt, answer, actions] = index::columns(&turn);
-        let excerpt = excerpter.excerpt(&[&prompt, &answer, &turn.summary, &actions]);
-        Some(Hit { record: turn, rank, excerpt })
+        let (matched, excerpt) =
+            excerpt(&excerpter, &turn, events.get(&turn.key).map_or(&[], |it| it));
+        Some(Hit { record: FoundTurn { turn, matched }, rank, excerpt })
     });
     Ok(Found {
         hits: hits.collect(),
         total,
         warnings: Vec::from_iter(probe.and_then(|it| it.warning)),
     })
+}
+
+/// Of two matches that are as good, what a person typed is shown, and then the answer.
+fn excerpt(excerpter: &Excerpter, turn: &StoredTurn, events: &[Event]) -> (Option<Kind>, Excerpt) {
+    let rank = |event: &&Event| match event.kind {
+        kind if kind.is_typed() => 0,
+        Kind::Reply if Some(&event.text) == turn.answer.as_ref() => 1,
+        Kind::Edit | Kind::Command => 4,
+        _ => 3,
+    };
+    let texts = events
+        .iter()
+        .flat_map(|it| index::texts(it).map(move |text| (rank(&it), Some(it.kind), text)));
+    let fields =
+        texts.chain([(2, None, turn.summary.as_str())]).sorted_by_key(|it| it.0).collect_vec();
+    match excerpter.best_of(&fields.iter().map(|it| it.2).collect_vec()) {
+        Some((field, excerpt)) => (fields[field].1, excerpt),
+        None => {
+            let answer = turn.answer.as_deref().unwrap_or_default();
+            (None, excerpter.excerpt(&[&turn.prompt, answer, &turn.summary]))
+        }
+    }
 }
 
 async fn newest(
@@ -83,7 +120,8 @@ async fn newest(
 }
 
 async fn fetch(db: &mut SqliteConnection, keys: &[Key]) -> sqlx::Result<HashMap<Key, StoredTurn>> {
-    let query = sqlx::query_as("SELECT * FROM turns WHERE key IN (SELECT value FROM json_each(?))");
+    let query =
+        sqlx::query_as("SELECT * FROM stored_turns WHERE key IN (SELECT value FROM json_each(?))");
     let turns: Vec<StoredTurn> = query.bind(Json(keys)).fetch_all(db).await?;
     Ok(turns.into_iter().map(|turn| (turn.key.into(), turn)).collect())
 }

@@ -66,7 +66,7 @@ pub async fn start_over(store: &Store, model: &str) -> sqlx::Result<()> {
         "DELETE FROM turns_to_embed",
         "UPDATE passages SET vector = NULL",
         "INSERT INTO turns_to_embed (turn, at)
-         SELECT key, at FROM turns WHERE role = 'own' OR note IS NOT NULL",
+         SELECT key, at FROM turns WHERE role IN ('own', 'automatic') OR note IS NOT NULL",
     ] {
         sqlx::query(statement).execute(&mut *db).await?;
     }

@@ -1,144 +1,167 @@
-//! The copy of the dialogue that `index.archive` keeps in the durable database.
+//! The copy of each turn that `index.archive` keeps in the durable database.
 
-use sqlx::types::Json;
-use stillroom::agents::Agent;
+use std::collections::HashMap;
 
-use crate::{
-    fs::stamp::Stamp,
-    store::{Store, nanos, privacy::forgotten::Outline},
+use sqlx::{QueryBuilder, SqliteConnection, types::Json};
+
+use crate::store::{
+    ROWS_PER_INSERT, Store,
+    history::{
+        events::{self, Part},
+        filing::TurnHead,
+        turns::Key,
+    },
 };
 
-/// A log as it stood when its turns were taken.
-#[derive(Clone, Debug, sqlx::FromRow)]
-pub struct Source {
-    pub path: String,
-    pub agent: Agent,
-    #[sqlx(flatten)]
-    pub stamp: Stamp,
-    pub pass: i64,
-    pub began_at: Option<i64>,
-    pub born_at: i64,
-    /// Whether the log has been deleted, so that the archive has the only copy.
-    #[sqlx(default)]
-    pub gone: bool,
-}
-
+/// A turn, and the log that it came from.
 #[derive(Clone, sqlx::FromRow)]
 pub struct ArchivedTurn {
-    #[sqlx(flatten)]
-    pub outline: Outline,
-    pub position: u32,
-    pub cut_short: bool,
-    pub branch: Option<String>,
-    pub prompt: String,
-    pub answer: Option<String>,
+    /// Its path.
+    pub log: String,
+    pub began_at: Option<i64>,
+    pub born_at: i64,
+    /// Whether no log has the turn any more, so that this is the only copy.
+    pub gone: bool,
     #[sqlx(json)]
-    pub inputs: Vec<String>,
-    #[sqlx(json)]
-    pub files: Vec<String>,
-    #[sqlx(json)]
-    pub commands: Vec<String>,
+    pub head: TurnHead,
+    /// These replace all from the first of them on.
+    #[sqlx(skip)]
+    pub parts: Vec<Part>,
 }
 
-pub async fn sources(store: &Store) -> sqlx::Result<Vec<Source>> {
-    sqlx::query_as("SELECT * FROM archived_logs").fetch_all(&store.durable).await
-}
-
-pub async fn indexed_sources(store: &Store) -> sqlx::Result<Vec<Source>> {
-    sqlx::query_as(
-        "SELECT path, agent, inode, size, modified_ns, pass, began_at, born_at FROM logs",
-    )
-    .fetch_all(store.reader())
-    .await
-}
-
-pub async fn turns(store: &Store, log: &str) -> sqlx::Result<Vec<ArchivedTurn>> {
-    let query = sqlx::query_as("SELECT * FROM archived_turns WHERE log = ? ORDER BY position");
-    query.bind(log).fetch_all(&store.durable).await
-}
-
-pub async fn indexed_turns(store: &Store, log: &str) -> sqlx::Result<Vec<ArchivedTurn>> {
-    let query =
-        sqlx::query_as("SELECT turns.* FROM turns JOIN logs ON logs.id = log WHERE path = ?");
-    query.bind(log).fetch_all(store.reader()).await
-}
-
-/// Replaces what is kept of some logs, with one flush to disk.
-pub async fn put(store: &Store, logs: &[(Source, Vec<ArchivedTurn>)]) -> sqlx::Result<()> {
-    let mut db = store.durable.begin().await?;
-    for (source, turns) in logs {
-        sqlx::query("DELETE FROM archived_logs WHERE path = ?")
-            .bind(&source.path)
-            .execute(&mut *db)
-            .await?;
-        sqlx::query("INSERT INTO archived_logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")
-            .bind(&source.path)
-            .bind(source.agent)
-            .bind(source.stamp.inode)
-            .bind(source.stamp.size)
-            .bind(source.stamp.modified_ns)
-            .bind(source.pass)
-            .bind(source.began_at)
-            .bind(source.born_at)
-            .bind(source.gone)
-            .execute(&mut *db)
-            .await?;
-        for turn @ ArchivedTurn { outline, .. } in turns {
-            // A turn whose log has moved is taken over from the old path.
-            sqlx::query(
-                "INSERT OR REPLACE INTO archived_turns
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            )
-            .bind(&outline.id)
-            .bind(&source.path)
-            .bind(&outline.session)
-            .bind(&outline.turn_id)
-            .bind(nanos(outline.at))
-            .bind(outline.role)
-            .bind(turn.position)
-            .bind(outline.changed_at)
-            .bind(turn.cut_short)
-            .bind(&outline.session_cwd)
-            .bind(&outline.parent_session)
-            .bind(&outline.cwd)
-            .bind(&outline.repo)
-            .bind(&outline.repo_root)
-            .bind(&turn.branch)
-            .bind(&turn.prompt)
-            .bind(&turn.answer)
-            .bind(Json(&turn.inputs))
-            .bind(Json(&turn.files))
-            .bind(Json(&turn.commands))
-            .execute(&mut *db)
-            .await?;
-        }
+/// Copies some of the turns that have changed, and says whether there were any.
+///
+/// Only the worker of `ingest` may call this, so that no turn changes meanwhile.
+pub async fn copy_some(store: &Store, limit: u32) -> sqlx::Result<bool> {
+    #[derive(sqlx::FromRow)]
+    struct Due {
+        key: Key,
+        first: u32,
+        path: String,
+        began_at: Option<i64>,
+        born_at: i64,
+        kept: bool,
+        #[sqlx(flatten)]
+        head: TurnHead,
     }
+    let due = sqlx::query_as(
+        "SELECT turns.*, first, path, began_at, born_at FROM turns_to_archive
+         CROSS JOIN turns ON key = turn CROSS JOIN logs ON logs.id = log LIMIT ?",
+    );
+    let due: Vec<Due> = due.bind(limit).fetch_all(store.reader()).await?;
+    if due.is_empty() {
+        return Ok(false);
+    }
+    let wanted: Vec<_> = due.iter().map(|turn| (turn.key, turn.first)).collect();
+    let mut parts = events::parts(&mut *store.reader().acquire().await?, &wanted).await?;
+    let archived = |Due { key, path, began_at, born_at, kept, head, .. }| {
+        let parts = parts.remove(&key).unwrap_or_default();
+        ArchivedTurn { log: path, began_at, born_at, gone: kept, head, parts }
+    };
+    put(store, &due.into_iter().map(archived).collect::<Vec<_>>()).await?;
+    let keys: Vec<_> = wanted.into_iter().map(|(key, _)| key).collect();
+    mark_copied(&mut *store.writer.acquire().await?, &keys).await.map(|()| true)
+}
+
+/// Takes turns off the list of those to copy.
+pub async fn mark_copied(db: &mut SqliteConnection, turns: &[Key]) -> sqlx::Result<()> {
+    let sql = "DELETE FROM turns_to_archive WHERE turn IN (SELECT value FROM json_each(?))";
+    sqlx::query(sql).bind(Json(turns)).execute(db).await.map(drop)
+}
+
+/// Writes them all with one flush to disk.
+pub async fn put(store: &Store, turns: &[ArchivedTurn]) -> sqlx::Result<()> {
+    let mut db = store.durable.begin().await?;
+    put_in(&mut db, turns).await?;
     db.commit().await
 }
 
-pub async fn mark_gone(store: &Store, logs: &[String]) -> sqlx::Result<()> {
-    let query = sqlx::query(
-        "UPDATE archived_logs SET gone = 1 WHERE NOT gone AND path IN (SELECT value FROM json_each(?))",
+pub async fn put_in(db: &mut SqliteConnection, turns: &[ArchivedTurn]) -> sqlx::Result<()> {
+    for turns in turns.chunks(ROWS_PER_INSERT) {
+        let mut insert = QueryBuilder::new("INSERT INTO archived_turns ");
+        insert.push_values(turns, |mut row, turn| {
+            row.push_bind(&turn.head.id).push_bind(&turn.log).push_bind(turn.began_at);
+            row.push_bind(turn.born_at).push_bind(turn.gone).push_bind(Json(&turn.head));
+        });
+        insert.push(
+            " ON CONFLICT DO UPDATE SET (log, began_at, born_at, gone, head)
+              = (excluded.log, excluded.began_at, excluded.born_at, excluded.gone, excluded.head)",
+        );
+        insert.build().persistent(false).execute(&mut *db).await?;
+    }
+    let firsts = turns.iter().filter_map(|turn| Some((&turn.head.id, turn.parts.first()?.first)));
+    let delete = sqlx::query(
+        "DELETE FROM archived_events WHERE rowid IN (
+             SELECT archived_events.rowid FROM json_each(?)
+             CROSS JOIN archived_events ON turn = value ->> 0 AND first >= value ->> 1
+         )",
     );
-    query.bind(Json(logs)).execute(&store.durable).await.map(drop)
+    delete.bind(Json(firsts.collect::<Vec<_>>())).execute(&mut *db).await?;
+    let parts = turns.iter().flat_map(|turn| turn.parts.iter().map(|part| (&turn.head.id, part)));
+    for parts in parts.collect::<Vec<_>>().chunks(ROWS_PER_INSERT) {
+        let mut insert = QueryBuilder::new("INSERT INTO archived_events ");
+        insert.push_values(parts, |mut row, (id, part)| {
+            row.push_bind(id).push_bind(part.first).push_bind(&part.data);
+        });
+        insert.build().persistent(false).execute(&mut *db).await?;
+    }
+    Ok(())
 }
 
-/// Drops the logs that were still on disk while the archive was on. Says whether there were any.
+/// The next turns in the order of their ids, without their parts.
+pub async fn heads_after(store: &Store, id: &str, limit: u32) -> sqlx::Result<Vec<ArchivedTurn>> {
+    let query = sqlx::query_as("SELECT * FROM archived_turns WHERE id > ? ORDER BY id LIMIT ?");
+    query.bind(id).bind(limit).fetch_all(&store.durable).await
+}
+
+pub async fn fill_in_parts(store: &Store, turns: &mut [ArchivedTurn]) -> sqlx::Result<()> {
+    let ids: Vec<_> = turns.iter().map(|turn| &turn.head.id).collect();
+    let query = sqlx::query_as(
+        "SELECT turn, first, data FROM archived_events WHERE turn IN (SELECT value FROM json_each(?))
+         ORDER BY turn, first",
+    );
+    let mut parts = HashMap::<String, Vec<_>>::new();
+    for (id, first, data) in query.bind(Json(ids)).fetch_all(&store.durable).await? {
+        parts.entry(id).or_default().push(Part { first, data });
+    }
+    turns.iter_mut().for_each(|turn| turn.parts = parts.remove(&turn.head.id).unwrap_or_default());
+    Ok(())
+}
+
+pub async fn remove(store: &Store, ids: &[&str]) -> sqlx::Result<()> {
+    let sql = "DELETE FROM archived_turns WHERE id IN (SELECT value FROM json_each(?))";
+    sqlx::query(sql).bind(Json(ids)).execute(&store.durable).await.map(drop)
+}
+
+/// Drops the turns that a log still had while the archive was on. Says whether there were any.
 pub async fn drop_all_but_gone(store: &Store) -> sqlx::Result<bool> {
-    let query = sqlx::query("DELETE FROM archived_logs WHERE NOT gone");
+    let query = sqlx::query("DELETE FROM archived_turns WHERE NOT gone");
     Ok(query.execute(&store.durable).await?.rows_affected() > 0)
 }
 
-pub async fn remove(store: &Store, log: &str) -> sqlx::Result<()> {
-    let query = sqlx::query("DELETE FROM archived_logs WHERE path = ?");
-    query.bind(log).execute(&store.durable).await.map(drop)
+/// How many turns exist nowhere but in the archive.
+pub async fn count_gone(store: &Store) -> sqlx::Result<u64> {
+    let query = sqlx::query_scalar("SELECT count(*) FROM archived_turns WHERE gone");
+    query.fetch_one(&store.durable).await
 }
 
-/// How many turns exist nowhere but in the archive.
-pub async fn turns_of_gone_logs(store: &Store) -> sqlx::Result<u64> {
-    sqlx::query_scalar(
-        "SELECT count(*) FROM archived_turns JOIN archived_logs ON path = log WHERE gone",
-    )
-    .fetch_one(&store.durable)
-    .await
+pub async fn kept_in_index(db: &mut SqliteConnection) -> sqlx::Result<Vec<Key>> {
+    sqlx::query_scalar("SELECT key FROM turns WHERE kept").fetch_all(db).await
+}
+
+/// Has every turn of the index copied whole.
+pub async fn copy_all_again(db: &mut SqliteConnection) -> sqlx::Result<()> {
+    let sql =
+        "INSERT OR REPLACE INTO turns_to_archive SELECT key, 0 FROM turns WHERE log IS NOT NULL";
+    sqlx::query(sql).execute(db).await.map(drop)
+}
+
+/// Whether the archive was on when the index was last brought in line with it. Nothing if it has
+/// not been since the index was made, or since the privacy rules changed.
+pub async fn was_on(store: &Store) -> sqlx::Result<Option<bool>> {
+    sqlx::query_scalar("SELECT archive_on FROM privacy").fetch_one(store.reader()).await
+}
+
+pub async fn record_setting(db: &mut SqliteConnection, is_on: bool) -> sqlx::Result<()> {
+    sqlx::query("UPDATE privacy SET archive_on = ?").bind(is_on).execute(db).await.map(drop)
 }

@@ -2,11 +2,12 @@
 
 pub mod archive;
 pub mod checkouts;
-pub mod dialogue;
+pub mod copies;
+pub mod events;
+pub mod filing;
 pub mod identities;
 pub mod logs;
 pub mod sessions;
 pub mod tallies;
 pub mod turns;
 pub mod work;
-pub mod yields;

@@ -6,6 +6,7 @@ use stillroom::{agents::Agent, time::Time};
 
 use crate::{
     fault::Fault,
+    logs::Tokens,
     store::{Nanos, Store, history::turns::StoredTurn, prefix_end, resolve_prefix},
 };
 
@@ -15,7 +16,11 @@ pub struct Session {
     pub agent: Agent,
     pub cwd: Option<String>,
     pub parent: Option<String>,
+    /// The agent's own, if it gave one.
+    pub title: Option<String>,
     pub turn_count: u64,
+    #[sqlx(flatten)]
+    pub tokens: Tokens,
     #[sqlx(try_from = "Nanos")]
     pub started_at: Time,
     #[sqlx(try_from = "Nanos")]
@@ -66,9 +71,8 @@ pub async fn turns(
     limit: Option<usize>,
 ) -> sqlx::Result<Vec<StoredTurn>> {
     sqlx::query_as(
-        "SELECT turns.* FROM turns JOIN logs ON logs.id = log
-         WHERE session = ? AND turns.agent = ? AND role <> 'copy'
-         ORDER BY began_at, position, at LIMIT ? OFFSET ?",
+        "SELECT * FROM stored_turns WHERE session = ? AND agent = ? AND role <> 'copy'
+         ORDER BY at, position LIMIT ? OFFSET ?",
     )
     .bind(&session.session)
     .bind(session.agent)
@@ -81,7 +85,7 @@ pub async fn turns(
 /// The turn that began last in any of these sessions, finished or not.
 pub async fn latest_turn(store: &Store, sessions: &[String]) -> sqlx::Result<Option<StoredTurn>> {
     sqlx::query_as(
-        "SELECT * FROM turns WHERE session IN (SELECT value FROM json_each(?)) AND role = 'own'
+        "SELECT * FROM stored_turns WHERE session IN (SELECT value FROM json_each(?)) AND role = 'own'
          ORDER BY at DESC, position DESC LIMIT 1",
     )
     .bind(Json(sessions))
@@ -99,7 +103,10 @@ fn describe(condition: &'static str) -> AssertSqlSafe<String> {
     AssertSqlSafe(format!(
         "SELECT chosen.*,
              (SELECT session_cwd FROM turns WHERE session = chosen.session AND role IS NOT NULL ORDER BY at) AS cwd,
-             (SELECT max(parent_session) FROM turns WHERE session = chosen.session) AS parent
+             (SELECT max(parent_session) FROM turns WHERE session = chosen.session) AS parent,
+             (SELECT title FROM turns WHERE session = chosen.session AND title IS NOT NULL ORDER BY at DESC) AS title,
+             (SELECT sum(input_tokens) FROM turns WHERE session = chosen.session) AS input_tokens,
+             (SELECT sum(output_tokens) FROM turns WHERE session = chosen.session) AS output_tokens
          FROM (
              SELECT session, agent, sum(role = 'own') AS turn_count, min(at) AS started_at, max(at) AS last_turn_at
              FROM turns WHERE role IS NOT NULL AND {condition}

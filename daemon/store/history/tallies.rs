@@ -45,8 +45,8 @@ pub async fn stints(store: &Store, since: Time) -> sqlx::Result<Vec<Stint>> {
 /// A subagent's edits count too.
 pub async fn edits(store: &Store, since: Time) -> sqlx::Result<Vec<Edited>> {
     let query = sqlx::query_as(
-        "SELECT file.value AS file, coalesce(repo_root, cwd) AS root, cwd, count(*) AS turns
-         FROM turns, json_each(files) AS file WHERE role IN ('own', 'delegated') AND at >= ?
+        "SELECT path AS file, coalesce(repo_root, cwd) AS root, cwd, count(*) AS turns
+         FROM turns JOIN edits ON turn = key WHERE role <> 'copy' AND at >= ?
          GROUP BY 1, 2, 3",
     );
     query.bind(nanos(since)).fetch_all(store.reader()).await

@@ -1,4 +1,4 @@
-//! Reads turns, and attaches feedstocks to them. Turns from logs are written in [`crate::store::history::dialogue`].
+//! Reads turns, and attaches feedstocks to them. Turns from logs are written in [`super::filing`].
 //!
 //! A write returns the keys of the rows whose text changed, for `search::turns::reindex`.
 
@@ -7,12 +7,24 @@ use chrono::Utc;
 use sqlx::{QueryBuilder, SqliteConnection, types::Json};
 use stillroom::{agents::Agent, time::Time};
 
+use crate::logs::{Starter, Tokens};
 use crate::store::{
     Nanos, ROWS_PER_INSERT, Store, jobs::stages::Backlog, nanos, prefix_end, resolve_prefix,
 };
 
 /// A row's identity in the index, and in the text index beside it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type, serde::Serialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    sqlx::Type,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 #[sqlx(transparent)]
 pub struct Key(i64);
 
@@ -23,16 +35,21 @@ impl From<Key> for usize {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type, serde::Serialize, serde::Deserialize)]
 #[sqlx(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
 pub enum Role {
+    /// A person started it.
     Own,
+    /// A teammate, a scheduler or the like did. It is searched, but never drawn.
+    Automatic,
     /// A subagent's work.
     Delegated,
     /// A fork's repeat of a turn that belongs to its parent.
     Copy,
 }
 
+/// A row of `stored_turns`. All else that happened in it is in its [events](super::events).
 #[derive(Clone, sqlx::FromRow)]
 pub struct StoredTurn {
     pub key: Key,
@@ -45,6 +62,13 @@ pub struct StoredTurn {
     pub at: Time,
     /// Absent, like the dialogue, when only the vault knows the turn.
     pub role: Option<Role>,
+    pub started_by: Starter,
+    /// Whether a script may have written the prompt.
+    pub headless: bool,
+    /// Whether a person undid it.
+    pub rewound: bool,
+    #[sqlx(flatten)]
+    pub tokens: Tokens,
     pub cwd: Option<String>,
     /// The remote's address.
     pub repo: Option<String>,
@@ -62,8 +86,6 @@ pub struct StoredTurn {
     pub inputs: Vec<String>,
     #[sqlx(json)]
     pub files: Vec<String>,
-    #[sqlx(json)]
-    pub commands: Vec<String>,
 }
 
 /// What a feedstock says of its turn.
@@ -126,7 +148,7 @@ pub async fn get(store: &Store, typed: &str) -> Result<StoredTurn> {
         sqlx::query_scalar("SELECT id FROM turns WHERE id BETWEEN ? AND ? ORDER BY id LIMIT 2");
     let matches = starting.bind(typed).bind(prefix_end(typed)).fetch_all(store.reader()).await?;
     let id = resolve_prefix(typed, matches, "turn", "feedstock")?;
-    Ok(sqlx::query_as("SELECT * FROM turns WHERE id = ?")
+    Ok(sqlx::query_as("SELECT * FROM stored_turns WHERE id = ?")
         .bind(id)
         .fetch_one(store.reader())
         .await?)
@@ -134,28 +156,18 @@ pub async fn get(store: &Store, typed: &str) -> Result<StoredTurn> {
 
 /// Fetches the turns that still exist, in the order of `ids`.
 pub async fn by_ids(store: &Store, ids: &[String]) -> sqlx::Result<Vec<StoredTurn>> {
-    sqlx::query_as("SELECT turns.* FROM json_each(?) AS wanted JOIN turns ON turns.id = wanted.value ORDER BY wanted.key")
+    sqlx::query_as("SELECT turns.* FROM json_each(?) AS wanted JOIN stored_turns AS turns ON turns.id = wanted.value ORDER BY wanted.key")
         .bind(Json(ids))
         .fetch_all(store.reader())
         .await
 }
 
-/// The id, the log's path and the agent of each of these turns that has a log.
-pub async fn logs_of(store: &Store, ids: &[String]) -> sqlx::Result<Vec<(String, String, Agent)>> {
-    sqlx::query_as(
-        "SELECT turns.id, path, turns.agent FROM turns JOIN logs ON logs.id = log
-         WHERE turns.id IN (SELECT value FROM json_each(?))",
-    )
-    .bind(Json(ids))
-    .fetch_all(store.reader())
-    .await
-}
-
 /// Up to `count` turns that come just before one in its log, oldest first.
 pub async fn before(store: &Store, turn: Key, count: usize) -> sqlx::Result<Vec<StoredTurn>> {
     sqlx::query_as(
-        "SELECT earlier.* FROM turns AS this JOIN turns AS earlier USING (log)
+        "SELECT earlier.* FROM turns AS this JOIN stored_turns AS earlier USING (log, pass)
          WHERE this.key = ? AND earlier.position BETWEEN this.position - ? AND this.position - 1
+             AND earlier.role IN ('own', 'copy')
          ORDER BY earlier.position",
     )
     .bind(turn)
@@ -175,7 +187,7 @@ pub async fn undrawn(store: &Store) -> sqlx::Result<Vec<Undrawn>> {
     sqlx::query_as(
         "SELECT turns.id, turns.agent, note IS NOT NULL AS acquired, path AS log_path, modified_ns AS log_modified
          FROM turns JOIN logs ON logs.id = log
-         WHERE role = 'own' AND extracted_at IS NULL AND settled_at <= ?
+         WHERE role = 'own' AND extracted_at IS NULL AND settled_at <= ? AND NOT rewound
          ORDER BY at, position, turns.id",
     )
     .bind(nanos(Utc::now()))
@@ -185,7 +197,7 @@ pub async fn undrawn(store: &Store) -> sqlx::Result<Vec<Undrawn>> {
 
 pub async fn draw_backlog(store: &Store) -> sqlx::Result<Backlog> {
     let (waiting, oldest): (u64, Option<Nanos>) = sqlx::query_as(
-        "SELECT count(*), min(at) FROM turns WHERE role = 'own' AND extracted_at IS NULL AND settled_at <= ?",
+        "SELECT count(*), min(at) FROM turns WHERE role = 'own' AND extracted_at IS NULL AND settled_at <= ? AND NOT rewound",
     )
     .bind(nanos(Utc::now()))
     .fetch_one(store.reader())

@@ -32,7 +32,7 @@ pub struct Scope {
 
 /// A turn, and how it ended.
 #[derive(sqlx::FromRow)]
-pub struct Step {
+pub struct EndedTurn {
     #[sqlx(flatten)]
     pub turn: StoredTurn,
     pub cut_short: bool,
@@ -45,20 +45,18 @@ const SELECT_EDITS: &str =
     coalesce(iif(role = 'delegated', (
         SELECT id FROM turns AS parent
         WHERE parent.session = turns.parent_session AND parent.agent = turns.agent
-            AND parent.role = 'own' AND parent.at <= turns.at
+            AND parent.role IN ('own', 'automatic') AND parent.at <= turns.at
         ORDER BY parent.at DESC
     ), NULL), id) AS turn FROM ";
 
 /// The edits of the turns that match an FTS5 expression, or else of all turns. Newest first.
 pub async fn edits_matching(store: &Store, expression: Option<&str>) -> sqlx::Result<Vec<Edits>> {
     let mut sql = QueryBuilder::new(SELECT_EDITS);
-    match expression {
-        // CROSS keeps the text index as the outer loop.
-        Some(expression) => sql
-            .push("turns_text CROSS JOIN turns ON key = turns_text.rowid WHERE turns_text MATCH ")
-            .push_bind(expression),
-        None => sql.push("turns WHERE true"),
-    };
+    sql.push("stored_turns AS turns WHERE true");
+    if let Some(expression) = expression {
+        sql.push(" AND key IN (SELECT rowid & 0xffffffff FROM turns_text WHERE turns_text MATCH ");
+        sql.push_bind(expression).push(")");
+    }
     sql.push(" AND role <> 'copy' AND files <> '[]' ORDER BY at DESC, position DESC");
     sql.build_query_as().fetch_all(store.reader()).await
 }
@@ -66,7 +64,7 @@ pub async fn edits_matching(store: &Store, expression: Option<&str>) -> sqlx::Re
 /// The edits of the subagents that a session started in this turn and after it.
 pub async fn delegated_edits(store: &Store, from: &StoredTurn) -> sqlx::Result<Vec<Edits>> {
     let mut sql = QueryBuilder::new(SELECT_EDITS);
-    sql.push("turns WHERE role = 'delegated' AND at >= ").push_bind(nanos(from.at));
+    sql.push("stored_turns AS turns WHERE role = 'delegated' AND at >= ").push_bind(nanos(from.at));
     sql.push(" AND parent_session = ").push_bind(&from.session).push(" ORDER BY at");
     sql.build_query_as().fetch_all(store.reader()).await
 }
@@ -93,12 +91,12 @@ pub async fn latest_sessions(
 }
 
 /// A session's last turns, finished or not, the latest first.
-pub async fn last_steps(
+pub async fn last_turns(
     store: &Store,
     scope: &Scope,
     session: &str,
     count: usize,
-) -> sqlx::Result<Vec<Step>> {
+) -> sqlx::Result<Vec<EndedTurn>> {
     let mut sql = within("*, nullif(settled_at, 0) AS open_until", scope);
     sql.push(" AND role <> 'copy' AND session = ").push_bind(session);
     sql.push(" ORDER BY at DESC, position DESC LIMIT ").push(count);
@@ -106,7 +104,9 @@ pub async fn last_steps(
 }
 
 fn within(columns: &str, scope: &Scope) -> QueryBuilder<Sqlite> {
-    let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM turns WHERE at >= "));
+    let mut sql = QueryBuilder::new(format!(
+        "SELECT {columns} FROM stored_turns WHERE NOT rewound AND at >= "
+    ));
     sql.push_bind(scope.since.map_or(i64::MIN, nanos));
     if let Some(places) = &scope.places {
         sql.push(" AND json_array(cwd, repo_root, repo) IN (SELECT json(value) FROM json_each(");

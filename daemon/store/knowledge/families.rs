@@ -58,9 +58,9 @@ pub struct CitedEdit {
 
 /// For a subject's active claims.
 pub async fn cited_edits(store: &Store, subject: &str) -> sqlx::Result<Vec<CitedEdit>> {
-    let sql = "SELECT claims.id AS claim, file.value AS file, repo_root, cwd
+    let sql = "SELECT claims.id AS claim, edits.path AS file, repo_root, cwd
                FROM claims, json_each(feedstocks) AS cited
-               JOIN turns ON turns.id = cited.value, json_each(turns.files) AS file
+               JOIN turns ON turns.id = cited.value JOIN edits ON turn = turns.key
                WHERE status = 'active' AND subject = ?";
     sqlx::query_as(sql).bind(subject).fetch_all(store.reader()).await
 }

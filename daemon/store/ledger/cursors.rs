@@ -1,34 +1,72 @@
-//! Ledgers, and how far each has followed the logs.
+//! Ledgers, and how far each has turned the logs' events into rows.
 
-use sqlx::{SqliteConnection, types::Json};
+use std::collections::HashMap;
+
+use chrono::Utc;
+use serde::{Deserialize, Serialize};
+use sqlx::{QueryBuilder, types::Json};
 use stillroom::{agents::Agent, time::Time};
 
 use crate::{
     fs::stamp::Stamp,
-    logs::source::Cursor,
-    store::{Nanos, Store, nanos},
+    logs::source::LogFile,
+    store::{
+        Nanos, ROWS_PER_INSERT, Store,
+        history::{logs::LogId, turns::Key},
+        nanos,
+    },
 };
 
 #[derive(Clone, Copy, Debug, sqlx::Type)]
 #[sqlx(transparent)]
 pub struct LedgerId(i64);
 
-/// What decides whether a log needs reading.
-#[derive(serde::Deserialize)]
-pub struct Head {
+/// A log, as one ledger sees it.
+#[derive(Clone, Deserialize)]
+pub struct KnownLog {
+    pub path: String,
+    pub agent: Agent,
+    pub stamp: Stamp,
+    /// Absent for a log outside the sources, which the index does not hold.
+    pub reading: Option<Reading>,
+    /// Whether it has changed since the ledger took it in, or has rows that have become due.
+    pub is_behind: bool,
+    /// The lines that an older index had covered.
+    pub inherited_lines: i64,
+    /// Why it cannot be read.
+    pub error: Option<String>,
+    pub errno: Option<i32>,
+}
+
+/// Names the stored events of a log. As long as it stays the same, they only grow.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    log: LogId,
+    pass: i64,
+    revision: i64,
+}
+
+impl KnownLog {
+    pub fn outside(path: String, &LogFile { agent, stamp, .. }: &LogFile, is_behind: bool) -> Self {
+        Self {
+            path,
+            agent,
+            stamp,
+            reading: None,
+            is_behind,
+            inherited_lines: 0,
+            error: None,
+            errno: None,
+        }
+    }
+}
+
+/// The fields are columns of `ledger_logs`.
+pub struct Cursor {
     pub path: String,
     pub stamp: Stamp,
     pub due_at: Option<i64>,
-}
-
-#[derive(Clone, sqlx::FromRow)]
-pub struct Followed {
-    pub path: String,
-    #[sqlx(flatten)]
-    pub cursor: Cursor,
-    pub due_at: Option<i64>,
-    /// The deriver's state at the cursor, as JSON.
-    pub deriver: String,
+    pub state: String,
 }
 
 pub async fn register(store: &Store, root: &str) -> sqlx::Result<LedgerId> {
@@ -44,73 +82,105 @@ pub async fn register(store: &Store, root: &str) -> sqlx::Result<LedgerId> {
     db.commit().await.map(|()| id)
 }
 
-/// They come as one value, for the same reason as [`crate::store::history::logs::heads`].
-pub async fn heads(store: &Store, ledger: LedgerId) -> sqlx::Result<Vec<Head>> {
-    let query = sqlx::query_scalar::<_, Json<Vec<Head>>>(
-        "SELECT json_group_array(json_array(path, json_array(inode, size, modified_ns), due_at))
-         FROM ledger_logs WHERE ledger = ?",
-    );
-    Ok(query.bind(ledger).fetch_one(store.reader()).await?.0)
-}
-
-/// The logs that ingest has seen change since a time, and that this ledger is behind on. Oldest first.
-pub async fn behind(
+/// The logs that have been read to their end, and that changed since a time or have rows that are due.
+///
+/// Every sync reads these, so they come as one value. Each array has the fields of its struct.
+pub async fn logs(
     store: &Store,
     ledger: LedgerId,
     since: Time,
-    now: Time,
-) -> sqlx::Result<Vec<(String, Agent, Nanos)>> {
-    sqlx::query_as(
-        "SELECT path, agent, modified_ns FROM logs
-         WHERE error IS NULL AND modified_ns >= ?2 AND (inode, size, modified_ns) IS NOT
-             (SELECT inode, size, modified_ns FROM ledger_logs WHERE ledger = ?1 AND path = logs.path)
-         UNION
-         SELECT path, agent, logs.modified_ns FROM ledger_logs INDEXED BY ledger_logs_due CROSS JOIN logs USING (path)
-         WHERE error IS NULL AND ledger = ?1 AND due_at <= ?3
-         ORDER BY 3",
-    )
-    .bind(ledger)
-    .bind(nanos(since))
-    .bind(nanos(now))
-    .fetch_all(store.reader())
-    .await
+    only_behind: bool,
+) -> sqlx::Result<Vec<KnownLog>> {
+    let query = sqlx::query_scalar::<_, Json<Vec<KnownLog>>>(
+        "WITH listed AS (
+             SELECT id, logs.path, agent, logs.inode, logs.size, logs.modified_ns, pass, revision, error, errno,
+                 coalesce(due_at <= ?3, 0)
+                     OR (logs.inode, logs.size, logs.modified_ns) IS NOT (own.inode, own.size, own.modified_ns) AS is_behind,
+                 iif(pass = 0 AND logs.inode = own.inode, inherited_lines, 0) AS inherited
+             FROM logs LEFT JOIN ledger_logs AS own ON ledger = ?1 AND own.path = logs.path
+             WHERE caught_up AND NOT gone AND id IN (
+                 SELECT id FROM logs WHERE modified_ns >= ?2
+                 UNION ALL
+                 SELECT id FROM ledger_logs INDEXED BY ledger_logs_due CROSS JOIN logs USING (path)
+                 WHERE ledger = ?1 AND due_at <= ?3
+             )
+         )
+         SELECT json_group_array(json_array(
+             path, agent, json_array(inode, size, modified_ns), json_array(id, pass, revision),
+             json(iif(is_behind, 'true', 'false')), inherited, error, errno
+         )) FROM listed WHERE is_behind OR NOT ?4",
+    );
+    let query = query.bind(ledger).bind(nanos(since)).bind(nanos(Utc::now())).bind(only_behind);
+    Ok(query.fetch_one(store.reader()).await?.0)
 }
 
-pub async fn by_paths(
+/// By path, how each log stood when the ledger took it in, and whether it has rows that are due.
+pub async fn all(store: &Store, ledger: LedgerId) -> sqlx::Result<HashMap<String, (Stamp, bool)>> {
+    let query = sqlx::query_scalar::<_, Json<_>>(
+        "SELECT json_group_object(path, json_array(
+             json_array(inode, size, modified_ns), json(iif(due_at <= ?, 'true', 'false'))
+         )) FROM ledger_logs WHERE ledger = ?",
+    );
+    Ok(query.bind(nanos(Utc::now())).bind(ledger).fetch_one(store.reader()).await?.0)
+}
+
+pub async fn states(
     store: &Store,
     ledger: LedgerId,
-    paths: &[String],
-) -> sqlx::Result<Vec<Followed>> {
+    paths: &[&str],
+) -> sqlx::Result<HashMap<String, String>> {
     let query = sqlx::query_as(
-        "SELECT * FROM ledger_logs WHERE ledger = ? AND path IN (SELECT value FROM json_each(?))",
+        "SELECT path, state FROM ledger_logs WHERE ledger = ? AND path IN (SELECT value FROM json_each(?))",
     );
-    query.bind(ledger).bind(Json(paths)).fetch_all(store.reader()).await
+    Ok(query.bind(ledger).bind(Json(paths)).fetch_all(store.reader()).await?.into_iter().collect())
 }
 
-pub async fn save(db: &mut SqliteConnection, ledger: LedgerId, log: &Followed) -> sqlx::Result<()> {
-    sqlx::query("INSERT OR REPLACE INTO ledger_logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-        .bind(ledger)
-        .bind(&log.path)
-        .bind(log.cursor.stamp.inode)
-        .bind(log.cursor.stamp.size)
-        .bind(log.cursor.stamp.modified_ns)
-        .bind(log.due_at)
-        .bind(log.cursor.offset)
-        .bind(log.cursor.lines)
-        .bind(&log.cursor.fingerprint)
-        .bind(&log.deriver)
-        .execute(db)
-        .await?;
-    Ok(())
+/// The key and time of each turn of some logs, from a position on and in their order. The numbers
+/// that come with the logs are handed back.
+pub async fn turns_from(
+    store: &Store,
+    logs: &[(usize, Reading, u32)],
+) -> sqlx::Result<Vec<(usize, Key, i64)>> {
+    let query = sqlx::query_scalar::<_, Json<_>>(
+        "SELECT json_group_array(json_array(value ->> 0, turns.key, at) ORDER BY log, position) FROM json_each(?)
+         CROSS JOIN turns ON log = value ->> '$[1].log' AND pass = value ->> '$[1].pass' AND position >= value ->> 2",
+    );
+    Ok(query.bind(Json(logs)).fetch_one(store.reader()).await?.0)
 }
 
-/// Has these logs read from their start, if they are ever read again.
-pub async fn forget(store: &Store, ledger: LedgerId, paths: &[String]) -> sqlx::Result<()> {
+/// Also counts the rows that were appended on the way.
+pub async fn save(
+    store: &Store,
+    ledger: LedgerId,
+    cursors: &[Cursor],
+    rows: u32,
+) -> sqlx::Result<()> {
+    let mut db = store.write().await?;
+    let count = sqlx::query("UPDATE ledgers SET unreported = unreported + ? WHERE id = ?");
+    count.bind(rows).bind(ledger).execute(&mut *db).await?;
+    for cursors in cursors.chunks(ROWS_PER_INSERT) {
+        let mut insert = QueryBuilder::new(
+            "INSERT INTO ledger_logs (ledger, path, inode, size, modified_ns, due_at, state) ",
+        );
+        insert.push_values(cursors, |mut row, Cursor { path, stamp, due_at, state }| {
+            row.push_bind(ledger).push_bind(path).push_bind(stamp.inode).push_bind(stamp.size);
+            row.push_bind(stamp.modified_ns).push_bind(due_at).push_bind(state);
+        });
+        insert.push(
+            " ON CONFLICT DO UPDATE SET (inode, size, modified_ns, due_at, state)
+              = (excluded.inode, excluded.size, excluded.modified_ns, excluded.due_at, excluded.state)",
+        );
+        insert.build().persistent(false).execute(&mut *db).await?;
+    }
+    db.commit().await
+}
+
+/// Has these logs gone through from their start.
+pub async fn forget(store: &Store, ledger: LedgerId, paths: &[&str]) -> sqlx::Result<()> {
     let query = sqlx::query(
         "DELETE FROM ledger_logs WHERE ledger = ? AND path IN (SELECT value FROM json_each(?))",
     );
-    query.bind(ledger).bind(Json(paths)).execute(&store.writer).await?;
-    Ok(())
+    query.bind(ledger).bind(Json(paths)).execute(&store.writer).await.map(drop)
 }
 
 pub async fn unreported(store: &Store, ledger: LedgerId) -> sqlx::Result<u64> {
@@ -118,16 +188,6 @@ pub async fn unreported(store: &Store, ledger: LedgerId) -> sqlx::Result<u64> {
         .bind(ledger)
         .fetch_one(store.reader())
         .await
-}
-
-pub async fn add_unreported(
-    db: &mut SqliteConnection,
-    ledger: LedgerId,
-    rows: u32,
-) -> sqlx::Result<()> {
-    let query = sqlx::query("UPDATE ledgers SET unreported = unreported + ? WHERE id = ?");
-    query.bind(rows).bind(ledger).execute(db).await?;
-    Ok(())
 }
 
 pub async fn last_sync(

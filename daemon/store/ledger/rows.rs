@@ -142,11 +142,12 @@ pub async fn extend_day(
     Ok(())
 }
 
-/// The matching rows: day files by name, lines in file order.
+/// The matching rows: day files by name, lines in file order. With `by_time`, that only settles ties.
 pub async fn matching(
     store: &Store,
     ledger: LedgerId,
     conditions: &Conditions,
+    by_time: bool,
 ) -> sqlx::Result<Vec<RowKey>> {
     // CROSS keeps a session's rows as the outer loop, where otherwise every day would be.
     let join = if conditions.session.is_some() { "CROSS JOIN" } else { "JOIN" };
@@ -178,7 +179,8 @@ pub async fn matching(
     if let Some(skill) = skill {
         sql.push(" AND ").push_bind(skill).push(" IN (SELECT value FROM json_each(skills))");
     }
-    sql.push(" ORDER BY name, line, key").build_query_scalar().fetch_all(store.reader()).await
+    sql.push(if by_time { " ORDER BY time," } else { " ORDER BY" }).push(" name, line, key");
+    sql.build_query_scalar().fetch_all(store.reader()).await
 }
 
 /// The rows that still exist, in the order of `keys`.

@@ -2,7 +2,7 @@
 
 use std::{fs, io};
 
-use futures_util::{TryStreamExt, stream::BoxStream};
+use futures_util::{StreamExt, TryStreamExt, future, stream::BoxStream};
 use itertools::Itertools;
 use sqlx::{SqliteConnection, types::Json};
 use stillroom::{places::open_private, time::Time};
@@ -12,7 +12,10 @@ use crate::{
     fs::files::{self, if_found},
     store::{
         Nanos, Store,
-        history::turns::{Key, Role},
+        history::{
+            filing::TurnHead,
+            turns::{Key, Role},
+        },
         prefix_end,
     },
 };
@@ -26,12 +29,13 @@ const LOSS_MARK: &str = "forgotten.lost";
 #[derive(Clone, sqlx::FromRow)]
 pub struct Outline {
     /// Absent for a turn that only the archive has.
-    #[sqlx(default)]
     pub key: Option<Key>,
     pub id: String,
     pub session: String,
     pub turn_id: String,
     pub role: Option<Role>,
+    /// Whether its log marks it as a copy.
+    pub copied: bool,
     pub parent_session: Option<String>,
     #[sqlx(try_from = "Nanos")]
     pub at: Time,
@@ -41,8 +45,39 @@ pub struct Outline {
     pub repo_root: Option<String>,
     pub repo: Option<String>,
     /// The feedstock's path, if there is one.
-    #[sqlx(default)]
     pub note: Option<String>,
+}
+
+impl From<&TurnHead> for Outline {
+    fn from(head: &TurnHead) -> Self {
+        let TurnHead {
+            id,
+            session,
+            turn_id,
+            parent_session,
+            cwd,
+            session_cwd,
+            repo_root,
+            repo,
+            ..
+        } = head.clone();
+        Self {
+            key: None,
+            id,
+            session,
+            turn_id,
+            role: Some(head.role),
+            copied: head.copied,
+            parent_session,
+            at: Time::from_timestamp_nanos(head.at),
+            changed_at: Some(Nanos(head.changed_at)),
+            cwd,
+            session_cwd,
+            repo_root,
+            repo,
+            note: None,
+        }
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, sqlx::FromRow)]
@@ -105,8 +140,8 @@ pub async fn ledger_sessions(store: &Store, start: &str) -> sqlx::Result<Vec<Str
 /// The turns of the index that pass a test.
 pub async fn indexed(store: &Store, keep: impl Fn(&Outline) -> bool) -> sqlx::Result<Vec<Outline>> {
     let all = sqlx::query_as(
-        "SELECT key, id, session, turn_id, role, parent_session, at, changed_at, cwd, session_cwd,
-             repo_root, repo, note
+        "SELECT key, id, session, turn_id, role, copied, parent_session, at, changed_at, cwd,
+             session_cwd, repo_root, repo, note
          FROM turns",
     );
     those(all.fetch(store.reader()), keep).await
@@ -117,44 +152,37 @@ pub async fn archived(
     store: &Store,
     keep: impl Fn(&Outline) -> bool,
 ) -> sqlx::Result<Vec<Outline>> {
-    let all = sqlx::query_as(
-        "SELECT id, session, turn_id, role, parent_session, at, changed_at, cwd, session_cwd,
-             repo_root, repo
-         FROM archived_turns",
-    );
-    those(all.fetch(&store.durable), keep).await
+    let all = sqlx::query_scalar("SELECT head FROM archived_turns").fetch(&store.durable);
+    those(all.map_ok(|Json::<TurnHead>(head)| Outline::from(&head)).boxed(), keep).await
 }
 
 async fn those(
-    mut all: BoxStream<'_, sqlx::Result<Outline>>,
+    all: BoxStream<'_, sqlx::Result<Outline>>,
     keep: impl Fn(&Outline) -> bool,
 ) -> sqlx::Result<Vec<Outline>> {
-    let mut kept = Vec::new();
-    while let Some(turn) = all.try_next().await? {
-        kept.extend(Some(turn).filter(&keep));
-    }
-    Ok(kept)
+    all.try_filter(|turn| future::ready(keep(turn))).try_collect().await
 }
 
 pub async fn compliance(store: &Store) -> sqlx::Result<Compliance> {
     sqlx::query_as("SELECT settings, forgotten FROM privacy").fetch_one(store.reader()).await
 }
 
-/// Also drops every saved parser state, since each holds the words of its log's last turn.
+/// Also drops every saved parser state, since one may hold words that have yet to be recorded.
 /// With `reread`, every log is read again at once, and otherwise only if it grows.
 pub async fn record_compliance(
     db: &mut SqliteConnection,
     compliance: &Compliance,
     reread: bool,
 ) -> sqlx::Result<()> {
-    sqlx::query("UPDATE privacy SET settings = ?, forgotten = ?, scrub_due = 1")
+    sqlx::query("UPDATE privacy SET settings = ?, forgotten = ?, scrub_due = 1, archive_on = iif(?, NULL, archive_on)")
         .bind(&compliance.settings)
         .bind(compliance.forgotten)
-        .execute(&mut *db)
-        .await?;
-    sqlx::query("UPDATE logs SET parser = '', parser_version = iif(?, 0, parser_version)")
         .bind(reread)
         .execute(&mut *db)
         .await?;
-    sqlx::query("UPDATE ledger_logs SET deriver = ''").execute(db).await.map(drop)
+    sqlx::query("UPDATE logs SET parser = '', version = iif(?, 0, version)")
+        .bind(reread)
+        .execute(&mut *db)
+        .await?;
+    sqlx::query("UPDATE ledger_logs SET state = ''").execute(db).await.map(drop)
 }

@@ -5,32 +5,53 @@
 
 -- ---- History ----
 
--- How far each log has been read. A row commits together with the turns it covers.
+-- How far each log has been read. A row commits together with the events it covers.
 CREATE TABLE logs (
-    id             INTEGER PRIMARY KEY,
-    path           TEXT NOT NULL UNIQUE,
-    agent          TEXT NOT NULL,
-    -- The file as it stood when it was last read.
-    inode          INTEGER NOT NULL,
-    size           INTEGER NOT NULL,
-    modified_ns    INTEGER NOT NULL,
-    caught_up      INTEGER NOT NULL,
-    parser_version INTEGER NOT NULL,
-    -- Counts the readings from the start. Turns of an earlier one go when the end is reached.
-    pass           INTEGER NOT NULL,
-    -- The session of the first turn. Logs that share one may be copies of each other.
-    first_session  TEXT,
-    began_at       INTEGER,
-    born_at        INTEGER NOT NULL,
-    skipped_lines  INTEGER NOT NULL,
-    first_skipped  INTEGER,
-    error          TEXT,
-    yielded_at_line INTEGER NOT NULL DEFAULT 0,
-    offset         INTEGER NOT NULL,
-    lines          INTEGER NOT NULL,
-    fingerprint    TEXT NOT NULL,
-    parser         TEXT NOT NULL
+    id              INTEGER PRIMARY KEY,
+    path            TEXT NOT NULL UNIQUE,
+    agent           TEXT NOT NULL,
+    -- The file as it stood when it was last read, and the cursor in it.
+    inode           INTEGER NOT NULL,
+    size            INTEGER NOT NULL,
+    modified_ns     INTEGER NOT NULL,
+    offset          INTEGER NOT NULL,
+    lines           INTEGER NOT NULL,
+    fingerprint     TEXT NOT NULL,
+    caught_up       INTEGER NOT NULL,
+    -- Whether the file has been deleted. Its turns are then kept by the archive.
+    gone            INTEGER NOT NULL DEFAULT 0,
+    version         INTEGER NOT NULL,
+    -- Counts the readings from the start. A log known only from the archive has had none: -1.
+    pass            INTEGER NOT NULL,
+    -- Rises whenever events that were stored are taken back, so that the ledger starts over.
+    revision        INTEGER NOT NULL,
+    -- The first one. Logs that share it may be copies of each other.
+    session         TEXT,
+    -- The time of the first record, and when the file came to be, as near as can be told.
+    began_at        INTEGER,
+    born_at         INTEGER NOT NULL,
+    -- The turns of the session's earlier logs are undone from this ordinal on.
+    reverts_to      INTEGER,
+    error           TEXT,
+    errno           INTEGER,
+    skipped_lines   INTEGER NOT NULL,
+    first_skipped   INTEGER,
+    -- How often a message or a turn passed its limit.
+    cuts            INTEGER NOT NULL,
+    -- How many records held text and were of a type that the format does not know, by that type.
+    unknown_records TEXT NOT NULL,
+    -- How many lines had been read when it last gave an event. 0 if it never has.
+    last_event_line INTEGER NOT NULL,
+    -- The parser's state at the cursor, as JSON.
+    parser          TEXT NOT NULL
 ) STRICT;
+
+-- These keep every sync, and every append, from reading the saved states of all logs.
+CREATE INDEX logs_heads ON logs (
+    modified_ns, path, agent, inode, size, offset, lines, fingerprint, caught_up, version, error, gone
+);
+CREATE INDEX logs_damaged ON logs (modified_ns) WHERE error IS NOT NULL OR skipped_lines > 0 OR cuts > 0;
+CREATE INDEX logs_by_session ON logs (session, reverts_to);
 
 -- A turn is known from a log, from a feedstock in the vault, or from both.
 CREATE TABLE turns (
@@ -41,15 +62,25 @@ CREATE TABLE turns (
     turn_id        TEXT NOT NULL,
     at             INTEGER NOT NULL,
 
-    -- From the log. 'copy' is a fork's unmarked repeat of its parent's turn.
+    -- From the log: see `TurnHead` and `Filing`.
     log            INTEGER REFERENCES logs,
     pass           INTEGER,
-    role           TEXT CHECK (role IN ('own', 'delegated', 'copy')),
+    kept           INTEGER NOT NULL DEFAULT 0,
+    version        INTEGER NOT NULL DEFAULT 0,
+    event_count    INTEGER NOT NULL DEFAULT 0,
+    role           TEXT CHECK (role IN ('own', 'automatic', 'delegated', 'copy')),
+    started_by     TEXT NOT NULL DEFAULT 'person',
     position       INTEGER,
+    ordinal        INTEGER,
+    gist           INTEGER NOT NULL DEFAULT 0,
     changed_at     INTEGER,
-    -- When the turn counts as finished: at once, or after its log has been idle.
     settled_at     INTEGER,
+    headless       INTEGER NOT NULL DEFAULT 0,
+    copied         INTEGER NOT NULL DEFAULT 0,
+    rewound        INTEGER NOT NULL DEFAULT 0,
     cut_short      INTEGER NOT NULL DEFAULT 0,
+    input_tokens   INTEGER NOT NULL DEFAULT 0,
+    output_tokens  INTEGER NOT NULL DEFAULT 0,
     session_cwd    TEXT,
     parent_session TEXT,
     cwd            TEXT,
@@ -64,26 +95,60 @@ CREATE TABLE turns (
     types          TEXT NOT NULL DEFAULT '[]',
     summary        TEXT NOT NULL DEFAULT '',
 
-    -- The dialogue stands last, so that reading the columns above never follows overflow pages.
+    -- What its events come to, for lists. It stands last, so that reading the columns above never
+    -- follows overflow pages.
+    title          TEXT,
     prompt         TEXT NOT NULL DEFAULT '',
     answer         TEXT,
-    inputs         TEXT NOT NULL DEFAULT '[]',
-    files          TEXT NOT NULL DEFAULT '[]',
-    commands       TEXT NOT NULL DEFAULT '[]'
+    inputs         TEXT NOT NULL DEFAULT '[]'
 ) STRICT;
 
 CREATE INDEX turns_by_time ON turns (at, position, role, settled_at, note);
 CREATE INDEX turns_by_session ON turns (session, agent, role, at);
 CREATE INDEX turns_by_log ON turns (log, position, pass);
 CREATE INDEX turns_by_note ON turns (note) WHERE note IS NOT NULL;
-CREATE INDEX turns_copied ON turns (parent_session) WHERE role = 'copy';
-CREATE INDEX turns_undrawn ON turns (at, settled_at) WHERE role = 'own' AND extracted_at IS NULL;
+CREATE INDEX turns_by_gist ON turns (gist);
+CREATE INDEX turns_marked_as_copies ON turns (gist) WHERE copied;
+CREATE INDEX turns_that_are_copies ON turns (role) WHERE role = 'copy';
+CREATE INDEX turns_undrawn ON turns (at, settled_at, rewound) WHERE role = 'own' AND extracted_at IS NULL;
 
--- These keep every sync, and every append, from reading the saved states of all logs.
-CREATE INDEX logs_heads ON logs (
-    modified_ns, path, agent, inode, size, offset, lines, fingerprint, caught_up, parser_version, error
-);
-CREATE INDEX logs_damaged ON logs (modified_ns) WHERE error IS NOT NULL OR skipped_lines > 0;
+-- All text that is kept of a log: see `Part`. An append adds a row, and changes none.
+CREATE TABLE events (
+    turn  INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+    first INTEGER NOT NULL,
+    data  BLOB NOT NULL,
+    PRIMARY KEY (turn, first)
+) STRICT;
+
+CREATE INDEX events_appended ON events (turn) WHERE first > 0;
+
+-- The files that a turn's events name. `rank` only gives their order.
+CREATE TABLE edits (
+    turn INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    rank INTEGER NOT NULL,
+    PRIMARY KEY (turn, path)
+) STRICT, WITHOUT ROWID;
+
+CREATE VIEW stored_turns AS
+SELECT *, (SELECT json_group_array(path) FROM (SELECT path FROM edits WHERE turn = key ORDER BY rank)) AS files
+FROM turns;
+
+-- The turns that have changed since the archive copied them, and the first event that it lacks.
+CREATE TABLE turns_to_archive (
+    turn  INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
+    first INTEGER NOT NULL
+) STRICT;
+
+CREATE TRIGGER archive_follows_events AFTER INSERT ON events BEGIN
+    INSERT INTO turns_to_archive VALUES (new.turn, new.first)
+    ON CONFLICT DO UPDATE SET first = min(first, excluded.first);
+END;
+
+CREATE TRIGGER archive_follows_turns AFTER UPDATE OF changed_at, role, copied, rewound, kept, repo, repo_root ON turns
+WHEN new.log IS NOT NULL BEGIN
+    INSERT INTO turns_to_archive VALUES (new.key, new.event_count) ON CONFLICT DO NOTHING;
+END;
 
 CREATE TABLE stages (
     name          TEXT PRIMARY KEY,
@@ -99,10 +164,12 @@ CREATE TABLE privacy (
     -- The number of rules in the durable `forgotten`, which only grows.
     forgotten INTEGER NOT NULL,
     -- Whether removed words may still lie in free pages, or in old segments of a text index.
-    scrub_due INTEGER NOT NULL
+    scrub_due INTEGER NOT NULL,
+    -- `index.archive`. NULL has the next survey put back what only the archive holds.
+    archive_on INTEGER
 ) STRICT;
 
-INSERT INTO privacy VALUES ('', 0, 0);
+INSERT INTO privacy VALUES ('', 0, 0, NULL);
 
 -- ---- Vault ----
 
@@ -219,12 +286,23 @@ CREATE TABLE ledger_logs (
     modified_ns INTEGER NOT NULL,
     -- When to look again even if the log has not changed.
     due_at      INTEGER,
-    offset      INTEGER NOT NULL,
-    lines       INTEGER NOT NULL,
-    fingerprint TEXT NOT NULL,
-    deriver     TEXT NOT NULL,
+    -- The projection's state and place among the log's events, as JSON. Empty to start over.
+    state       TEXT NOT NULL,
+    -- The lines that an older index had covered. They give no more rows.
+    inherited_lines INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (ledger, path)
 ) STRICT;
+
+CREATE INDEX ledger_logs_by_path ON ledger_logs (path);
+
+CREATE TRIGGER ledger_logs_follow_a_removal AFTER DELETE ON logs BEGIN
+    DELETE FROM ledger_logs WHERE path = old.path;
+END;
+
+CREATE TRIGGER ledger_logs_follow_a_move AFTER UPDATE OF path, gone ON logs
+WHEN new.gone OR new.path <> old.path BEGIN
+    DELETE FROM ledger_logs WHERE path = old.path;
+END;
 
 -- How far each day file has been imported.
 CREATE TABLE ledger_days (
@@ -281,9 +359,9 @@ CREATE INDEX ledger_logs_heads ON ledger_logs (ledger, path, inode, size, modifi
 -- ---- Search ----
 
 -- The text indexes hold terms that `search::words` has already split, folded and stemmed.
--- The rowid of these tables is `turns.key`.
+-- The low half of the rowid is `turns.key`, and the high half `events.first`. So an append adds a row.
 CREATE VIRTUAL TABLE turns_text USING fts5 (
-    summary, prompt, answer, actions, content = '', contentless_delete = 1, tokenize = 'ascii'
+    summary, typed, said, failed, work, code, content = '', contentless_delete = 1, tokenize = 'ascii'
 );
 CREATE VIRTUAL TABLE turns_text_instances USING fts5vocab (turns_text, instance);
 
@@ -302,6 +380,10 @@ CREATE TABLE turn_summaries (
     folded TEXT NOT NULL
 ) STRICT;
 
+CREATE TRIGGER turns_text_follows_events AFTER DELETE ON events WHEN old.first > 0 BEGIN
+    DELETE FROM turns_text WHERE rowid = (old.first << 32) + old.turn;
+END;
+
 CREATE TRIGGER turns_text_follows AFTER DELETE ON turns BEGIN
     DELETE FROM turns_text WHERE rowid = old.key;
     DELETE FROM turn_outlines WHERE key = old.key;
@@ -310,7 +392,7 @@ END;
 
 -- For the filters.
 CREATE INDEX turns_unlisted ON turns (role, settled_at, note)
-    WHERE note IS NULL AND (role <> 'own' OR settled_at > 0);
+    WHERE note IS NULL AND (role IN ('delegated', 'copy') OR settled_at > 0);
 CREATE INDEX turns_by_place ON turns (cwd, repo_root, repo);
 CREATE INDEX turns_by_types ON turns (types) WHERE types <> '[]';
 
@@ -382,18 +464,18 @@ CREATE TABLE turns_to_embed (
 CREATE INDEX turns_to_embed_by_time ON turns_to_embed (at);
 
 CREATE TRIGGER vector_awaits_turn AFTER INSERT ON turns
-WHEN (new.role = 'own' OR new.note IS NOT NULL) AND EXISTS (SELECT 1 FROM vector_model) BEGIN
+WHEN (new.role IN ('own', 'automatic') OR new.note IS NOT NULL) AND EXISTS (SELECT 1 FROM vector_model) BEGIN
     INSERT INTO turns_to_embed (turn, at) VALUES (new.key, new.at);
 END;
 
 CREATE TRIGGER vector_changes_with_turn AFTER UPDATE OF role, note, summary, prompt, answer ON turns
 WHEN EXISTS (SELECT 1 FROM vector_model)
-    AND (new.role IS 'own' OR new.note IS NOT NULL, new.summary, new.prompt, new.answer)
-    IS NOT (old.role IS 'own' OR old.note IS NOT NULL, old.summary, old.prompt, old.answer)
+    AND (new.role IS 'own' OR new.role IS 'automatic' OR new.note IS NOT NULL, new.summary, new.prompt, new.answer)
+    IS NOT (old.role IS 'own' OR old.role IS 'automatic' OR old.note IS NOT NULL, old.summary, old.prompt, old.answer)
 BEGIN
     DELETE FROM turn_vectors WHERE turn = new.key;
     DELETE FROM turns_to_embed WHERE turn = new.key;
-    INSERT INTO turns_to_embed (turn, at) SELECT new.key, new.at WHERE new.role = 'own' OR new.note IS NOT NULL;
+    INSERT INTO turns_to_embed (turn, at) SELECT new.key, new.at WHERE new.role IN ('own', 'automatic') OR new.note IS NOT NULL;
 END;
 
 CREATE TRIGGER vector_goes_with_turn AFTER DELETE ON turns BEGIN

@@ -1,0 +1,159 @@
+//! Adds events to stored turns, with all that is derived from them.
+//!
+//! A log gives the same events whenever it is read. So a turn only needs those that it lacks, and a
+//! stale copy of a log, or a second reading, changes nothing.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use itertools::Itertools;
+use sqlx::SqliteConnection;
+
+use crate::{
+    logs::{Event, Outcome},
+    search::{self, turns::Words, words::Indexer},
+    store::history::{
+        copies,
+        events::{self, Part},
+        filing::{self, Filed, Filing, TurnHead, Upsert},
+        turns::Key,
+    },
+};
+
+/// Events of one turn, ready to be written. Making this is the slow part, and needs no database.
+pub struct Prepared {
+    events: Vec<Event>,
+    part: Part,
+    words: Words,
+}
+
+impl Prepared {
+    /// `first` is the number of the turn's events that come before these.
+    pub fn new(first: u32, events: Vec<Event>, indexer: &mut Indexer) -> Self {
+        Self { part: Part::pack(first, &events), words: Words::of("", &events, indexer), events }
+    }
+
+    fn first(&self) -> u32 {
+        self.part.first
+    }
+
+    fn end(&self) -> u32 {
+        self.first() + self.events.len() as u32
+    }
+}
+
+pub struct Append {
+    pub head: TurnHead,
+    pub filing: Filing,
+    pub prepared: Prepared,
+}
+
+/// What becomes of a turn that the index has, when it is read again.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Merge {
+    Replace,
+    /// The events from this number on are new. There may be none.
+    Extend(u32),
+    Ignore,
+}
+
+/// Returns the keys of the turns that were written. With `mirror`, a log that is read again
+/// replaces its turns even if it now has less of them.
+pub async fn write(
+    db: &mut SqliteConnection,
+    mut appends: Vec<Append>,
+    mirror: bool,
+) -> Result<Vec<Key>> {
+    let mut keys = Vec::new();
+    while !appends.is_empty() {
+        // Two logs that have the same turn take their turns.
+        let mut ids = HashSet::new();
+        let distinct = appends.iter().take_while(|append| ids.insert(&append.head.id)).count();
+        let rest = appends.split_off(distinct);
+        keys.extend(write_distinct(db, appends, mirror).await?);
+        appends = rest;
+    }
+    Ok(keys)
+}
+
+async fn write_distinct(
+    db: &mut SqliteConnection,
+    mut appends: Vec<Append>,
+    mirror: bool,
+) -> Result<Vec<Key>> {
+    let ids = appends.iter().map(|append| append.head.id.as_str()).collect_vec();
+    let filed = filing::filed(db, &ids).await?;
+    let mut filed: HashMap<_, _> = filed.into_iter().map(|turn| (turn.id.clone(), turn)).collect();
+    let mut replaced = Vec::new();
+    appends.retain_mut(|append| {
+        let Some(stored) = filed.get_mut(&append.head.id) else { return true };
+        match merge(stored, append, mirror) {
+            Merge::Ignore => return false,
+            Merge::Replace => {
+                replaced.push(stored.key);
+                stored.inputs.clear();
+            }
+            Merge::Extend(first) if first == append.prepared.first() => {}
+            Merge::Extend(first) => {
+                let new =
+                    append.prepared.events.split_off((first - append.prepared.first()) as usize);
+                append.prepared = Prepared::new(first, new, &mut Indexer::default());
+            }
+        }
+        true
+    });
+    filing::empty(db, &replaced).await?;
+
+    let upserts = appends.iter().map(|Append { head, filing, prepared }| {
+        let mut outcome = Outcome::of(&prepared.events);
+        let earlier = filed.get(&head.id).into_iter().flat_map(|turn| &turn.inputs);
+        outcome.inputs.splice(..0, earlier.map(String::as_str));
+        Upsert {
+            head,
+            filing: *filing,
+            event_count: prepared.end(),
+            first: prepared.first(),
+            outcome,
+        }
+    });
+    let written = filing::upsert(db, &upserts.collect_vec()).await?;
+    let grown = written.iter().zip(&appends).map(|(turn, append)| (*turn, &append.prepared));
+    let grown = grown.filter(|(_, prepared)| !prepared.events.is_empty()).collect_vec();
+    events::insert(db, &grown.iter().map(|(turn, new)| (turn.key, &new.part)).collect_vec())
+        .await?;
+
+    let is_settled = |append: &Append| append.prepared.first() > 0 && !append.head.copied;
+    let opened = written.iter().zip(&appends).filter(|(_, append)| !is_settled(append));
+    copies::after_adding(db, &opened.map(|(turn, _)| turn.key).collect_vec()).await?;
+
+    // A turn's first row also holds its summary. These come last and all at once, since FTS5
+    // writes out a segment whenever another statement comes in between.
+    let (drawn, rest): (Vec<_>, Vec<_>) =
+        grown.into_iter().partition(|(turn, new)| turn.has_feedstock && new.first() == 0);
+    let rows = rest.into_iter().map(|(turn, new)| (turn.key, new.first(), &new.words));
+    search::turns::index(db, rows.collect()).await?;
+    search::turns::reindex(db, &drawn.into_iter().map(|(turn, _)| turn.key).collect_vec()).await?;
+    Ok(written.into_iter().map(|turn| turn.key).collect())
+}
+
+fn merge(stored: &Filed, Append { head, filing, prepared }: &Append, mirror: bool) -> Merge {
+    let is_same_log = stored.log == filing.log;
+    let is_other_version = stored.version != head.version;
+    // Otherwise a backup would take over every turn that it has too.
+    let may_take_over = is_same_log || stored.kept || stored.pass < 0 || is_other_version;
+    let is_newer = head.changed_at > stored.changed_at;
+    let is_as_new = head.changed_at >= stored.changed_at;
+    let (first, end, count) = (prepared.first(), prepared.end(), stored.event_count);
+
+    if first == 0 {
+        let has_as_much = is_as_new && (end >= count || is_other_version);
+        if is_newer || is_same_log && (mirror || is_other_version) || may_take_over && has_as_much {
+            return Merge::Replace;
+        }
+    }
+    if !is_other_version && (end > count || end == count && (may_take_over || is_newer)) {
+        Merge::Extend(count.max(first))
+    } else {
+        Merge::Ignore
+    }
+}

@@ -1,0 +1,146 @@
+//! Brings what is already stored in line with a new `forget`, or with edited `[privacy]` keys.
+//!
+//! Every step is safe to run twice, and the last one records that all are done.
+
+use std::path::Path;
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::{
+    append::{self, Append, Prepared},
+    archive::TURNS_AT_ONCE,
+    commit,
+};
+use crate::{
+    config::Privacy,
+    logs::Event,
+    privacy::Blocklist,
+    redact::redact,
+    search::words::Indexer,
+    store::{
+        Store,
+        history::{
+            archive,
+            events::{self, Part},
+            filing::{self, TurnHead},
+            turns::{self, Key},
+        },
+        knowledge::{injections, vault},
+        privacy::forgotten::{self, Compliance, Outline},
+    },
+};
+
+pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
+    let due = Compliance { settings: privacy.digest(), forgotten: forgotten::count(store).await? };
+    let done = forgotten::compliance(store).await?;
+    if due == done {
+        return Ok(());
+    }
+    if due.forgotten < done.forgotten {
+        forgotten::mark_loss(store)?;
+    }
+    let forgotten = Blocklist::forgotten(store).await?;
+    let blocklist = forgotten.clone().and_excluded(privacy);
+    let has_new_settings = due.settings != done.settings;
+
+    apply_to_archive(store, [&forgotten, &blocklist], has_new_settings).await?;
+    if has_new_settings {
+        redact_index(store).await?;
+    }
+
+    let mut blocked = forgotten::indexed(store, |turn| blocklist.blocks(&turn.into())).await?;
+    let keys: Vec<_> = blocked.iter().filter_map(|turn| turn.key).collect();
+    let mut sessions = blocklist.blocked_recipients(store).await?;
+    sessions.extend(blocked.iter().map(|turn| turn.session.clone()));
+    // An excluded turn stays listed by its feedstock, which is the user's to delete.
+    blocked.retain(|turn| forgotten.blocks(&turn.into()));
+    let notes: Vec<_> = blocked.into_iter().filter_map(|turn| turn.note).collect();
+
+    let mut db = store.write().await?;
+    commit::erase(&mut db, &keys).await?;
+    injections::forget(&mut db, &sessions).await?;
+    for note in &notes {
+        turns::remove_feedstock(&mut db, note).await?;
+        vault::remove_note(&mut db, note).await?;
+    }
+    forgotten::record_compliance(&mut db, &due, has_new_settings).await?;
+    Ok(db.commit().await?)
+}
+
+async fn apply_to_archive(
+    store: &Store,
+    [forgotten, blocklist]: [&Blocklist; 2],
+    has_new_settings: bool,
+) -> Result<()> {
+    // An exclusion that takes a turn out of the index must find its last copy here.
+    if archive::was_on(store).await? == Some(true) {
+        super::archive::copy(store).await?;
+    }
+    let mut last = String::new();
+    loop {
+        let turns = archive::heads_after(store, &last, TURNS_AT_ONCE).await?;
+        let Some(turn) = turns.last() else { return Ok(()) };
+        last.clone_from(&turn.head.id);
+        let (blocked, mut turns): (Vec<_>, Vec<_>) = turns.into_iter().partition(|turn| {
+            // An exclusion may be a slip, and can be lifted, so it destroys no last copy.
+            let outline = Outline::from(&turn.head);
+            forgotten.blocks(&(&outline).into())
+                || blocklist.blocks(&(&outline).into())
+                    && !turn.gone
+                    && Path::new(&turn.log).exists()
+        });
+        archive::remove(store, &blocked.iter().map(|turn| &*turn.head.id).collect_vec()).await?;
+        if has_new_settings {
+            archive::fill_in_parts(store, &mut turns).await?;
+            turns.retain_mut(|turn| {
+                let mut events = events::unpack(&turn.parts, 0).unwrap_or_default();
+                let changed = redact_again(&mut turn.head, &mut events);
+                if changed {
+                    turn.parts = vec![Part::pack(0, &events)];
+                }
+                changed
+            });
+            archive::put(store, &turns).await?;
+        }
+    }
+}
+
+async fn redact_index(store: &Store) -> Result<()> {
+    let (mut last, mut indexer) = (Key::default(), Indexer::default());
+    loop {
+        let mut db = store.write().await?;
+        let turns = filing::heads_after(&mut db, last, TURNS_AT_ONCE).await?;
+        let keys = turns.iter().map(|turn| turn.key).collect_vec();
+        let Some(&key) = keys.last() else { return Ok(()) };
+        last = key;
+        let mut all_events = events::load(&mut db, &keys).await?;
+        let (mut changed, mut appends) = (Vec::new(), Vec::new());
+        for filing::HeadRow { key, mut head, filing } in turns {
+            let mut events = all_events.remove(&key).unwrap_or_default();
+            if redact_again(&mut head, &mut events) {
+                changed.push(key);
+                appends.push(Append {
+                    head,
+                    filing,
+                    prepared: Prepared::new(0, events, &mut indexer),
+                });
+            }
+        }
+        filing::unplace(&mut db, &changed).await?;
+        append::write(&mut db, appends, true).await?;
+        db.commit().await?;
+    }
+}
+
+/// Says whether a pattern that was added since has found anything.
+fn redact_again(head: &mut TurnHead, events: &mut [Event]) -> bool {
+    let mut changed = events.iter_mut().map(Event::redact_again).filter(|&it| it).count() > 0;
+    let places = [&mut head.branch, &mut head.cwd, &mut head.session_cwd, &mut head.repo];
+    for place in places.into_iter().flatten() {
+        let redacted = redact(place).into_owned();
+        changed |= redacted != *place;
+        *place = redacted;
+    }
+    changed
+}

@@ -1,0 +1,360 @@
+//! Turns the events that are new into rows, and appends those that the ledger lacks.
+//!
+//! Rows reach their files before a cursor moves. After a crash in between, they are recognised.
+
+use std::{
+    collections::HashMap,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::Result;
+use chrono::Utc;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use tokio::{sync::MutexGuard, task::spawn_blocking};
+
+use super::{
+    Ledger, OpenLedger,
+    closeout::{Blocker, Failure},
+    day_files::{self, AppendLock},
+    dedup::ExistingRows,
+    derive::{Candidate, Deriver, Setting, TurnFields},
+    fetch::{Fetched, fetch},
+    row::log_number,
+    skills::Skills,
+    state_file::StateFile,
+};
+use crate::{
+    logs::{Event, source},
+    progress::{Progress, Reporter},
+    store::{
+        history::{
+            events::{self, Part},
+            filing::{self, TurnHead},
+            turns::Key,
+        },
+        ledger::{
+            cursors::{self, Cursor, KnownLog, Reading},
+            rows,
+        },
+        nanos,
+    },
+};
+
+/// Bounds memory, and how long a query or a manual row waits.
+const TURNS_AT_ONCE: usize = 1_000;
+
+#[derive(Default)]
+pub struct Tally {
+    appended: usize,
+    /// Rows that the ledger had and the state file did not know of.
+    pub already_present: u64,
+    pub failures: Vec<Failure>,
+}
+
+/// How far one log has been turned into rows.
+struct Projection {
+    log: KnownLog,
+    state: State,
+}
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    /// The events that this holds for.
+    reading: Option<Reading>,
+    /// The position of the latest turn, and how many of its events have been read.
+    position: u32,
+    events: u32,
+    deriver: Deriver,
+}
+
+/// What a batch made of one log.
+pub struct Projected {
+    pub cursor: Cursor,
+    pub candidates: Vec<Candidate>,
+    /// Those that are not due yet, whose words the state holds.
+    pub waiting: Vec<Candidate>,
+}
+
+/// A piece of work on the log with this index: one of its turns, or else its end.
+type Task = (usize, Option<Key>);
+
+impl Projection {
+    fn resume(log: KnownLog, saved: Option<&String>) -> Self {
+        let saved = saved.and_then(|state| serde_json::from_str::<State>(state).ok());
+        let state = saved.filter(|state| state.reading == log.reading).unwrap_or_else(|| State {
+            reading: log.reading,
+            position: 0,
+            events: 0,
+            deriver: Deriver::new(log.agent),
+        });
+        Self { log, state }
+    }
+
+    fn read(&mut self, turn: &TurnFields, events: &[Event], skills: &Skills) -> Vec<Candidate> {
+        self.state.deriver.read(turn, events, &setting(&self.log, skills))
+    }
+
+    fn read_stored(
+        &mut self,
+        head: &TurnHead,
+        parts: &[Part],
+        skills: &Skills,
+    ) -> Result<Vec<Candidate>> {
+        let from = self.first_unread(head.position);
+        let events = events::unpack(parts, from)?;
+        (self.state.position, self.state.events) = (head.position, from + events.len() as u32);
+        Ok(self.read(&head.into(), &events, skills))
+    }
+
+    fn first_unread(&self, position: u32) -> u32 {
+        if position == self.state.position { self.state.events } else { 0 }
+    }
+
+    fn pause(&self, mut candidates: Vec<Candidate>, at_end: bool, skills: &Skills) -> Projected {
+        let Self { log, state } = self;
+        let mut waiting = state.deriver.waiting(&setting(log, skills));
+        let idle_at = source::idle_at(log.stamp);
+        let due_at = if !at_end {
+            Some(0)
+        } else if state.deriver.has_stopped() || idle_at <= Utc::now() {
+            candidates.append(&mut waiting);
+            None
+        } else {
+            (!waiting.is_empty()).then(|| nanos(idle_at))
+        };
+        candidates.retain(|it| it.row.number("source_line") > Some(log.inherited_lines));
+        // Nothing is kept of a log outside the sources.
+        let saved = log.reading.and_then(|_| serde_json::to_string(state).ok()).unwrap_or_default();
+        let cursor = Cursor { path: log.path.clone(), stamp: log.stamp, due_at, state: saved };
+        Projected { cursor, candidates, waiting }
+    }
+}
+
+fn setting<'a>(log: &'a KnownLog, skills: &'a Skills) -> Setting<'a> {
+    Setting { path: Path::new(&log.path), skills, modified: log.stamp.modified() }
+}
+
+impl Ledger {
+    /// The caller holds `self.deriving`. One log's failure does not stop the others.
+    pub(super) async fn project(
+        &self,
+        ledger: &OpenLedger,
+        state: &StateFile,
+        logs: Vec<KnownLog>,
+        reporter: &Reporter,
+    ) -> Result<Tally> {
+        let mut tally = Tally::default();
+        if logs.is_empty() {
+            return Ok(tally);
+        }
+        let folders = self.config.current().skill_folders.clone();
+        let skills = Arc::new(spawn_blocking(move || Skills::under(&folders)).await?);
+        let (stored, mut outside): (Vec<_>, Vec<_>) =
+            logs.into_iter().partition(|log| log.reading.is_some());
+
+        let paths = stored.iter().map(|log| log.path.as_str()).collect_vec();
+        let saved = cursors::states(&self.store, ledger.id, &paths).await?;
+        let resume = |log: KnownLog| Projection::resume(log.clone(), saved.get(&log.path));
+        let mut projections: HashMap<_, _> = stored.into_iter().map(resume).enumerate().collect();
+        let tasks = self.tasks_by_time(&projections).await?;
+        for (number, batch) in tasks.chunks(TURNS_AT_ONCE).enumerate() {
+            let (done, total) = ((number * TURNS_AT_ONCE) as u64, tasks.len() as u64);
+            let activity = "Writing the ledger".to_owned();
+            reporter.send_replace(Progress { activity, done, total, ..Progress::default() });
+            let projected = self.project_batch(&mut projections, batch, &skills).await?;
+            let blocked = self.commit(ledger, state, projected, &mut tally).await?;
+            // A cursor must not pass rows that were never written.
+            projections.retain(|_, projection| !blocked.contains(&projection.log.path));
+        }
+
+        outside.sort_by(|one, other| other.path.cmp(&one.path));
+        while !outside.is_empty() {
+            let skills = Arc::clone(&skills);
+            let reading = spawn_blocking(move || (read_outside(&mut outside, &skills), outside));
+            let (projected, unreadable);
+            ((projected, unreadable), outside) = reading.await?;
+            let failure =
+                |it: &Blocker| Failure::new(Failure::SYNC_LOG, &it.path, it, &ledger.place);
+            tally.failures.extend(unreadable.iter().map(failure));
+            self.commit(ledger, state, projected, &mut tally).await?;
+        }
+        Ok(tally)
+    }
+
+    /// The turns of all logs by time, but those of each log in their own order.
+    async fn tasks_by_time(&self, projections: &HashMap<usize, Projection>) -> Result<Vec<Task>> {
+        let cursor =
+            |(&index, it): (&usize, &Projection)| Some((index, it.log.reading?, it.state.position));
+        let from = projections.iter().filter_map(cursor).collect_vec();
+        let mut latest = vec![i64::MIN; projections.len()];
+        let mut tasks = Vec::new();
+        for (index, key, at) in cursors::turns_from(&self.store, &from).await? {
+            latest[index] = at.max(latest[index]);
+            tasks.push((latest[index], (index, Some(key))));
+        }
+        tasks.extend(latest.into_iter().enumerate().map(|(index, at)| (at, (index, None))));
+        tasks.sort_by_key(|&(at, (index, _))| (at, index));
+        Ok(tasks.into_iter().map(|(_, task)| task).collect())
+    }
+
+    async fn project_batch(
+        &self,
+        projections: &mut HashMap<usize, Projection>,
+        tasks: &[Task],
+        skills: &Skills,
+    ) -> Result<Vec<Projected>> {
+        let mut db = self.store.reader().begin().await?;
+        let keys = tasks.iter().filter_map(|&(_, key)| key).collect_vec();
+        let heads = filing::heads(&mut db, &keys).await?;
+        let heads: HashMap<_, _> = heads.into_iter().map(|row| (row.key, row.head)).collect();
+        let unread = |&(index, key): &Task| {
+            Some((key?, projections.get(&index)?.first_unread(heads.get(&key?)?.position)))
+        };
+        let parts = events::parts(&mut db, &tasks.iter().filter_map(unread).collect_vec()).await?;
+        drop(db);
+
+        tokio::task::block_in_place(|| {
+            let mut projected = Vec::new();
+            for (index, keys) in
+                tasks.iter().copied().into_group_map().into_iter().sorted_by_key(|it| it.0)
+            {
+                let Some(projection) = projections.get_mut(&index) else { continue };
+                let mut candidates = Vec::new();
+                for key in keys.iter().flatten() {
+                    if let Some((head, parts)) = heads.get(key).zip(parts.get(key)) {
+                        candidates.extend(projection.read_stored(head, parts, skills)?);
+                    }
+                }
+                projected.push(projection.pause(candidates, keys.contains(&None), skills));
+            }
+            Ok(projected)
+        })
+    }
+
+    /// Writes a batch's rows, and then its cursors. Returns the logs whose rows could not be written.
+    async fn commit(
+        &self,
+        ledger: &OpenLedger,
+        state: &StateFile,
+        mut logs: Vec<Projected>,
+        tally: &mut Tally,
+    ) -> Result<Vec<String>> {
+        self.drop_blocked(&mut logs).await?;
+        let (mut blocked, appended_before) = (Vec::new(), tally.appended);
+        if let Err(error) = self.write(ledger, state, &mut logs, tally).await {
+            let blocker = error.downcast::<Blocker>()?;
+            for Projected { cursor, .. } in logs.extract_if(.., |log| !log.candidates.is_empty()) {
+                let path = PathBuf::from(&cursor.path);
+                tally.failures.push(Failure::new(
+                    Failure::SYNC_LOG,
+                    &path,
+                    &blocker,
+                    &ledger.place,
+                ));
+                blocked.push(cursor.path);
+            }
+        }
+        let appended = u32::try_from(tally.appended - appended_before)?;
+        let saved = logs.into_iter().map(|log| log.cursor).collect_vec();
+        // Side by side, the two wait for the index's writer only once.
+        let (saved, ()) =
+            tokio::join!(cursors::save(&self.store, ledger.id, &saved, appended), async {
+                if appended > 0 {
+                    // Whatever needs the rows next imports them again, and reports a failure.
+                    let _ = self.import(ledger).await;
+                }
+            });
+        saved?;
+        Ok(blocked)
+    }
+
+    /// Leaves each log with the candidates that were new: the ones that a failure costs.
+    async fn write(
+        &self,
+        ledger: &OpenLedger,
+        state: &StateFile,
+        logs: &mut [Projected],
+        tally: &mut Tally,
+    ) -> Result<()> {
+        if logs.iter().all(|log| log.candidates.is_empty()) {
+            return Ok(());
+        }
+        let files = self.files.lock().await;
+        let data = ledger.place.data();
+        let lock = spawn_blocking(move || AppendLock::take(data)).await??;
+        let mut existing = self.existing(ledger, logs, &files).await?;
+
+        let mut rows = Vec::new();
+        for log in logs {
+            let emitted = &state.emitted_by(Path::new(&log.cursor.path));
+            log.candidates.retain(|candidate| {
+                let new = existing.admit(candidate, emitted);
+                let is_new = new.is_some();
+                tally.already_present +=
+                    u64::from(!is_new && !candidate.row.text("source_key").is_some_and(emitted));
+                rows.extend(new);
+                is_new
+            });
+        }
+        rows.sort_by_key(|row| row.time);
+        let (written, outcome) = spawn_blocking(move || lock.append(&rows)).await?;
+        tally.appended += written;
+        Ok(outcome?)
+    }
+
+    /// The rows that the candidates might repeat, as the day files stand now.
+    async fn existing(
+        &self,
+        ledger: &OpenLedger,
+        logs: &[Projected],
+        files: &MutexGuard<'_, ()>,
+    ) -> Result<ExistingRows> {
+        let candidates = || logs.iter().flat_map(|log| &log.candidates);
+        let first_line = |log: &Projected| {
+            let line =
+                |it: &Candidate| it.opening.map(|at| at.line).or(it.row.number("source_line"));
+            let first = log.candidates.iter().filter_map(line).min()?;
+            Some((log_number(Path::new(&log.cursor.path)), first))
+        };
+        let demoted = candidates().filter_map(|it| it.demoted.as_ref()?.identity());
+        let identities = candidates().filter_map(|it| it.identity).chain(demoted).collect_vec();
+        let lines = logs.iter().filter_map(first_line).collect_vec();
+        let sessions = candidates().filter_map(|it| it.row.text("session")).unique().collect_vec();
+
+        loop {
+            day_files::import(&self.store, ledger.id, &ledger.place.data()).await?;
+            let related = rows::related(&self.store, ledger.id, &identities, &lines, &sessions);
+            let Fetched { rows, edited } = fetch(ledger, related.await?).await?;
+            if edited.is_empty() {
+                let mut existing = ExistingRows::default();
+                rows.iter().for_each(|(_, row)| existing.add(row));
+                return Ok(existing);
+            }
+            self.forget_days(ledger, &edited, files).await?;
+        }
+    }
+}
+
+/// Reads some logs that lie in no source, taking them from the end of the list. This blocks.
+fn read_outside(logs: &mut Vec<KnownLog>, skills: &Skills) -> (Vec<Projected>, Vec<Blocker>) {
+    let (mut projected, mut unreadable, mut count) = (Vec::new(), Vec::new(), 0);
+    while let Some(log) = logs.pop_if(|_| count < TURNS_AT_ONCE) {
+        match source::read_once(Path::new(&log.path), log.agent) {
+            Ok(turns) => {
+                count += turns.len();
+                let mut projection = Projection::resume(log, None);
+                let read =
+                    turns.iter().flat_map(|it| projection.read(&it.into(), &it.events, skills));
+                let candidates = read.collect();
+                projected.push(projection.pause(candidates, true, skills));
+            }
+            // It has moved, and is read under its new name.
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => unreadable.push(Blocker { path: log.path.into(), error }),
+        }
+    }
+    (projected, unreadable)
+}

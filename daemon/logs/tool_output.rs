@@ -1,0 +1,157 @@
+//! What is worth keeping of an edit, and of what a command printed. Pure.
+
+use std::{collections::HashSet, sync::LazyLock};
+
+use itertools::Itertools;
+use regex::{Regex, RegexBuilder};
+
+/// What these print is the content of files or a list of them, however much it looks like an error.
+const READERS: &[&str] = &[
+    "awk", "cat", "cd", "cut", "diff", "echo", "fd", "find", "grep", "head", "jq", "ls", "nl",
+    "printf", "pwd", "rg", "sed", "sort", "tail", "tr", "tree", "true", "uniq", "wc", "xargs",
+];
+const GIT_READERS: &[&str] =
+    &["blame", "branch", "diff", "grep", "log", "ls-files", "rev-parse", "show", "status"];
+
+/// What these print came from us. Keeping it would bring back what is later forgotten or rejected.
+const OUR_PROGRAMS: &[&str] = &["stillroom", "knowbrew", "ag-ledger", "almanac"];
+
+/// A longer line is data.
+const MAX_ERROR_LINE_BYTES: usize = 1_000;
+const MAX_ERROR_LINES: usize = 40;
+
+fn pattern(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("a valid pattern")
+}
+
+/// The words of each simple command in a script, from its program on.
+fn simple_commands(script: &str) -> impl Iterator<Item = Vec<&str>> {
+    let mut quote = None;
+    let parts = script.split(move |character| {
+        match quote {
+            None if matches!(character, '"' | '\'') => quote = Some(character),
+            Some(open) if open == character => quote = None,
+            _ => {}
+        }
+        quote.is_none() && matches!(character, ';' | '|' | '\n' | '(')
+    });
+    let words = parts.flat_map(|part| part.split("&&")).map(|part| {
+        let is_prefix = |word: &&str| word.contains('=') || matches!(*word, "env" | "time" | "do");
+        part.split_whitespace().skip_while(is_prefix).collect_vec()
+    });
+    words.filter(|words| !words.is_empty())
+}
+
+fn program<'a>(words: &[&'a str]) -> &'a str {
+    words[0].rsplit('/').next().unwrap_or_default()
+}
+
+pub fn only_reads(script: &str) -> bool {
+    simple_commands(script).all(|words| match program(&words) {
+        "git" => words[1..].iter().take(3).any(|word| GIT_READERS.contains(word)),
+        other => READERS.contains(&other),
+    })
+}
+
+pub fn is_our_own(script: &str) -> bool {
+    simple_commands(script).any(|words| OUR_PROGRAMS.contains(&program(&words)))
+}
+
+/// The lines that look like errors, each once.
+pub fn error_lines(output: &str) -> String {
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)error|exception|traceback|panic|fatal|fail|warning|denied|refused|rejected|conflict|undefined|unexpected|invalid|unable to|cannot|can't|could not|not found|no such|timed out|deprecated",
+        )
+    });
+    static ALL_IS_WELL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)^\s*(?:ok\b|=== |--- pass|\(pass\)|pass\b)|\b0 (?:fail|error)|\.\.\. ok$")
+    });
+    if !ERROR.is_match(output) {
+        return String::new();
+    }
+    let lines = output.lines().map(str::trim).filter(|line| line.len() <= MAX_ERROR_LINE_BYTES);
+    let errors = lines.filter(|line| ERROR.is_match(line) && !ALL_IS_WELL.is_match(line));
+    let mut errors = errors.unique();
+    let kept = errors.by_ref().take(MAX_ERROR_LINES).collect_vec();
+    kept.into_iter().chain(errors.next().map(|_| "[…]")).join("\n")
+}
+
+/// The short hash and the subject of each commit that git says it has made.
+pub fn commits<'a>(script: &str, output: &'a str) -> Vec<(&'a str, &'a str)> {
+    static MADE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^\[(?:detached HEAD|\S+)(?: \([^)]*\))? ([0-9a-f]{7,40})\] (.*)$")
+            .expect("a valid pattern")
+    });
+    if !["commit", "cherry-pick", "revert", "rebase"].iter().any(|verb| script.contains(verb)) {
+        return Vec::new();
+    }
+    MADE.captures_iter(output).map(|found| found.extract::<2>().1.into()).collect()
+}
+
+/// The address of a pull request that the command opened.
+pub fn pull_request<'a>(script: &str, output: &'a str) -> Option<&'a str> {
+    static ADDRESS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"https://[!-~]+/(?:pull|merge_requests)/[0-9]+"));
+    let opens_one = script.contains(" pr create") || script.contains(" mr create");
+    ADDRESS.find(opens_one.then_some(output)?).map(|found| found.as_str())
+}
+
+/// The branch that git says it has switched to, in the folder that the command began in.
+pub fn new_branch<'a>(script: &str, output: &'a str) -> Option<&'a str> {
+    let switches = script.contains("git checkout") || script.contains("git switch");
+    let stays = simple_commands(script).all(|words| program(&words) != "cd");
+    let mut lines = (switches && stays).then_some(output)?.lines();
+    lines.rfind(|line| line.starts_with("Switched to "))?.split('\'').nth(1)
+}
+
+/// The lines of `new` that `old` lacks.
+pub fn added_lines(old: &str, new: &str) -> String {
+    let old: HashSet<_> = old.lines().map(str::trim).collect();
+    code(new.lines().filter(|line| !old.contains(line.trim())))
+}
+
+/// The lines that a diff or a patch adds.
+pub fn added_by_diff<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    code(lines.filter(|line| !line.starts_with("+++ ")).filter_map(|line| line.strip_prefix('+')))
+}
+
+/// Without indentation, and without the lines that are only punctuation.
+fn code<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    lines.map(str::trim).filter(|line| line.contains(char::is_alphanumeric)).join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_only_reads_if_all_its_commands_do() {
+        assert!(only_reads("cd a && rg 'x|make' src | head -3; git -C b log"));
+        assert!(!only_reads("cat a | python3") && !only_reads("RUST_LOG=1 cargo test 2>&1 | tail"));
+        assert!(is_our_own("cd a && ~/bin/stillroom search x") && !is_our_own("cd stillroom"));
+    }
+
+    #[test]
+    fn errors_are_told_from_tests_that_passed() {
+        let output =
+            "test a_failure_is_named ... ok\nwarning: unused x\nwarning: unused x\n0 failed";
+        assert_eq!(error_lines(output), "warning: unused x");
+    }
+
+    #[test]
+    fn git_names_what_it_did() {
+        let output = "Switched to a new branch 'fix/a'\n[fix/a (root-commit) 1a2b3c4] Add a\n";
+        let script = "git checkout -b fix/a && git commit -m 'Add a'";
+        assert_eq!(commits(script, output), [("1a2b3c4", "Add a")]);
+        assert_eq!(new_branch(script, output), Some("fix/a"));
+        assert_eq!(commits("cat notes", output), []);
+        assert_eq!(new_branch(&format!("cd ../other && {script}"), output), None);
+    }
+
+    #[test]
+    fn only_new_lines_count_as_added() {
+        assert_eq!(added_lines("a();\n}", "  a();\n  b();\n}\n{"), "b();");
+        assert_eq!(added_by_diff("+++ b/a\n-old\n+new\n same".lines()), "new");
+    }
+}
