@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::{
     Call,
+    budget::Meter,
     completion::Completion,
     error::ModelError,
     http::{self, Server},
-    usage::Meter,
     variables::Variables,
 };
 

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::{
     Call,
+    budget::{Meter, Usage},
     cli::{self, Cli, Environment, PROMPT_FILE, Program},
     error::{ModelError, quoted},
-    usage::{Meter, Usage},
 };
 use crate::logs::OWN_RUN_MARK;
 

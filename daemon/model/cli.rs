@@ -7,6 +7,8 @@ use std::{
     fs, io,
     path::{Path, PathBuf},
     process::Output,
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant},
 };
 
 use stillroom::{MODEL_VARIABLES, OWN_RUN_VARIABLE};
@@ -155,4 +157,47 @@ pub fn crashed(program: &'static str, output: &Output) -> ModelError {
     let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
     let reason = format!("{} {}", output.status, String::from_utf8_lossy(said));
     ModelError::Crashed(program, quoted(&reason))
+}
+
+/// How many CLIs may start at once. Calls that fail at once cost no tokens, so the budget would not
+/// slow a loop of them.
+const BURST: u32 = 100;
+/// Further ones start this far apart. Real calls take longer, even several at a time.
+const SPACING: Duration = Duration::from_secs(1);
+
+/// Returns once one more process may start.
+pub async fn limit_rate() {
+    static LIMIT: Mutex<RateLimit> = Mutex::new(RateLimit { refilled_at: None });
+    let wait = LIMIT.lock().unwrap_or_else(PoisonError::into_inner).reserve(Instant::now());
+    if !wait.is_zero() {
+        tokio::time::sleep(wait).await;
+    }
+}
+
+struct RateLimit {
+    /// When a whole burst is allowed again.
+    refilled_at: Option<Instant>,
+}
+
+impl RateLimit {
+    /// Reserves a start, and says how long it has to wait.
+    fn reserve(&mut self, now: Instant) -> Duration {
+        let refilled_at = self.refilled_at.map_or(now, |at| at.max(now)) + SPACING;
+        self.refilled_at = Some(refilled_at);
+        (refilled_at - now).saturating_sub(BURST * SPACING)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn past_a_burst_processes_start_one_a_second_and_no_pause_earns_more() {
+        let (mut limit, start) = (RateLimit { refilled_at: None }, Instant::now());
+        for now in [start, start + Duration::from_hours(1)] {
+            let waits: Vec<_> = (0..BURST + 2).map(|_| limit.reserve(now).as_secs()).collect();
+            assert_eq!(waits[BURST as usize - 1..], [0, 1, 2]);
+        }
+    }
 }

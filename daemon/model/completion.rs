@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{ModelError, Usage, usage::Meter};
+use super::{ModelError, Usage, budget::Meter};
 
 pub struct Completion {
     /// The model's message, as it is to be sent back.

@@ -3,7 +3,7 @@
 use std::{env, path::Path};
 
 use super::{
-    Call, ModelError, api::Api, claude::Claude, cli, codex::Codex, ollama::Ollama, usage::Meter,
+    Call, ModelError, api::Api, budget::Meter, claude::Claude, cli, codex::Codex, ollama::Ollama,
     variables::Variables,
 };
 use crate::config::Backend;

@@ -16,24 +16,25 @@ pub mod health;
 mod http;
 mod message;
 mod ollama;
-mod pace;
 mod reset;
 mod schema;
 pub mod tasks;
-mod usage;
 mod variables;
 
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use self::{budget::Budget, connection::Connection, usage::Meter, variables::Variables};
+use self::{
+    budget::{Budget, Meter},
+    connection::Connection,
+    variables::Variables,
+};
 pub use self::{
-    budget::tokens_for,
+    budget::{Usage, tokens_for},
     cli::remove_call_folders,
     error::{Blame, ModelError},
     tasks::{Stage, Task},
-    usage::Usage,
 };
 use crate::{
     config::{Backend, Llm},
@@ -90,7 +91,7 @@ impl Model {
             effort: self.effort(T::STAGE),
         };
         if matches!(self.connection, Connection::Claude(_) | Connection::Codex(_)) {
-            pace::await_turn().await;
+            cli::limit_rate().await;
         }
         let bytes = bytes_beside_input::<T>(&self.config) + call.input.len();
         let charge = self.budget.charge(T::STAGE.name(), tokens_for(bytes)).await?;

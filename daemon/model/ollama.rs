@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::{
     Call,
+    budget::Meter,
     completion::Completion,
     error::ModelError,
     http::{self, Server},
     tokens_for,
-    usage::Meter,
     variables::Variables,
 };
 

@@ -107,7 +107,7 @@ impl Api {
 }
 
 impl From<Report> for v1::ScribeReport {
-    fn from(Report { failure, counts, tally, transcript, warnings }: Report) -> Self {
+    fn from(Report { failure, counts, totals, transcript, warnings }: Report) -> Self {
         let Counts { pages, topics, created, updated, archived } = counts;
         Self {
             failure: failure.map(|failure| failure.reason).unwrap_or_default(),
@@ -116,9 +116,9 @@ impl From<Report> for v1::ScribeReport {
             created,
             updated,
             archived,
-            turns: tally.turns,
-            tokens: tally.tokens,
-            cost: tally.cost,
+            turns: totals.turns,
+            tokens: totals.tokens,
+            cost: totals.cost,
             transcript: transcript.to_string_lossy().into_owned(),
             warnings: convert::warnings(warnings),
         }

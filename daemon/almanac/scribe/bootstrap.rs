@@ -17,7 +17,7 @@ use super::{
 use crate::{
     almanac::{Wiki, registry::Naming},
     fault::Fault,
-    model::agent::Terms,
+    model::agent::AgentOptions,
 };
 
 const MAX_TURNS: u32 = 100;
@@ -46,7 +46,12 @@ impl Scribe {
     ) -> Result<Report> {
         let (model, variables) = (request.model.as_deref(), caller.variables);
         let agent = self
-            .start_agent(Terms { purpose: "bootstrap", model, max_turns: MAX_TURNS, variables })
+            .start_agent(AgentOptions {
+                purpose: "bootstrap",
+                model,
+                max_turns: MAX_TURNS,
+                variables,
+            })
             .await?;
         let wiki = self.wiki_to_start(request).await?;
         let random = Uuid::new_v4().as_fields().0;

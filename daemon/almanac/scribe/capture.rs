@@ -16,7 +16,7 @@ use super::{
 use crate::{
     almanac::Address,
     fault::{Fault, Warning},
-    model::agent::Terms,
+    model::agent::AgentOptions,
     store::{almanac::captures, history::sessions},
 };
 
@@ -44,7 +44,12 @@ impl Scribe {
     pub(super) async fn capture(&self, request: &Capture, caller: Caller<'_>) -> Result<Report> {
         let (model, variables) = (request.model.as_deref(), caller.variables);
         let agent = self
-            .start_agent(Terms { purpose: "capture", model, max_turns: MAX_TURNS, variables })
+            .start_agent(AgentOptions {
+                purpose: "capture",
+                model,
+                max_turns: MAX_TURNS,
+                variables,
+            })
             .await?;
         let address = Address { cwd: request.folder.clone(), name: None };
         // The caller is told, and no retry can help, so this is no failure for `jobs` to keep.

@@ -29,7 +29,7 @@ use crate::{
     fault::{Fault, Warning},
     model::{
         ModelError,
-        agent::{Agent, Tally, Terms},
+        agent::{AgentOptions, ModelAgent, Totals},
     },
     progress::Reporter,
     store::{Store, almanac::captures},
@@ -69,7 +69,7 @@ pub struct Report {
     /// Why the run was undone, if it was.
     pub failure: Option<Failure>,
     pub counts: Counts,
-    pub tally: Tally,
+    pub totals: Totals,
     /// Relative to the repository. Empty if no agent was needed.
     pub transcript: PathBuf,
     pub warnings: Vec<Warning>,
@@ -118,9 +118,9 @@ impl Scribe {
     }
 
     /// Fails, before anything is written, if no model can be reached.
-    async fn start_agent(&self, terms: Terms<'_>) -> Result<Agent> {
-        let command = terms.purpose;
-        Agent::hire(&self.config.current(), &self.store, terms).await.map_err(|error| {
+    async fn start_agent(&self, options: AgentOptions<'_>) -> Result<ModelAgent> {
+        let command = options.purpose;
+        ModelAgent::new(&self.config.current(), &self.store, options).await.map_err(|error| {
             Fault::Invalid(match error {
                 ModelError::NoAccess => format!(
                     "ANTHROPIC_API_KEY is required for almanac {command}.\n\

@@ -5,11 +5,11 @@ use std::{path::Path, sync::LazyLock};
 use regex::Regex;
 use stillroom::text::one_line;
 
-use crate::{fs::paths::normalize, model::agent::Step, redact::redact};
+use crate::{fs::paths::normalize, model::agent::ToolUse, redact::redact};
 
 const COMMAND_CHARACTERS: usize = 80;
 
-pub fn of_step(step: &Step, root: &Path) -> String {
+pub fn of_step(step: &ToolUse, root: &Path) -> String {
     let shown = |path: &Path| {
         let path = normalize(&root.join(path));
         match path.strip_prefix(root) {
@@ -18,14 +18,14 @@ pub fn of_step(step: &Step, root: &Path) -> String {
         }
     };
     let line = match step {
-        Step::Read(path) => format!("reading {}", shown(path)),
-        Step::Write(path) => format!("writing {}", shown(path)),
-        Step::Edit(path) => format!("editing {}", shown(path)),
-        Step::Glob(pattern) => format!("glob {pattern}"),
-        Step::Grep(pattern) => format!("grep {pattern}"),
-        Step::Search(query) => format!("search {query}"),
+        ToolUse::Read(path) => format!("reading {}", shown(path)),
+        ToolUse::Write(path) => format!("writing {}", shown(path)),
+        ToolUse::Edit(path) => format!("editing {}", shown(path)),
+        ToolUse::Glob(pattern) => format!("glob {pattern}"),
+        ToolUse::Grep(pattern) => format!("grep {pattern}"),
+        ToolUse::Search(query) => format!("search {query}"),
         // Redacted before it is cut, since half a secret is not recognised.
-        Step::Shell(script) => format!("bash {}", shortened(&one_line(&redact(script)))),
+        ToolUse::Shell(script) => format!("bash {}", shortened(&one_line(&redact(script)))),
     };
     one_line(&redact(&line))
 }

@@ -22,7 +22,7 @@ use crate::{
     fault::{Warning, explain},
     model::{
         Blame, ModelError,
-        agent::{Agent, Assignment, Event, Fence, Host},
+        agent::{Assignment, Event, Fence, Host, ModelAgent},
     },
     progress::Progress,
     redact::redact,
@@ -39,7 +39,7 @@ pub struct Role {
 /// Dropping it undoes the run.
 pub struct Run<'a> {
     id: String,
-    agent: Agent,
+    agent: ModelAgent,
     fence: Arc<Fence>,
     transcript: PathBuf,
     at_start: Arc<Catalog>,
@@ -61,7 +61,7 @@ impl<'a> Run<'a> {
     pub async fn begin(
         scribe: &'a Scribe,
         wiki: &'a Wiki,
-        agent: Agent,
+        agent: ModelAgent,
         name: &str,
         caller: Caller<'a>,
     ) -> Result<Self> {
@@ -143,8 +143,11 @@ impl<'a> Run<'a> {
 
     /// Keeps the work and marks `turns` as captured, or on an error does neither.
     pub async fn end(self, outcome: Result<Vec<Warning>>, turns: Vec<String>) -> Result<Report> {
-        let report =
-            Report { tally: self.agent.tally(), transcript: self.transcript, ..Report::default() };
+        let report = Report {
+            totals: self.agent.totals(),
+            transcript: self.transcript,
+            ..Report::default()
+        };
         let RunHost { scribe, wiki, journal, mut log, .. } = self.host;
         let warnings = match outcome {
             Ok(warnings) => warnings,
@@ -199,7 +202,9 @@ impl Host for RunHost<'_> {
             Event::Said(text) => {
                 narration::of_remark(&text).into_iter().for_each(|it| self.report_progress(it))
             }
-            Event::Step(step) => self.report_progress(narration::of_step(&step, &self.wiki.root)),
+            Event::ToolUse(step) => {
+                self.report_progress(narration::of_step(&step, &self.wiki.root))
+            }
             Event::Edit(edit) => self.journal.note(edit)?,
             Event::Unaccounted { since } => self.journal.attribute_all_since(since)?,
         }

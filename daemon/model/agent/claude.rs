@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use serde_json::{Map, Value, json};
 
 use super::{
-    Edit, Effect, Event, Fence, Host, Reach, Shift, Step,
+    Conversation, Edit, Effect, Event, Fence, Host, Reach, ToolUse,
     headless::{self, Format, Launch},
 };
 use crate::model::{
@@ -37,28 +37,28 @@ const FORMAT: Format = Format {
 
 pub async fn work(
     Claude(cli): &Claude,
-    shift: &mut Shift<'_, impl Host>,
+    conversation: &mut Conversation<'_, impl Host>,
 ) -> Result<String, ModelError> {
-    let assignment = shift.assignment;
+    let assignment = conversation.assignment;
     let mut settings = login_settings(cli);
     settings.insert("permissions".into(), permissions(assignment.fence, assignment.may_write));
     let settings = Value::from(settings).to_string();
     let folder = cli.folder(&[(PROMPT_FILE, assignment.prompt), (SETTINGS_FILE, &settings)])?;
 
-    let turns_left = shift.limits.turns.saturating_sub(shift.tally.turns);
+    let turns_left = conversation.limits.turns.saturating_sub(conversation.totals.turns);
     let mut command = cli.command();
     command
         .args(claude::FLAGS)
         .args(FLAGS)
         .args(["--tools", if assignment.may_write { ALL_TOOLS } else { READING_TOOLS }])
         .args(["--max-turns", &turns_left.to_string()])
-        .args(shift.model.into_iter().flat_map(|model| ["--model", model]))
+        .args(conversation.model.into_iter().flat_map(|model| ["--model", model]))
         .arg("--settings")
         .arg(folder.path().join(SETTINGS_FILE))
         .arg("--system-prompt-file")
         .arg(folder.path().join(PROMPT_FILE));
     let launch = Launch { command, folder, input: assignment.input.to_string() };
-    headless::run(launch, &FORMAT, shift).await
+    headless::run(launch, &FORMAT, conversation).await
 }
 
 fn login_settings(cli: &Cli) -> Map<String, Value> {
@@ -102,11 +102,11 @@ pub fn events(record: &Value) -> Vec<Event> {
             }
             Some("tool_use") => {
                 let step = step(&text(&block["name"]), &block["input"]);
-                if let Some(Step::Write(path) | Step::Edit(path)) = &step {
+                if let Some(ToolUse::Write(path) | ToolUse::Edit(path)) = &step {
                     let reach = Reach::Files(vec![path.clone()]);
                     events.push(Event::Edit(Edit::Began { id: text(&block["id"]), reach }));
                 }
-                events.extend(step.map(Event::Step));
+                events.extend(step.map(Event::ToolUse));
             }
             Some("tool_result") => {
                 let effect = match block["is_error"].as_bool() {
@@ -121,14 +121,14 @@ pub fn events(record: &Value) -> Vec<Event> {
     events
 }
 
-fn step(tool: &str, input: &Value) -> Option<Step> {
+fn step(tool: &str, input: &Value) -> Option<ToolUse> {
     let (path, pattern) = (input["file_path"].as_str(), input["pattern"].as_str());
     Some(match tool {
-        "Read" => Step::Read(path?.into()),
-        "Write" => Step::Write(path?.into()),
-        "Edit" => Step::Edit(path?.into()),
-        "Glob" => Step::Glob(pattern?.into()),
-        "Grep" => Step::Grep(pattern?.into()),
+        "Read" => ToolUse::Read(path?.into()),
+        "Write" => ToolUse::Write(path?.into()),
+        "Edit" => ToolUse::Edit(path?.into()),
+        "Glob" => ToolUse::Glob(pattern?.into()),
+        "Grep" => ToolUse::Grep(pattern?.into()),
         _ => return None,
     })
 }

@@ -6,13 +6,13 @@ use serde_json::Value;
 use toml::Table;
 
 use super::{
-    Edit, Effect, Event, Fence, Host, Reach, Shift, Step,
+    Conversation, Edit, Effect, Event, Fence, Host, Reach, ToolUse,
     headless::{self, Format, Launch},
 };
 use crate::model::{
     ModelError,
     cli::PROMPT_FILE,
-    codex::{Codex, PROGRAM, events::read, setting, without_skills},
+    codex::{Codex, PROGRAM, read_result, setting, without_skills},
 };
 
 const FORMAT: Format = Format {
@@ -24,11 +24,14 @@ const FORMAT: Format = Format {
         matches!(record["type"].as_str(), Some("turn.completed" | "turn.failed"))
             || record["item"]["type"] == "agent_message"
     },
-    conclude: read,
+    conclude: read_result,
 };
 
-pub async fn work(codex: &Codex, shift: &mut Shift<'_, impl Host>) -> Result<String, ModelError> {
-    let assignment = shift.assignment;
+pub async fn work(
+    codex: &Codex,
+    conversation: &mut Conversation<'_, impl Host>,
+) -> Result<String, ModelError> {
+    let assignment = conversation.assignment;
     let folder = codex.cli.folder(&[(PROMPT_FILE, assignment.prompt)])?;
     let settings = [
         setting("model_instructions_file", &*folder.path().join(PROMPT_FILE).to_string_lossy()),
@@ -38,9 +41,9 @@ pub async fn work(codex: &Codex, shift: &mut Shift<'_, impl Host>) -> Result<Str
         setting("shell_environment_policy.inherit", "core"),
     ];
     let mut command = codex.cli.command();
-    command.args(codex.arguments(&[], settings.iter().map(String::as_str), shift.model));
+    command.args(codex.arguments(&[], settings.iter().map(String::as_str), conversation.model));
     let launch = Launch { command, folder, input: without_skills(&assignment.input.to_string()) };
-    headless::run(launch, &FORMAT, shift).await
+    headless::run(launch, &FORMAT, conversation).await
 }
 
 fn access(fence: &Fence, may_write: bool) -> toml::Value {
@@ -62,14 +65,14 @@ pub fn events(record: &Value) -> Vec<Event> {
             let script = script_of(&text(&item["command"]));
             let reach =
                 if only_reads(&script) { Reach::Files(Vec::new()) } else { Reach::Anything };
-            vec![Event::Edit(Edit::Began { id, reach }), Event::Step(Step::Shell(script))]
+            vec![Event::Edit(Edit::Began { id, reach }), Event::ToolUse(ToolUse::Shell(script))]
         }
         (Some("item.started"), Some("file_change")) => {
             let changes = || item["changes"].as_array().into_iter().flatten();
             let path = |change: &Value| PathBuf::from(text(&change["path"]));
             let steps = changes().map(|change| match change["kind"].as_str() {
-                Some("add") => Event::Step(Step::Write(path(change))),
-                _ => Event::Step(Step::Edit(path(change))),
+                Some("add") => Event::ToolUse(ToolUse::Write(path(change))),
+                _ => Event::ToolUse(ToolUse::Edit(path(change))),
             });
             let reach = Reach::Files(changes().map(path).collect());
             [Event::Edit(Edit::Began { id, reach })].into_iter().chain(steps).collect()

@@ -1,4 +1,4 @@
-//! What an agent may read and write. The CLIs are told it in their own terms; our loop asks here.
+//! What an agent may read and write. The CLIs are told it in their own options; our loop asks here.
 
 use std::{
     collections::HashSet,
@@ -52,7 +52,7 @@ impl Fence {
         Self { root, writable, hidden, files }
     }
 
-    /// What a CLI is to keep its model from reading.
+    /// What a CLI is to keep its model from transcript.
     pub(super) fn hidden(&self) -> impl Iterator<Item = &Path> {
         self.hidden.iter().take(MOST_RULES).map(PathBuf::as_path)
     }

@@ -16,9 +16,13 @@ use stillroom::places::open_private;
 use tempfile::TempDir;
 use tokio::{process::Command, time::timeout};
 
-use super::{CACHE_DISCOUNT, Event, Host, Shift};
+use super::{CACHE_DISCOUNT, Conversation, Event, Host};
 use crate::{
-    model::{ModelError, Usage, budget::Charge, pace, tokens_for, usage::Meter},
+    model::{
+        ModelError, Usage,
+        budget::{Charge, Meter},
+        cli, tokens_for,
+    },
     process_group::ProcessGroup,
 };
 
@@ -44,7 +48,7 @@ pub struct Launch {
 
 /// What has been read of a run.
 #[derive(Default)]
-struct Reading {
+struct Transcript {
     turn: Option<String>,
     /// The size of the conversation at the start of this turn, and since.
     earlier_bytes: usize,
@@ -58,42 +62,42 @@ struct Reading {
 pub async fn run(
     launch: Launch,
     format: &Format,
-    shift: &mut Shift<'_, impl Host>,
+    conversation: &mut Conversation<'_, impl Host>,
 ) -> Result<String, ModelError> {
-    let bytes = shift.assignment.prompt.len() + launch.input.len();
-    let budget = shift.budget;
-    shift.begin_turn()?;
-    pace::await_turn().await;
-    let mut charge = budget.charge(shift.limits.purpose, tokens_for(bytes)).await?;
-    let mut reading = Reading { earlier_bytes: bytes, ..Reading::default() };
+    let bytes = conversation.assignment.prompt.len() + launch.input.len();
+    let budget = conversation.budget;
+    conversation.begin_turn()?;
+    cli::limit_rate().await;
+    let mut charge = budget.charge(conversation.limits.purpose, tokens_for(bytes)).await?;
+    let mut transcript = Transcript { earlier_bytes: bytes, ..Transcript::default() };
 
     let meter = Meter::default();
-    let ended = follow(launch, format, shift, &mut charge, &mut reading).await;
+    let ended = follow(launch, format, conversation, &mut charge, &mut transcript).await;
     let outcome = ended.and_then(|output| (format.conclude)(&output, &meter));
     let mut usage = meter.total();
-    if usage == Usage::default() && reading.turn.is_some() {
+    if usage == Usage::default() && transcript.turn.is_some() {
         usage.input_tokens = charge.estimate().into();
     }
-    shift.settle(charge, usage, outcome.as_ref().err()).await;
+    conversation.settle(charge, usage, outcome.as_ref().err()).await;
     outcome
 }
 
 async fn follow(
     Launch { mut command, folder, input }: Launch,
     format: &Format,
-    shift: &mut Shift<'_, impl Host>,
+    conversation: &mut Conversation<'_, impl Host>,
     charge: &mut Charge<'_>,
-    reading: &mut Reading,
+    transcript: &mut Transcript,
 ) -> Result<Output, ModelError> {
     let (stdin, stderr) = (folder.path().join("input"), folder.path().join("errors"));
     fs::write(&stdin, input)?;
-    open_private(shift.assignment.output)?;
-    let mut printed = BufReader::new(File::open(shift.assignment.output)?);
+    open_private(conversation.assignment.output)?;
+    let mut printed = BufReader::new(File::open(conversation.assignment.output)?);
     printed.seek(SeekFrom::End(0))?;
     command
-        .current_dir(&shift.assignment.fence.root)
+        .current_dir(&conversation.assignment.fence.root)
         .stdin(File::open(stdin)?)
-        .stdout(File::options().append(true).open(shift.assignment.output)?)
+        .stdout(File::options().append(true).open(conversation.assignment.output)?)
         .stderr(File::create(&stderr)?);
     let since = Utc::now();
     let cannot_run = |error| ModelError::CannotRun(format.program, error);
@@ -105,7 +109,7 @@ async fn follow(
         while printed.read_until(b'\n', &mut line)? > 0
             && (line.ends_with(b"\n") || ended.is_some())
         {
-            reading.take(&mem::take(&mut line), format, shift, charge).await?;
+            transcript.take(&mem::take(&mut line), format, conversation, charge).await?;
         }
         if let Some(status) = ended {
             break status.map_err(cannot_run)?;
@@ -113,27 +117,27 @@ async fn follow(
     };
     drop(group);
     if !line.is_empty() {
-        reading.take(&line, format, shift, charge).await?;
+        transcript.take(&line, format, conversation, charge).await?;
     }
-    if shift.assignment.may_write && !reading.gave_account {
-        shift.host.observe(Event::Unaccounted { since })?;
+    if conversation.assignment.may_write && !transcript.gave_account {
+        conversation.host.observe(Event::Unaccounted { since })?;
     }
-    let Reading { conclusion, stray, .. } = reading;
+    let Transcript { conclusion, stray, .. } = transcript;
     let stdout = mem::take(if conclusion.is_empty() { stray } else { conclusion });
     Ok(Output { status, stdout, stderr: fs::read(stderr)? })
 }
 
-impl Reading {
+impl Transcript {
     async fn take(
         &mut self,
         line: &[u8],
         format: &Format,
-        shift: &mut Shift<'_, impl Host>,
+        conversation: &mut Conversation<'_, impl Host>,
         charge: &mut Charge<'_>,
     ) -> Result<(), ModelError> {
         let Ok(record) = serde_json::from_slice::<Value>(line) else {
             self.stray = line.to_vec();
-            return Ok(shift.record(String::from_utf8_lossy(line).into())?);
+            return Ok(conversation.record(String::from_utf8_lossy(line).into())?);
         };
         if (format.is_conclusive)(&record) {
             self.conclusion.extend(line);
@@ -141,19 +145,19 @@ impl Reading {
             self.gave_account = true;
         }
         if let Some(cost) = record["total_cost_usd"].as_f64() {
-            *shift.tally.cost.get_or_insert(0.0) += cost;
+            *conversation.totals.cost.get_or_insert(0.0) += cost;
         }
         let turn = (format.turn)(&record).map(str::to_owned);
         for event in (format.events)(&record) {
-            shift.host.observe(event)?;
+            conversation.host.observe(event)?;
         }
-        shift.record(record)?;
+        conversation.record(record)?;
 
         self.new_bytes += line.len();
         if let Some(turn) = turn
             && self.turn.replace(turn.clone()).is_some_and(|last| last != turn)
         {
-            shift.begin_turn()?;
+            conversation.begin_turn()?;
             let tokens =
                 tokens_for(self.earlier_bytes) / CACHE_DISCOUNT + tokens_for(self.new_bytes);
             self.earlier_bytes += mem::take(&mut self.new_bytes);
