@@ -14,6 +14,9 @@ const ONNX_FILE: &str = "model.onnx";
 const GGUF_FILE: &str = "model.gguf";
 const TOKENIZER_FILE: &str = "tokenizer.json";
 
+/// Qwen is trained with a task before each query, in this form, and nothing before a passage.
+const QWEN_INSTRUCTION: &str = "Instruct: Given a question about past work, retrieve the notes and turns that answer it\nQuery:";
+
 const LLAMA_RELEASE: &str = "b9637";
 
 /// A file in a Hugging Face repository.
@@ -113,7 +116,7 @@ pub fn manifest(model: Managed, folder: &Path, server: impl FnOnce() -> PathBuf)
             ..plain(384, onnx(&[Input::TokenTypeIds], "last_hidden_state"))
         },
         Managed::Snowflake => Manifest {
-            query_prefix: "query: ".to_owned(),
+            query_prefix: "Represent this sentence for searching relevant passages: ".to_owned(),
             ..plain(768, onnx(&[], "sentence_embedding"))
         },
         Managed::Ruri => Manifest {
@@ -121,9 +124,10 @@ pub fn manifest(model: Managed, folder: &Path, server: impl FnOnce() -> PathBuf)
             document_prefix: "検索文書: ".to_owned(),
             ..plain(512, onnx(&[], "last_hidden_state"))
         },
-        Managed::Qwen => {
-            plain(1024, Runtime::Llama(Server { program: server(), pooling: "last".to_owned() }))
-        }
+        Managed::Qwen => Manifest {
+            query_prefix: QWEN_INSTRUCTION.to_owned(),
+            ..plain(1024, Runtime::Llama(Server { program: server(), pooling: "last".to_owned() }))
+        },
     }
 }
 

@@ -60,8 +60,16 @@ impl ModelFiles {
         let manifest = catalogue::manifest(model, &folder, || {
             find_server(&folder).unwrap_or_else(|| folder.join(SERVER_NAME))
         });
+        let query_prefix = manifest.query_prefix.clone();
+        let knowbrews = |_| {
+            let folder = settings.knowbrew_models.join(name);
+            let mut files = Self::described(name, Origin::Knowbrew, &folder)?;
+            // knowbrew's manifests do not all follow the models' cards.
+            files.manifest.query_prefix = query_prefix;
+            anyhow::Ok(files)
+        };
         Self::of(name, Origin::Downloaded(model), &folder, manifest)
-            .or_else(|_| Self::described(name, Origin::Knowbrew, &settings.knowbrew_models.join(name)))
+            .or_else(knowbrews)
             .map_err(|_| {
                 Fault::Precondition(format!(
                     "the embedding model {name} ({}) is not in {}. Run `stillroom index sync` to download it, or search with --search-mode text.",
