@@ -4,7 +4,7 @@ use std::{io, path::Path};
 
 use anyhow::Result;
 use stillroom::{
-    MODEL_VARIABLES,
+    model_access,
     places::{Environment, StateFolder, canonical, utf8},
     saved_places::SavedPlaces,
     v1::{ModelAccess, Warning},
@@ -81,8 +81,7 @@ impl Client {
     }
 
     pub fn model_access(&self) -> ModelAccess {
-        let pair = |&name: &&str| Some((name.into(), self.environment.text(name)?.into()));
-        ModelAccess { variables: MODEL_VARIABLES.iter().filter_map(pair).collect() }
+        ModelAccess { variables: model_access::variables(&self.environment) }
     }
 }
 

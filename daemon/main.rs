@@ -38,6 +38,7 @@ mod store;
 
 use std::{
     io::{self, Write},
+    path::PathBuf,
     process::ExitCode,
 };
 
@@ -52,10 +53,17 @@ struct Arguments {
     /// Leave the caller's session, and log to the file alone
     #[arg(long)]
     detach: bool,
+    /// Be the MCP server of an agent's CLI that the daemon runs in this folder
+    #[arg(long, hide = true)]
+    relay: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
-    let Err(error) = process::run(Arguments::parse().detach) else { return ExitCode::SUCCESS };
+    let outcome = match Arguments::parse() {
+        Arguments { relay: Some(folder), .. } => model::agent::relay(&folder).map_err(Into::into),
+        Arguments { detach, .. } => process::run(detach),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
     // Unlike `eprintln!`, this does not panic on a full disk.
     let _ = writeln!(io::stderr(), "stillroomd: {}", fault::explain(&error).trim_end());
     if error.is::<AlreadyRunning>() {

@@ -6,6 +6,7 @@ pub mod agents;
 pub mod embedding;
 pub mod json;
 pub mod marked_block;
+pub mod model_access;
 pub mod places;
 pub mod saved_places;
 pub mod spaced_json;
@@ -30,20 +31,5 @@ pub const EXIT_ALREADY_RUNNING: u8 = 3;
 /// Set for the agents that we run as a model backend, so that our hooks stay out of those runs.
 pub const OWN_RUN_VARIABLE: &str = "STILLROOM_INVOCATION";
 
-/// The variables that a request for model work may carry. The daemon ignores any other.
-pub const MODEL_VARIABLES: &[&str] = &[
-    "STILLROOM_API_URL",
-    "STILLROOM_API_KEY",
-    "KNOWBREW_API_URL",
-    "KNOWBREW_API_KEY",
-    "PATH",
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "ANTHROPIC_BASE_URL",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "CODEX_API_KEY",
-    "OPENAI_API_KEY",
-    "OLLAMA_HOST",
-];
+/// Starts the name of the folder in which we run such an agent, so that no log of it is indexed.
+pub const OWN_RUN_FOLDER_PREFIX: &str = "stillroom-call-";

@@ -51,6 +51,11 @@ impl Environment {
         self.value(name)?.to_str()
     }
 
+    /// Every variable whose name and value are text.
+    pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)))
+    }
+
     /// The absolute path that a variable names.
     pub fn path(&self, name: &str) -> Option<PathBuf> {
         self.value(name).map(|value| self.absolute(value))

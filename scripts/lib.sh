@@ -133,6 +133,9 @@ write_claim() {
         >"$1/knowledge/kn-$2.md"
 }
 
+# requests_made COUNT, since the record was last emptied. The CLIs' side requests count too.
+requests_made() { [[ $(wc -l <"${requests:-$HOME/requests.jsonl}") -eq $1 ]]; }
+
 # last_request_has COUNT TEXT, where the last request holds the whole conversation.
 last_request_has() { [[ $(tail -n 1 "$HOME/requests.jsonl" | grep -oF "$2" | wc -l) -eq $1 ]]; }
 

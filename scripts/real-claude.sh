@@ -35,13 +35,13 @@ count_logs() { find "$HOME/.claude/projects" -name '*.jsonl' | wc -l; }
 
 scenario() {
     requests=$HOME/requests.jsonl
-    scripted_answers | jq 'map({when, tools: [{name: "StructuredOutput", input: .answer}]})' >replies.json
+    # The delay gives a side request of the CLI's the time to be made.
+    scripted_answers | jq 'map({when, delay: 1, tools: [{name: "StructuredOutput", input: .answer}]})' >replies.json
     serve python3 "$checkout/tests/tools/mock-anthropic.py" \
         --port 0 --script replies.json --record "$requests" --default Understood. >mock.url
     eventually test -s mock.url
     ANTHROPIC_BASE_URL=$(<mock.url)
     export ANTHROPIC_BASE_URL ANTHROPIC_API_KEY=dummy
-    export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_TELEMETRY=1 DISABLE_AUTOUPDATER=1
 
     repository shop
     repository blog
@@ -56,16 +56,21 @@ scenario() {
     check 'SessionStart started the daemon' eventually test -S .local/state/stillroom/stillroom.sock
     check 'the turn is searchable with no sync' eventually answers '.total == 1' feedstock integer cents
 
+    : >"$requests"
     check 'draw runs through the CLI' \
         answers '.knowledge_created == 1 and .usage.backend == "claude-cli" and .usage.total_tokens > 0' draw
     check 'brew runs through the CLI' answers '.changed_subjects == ["shop"]' brew
+    check 'draft, extract and brew are one request each' requests_made 3
     check 'our own runs fired no hook' test "$(wc -l <events)" -eq 2
     check 'a pending claim is not distilled' answers '.documents_created == 0' distill
     check 'a session runs before approval' session shop 'What is next?'
     check 'it is not told the claim' sent_no_claim
 
     approve_first_claim
-    check 'distill runs through the CLI' answers '.documents_created == 1' distill
+    : >"$requests"
+    jq '.viewMode = "verbose"' .claude/settings.json >settings.json && mv settings.json .claude
+    check 'distill runs through a verbose CLI' answers '.documents_created == 1' distill
+    check 'select and generate are one request each' requests_made 2
     check 'a session runs in another repository' session blog 'What is next here?'
     check 'it is not told the claim' sent_no_claim
     check 'a session runs after approval' session shop 'What is next now?'

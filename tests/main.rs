@@ -14,6 +14,7 @@ mod layers;
 mod ledger;
 mod lifecycle;
 mod limits;
+mod models;
 mod pitfalls;
 mod privacy;
 mod recall;

@@ -19,6 +19,7 @@ use stillroom::{
 };
 
 use crate::{
+    ask,
     client::Client,
     compat::knowbrew,
     flags::{self, count},
@@ -28,6 +29,9 @@ use crate::{
     },
     progress::{self, Meter},
 };
+
+/// A busy day has about this many turns.
+const USUAL_TURNS: u64 = 200;
 
 #[derive(Debug, clap::Args)]
 #[command(
@@ -56,6 +60,9 @@ pub struct Draw {
     /// Say how many turns, calls and tokens it would take, and call no model
     #[arg(long)]
     pub estimate: bool,
+    /// Do not ask before a large draw
+    #[arg(long, short)]
+    pub yes: bool,
     /// Print each step on stderr
     #[arg(long)]
     pub verbose: bool,
@@ -112,11 +119,28 @@ pub async fn draw(client: &Client, args: Draw) -> Result<()> {
     if args.estimate {
         return client.printer.print(knowledge.estimate_draw(request).await?.get_ref());
     }
+    if args.max.is_none_or(|max| u64::from(max.get()) > USUAL_TURNS) {
+        confirm_cost(knowledge.estimate_draw(request.clone()).await?.get_ref(), args.yes)?;
+    }
     let report = progress::follow(knowledge.draw(request), Meter::new(args.verbose)).await?;
     client.printer.print(&report)?;
 
     let unread = report.source_failures.len() as u64;
     ensure!(unread == 0, "{} could not be read", counted(unread, "log"));
+    Ok(())
+}
+
+/// Says what a draw will cost if it is far larger than usual, and asks if there is someone to ask.
+fn confirm_cost(estimate: &EstimateDrawResponse, is_confirmed: bool) -> Result<()> {
+    let &EstimateDrawResponse { turns, calls, tokens, .. } = estimate;
+    if turns <= USUAL_TURNS {
+        return Ok(());
+    }
+    let (turns, calls, tokens) = (HumanCount(turns), counted(calls, "call"), HumanCount(tokens));
+    eprintln!("Drawing {turns} turns takes about {calls} and {tokens} tokens. --max draws fewer.");
+    if !is_confirmed && ask::is_possible() {
+        ensure!(ask::interruptible(|| ask::confirm("Draw them?", false))?, "nothing was drawn");
+    }
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! The private file from which the daemon takes keys for work that no command asked for.
+//! The private file that says where model calls go, and holds the keys for automatic work.
 
 use std::{
     fs::{self, Permissions},
@@ -7,7 +7,11 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use stillroom::{MODEL_VARIABLES, places::Environment};
+use itertools::Itertools;
+use stillroom::{
+    model_access::{self, Group, is_route, is_secret, marks_a_project},
+    places::Environment,
+};
 
 use super::receipt::Receipt;
 
@@ -16,43 +20,87 @@ const HEADING: &str = "\
 # STILLROOM_API_URL=
 # STILLROOM_API_KEY=
 ";
+const BLOCK_START: &str =
+    "# Recorded by `stillroom init`, which rewrites this block. Later lines win.\n";
+const BLOCK_END: &str = "# End of the recorded block.\n";
 
-/// The service has these already.
-const RECORDED: [&str; 3] = ["PATH", "CLAUDE_CONFIG_DIR", "CODEX_HOME"];
-
-/// The keys and addresses that this shell has, by name.
-pub fn offered(environment: &Environment) -> Vec<(&'static str, &str)> {
-    let names = MODEL_VARIABLES.iter().filter(|name| !RECORDED.contains(name));
-    names.filter_map(|&name| Some((name, environment.text(name)?))).collect()
+/// The keys that this shell has, by name. A cloud's count only if model calls go through one.
+pub fn offered(environment: &Environment) -> Vec<(String, String)> {
+    let variables = own_variables(environment).unwrap_or_default();
+    let uses_cloud = variables.iter().any(|(name, _)| is_route(name));
+    let is_offered =
+        |name: &str| is_secret(name) && (uses_cloud || Group::of(name) != Some(Group::Cloud));
+    variables.into_iter().filter(|(name, _)| is_offered(name)).collect()
 }
 
-/// Makes the file if there is none, and sets `keys` in it. Says whether it changed.
-pub fn add(path: &Path, keys: &[(&str, &str)], receipt: &mut Receipt) -> Result<bool> {
-    if !keys.is_empty() && path.exists() {
+/// Records this shell's provider, proxy and certificates, and its keys too if `with_keys`. Says
+/// whether the file changed.
+pub fn add(
+    path: &Path,
+    environment: &Environment,
+    with_keys: bool,
+    receipt: &mut Receipt,
+) -> Result<bool> {
+    let keys = if with_keys { offered(environment) } else { Vec::new() };
+    let block = own_variables(environment).map(block);
+    if path.exists() {
         fs::set_permissions(path, Permissions::from_mode(0o600))
             .with_context(|| format!("cannot make {} private", path.display()))?;
     }
-    receipt.add(path, |text| Ok(with(text, keys)), without_heading)
+    receipt.add(path, |text| Ok(with(text, block, &keys)), without_ours)
 }
 
 /// Removes the file, unless it holds anything of the user's.
 pub fn remove(path: &Path, receipt: &mut Receipt) -> Result<bool> {
-    receipt.remove(path, without_heading)
+    receipt.remove(path, without_ours)
 }
 
-fn with(text: &str, keys: &[(&str, &str)]) -> String {
-    let text = if text.is_empty() { HEADING } else { text };
-    if keys.is_empty() {
-        return text.to_owned();
+/// Sorted, and without `PATH`, which is recorded with the service. Nothing if the shell's variables
+/// may be one project's.
+fn own_variables(environment: &Environment) -> Option<Vec<(String, String)>> {
+    let mut variables = model_access::variables(environment);
+    variables.remove("PATH");
+    let is_projects = variables.keys().any(|name| marks_a_project(name));
+    (!is_projects).then(|| variables.into_iter().sorted().collect())
+}
+
+fn block(mut variables: Vec<(String, String)>) -> String {
+    variables.retain(|(name, _)| !is_secret(name));
+    if !variables.iter().any(|(name, _)| is_route(name)) {
+        // The provider's own API is a choice too, which no project's shell may override.
+        variables.push(("ANTHROPIC_BASE_URL".into(), String::new()));
     }
+    format!("{BLOCK_START}{}{BLOCK_END}", variables.iter().map(line).join(""))
+}
+
+/// Without a new `block`, the old one stays.
+fn with(text: &str, block: Option<String>, keys: &[(String, String)]) -> String {
+    let (old_block, rest) = split(text);
+    let rest = if rest.is_empty() { HEADING } else { &rest };
     let is_replaced = |line: &str| {
         let name = line.split('=').next().unwrap_or_default().trim_start_matches("export ").trim();
-        keys.iter().any(|(key, _)| *key == name)
+        keys.iter().any(|(key, _)| key == name)
     };
-    let kept = text.lines().filter(|line| !is_replaced(line)).map(|line| format!("{line}\n"));
-    kept.chain(keys.iter().map(|(name, value)| format!("{name}={value}\n"))).collect()
+    let kept = rest.lines().filter(|line| !is_replaced(line)).map(|line| format!("{line}\n"));
+    let lines = kept.chain(keys.iter().map(line)).join("");
+    block.unwrap_or_else(|| old_block.to_owned()) + &lines
 }
 
-fn without_heading(text: &str) -> Result<String> {
-    Ok(if text == HEADING { "" } else { text }.to_owned())
+fn line((name, value): &(String, String)) -> String {
+    let is_plain = !value.contains(|it: char| it.is_whitespace() || "\"'\\#".contains(it));
+    match is_plain {
+        true => format!("{name}={value}\n"),
+        false => format!("{name}={}\n", shell_words::quote(value)),
+    }
+}
+
+/// The recorded block, and all the rest.
+fn split(text: &str) -> (&str, String) {
+    let start = text.find(BLOCK_START).unwrap_or(text.len());
+    let end = text[start..].find(BLOCK_END).map_or(start, |at| start + at + BLOCK_END.len());
+    (&text[start..end], [&text[..start], &text[end..]].concat())
+}
+
+fn without_ours(text: &str) -> Result<String> {
+    Ok(Some(split(text).1).filter(|rest| rest != HEADING).unwrap_or_default())
 }

@@ -92,7 +92,9 @@ fn sources(plan: &mut Plan, environment: &Environment) -> Result<()> {
 
 fn model_work(plan: &mut Plan, flags: &Init, environment: &Environment) -> Result<()> {
     let (settings, keys) = (&mut plan.settings, keys::offered(environment));
-    let has_url = keys.iter().any(|(name, _)| name.ends_with("_API_URL"));
+    let has_url = environment
+        .texts()
+        .any(|(name, _)| ["STILLROOM_API_URL", "KNOWBREW_API_URL"].contains(&name));
     let held = settings.backend.as_deref().unwrap_or(if has_url { "api" } else { "claude-cli" });
     let backend = match &flags.backend {
         Some(backend) => backend.clone(),

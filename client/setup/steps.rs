@@ -63,9 +63,7 @@ impl<'a> Setup<'a> {
             self.handle_old_tools(profile, plan.replace_old_hooks);
             self.register(profile, rules);
         }
-        if plan.service || plan.save_keys {
-            self.add_keys(plan);
-        }
+        self.add_keys(plan);
         let service = Service::find(self.environment);
         if plan.service {
             let outcome = self.add_service(&service).await;
@@ -222,9 +220,8 @@ impl<'a> Setup<'a> {
     }
 
     fn add_keys(&mut self, plan: &Plan) {
-        let keys = if plan.save_keys { keys::offered(self.environment) } else { Vec::new() };
         let path = plan.keys_file(self.environment);
-        let outcome = keys::add(&path, &keys, &mut self.receipt);
+        let outcome = keys::add(&path, self.environment, plan.save_keys, &mut self.receipt);
         self.journal.added("private file for keys", &path, outcome);
     }
 

@@ -1,32 +1,23 @@
-//! The keys for model work that no command asked for, and so no command brought along.
+//! `keys.env`: the private file with the keys and addresses that `init` or the person has recorded.
 
-use std::{
-    collections::HashMap,
-    fs::File,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
+use std::{fs::File, os::unix::fs::MetadataExt, path::PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use stillroom::{
+    model_access::{self, Variables},
+    places::Environment,
+    text,
 };
-
-use anyhow::{Context, Result, ensure};
-use stillroom::{MODEL_VARIABLES, places::Environment, text};
 
 use super::settings::Config;
 use crate::fs::files::if_found;
-
-type Variables = HashMap<String, String>;
-
-/// The daemon's own values for [`MODEL_VARIABLES`], overridden by those in the private file.
-pub(super) fn variables(config: &Config, environment: &Environment) -> Result<Variables> {
-    let own = |&name: &&str| Some((name.to_owned(), environment.text(name)?.to_owned()));
-    let from_file = read(&locate(config, environment))?;
-    Ok(MODEL_VARIABLES.iter().filter_map(own).chain(from_file).collect())
-}
 
 fn locate(config: &Config, environment: &Environment) -> PathBuf {
     environment.keys_file(config.path.as_deref(), &config.vault)
 }
 
-fn read(path: &Path) -> Result<Variables> {
+pub(super) fn read(config: &Config, environment: &Environment) -> Result<Variables> {
+    let path = &locate(config, environment);
     let shown = path.display();
     let unreadable = || format!("cannot read {shown}. Fix it or remove it");
     let Some(file) = if_found(File::open(path)).with_context(unreadable)? else {
@@ -36,47 +27,49 @@ fn read(path: &Path) -> Result<Variables> {
         file.metadata().with_context(unreadable)?.mode() & 0o077 == 0,
         "{shown} is open to other users, so its keys are not used. Run `chmod 600 {shown}`."
     );
-    parse(&text::read(file).with_context(unreadable)?).with_context(|| format!("fix {shown}"))
+    parse(&text::read(file).with_context(unreadable)?, model_access::name_filter(environment))
+        .with_context(|| format!("fix {shown}"))
 }
 
-/// Reads `NAME=value` lines. An error never quotes its line, which may hold a key.
-fn parse(text: &str) -> Result<Variables> {
-    let lines = text.lines().map(str::trim).zip(1..);
-    let settings = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
-    settings
-        .map(|(line, number)| {
-            setting(line).with_context(|| {
-                let names = MODEL_VARIABLES.join(", ");
-                format!("line {number} is not NAME=value with one of these names: {names}.")
-            })
-        })
-        .collect()
-}
-
-fn setting(line: &str) -> Option<(String, String)> {
-    let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=')?;
-    let (name, value) = (name.trim(), value.trim());
-    let within = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
-    let value = within('"').or_else(|| within('\'')).unwrap_or(value);
-    MODEL_VARIABLES.contains(&name).then(|| (name.to_owned(), value.to_owned()))
+/// An error never quotes its line, which may hold a key.
+fn parse(text: &str, is_used: impl Fn(&str) -> bool) -> Result<Variables> {
+    // dotenvy would expand `$NAME` from the daemon's environment, and a key may hold a `$`.
+    let text = text.replace('$', "\0");
+    let line_of = |part: &str| text[..text.find(part).unwrap_or(0)].matches('\n').count() + 1;
+    let setting = |entry: dotenvy::Result<(String, String)>| match entry {
+        Ok((name, value)) if is_used(&name) => Ok((name, value.replace('\0', "$"))),
+        Ok((name, _)) => Err(anyhow!("no backend reads {name}. Correct that name.")),
+        Err(dotenvy::Error::LineParse(part, _)) => Err(anyhow!(
+            "line {} is not NAME=value. Put a value that has spaces in quotes.",
+            line_of(part.trim())
+        )),
+        Err(error) => Err(error.into()),
+    };
+    dotenvy::from_read_iter(text.as_bytes()).map(setting).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::*;
 
     #[test]
     fn lines_are_read_as_people_write_them() {
-        let text = "# Work\r\n\r\nexport STILLROOM_API_KEY='a=b'\r\nPATH = \"/my bin\"\r\n";
-        let variables = parse(text).unwrap();
-        assert_eq!((&*variables["STILLROOM_API_KEY"], &*variables["PATH"]), ("a=b", "/my bin"));
+        let text = "# Work\r\n\r\nexport A='a=b' # one\r\nB = \"/my bin\"\r\nC=x$HOME#y # two\nD=";
+        let variables = parse(text, |_| true).unwrap();
+        assert_eq!(
+            ["A", "B", "C", "D"].map(|it| &variables[it]),
+            ["a=b", "/my bin", "x$HOME#y", ""]
+        );
     }
 
     #[test]
     fn a_bad_line_is_named_but_never_quoted() {
-        for text in ["PATH=/bin\nhunter2", "PATH=/bin\nAPI_KEY=hunter2"] {
-            let error = parse(text).unwrap_err().to_string();
-            assert!(error.contains("line 2") && !error.contains("hunter2"), "{error}");
+        for (line, named) in [("hunter2", "line 2"), ("A=hunter2 x", "line 2"), ("B=hunter2", "B")]
+        {
+            let error = parse(&format!("A=1\n{line}"), |name| name == "A").unwrap_err().to_string();
+            assert!(error.contains(named) && !error.contains("hunter2"), "{error}");
         }
     }
 

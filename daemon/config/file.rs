@@ -63,10 +63,10 @@ impl ConfigFile {
         Arc::clone(&self.refreshed().config)
     }
 
-    /// The keys and addresses for model work that runs unasked.
-    pub fn model_variables(&self) -> Result<HashMap<String, String>> {
+    /// The keys and addresses in the private file.
+    pub fn recorded_variables(&self) -> Result<HashMap<String, String>> {
         let state = self.refreshed();
-        access::variables(&state.config, &state.places)
+        access::read(&state.config, &state.places)
     }
 
     pub fn environment(&self) -> &Environment {

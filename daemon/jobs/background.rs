@@ -37,7 +37,7 @@ pub enum Cause {
     FullBatch(Stop),
     PausedSession(Stop),
     EndedSession(EndedSession),
-    /// Holds the caller's values for [`stillroom::MODEL_VARIABLES`].
+    /// Holds the caller's variables.
     Retry(HashMap<String, String>),
 }
 
@@ -97,14 +97,8 @@ impl Jobs {
     }
 
     async fn perform(&self, job: &QueuedJob, cause: &Cause) -> Result<Shortfall> {
-        let variables = match cause {
-            _ if !job.work.calls_model() => HashMap::new(),
-            Cause::Retry(callers) => {
-                self.config.model_variables()?.into_iter().chain(callers.clone()).collect()
-            }
-            _ => self.config.model_variables()?,
-        };
-        let caller = Caller { variables: &variables, reporter: &job.reporter };
+        let variables = if let Cause::Retry(callers) = cause { Some(callers) } else { None };
+        let caller = Caller { variables, reporter: &job.reporter };
         Ok(match job.work.clone() {
             Work::Sync(scope) => self.sync(scope, &job.reporter).await?.shortfall(),
             Work::Draw(selection) => self.knowledge.draw(selection, caller).await?.shortfall(),

@@ -59,7 +59,7 @@ impl Jobs {
 
         let mut warnings = self.config.warnings();
         if self.config.current().draw.auto
-            && let Err(error) = self.config.model_variables()
+            && let Err(error) = self.config.recorded_variables()
         {
             warnings.push(Warning::new("", format!("{error:#}")));
         }
@@ -89,7 +89,6 @@ impl Jobs {
     }
 
     /// Queues the work of a job that did not succeed again.
-    /// `variables` are the caller's values for [`stillroom::MODEL_VARIABLES`].
     pub async fn retry(
         self: &Arc<Self>,
         id: JobId,

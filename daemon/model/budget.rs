@@ -104,7 +104,7 @@ impl Charge<'_> {
             let pause = Pause { backend: (*backend).into(), until: *until, reason: reason.clone() };
             spend::pause(store, &pause).await?;
         }
-        let cost = match usage.input_tokens.saturating_add(usage.output_tokens) {
+        let cost = match usage.total() {
             // A model that worked without saying how much did not work for free.
             0 if error.is_none_or(ModelError::reached_the_model) => self.tokens,
             reported => reported.try_into().unwrap_or(u32::MAX),
@@ -120,6 +120,12 @@ pub struct Usage {
     pub cache_read_tokens: u64,
     pub cache_write_tokens: u64,
     pub output_tokens: u64,
+}
+
+impl Usage {
+    pub fn total(self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
 }
 
 /// A running total that concurrent calls share.

@@ -1,196 +1,192 @@
 //! The `claude-cli` backend: Claude Code run headless, under the user's own login.
 
-use std::{path::Path, process::Output};
+use std::{
+    path::{Path, PathBuf},
+    process::Output,
+};
 
-use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use stillroom::{
+    agents::Agent,
+    model_access::{self, Group, PROVIDER_SWITCHES},
+    text::read_file,
+};
 
 use super::{
     Call,
     budget::{Meter, Usage},
-    cli::{self, Cli, Environment, PROMPT_FILE, Program},
-    error::{ModelError, quoted},
+    cli::{Cli, PROMPT_FILE, Program, TOOL_SERVER, ToolServer},
+    error::{ModelError, Refusal},
+    http,
+    variables::Variables,
 };
-use crate::logs::OWN_RUN_MARK;
 
-pub const PROGRAM: Program = Program { command: "claude", product: "Claude Code" };
+const PROGRAM: Program = Program {
+    command: "claude",
+    product: "Claude Code",
+    tested_version: "2.1.358",
+    login_advice: "Run `claude auth login`, and check ANTHROPIC_API_KEY if it is set",
+};
 
-/// For every run: no MCP servers, skills or log.
-pub const FLAGS: &[&str] =
-    &["-p", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence"];
+/// For every run: none of the CLI's tools, the user's MCP servers and skills, or a log.
+const FLAGS: &[&str] = &[
+    "-p",
+    "--tools",
+    "",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--no-session-persistence",
+    "--system-prompt-file",
+    PROMPT_FILE,
+];
 
-/// One question needs no hooks, instructions or tools. `--bare` would also lose the login.
-const QUESTION_FLAGS: &[&str] = &["--safe-mode", "--tools", "", "--output-format", "json"];
+/// `--bare` would also lose the login.
+const QUESTION_FLAGS: &[&str] = &["--safe-mode", "--output-format", "json"];
 
-const SETTINGS: [(&str, &str); 3] = [
+/// `--safe-mode` would drop our MCP server, and `--restricted` the user's provider settings.
+const AGENT_FLAGS: &[&str] = &[
+    "--setting-sources=user",
+    r#"--settings={"disableAllHooks":true}"#,
+    "--permission-mode=dontAsk",
+    "--output-format",
+    "stream-json",
+    "--verbose",
+];
+
+/// `CLAUDE_CODE_ENTRYPOINT` stays unset. With a value that it does not know, the CLI sends the
+/// whole input a second time, to get a title for the session.
+const SETTINGS: [(&str, &str); 5] = [
     // Otherwise an `@path` in a turn makes the CLI read that file and send it.
     ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),
+    ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"),
+    ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1"),
     // The default is ten, even for a refused key.
     ("CLAUDE_CODE_MAX_RETRIES", "2"),
-    // Should a log be written after all, this keeps us from feeding on it.
-    ("CLAUDE_CODE_ENTRYPOINT", OWN_RUN_MARK),
+    // Otherwise the model would have to search for our tools, with a tool that it lacks.
+    ("ENABLE_TOOL_SEARCH", "false"),
 ];
 
-const OWN_PREFIXES: &[&str] =
-    &["CLAUDE_", "ANTHROPIC_", "DISABLE_", "GOOGLE_", "VERTEX_", "CLOUD_ML_"];
-
-/// A daemon that a hook started has these, and they belong to that session alone.
-const SESSION_NAMES: &[&str] = &[
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_CODE_SSE_PORT",
-    "CLAUDE_ENV_FILE",
-    "CLAUDE_PID",
-    "CLAUDE_PROJECT_DIR",
-];
-
-const LOGGED_OUT: ModelError =
-    ModelError::NotLoggedIn { login: "claude auth login", key: "ANTHROPIC_API_KEY" };
-
-pub struct Claude(pub Cli);
+pub struct Claude {
+    pub cli: Cli,
+    /// Where its calls go, for people.
+    destination: String,
+}
 
 impl Claude {
     pub const NAME: &str = "claude-cli";
 
-    pub fn new(available: Environment, state: &Path) -> Result<Self, ModelError> {
-        let mut environment = cli::passed(available, is_own);
-        environment.extend(SETTINGS.map(|(name, value)| (name.into(), value.into())));
-        Cli::new(PROGRAM, environment, state).map(Self)
+    pub fn new(variables: &Variables, home: &Path, state: &Path) -> Result<Self, ModelError> {
+        let is_own = |name: &str| Group::of(name) == Some(Group::Claude);
+        let mut cli = Cli::new(&PROGRAM, variables, is_own, state)?;
+        cli.set_variables(SETTINGS);
+        let mut in_force = variables.for_provider()?.all().clone();
+        in_force.extend(variables_in_settings(variables.all(), home));
+        Ok(Self { cli, destination: destination(&in_force) })
     }
 
     pub async fn check_access(&self) -> Result<String, ModelError> {
-        let output = self.0.run(&[], &["auth", "status"], "").await?;
-        output.status.success().then(|| "logged in".into()).ok_or(LOGGED_OUT)
+        self.cli.check_login(&["auth", "status"]).await?;
+        Ok(format!("logged in, and calls go to {}", self.destination))
     }
 
     pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
         let (schema, mut arguments) = (call.schema.to_string(), [FLAGS, QUESTION_FLAGS].concat());
-        arguments.extend(["--system-prompt-file", PROMPT_FILE, "--json-schema", &schema]);
+        arguments.extend(["--json-schema", &schema]);
         arguments.extend(call.model.iter().flat_map(|model| ["--model", model]));
         arguments.extend(call.effort.iter().flat_map(|effort| ["--effort", effort]));
-        let files = [(PROMPT_FILE, call.prompt)];
-        read_result(&self.0.run(&files, &arguments, &call.input).await?, meter)
+        let output = self.cli.run(&[(PROMPT_FILE, call.prompt)], &arguments, &call.input).await?;
+        self.cli.conclude(read_result(&output, meter), &output).await
+    }
+
+    /// The arguments for a conversation whose only tools are those of `server`.
+    pub fn agent_arguments(server: &ToolServer, model: Option<&str>, turns: u32) -> Vec<String> {
+        let entry = json!({ "command": server.program, "args": server.arguments });
+        let mut arguments: Vec<_> = FLAGS.iter().chain(AGENT_FLAGS).map(|&it| it.into()).collect();
+        arguments.extend([
+            format!("--mcp-config={}", json!({ "mcpServers": { TOOL_SERVER: entry } })),
+            format!("--allowedTools=mcp__{TOOL_SERVER}"),
+            format!("--max-turns={turns}"),
+        ]);
+        arguments.extend(model.into_iter().flat_map(|model| ["--model".into(), model.into()]));
+        arguments
     }
 }
 
-fn is_own(name: &str) -> bool {
-    OWN_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !SESSION_NAMES.contains(&name)
+/// The `env` of the user's own settings, which the CLI lays over its environment.
+pub fn variables_in_settings(
+    shell: &model_access::Variables,
+    home: &Path,
+) -> model_access::Variables {
+    let traits = Agent::Claude.traits();
+    let folder = shell.get(traits.home_variable).map(PathBuf::from);
+    let path = folder.unwrap_or_else(|| home.join(traits.default_home)).join("settings.json");
+    let settings: Value =
+        serde_json::from_str(&read_file(path).unwrap_or_default()).unwrap_or_default();
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+    let pairs = settings["env"].as_object().into_iter().flatten();
+    pairs.map(|(name, value)| (name.clone(), text(value))).collect()
 }
 
-/// What the CLI prints on success and on failure alike. Its `subtype` is "success" for both.
-#[derive(Deserialize)]
-struct Envelope {
-    is_error: bool,
-    structured_output: Option<Value>,
-    result: Option<String>,
-    #[serde(default)]
-    errors: Vec<String>,
-    api_error_status: Option<u16>,
-    #[serde(default)]
-    usage: Value,
+fn destination(variables: &model_access::Variables) -> String {
+    let is_on =
+        |name: &str| variables.get(name).is_some_and(|it| !matches!(&**it, "" | "0" | "false"));
+    let url = variables.get("ANTHROPIC_BASE_URL").and_then(|url| http::parse_url(url));
+    match (PROVIDER_SWITCHES.iter().find(|(switch, _)| is_on(switch)), url) {
+        (Some((_, provider)), _) => (*provider).to_owned(),
+        (None, Some(url)) => http::origin(&url),
+        (None, None) if is_on("ANTHROPIC_API_KEY") => "Anthropic, billed to the API key".into(),
+        (None, None) => "Anthropic, under Claude Code's login".into(),
+    }
 }
 
-pub fn read_result(output: &Output, meter: &Meter) -> Result<String, ModelError> {
-    let Ok(envelope) = serde_json::from_slice::<Envelope>(&output.stdout) else {
-        return Err(cli::crashed(PROGRAM.command, output));
-    };
-    meter.add(read_usage(&envelope.usage));
-    match envelope {
-        Envelope { is_error: true, .. } => Err(envelope.error()),
-        Envelope { structured_output: Some(answer), .. } => Ok(answer.to_string()),
+/// Returns nothing if the CLI printed no result. It prints one on success and on failure alike:
+/// alone, or last in a list of events if the user's settings make it verbose.
+pub fn read_result(output: &Output, meter: &Meter) -> Option<Result<String, ModelError>> {
+    let printed: Value = serde_json::from_slice(&output.stdout).ok()?;
+    let events = printed.as_array().map_or(std::slice::from_ref(&printed), Vec::as_slice);
+    let result = events.iter().rfind(|event| event["is_error"].is_boolean())?;
+    meter.add(total_usage(result));
+    let text = result["result"].as_str();
+    Some(match &result["structured_output"] {
+        _ if result["is_error"] == true => {
+            let message = text.or(result["errors"][0].as_str()).or(result["subtype"].as_str());
+            let refusal = Refusal {
+                status: result["api_error_status"].as_u64().and_then(|it| it.try_into().ok()),
+                message: message.unwrap_or("`claude` gave no reason"),
+                codes: result["api_error_type"].as_str().unwrap_or_default(),
+            };
+            Err(refusal.into_error(PROGRAM.login_advice))
+        }
         // A model may put the JSON in its text. Prose fails when the caller parses it.
-        Envelope { result, .. } => Ok(result.unwrap_or_default()),
-    }
+        Value::Null => Ok(text.unwrap_or_default().to_owned()),
+        answer => Ok(answer.to_string()),
+    })
 }
 
-/// The CLI passes the API's counts on as they are.
-pub fn read_usage(usage: &Value) -> Usage {
-    let count = |name| usage[name].as_u64().unwrap_or(0);
-    let (read, written) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
+/// `usage` covers the main conversation. `modelUsage` covers the CLI's side requests too.
+fn total_usage(result: &Value) -> Usage {
+    let by_model = Meter::default();
+    for counts in result["modelUsage"].as_object().into_iter().flat_map(|it| it.values()) {
+        let names =
+            ["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens"];
+        by_model.add(usage_under(names, counts));
+    }
+    std::cmp::max_by_key(read_usage(&result["usage"]), by_model.total(), |usage| usage.total())
+}
+
+/// Reads the counts as Anthropic's API gives them.
+pub fn read_usage(counts: &Value) -> Usage {
+    let names =
+        ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+    usage_under(names, counts)
+}
+
+fn usage_under(names: [&str; 4], counts: &Value) -> Usage {
+    let [input, read, written, output] = names.map(|name| counts[name].as_u64().unwrap_or(0));
     Usage {
-        input_tokens: count("input_tokens").saturating_add(read).saturating_add(written),
+        input_tokens: input.saturating_add(read).saturating_add(written),
         cache_read_tokens: read,
         cache_write_tokens: written,
-        output_tokens: count("output_tokens"),
-    }
-}
-
-impl Envelope {
-    fn error(&self) -> ModelError {
-        let said = self.result.as_ref().or(self.errors.first());
-        let reason = quoted(said.map_or("`claude` gave no reason", String::as_str));
-        let mentions = |words| reason.to_lowercase().contains(words);
-        match self.api_error_status {
-            Some(401 | 403) => LOGGED_OUT,
-            Some(404) => ModelError::NotFound(reason),
-            Some(429) if mentions("resets") => ModelError::usage_limit(&reason),
-            Some(400) if mentions("credit") => ModelError::usage_limit(&reason),
-            Some(429 | 502 | 503 | 529) => ModelError::Busy(reason),
-            None if mentions("not logged in") => LOGGED_OUT,
-            None if mentions("connect") => {
-                ModelError::Unreachable { reason, setting: "ANTHROPIC_BASE_URL" }
-            }
-            _ => ModelError::Failed(reason),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::process::ExitStatus;
-
-    use serde_json::json;
-
-    use super::*;
-    use crate::model::{Blame, variables::Variables};
-
-    fn environment(caller: &[(&str, &str)], daemon: &[(&str, &str)]) -> Vec<String> {
-        let caller = caller.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        let daemon = daemon.iter().map(|&(name, value)| (name.into(), value.into()));
-        let available = cli::available(&Variables::new(&caller), daemon.collect());
-        let mut pairs: Vec<_> = cli::passed(available, is_own)
-            .iter()
-            .map(|(name, value)| format!("{}={}", name.display(), value.display()))
-            .collect();
-        pairs.sort();
-        pairs
-    }
-
-    fn read(envelope: &Value) -> Result<String, ModelError> {
-        let stdout = envelope.to_string().into_bytes();
-        let output = Output { status: ExitStatus::default(), stdout, stderr: Vec::new() };
-        read_result(&output, &Meter::default())
-    }
-
-    #[test]
-    fn the_callers_credentials_replace_the_daemons() {
-        let caller = [("ANTHROPIC_BASE_URL", "caller"), ("STILLROOM_API_KEY", "k"), ("HOME", "/x")];
-        let daemon = [("ANTHROPIC_API_KEY", "old"), ("PATH", "/bin"), ("HOME", "/home/dev")];
-        assert_eq!(
-            environment(&caller, &daemon),
-            ["ANTHROPIC_BASE_URL=caller", "HOME=/home/dev", "PATH=/bin"]
-        );
-    }
-
-    #[test]
-    fn unrelated_and_session_variables_stay_behind() {
-        let daemon =
-            [("GITHUB_TOKEN", "t"), ("CLAUDE_CODE_SESSION_ID", "s"), ("https_proxy", "proxy")];
-        assert_eq!(environment(&[], &daemon), ["https_proxy=proxy"]);
-    }
-
-    #[test]
-    fn each_failure_is_blamed_on_its_cause() {
-        for (status, result, blame) in [
-            (None, "Not logged in · Please run /login", Blame::Backend),
-            (Some(429), "5-hour limit · resets 1:23pm (UTC)", Blame::UsageLimit),
-            (Some(400), "Credit balance is too low", Blame::UsageLimit),
-            (Some(400), "Prompt is too long", Blame::Request),
-            (Some(529), "Overloaded", Blame::Backend),
-        ] {
-            let envelope = json!({
-                "subtype": "success", "is_error": true, "api_error_status": status, "result": result,
-            });
-            assert_eq!(read(&envelope).unwrap_err().blame(), blame, "{result}");
-        }
+        output_tokens: output,
     }
 }

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use stillroom::{MODEL_VARIABLES, OWN_RUN_VARIABLE};
+use stillroom::{OWN_RUN_FOLDER_PREFIX, OWN_RUN_VARIABLE, model_access::Group};
 use tempfile::TempDir;
 use tokio::process::Command;
 
@@ -23,95 +23,146 @@ use crate::{fs::files::if_found, process_group};
 
 /// The system prompt, in a call's folder.
 pub const PROMPT_FILE: &str = "prompt.md";
+/// The name under which a CLI knows the MCP server with the wiki's tools.
+pub const TOOL_SERVER: &str = "wiki";
 
 /// In the state folder. It holds a folder for each call that is under way.
 const CALLS_FOLDER: &str = "calls";
 
-/// What any CLI needs to find its login and reach its provider.
-const PASSED_NAMES: &[&str] = &[
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "PATH",
-    "TMPDIR",
-    "TZ",
-    "LANG",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "NO_PROXY",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "NODE_EXTRA_CA_CERTS",
-    "DBUS_SESSION_BUS_ADDRESS",
-    "DO_NOT_TRACK",
-];
-const PASSED_PREFIXES: &[&str] = &["LC_", "XDG_", "AWS_", "AZURE_"];
-
-pub type Environment = HashMap<OsString, OsString>;
+/// What a CLI gets of the daemon's own environment, to find its login. None says where a call goes.
+const INHERITED: &[&str] =
+    &["HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "LANG", "DBUS_SESSION_BUS_ADDRESS"];
+const INHERITED_PREFIXES: &[&str] = &["LC_", "XDG_"];
 
 pub struct Program {
     pub command: &'static str,
     /// What to install to get it.
     pub product: &'static str,
+    /// A release that is known to take every flag that we pass.
+    pub tested_version: &'static str,
+    pub login_advice: &'static str,
+}
+
+/// How a CLI starts the MCP server.
+pub struct ToolServer {
+    pub program: String,
+    pub arguments: [String; 2],
 }
 
 pub struct Cli {
-    program: &'static str,
-    environment: Environment,
-    calls: PathBuf,
+    program: &'static Program,
+    environment: HashMap<OsString, OsString>,
+    state: PathBuf,
 }
 
 impl Cli {
-    /// Fails if the program is not on the environment's PATH.
+    /// `is_own` picks the variables that only this CLI reads. Fails if it is not on the PATH.
     pub fn new(
-        Program { command, product }: Program,
-        mut environment: Environment,
+        program: &'static Program,
+        variables: &Variables,
+        is_own: impl Fn(&str) -> bool,
         state: &Path,
     ) -> Result<Self, ModelError> {
-        let mut folders =
-            environment.get(OsStr::new("PATH")).into_iter().flat_map(env::split_paths);
+        let &Program { command, product, .. } = program;
+        let mut folders = variables.get("PATH").into_iter().flat_map(env::split_paths);
         if !folders.any(|folder| folder.join(command).is_file()) {
             return Err(ModelError::NotInstalled { command, product });
         }
+        let is_inherited = |name: &str| {
+            INHERITED.contains(&name) || INHERITED_PREFIXES.iter().any(|it| name.starts_with(it))
+        };
+        let is_passed = |name: &str| {
+            name == "PATH"
+                || is_own(name)
+                || matches!(Group::of(name), Some(Group::Cloud | Group::Network))
+        };
+        let inherited = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited));
+        let mut cli = Self { program, environment: inherited.collect(), state: state.to_owned() };
+        cli.set_variables(variables.all().iter().filter(|(name, _)| is_passed(name)));
         // Should a hook fire after all, this keeps ours out of the run.
-        environment.insert(OWN_RUN_VARIABLE.into(), "1".into());
-        Ok(Self { program: command, environment, calls: state.join(CALLS_FOLDER) })
+        cli.set_variables([(OWN_RUN_VARIABLE, "1")]);
+        Ok(cli)
     }
 
-    pub fn environment(&self) -> &Environment {
-        &self.environment
+    pub fn set_variables<T: AsRef<OsStr>>(&mut self, pairs: impl IntoIterator<Item = (T, T)>) {
+        let owned = |(name, value): (T, T)| (name.as_ref().to_owned(), value.as_ref().to_owned());
+        self.environment.extend(pairs.into_iter().map(owned));
     }
 
-    /// Makes the private folder of one call, with `files` in it.
+    /// Makes the private folder of one call. It holds only `files`, so no project's settings apply.
     pub fn folder(&self, files: &[(&str, &str)]) -> io::Result<TempDir> {
-        fs::create_dir_all(&self.calls)?;
-        let folder = tempfile::tempdir_in(&self.calls)?;
+        let calls = self.state.join(CALLS_FOLDER);
+        fs::create_dir_all(&calls)?;
+        let folder = tempfile::Builder::new().prefix(OWN_RUN_FOLDER_PREFIX).tempdir_in(calls)?;
         files.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
         Ok(folder)
     }
 
-    /// The program with its environment, and nothing else set.
-    pub fn command(&self) -> Command {
-        let mut command = Command::new(self.program);
-        command.env_clear().envs(&self.environment);
+    /// The path of a call's folder from the state folder.
+    pub fn within_state<'a>(&self, folder: &'a Path) -> &'a Path {
+        folder.strip_prefix(&self.state).unwrap_or(folder)
+    }
+
+    pub fn command(&self, folder: &Path) -> Command {
+        let mut command = Command::new(self.program.command);
+        command.env_clear().envs(&self.environment).current_dir(folder);
         command
     }
 
-    /// Runs the program in a folder that holds only `files`, so that no project's settings apply.
     pub async fn run(
         &self,
         files: &[(&str, &str)],
-        arguments: &[&str],
+        arguments: &[impl AsRef<OsStr>],
         input: &str,
     ) -> Result<Output, ModelError> {
-        let run = async {
-            let folder = self.folder(files)?;
-            let mut command = self.command();
-            command.current_dir(folder.path()).args(arguments);
-            process_group::run(command, input.as_bytes()).await
+        let folder = self.folder(files)?;
+        let mut command = self.command(folder.path());
+        command.args(arguments);
+        process_group::run(command, input.as_bytes()).await.map_err(|error| self.cannot_run(error))
+    }
+
+    /// Runs the program's own check, which looks for a login without trying it.
+    pub async fn check_login(&self, arguments: &[&str]) -> Result<(), ModelError> {
+        if self.run(&[], arguments, "").await?.status.success() {
+            return Ok(());
+        }
+        let reason = format!("`{}` is not logged in", self.program.command);
+        Err(ModelError::Unauthorized { reason, advice: self.program.login_advice })
+    }
+
+    /// The `result` that was read from a run's output. If there was none, says why.
+    pub async fn conclude(
+        &self,
+        result: Option<Result<String, ModelError>>,
+        output: &Output,
+    ) -> Result<String, ModelError> {
+        if let Some(result) = result {
+            return result;
+        }
+        let &Program { command, product, tested_version, .. } = self.program;
+        let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
+        let said = String::from_utf8_lossy(said);
+        let is_about_a_flag = |line: &&str| {
+            ["unknown option", "unexpected argument"].iter().any(|words| line.contains(words))
         };
-        run.await.map_err(|error: io::Error| ModelError::CannotRun(self.program, error))
+        let Some(complaint) = said.lines().find(is_about_a_flag) else {
+            return Err(ModelError::Crashed(command, quoted(&format!("{} {said}", output.status))));
+        };
+        let printed = self.run(&[], &["--version"], "").await?.stdout;
+        let printed = String::from_utf8_lossy(&printed);
+        let found = printed
+            .split_whitespace()
+            .find(|word| word.starts_with(|it: char| it.is_ascii_digit()));
+        Err(ModelError::TooOld {
+            product,
+            found: quoted(found.unwrap_or("as installed")),
+            needed: tested_version,
+            reason: quoted(complaint.trim_start_matches("error: ")),
+        })
+    }
+
+    pub fn cannot_run(&self, error: io::Error) -> ModelError {
+        ModelError::CannotRun(self.program.command, error)
     }
 }
 
@@ -120,43 +171,6 @@ pub fn remove_call_folders(state: &Path) {
     if let Err(error) = if_found(fs::remove_dir_all(state.join(CALLS_FOLDER))) {
         tracing::warn!("cannot remove the folders of earlier model calls: {error}");
     }
-}
-
-/// The caller's variables laid over the daemon's.
-///
-/// The caller decides who pays, also by leaving a key unset: an inherited key would silently win
-/// over their subscription.
-pub fn available(caller: &Variables, daemon: Environment) -> Environment {
-    let inherited = daemon.into_iter().filter(|(name, _)| {
-        name == "PATH" || !MODEL_VARIABLES.iter().any(|callers| name == callers)
-    });
-    inherited.chain(caller.iter().map(|(name, value)| (name.into(), value.into()))).collect()
-}
-
-/// Keeps what any CLI needs, and the variables that `is_own` picks for this one.
-pub fn passed(mut available: Environment, is_own: impl Fn(&str) -> bool) -> Environment {
-    // Proxy variables are as often written in lower case.
-    let is_listed = |name: &str| PASSED_NAMES.iter().any(|it| it.eq_ignore_ascii_case(name));
-    let is_prefixed = |name: &str| PASSED_PREFIXES.iter().any(|it| name.starts_with(it));
-    available.retain(|name, _| {
-        name.to_str().is_some_and(|name| is_listed(name) || is_prefixed(name) || is_own(name))
-    });
-    available
-}
-
-/// Where a CLI keeps its settings: the folder that `variable` names, or else `usual` at home.
-pub fn settings_folder(environment: &Environment, variable: &str, usual: &str) -> Option<PathBuf> {
-    let path = |name: &str| {
-        environment.get(OsStr::new(name)).filter(|it| !it.is_empty()).map(PathBuf::from)
-    };
-    path(variable).or_else(|| Some(path("HOME")?.join(usual)))
-}
-
-/// The error for a run that printed nothing that we understand.
-pub fn crashed(program: &'static str, output: &Output) -> ModelError {
-    let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
-    let reason = format!("{} {}", output.status, String::from_utf8_lossy(said));
-    ModelError::Crashed(program, quoted(&reason))
 }
 
 /// How many CLIs may start at once. Calls that fail at once cost no tokens, so the budget would not

@@ -1,19 +1,35 @@
 //! The `codex-cli` backend: Codex run headless, under the user's own login.
 
-use std::{ffi::OsStr, fs, io::ErrorKind, path::Path, process::Output};
+use std::{
+    path::{Path, PathBuf},
+    process::Output,
+    sync::LazyLock,
+};
 
-use serde::Deserialize;
+use regex::Regex;
+use stillroom::{
+    agents::Agent,
+    model_access::{self, Group},
+    text::read_file,
+};
 use toml::{Table, Value};
 
 use super::{
     Call,
     budget::{Meter, Usage},
-    cli::{self, Cli, Environment, PROMPT_FILE, Program},
-    error::{ModelError, quoted},
+    cli::{Cli, PROMPT_FILE, Program, TOOL_SERVER, ToolServer},
+    error::{ModelError, Refusal, quoted},
+    http,
+    variables::Variables,
 };
-use crate::logs::OWN_RUN_MARK;
+use crate::fs::files::if_found;
 
-pub const PROGRAM: Program = Program { command: "codex", product: "Codex" };
+const PROGRAM: Program = Program {
+    command: "codex",
+    product: "Codex",
+    tested_version: "0.177.3",
+    login_advice: "Run `codex login`, and check CODEX_API_KEY or your provider's own key",
+};
 
 /// No log, and none of the user's config: nothing else keeps its MCP servers from starting.
 const FLAGS: &[&str] = &[
@@ -23,9 +39,6 @@ const FLAGS: &[&str] = &[
     "--skip-git-repo-check",
     "--ignore-user-config",
     "--ignore-rules",
-    // Should a log be written after all, this keeps us from feeding on it.
-    "--thread-source",
-    OWN_RUN_MARK,
 ];
 
 /// Features are turned off here, since `--disable` is fatal for a name that a release lacks.
@@ -33,6 +46,8 @@ const SETTINGS: &[&str] = &[
     r#"approval_policy="never""#,
     r#"web_search="disabled""#,
     "project_doc_max_bytes=0",
+    "include_permissions_instructions=false",
+    "include_environment_context=false",
     "skills.include_instructions=false",
     "agents.enabled=false",
     "analytics.enabled=false",
@@ -43,29 +58,25 @@ const SETTINGS: &[&str] = &[
     "features.memories=false",
     "features.plugins=false",
     "features.shell_snapshot=false",
+    "features.shell_tool=false",
     "features.sleep_tool=false",
     "features.view_image=false",
     // Otherwise it waits for an unreachable server for ever.
     "features.unbounded_connection_retries=false",
 ];
 
-/// One question needs no tools, and nothing said about them.
 const QUESTION_FLAGS: &[&str] = &["--sandbox=read-only", "--output-schema=schema.json"];
-const QUESTION_SETTINGS: &[&str] = &[
-    "include_permissions_instructions=false",
-    "include_environment_context=false",
-    "features.shell_tool=false",
-];
 
-const OWN_NAMES: &[&str] = &["CODEX_HOME", "CODEX_API_KEY", "CODEX_CA_CERTIFICATE"];
-
-const LOGGED_OUT: ModelError =
-    ModelError::NotLoggedIn { login: "codex login", key: "CODEX_API_KEY" };
+/// Codex's `apply_patch` cannot be turned off. Under these it can neither write nor read a file.
+const AGENT_SETTINGS: [&str; 2] =
+    [r#"default_permissions="none""#, r#"permissions.none.filesystem={":minimal"="read"}"#];
 
 pub struct Codex {
     pub cli: Cli,
     /// What is carried over from the user's config.
     settings: Vec<String>,
+    /// Where its calls go, for people.
+    destination: String,
     /// Whether a key or a provider of the user's own stands in for the login.
     needs_no_login: bool,
 }
@@ -73,56 +84,74 @@ pub struct Codex {
 impl Codex {
     pub const NAME: &str = "codex-cli";
 
-    pub fn new(available: Environment, state: &Path) -> Result<Self, ModelError> {
-        let Provider { settings, variables, secrets } = users_provider(&available)?;
-        let is_own = |name: &str| {
-            OWN_NAMES.contains(&name)
-                || name.starts_with("OPENAI_")
-                || variables.iter().any(|it| it == name)
-        };
-        let needs_no_login = available.contains_key(OsStr::new("CODEX_API_KEY"))
-            || settings.iter().any(|setting| setting.starts_with("model_providers="));
-        let mut environment = cli::passed(available, is_own);
-        environment.extend(secrets.into_iter().map(|(name, value)| (name.into(), value.into())));
-        Ok(Self { cli: Cli::new(PROGRAM, environment, state)?, settings, needs_no_login })
+    pub fn new(variables: &Variables, home: &Path, state: &Path) -> Result<Self, ModelError> {
+        let Provider { settings, name, url, variables: named, secrets } =
+            users_provider(variables, home)?;
+        let is_own =
+            |name: &str| Group::of(name) == Some(Group::Codex) || named.iter().any(|it| it == name);
+        let mut cli = Cli::new(&PROGRAM, variables, is_own, state)?;
+        cli.set_variables(secrets);
+        let has_key =
+            variables.for_provider()?.first_of(&["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"]).is_some();
+        let needs_no_login = has_key || name.is_some();
+        let url = url.as_deref().or(variables.get("OPENAI_BASE_URL").filter(|_| name.is_none()));
+        let origin = url.and_then(http::parse_url).as_ref().map(http::origin);
+        let destination = origin.or(name).unwrap_or_else(|| "OpenAI".into());
+        Ok(Self { cli, settings, destination, needs_no_login })
     }
 
     pub async fn check_access(&self) -> Result<String, ModelError> {
+        let destination = &self.destination;
         if self.needs_no_login {
-            return Ok("it has a key or a provider of its own".into());
+            return Ok(format!("calls go to {destination}, with no login"));
         }
-        let output = self.cli.run(&[], &["login", "status"], "").await?;
-        output.status.success().then(|| "logged in".into()).ok_or(LOGGED_OUT)
+        self.cli.check_login(&["login", "status"]).await?;
+        Ok(format!("logged in, and calls go to {destination}"))
     }
 
     pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
-        let prompt = setting("model_instructions_file", PROMPT_FILE);
         let effort = call.effort.map(|effort| setting("model_reasoning_effort", effort));
-        let settings = QUESTION_SETTINGS.iter().copied().chain([&*prompt]).chain(effort.as_deref());
-        let arguments = self.arguments(QUESTION_FLAGS, settings, call.model);
+        let arguments = self.arguments(QUESTION_FLAGS, effort, call.model);
         let files = [(PROMPT_FILE, call.prompt), ("schema.json", &call.schema.to_string())];
-        read_result(&self.cli.run(&files, &arguments, &without_skills(&call.input)).await?, meter)
+        let output = self.cli.run(&files, &arguments, &without_skills(&call.input)).await?;
+        self.cli.conclude(read_result(&output, meter), &output).await
+    }
+
+    /// The arguments for a conversation whose only useful tools are those of `server`.
+    pub fn agent_arguments(&self, server: &ToolServer, model: Option<&str>) -> Vec<String> {
+        let (command, args) = (server.program.as_str(), server.arguments.to_vec());
+        let entry = toml::toml! {
+            command = command
+            args = args
+            required = true
+            default_tools_approval_mode = "approve"
+            // Otherwise the model would have to search for the tools first.
+            omit_tools_from = ["deferred"]
+        };
+        let server = setting(&format!("mcp_servers.{TOOL_SERVER}"), entry);
+        self.arguments(&[], AGENT_SETTINGS.map(String::from).into_iter().chain([server]), model)
     }
 
     /// A command line that reads its prompt from stdin.
-    pub fn arguments<'a>(
-        &'a self,
-        flags: &[&'a str],
-        settings: impl Iterator<Item = &'a str>,
-        model: Option<&'a str>,
-    ) -> Vec<&'a str> {
-        let carried = self.settings.iter().map(String::as_str);
-        let settings = SETTINGS.iter().copied().chain(carried).chain(settings);
-        let mut arguments = [FLAGS, flags].concat();
-        arguments.extend(settings.flat_map(|setting| ["-c", setting]));
-        arguments.extend(model.into_iter().flat_map(|model| ["--model", model]));
-        arguments.push("-");
+    fn arguments(
+        &self,
+        flags: &[&str],
+        settings: impl IntoIterator<Item = String>,
+        model: Option<&str>,
+    ) -> Vec<String> {
+        let fixed = SETTINGS.iter().map(|&it| it.to_owned());
+        let prompt = setting("model_instructions_file", PROMPT_FILE);
+        let settings = fixed.chain([prompt]).chain(self.settings.clone()).chain(settings);
+        let mut arguments: Vec<_> = FLAGS.iter().chain(flags).map(|&it| it.to_owned()).collect();
+        arguments.extend(settings.flat_map(|setting| ["-c".into(), setting]));
+        arguments.extend(model.into_iter().flat_map(|model| ["--model".into(), model.into()]));
+        arguments.push("-".into());
         arguments
     }
 }
 
 /// An argument for `-c`, whose value is TOML.
-pub fn setting(key: &str, value: impl Into<toml::Value>) -> String {
+fn setting(key: &str, value: impl Into<Value>) -> String {
     format!("{key}={}", value.into())
 }
 
@@ -132,15 +161,13 @@ pub fn without_skills(json: &str) -> String {
 }
 
 /// A config that cannot be read is an error: without it, turns might go to the wrong provider.
-fn users_provider(available: &Environment) -> Result<Provider, ModelError> {
-    let home = cli::settings_folder(available, "CODEX_HOME", ".codex");
-    let path = home.unwrap_or_default().join("config.toml");
+fn users_provider(variables: &Variables, home: &Path) -> Result<Provider, ModelError> {
+    let traits = Agent::Codex.traits();
+    let folder = variables.get(traits.home_variable).map(PathBuf::from);
+    let path = folder.unwrap_or_else(|| home.join(traits.default_home)).join("config.toml");
     let unreadable = |reason: &str| ModelError::BadCodexConfig(path.clone(), quoted(reason));
-    match fs::read_to_string(&path) {
-        Ok(config) => Provider::read(&config).map_err(|error| unreadable(error.message())),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Provider::default()),
-        Err(error) => Err(unreadable(&error.to_string())),
-    }
+    let config = if_found(read_file(&path)).map_err(|error| unreadable(&error.to_string()))?;
+    Provider::read(&config.unwrap_or_default()).map_err(|error| unreadable(error.message()))
 }
 
 /// The top-level keys that say which model answers, where, and under which login.
@@ -154,32 +181,35 @@ const CARRIED: &[&str] = &[
     "forced_chatgpt_workspace_id",
 ];
 
-/// Holds keys, so it has no `Debug`.
+/// What is carried over from the user's config. It holds keys, so it has no `Debug`.
 #[derive(Default)]
 struct Provider {
     /// Each is a `key=value` for `-c`.
-    pub settings: Vec<String>,
+    settings: Vec<String>,
+    /// Unless it is OpenAI. A built-in one, such as Bedrock, need have no entry.
+    name: Option<String>,
+    url: Option<String>,
     /// The variables that the provider's entry refers to.
-    pub variables: Vec<String>,
+    variables: Vec<String>,
     /// Values that the config spells out. As arguments, every user of the machine could read them.
-    pub secrets: Vec<(String, String)>,
+    secrets: Vec<(String, String)>,
 }
 
 impl Provider {
-    pub fn read(config: &str) -> Result<Self, toml::de::Error> {
+    fn read(config: &str) -> Result<Self, toml::de::Error> {
         let config: Table = config.parse()?;
+        let text = |table: &Table, key| Some(table.get(key)?.as_str()?.to_owned());
         let carried = CARRIED.iter().filter_map(|&key| Some(format!("{key}={}", config.get(key)?)));
-        let mut provider = Self { settings: carried.collect(), ..Self::default() };
-        let chosen = config.get("model_provider").and_then(Value::as_str).and_then(|name| {
-            Some((name, config.get("model_providers")?.get(name)?.as_table()?.clone()))
-        });
-        if let Some((name, mut entry)) = chosen {
-            let headers = entry.get("env_http_headers").and_then(Value::as_table);
-            let named = headers.into_iter().flat_map(Table::values).chain(entry.get("env_key"));
-            provider.variables = named.filter_map(Value::as_str).map(str::to_owned).collect();
+        let name = text(&config, "model_provider").filter(|name| name != "openai");
+        let url = text(&config, "openai_base_url").filter(|_| name.is_none());
+        let mut provider = Self { settings: carried.collect(), name, url, ..Self::default() };
+        if let Some((name, entry)) = model_access::codex_provider(&config) {
+            provider.url = text(entry, "base_url");
+            provider.variables = model_access::named_by(entry);
+            let mut entry = entry.clone();
             provider.move_secrets(&mut entry);
             let providers = Table::from_iter([(name.to_owned(), entry.into())]);
-            provider.settings.push(format!("model_providers={}", Value::from(providers)));
+            provider.settings.push(setting("model_providers", providers));
         }
         Ok(provider)
     }
@@ -204,74 +234,41 @@ impl Provider {
     }
 }
 
-/// The events that matter. One of type `error` is not final: the CLI may yet try again.
-#[derive(Deserialize)]
-#[serde(tag = "type")]
-enum Event {
-    #[serde(rename = "item.completed")]
-    Item { item: Item },
-    #[serde(rename = "turn.completed")]
-    Completed {
-        #[serde(default)]
-        usage: serde_json::Value,
-    },
-    #[serde(rename = "turn.failed")]
-    Failed { error: Failure },
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Item {
-    AgentMessage { text: String },
-}
-
-#[derive(Deserialize)]
-struct Failure {
-    message: String,
-}
-
-pub fn read_result(output: &Output, meter: &Meter) -> Result<String, ModelError> {
+/// Reads what `codex exec --json` prints. Returns nothing if no turn ended.
+pub fn read_result(output: &Output, meter: &Meter) -> Option<Result<String, ModelError>> {
     let lines = output.stdout.split(|&byte| byte == b'\n');
     let mut answer = String::new();
-    for event in lines.filter_map(|line| serde_json::from_slice(line).ok()) {
-        match event {
-            Event::Item { item: Item::AgentMessage { text } } => answer = text,
-            Event::Completed { usage } => {
-                let count = |name| usage[name].as_u64().unwrap_or(0);
+    for event in lines.filter_map(|line| serde_json::from_slice::<serde_json::Value>(line).ok()) {
+        // An event of type `error` is not final: the CLI may yet try again.
+        match event["type"].as_str() {
+            Some("item.completed") if event["item"]["type"] == "agent_message" => {
+                answer = event["item"]["text"].as_str().unwrap_or_default().to_owned();
+            }
+            Some("turn.completed") => {
+                let count = |name| event["usage"][name].as_u64().unwrap_or(0);
                 meter.add(Usage {
                     input_tokens: count("input_tokens"),
                     cache_read_tokens: count("cached_input_tokens"),
                     cache_write_tokens: count("cache_write_input_tokens"),
                     output_tokens: count("output_tokens"),
                 });
-                return Ok(answer);
+                return Some(Ok(answer));
             }
-            Event::Failed { error } => return Err(explain(&error.message)),
+            Some("turn.failed") => {
+                return Some(Err(explain(event["error"]["message"].as_str().unwrap_or_default())));
+            }
+            _ => {}
         }
     }
-    Err(cli::crashed(PROGRAM.command, output))
+    None
 }
 
-/// A failure has no code, only words.
+/// A failure has no code, only words, which may hold the status.
 fn explain(message: &str) -> ModelError {
-    let lower = message.to_lowercase();
-    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    if mentions(&["usage limit", "quota exceeded"]) {
-        ModelError::usage_limit(message)
-    } else if mentions(&["status 401", "status 403", "sign in again"]) {
-        LOGGED_OUT
-    } else if mentions(&["status 404", "model is not supported"]) {
-        ModelError::NotFound(quoted(message))
-    } else if mentions(&["status: 429", "status 502", "status 503", "at capacity", "high demand"]) {
-        ModelError::Busy(quoted(message))
-    } else if mentions(&["connection failed", "missing environment variable"]) {
-        ModelError::Unreachable {
-            reason: quoted(message),
-            setting: "the provider in Codex's config",
-        }
-    } else {
-        ModelError::Failed(quoted(message))
-    }
+    static STATUS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"status:? (\d{3})\b").expect("the pattern is valid"));
+    let status = STATUS.captures(message).and_then(|found| found[1].parse().ok());
+    Refusal { status, message, codes: "" }.into_error(PROGRAM.login_advice)
 }
 
 #[cfg(test)]
@@ -309,14 +306,11 @@ mod tests {
     }
 
     #[test]
-    fn each_failure_is_blamed_on_its_cause() {
+    fn the_status_is_read_from_a_failures_words() {
         for (message, blame) in [
             ("unexpected status 401 Unauthorized: no", Blame::Backend),
             ("exceeded retry limit, last status: 429 Too Many Requests", Blame::Backend),
-            ("Connection failed: error sending request", Blame::Backend),
-            ("You’ve hit your usage limit. Try again at 3:14 PM.", Blame::UsageLimit),
-            ("Quota exceeded. Check your plan and billing details.", Blame::UsageLimit),
-            ("Codex ran out of room in the model's context window.", Blame::Request),
+            ("unexpected status 400 Bad Request: no", Blame::Request),
         ] {
             assert_eq!(explain(message).blame(), blame, "{message}");
         }

@@ -1,9 +1,9 @@
 //! The four backends behind one face.
 
-use std::{env, path::Path};
+use std::path::Path;
 
 use super::{
-    Call, ModelError, api::Api, budget::Meter, claude::Claude, cli, codex::Codex, ollama::Ollama,
+    Call, ModelError, api::Api, budget::Meter, claude::Claude, codex::Codex, ollama::Ollama,
     variables::Variables,
 };
 use crate::config::Backend;
@@ -19,14 +19,14 @@ impl Connection {
     pub fn new(
         backend: Option<Backend>,
         variables: &Variables,
+        home: &Path,
         state: &Path,
     ) -> Result<Self, ModelError> {
-        let available = || cli::available(variables, env::vars_os().collect());
         let implied = if variables.api_url().is_some() { Backend::Api } else { Backend::ClaudeCli };
         match backend.unwrap_or(implied) {
             Backend::Api => Api::new(variables).map(Self::Api),
-            Backend::ClaudeCli => Claude::new(available(), state).map(Self::Claude),
-            Backend::CodexCli => Codex::new(available(), state).map(Self::Codex),
+            Backend::ClaudeCli => Claude::new(variables, home, state).map(Self::Claude),
+            Backend::CodexCli => Codex::new(variables, home, state).map(Self::Codex),
             Backend::Ollama => Ollama::new(variables).map(Self::Ollama),
         }
     }

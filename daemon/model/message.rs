@@ -24,12 +24,11 @@ pub fn compose<T: Task>(task: &T) -> String {
     message.to_string()
 }
 
-/// Reads an answer, which some models wrap in a code fence whatever they are told.
+/// Reads an answer, which some models wrap in a code fence or in prose, whatever they are told.
 /// It is redacted too, since it is about to be stored.
 pub fn parse_answer<A: DeserializeOwned>(text: &str) -> Result<A, ModelError> {
-    let text = text.trim();
-    let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    let json = fenced.map_or(text, |inner| inner.trim_start_matches(char::is_alphabetic));
+    let object = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
+    let json = object.unwrap_or(text);
     let answer = serde_json::from_str::<Value>(json).and_then(|mut answer| {
         redact_strings(&mut answer);
         serde_json::from_value(answer)

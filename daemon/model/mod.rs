@@ -4,6 +4,7 @@
 //! nothing of the vault, so it cannot tell whether a well-formed answer is a true one.
 
 pub mod agent;
+mod anthropic;
 mod api;
 mod budget;
 mod claude;
@@ -12,16 +13,14 @@ mod codex;
 mod completion;
 mod connection;
 mod error;
-pub mod health;
 mod http;
 mod message;
 mod ollama;
-mod reset;
 mod schema;
 pub mod tasks;
 mod variables;
 
-use std::collections::HashMap;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -35,11 +34,18 @@ pub use self::{
     cli::remove_call_folders,
     error::{Blame, ModelError},
     tasks::{Stage, Task},
+    variables::CallerVariables,
 };
 use crate::{
-    config::{Backend, Llm},
-    store::Store,
+    config::{Backend, ConfigFile, Llm},
+    digest,
+    health::{Check, Level},
+    store::{Store, knowledge::attempts},
 };
+
+/// How often automatic work asks one and the same question to brew or distill.
+const MOST_REPEATS: u32 = 4;
+const ACCESS_CHECK_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// The configured backend, with one caller's access to it. Calls may run concurrently.
 pub struct Model {
@@ -47,6 +53,8 @@ pub struct Model {
     config: Llm,
     budget: Budget,
     meter: Meter,
+    store: Store,
+    is_automatic: bool,
 }
 
 /// One question, in the terms that all backends share.
@@ -61,17 +69,22 @@ struct Call<'a> {
 
 impl Model {
     /// Chooses the backend, without contacting it.
-    ///
-    /// `variables` are the caller's values for [`stillroom::MODEL_VARIABLES`].
     pub fn new(
-        config: &Llm,
-        variables: &HashMap<String, String>,
+        config: &ConfigFile,
+        caller: CallerVariables,
         store: &Store,
     ) -> Result<Self, ModelError> {
-        let connection =
-            Connection::new(config.backend, &Variables::new(variables), store.folder())?;
-        let budget = Budget::new(store.clone(), connection.name(), config.daily_tokens);
-        let model = Self { connection, config: config.clone(), budget, meter: Meter::default() };
+        let (llm, home) = (config.current().llm.clone(), &config.environment().home);
+        let variables = Variables::new(config, caller, store.folder())?;
+        let connection = Connection::new(llm.backend, &variables, home, store.folder())?;
+        let model = Self {
+            budget: Budget::new(store.clone(), connection.name(), llm.daily_tokens),
+            connection,
+            config: llm,
+            meter: Meter::default(),
+            store: store.clone(),
+            is_automatic: caller.is_none(),
+        };
         match Stage::ALL.into_iter().find(|&stage| model.name(stage).is_none()) {
             Some(stage) if model.connection.needs_a_model_named() => {
                 Err(ModelError::NoModelNamed(stage.name()))
@@ -90,6 +103,16 @@ impl Model {
             model: self.name(T::STAGE),
             effort: self.effort(T::STAGE),
         };
+        // An answer that is of use changes what is asked next, so a repeat means that none was.
+        // A draw keeps count for each turn instead.
+        let counts_repeats = self.is_automatic && matches!(T::STAGE, Stage::Brew | Stage::Distill);
+        let question =
+            counts_repeats.then(|| digest::full(format!("{:?}{}", call.model, call.input)));
+        if let Some(question) = &question
+            && attempts::of(&self.store, question).await? >= MOST_REPEATS
+        {
+            return Err(ModelError::GivenUp);
+        }
         if matches!(self.connection, Connection::Claude(_) | Connection::Codex(_)) {
             cli::limit_rate().await;
         }
@@ -101,6 +124,11 @@ impl Model {
         let reply = reply.unwrap_or(Err(ModelError::TimedOut(limit)));
         self.meter.add(meter.total());
         charge.settle(meter.total(), reply.as_ref().err()).await;
+        if let Some(question) = &question
+            && !reply.as_ref().is_err_and(|error| error.blame() != Blame::Request)
+        {
+            attempts::add(&self.store, question).await?;
+        }
         message::parse_answer(&reply?)
     }
 
@@ -143,6 +171,23 @@ impl Call<'_> {
             { "role": "system", "content": self.prompt },
             { "role": "user", "content": self.input },
         ])
+    }
+}
+
+/// Whether the backend could answer automatic work, and where that would go. No model is called.
+pub async fn health(config: &ConfigFile, store: &Store) -> Check {
+    // All else works without a model, so its absence is a failure only where one is counted on.
+    let level = if config.current().draw.auto { Level::Failure } else { Level::Warning };
+    let probe = async {
+        let model = Model::new(config, None, store)?;
+        let access =
+            tokio::time::timeout(ACCESS_CHECK_TIMEOUT, model.connection.check_access()).await;
+        let access = access.unwrap_or(Err(ModelError::Failed("it did not answer".into())))?;
+        Ok::<_, ModelError>(format!("{}: {access}", model.backend()))
+    };
+    match probe.await {
+        Ok(detail) => Check::ok("backend", detail),
+        Err(error) => Check::of_error("backend", level, &error.to_string()),
     }
 }
 

@@ -5,15 +5,19 @@ use serde_json::{Value, json};
 
 use super::{
     Call,
-    budget::Meter,
+    budget::{Meter, Usage},
     completion::Completion,
     error::ModelError,
-    http::{self, Server},
+    http::{self, Server, ServerKind},
     tokens_for,
     variables::Variables,
 };
 
-const SETTING: &str = "OLLAMA_HOST";
+const KIND: ServerKind = ServerKind {
+    setting: "OLLAMA_HOST",
+    key_advice: "Check OLLAMA_HOST",
+    sign: |request, _| request,
+};
 const DEFAULT_HOST: &str = "127.0.0.1";
 const DEFAULT_PORT: u16 = 11434;
 
@@ -21,14 +25,14 @@ const DEFAULT_PORT: u16 = 11434;
 const LEAST_CONTEXT: u32 = 16_384;
 const ROOM_TO_THINK: u32 = 4_096;
 
-pub struct Ollama(pub Server);
+pub struct Ollama(Server);
 
 impl Ollama {
     pub const NAME: &str = "ollama";
 
     pub fn new(variables: &Variables) -> Result<Self, ModelError> {
-        let url = endpoint(variables.ollama_host().unwrap_or(DEFAULT_HOST));
-        Ok(Self(Server::new(url.ok_or(ModelError::BadUrl(SETTING))?, None, SETTING)))
+        let url = endpoint(variables.get(KIND.setting).unwrap_or(DEFAULT_HOST));
+        Ok(Self(Server::new(url.ok_or(ModelError::BadUrl(KIND.setting))?, None, KIND, variables)))
     }
 
     pub async fn check_access(&self) -> Result<String, ModelError> {
@@ -36,16 +40,25 @@ impl Ollama {
     }
 
     pub async fn call(&self, call: &Call<'_>, meter: &Meter) -> Result<String, ModelError> {
-        let reply = match self.0.post(&request_body(call, call.effort)).await {
+        let reply = match self.converse(&request_body(call, call.effort)).await {
             // knowbrew writes an effort into every config, and most local models cannot think.
             Err(ModelError::Failed(reason))
                 if call.effort.is_some() && reason.contains("think") =>
             {
-                self.0.post(&request_body(call, None)).await
+                self.converse(&request_body(call, None)).await
             }
             other => other,
         };
-        Completion::of_ollama(&reply?)?.answer(meter)
+        reply?.answer(meter)
+    }
+
+    pub async fn converse(&self, body: &Value) -> Result<Completion, ModelError> {
+        let reply = self.0.post(body).await?;
+        let count = |name| reply[name].as_u64().unwrap_or(0);
+        let (input_tokens, output_tokens) = (count("prompt_eval_count"), count("eval_count"));
+        let usage = Usage { input_tokens, output_tokens, ..Usage::default() };
+        let is_cut_off = reply["done"] == false || reply["done_reason"] == "length";
+        Completion::new(&reply["message"], usage, is_cut_off.then_some(ModelError::CutOff))
     }
 }
 

@@ -7,7 +7,10 @@ use stillroom::{time::to_wire, v1};
 
 use super::Api;
 use crate::store::{
-    knowledge::parked::{self, Parked},
+    knowledge::{
+        attempts,
+        parked::{self, Parked},
+    },
     spend::{self, Pause, Spent},
 };
 
@@ -40,6 +43,7 @@ impl Api {
             pauses_lifted: spend::lift_pauses(&self.store).await?,
             turns_unparked: parked::unpark(&self.store, &turns).await?,
         };
+        attempts::clear(&self.store).await?;
         self.jobs.wake();
         Ok(lifted)
     }

@@ -16,7 +16,7 @@ impl Api {
         let config = self.config.current();
         let (logs, backend, embedding, vault, databases) = tokio::join!(
             self.ingest.health(&self.store, &config.sources),
-            model::health::check(&self.config, &self.store),
+            model::health(&self.config, &self.store),
             self.vectors.health(),
             self.knowledge.health(),
             self.store.health(),

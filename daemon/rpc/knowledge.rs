@@ -33,9 +33,10 @@ impl Knowledge for Api {
         let variables = request.access.unwrap_or_default().variables;
         let progress = |progress| v1::DrawResponse { event: Some(Event::Progress(progress)) };
         Ok(self.stream_job(progress, |api, reporter| async move {
-            let task = api
-                .knowledge
-                .draw(selection.clone(), Caller { variables: &variables, reporter: &reporter });
+            let task = api.knowledge.draw(
+                selection.clone(),
+                Caller { variables: Some(&variables), reporter: &reporter },
+            );
             let report = api.jobs.run(Work::Draw(selection), &reporter, task).await?;
             Ok(v1::DrawResponse { event: Some(Event::Report(report.into())) })
         }))
@@ -60,8 +61,9 @@ impl Knowledge for Api {
         let (variables, max) = (access.unwrap_or_default().variables, convert::limit(max));
         let progress = |progress| v1::BrewResponse { event: Some(Event::Progress(progress)) };
         Ok(self.stream_job(progress, |api, reporter| async move {
-            let task =
-                api.knowledge.brew(max, Caller { variables: &variables, reporter: &reporter });
+            let task = api
+                .knowledge
+                .brew(max, Caller { variables: Some(&variables), reporter: &reporter });
             let report = api.jobs.run(Work::Brew { max }, &reporter, task).await?;
             Ok(v1::BrewResponse { event: Some(Event::Report(report.into())) })
         }))
@@ -81,9 +83,10 @@ impl Knowledge for Api {
         let variables = access.unwrap_or_default().variables;
         let progress = |progress| v1::DistillResponse { event: Some(Event::Progress(progress)) };
         Ok(self.stream_job(progress, |api, reporter| async move {
-            let task = api
-                .knowledge
-                .distill(selection.clone(), Caller { variables: &variables, reporter: &reporter });
+            let task = api.knowledge.distill(
+                selection.clone(),
+                Caller { variables: Some(&variables), reporter: &reporter },
+            );
             let report = api.jobs.run(Work::Distill(selection), &reporter, task).await?;
             Ok(v1::DistillResponse { event: Some(Event::Report(report.into())) })
         }))

@@ -23,7 +23,7 @@ impl From<Spend> for v1::Usage {
 
 impl From<draw::Report> for v1::DrawReport {
     fn from(report: draw::Report) -> Self {
-        let failure = |draw::Failure { feedstock, phase, reason }| {
+        let failure = |draw::Failure { feedstock, phase, reason, .. }| {
             let phase = match phase {
                 draw::Phase::Draft => "draw",
                 draw::Phase::Extract => "extract",

@@ -89,7 +89,7 @@ impl Api {
             |_| None,
             |api, reporter| async move {
                 let caller = Caller {
-                    variables: &variables,
+                    variables: Some(&variables),
                     reporter: &reporter,
                     listener: Some(&listener),
                 };

@@ -66,7 +66,7 @@ fn a_wiki_is_started_once_and_then_only_by_force() {
 #[test]
 fn ollama_and_a_bare_key_do_as_well_and_a_quiet_run_is_logged() {
     for (config, variable, model) in [
-        ("", "ANTHROPIC_BASE_URL", "claude-sonnet-4-5"),
+        ("", "ANTHROPIC_BASE_URL", "claude-sonnet-5-6"),
         ("llm.backend = 'ollama'\nalmanac.model = 'qwen'", "OLLAMA_HOST", "qwen"),
     ] {
         let app = App::new();

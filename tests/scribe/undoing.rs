@@ -1,14 +1,11 @@
 //! A run that does not end well is undone, and a person's edits are not.
 
-use std::{
-    fs::{self, Permissions},
-    os::unix::fs::PermissionsExt,
-};
+use std::fs;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use super::{App, STRIPE, STRIPE_TEXT, chat::*};
+use super::{App, STRIPE, STRIPE_TEXT, TOKEN, chat::*};
 use crate::support::wait_for;
 
 const NEW: &str = ".almanac/pages/notes/new.md";
@@ -52,35 +49,50 @@ fn a_failure_an_interrupt_or_a_kill_takes_back_only_the_agents_edits() {
     }
 }
 
-/// The stand-in announces a step as the CLI would, takes it, and hangs before it can say more.
+/// Finds the MCP server among its arguments as either CLI would, uses it, and hangs.
+const CLI: &str = r#"
+case $2 in status) exit;; esac
+relay=$(printf '%s\n' "$@" | grep -e --relay)
+program=$(echo "$relay" | sed 's/.*command"* *[:=] *"\([^"]*\)".*/\1/')
+echo $$ >~/pid
+{ cat ~/requests; sleep 600; } | "$program" --relay "$PWD" >~/replies
+"#;
+
 #[test]
-fn a_cli_dies_with_the_daemon_and_its_last_step_is_undone() {
-    let write =
-        json!({ "type": "tool_use", "id": "1", "name": "Write", "input": { "file_path": STRIPE } });
-    let shell = json!({ "id": "1", "type": "command_execution", "command": "echo x > page" });
-    for (program, event) in [
-        ("claude", json!({ "type": "assistant", "message": { "id": "m", "content": [write] } })),
-        ("codex", json!({ "type": "item.started", "item": shell })),
-    ] {
+fn a_cli_gets_our_tools_and_dies_with_the_daemon_and_its_work_is_undone() {
+    let client = json!({ "name": "cli", "version": "1" });
+    let hello =
+        json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
+    let tool = |id, (name, arguments)| json!({ "id": id, "method": "tools/call", "params": { "name": name, "arguments": arguments } });
+    let requests = [
+        json!({ "id": 0, "method": "initialize", "params": hello }),
+        json!({ "method": "notifications/initialized" }),
+        tool(1, read("src/config.ts")),
+        tool(2, read("../requests")),
+        tool(3, write(STRIPE, "Ruined")),
+    ];
+    let requests = requests.map(|mut request| {
+        request["jsonrpc"] = "2.0".into();
+        format!("{request}\n")
+    });
+    for program in ["claude", "codex"] {
         let app = App::with_wiki();
-        let script = format!(
-            "#!/bin/sh\ncase $2 in status) exit 0;; esac\n\
-             echo '{event}'\necho Ruined >{STRIPE}\necho $$ >../pid\nexec /bin/sleep 600\n"
-        );
-        let path = app.home.write(format!("bin/{program}"), script);
-        fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
-        let before = app.wiki();
-        let run = app.almanac(&["bootstrap", "--force"]).env("STILLROOM_API_URL", "");
-        let run = run.env("PATH", app.home.join("bin")).spawn();
-        let child =
-            || fs::read_to_string(app.home.join("pid")).unwrap_or_default().trim().to_owned();
-        wait_for("the CLI's edit", || !child().is_empty());
+        app.write("src/config.ts", &format!("// {TOKEN}\n"));
+        app.home.write("requests", requests.concat());
+        app.home.write_config(&format!("llm.backend = '{program}-cli'"));
+        let (path, before) = (app.home.install(program, CLI), app.wiki());
+        let run = app.almanac(&["bootstrap", "--force"]).env("PATH", path).spawn();
+        let file = |name| fs::read_to_string(app.home.join(name)).unwrap_or_default();
+        wait_for("the CLI's calls", || file("replies").lines().count() == 4);
+        let replies = file("replies");
+        assert!(replies.contains("// [REDACTED]") && replies.contains("outside the repository"));
+        assert_eq!(app.read(STRIPE), "Ruined");
 
         kill_daemon(&app);
         run.wait();
         wait_for("the CLI to end", || {
-            let state = app.home.program("ps", &["-o", "stat=", "-p", &child()]).run().stdout;
-            matches!(state.trim().chars().next(), None | Some('Z'))
+            let state = app.home.program("ps", &["-o", "stat=", "-p", file("pid").trim()]).run();
+            matches!(state.stdout.trim().chars().next(), None | Some('Z'))
         });
         app.home.json(&["status"]);
         assert_eq!(app.wiki(), before, "{program}");

@@ -25,7 +25,7 @@ fn the_defaults_spend_nothing_and_a_second_run_starts_from_the_flags_of_the_firs
     machine.write(CONFIG, "# Mine.\n[index]\narchive = true # for now\n[draw]\nconcurrency = 2\n");
     machine.run(
         "init --yes --vault notes --source codex=logs --source codex=~/more --backend api \
-         --model small --brew-model large --auto-draw --daily-tokens 5 --archive=no --save-keys \
+         --model small --brew-model large --auto-draw --daily-tokens 5 --archive=no \
          --embedding-model disabled",
     );
     let expected = json!({
@@ -47,8 +47,10 @@ fn the_defaults_spend_nothing_and_a_second_run_starts_from_the_flags_of_the_firs
     assert!(written.contains("# Mine.") && written.contains("archive = false # for now"));
     machine.run("init --yes");
     assert_eq!(machine.read(CONFIG), written);
+    machine.command("init --yes --save-keys").env("STILLROOM_API_KEY", "a b").succeeds();
     machine.run("uninstall --yes");
-    assert!(machine.join(".config/stillroom/keys.env").exists(), "the user's keys are theirs");
+    let left = machine.read(".config/stillroom/keys.env");
+    assert!(left.ends_with("\nSTILLROOM_API_KEY='a b'\n"), "the user's keys are theirs: {left}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use similar::TextDiff;
 use stillroom::text::cut_middle;
 
-use super::journal::{Change, Content};
+use super::journal::Change;
 use crate::almanac::{Catalog, catalog::PageEntry, reference::FileRef};
 
 /// A larger wiki is for the agent to search.
@@ -34,8 +34,7 @@ pub fn listing<'a>(catalog: &Catalog, entries: impl Iterator<Item = &'a PageEntr
 
 /// `folder` is the wiki's, from the repository.
 pub fn diff(change: &Change, folder: &str) -> Value {
-    let [before, after] = [&change.before, &change.after]
-        .map(|content| content.as_ref().and_then(Content::text).unwrap_or_default());
+    let (before, after) = (change.before.as_deref().unwrap_or_default(), change.after.as_str());
     let diff = TextDiff::from_lines(before, after).unified_diff().to_string();
     json!({ "path": format!("{folder}/{}", change.path.display()), "diff": cut_middle(&diff, DIFF_BYTES) })
 }

@@ -85,7 +85,7 @@ impl Scribe {
 
 async fn write_and_review(run: &mut Run<'_>, brief: &Value) -> Result<Vec<Warning>> {
     run.assign(&WRITER, &[brief]).await?;
-    let changes = run.changes()?;
+    let changes = run.changes();
     if changes.is_empty() {
         return Ok(Vec::new());
     }

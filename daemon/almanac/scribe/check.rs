@@ -10,7 +10,7 @@ use std::{
 
 use similar::{DiffTag, TextDiff};
 
-use super::journal::{Change, Content};
+use super::journal::Change;
 use crate::{
     almanac::{
         Catalog,
@@ -41,11 +41,6 @@ pub fn problems(then: &Catalog, now: &Catalog, changes: &[Change]) -> Vec<Findin
         let path = Path::new(layout.folder()).join(&change.path);
         let mut report =
             |fault, is_fatal| problems.push(Finding { path: path.clone(), fault, is_fatal });
-        match change.after {
-            None => report("was deleted. A page is archived instead".into(), false),
-            Some(Content::Text(_)) => {}
-            Some(_) => report("is a link or binary, and a wiki holds only text".into(), true),
-        }
         // The catalog names a page from the pages folder.
         let file = path.strip_prefix(layout.pages_folder()).unwrap_or(&change.path);
         for new in now.problems.iter().filter(|problem| file == Path::new(&problem.file)) {
@@ -83,8 +78,8 @@ fn broken_references(
 
 /// The further change that takes secrets out of the lines that `change` added, if they hold any.
 pub fn without_secrets(change: &Change) -> Option<Change> {
-    let before = change.before.as_ref().and_then(Content::text).unwrap_or_default();
-    let after = change.after.as_ref()?.text()?;
+    let before = change.before.as_deref().unwrap_or_default();
+    let after = change.after.as_str();
     let lines: Vec<_> = after.split_inclusive('\n').collect();
     let earlier: Vec<_> = before.split_inclusive('\n').collect();
     let mut clean = String::new();
@@ -97,7 +92,7 @@ pub fn without_secrets(change: &Change) -> Option<Change> {
     }
     (clean != after).then(|| Change {
         path: change.path.clone(),
-        before: change.after.clone(),
-        after: Some(Content::Text(clean)),
+        before: Some(change.after.clone()),
+        after: clean,
     })
 }

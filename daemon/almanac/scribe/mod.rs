@@ -15,7 +15,7 @@ mod run;
 mod session;
 mod transcript;
 
-use std::{collections::HashMap, fs, path::PathBuf, sync::Arc};
+use std::{fs, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -28,7 +28,7 @@ use crate::{
     config::ConfigFile,
     fault::{Fault, Warning},
     model::{
-        ModelError,
+        CallerVariables, ModelError,
         agent::{AgentOptions, ModelAgent, Totals},
     },
     progress::Reporter,
@@ -52,8 +52,7 @@ pub enum WikiTask {
 /// Who has asked for a run.
 #[derive(Clone, Copy)]
 pub struct Caller<'a> {
-    /// Their values for [`stillroom::MODEL_VARIABLES`].
-    pub variables: &'a HashMap<String, String>,
+    pub variables: CallerVariables<'a>,
     pub reporter: &'a Reporter,
     /// Gets every step, where the reporter keeps only the latest.
     pub listener: Option<&'a mpsc::UnboundedSender<ProgressLine>>,
@@ -120,7 +119,7 @@ impl Scribe {
     /// Fails, before anything is written, if no model can be reached.
     async fn start_agent(&self, options: AgentOptions<'_>) -> Result<ModelAgent> {
         let command = options.purpose;
-        ModelAgent::new(&self.config.current(), &self.store, options).await.map_err(|error| {
+        ModelAgent::new(&self.config, &self.store, options).await.map_err(|error| {
             Fault::Invalid(match error {
                 ModelError::NoAccess => format!(
                     "ANTHROPIC_API_KEY is required for almanac {command}.\n\

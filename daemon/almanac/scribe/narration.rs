@@ -7,8 +7,6 @@ use stillroom::text::one_line;
 
 use crate::{fs::paths::normalize, model::agent::ToolUse, redact::redact};
 
-const COMMAND_CHARACTERS: usize = 80;
-
 pub fn of_step(step: &ToolUse, root: &Path) -> String {
     let shown = |path: &Path| {
         let path = normalize(&root.join(path));
@@ -18,14 +16,12 @@ pub fn of_step(step: &ToolUse, root: &Path) -> String {
         }
     };
     let line = match step {
-        ToolUse::Read(path) => format!("reading {}", shown(path)),
-        ToolUse::Write(path) => format!("writing {}", shown(path)),
-        ToolUse::Edit(path) => format!("editing {}", shown(path)),
-        ToolUse::Glob(pattern) => format!("glob {pattern}"),
-        ToolUse::Grep(pattern) => format!("grep {pattern}"),
-        ToolUse::Search(query) => format!("search {query}"),
-        // Redacted before it is cut, since half a secret is not recognised.
-        ToolUse::Shell(script) => format!("bash {}", shortened(&one_line(&redact(script)))),
+        ToolUse::Read { file_path: path, .. } => format!("reading {}", shown(path)),
+        ToolUse::Write { file_path: path, .. } => format!("writing {}", shown(path)),
+        ToolUse::Edit { file_path: path, .. } => format!("editing {}", shown(path)),
+        ToolUse::Glob { pattern } => format!("glob {pattern}"),
+        ToolUse::Grep { pattern, .. } => format!("grep {pattern}"),
+        ToolUse::WikiSearch { query } => format!("search {query}"),
     };
     one_line(&redact(&line))
 }
@@ -38,11 +34,4 @@ pub fn of_remark(text: &str) -> Option<String> {
     let names =
         ANCHORS.captures(text)?.get(1)?.as_str().trim_end().trim_end_matches(['.', '*', '`']);
     Some(format!("identified anchors: {}", redact(names)))
-}
-
-fn shortened(command: &str) -> String {
-    if command.chars().count() <= COMMAND_CHARACTERS {
-        return command.to_owned();
-    }
-    command.chars().take(COMMAND_CHARACTERS - 3).chain("...".chars()).collect()
 }

@@ -70,8 +70,8 @@ impl<'a> Run<'a> {
         let at_start = scribe.almanac.catalog(wiki).await?;
         let fence = Arc::new(spawn_blocking(move || Fence::around(&root, &folder)).await?);
         let id = Uuid::new_v4().to_string();
-        let journal = Journal::begin(scribe.runs().join(&id), &fence)
-            .with_context(|| format!("cannot take a copy of {}", fence.writable.display()))?;
+        let journal = Journal::begin(scribe.runs().join(&id), &fence.writable)
+            .with_context(|| format!("cannot keep a journal in {}", scribe.runs().display()))?;
         let host = RunHost { scribe, wiki, caller, actor: "", journal, log };
         Ok(Self { id, agent, fence, transcript, at_start, host })
     }
@@ -93,9 +93,8 @@ impl<'a> Run<'a> {
             input[key] = value.clone();
         }
         self.host.actor = role.name;
-        let (prompt, may_write, output) =
-            (role.prompt, role.may_write, &self.host.journal.output());
-        let assignment = Assignment { prompt, input, fence: &self.fence, may_write, output };
+        let Role { prompt, may_write, .. } = *role;
+        let assignment = Assignment { prompt, input, fence: &self.fence, may_write };
         Ok(self.agent.work(assignment, &mut self.host).await?)
     }
 
@@ -105,15 +104,9 @@ impl<'a> Run<'a> {
     }
 
     /// A diff for each file that the agent has changed.
-    pub fn changes(&mut self) -> Result<Vec<Value>> {
+    pub fn changes(&self) -> Vec<Value> {
         let folder = self.host.wiki.layout.folder();
-        Ok(self
-            .host
-            .journal
-            .changes()?
-            .iter()
-            .map(|change| briefing::diff(change, folder))
-            .collect())
+        self.host.journal.changes().iter().map(|change| briefing::diff(change, folder)).collect()
     }
 
     /// Checks the work, and gives its `author` one chance to mend it. Returns the small faults left.
@@ -122,7 +115,7 @@ impl<'a> Run<'a> {
         if !problems.is_empty() {
             self.announce(author, "mending what the check found");
             let listed: Vec<_> = problems.iter().map(ToString::to_string).collect();
-            let faults = json!({ "changes": self.changes()?, "problems": listed });
+            let faults = json!({ "changes": self.changes(), "problems": listed });
             self.assign(author, &[brief, &faults]).await?;
             problems = self.problems().await?;
         }
@@ -131,7 +124,7 @@ impl<'a> Run<'a> {
         }
         let mut warnings: Vec<_> =
             problems.into_iter().map(|it| Warning::new(it.path, it.fault)).collect();
-        for change in self.host.journal.changes()? {
+        for change in self.host.journal.changes() {
             if let Some(scrubbed) = check::without_secrets(&change) {
                 let path = Path::new(self.host.wiki.layout.folder()).join(&change.path);
                 warnings.push(Warning::new(path, "held a secret, which was taken out"));
@@ -175,7 +168,7 @@ impl<'a> Run<'a> {
 
     async fn problems(&mut self) -> Result<Vec<check::Finding>> {
         let now = self.host.catalog().await?;
-        Ok(check::problems(&self.at_start, &now, &self.host.journal.changes()?))
+        Ok(check::problems(&self.at_start, &now, &self.host.journal.changes()))
     }
 }
 
@@ -205,8 +198,7 @@ impl Host for RunHost<'_> {
             Event::ToolUse(step) => {
                 self.report_progress(narration::of_step(&step, &self.wiki.root))
             }
-            Event::Edit(edit) => self.journal.note(edit)?,
-            Event::Unaccounted { since } => self.journal.attribute_all_since(since)?,
+            Event::Edit { path, before, after } => self.journal.note(&path, before, after)?,
         }
         Ok(())
     }

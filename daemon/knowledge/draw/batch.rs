@@ -59,7 +59,8 @@ impl Drawer<'_> {
                 match answers::draft(&answer.turns, &alias, masters) {
                     Ok(draft) => draft,
                     Err(error) => {
-                        tally.failures.push(Failure::new(&turn.id, Phase::Draft, &error));
+                        let failure = Failure::new(&turn.id, Phase::Draft, &error);
+                        tally.failures.push(Failure { may_be_the_turn: true, ..failure });
                         continue;
                     }
                 };

@@ -14,14 +14,17 @@ mod view;
 use std::collections::HashSet;
 
 use anyhow::Result;
-use futures_util::{StreamExt, stream};
 
 use self::{batch::Drawer, subjects::Places};
 pub use self::{estimate::Estimate, selection::Selection};
-use super::{Caller, Knowledge, Spend, stage::StageContext, vault::Vault};
+use super::{
+    Caller, Knowledge, Spend,
+    stage::{self, StageContext},
+    vault::Vault,
+};
 use crate::{
     fault::{Warning, explain},
-    model::Stage,
+    model::{Blame, Stage},
     store::{
         history::{logs, turns},
         knowledge::{
@@ -71,6 +74,8 @@ pub struct Failure {
     pub feedstock: String,
     pub phase: Phase,
     pub reason: String,
+    /// Whether it counts towards parking the turn. Not if the backend or the vault is at fault.
+    may_be_the_turn: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -115,12 +120,7 @@ impl Knowledge {
                 guides,
             };
             let drawer = Drawer { stage, places: &places, config: &config.draw };
-            let batches: Vec<_> = ids.chunks(TURNS_PER_BATCH).map(|ids| drawer.draw(ids)).collect();
-            let mut tallies = stream::iter(batches).buffer_unordered(config.draw.concurrency.get());
-            while let Some(tally) = tallies.next().await {
-                report.tally.add(tally?);
-            }
-            drawer.retry_suspects(&mut report.tally).await?;
+            report.tally = drawer.draw_all(&ids).await?;
             report.warnings.clone_from(&masters.warnings);
             self.index.refresh(&vault).await?;
         }
@@ -184,7 +184,8 @@ impl Tally {
 
 impl Failure {
     fn new(feedstock: &str, phase: Phase, error: &anyhow::Error) -> Self {
-        Self { feedstock: feedstock.to_owned(), phase, reason: explain(error) }
+        let may_be_the_turn = stage::blame(error) == Some(Blame::Request);
+        Self { feedstock: feedstock.to_owned(), phase, reason: explain(error), may_be_the_turn }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::{mem, slice};
 
 use anyhow::Result;
+use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 
 use super::{
@@ -16,28 +17,71 @@ use crate::{
     privacy::Lease,
     store::{
         history::turns::{self, StoredTurn},
-        knowledge::parked,
+        knowledge::{attempts, parked},
     },
 };
 
+/// A turn is drawn alone once it has failed in this many draws, and parked after that many.
+const FAILURES_BEFORE_ALONE: u32 = 2;
+const FAILURES_BEFORE_PARKING: u32 = 4;
+
 impl Drawer<'_> {
     /// A failure of the model or the vault is tallied against its turns, and stops no others.
-    pub async fn draw(&self, ids: &[String]) -> Result<Tally> {
+    pub async fn draw_all(&self, ids: &[String]) -> Result<Tally> {
+        let failures = attempts::all(&self.stage.knowledge.store).await?;
+        let failures_of = |id: &String| failures.get(id).copied().unwrap_or(0);
+        let (mut alone, together): (Vec<_>, Vec<_>) =
+            ids.iter().cloned().partition(|id| failures_of(id) >= FAILURES_BEFORE_ALONE);
+        // A run ends after ten failures in a row, so those that have failed least go first.
+        alone.sort_by_key(failures_of);
+        // A turn that is drawn alone is shown no earlier one, in case the trouble lies there.
+        let batches =
+            together.chunks(TURNS_PER_BATCH).map(|ids| self.draw(ids, self.config.context_turns));
+        let batches = batches.chain(alone.chunks(1).map(|id| self.draw(id, 0))).collect_vec();
+        let mut tallies = stream::iter(batches).buffer_unordered(self.config.concurrency.get());
+        let mut tally = Tally::default();
+        while let Some(done) = tallies.next().await {
+            tally.add(done?);
+        }
+        self.retry_suspects(&mut tally).await?;
+        self.park_repeated_failures(&mut tally).await?;
+        Ok(tally)
+    }
+
+    async fn draw(&self, ids: &[String], context_turns: usize) -> Result<Tally> {
         if self.stage.run.is_over() {
             return Ok(Tally::default());
         }
-        let tally = self.run_phases(ids, self.config.context_turns).await?;
+        let tally = self.run_phases(ids, context_turns).await?;
         self.stage.run.advance(ids.len());
         Ok(tally)
+    }
+
+    /// Parks the turns that fail in draw after draw. An outage looks the same, so each gets one more
+    /// try once the model has answered for another turn.
+    async fn park_repeated_failures(&self, tally: &mut Tally) -> Result<()> {
+        let store = &self.stage.knowledge.store;
+        let has_answered = tally.drafted + tally.extracted > 0;
+        if has_answered {
+            parked::unpark_after_exactly(store, FAILURES_BEFORE_PARKING).await?;
+        }
+        for failure in tally.failures.iter().filter(|failure| failure.may_be_the_turn) {
+            let Failure { feedstock, phase, reason, .. } = failure;
+            if attempts::add(store, feedstock).await? >= FAILURES_BEFORE_PARKING {
+                parked::park(store, feedstock, phase.stage().name(), reason).await?;
+                tally.parked += 1;
+            }
+        }
+        Ok(())
     }
 
     /// Gives each suspect two more tries, and parks it if it fails both as it did before.
     ///
     /// No other call is under way by now, so a fault that comes and goes is unlikely to hit both.
     /// The second try shows no earlier turn, in case the trouble lies in one of those.
-    pub async fn retry_suspects(&self, tally: &mut Tally) -> Result<()> {
+    async fn retry_suspects(&self, tally: &mut Tally) -> Result<()> {
         for suspect in mem::take(&mut tally.suspects) {
-            let Failure { feedstock, phase, reason } = &suspect;
+            let Failure { feedstock, phase, reason, .. } = &suspect;
             let mut is_confirmed = true;
             for context_turns in [self.config.context_turns, 0] {
                 let mut retry = self.run_phases(slice::from_ref(feedstock), context_turns).await?;
@@ -51,12 +95,13 @@ impl Drawer<'_> {
                 }
             }
             if is_confirmed {
-                if !self.stage.run.is_over() {
+                let is_parked = !self.stage.run.is_over();
+                if is_parked {
                     let store = &self.stage.knowledge.store;
                     parked::park(store, feedstock, phase.stage().name(), reason).await?;
                     tally.parked += 1;
                 }
-                tally.failures.push(suspect);
+                tally.failures.push(Failure { may_be_the_turn: !is_parked, ..suspect });
             }
         }
         Ok(())

@@ -3,12 +3,9 @@
 pub mod request;
 pub mod split;
 
-use std::{
-    collections::HashMap,
-    sync::{
-        Arc, OnceLock,
-        atomic::{AtomicUsize, Ordering},
-    },
+use std::sync::{
+    Arc, OnceLock,
+    atomic::{AtomicUsize, Ordering},
 };
 
 use anyhow::{Error, Result, bail};
@@ -21,7 +18,7 @@ use super::{
 use crate::{
     config::ConfigFile,
     fault::Fault,
-    model::{Blame, Model, ModelError, Stage, Task, Usage},
+    model::{Blame, CallerVariables, Model, ModelError, Stage, Task, Usage},
     progress::{Progress, Reporter},
 };
 
@@ -30,8 +27,7 @@ const FAILURES_OF_AN_OUTAGE: usize = 10;
 
 /// Who asked for model work.
 pub struct Caller<'a> {
-    /// The caller's values for [`stillroom::MODEL_VARIABLES`].
-    pub variables: &'a HashMap<String, String>,
+    pub variables: CallerVariables<'a>,
     pub reporter: &'a Reporter,
 }
 
@@ -61,7 +57,7 @@ impl Knowledge {
         let config = self.config.current();
         // An answer that cannot be written down would be paid for twice.
         let model = if self.vault().is_writable() {
-            Model::new(&config.llm, caller.variables, &self.store).map_err(|it| it.to_string())
+            Model::new(&self.config, caller.variables, &self.store).map_err(|it| it.to_string())
         } else {
             let vault = config.vault.display();
             Err(format!("cannot write to the vault {vault}. Give your user access to it."))
@@ -153,6 +149,8 @@ impl Run<'_> {
     fn note(&self, error: &ModelError) {
         let is_fatal = match error.blame() {
             Blame::Backend => true,
+            // No call was made, so it says nothing of the backend.
+            Blame::Request if matches!(error, ModelError::GivenUp) => false,
             Blame::Request => {
                 self.failures_in_a_row.fetch_add(1, Ordering::Relaxed) + 1 >= FAILURES_OF_AN_OUTAGE
             }

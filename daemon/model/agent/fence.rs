@@ -1,4 +1,4 @@
-//! What an agent may read and write. The CLIs are told it in their own options; our loop asks here.
+//! What an agent may read and write.
 
 use std::{
     collections::HashSet,
@@ -12,16 +12,13 @@ use regex::Regex;
 
 use crate::fs::{files::is_visible, git, paths::resolve_links};
 
-/// A CLI's list of rules has to fit a command line.
-const MOST_RULES: usize = 500;
-
 /// All paths are real ones, without links.
 pub struct Fence {
     /// The repository, which may be read.
     pub root: PathBuf,
     /// The one folder that may be written.
     pub writable: PathBuf,
-    /// What git ignores, and what is named like a secret. The latter comes first.
+    /// What git ignores, and what is named like a secret.
     hidden: Vec<PathBuf>,
     files: Vec<PathBuf>,
 }
@@ -39,22 +36,16 @@ impl Fence {
             walk.partition(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
         let seen: HashSet<_> = folders.iter().chain(&files).map(|entry| entry.path()).collect();
         let children = folders.iter().flat_map(|it| fs::read_dir(it.path())).flatten().flatten();
-        let mut hidden: Vec<_> = children
+        let hidden: Vec<_> = children
             .map(|child| child.path())
             .filter(|path| !seen.contains(path.as_path()) || is_secret(path))
             .filter(|path| !path.ends_with(".git") && !writable.starts_with(path))
             .filter(|path| !path.starts_with(&writable))
             .collect();
-        hidden.sort_by_cached_key(|path| (!is_secret(path), path.components().count()));
 
         let files = files.into_iter().map(ignore::DirEntry::into_path);
         let files = files.filter(|path| !is_secret(path) && !path.starts_with(&writable)).collect();
         Self { root, writable, hidden, files }
-    }
-
-    /// What a CLI is to keep its model from transcript.
-    pub(super) fn hidden(&self) -> impl Iterator<Item = &Path> {
-        self.hidden.iter().take(MOST_RULES).map(PathBuf::as_path)
     }
 
     /// The files that may be listed, in order. This blocks.

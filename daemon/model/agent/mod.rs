@@ -1,36 +1,32 @@
 //! Sets a model to work with tools in a repository, behind a [`Fence`].
 //!
-//! The worker is Claude Code, Codex or our own loop. Each reports the same [`Event`]s, and all the
-//! assignments of one [`ModelAgent`] share its turns, its time and the daily budget.
+//! The worker is Claude Code, Codex or our own loop. All of them have the same tools, and no others.
+//! The assignments of one [`ModelAgent`] share its turns, its time and the daily budget.
 
 mod chat;
-mod claude;
-mod codex;
+mod cli;
 mod fence;
-mod headless;
 mod tools;
 
 use std::{
-    collections::HashMap,
-    env, io,
+    io,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stillroom::time::Time;
+use stillroom::model_access::PROVIDER_SWITCHES;
 use tokio::time::{Instant, timeout_at};
 
-use self::chat::Dialect;
-pub use self::fence::Fence;
+use self::chat::ChatApi;
+pub use self::{cli::relay, fence::Fence, tools::ToolUse};
 use super::{
-    ModelError, Usage,
+    CallerVariables, ModelError, Usage,
+    anthropic::Anthropic,
     api::Api,
     budget::{Budget, Charge},
     claude::Claude,
-    cli,
     codex::Codex,
     connection::Connection,
     message::redact_strings,
@@ -38,9 +34,11 @@ use super::{
     variables::Variables,
 };
 use crate::{
-    config::{Backend, Config},
+    config::{Backend, ConfigFile},
     store::Store,
 };
+
+const LOGIN_CHECK_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Every turn reads the whole conversation again, which providers bill at about a tenth.
 const CACHE_DISCOUNT: u32 = 10;
@@ -60,8 +58,7 @@ pub struct AgentOptions<'a> {
     /// Overrides the config.
     pub model: Option<&'a str>,
     pub max_turns: u32,
-    /// The caller's values for [`stillroom::MODEL_VARIABLES`].
-    pub variables: &'a HashMap<String, String>,
+    pub variables: CallerVariables<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -89,8 +86,20 @@ pub struct Assignment<'a> {
     pub input: Value,
     pub fence: &'a Arc<Fence>,
     pub may_write: bool,
-    /// The private file that a CLI's output is appended to. See [`edits_in`].
-    pub output: &'a Path,
+}
+
+/// What an agent does, in terms that are the same for every worker.
+pub enum Event {
+    /// A redacted line for the transcript.
+    Message(Value),
+    Said(String),
+    ToolUse(ToolUse),
+    /// It is announced before it is made, so that it can be undone.
+    Edit {
+        path: PathBuf,
+        before: Option<String>,
+        after: String,
+    },
 }
 
 /// Whoever has set the agent to work.
@@ -115,20 +124,21 @@ struct Conversation<'a, H> {
 impl ModelAgent {
     /// Finds a way to a model, or fails with [`ModelError::NoAccess`]. No model is called.
     pub async fn new(
-        config: &Config,
+        config: &ConfigFile,
         store: &Store,
         options: AgentOptions<'_>,
     ) -> Result<Self, ModelError> {
-        let variables = Variables::new(options.variables);
-        let worker = Worker::choose(config.llm.backend, &variables, store.folder()).await?;
+        let variables = Variables::new(config, options.variables, store.folder())?;
+        let (home, config) = (&config.environment().home, config.current());
+        let worker = Worker::choose(config.llm.backend, &variables, home, store.folder()).await?;
         let named =
             [options.model.unwrap_or_default(), &config.almanac.model, &config.llm.brew_model];
         let model = match named.into_iter().find(|name| !name.is_empty()) {
-            Some(name) => Some(name),
-            None => worker.default_model()?,
+            Some(name) => Some(name.to_owned()),
+            None => worker.default_model().await?,
         };
         Ok(Self {
-            model: model.map(str::to_owned),
+            model,
             budget: Budget::new(store.clone(), worker.name(), config.llm.daily_tokens),
             worker,
             limits: Limits {
@@ -142,7 +152,7 @@ impl ModelAgent {
         })
     }
 
-    /// Returns the agent's last words. Dropping the future ends the request or the child process.
+    /// Returns the agent's final message. Dropping the future ends the request or the child process.
     pub async fn work(
         &mut self,
         mut assignment: Assignment<'_>,
@@ -156,9 +166,9 @@ impl ModelAgent {
             .record(serde_json::json!({ "type": "assignment", "input": assignment.input }))?;
         let work = async {
             match &*worker {
-                Worker::Claude(cli) => claude::work(cli, &mut conversation).await,
-                Worker::Codex(cli) => codex::work(cli, &mut conversation).await,
-                Worker::Chat(dialect) => chat::work(dialect, &mut conversation).await,
+                Worker::Claude(claude) => cli::with_claude(claude, &mut conversation).await,
+                Worker::Codex(codex) => cli::with_codex(codex, &mut conversation).await,
+                Worker::Chat(api) => chat::work(api, &mut conversation).await,
             }
         };
         match timeout_at(limits.began + limits.in_all, work).await {
@@ -174,18 +184,6 @@ impl ModelAgent {
     pub fn totals(&self) -> Totals {
         self.totals
     }
-}
-
-/// Every edit that a CLI has announced in an [`Assignment::output`], in order.
-///
-/// The CLI writes that file itself, so it is whole even if the daemon was killed.
-pub fn edits_in(output: &[u8]) -> Vec<Edit> {
-    let lines = output.split(|&byte| byte == b'\n');
-    let records = lines.filter_map(|line| serde_json::from_slice::<Value>(line).ok());
-    let events = records.flat_map(|it| claude::events(&it).into_iter().chain(codex::events(&it)));
-    events
-        .filter_map(|event| if let Event::Edit(edit) = event { Some(edit) } else { None })
-        .collect()
 }
 
 impl<H: Host> Conversation<'_, H> {
@@ -205,95 +203,46 @@ impl<H: Host> Conversation<'_, H> {
     async fn settle(&mut self, charge: Charge<'_>, usage: Usage, error: Option<&ModelError>) {
         let spared = usage.cache_read_tokens - usage.cache_read_tokens / u64::from(CACHE_DISCOUNT);
         let usage = Usage { input_tokens: usage.input_tokens.saturating_sub(spared), ..usage };
-        self.totals.tokens += usage.input_tokens + usage.output_tokens;
+        self.totals.tokens += usage.total();
         charge.settle(usage, error).await;
     }
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Event {
-    /// A redacted line for the transcript.
-    Message(Value),
-    Said(String),
-    ToolUse(ToolUse),
-    Edit(Edit),
-    /// A CLI has ended without any account of its steps, so it may have changed anything.
-    Unaccounted {
-        since: Time,
-    },
-}
-
-/// The use of a tool. Paths are as the model spelled them.
-#[derive(Debug, PartialEq)]
-pub enum ToolUse {
-    Read(PathBuf),
-    Write(PathBuf),
-    Edit(PathBuf),
-    Glob(String),
-    Grep(String),
-    Search(String),
-    Shell(String),
-}
-
-/// What tells the agent's changes from those that a person makes meanwhile.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Edit {
-    Began { id: String, reach: Reach },
-    Ended { id: String, effect: Effect },
-}
-
-/// What a step may change.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Reach {
-    Files(Vec<PathBuf>),
-    Anything,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Effect {
-    Nothing,
-    /// Only the files can tell.
-    Unknown,
-    Exactly {
-        path: PathBuf,
-        before: Option<String>,
-        after: String,
-    },
-}
-
-const LOGIN_CHECK: Duration = Duration::from_secs(20);
-
 enum Worker {
     Claude(Claude),
     Codex(Codex),
-    Chat(Dialect),
+    Chat(ChatApi),
 }
 
 impl Worker {
-    pub async fn choose(
+    async fn choose(
         backend: Option<Backend>,
         variables: &Variables,
+        home: &Path,
         state: &Path,
     ) -> Result<Self, ModelError> {
         if backend.is_some() || variables.api_url().is_some() {
-            return Ok(match Connection::new(backend, variables, state)? {
-                Connection::Api(api) => Self::Chat(Dialect::OpenAi(api)),
-                Connection::Ollama(ollama) => Self::Chat(Dialect::Ollama(ollama)),
+            return Ok(match Connection::new(backend, variables, home, state)? {
+                Connection::Api(api) => Self::Chat(ChatApi::OpenAi(api)),
+                Connection::Ollama(ollama) => Self::Chat(ChatApi::Ollama(ollama)),
                 Connection::Claude(claude) => Self::Claude(claude),
                 Connection::Codex(codex) => Self::Codex(codex),
             });
         }
-        let available = || cli::available(variables, env::vars_os().collect());
-        let key = variables.anthropic_key();
-        if let Ok(claude) = Claude::new(available(), state)
+        let key = variables.for_provider()?.get("ANTHROPIC_API_KEY");
+        if let Ok(claude) = Claude::new(variables, home, state)
             && (key.is_some() || passes(claude.check_access()).await)
         {
             return Ok(Self::Claude(claude));
         }
-        if let Some(key) = key {
-            return Dialect::anthropic(variables.anthropic_url(), key).map(Self::Chat);
+        // Only the CLI can reach a cloud's provider, and a person who chose one wants no other.
+        if PROVIDER_SWITCHES.iter().any(|(switch, _)| variables.get(switch).is_some()) {
+            return Claude::new(variables, home, state).map(Self::Claude);
         }
-        if let Ok(codex) = Codex::new(available(), state)
+        if let Some(key) = key {
+            return Ok(Self::Chat(ChatApi::Anthropic(Anthropic::new(variables, key)?)));
+        }
+        if let Ok(codex) = Codex::new(variables, home, state)
             && passes(codex.check_access()).await
         {
             return Ok(Self::Codex(codex));
@@ -302,29 +251,29 @@ impl Worker {
     }
 
     /// What a usage limit is recorded under.
-    pub fn name(&self) -> &'static str {
+    fn name(&self) -> &'static str {
         match self {
             Self::Claude(_) => Claude::NAME,
             Self::Codex(_) => Codex::NAME,
-            Self::Chat(Dialect::OpenAi(_)) => Api::NAME,
-            Self::Chat(Dialect::Ollama(_)) => Ollama::NAME,
-            Self::Chat(Dialect::Anthropic(_)) => "anthropic",
+            Self::Chat(ChatApi::OpenAi(_)) => Api::NAME,
+            Self::Chat(ChatApi::Ollama(_)) => Ollama::NAME,
+            Self::Chat(ChatApi::Anthropic(_)) => Anthropic::NAME,
         }
     }
 
     /// With none, the backend chooses.
-    pub fn default_model(&self) -> Result<Option<&'static str>, ModelError> {
+    async fn default_model(&self) -> Result<Option<String>, ModelError> {
         match self {
             // The CLI's name for the latest one.
-            Self::Claude(_) => Ok(Some("sonnet")),
-            Self::Chat(Dialect::Anthropic(_)) => Ok(Some("claude-sonnet-4-5")),
+            Self::Claude(_) => Ok(Some("sonnet".into())),
+            Self::Chat(ChatApi::Anthropic(api)) => Ok(Some(api.default_model().await)),
             Self::Codex(_) => Ok(None),
-            Self::Chat(Dialect::OpenAi(api)) if !api.needs_a_model_named() => Ok(None),
+            Self::Chat(ChatApi::OpenAi(api)) if !api.needs_a_model_named() => Ok(None),
             Self::Chat(_) => Err(ModelError::NoAgentModel),
         }
     }
 }
 
 async fn passes(check: impl Future<Output = Result<String, ModelError>>) -> bool {
-    matches!(tokio::time::timeout(LOGIN_CHECK, check).await, Ok(Ok(_)))
+    matches!(tokio::time::timeout(LOGIN_CHECK_TIMEOUT, check).await, Ok(Ok(_)))
 }

@@ -1,4 +1,5 @@
-//! The tools of our own loop. A refusal goes back to the model, and the work goes on.
+//! The only tools that an agent has, whichever worker runs it. What they return is redacted.
+//! A refusal goes back to the model, and the work goes on.
 
 use std::{
     collections::HashMap,
@@ -12,12 +13,9 @@ use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use stillroom::text::cut_end;
+use stillroom::text::{cut_end, with_bom_of};
 
-use super::{
-    Edit, Effect, Event, Fence, Host, ToolUse,
-    chat::{Tool, ToolCall},
-};
+use super::{Event, Fence, Host};
 use crate::{
     fs::{
         files::{if_found, replace},
@@ -27,7 +25,13 @@ use crate::{
 };
 
 /// What a tool answers, or why it did nothing.
-type Outcome = Result<String, String>;
+pub type Outcome = Result<String, String>;
+
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub schema: Value,
+}
 
 pub fn offered(may_write: bool) -> Vec<Tool> {
     let tool = |name, description, required: &[&str], optional: Value| {
@@ -83,9 +87,10 @@ pub fn offered(may_write: bool) -> Vec<Tool> {
     tools
 }
 
-#[derive(Deserialize)]
+/// A call of a tool. Paths are as the model spelled them.
+#[derive(Clone, Deserialize)]
 #[serde(tag = "name", content = "arguments", rename_all = "snake_case")]
-enum ToolInput {
+pub enum ToolUse {
     Read {
         #[serde(alias = "path")]
         file_path: PathBuf,
@@ -125,31 +130,38 @@ impl Tools {
     }
 
     /// Fails only if the host does.
-    pub async fn call(&mut self, call: &ToolCall, host: &mut impl Host) -> io::Result<Outcome> {
-        let asked = json!({ "name": call.name.to_lowercase(), "arguments": call.arguments });
-        let asked: ToolInput = match serde_json::from_value(asked) {
+    pub async fn call(
+        &mut self,
+        name: &str,
+        arguments: Value,
+        host: &mut impl Host,
+    ) -> io::Result<Outcome> {
+        let asked = json!({ "name": name.to_lowercase(), "arguments": arguments });
+        let asked: ToolUse = match serde_json::from_value(asked) {
             Ok(asked) => asked,
             Err(error) => return Ok(Err(format!("that call fits no tool: {error}."))),
         };
-        host.observe(Event::ToolUse(asked.step()))?;
-        Ok(match asked {
-            ToolInput::Read { file_path, offset } => {
+        host.observe(Event::ToolUse(asked.clone()))?;
+        let outcome = match asked {
+            ToolUse::Read { file_path, offset } => {
                 self.writer.mark_as_read(&file_path);
                 self.look(move |fence| read(fence, &file_path, offset)).await?
             }
-            ToolInput::Glob { pattern } => self.look(move |fence| glob(fence, &pattern)).await?,
-            ToolInput::Grep { pattern, path } => {
+            ToolUse::Glob { pattern } => self.look(move |fence| glob(fence, &pattern)).await?,
+            ToolUse::Grep { pattern, path } => {
                 self.look(move |fence| grep(fence, &pattern, &path.unwrap_or_default())).await?
             }
-            ToolInput::WikiSearch { query } => host.search(&query).await,
+            ToolUse::WikiSearch { query } => host.search(&query).await,
             // These stay on this thread, so that none is under way once the work is dropped.
-            ToolInput::Write { file_path, content } => {
+            ToolUse::Write { file_path, content } => {
                 self.writer.write(&file_path, content, host)?
             }
-            ToolInput::Edit { file_path, old_string, new_string } => {
+            ToolUse::Edit { file_path, old_string, new_string } => {
                 self.writer.edit(&file_path, &old_string, &new_string, host)?
             }
-        })
+        };
+        let clean = |text: String| redact(&text).into_owned();
+        Ok(outcome.map(clean).map_err(clean))
     }
 
     async fn look(
@@ -161,25 +173,12 @@ impl Tools {
     }
 }
 
-impl ToolInput {
-    fn step(&self) -> ToolUse {
-        match self {
-            Self::Read { file_path, .. } => ToolUse::Read(file_path.clone()),
-            Self::Glob { pattern } => ToolUse::Glob(pattern.clone()),
-            Self::Grep { pattern, .. } => ToolUse::Grep(pattern.clone()),
-            Self::WikiSearch { query } => ToolUse::Search(query.clone()),
-            Self::Write { file_path, .. } => ToolUse::Write(file_path.clone()),
-            Self::Edit { file_path, .. } => ToolUse::Edit(file_path.clone()),
-        }
-    }
-}
-
 const LARGEST_FILE: u64 = 2 << 20;
 /// Every later turn pays for an answer again.
 const ANSWER_BYTES: usize = 24_000;
 const MATCH_BYTES: usize = 240;
 
-pub fn read(fence: &Fence, path: &Path, offset: Option<usize>) -> Outcome {
+fn read(fence: &Fence, path: &Path, offset: Option<usize>) -> Outcome {
     let real = fence.readable(path)?;
     if real.is_dir() {
         let files = fence.files();
@@ -201,7 +200,7 @@ pub fn read(fence: &Fence, path: &Path, offset: Option<usize>) -> Outcome {
     })
 }
 
-pub fn glob(fence: &Fence, pattern: &str) -> Outcome {
+fn glob(fence: &Fence, pattern: &str) -> Outcome {
     let pattern = shown(fence, pattern.trim_start_matches("./").as_ref()).to_string_lossy();
     let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
     let matcher = glob.map_err(|error| error.to_string())?.compile_matcher();
@@ -210,7 +209,7 @@ pub fn glob(fence: &Fence, pattern: &str) -> Outcome {
     Ok(listing(found.map(|file| file.display().to_string())))
 }
 
-pub fn grep(fence: &Fence, pattern: &str, under: &Path) -> Outcome {
+fn grep(fence: &Fence, pattern: &str, under: &Path) -> Outcome {
     let pattern = Regex::new(pattern).map_err(|error| error.to_string())?;
     let under = fence.readable(under)?;
     let matches = |file: &Path| {
@@ -265,7 +264,7 @@ fn fitting(lines: impl Iterator<Item = String>) -> (Vec<String>, bool) {
     (kept, true)
 }
 
-pub struct Writer {
+struct Writer {
     fence: Arc<Fence>,
     may_write: bool,
     /// How each file stood when the model last had reason to know it.
@@ -273,13 +272,13 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(fence: Arc<Fence>, may_write: bool) -> Self {
+    fn new(fence: Arc<Fence>, may_write: bool) -> Self {
         let files = fence.files().into_iter().filter(|file| file.starts_with(&fence.writable));
         let known = files.filter_map(|file| Some((file.clone(), Stamp::read(&file).ok()?)));
         Self { known: known.collect(), fence, may_write }
     }
 
-    pub fn mark_as_read(&mut self, path: &Path) {
+    fn mark_as_read(&mut self, path: &Path) {
         if let Ok(real) = self.fence.writable(path)
             && let Ok(stamp) = Stamp::read(&real)
         {
@@ -287,16 +286,11 @@ impl Writer {
         }
     }
 
-    pub fn write(
-        &mut self,
-        path: &Path,
-        text: String,
-        host: &mut impl Host,
-    ) -> io::Result<Outcome> {
+    fn write(&mut self, path: &Path, text: String, host: &mut impl Host) -> io::Result<Outcome> {
         self.change(path, host, |_| Ok(text))
     }
 
-    pub fn edit(
+    fn edit(
         &mut self,
         path: &Path,
         old: &str,
@@ -322,8 +316,8 @@ impl Writer {
             Ok(planned) => planned,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let effect = Effect::Exactly { path: real.clone(), before, after: after.clone() };
-        host.observe(Event::Edit(Edit::Ended { id: String::new(), effect }))?;
+        let after = with_bom_of(&real, &after);
+        host.observe(Event::Edit { path: real.clone(), before, after: after.clone() })?;
         let written = replace(&real, after);
         self.mark_as_read(&real);
         Ok(written.map(|()| "Done.".into()).map_err(|error| format!("{error:#}")))

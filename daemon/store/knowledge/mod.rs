@@ -1,5 +1,6 @@
 //! The index of the vault, and what the stages and the hooks remember.
 
+pub mod attempts;
 pub mod distillations;
 pub mod families;
 pub mod injections;

@@ -34,3 +34,9 @@ pub async fn unpark(store: &Store, turns: &[String]) -> sqlx::Result<u64> {
     let query = sqlx::query("DELETE FROM parked WHERE turn IN (SELECT value FROM json_each(?))");
     Ok(query.bind(Json(turns)).execute(&store.durable).await?.rows_affected())
 }
+
+/// Lets draws take the turns again that have failed in exactly this many of them.
+pub async fn unpark_after_exactly(store: &Store, failures: u32) -> sqlx::Result<()> {
+    let sql = "DELETE FROM parked WHERE turn IN (SELECT subject FROM attempts WHERE count = ?)";
+    sqlx::query(sql).bind(failures).execute(&store.durable).await.map(drop)
+}
