@@ -41,6 +41,8 @@ pub struct Traits {
     pub session_variable: &'static str,
     /// Other variables that mark its shell.
     pub shell_variables: &'static [&'static str],
+    /// The command that goes back into a session, less the session's id, which is its last word.
+    pub resume_command: Option<&'static [&'static str]>,
     /// Whether `init` can add our hooks and MCP server to its settings.
     pub can_register: bool,
     /// Whether a hook reports the end of a session. If not, a quiet log counts as ended.
@@ -62,6 +64,7 @@ const CLAUDE: Traits = Traits {
     log_folders: &["projects"],
     session_variable: "CLAUDE_CODE_SESSION_ID",
     shell_variables: &["CLAUDECODE"],
+    resume_command: Some(&["claude", "--resume"]),
     can_register: true,
     reports_session_end: true,
     guidance_files: &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
@@ -78,6 +81,7 @@ const CODEX: Traits = Traits {
     log_folders: &["sessions", "archived_sessions"],
     session_variable: "CODEX_THREAD_ID",
     shell_variables: &["CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"],
+    resume_command: Some(&["codex", "resume"]),
     can_register: true,
     reports_session_end: false,
     guidance_files: &["AGENTS.override.md", "AGENTS.md"],
