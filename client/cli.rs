@@ -19,7 +19,7 @@ use crate::{
     client::Client,
     compat::{Tool, knowbrew},
     daemon::{control, jobs, status},
-    flags,
+    flags, help,
     history::{feedstock, forget, sessions, show},
     knowledge::{claims, documents, index, pipeline, sharing},
     ledger, mcp,
@@ -49,6 +49,7 @@ impl Args {
     pub fn parse_as(tool: Tool, words: Vec<OsString>) -> Result<Self, clap::Error> {
         let plain = |command, json| Self { command: Some(command), json, version: () };
         let command = match tool {
+            Tool::Stillroom if asks_for_help(&words) => help::grouped(Self::command()),
             Tool::Stillroom => Self::command(),
             Tool::Knowbrew => knowbrew::command(Self::command()),
             Tool::AgLedger => {
@@ -99,7 +100,8 @@ fn flag_in_question(error: &clap::Error, words: &[OsString]) -> Option<usize> {
 pub enum Command {
     /// Choose settings, register with the agents and install the service
     ///
-    /// Each question has a flag. A second run starts from the current settings.
+    /// It shows its plan, and asks at most three questions unless you customise it. Each choice
+    /// has a flag. A second run starts from the current settings.
     Init(setup::flags::Init),
     /// Catch up with the logs, the vault and the ledger
     #[command(after_help = "Example: stillroom sync --all")]
@@ -207,6 +209,7 @@ pub enum Command {
     #[command(subcommand)]
     #[command(after_help = "Example: stillroom daemon restart")]
     Daemon(control::Command),
+    /// Run the daemon from login, under systemd or launchd
     #[command(subcommand)]
     Service(setup::commands::ServiceCommand),
     /// Remove what `init` added and stop the daemon; your data stays
@@ -215,6 +218,10 @@ pub enum Command {
     Completions(manual::Completions),
     /// Print the man page, or write one for every command
     Man(manual::Man),
+}
+
+fn asks_for_help(words: &[OsString]) -> bool {
+    words.iter().skip(1).any(|word| matches!(word.to_str(), Some("help" | "--help" | "-h")))
 }
 
 impl Command {

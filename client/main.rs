@@ -13,6 +13,7 @@ mod connection;
 mod daemon;
 mod exit;
 mod flags;
+mod help;
 mod history;
 mod hook;
 mod knowledge;

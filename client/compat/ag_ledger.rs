@@ -19,7 +19,7 @@ pub const NO_SESSION: &str = "No Codex session id available. Neither CODEX_THREA
     or use `append SESSION MSG`.";
 
 pub const INIT_NOTICE: &str = "ag-ledger init is deprecated and does not edit AGENTS.md. Rows appear \
-    live while the daemon runs; a recurring `ag-ledger sync` works too.\n";
+    live while the daemon runs; a recurring `stillroom ledger sync` works too.\n";
 
 /// ag-ledger reads the logs of this agent alone.
 pub const AGENT: Agent = Agent::Codex;

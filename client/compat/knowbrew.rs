@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
+use chrono::Local;
 use serde_json::{Map, Value, json};
 use stillroom::{
     text::{cut_middle, one_line},
+    time::{self, Time},
     v1::{
         BrewReport, Claim, Dialogue, DistillReport, Document, DrawReport, GetClaimsResponse,
         GetTurnContextResponse, StaleFile, Turn, TurnHit, Usage, VaultIndex, Vectors, Warning,
@@ -56,6 +58,14 @@ pub fn command(ours: clap::Command) -> clap::Command {
             let is_knowbrews = COMMANDS.contains(&command.get_name());
             command.hide(!is_knowbrews)
         })
+}
+
+/// To knowbrew's `draw`, a bare date in `--until` means the start of that day. Only such a date
+/// gives the last nanosecond of a second.
+pub fn draw_until(until: Time) -> Time {
+    let day = until.with_timezone(&Local).date_naive();
+    let is_bare_date = until.timestamp_subsec_nanos() == 999_999_999;
+    time::from_local(day.into()).filter(|_| is_bare_date).unwrap_or(until)
 }
 
 pub fn encode(value: &Value) -> String {

@@ -21,7 +21,7 @@ use stillroom::{
 use crate::{
     ask,
     client::Client,
-    compat::knowbrew,
+    compat::{Tool, knowbrew},
     flags::{self, count},
     output::{
         Encoder, Report,
@@ -49,7 +49,7 @@ pub struct Draw {
     #[arg(long, value_name = "WHEN", value_parser = flags::first_instant)]
     pub since: Option<Time>,
     /// Only logs last changed by this date, time or age
-    #[arg(long, value_name = "WHEN", value_parser = flags::first_instant)]
+    #[arg(long, value_name = "WHEN", value_parser = flags::last_instant)]
     pub until: Option<Time>,
     /// Only these agents' logs
     #[arg(long, value_name = "AGENT", value_delimiter = ',', conflicts_with = "paths")]
@@ -106,15 +106,21 @@ pub struct Distill {
 pub async fn draw(client: &Client, args: Draw) -> Result<()> {
     flags::check_order(args.since, args.until)?;
     let paths = args.paths.iter().map(|path| client.absolute(path));
-    let request = DrawRequest {
-        access: Some(client.model_access()),
-        paths: paths.collect::<Result<_>>()?,
-        agents: args.source.into_iter().map(Into::into).collect(),
-        since: args.since.map(time::to_wire),
-        until: args.until.map(time::to_wire),
-        max: args.max.map_or(0, NonZeroU32::get),
-        oldest_first: args.order == Order::Oldest,
-    };
+    let request =
+        DrawRequest {
+            access: Some(client.model_access()),
+            paths: paths.collect::<Result<_>>()?,
+            agents: args.source.into_iter().map(Into::into).collect(),
+            since: args.since.map(time::to_wire),
+            until: args
+                .until
+                .map(|until| {
+                    if client.tool == Tool::Knowbrew { knowbrew::draw_until(until) } else { until }
+                })
+                .map(time::to_wire),
+            max: args.max.map_or(0, NonZeroU32::get),
+            oldest_first: args.order == Order::Oldest,
+        };
     let mut knowledge = client.connect().await?.knowledge();
     if args.estimate {
         return client.printer.print(knowledge.estimate_draw(request).await?.get_ref());

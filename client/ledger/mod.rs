@@ -12,11 +12,12 @@ use anyhow::Result;
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use stillroom::{
     agents::Agent,
+    time::Time,
     v1::{AppendRowRequest, FilterRowsRequest, GetCloseoutRequest, LedgerPlace, SyncLedgerRequest},
 };
 use tonic::{Code, Status};
 
-use self::period::Period;
+use self::period::{Period, row_time};
 use crate::{
     agent_shell,
     client::Client,
@@ -24,7 +25,7 @@ use crate::{
         Tool,
         ag_ledger::{self, LedgerExit, unshield},
     },
-    flags::count,
+    flags::{self, count},
     output,
     progress::{self, Meter},
 };
@@ -98,7 +99,8 @@ pub struct Filter {
     #[arg(value_name = "KEYWORD")]
     pub keywords: Vec<String>,
     /// Only this session
-    #[arg(long, value_name = "ID")]
+    // ag-ledger takes `--s` for this, which `--since` would make ambiguous.
+    #[arg(long, alias = "s", value_name = "ID")]
     pub session: Option<String>,
     /// Only this folder, and not those below it
     #[arg(long, value_name = "DIR")]
@@ -118,6 +120,12 @@ pub struct Filter {
     /// Not after this local time; a date means its last minute
     #[arg(long, value_name = "WHEN", num_args = 1.., action = ArgAction::Set)]
     pub to: Vec<String>,
+    /// Not before this date, time or age (2026-03-01, 2026-03-01T09:30, 7d)
+    #[arg(long, value_name = "WHEN", value_parser = flags::first_instant, conflicts_with = "from")]
+    pub since: Option<Time>,
+    /// Not after this date, time or age
+    #[arg(long, value_name = "WHEN", value_parser = flags::last_instant, conflicts_with = "to")]
+    pub until: Option<Time>,
     /// Only rows derived from this agent's logs
     #[arg(long)]
     pub agent: Option<Agent>,
@@ -203,6 +211,7 @@ async fn dispatch(client: &Client, Ledger { root, command }: Ledger) -> Result<(
 }
 
 async fn filter(client: &Client, place: LedgerPlace, args: Filter) -> Result<()> {
+    flags::check_order(args.since, args.until).map_err(bad_input)?;
     let Period { from, to, keywords } = Period::parse(&args.from, &args.to).map_err(bad_input)?;
     let request = FilterRowsRequest {
         place: Some(place),
@@ -212,8 +221,8 @@ async fn filter(client: &Client, place: LedgerPlace, args: Filter) -> Result<()>
         invoked_skill: args.invoked_skill.unwrap_or_default(),
         mode: args.mode.unwrap_or_default(),
         parent_session_id: args.parent_session_id.unwrap_or_default(),
-        from,
-        to,
+        from: args.since.map_or(from, row_time),
+        to: args.until.map_or(to, row_time),
         agent: args.agent.map_or(0, Into::into),
         kind: args.kind.map_or("", Kind::name).into(),
         keywords: args.keywords.iter().chain(&keywords).map(|word| word.trim().into()).collect(),

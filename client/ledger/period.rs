@@ -1,9 +1,10 @@
 //! The values of `--from` and `--to`. Each takes one or two words, and any more are keywords.
 
-use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
+use chrono::{Local, NaiveDate, NaiveDateTime, NaiveTime};
+use stillroom::time::Time;
 
 /// How a row spells its time. Such strings sort as their times do.
-pub const ROW_TIME: &str = "%Y-%m-%d %H:%M";
+const ROW_TIME: &str = "%Y-%m-%d %H:%M";
 
 const LAST_MINUTE: NaiveTime = NaiveTime::from_hms_opt(23, 59, 0).expect("a valid time");
 
@@ -33,6 +34,10 @@ impl Period {
         }
         Ok(Self { from, to, keywords: [after_from, after_to].concat() })
     }
+}
+
+pub fn row_time(time: Time) -> String {
+    time.with_timezone(&Local).format(ROW_TIME).to_string()
 }
 
 /// Splits words into a bound and the rest. A bare date is taken at `clock`.

@@ -3,7 +3,6 @@
 use std::num::NonZeroU32;
 
 use anyhow::{Context, Result, anyhow};
-use chrono::Local;
 use serde_json::{Value, json};
 use stillroom::{
     time::{self, Time},
@@ -22,7 +21,7 @@ use crate::{
     connection::Connection,
     flags,
     history::show::{PAGE_BYTES, RawPage, paginate},
-    ledger::period::ROW_TIME,
+    ledger::period::row_time,
     output::Report,
     query::Results,
 };
@@ -159,15 +158,14 @@ async fn recap(client: &Client, Recap { session, since }: Recap) -> Result<Value
 
 async fn ledger(client: &Client, arguments: Ledger) -> Result<Value> {
     let root = client.ledger_root()?;
-    let spell = |time: Time| time.with_timezone(&Local).format(ROW_TIME).to_string();
     let limit = count(arguments.limit, ROWS);
     let request = FilterRowsRequest {
         place: Some(LedgerPlace { root, state_file: String::new() }),
         session: arguments.session.unwrap_or_default(),
         workspace: arguments.workspace.unwrap_or_default(),
         cwd: client.cwd(),
-        from: first_instant(arguments.since)?.map(spell).unwrap_or_default(),
-        to: last_instant(arguments.until)?.map(spell).unwrap_or_default(),
+        from: first_instant(arguments.since)?.map(row_time).unwrap_or_default(),
+        to: last_instant(arguments.until)?.map(row_time).unwrap_or_default(),
         keywords: words(&arguments.query.unwrap_or_default()),
         // One more than is shown tells whether there are more.
         limit: limit + 1,

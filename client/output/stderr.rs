@@ -20,6 +20,13 @@ pub fn note(message: &str) {
     write(&neutralise(message));
 }
 
+/// Lays text out for a person who is about to be asked something.
+pub fn page(draw: impl FnOnce(&mut Page)) {
+    let mut page = Page::for_terminal();
+    draw(&mut page);
+    let _ = write!(anstream::stderr(), "{}", page.as_str());
+}
+
 pub fn warnings(warnings: &[Warning]) {
     let label = alert("warning:");
     for Warning { path, reason } in warnings.iter().take(MOST_WARNINGS) {

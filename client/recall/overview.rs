@@ -6,7 +6,10 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use stillroom::{
     time,
-    v1::{ClaimQueue, ListQueueRequest, QueueKind, StatsReport, StatusRequest, StatusResponse},
+    v1::{
+        Check, ClaimQueue, DoctorRequest, ListQueueRequest, QueueKind, StatsReport, StatusRequest,
+        StatusResponse, check::Level,
+    },
 };
 
 use super::stats;
@@ -18,6 +21,7 @@ use crate::{
         layout::{Cell, Page, accent, alert, blank, chart, dim, good, plain, strong},
         words::{self, many},
     },
+    setup::doctor,
 };
 
 pub async fn run(client: &Client) -> Result<()> {
@@ -33,7 +37,14 @@ pub async fn run(client: &Client) -> Result<()> {
         reply.and_then(|reply| reply.into_inner().queue).unwrap_or_default()
     };
     let (waiting, stale) = tokio::join!(queue(QueueKind::Waiting), queue(QueueKind::Stale));
-    client.printer.print(&Overview { status, today, waiting, stale: stale.claims.len() as u64 })
+    let stale = stale.claims.len() as u64;
+    let mut overview = Overview { status, today, waiting, stale, findings: Vec::new() };
+    // What the status reports, `doctor` would only repeat.
+    if overview.problems().is_empty() {
+        overview.findings = doctor::checks(client, DoctorRequest { quick: true }).await;
+        overview.findings.retain(|check| check.level() != Level::Ok);
+    }
+    client.printer.print(&overview)
 }
 
 const MARGIN: usize = 9;
@@ -46,6 +57,8 @@ struct Overview {
     today: StatsReport,
     waiting: ClaimQueue,
     stale: u64,
+    /// What `doctor` warns of.
+    findings: Vec<Check>,
 }
 
 impl Overview {
@@ -59,7 +72,8 @@ impl Overview {
         let warnings = self.status.index.iter().flat_map(|index| &index.warnings);
         let warnings =
             warnings.filter(|it| self.waiting.claims.iter().all(|claim| claim.path != it.path));
-        failed.chain(paused).chain(warnings.map(words::brief)).collect()
+        let findings = self.findings.iter().map(|it| format!("{}: {}", it.name, it.detail));
+        failed.chain(paused).chain(warnings.map(words::brief)).chain(findings).collect()
     }
 
     /// A command, and why.
@@ -81,6 +95,7 @@ impl Overview {
                 format!("confirms or retires {}", many(self.stale, "claim")),
             ),
             (turns == 0, "init", "connects your agents".into()),
+            (!self.findings.is_empty(), "doctor", "says how to fix what is wrong".into()),
             (
                 self.waiting.unbrewed > 0,
                 "brew",
@@ -151,7 +166,8 @@ impl Report for Overview {
             line(if number == 0 { "Health" } else { "" }, alert(problem));
         }
         if let more @ 1.. = problems.len().saturating_sub(MOST_PROBLEMS) {
-            line("", alert(format!("and {more} more, which `stillroom status` lists")));
+            let lister = if self.findings.is_empty() { "status" } else { "doctor" };
+            line("", alert(format!("and {more} more, which `stillroom {lister}` lists")));
         }
         line("", dim(format!("{} indexed", words::turns_in_sessions(index.turns, index.sessions))));
         line("Today", plain(self.work()));
@@ -198,7 +214,7 @@ mod tests {
     #[test]
     fn it_says_how_things_stand_and_what_to_do_next() {
         let (status, today, waiting) = Default::default();
-        let mut overview = Overview { status, today, waiting, stale: 0 };
+        let mut overview = Overview { status, today, waiting, stale: 0, findings: Vec::new() };
         insta::assert_snapshot!("fresh", Page::plain_text(80, &overview));
 
         let count = |name: &str, count| Count { name: name.into(), count, ..Count::default() };

@@ -83,11 +83,13 @@ async fn status(client: &Client, profile: &Profile, script: &str) -> Result<Stri
         return Ok(format!("SessionEnd hook: installed\n{}", places(profile, script)));
     }
     if let Some(entry) = entries.iter().find(|entry| is_almanacs(&entry.command)) {
-        stderr::note("That is codealmanac's script. `almanac hook install` replaces it.");
+        stderr::note("That is codealmanac's script. `stillroom almanac hook install` replaces it.");
         return Ok(format!("SessionEnd hook: installed\n  script: {}\n", entry.command));
     }
     if is_on {
-        stderr::note("Codex sessions are still captured, until `almanac hook uninstall`.");
+        stderr::note(
+            "Codex sessions are still captured, until `stillroom almanac hook uninstall`.",
+        );
     }
     Ok("SessionEnd hook: not installed\n".into())
 }

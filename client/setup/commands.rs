@@ -40,7 +40,6 @@ pub struct Uninstall {
     yes: bool,
 }
 
-/// Run the daemon from login, under systemd or launchd
 #[derive(Debug, Subcommand)]
 #[command(after_help = "Example: stillroom service status")]
 pub enum ServiceCommand {
@@ -73,7 +72,10 @@ pub async fn init(client: &Client, flags: Init) -> Result<()> {
             ask::is_possible(),
             "there is no terminal to ask on. Add `--yes` to take the defaults."
         );
-        ask::interruptible(|| questions::ask(&mut plan, &flags, environment))?;
+        if !ask::interruptible(|| questions::ask(&mut plan, &flags, environment))? {
+            stderr::note("Nothing was changed.");
+            return Ok(());
+        }
     }
     let journal = setup.carry_out(&plan).await?;
 

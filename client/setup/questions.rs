@@ -1,14 +1,17 @@
-//! `init` on a terminal. Each question starts from the plan, and a flag answers it ahead.
+//! `init` on a terminal: what was found and what will be done, and then at most three questions.
+//!
+//! The rest are behind "customise". Each starts from the plan, and a flag answers it ahead.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use dialoguer::{Input, Select};
 use itertools::Itertools;
-use stillroom::{embedding::DISABLED, places::Environment};
+use stillroom::{agents::Agent, embedding::DISABLED, places::Environment};
 
 use super::{
     flags::{BACKENDS, EMBEDDING_MODELS, Init},
+    installation::find_program,
     keys, links,
     old_tools::Leftover,
     plan::Plan,
@@ -17,13 +20,113 @@ use super::{
 };
 use crate::{
     ask::{choose, confirm, edit},
-    output::stderr,
+    output::{
+        layout::{Page, strong},
+        stderr,
+    },
 };
+
+/// A name, and a few words for whoever must choose.
+type Choice = (&'static str, &'static str);
 
 const STAGES: [&str; 4] =
     ["summarising turns", "extracting claims", "merging claims", "writing documents"];
 
-pub fn ask(plan: &mut Plan, flags: &Init, environment: &Environment) -> Result<()> {
+/// Says whether to go ahead.
+pub fn ask(plan: &mut Plan, flags: &Init, environment: &Environment) -> Result<bool> {
+    let backends = installed_backends(environment);
+    if plan.settings.backend.is_none() {
+        plan.settings.backend = backends.first().map(|(name, _)| (*name).to_owned());
+    }
+    stderr::page(|page| describe(page, plan, environment));
+    let choices = ["Go ahead", "Customise", "Cancel"];
+    match Select::new().with_prompt("Set it up like this?").items(choices).default(0).interact()? {
+        0 => auto_draw(plan, flags)?,
+        1 => customise(plan, flags, &backends, environment)?,
+        _ => return Ok(false),
+    }
+    if plan.profiles.iter().any(|profile| !Leftover::all_in(profile).is_empty()) {
+        let question = "Replace the hooks and notes that knowbrew or almanac added?";
+        plan.replace_old_hooks = unless(flags.replace_old_hooks, question, true)?;
+    }
+    Ok(true)
+}
+
+/// The one that would answer by default comes first.
+fn installed_backends(environment: &Environment) -> Vec<Choice> {
+    let has = |program| find_program(program, environment).is_some();
+    let has_url =
+        ["STILLROOM_API_URL", "KNOWBREW_API_URL"].iter().any(|it| environment.text(it).is_some());
+    let installed = BACKENDS.into_iter().filter(|(name, _)| match *name {
+        "api" => has_url,
+        "ollama" => has("ollama") || environment.text("OLLAMA_HOST").is_some(),
+        cli => has(cli.trim_end_matches("-cli")),
+    });
+    installed.sorted_by_key(|(name, _)| *name != "api").collect()
+}
+
+fn describe(page: &mut Page, plan: &Plan, environment: &Environment) {
+    let settings = &plan.settings;
+    let listed = |items: Vec<String>, none: &str| {
+        if items.is_empty() { none.to_owned() } else { items.join(", ") }
+    };
+    let folders = log_folders(plan, environment).into_iter().map(|(_, folder)| folder);
+    let folders = folders.filter(|it| it.is_dir()).map(|it| it.display().to_string()).collect();
+    let backend = settings.backend.as_deref().unwrap_or("none is installed, and search needs none");
+    page.line([strong("Found")]);
+    page.fields([("logs", listed(folders, "none yet")), ("model", backend.to_owned())]);
+
+    let agents = plan.profiles.iter().map(|profile| profile.label().to_owned()).collect();
+    let when = |is_on: bool, text: &str| if is_on { text.to_owned() } else { String::new() };
+    let kept = if settings.archive == Some(false) {
+        ""
+    } else {
+        ", and keep them after an agent deletes its own"
+    };
+    let embedding = settings.embedding_model.as_deref().filter(|model| *model != DISABLED);
+    page.gap();
+    page.line([strong("To do")]);
+    page.fields([
+        ("index", format!("the turns in those logs{kept}")),
+        ("vault", settings.vault.display().to_string()),
+        ("hooks, MCP", listed(agents, "for no agent")),
+        ("sandbox", when(plan.codex_rules && plan.has_codex(), "let Codex run our read commands")),
+        ("service", when(plan.service, "run the daemon from login")),
+        ("links", when(plan.aliases, &links::NAMES.join(", "))),
+        ("keys", when(plan.save_keys, "save this shell's in a private file")),
+        ("download", embedding.unwrap_or_default().to_owned()),
+    ]);
+    page.gap();
+}
+
+fn log_folders(plan: &Plan, environment: &Environment) -> Vec<(Agent, PathBuf)> {
+    match plan.settings.sources.as_slice() {
+        [] => Profile::all(environment).iter().flat_map(Profile::sources).collect(),
+        named => named.to_vec(),
+    }
+}
+
+fn auto_draw(plan: &mut Plan, flags: &Init) -> Result<()> {
+    let settings = &mut plan.settings;
+    let payer = match settings.backend.as_deref() {
+        None => return Ok(()),
+        Some("claude-cli") => "your Claude Code quota",
+        Some("codex-cli") => "your Codex quota",
+        Some("api") => "the credit of your API key",
+        Some(_) => "only this machine's time",
+    };
+    let question = format!("Draw knowledge from new sessions automatically? It spends {payer}");
+    settings.auto_draw =
+        Some(unless(flags.auto_draw, &question, settings.auto_draw == Some(true))?);
+    Ok(())
+}
+
+fn customise(
+    plan: &mut Plan,
+    flags: &Init,
+    backends: &[Choice],
+    environment: &Environment,
+) -> Result<()> {
     if flags.vault.is_none() {
         plan.choose_vault(&vault(plan, environment)?, environment);
         // The vault may have brought settings, and the flags come before those too.
@@ -32,7 +135,7 @@ pub fn ask(plan: &mut Plan, flags: &Init, environment: &Environment) -> Result<(
     if flags.sources.is_empty() {
         sources(plan, environment)?;
     }
-    model_work(plan, flags, environment)?;
+    model_work(plan, flags, backends, environment)?;
     let settings = &mut plan.settings;
     if flags.embedding_model.is_none() {
         let question = "Embedding model, to search by meaning (downloaded once, run locally)";
@@ -67,10 +170,7 @@ fn vault(plan: &Plan, environment: &Environment) -> Result<PathBuf> {
 
 fn sources(plan: &mut Plan, environment: &Environment) -> Result<()> {
     let profiles = Profile::all(environment);
-    let held = match plan.settings.sources.as_slice() {
-        [] => profiles.iter().flat_map(Profile::sources).collect(),
-        named => named.to_vec(),
-    };
+    let held = log_folders(plan, environment);
     for (_, folder) in &held {
         let note = if folder.exists() { "" } else { " (no such folder yet)" };
         stderr::note(&format!("  {}{note}", folder.display()));
@@ -90,32 +190,24 @@ fn sources(plan: &mut Plan, environment: &Environment) -> Result<()> {
     Ok(())
 }
 
-fn model_work(plan: &mut Plan, flags: &Init, environment: &Environment) -> Result<()> {
-    let (settings, keys) = (&mut plan.settings, keys::offered(environment));
-    let has_url = environment
-        .texts()
-        .any(|(name, _)| ["STILLROOM_API_URL", "KNOWBREW_API_URL"].contains(&name));
-    let held = settings.backend.as_deref().unwrap_or(if has_url { "api" } else { "claude-cli" });
-    let backend = match &flags.backend {
-        Some(backend) => backend.clone(),
-        None => choose("Backend, which draws knowledge from your sessions", &BACKENDS, held)?,
-    };
+fn model_work(
+    plan: &mut Plan,
+    flags: &Init,
+    backends: &[Choice],
+    environment: &Environment,
+) -> Result<()> {
+    let settings = &mut plan.settings;
+    let Some(backend) = &mut settings.backend else { return Ok(()) };
+    if flags.backend.is_none() {
+        *backend = choose("Backend, which draws knowledge from your sessions", backends, backend)?;
+    }
     for ((model, flag), stage) in settings.models.iter_mut().zip(flags.models()).zip(STAGES) {
         if flag.is_none() {
             *model = edit(&format!("Model for {stage} (empty: the backend's own)"), model)?;
         }
     }
-
-    let payer = match backend.as_str() {
-        "claude-cli" => "your Claude Code quota",
-        "codex-cli" => "your Codex quota",
-        "api" => "the credit of your API key",
-        _ => "only this machine's time",
-    };
-    settings.backend = Some(backend);
-    let question = format!("Draw automatically? It spends {payer}");
-    settings.auto_draw =
-        Some(unless(flags.auto_draw, &question, settings.auto_draw == Some(true))?);
+    auto_draw(plan, flags)?;
+    let (settings, keys) = (&mut plan.settings, keys::offered(environment));
     if settings.auto_draw == Some(false) {
         return Ok(());
     }
@@ -154,10 +246,6 @@ fn registration(plan: &mut Plan, flags: &Init, environment: &Environment) -> Res
     if plan.has_codex() {
         let question = "Let Codex run our read commands and ledger appends outside its sandbox?";
         plan.codex_rules = unless(flags.codex_rules, question, plan.codex_rules)?;
-    }
-    if plan.profiles.iter().any(|profile| !Leftover::all_in(profile).is_empty()) {
-        let question = "Replace the hooks and notes that knowbrew or almanac added?";
-        plan.replace_old_hooks = unless(flags.replace_old_hooks, question, true)?;
     }
     let question = format!("Add links that stand in for {}?", links::NAMES.join(", "));
     plan.aliases = unless(flags.aliases, &question, plan.aliases)?;

@@ -41,9 +41,12 @@ impl Daemon for Api {
         self.describe().await.map(Response::new).map_err(status)
     }
 
-    async fn doctor(&self, _: Request<v1::DoctorRequest>) -> Result<Response<v1::DoctorResponse>> {
+    async fn doctor(
+        &self,
+        request: Request<v1::DoctorRequest>,
+    ) -> Result<Response<v1::DoctorResponse>> {
         self.warm_up().await;
-        Ok(Response::new(self.diagnose().await))
+        Ok(Response::new(self.diagnose(request.get_ref().quick).await))
     }
 
     async fn sync(&self, request: Request<v1::SyncRequest>) -> Result<Response<Self::SyncStream>> {

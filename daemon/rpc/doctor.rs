@@ -12,14 +12,14 @@ use crate::{
 };
 
 impl Api {
-    pub(super) async fn diagnose(&self) -> v1::DoctorResponse {
+    pub(super) async fn diagnose(&self, is_quick: bool) -> v1::DoctorResponse {
         let config = self.config.current();
         let (logs, backend, embedding, vault, databases) = tokio::join!(
             self.ingest.health(&self.store, &config.sources),
             model::health(&self.config, &self.store),
             self.vectors.health(),
             self.knowledge.health(),
-            self.store.health(),
+            self.store.health(is_quick),
         );
         // A damaged index is what the caller most needs to hear of, so it fails nothing here.
         let unreadable = |name, error: anyhow::Error| {

@@ -205,13 +205,15 @@ pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 }
 
 impl Store {
-    pub async fn health(&self) -> Vec<Check> {
-        let [index, durable] = self.files();
-        vec![
-            quick_check(&index).await,
-            quick_check(&durable).await,
-            block_in_place(|| room(&self.folder)),
-        ]
+    /// A quick look does not read the databases. They were checked at the start, and are again
+    /// whenever a query meets damage.
+    pub async fn health(&self, is_quick: bool) -> Vec<Check> {
+        let mut checks = Vec::new();
+        for file in self.files().iter().filter(|_| !is_quick) {
+            checks.push(quick_check(file).await);
+        }
+        checks.push(block_in_place(|| room(&self.folder)));
+        checks
     }
 }
 

@@ -79,3 +79,19 @@ fn a_long_answer_comes_whole_and_in_order() {
     home.write(format!("{ROOT}/data/ledger-2026-03-10.md"), &day);
     assert!(ledger(&home, &["filter"]).succeeds() == day);
 }
+
+#[test]
+fn since_and_until_mean_what_they_mean_in_a_search() {
+    let home = crate::support::Home::new();
+    let row = |time| format!(r#"{{"time": "2026-03-{time}", "session": "s", "msg": "at {time}"}}"#);
+    let rows = ["09 23:59", "10 00:00", "10 23:59", "11 00:00"].map(row);
+    for (day, rows) in [("09", &rows[..1]), ("10", &rows[1..3]), ("11", &rows[3..])] {
+        home.write(format!(".llm/ag-ledger/data/ledger-2026-03-{day}.md"), rows.join("\n") + "\n");
+    }
+    let found = |flags: &[&str]| {
+        home.stillroom(&[&["ledger", "filter"], flags].concat()).succeeds().lines().count()
+    };
+    assert_eq!(found(&["--since", "2026-03-10", "--until", "2026-03-10"]), 2);
+    assert_eq!(found(&["--since", "2026-03-10T12:00"]), 2);
+    assert_eq!(found(&["--until", "1h", "--s", "s"]), 4);
+}

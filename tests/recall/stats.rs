@@ -18,6 +18,10 @@ fn work_claims_injections_and_spend_are_counted() {
     for command in ["sync", "draw", "brew"] {
         home.json(&[command]);
     }
+    let unregistered = home.json(&[]);
+    assert_eq!(unregistered["healthy"], false);
+    assert!(unregistered["problems"][0].as_str().unwrap().contains("has no hook of ours"));
+    home.json(&["init", "--yes", "--agents=claude", "--service=no"]);
     let overview = home.json(&[]);
     assert_eq!(overview["healthy"], true, "{overview:#}");
     assert_eq!(

@@ -1,7 +1,7 @@
 //! `stillroom review` in a real terminal, from the queue to the changed files.
 
 mod output;
-mod tmux;
+pub mod tmux;
 
 use std::fs;
 

@@ -5,8 +5,11 @@ use super::{DAEMON, Machine};
 /// Checks one command's help, then that of each command that it lists. Returns how many it saw.
 fn walk(machine: &Machine, command: &str, faults: &mut Vec<String>) -> usize {
     let help = machine.command(format!("{command} --help").trim()).succeeds();
-    let listing = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let rows = listing.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    // At the top, the commands come in several groups.
+    let first = if command.is_empty() { "Start here:" } else { "Commands:" };
+    let listing = help.lines().skip_while(|line| *line != first);
+    let listing = listing.take_while(|line| !["Options:", "Arguments:"].contains(line));
+    let rows = listing.filter(|line| line.starts_with("  ") && !line.starts_with("   "));
     let names = rows.filter_map(|row| row.split_whitespace().next());
     let subcommands: Vec<_> = names.filter(|name| *name != "help").collect();
 
@@ -29,6 +32,16 @@ fn every_help_ends_with_an_example_of_that_command_and_of_flags_that_it_has() {
     assert!(walk(&machine, "", &mut faults) > 50);
     assert_eq!(faults, [""; 0]);
     assert!(machine.program(DAEMON, &["--help"]).succeeds().contains("\nExample"));
+}
+
+#[test]
+fn the_help_opens_with_five_commands_and_has_a_group_for_each_other() {
+    let help = Machine::new().command("--help").succeeds();
+    let first = help.split("\n\n").find(|group| group.starts_with("Start here:")).unwrap();
+    let rows = first.lines().skip(1).filter(|line| !line.starts_with("   "));
+    let names: Vec<_> = rows.filter_map(|row| row.split_whitespace().next()).collect();
+    assert_eq!(names, ["init", "search", "recap", "why", "review"]);
+    assert!(!help.contains("Other:"), "{help}");
 }
 
 #[test]

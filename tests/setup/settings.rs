@@ -5,6 +5,7 @@ use std::{fs, os::unix::fs::symlink};
 use serde_json::{Value, json};
 
 use super::{CLIENT, Machine};
+use crate::review::tmux::Tmux;
 
 const CONFIG: &str = ".config/stillroom/config.toml";
 
@@ -99,4 +100,38 @@ fn a_vault_that_cannot_be_made_stops_the_set_up_before_it_changes_anything() {
     let message = machine.command("init --yes --vault notes --auto-draw").fails();
     assert!(message.contains("cannot make the vault"), "{message}");
     assert_eq!(machine.picture(), before);
+}
+
+#[test]
+fn a_newcomer_sees_the_plan_and_answers_two_questions() {
+    let machine = Machine::with_both_agents();
+    machine.fake("codex", "");
+    let script = r#"STILLROOM_API_URL= PATH=$HOME/bin "$1" init; echo "exit $?"; read -r _"#;
+    let Some(terminal) = Tmux::script(&machine, script, &[]) else { return };
+    terminal.shows("Set it up like this?").shows("Claude Code, Codex").shows("codex-cli");
+    terminal.press(&["Enter"]).shows("It spends your Codex quota");
+    terminal.press(&["Enter"]).shows("exit 0");
+    let written = config(&machine);
+    assert_eq!(
+        (&written["llm"]["backend"], &written["draw"]["auto"]),
+        (&json!("codex-cli"), &json!(false))
+    );
+    assert!(machine.read(".claude/settings.json").contains("SessionStart"));
+}
+
+#[test]
+fn customising_offers_only_installed_backends_and_cancelling_changes_nothing() {
+    let machine = Machine::with_both_agents();
+    machine.fake("codex", "");
+    let script = r#"for _ in 1 2; do PATH=$HOME/bin "$1" init; done; read -r _"#;
+    let Some(terminal) = Tmux::script(&machine, script, &[]) else { return };
+    terminal.shows("Cancel").press(&["Up", "Enter"]).shows("Nothing was changed.");
+    assert!(!machine.join(CONFIG).exists() && !machine.join(".claude/settings.json").exists());
+
+    terminal.shows("> Go ahead").press(&["Down", "Enter"]).shows("another folder");
+    terminal.press(&["Enter"]).shows("Read the session logs").press(&["Enter"]);
+    let screen = terminal.shows("codex-cli (").screen();
+    assert!(
+        screen.contains("api (") && !screen.contains("claude-cli") && !screen.contains("ollama")
+    );
 }

@@ -44,7 +44,7 @@ impl Answer for ListTopicsResponse {
 
     fn lines(&self) -> Vec<String> {
         let Some(width) = self.topics.iter().map(|topic| topic.slug.len()).max() else {
-            return vec!["no topics. Add one with `almanac tag PAGE TOPIC`.".into()];
+            return vec!["no topics. Add one with `stillroom almanac tag PAGE TOPIC`.".into()];
         };
         let line = |WikiTopic { slug, pages, .. }: &WikiTopic| {
             format!("{slug:width$}  ({})", counted(pages.len() as u64, "page"))

@@ -33,7 +33,9 @@ impl Answer for ListWikisResponse {
 
     fn lines(&self) -> Vec<String> {
         if self.wikis.is_empty() {
-            return vec!["no wikis registered. Run `almanac init` in a repository.".into()];
+            return vec![
+                "no wikis registered. Run `stillroom almanac init` in a repository.".into(),
+            ];
         }
         let lines = |RegisteredWiki { name, description, path, .. }: &RegisteredWiki| {
             [format!("{name} {NOTHING} {description}").trim_end().to_owned(), format!("  {path}")]

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use ratatui::text::Span;
 use stillroom::{
+    agents,
     text::one_line,
     v1::{
         Agent, Claim, Dossier, QueuedClaim,
@@ -45,12 +46,9 @@ pub fn sections(dossier: &Dossier, width: usize) -> Vec<Section> {
 }
 
 pub fn speaker(agent: Agent, by_user: bool) -> &'static str {
-    match agent {
-        _ if by_user => "You",
-        Agent::Claude => "Claude",
-        Agent::Codex => "Codex",
-        Agent::Unspecified => "Agent",
-    }
+    let label = agents::Agent::from_wire(agent).map_or("Agent", |agent| agent.traits().label);
+    // The first word of a label is enough, and fits the margin.
+    if by_user { "You" } else { label.split(' ').next().unwrap_or(label) }
 }
 
 fn replacement(old: &Claim, new: &Claim, width: usize) -> Section {

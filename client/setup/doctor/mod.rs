@@ -36,21 +36,22 @@ use crate::{
 };
 
 pub async fn run(client: &Client) -> Result<()> {
-    let daemon = ask_daemon(client).await;
-    let own = own_checks(&client.environment, daemon.as_ref().ok());
-    let inside = daemon.map(|reply| reply.checks).unwrap_or_else(|error| {
-        let fix = "Put that right, and run `stillroom doctor` again for the checks that need it.";
-        vec![failure("daemon", exit::message(&error), fix)]
-    });
-    let diagnosis = Diagnosis([inside, own].concat());
+    let diagnosis = Diagnosis(checks(client, DoctorRequest { quick: false }).await);
     client.printer.print(&diagnosis)?;
     let failures = diagnosis.failures();
     ensure!(failures == 0, "{} failed", counted(failures, "check"));
     Ok(())
 }
 
-async fn ask_daemon(client: &Client) -> Result<DoctorResponse> {
-    Ok(client.connect().await?.daemon().doctor(DoctorRequest {}).await?.into_inner())
+pub async fn checks(client: &Client, request: DoctorRequest) -> Vec<Check> {
+    let daemon = async { Ok(client.connect().await?.daemon().doctor(request).await?.into_inner()) };
+    let daemon: Result<DoctorResponse> = daemon.await;
+    let own = own_checks(&client.environment, daemon.as_ref().ok());
+    let inside = daemon.map(|reply| reply.checks).unwrap_or_else(|error| {
+        let fix = "Put that right, and run `stillroom doctor` again for the checks that need it.";
+        vec![failure("daemon", exit::message(&error), fix)]
+    });
+    [inside, own].concat()
 }
 
 /// `daemon` is absent if it could not be reached.

@@ -101,7 +101,7 @@ impl Editor<'_> {
             ensure!(
                 parent == slug || self.known.get(&parent).is_ok(),
                 Fault::NotFound(format!(
-                    "parent topic \"{parent}\" does not exist; create it first with `almanac topics create {parent}`"
+                    "parent topic \"{parent}\" does not exist; create it first with `stillroom almanac topics create {parent}`"
                 ))
             );
             let cycle =

@@ -18,7 +18,7 @@ use crate::{
 };
 
 const KEY: &str = "topics";
-const HEADER: &str = "# The wiki's topics. Edit them here, or with `almanac topics`.\n";
+const HEADER: &str = "# The wiki's topics. Edit them here, or with `stillroom almanac topics`.\n";
 
 /// The file, open for an edit.
 pub struct TopicsFile {
