@@ -105,6 +105,9 @@ pub struct Filter {
     /// Only this folder, and not those below it
     #[arg(long, value_name = "DIR")]
     pub workspace: Option<String>,
+    /// Only this repository, or outside one this folder and those below it
+    #[arg(long)]
+    pub here: bool,
     /// Only rows that name this skill
     #[arg(long, value_name = "SKILL")]
     pub invoked_skill: Option<String>,
@@ -218,6 +221,7 @@ async fn filter(client: &Client, place: LedgerPlace, args: Filter) -> Result<()>
         session: args.session.unwrap_or_default(),
         workspace: args.workspace.unwrap_or_default(),
         cwd: client.cwd(),
+        here: args.here,
         invoked_skill: args.invoked_skill.unwrap_or_default(),
         mode: args.mode.unwrap_or_default(),
         parent_session_id: args.parent_session_id.unwrap_or_default(),

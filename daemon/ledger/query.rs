@@ -20,11 +20,15 @@ use crate::{
 /// The rows that are in memory at once.
 pub const PAGE: usize = 500;
 
+pub type FolderTest = Box<dyn Fn(&Path) -> bool + Send>;
+
 pub struct Filter {
     pub conditions: Conditions,
     pub workspace: Option<String>,
     /// What a relative workspace counts from.
     pub cwd: PathBuf,
+    /// Which workspaces count. It may block.
+    pub within: Option<FolderTest>,
     pub keywords: Vec<String>,
     /// Keeps the latest so many.
     pub limit: Option<usize>,
@@ -39,13 +43,19 @@ impl Ledger {
         place: Place,
         filter: Filter,
     ) -> Result<(Vec<RowKey>, Vec<Warning>)> {
-        let Filter { mut conditions, workspace, cwd, keywords, limit, file_order } = filter;
+        let Filter { mut conditions, workspace, cwd, within, keywords, limit, file_order } = filter;
         let ledger = self.open(place).await?;
         self.import(&ledger).await?;
-        if let Some(wanted) = workspace {
-            let known = rows::workspaces(&self.store, ledger.id).await?;
+        if workspace.is_some() || within.is_some() {
+            let mut known = rows::workspaces(&self.store, ledger.id).await?;
             let config = Arc::clone(&self.config);
-            let compare = move || same_folders(&wanted, known, &cwd, config.environment());
+            let compare = move || {
+                known.retain(|it| within.as_ref().is_none_or(|within| within(it.as_ref())));
+                match workspace {
+                    Some(wanted) => same_folders(&wanted, known, &cwd, config.environment()),
+                    None => known,
+                }
+            };
             conditions.workspaces = Some(spawn_blocking(compare).await?);
         }
         let by_time = limit.is_some() && !file_order;

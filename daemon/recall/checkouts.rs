@@ -86,6 +86,22 @@ fn gather(repository: &Repository, lineage: Lineage, known: Vec<Origin>) -> Chec
     Checkouts { here: repository.top.clone(), tops, roots, remotes, lineage }
 }
 
+impl Surroundings {
+    /// Whether a folder is in one of the checkouts, or with none is at or below the path. This
+    /// blocks.
+    pub fn include(&self, folder: &Path) -> bool {
+        let folder = resolve_links(folder);
+        let Some(Checkouts { tops, .. }) = &self.checkouts else {
+            return folder.starts_with(&self.path);
+        };
+        // Another repository may lie within a checkout.
+        let innermost = git::discover(&folder).map(|repository| repository.top);
+        tops.iter().any(|top| {
+            folder.starts_with(top) && innermost.as_ref().is_none_or(|it| top.starts_with(it))
+        })
+    }
+}
+
 /// The places of the repository around a folder, or else the folder and those below it.
 pub async fn places(store: &Store, folder: &Path) -> Result<Vec<Place>> {
     let Surroundings { path, checkouts, .. } = around(store, folder).await?;

@@ -4,7 +4,7 @@
 //! Context reaches an agent unasked, so it holds only active claims, and documents that rest on
 //! nothing else.
 
-mod checkouts;
+pub mod checkouts;
 pub mod forget;
 pub mod inject;
 pub mod recap;

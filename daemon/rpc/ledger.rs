@@ -1,6 +1,9 @@
 //! The `Ledger` service.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use chrono::{FixedOffset, TimeDelta};
 use futures_util::{
@@ -18,6 +21,7 @@ use super::{
 };
 use crate::{
     ledger::{self, Closeout, Failure, Filter, Note, Place, Report, Row, Scope, State},
+    recall::checkouts,
     store::{history::sessions, ledger::rows::Conditions},
 };
 
@@ -58,6 +62,12 @@ impl Ledger for Api {
         request: Request<v1::FilterRowsRequest>,
     ) -> Result<Response<Self::FilterRowsStream>> {
         let request = request.into_inner();
+        let here = if request.here {
+            let folder = convert::absolute("cwd", &request.cwd)?;
+            Some(checkouts::around(&self.store, folder).await.map_err(status)?)
+        } else {
+            None
+        };
         let filter = Filter {
             conditions: Conditions {
                 agent: convert::agent_from_wire(request.agent()),
@@ -72,6 +82,7 @@ impl Ledger for Api {
             },
             workspace: present(request.workspace),
             cwd: optional_path("cwd", request.cwd)?.unwrap_or_else(|| "/".into()),
+            within: here.map(|here| Box::new(move |folder: &Path| here.include(folder)) as _),
             keywords: request.keywords,
             limit: convert::limit(request.limit),
             file_order: request.file_order,

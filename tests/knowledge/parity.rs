@@ -212,7 +212,7 @@ fn knowbrews_config_may_have_unknown_keys_but_no_retired_ones() {
     home.copy_sample("knowbrew-vault", "notes");
     let config = home.write("notes/.knowbrew/config.toml", "[llm]\ndraw_model = 'small'\n");
     home.write(".config/knowbrew/location.toml", format!("config = {config:?}"));
-    assert!(home.fails(&["knowledge"]).contains("Rename it to draw_draft_model"));
+    assert!(home.fails(&["brew"]).contains("Rename it to draw_draft_model"));
 
     fs::write(&config, "[llm]\ntemperature = 0\n").unwrap();
     assert_eq!(total(&home, "knowledge"), 5);

@@ -82,7 +82,7 @@ fn a_long_answer_comes_whole_and_in_order() {
 
 #[test]
 fn since_and_until_mean_what_they_mean_in_a_search() {
-    let home = crate::support::Home::new();
+    let home = Home::new();
     let row = |time| format!(r#"{{"time": "2026-03-{time}", "session": "s", "msg": "at {time}"}}"#);
     let rows = ["09 23:59", "10 00:00", "10 23:59", "11 00:00"].map(row);
     for (day, rows) in [("09", &rows[..1]), ("10", &rows[1..3]), ("11", &rows[3..])] {
@@ -94,4 +94,23 @@ fn since_and_until_mean_what_they_mean_in_a_search() {
     assert_eq!(found(&["--since", "2026-03-10", "--until", "2026-03-10"]), 2);
     assert_eq!(found(&["--since", "2026-03-10T12:00"]), 2);
     assert_eq!(found(&["--until", "1h", "--s", "s"]), 4);
+}
+
+#[test]
+fn here_is_the_repository_with_its_worktrees_and_without_those_inside_it() {
+    let home = Home::new();
+    let shop = home.repository("work/shop", None);
+    let (branch, vendored) =
+        (home.worktree(&shop, "branch"), home.repository("work/shop/vendor", None));
+    let source = home.write("work/shop/src/a.rs", "").with_file_name("");
+    for (folder, message) in [(&source, "source"), (&branch, "branch"), (&vendored, "vendored")] {
+        home.stillroom(&["ledger", "append", "s", message]).cwd(folder).succeeds();
+    }
+    let found = |folder| {
+        let rows = home.stillroom(&["ledger", "filter", "--here"]).cwd(folder).succeeds();
+        let message = |row| serde_json::from_str::<serde_json::Value>(row).unwrap()["msg"].take();
+        rows.lines().map(message).collect::<Vec<_>>()
+    };
+    assert_eq!(found(shop), ["source", "branch"]);
+    assert_eq!(found(home.join("work")), ["source", "vendored"]);
 }

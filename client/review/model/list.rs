@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use stillroom::v1::{ClaimQueue, QueuedClaim};
 
-use super::{Action, moved};
+use super::{cursor::moved, outbox::Action};
 
 #[derive(Default)]
 pub struct List {

@@ -3,6 +3,7 @@
 //! A decision shows at once and joins the [`Outbox`], so no key waits for the daemon. Whatever the
 //! daemon lists next is the truth.
 
+mod cursor;
 mod keys;
 mod list;
 mod outbox;
@@ -16,6 +17,7 @@ use stillroom::v1::{ClaimQueue, Dialogue, Dossier, QueuedClaim, Receipt, Turn};
 
 use self::outbox::{Decided, Finished};
 pub use self::{
+    cursor::{Focus, View},
     list::List,
     outbox::{Action, Job, Outbox},
     picker::{Field, Picker},
@@ -36,14 +38,6 @@ pub struct App {
     pub is_offline: bool,
     pub is_quitting: bool,
     preview: Option<(Focus, Preview)>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum View {
-    #[default]
-    Waiting,
-    Stale,
-    Search,
 }
 
 /// What the keys are for at the moment.
@@ -72,13 +66,6 @@ pub enum Notice {
     Problem(String),
 }
 
-/// What the cursor is on, as far as the daemon has more to tell of it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Focus {
-    Claim(String),
-    Turn(String),
-}
-
 pub enum Preview {
     Claim(Box<Dossier>),
     /// A turn, and what was said just before it, oldest first.
@@ -97,10 +84,6 @@ pub enum Event {
     Finished(Result<Receipt, String>),
     /// The daemon refused to list or search.
     Failed(String),
-}
-
-impl View {
-    pub const ALL: [Self; 3] = [Self::Waiting, Self::Stale, Self::Search];
 }
 
 impl App {
@@ -203,9 +186,4 @@ impl App {
     fn complain(&mut self, reason: impl Into<String>) {
         self.notice = Some(Notice::Problem(reason.into()));
     }
-}
-
-/// Where a cursor among `count` rows comes to rest after a move.
-fn moved(cursor: usize, rows: isize, count: usize) -> usize {
-    cursor.saturating_add_signed(rows).min(count.saturating_sub(1))
 }

@@ -11,7 +11,7 @@ use stillroom::{
     },
 };
 
-use super::View;
+use super::cursor::View;
 
 #[derive(Default)]
 pub struct Outbox {

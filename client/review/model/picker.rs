@@ -2,7 +2,7 @@
 
 use stillroom::v1::QueuedClaim;
 
-use super::{Action, List, moved};
+use super::{cursor::moved, list::List, outbox::Action};
 
 pub struct Picker {
     pub field: Field,

@@ -2,7 +2,7 @@
 
 use prost_types::Timestamp;
 
-use super::{Focus, moved};
+use super::cursor::{Focus, moved};
 
 #[derive(Default)]
 pub struct Search {
