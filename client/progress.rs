@@ -20,10 +20,10 @@ pub trait Update {
     const IF_INTERRUPTED: &str;
 
     /// `None` for a kind of event that only a newer client knows.
-    fn into_event(self) -> Option<Event<Self::Report>>;
+    fn into_event(self) -> Option<JobEvent<Self::Report>>;
 }
 
-pub enum Event<R> {
+pub enum JobEvent<R> {
     Progress(Progress),
     Report(R),
 }
@@ -37,8 +37,8 @@ pub async fn follow<U: Update>(
         let mut updates = call.await?.into_inner();
         while let Some(update) = updates.message().await? {
             match update.into_event() {
-                Some(Event::Progress(progress)) => meter.show(&progress),
-                Some(Event::Report(report)) => return Ok(report),
+                Some(JobEvent::Progress(progress)) => meter.show(&progress),
+                Some(JobEvent::Report(report)) => return Ok(report),
                 None => {}
             }
         }
@@ -66,10 +66,10 @@ macro_rules! impl_update {
             type Report = v1::$report;
             const IF_INTERRUPTED: &str = $if_interrupted;
 
-            fn into_event(self) -> Option<Event<Self::Report>> {
+            fn into_event(self) -> Option<JobEvent<Self::Report>> {
                 Some(match self.event? {
-                    v1::$module::Event::Progress(progress) => Event::Progress(progress),
-                    v1::$module::Event::Report(report) => Event::Report(report),
+                    v1::$module::Event::Progress(progress) => JobEvent::Progress(progress),
+                    v1::$module::Event::Report(report) => JobEvent::Report(report),
                 })
             }
         }

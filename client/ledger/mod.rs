@@ -134,7 +134,7 @@ pub struct Filter {
     pub agent: Option<Agent>,
     /// Only this kind of row; `start`, `change` and `end` will do
     #[arg(long)]
-    pub kind: Option<Kind>,
+    pub kind: Option<RowKind>,
     /// Only the latest N matches
     #[arg(long, value_name = "N", value_parser = count)]
     pub limit: Option<NonZeroU32>,
@@ -161,7 +161,7 @@ pub struct StateFile {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 #[value(rename_all = "snake_case")]
-pub enum Kind {
+pub enum RowKind {
     #[value(alias = "start")]
     SessionStart,
     #[value(aliases = ["change", "notable"])]
@@ -171,7 +171,7 @@ pub enum Kind {
     Manual,
 }
 
-impl Kind {
+impl RowKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::SessionStart => "session_start",
@@ -228,7 +228,7 @@ async fn filter(client: &Client, place: LedgerPlace, args: Filter) -> Result<()>
         from: args.since.map_or(from, row_time),
         to: args.until.map_or(to, row_time),
         agent: args.agent.map_or(0, Into::into),
-        kind: args.kind.map_or("", Kind::name).into(),
+        kind: args.kind.map_or("", RowKind::name).into(),
         keywords: args.keywords.iter().chain(&keywords).map(|word| word.trim().into()).collect(),
         limit: args.limit.map_or(0, NonZeroU32::get),
         file_order: client.tool == Tool::AgLedger,

@@ -55,13 +55,13 @@ pub struct ViewFlags {
     path: bool,
 }
 
-struct View<'a> {
+struct PageView<'a> {
     page: &'a WikiPage,
     flags: &'a ViewFlags,
 }
 
 /// What one of the field flags selects.
-enum Field {
+enum PageField {
     /// Always on one line.
     Line(&'static str, Vec<String>),
     List(&'static str, Vec<String>),
@@ -74,7 +74,7 @@ pub fn print(
     flags: &ViewFlags,
     from_stdin: bool,
 ) -> Result<()> {
-    let mut views = pages.iter().map(|page| View { page, flags });
+    let mut views = pages.iter().map(|page| PageView { page, flags });
     if from_stdin {
         write(&views.map(|view| format!("{}\n", view.json())).collect::<String>())
     } else if printer.is_for_people() {
@@ -84,7 +84,7 @@ pub fn print(
     }
 }
 
-impl Answer for View<'_> {
+impl Answer for PageView<'_> {
     fn json(&self) -> Value {
         let mut record = record(self.page);
         record["body"] = self.page.body.as_str().into();
@@ -99,12 +99,14 @@ impl Answer for View<'_> {
             [] if self.flags.lead => lead(body),
             [] => [header(self.page), vec!["\n---\n".into(), body.into()]].concat(),
             [field] => field.bare(),
-            fields => fields.iter().map(Field::section).collect::<Vec<_>>().join(&String::new()),
+            fields => {
+                fields.iter().map(PageField::section).collect::<Vec<_>>().join(&String::new())
+            }
         }
     }
 }
 
-impl View<'_> {
+impl PageView<'_> {
     /// As [`Answer::lines`], but with the header in the style of the other commands.
     fn draw(&self, page: &mut Page) {
         let ViewFlags { raw, meta, lead, .. } = *self.flags;
@@ -118,24 +120,24 @@ impl View<'_> {
         }
     }
 
-    fn fields(&self) -> Vec<Field> {
+    fn fields(&self) -> Vec<PageField> {
         let (Self { page, flags }, head) = (self, head(self.page));
         let all = [
-            (flags.title, Field::Line("title", vec![head.title])),
-            (flags.topics, Field::Line("topics", head.topics)),
-            (flags.files, Field::List("files", page.files.clone())),
-            (flags.links, Field::List("links", page.links.clone())),
-            (flags.backlinks, Field::List("backlinks", page.backlinks.clone())),
-            (flags.xwiki, Field::List("xwiki", cross_links(page))),
-            (flags.lineage, Field::Lineage(lineage(page))),
-            (flags.updated, Field::Line("updated", vec![iso(head.updated_at)])),
-            (flags.path, Field::Line("path", vec![page.path.clone()])),
+            (flags.title, PageField::Line("title", vec![head.title])),
+            (flags.topics, PageField::Line("topics", head.topics)),
+            (flags.files, PageField::List("files", page.files.clone())),
+            (flags.links, PageField::List("links", page.links.clone())),
+            (flags.backlinks, PageField::List("backlinks", page.backlinks.clone())),
+            (flags.xwiki, PageField::List("xwiki", cross_links(page))),
+            (flags.lineage, PageField::Lineage(lineage(page))),
+            (flags.updated, PageField::Line("updated", vec![iso(head.updated_at)])),
+            (flags.path, PageField::Line("path", vec![page.path.clone()])),
         ];
         all.into_iter().filter_map(|(is_wanted, field)| is_wanted.then_some(field)).collect()
     }
 }
 
-impl Field {
+impl PageField {
     fn bare(&self) -> Vec<String> {
         match self {
             Self::Line(_, values) | Self::List(_, values) => values.clone(),
