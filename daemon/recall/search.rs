@@ -21,12 +21,14 @@ use crate::{
         query::{claims, documents},
     },
     privacy::Blocklist,
-    search::{Found, Query, question::Question, turns},
+    search::{Found, Hit, Query, turns},
     store::{Store, history::sessions},
 };
 
 /// What a person approved is worth this much more than a match as good in raw history.
 const APPROVAL_WEIGHT: f32 = 1.25;
+/// How many approved notes or pages that answer the question come before everything else.
+const LEADING_ANSWERS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -175,8 +177,7 @@ fn merge(mut kinds: Vec<Found<Record>>, query: &Query) -> Found<Record> {
     let warnings = warnings.unique_by(|it| (it.path.clone(), it.reason.clone())).collect();
     // Keywords fall back to partial matches only if no kind has a complete one.
     let has_complete = |found: &Found<Record>| found.hits.iter().any(|hit| hit.rank.is_complete);
-    let is_literal =
-        query.meaning.is_none() && Question::of(query).is_some_and(|it| !it.is_sentence);
+    let is_literal = query.meaning.is_none() && query.question().is_some_and(|it| !it.is_sentence);
     if is_literal && kinds.iter().any(has_complete) {
         kinds.retain(has_complete);
     }
@@ -186,6 +187,11 @@ fn merge(mut kinds: Vec<Found<Record>>, query: &Query) -> Found<Record> {
         hit.rank.score *= APPROVAL_WEIGHT;
     }
     hits.sort_by(|a, b| a.rank.best_first(&b.rank));
+    let is_answer = |hit: &mut Hit<Record>| {
+        hit.rank.is_answer && (hit.record.is_approved() || matches!(hit.record, Record::Page(_)))
+    };
+    let answers = hits.extract_if(.., is_answer).take(LEADING_ANSWERS).collect_vec();
+    hits.splice(..0, answers);
     hits.truncate(query.limit as usize);
     Found { hits, total, warnings }
 }

@@ -1,21 +1,28 @@
-//! Where a question's terms occur, and the BM25 scores that follow from it. Pure.
+//! Where a question's terms occur, and the scores that follow from it. Pure.
+//!
+//! Half of a score is BM25 over the whole record. The other half is its best passage, since in a
+//! long turn most words of any question occur somewhere.
 
 use itertools::{EitherOrBoth, Itertools};
 
 use super::{
     keys::{Key, KeySet},
+    positions::{self, Position},
     question::Role,
 };
 
 /// BM25's `k1`: at this many occurrences a term has half of its worth.
 const SATURATION: f32 = 0.9;
 /// BM25's `b`: how far a record's length counts against it.
-const LENGTH_PENALTY: f32 = 0.4;
+const LENGTH_PENALTY: f32 = 0.5;
+
+/// The name of each column of an index, and what an occurrence in it counts for.
+pub type Columns = &'static [(&'static str, f32)];
 
 pub struct Evidence {
     records: usize,
-    /// Each with its worth.
-    terms: Vec<(f32, Postings)>,
+    columns: Columns,
+    terms: Vec<Weighed>,
     /// The records that have every keyword.
     complete: KeySet,
     /// The records that have any term.
@@ -23,13 +30,24 @@ pub struct Evidence {
     is_sentence: bool,
 }
 
-/// How often a term occurs in each record that has it, in the order of their keys.
+struct Weighed {
+    role: Role,
+    worth: f32,
+    postings: Postings,
+}
+
+/// Where a term occurs, in the order of the keys.
 #[derive(Default)]
-pub struct Postings(Vec<(Key, f32)>);
+pub struct Postings {
+    /// How often in each record that has it.
+    counts: Vec<(Key, f32)>,
+    /// Empty for a term that is too common to be worth reading them.
+    positions: Vec<Position>,
+}
 
 impl Evidence {
-    pub fn new(records: usize, complete: KeySet, is_sentence: bool) -> Self {
-        Self { records, terms: Vec::new(), complete, partial: KeySet::new(), is_sentence }
+    pub fn new(records: usize, columns: Columns, complete: KeySet, is_sentence: bool) -> Self {
+        Self { records, columns, terms: Vec::new(), complete, partial: KeySet::new(), is_sentence }
     }
 
     pub fn add(&mut self, role: Role, postings: Postings) {
@@ -37,12 +55,13 @@ impl Evidence {
             Role::Quotation => 2.0,
             Role::Keyword => 1.0,
             Role::Piece | Role::Verbatim => 0.5,
+            Role::Pair => 0.3,
         };
-        let with = postings.0.len().max(1) as f32;
+        let with = postings.counts.len().max(1) as f32;
         let without = (self.records as f32 - with).max(0.0);
         let rarity = ((without + 0.5) / (with + 0.5)).ln_1p();
         self.partial.extend(postings.keys());
-        self.terms.push((share * rarity, postings));
+        self.terms.push(Weighed { role, worth: share * rarity, postings });
     }
 
     pub fn add_complete(&mut self, keys: impl Iterator<Item = Key>) {
@@ -55,6 +74,11 @@ impl Evidence {
 
     pub fn is_complete(&self, key: Key) -> bool {
         self.complete.contains(key)
+    }
+
+    /// Whether a record leads those that lack a keyword. In a sentence no word is required.
+    pub fn leads(&self, key: Key) -> bool {
+        !self.is_sentence && self.is_complete(key)
     }
 
     /// Whether records that lack a keyword count, among those that pass the filters.
@@ -74,19 +98,53 @@ impl Evidence {
         &self.complete | &self.partial
     }
 
-    /// From 0 to 1: the share of the question that is met by a text in which each term has the
-    /// given frequency. Being a share, it can be compared between kinds of record.
+    /// From 0 to about 1: the share of the question that is met by a text in which each term has
+    /// the given frequency. Being a share, it can be compared between kinds of record.
     pub fn score(&self, frequency: impl Fn(&Postings) -> f32) -> f32 {
-        let met = self.terms.iter().map(|(worth, postings)| worth * saturated(frequency(postings)));
+        let met = self.terms.iter().map(|term| term.worth * saturated(frequency(&term.postings)));
         met.fold(0.0, |sum, it| sum + it) / self.ideal()
+    }
+
+    /// Such a score, joined with that of the record's best passage.
+    pub fn with_passage(&self, score: f32, key: Key) -> f32 {
+        let passage = self.best_passage(key, |column, counts| {
+            let met = self
+                .terms
+                .iter()
+                .zip(counts)
+                .map(|(term, &count)| term.worth * positions::saturated(count));
+            // The column matters less here, where repetition has no part.
+            met.sum::<f32>() * self.columns[usize::from(column)].1.sqrt().sqrt()
+        });
+        score.midpoint(passage / self.ideal())
+    }
+
+    /// From 0 to 1: the largest share of the keywords' worth that one passage of a record has.
+    pub fn coverage(&self, key: Key) -> f32 {
+        let worth = |term: &Weighed| if term.role.is_keyword() { term.worth } else { 0.0 };
+        let elsewhere =
+            |term: &Weighed| term.postings.positions.is_empty() && term.postings.count(key) > 0.0;
+        let met = self.best_passage(key, |_, counts| {
+            let terms = self.terms.iter().zip(counts);
+            terms
+                .filter(|&(term, &count)| count > 0 || elsewhere(term))
+                .map(|(term, _)| worth(term))
+                .sum()
+        });
+        met / self.terms.iter().map(worth).sum::<f32>().max(f32::MIN_POSITIVE)
+    }
+
+    fn best_passage(&self, key: Key, value: impl Fn(u8, &[u32]) -> f32) -> f32 {
+        let terms = self.terms.iter().map(|it| positions::in_record(&it.postings.positions, key));
+        positions::best_passage(&terms.collect_vec(), value)
     }
 
     /// The score of each key as if all records were of one length. It is cheap enough for all.
     pub fn rough_scores(&self) -> Vec<f32> {
         let mut scores = vec![0.0; self.partial.len().max(self.complete.len())];
         let ideal = self.ideal();
-        for (worth, postings) in &self.terms {
-            for &(key, count) in &postings.0 {
+        for Weighed { worth, postings, .. } in &self.terms {
+            for &(key, count) in &postings.counts {
                 scores[key] += worth * saturated(count) / ideal;
             }
         }
@@ -94,26 +152,37 @@ impl Evidence {
     }
 
     fn ideal(&self) -> f32 {
-        self.terms.iter().map(|(worth, _)| worth).sum::<f32>().max(f32::MIN_POSITIVE)
+        let expected = self.terms.iter().filter(|term| term.role != Role::Pair);
+        expected.map(|term| term.worth).sum::<f32>().max(f32::MIN_POSITIVE)
     }
 }
 
 impl Postings {
+    /// `positions` must be sorted.
+    pub fn at(positions: Vec<Position>, columns: Columns) -> Self {
+        let weighed = positions.iter().map(|it| (it.key, columns[usize::from(it.text.1)].1));
+        Self { counts: weighed.collect::<Self>().counts, positions }
+    }
+
     /// The occurrences in a record, scaled by its length over the usual length.
     pub fn frequency(&self, key: Key, relative_length: f32) -> f32 {
-        let count = self.0.binary_search_by_key(&key, |it| it.0).map_or(0.0, |at| self.0[at].1);
-        count / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length)
+        self.count(key) / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length)
+    }
+
+    fn count(&self, key: Key) -> f32 {
+        self.counts.binary_search_by_key(&key, |it| it.0).map_or(0.0, |at| self.counts[at].1)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = Key> {
-        self.0.iter().map(|it| it.0)
+        self.counts.iter().map(|it| it.0)
     }
 
     /// Joins two spellings of a term. They may match the same text, so counts are not added.
     pub fn or(self, other: Self) -> Self {
-        let both = self.0.into_iter().merge_join_by(other.0, |a, b| a.0.cmp(&b.0));
+        let both = self.counts.into_iter().merge_join_by(other.counts, |a, b| a.0.cmp(&b.0));
         let larger = |pair: EitherOrBoth<(Key, f32)>| pair.reduce(|a, b| (a.0, a.1.max(b.1)));
-        Self(both.map(larger).collect())
+        let positions = self.positions.into_iter().merge(other.positions).dedup().collect();
+        Self { counts: both.map(larger).collect(), positions }
     }
 }
 
@@ -125,7 +194,7 @@ impl FromIterator<(Key, f32)> for Postings {
         };
         let mut rows = occurrences.into_iter().coalesce(add).collect_vec();
         rows.sort_by_key(|row| row.0);
-        Self(rows.into_iter().coalesce(add).collect())
+        Self { counts: rows.into_iter().coalesce(add).collect(), positions: Vec::new() }
     }
 }
 

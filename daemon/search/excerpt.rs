@@ -7,7 +7,7 @@ use regex::{Regex, RegexBuilder};
 use stillroom::text::{cut_end, one_line};
 
 use super::{
-    question::{Question, Spelling},
+    question::{Question, Role, Spelling},
     words::{self, Word},
 };
 
@@ -37,9 +37,11 @@ struct Mark {
 }
 
 impl Excerpter {
-    pub fn new(question: Option<Question>) -> Self {
+    pub fn new(mut question: Option<Question>) -> Self {
+        question.iter_mut().for_each(|it| it.terms.retain(|term| term.role != Role::Pair));
         let spellings = question.iter().flat_map(|it| &it.terms).flat_map(|it| &it.spellings);
         let terms = spellings.flat_map(Spelling::terms);
+        let terms = terms.filter(|term| !term.starts_with(words::FOREIGN));
         let openings = terms.map(|term| words::opening(term).to_owned()).unique().collect();
         Self { question, openings, substrings: OnceLock::new() }
     }
@@ -70,7 +72,7 @@ impl Excerpter {
             let ((_, at), field, marks) = marked.min_by_key(|((terms, _), ..)| Reverse(*terms))?;
             Some((field, around(&lines[field], at, &marks)))
         };
-        best(Self::word_marks).or_else(|| best(Self::substring_marks))
+        [Self::word_marks, Self::substring_marks, Self::stem_marks].into_iter().find_map(best)
     }
 
     /// All of a short text, if anything in it matches.
@@ -106,6 +108,18 @@ impl Excerpter {
             }
         }
         marks
+    }
+
+    /// Other forms of the keywords, in a language that is not English.
+    fn stem_marks(&self, line: &str) -> Vec<Mark> {
+        let Some(stemmer) = words::foreign_stemmer(line) else { return Vec::new() };
+        let mark = |word: Word<'_>| {
+            let stem = Spelling::Phrase(vec![word.foreign_stem(&stemmer)?]);
+            let term =
+                self.question.as_ref()?.terms.iter().position(|it| it.spellings.contains(&stem))?;
+            Some(Mark { bytes: word.start..word.end(), term })
+        };
+        words::split(line).filter_map(mark).collect()
     }
 
     fn substring_marks(&self, line: &str) -> Vec<Mark> {

@@ -146,7 +146,7 @@ mod tests {
     /// Words find `a` well and `b` and `c` barely. `d` is close in meaning, and `e` is not.
     fn order(method: Method) -> (String, u64) {
         let candidate =
-            |key, score| Candidate { key, score, is_complete: false, is_dated: false, at: 0 };
+            |key, score| Candidate { score, is_complete: false, ..Candidate::listed(key, 0) };
         let list = vec![candidate('a', 0.9), candidate('b', 0.2), candidate('c', 0.1)];
         let by_words = Candidates { list, total: 3 };
         let by_words = if method == Method::Nearest { Candidates::default() } else { by_words };

@@ -12,8 +12,8 @@ pub fn rowid(key: Key, part: u32) -> i64 {
     i64::from(part) << 32 | key as i64
 }
 
-pub fn of_rowid(rowid: u64) -> Key {
-    (rowid & u64::from(u32::MAX)) as Key
+pub fn of_rowid(rowid: u64) -> (Key, u32) {
+    (rowid as u32 as Key, (rowid >> 32) as u32)
 }
 
 /// Reads what `group_concat` made of a column of keys or rowids. One value crosses from SQLite's thread many
@@ -22,7 +22,7 @@ pub fn parse(list: Option<&str>) -> impl Iterator<Item = Key> {
     list.into_iter()
         .flat_map(|list| list.split(','))
         .filter_map(|key| key.parse().ok())
-        .map(of_rowid)
+        .map(|rowid| of_rowid(rowid).0)
 }
 
 pub fn set(list: Option<String>) -> KeySet {

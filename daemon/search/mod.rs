@@ -12,7 +12,9 @@ mod evidence;
 pub mod excerpt;
 mod fusion;
 mod keys;
+mod languages;
 pub mod notes;
+mod positions;
 mod postings;
 pub mod question;
 pub mod ranking;
@@ -21,6 +23,7 @@ pub mod turns;
 pub mod vectors;
 pub mod words;
 
+use chrono::Local;
 use stillroom::time::Time;
 
 use self::{
@@ -46,6 +49,11 @@ pub struct Query {
 }
 
 impl Query {
+    /// Returns nothing for a query without keywords.
+    pub fn question(&self) -> Option<Question> {
+        Question::parse(&self.keywords.join(" "), self.is_unfinished, Local::now().date_naive())
+    }
+
     /// The model, if this query uses one. A listing, which has no question, needs none.
     async fn probe(&self, question: Option<&Question>) -> anyhow::Result<Option<Probe<'_>>> {
         match question.and(self.meaning.as_ref()) {

@@ -23,7 +23,10 @@ use super::{
 };
 use crate::store::Store;
 
-const INDEX: TextIndex = TextIndex { name: "notes_text", weights: &[("title", 2.0)] };
+const INDEX: TextIndex =
+    TextIndex { name: "notes_text", columns: &[("title", 2.0), ("body", 1.0)] };
+/// A note answers a question if one passage has this share of its keywords.
+const ANSWER_COVERAGE: f32 = 0.6;
 const NOTES_PER_STATEMENT: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, sqlx::Type)]
@@ -68,8 +71,9 @@ pub async fn put(db: &mut SqliteConnection, kind: Kind, entries: &[Entry]) -> sq
     for entries in entries.chunks(NOTES_PER_STATEMENT) {
         let row = |Entry { name, title, body }: &Entry| {
             let folded = words::fold(&format!("{title}\n{body}"));
+            let stems = words::foreign_stems(&format!("{title}\n{body}"));
             let [title, body] = [title, body].map(|text| indexer.indexable(text));
-            (name.clone(), title.words + body.words, folded, title.terms, body.terms)
+            (name.clone(), title.words + body.words, folded, title.terms, body.terms + &stems)
         };
         let rows = Json(entries.iter().map(row).collect_vec());
         for statement in [
@@ -95,7 +99,7 @@ pub async fn remove(db: &mut SqliteConnection, kind: Kind, names: &[String]) -> 
 
 /// The best matches, or with no keywords the newest notes.
 pub async fn search<F: Filter>(store: &Store, query: &Query, filter: &F) -> Result<Found<F::Note>> {
-    let question = Question::of(query);
+    let question = query.question();
     let probe = query.probe(question.as_ref()).await?;
     let candidates = match (&question, &probe) {
         (Some(question), Some(probe)) => by_meaning(store, query, question, filter, probe).await?,
@@ -205,10 +209,12 @@ async fn by_text<F: Filter>(
     let matches = evidence.matches(&passing);
     let candidate = |(name, at): (String, i64)| {
         let &(key, length) = rows.get(&name).filter(|row| matches.contains(row.0))?;
+        let score = evidence.score(|term: &Postings| term.frequency(key, length / usual));
         Some(Candidate {
             key: name,
-            score: evidence.score(|term: &Postings| term.frequency(key, length / usual)),
-            is_complete: evidence.is_complete(key),
+            score: evidence.with_passage(score, key),
+            is_complete: evidence.leads(key),
+            is_answer: evidence.coverage(key) >= ANSWER_COVERAGE,
             is_dated: question.names_time(at),
             at,
         })

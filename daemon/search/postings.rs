@@ -1,13 +1,14 @@
 //! Reads where terms occur from an FTS5 table, at a cost that does not grow with the query.
 
-use std::ops::RangeInclusive;
+use std::{collections::HashMap, ops::RangeInclusive};
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use sqlx::{AssertSqlSafe, QueryBuilder, Sqlite, SqliteConnection, types::Json};
 
 use super::{
-    evidence::{Evidence, Postings},
+    evidence::{Columns, Evidence, Postings},
     keys::{self, Key, KeySet},
+    positions::{self, Position},
     question::{Question, Role, Spelling, Term},
     words,
 };
@@ -15,7 +16,7 @@ use super::{
 /// Terms are read from the rarest on, until they cover this many records. The commoner ones that
 /// remain would take most of the time, and hardly change the order.
 const BUDGET: usize = 40_000;
-/// Records are counted up to here. Beyond it their number is estimated, and columns are not told apart.
+/// Records are counted up to here. Beyond it their number is estimated, and positions are not read.
 const COUNTED: usize = 4_096;
 /// A word in more records than this is only noted as present.
 const UBIQUITOUS: usize = 60_000;
@@ -24,8 +25,7 @@ const UBIQUITOUS: usize = 60_000;
 /// instances named `<name>_instances`.
 pub struct TextIndex {
     pub name: &'static str,
-    /// What an occurrence counts for in each column. In one that is not listed it counts for 1.
-    pub weights: &'static [(&'static str, f32)],
+    pub columns: Columns,
 }
 
 /// Where a question is looked for.
@@ -49,7 +49,7 @@ impl TextIndex {
     ) -> sqlx::Result<Evidence> {
         let Field { keys, admitted, containing, wanted } = field;
         let records = keys.end() - keys.start() + 1;
-        let mut evidence = Evidence::new(records, containing, question.is_sentence);
+        let mut evidence = Evidence::new(records, self.columns, containing, question.is_sentence);
         let is_lone = question.keywords().count() <= 1;
         if !is_lone {
             let all = question.keywords().map(expression).join(" AND ");
@@ -60,12 +60,15 @@ impl TextIndex {
         let terms = question.terms.iter().filter(|it| may_be_verbatim || it.role != Role::Verbatim);
         let terms = terms.collect_vec();
         let sizes = self.estimate(db, &terms, &keys).await?;
+        let rare = terms.iter().zip(&sizes).filter(|&(_, size)| (1..COUNTED).contains(size));
+        let rare = rare.flat_map(|(term, _)| &term.spellings).filter_map(Spelling::word);
+        let located = self.locate(db, rare.unique().collect()).await?;
 
         // The keywords of a record that has grown may be in different rows, where `AND` misses them.
         let (mut spent, mut with_all, mut unread) =
             (0, None::<KeySet>, question.keywords().count());
         for (term, size) in terms.into_iter().zip(sizes).sorted_by_key(|&(_, size)| size) {
-            let is_whole_query = is_lone && term.is_keyword();
+            let is_whole_query = is_lone && term.role.is_keyword();
             let is_affordable = spent == 0 || spent + size <= BUDGET;
             if !is_whole_query
                 && !is_affordable
@@ -74,8 +77,8 @@ impl TextIndex {
                 continue;
             }
             spent += size;
-            let postings = self.read(db, term, size).await?;
-            if term.is_keyword() {
+            let postings = self.read(db, term, size, &located).await?;
+            if term.role.is_keyword() {
                 let with_term: KeySet = postings.keys().collect();
                 (with_all, unread) =
                     (Some(with_all.map_or(with_term.clone(), |all| &all & &with_term)), unread - 1);
@@ -107,10 +110,41 @@ impl TextIndex {
             (keys.end() - keys.start() + 1) as f32 / (last.saturating_sub(*keys.start()) + 1) as f32
         };
         let size = |(count, last)| match count {
-            COUNTED => (COUNTED as f32 * share(keys::of_rowid(last)).max(1.0)) as usize,
+            COUNTED => (COUNTED as f32 * share(keys::of_rowid(last).0).max(1.0)) as usize,
             exact => exact,
         };
         Ok(counts.into_iter().map(size).collect())
+    }
+
+    /// The sorted positions of each word.
+    async fn locate(
+        &self,
+        db: &mut SqliteConnection,
+        words: Vec<&str>,
+    ) -> sqlx::Result<HashMap<String, Vec<Position>>> {
+        let sql = format!(
+            "SELECT value, (
+                 SELECT group_concat(doc) || ' ' || group_concat(col) || ' ' || group_concat(offset)
+                 FROM {}_instances WHERE term = value
+             ) FROM json_each(?)",
+            self.name
+        );
+        let rows: Vec<(String, Option<String>)> =
+            sqlx::query_as(AssertSqlSafe(sql)).bind(Json(words)).fetch_all(db).await?;
+        let position = |(rowid, column, offset): (&str, &str, &str)| {
+            let column = self.columns.iter().position(|it| it.0 == column)? as u8;
+            let (key, part) = keys::of_rowid(rowid.parse().ok()?);
+            Some(Position { key, text: (part, column), offset: offset.parse().ok()? })
+        };
+        let positions = |lists: &str| {
+            let (rowids, columns, offsets) =
+                lists.split(' ').map(|it| it.split(',')).collect_tuple()?;
+            Some(izip!(rowids, columns, offsets).filter_map(position).sorted().collect())
+        };
+        let parsed = |(word, lists): (String, Option<String>)| {
+            (word, lists.as_deref().and_then(positions).unwrap_or_default())
+        };
+        Ok(rows.into_iter().map(parsed).collect())
     }
 
     async fn read(
@@ -118,18 +152,20 @@ impl TextIndex {
         db: &mut SqliteConnection,
         term: &Term,
         size: usize,
+        located: &HashMap<String, Vec<Position>>,
     ) -> sqlx::Result<Postings> {
         let mut postings = Postings::default();
-        if size == 0 {
-            return Ok(postings);
-        }
-        for spelling in &term.spellings {
-            let found = match spelling {
-                Spelling::Phrase(words) if words.len() == 1 && size <= UBIQUITOUS => {
-                    self.occurrences(db, &words[0], size < COUNTED).await?
+        for spelling in term.spellings.iter().filter(|_| size > 0) {
+            let words = spelling.terms().iter().map(|word| located.get(word).map(Vec::as_slice));
+            let found = match (spelling, words.collect::<Option<Vec<_>>>()) {
+                (Spelling::Phrase(_), Some(words)) => {
+                    Postings::at(positions::of_phrase(&words), self.columns)
                 }
                 _ => {
-                    let list = self.matching(db, quoted(spelling)).await?;
+                    let list = match spelling.word().filter(|_| size <= UBIQUITOUS) {
+                        Some(word) => self.occurrences(db, word).await?,
+                        None => self.matching(db, quoted(spelling)).await?,
+                    };
                     keys::parse(list.as_deref()).map(|key| (key, 1.0)).collect()
                 }
             };
@@ -138,23 +174,14 @@ impl TextIndex {
         Ok(postings)
     }
 
+    /// A rowid for each occurrence of a word.
     async fn occurrences(
         &self,
         db: &mut SqliteConnection,
-        term: &str,
-        by_column: bool,
-    ) -> sqlx::Result<Postings> {
-        let columns = if by_column { "group_concat(col)" } else { "NULL" };
-        let sql = format!(
-            "SELECT group_concat(doc), {columns} FROM {}_instances WHERE term = ?",
-            self.name
-        );
-        let (records, columns): (Option<String>, Option<String>) =
-            sqlx::query_as(AssertSqlSafe(sql)).bind(term).fetch_one(db).await?;
-        let mut columns = columns.iter().flat_map(|list| list.split(','));
-        let weight = |column| self.weights.iter().find(|it| it.0 == column).map(|it| it.1);
-        let weighed = |key| (key, columns.next().and_then(weight).unwrap_or(1.0));
-        Ok(keys::parse(records.as_deref()).map(weighed).collect())
+        word: &str,
+    ) -> sqlx::Result<Option<String>> {
+        let sql = format!("SELECT group_concat(doc) FROM {}_instances WHERE term = ?", self.name);
+        sqlx::query_scalar(AssertSqlSafe(sql)).bind(word).fetch_one(db).await
     }
 
     async fn matching(
@@ -210,7 +237,7 @@ pub fn any_phrase_in<'a>(
     Some(format!("{column} : ({})", phrases.join(" OR ")))
 }
 
-pub(super) fn expression(term: &Term) -> String {
+fn expression(term: &Term) -> String {
     format!("({})", term.spellings.iter().map(quoted).join(" OR "))
 }
 
@@ -229,7 +256,8 @@ mod tests {
     use super::*;
     use crate::store::Store;
 
-    const INDEX: TextIndex = TextIndex { name: "notes_text", weights: &[] };
+    const INDEX: TextIndex =
+        TextIndex { name: "notes_text", columns: &[("title", 1.0), ("body", 1.0)] };
 
     /// The first ten records have "zebra", and all from the sixth on have "pool".
     async fn fill(db: &mut SqliteConnection, last: Key) {

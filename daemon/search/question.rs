@@ -4,22 +4,25 @@ use std::{cmp::Reverse, ops::Range};
 
 use chrono::{Local, NaiveDate, NaiveTime};
 use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{
-    Query, dates, english,
+    dates, english, languages,
     words::{self, Word},
 };
 use crate::store::nanos;
 
 /// Each term costs a look-up, so a pasted page is known by this many of its words.
-const MOST_TERMS: usize = 24;
+const MAX_TERMS: usize = 24;
 const LONGEST_PHRASE: usize = 32;
 /// More words than this are prose or a pasted message, not a list of keywords.
-const MOST_KEYWORDS: usize = 5;
+const MAX_KEYWORDS: usize = 5;
 /// A longer run of characters without spaces is a clause, not a word.
 const LONGEST_UNSPACED_WORD: usize = 4;
 /// A path that matches nothing is looked for by its file name, with up to this many folders.
 const NEAREST_FOLDERS: usize = 2;
+/// The lengths to which git shortens a hash.
+const SHORT_HASH: Range<usize> = 7..13;
 
 pub struct Question {
     pub terms: Vec<Term>,
@@ -54,6 +57,8 @@ pub enum Role {
     Quotation,
     /// A piece of a keyword, which makes a partial match.
     Piece,
+    /// Two words that stand side by side in a sentence. It only adds to the score of a match.
+    Pair,
     /// The whole query word for word, as an error message would be found.
     Verbatim,
 }
@@ -66,12 +71,9 @@ struct Keyword<'a> {
 }
 
 impl Question {
-    /// Returns nothing for a query without keywords.
-    pub fn of(query: &Query) -> Option<Self> {
-        Self::parse(&query.keywords.join(" "), query.is_unfinished, Local::now().date_naive())
-    }
-
+    /// Returns nothing for a text without keywords.
     pub fn parse(text: &str, is_unfinished: bool, today: NaiveDate) -> Option<Self> {
+        let text = &text.nfc().collect::<String>();
         let substrings = most_telling(text.split_whitespace().collect(), |it| it);
         if substrings.is_empty() {
             return None;
@@ -79,31 +81,31 @@ impl Question {
         // A lone accent folds to nothing or to a space, which every text has.
         let substrings = substrings.into_iter().map(words::fold).filter(|it| !it.trim().is_empty());
         let mut keywords = keywords(text);
-        let is_sentence = keywords.len() > MOST_KEYWORDS
+        let is_sentence = keywords.len() > MAX_KEYWORDS
             || keywords.len() > 1 && keywords.iter().any(Keyword::is_filler)
             || keywords.iter().any(Keyword::is_clause);
         let verbatim = Some(words::split(text).take(LONGEST_PHRASE + 1).collect_vec())
             .filter(|words| keywords.len() > 1 && words.len() <= LONGEST_PHRASE);
+        let pairs = split_pairs(text).take(if is_sentence { MAX_TERMS } else { 0 });
         let unfinished = keywords.pop_if(|it| is_unfinished && !it.is_quoted);
         if unfinished.is_some() || !keywords.iter().all(Keyword::is_filler) {
             keywords.retain(|it| !it.is_filler());
         }
         let keywords = most_telling(keywords, |it| it.text);
 
-        let whole = keywords.iter().map(|it| {
-            Term::new(&it.words, if it.is_quoted { Role::Quotation } else { Role::Keyword })
-        });
-        let pieces = keywords.iter().flat_map(|it| it.pieces(is_sentence)).take(MOST_TERMS);
+        let whole = keywords.iter().map(Keyword::term);
+        let pieces = keywords.iter().flat_map(|it| it.pieces(is_sentence)).take(MAX_TERMS);
         let terms = whole
             .chain(unfinished.map(|it| Term::unfinished(&it.words)))
             .chain(pieces.map(|words| Term::new(&words, Role::Piece)))
-            .chain(verbatim.map(|words| Term::new(&words, Role::Verbatim)));
+            .chain(verbatim.map(|words| Term::new(&words, Role::Verbatim)))
+            .chain(pairs.map(|words| Term::new(&words, Role::Pair)));
         let days = dates::named(&words::split(text).map(Word::folded).collect_vec(), today);
         Some(Self {
-            terms: terms.unique_by(|term| term.spellings.clone()).collect(),
+            terms: terms.unique_by(|term| term.spellings[0].clone()).collect(),
             substrings: substrings.collect(),
             is_sentence,
-            periods: days.into_iter().take(MOST_TERMS).map(period).collect(),
+            periods: days.into_iter().take(MAX_TERMS).map(period).collect(),
         })
     }
 
@@ -112,15 +114,17 @@ impl Question {
     }
 
     pub fn keywords(&self) -> impl Iterator<Item = &Term> {
-        self.terms.iter().filter(|term| term.is_keyword())
+        self.terms.iter().filter(|term| term.role.is_keyword())
+    }
+}
+
+impl Role {
+    pub fn is_keyword(self) -> bool {
+        matches!(self, Self::Keyword | Self::Quotation)
     }
 }
 
 impl Term {
-    pub fn is_keyword(&self) -> bool {
-        matches!(self.role, Role::Keyword | Role::Quotation)
-    }
-
     /// `readToString` is spelled as one word, and as the three of `read_to_string`.
     fn new(words: &[Word<'_>], role: Role) -> Self {
         let whole = words.iter().map(|word| word.term()).collect();
@@ -148,6 +152,14 @@ impl Term {
 }
 
 impl Spelling {
+    /// Its term, if it is one whole word.
+    pub fn word(&self) -> Option<&str> {
+        match self {
+            Self::Phrase(terms) => terms.iter().exactly_one().ok().map(String::as_str),
+            Self::Prefix(_) => None,
+        }
+    }
+
     pub fn terms(&self) -> &[String] {
         let (Self::Phrase(terms) | Self::Prefix(terms)) = self;
         terms
@@ -163,6 +175,24 @@ impl<'a> Keyword<'a> {
             words.pop_if(|last| text[..last.start].ends_with(['\'', '’']) && is_stop_word(*last));
         }
         (!words.is_empty()).then_some(Self { text, words, is_quoted })
+    }
+
+    /// Unless it is quoted, its other forms will do too.
+    fn term(&self) -> Term {
+        if self.is_quoted {
+            return Term::new(&self.words, Role::Quotation);
+        }
+        let mut term = Term::new(&self.words, Role::Keyword);
+        let end = self.words.last().map_or(0, |last| last.end());
+        if let Some(root) = languages::without_ending(&self.text[..end]) {
+            let root = words::split(root).map(Word::term).collect_vec();
+            term.spellings.extend((!root.is_empty()).then_some(Spelling::Phrase(root)));
+        }
+        if let [word] = self.words[..] {
+            term.spellings.extend(word.foreign_stems().map(|stem| Spelling::Phrase(vec![stem])));
+            term.spellings.extend(hash_spellings(&word.folded()));
+        }
+        term
     }
 
     fn is_filler(&self) -> bool {
@@ -212,6 +242,23 @@ impl<'a> Keyword<'a> {
     }
 }
 
+/// Neighbouring words of which at least one says something.
+fn split_pairs(text: &str) -> impl Iterator<Item = [Word<'_>; 2]> {
+    let pairs = words::split(text).tuple_windows().map(|(first, second)| [first, second]);
+    pairs.filter(|pair| !pair.iter().all(|&it| is_stop_word(it) || it.is_unspaced()))
+}
+
+/// The longer and the shorter forms of a commit's hash. Nothing for any other word.
+fn hash_spellings(word: &str) -> Vec<Spelling> {
+    let is_hex = word.len() >= SHORT_HASH.start && word.bytes().all(|it| it.is_ascii_hexdigit());
+    if !is_hex || word.bytes().map(|it| it.is_ascii_digit()).all_equal() {
+        return Vec::new();
+    }
+    let shorter = SHORT_HASH.filter(|&length| length < word.len());
+    let shorter = shorter.map(|length| Spelling::Phrase(vec![word[..length].to_owned()]));
+    shorter.chain([Spelling::Prefix(vec![word.to_owned()])]).collect()
+}
+
 /// A quote without its pair is punctuation like any other.
 fn keywords(text: &str) -> Vec<Keyword<'_>> {
     let stretches = text.split(['"', '“', '”']).collect_vec();
@@ -229,22 +276,21 @@ fn keywords(text: &str) -> Vec<Keyword<'_>> {
 /// Without asking the index, the best guess at rare words is long ones and those with a digit.
 fn most_telling<'a, T>(mut items: Vec<T>, text: impl Fn(&T) -> &'a str) -> Vec<T> {
     const WORTH_OF_A_DIGIT: usize = 6;
-    if items.len() > MOST_TERMS {
+    if items.len() > MAX_TERMS {
         items.sort_by_cached_key(|item| {
             let has_digit = text(item).contains(|it: char| it.is_ascii_digit());
             Reverse(text(item).len() + WORTH_OF_A_DIGIT * usize::from(has_digit))
         });
     }
-    items.into_iter().unique_by(|item| text(item)).take(MOST_TERMS).collect()
+    items.into_iter().unique_by(|item| text(item)).take(MAX_TERMS).collect()
 }
 
 fn is_stop_word(word: Word<'_>) -> bool {
     words::is_stop_word(&word.folded())
 }
 
-/// Hiragana, in which Japanese writes its particles and endings.
 fn is_grammar(word: &Word<'_>) -> bool {
-    word.text.starts_with(|it| ('ぁ'..='ゖ').contains(&it))
+    word.text.starts_with(languages::is_hiragana)
 }
 
 fn period(days: Range<NaiveDate>) -> Range<i64> {
@@ -259,14 +305,17 @@ fn period(days: Range<NaiveDate>) -> Range<i64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::search::{excerpt::Excerpter, postings::expression};
+    use crate::search::excerpt::Excerpter;
 
     fn parse(text: &str) -> Question {
         Question::parse(text, false, NaiveDate::default()).unwrap()
     }
 
     fn terms(text: &str, role: Role) -> String {
-        parse(text).terms.iter().filter(|term| term.role == role).map(expression).join(" ")
+        let plain = |it: &Spelling| Some(it.terms().join(" ")).filter(|it| !it.starts_with('§'));
+        let shown =
+            |term: &Term| format!("({:?})", term.spellings.iter().filter_map(plain).format(" OR "));
+        parse(text).terms.iter().filter(|term| term.role == role).map(shown).join(" ")
     }
 
     #[test]
@@ -320,7 +369,7 @@ mod tests {
     fn a_pasted_page_keeps_its_most_telling_words() {
         let filler = ('a'..='z').cartesian_product('a'..='z').map(|(a, b)| format!("x{a}{b}"));
         let page = format!("{} E0277", filler.format(" "));
-        assert_eq!(parse(&page).terms.len(), MOST_TERMS);
+        assert_eq!(parse(&page).terms.len(), MAX_TERMS);
         assert!(terms(&page, Role::Keyword).contains("e0277"));
     }
 }

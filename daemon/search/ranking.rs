@@ -25,8 +25,10 @@ pub struct Candidate<K> {
     pub key: K,
     /// From 0 to about 1, without the boost for its date.
     pub score: f32,
-    /// Whether it has every keyword.
+    /// Whether it has every keyword, of a query that is not a sentence.
     pub is_complete: bool,
+    /// Whether it is a note that has most of the question in one passage.
+    pub is_answer: bool,
     /// Whether it is from a time that the question names.
     pub is_dated: bool,
     /// In nanoseconds.
@@ -37,6 +39,7 @@ pub struct Candidate<K> {
 #[derive(Clone, Copy, Debug)]
 pub struct Rank {
     pub is_complete: bool,
+    pub is_answer: bool,
     pub score: f32,
     pub at: i64,
 }
@@ -50,14 +53,19 @@ impl<K> Candidates<K> {
             let age = newest.abs_diff(it.at) as f32 / newest.abs_diff(oldest).max(1) as f32;
             let score =
                 it.score * (1.0 - AGE_PENALTY * age) + if it.is_dated { boost } else { 0.0 };
-            (it.key, Rank { is_complete: it.is_complete, score, at: it.at })
+            (
+                it.key,
+                Rank { is_complete: it.is_complete, is_answer: it.is_answer, score, at: it.at },
+            )
         });
         first(ranked.collect(), limit)
     }
 
     /// The best by their scores as they stand, with no regard to keywords, dates or age.
     pub fn best_scored(self, limit: u32) -> Vec<(K, Rank)> {
-        let rank = |Candidate { key, score, at, .. }| (key, Rank { is_complete: false, score, at });
+        let rank = |Candidate { key, is_answer, score, at, .. }| {
+            (key, Rank { is_complete: false, is_answer, score, at })
+        };
         first(self.list.into_iter().map(rank).collect(), limit)
     }
 }
@@ -71,12 +79,12 @@ fn first<K>(mut ranked: Vec<(K, Rank)>, limit: u32) -> Vec<(K, Rank)> {
 impl<K> Candidate<K> {
     /// A record that none of the question's words found.
     pub fn unmatched(key: K, at: i64, question: &Question) -> Self {
-        Self { key, score: 0.0, is_complete: false, is_dated: question.names_time(at), at }
+        Self { is_complete: false, is_dated: question.names_time(at), ..Self::listed(key, at) }
     }
 
     /// A result of a query without keywords, which only its time can rank.
     pub fn listed(key: K, at: i64) -> Self {
-        Self { key, score: 0.0, is_complete: true, is_dated: false, at }
+        Self { key, score: 0.0, is_complete: true, is_answer: false, is_dated: false, at }
     }
 }
 

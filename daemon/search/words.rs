@@ -7,18 +7,23 @@ use std::{borrow::Cow, iter};
 
 use compact_str::CompactString;
 use foldhash::HashMap;
-use rust_stemmers::{Algorithm, Stemmer};
+use itertools::Itertools;
+use snowball_stemmers_rs::{Algorithm, Stemmer};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
-use super::english;
 pub use super::english::is_stop_word;
+use super::{english, languages};
 
 /// Room for a SHA-256 in hex. Anything longer is data, and is known by its start.
 const LONGEST_TERM: usize = 64;
 /// The stemmer leaves a shorter word alone.
 const SHORTEST_STEMMED: usize = 3;
 /// Bounds the memory of an [`Indexer`].
-const REMEMBERED_WORDS: usize = 56_000;
+const CACHED_WORDS: usize = 56_000;
+/// Starts a stem of [`foreign_stems`], which must not meet an English term. No word has it.
+pub const FOREIGN: char = '§';
+/// A text is English if an eighth of this many first words are English stop words.
+const WORDS_SAMPLED: usize = 24;
 
 /// A run of letters and digits, or one character of a script that is written without spaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,13 +92,28 @@ impl Indexer {
         } else {
             let term = word.term();
             terms.push_str(&term);
-            if self.known.len() == REMEMBERED_WORDS {
+            if self.known.len() == CACHED_WORDS {
                 self.known.clear();
             }
             self.known.insert(word.text.into(), term.into());
         }
         terms.push(' ');
     }
+}
+
+/// The stems of prose in Latin script that is not English, to be indexed after its terms.
+pub fn foreign_stems(text: &str) -> String {
+    let Some(stemmer) = foreign_stemmer(text) else { return String::new() };
+    split(text).filter_map(|word| word.foreign_stem(&stemmer)).map(|stem| stem + " ").collect()
+}
+
+/// Stop words tell most English for a fraction of what it costs to detect a language.
+pub fn foreign_stemmer(text: &str) -> Option<Stemmer> {
+    let sample = split(text).take(WORDS_SAMPLED);
+    let (words, english) = sample.fold((0, 0), |(words, english), word| {
+        (words + 1, english + usize::from(word.text.len() > 2 && is_stop_word(word.text)))
+    });
+    (english * 8 < words).then(|| languages::stemmer_of(text))?
 }
 
 /// The start of a term that all of its words share. Stemming rewrites at most its last two letters.
@@ -106,15 +126,22 @@ pub fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
-    let unaccented = text.nfkd().filter(|it| !('\u{300}'..='\u{36f}').contains(it));
+    let unaccented = text.nfkd().filter(|&it| !is_optional_mark(it));
     let plain = |letter| match letter {
         'ς' => 'σ',
         'ø' => 'o',
         'ł' => 'l',
         'đ' => 'd',
+        'ı' => 'i',
         other => other,
     };
-    unaccented.flat_map(char::to_lowercase).map(plain).nfc().collect()
+    unaccented.flat_map(char::to_lowercase).map(plain).nfc().collect::<String>().replace('ß', "ss")
+}
+
+/// Accents, and the vowel marks of Hebrew, Arabic and Hindi that people often leave out.
+fn is_optional_mark(character: char) -> bool {
+    matches!(character, '\u{300}'..='\u{36f}' | '\u{640}' | '\u{93c}')
+        || matches!(character, '\u{590}'..='\u{6ff}') && is_combining_mark(character)
 }
 
 impl<'a> Word<'a> {
@@ -134,12 +161,34 @@ impl<'a> Word<'a> {
 
     /// What all forms of the word have in common.
     pub fn term(self) -> String {
+        if let Some(stemmer) = languages::stemmer_by_script(self.text) {
+            return self.stem(&stemmer);
+        }
         let folded = self.folded();
         if folded.len() < SHORTEST_STEMMED || !folded.bytes().all(|byte| byte.is_ascii_lowercase())
         {
             return folded;
         }
         Stemmer::create(Algorithm::English).stem(english::base_form(&folded)).into_owned()
+    }
+
+    /// What [`foreign_stems`] would make of the word in any language.
+    pub fn foreign_stems(self) -> impl Iterator<Item = String> {
+        languages::latin_stemmers().filter_map(move |it| self.foreign_stem(&it)).unique()
+    }
+
+    pub fn foreign_stem(self, stemmer: &Stemmer) -> Option<String> {
+        let is_latin = |it: char| it.is_alphabetic() && it < '\u{250}' || is_optional_mark(it);
+        let is_word = (SHORTEST_STEMMED..LONGEST_TERM).contains(&self.text.len());
+        (is_word && self.text.chars().all(is_latin))
+            .then(|| format!("{FOREIGN}{}", self.stem(stemmer)))
+    }
+
+    /// Stemmers go by accents, so those are folded afterwards.
+    fn stem(self, stemmer: &Stemmer) -> String {
+        let letters = self.text.to_lowercase().nfc().take(LONGEST_TERM).collect::<String>();
+        let stem = Word { text: &stemmer.stem(&letters), start: 0 }.folded();
+        if stem.is_empty() { self.folded() } else { stem }
     }
 
     /// Spares short words, numbers and hashes the work of [`Self::term`], which would not change them.
@@ -153,6 +202,10 @@ impl<'a> Word<'a> {
     /// Whether the word's term could be one that has any of these [`opening`]s. It is much quicker
     /// to tell than the term itself.
     pub fn may_open_with(self, openings: &[String]) -> bool {
+        // Some stemmers of other scripts take off prefixes.
+        if languages::stemmer_by_script(self.text).is_some() {
+            return true;
+        }
         let is_plain = self.text.bytes().all(|byte| byte.is_ascii_lowercase());
         let folded = if is_plain { Cow::from(self.text) } else { self.folded().into() };
         // Openings are so short that a loop beats a call to `memcmp`.
@@ -194,10 +247,12 @@ impl<'a> Word<'a> {
     }
 }
 
-/// Whether a character modifies the one before it. The last two are half-width voicing marks.
+/// Whether a character belongs to the one before it, as half-width voicing marks do, and the later
+/// letters of a decomposed Korean syllable.
 fn is_mark(character: char) -> bool {
     !character.is_ascii()
-        && (is_combining_mark(character) || matches!(character, '\u{ff9e}' | '\u{ff9f}'))
+        && (is_combining_mark(character)
+            || matches!(character, '\u{ff9e}' | '\u{ff9f}' | '\u{1160}'..='\u{11ff}'))
 }
 
 /// With each of these characters a word of its own, a phrase finds their words at any length.
@@ -207,7 +262,7 @@ fn is_unspaced(character: char) -> bool {
             '\u{3005}' | '\u{3040}'..='\u{30ff}' | '\u{ff66}'..='\u{ff9f}' // kana
             | '\u{0e00}'..='\u{0eff}' | '\u{1780}'..='\u{17ff}' // Thai, Lao and Khmer
             | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}' // han
-            | '\u{ac00}'..='\u{d7af}' // hangul, where particles are joined to their word
+            | '\u{1100}'..='\u{115f}' | '\u{ac00}'..='\u{d7af}' // hangul, which joins particles
         )
 }
 
@@ -228,6 +283,13 @@ mod tests {
             ["Łódź", "lodz"],
             ["ＳＱＬ", "sql"],
             ["ガ", "ｶﾞ"],
+            ["캐시", "\u{110f}\u{1162}\u{1109}\u{1175}"],
+            ["Straße", "STRASSE"],
+            ["Очередь", "очереди"],
+            ["αρχείο", "αρχεία"],
+            ["फ़ाइलों", "फाइल"],
+            ["المَلَف", "ملف"],
+            ["שָׁלוֹם", "שלום"],
         ] {
             assert_eq!(terms(one), terms(other));
         }

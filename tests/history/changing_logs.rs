@@ -282,3 +282,39 @@ fn the_command_after_the_index_is_deleted_gets_a_new_one() {
     assert_eq!(synced_turns(&home), 1);
     assert!(index.exists());
 }
+
+#[test]
+fn a_log_that_is_emptied_or_replaced_by_a_stale_copy_takes_no_turn_with_it() {
+    let home = Home::new();
+    let log = home.claude_log("/repo");
+    let stale = fs::read(&log.turn("One", "Done.").path).unwrap();
+    log.turn("Two", "Done.");
+    assert_eq!(synced_turns(&home), 2);
+    for content in [stale, Vec::new()] {
+        fs::write(&log.path, content).unwrap();
+        assert_eq!(synced_turns(&home), 2);
+    }
+    log.turn("Three", "Done.");
+    home.json(&["sync"]);
+    assert_eq!(prompts(&home, &log.session), ["One", "Two", "Three"]);
+}
+
+#[test]
+fn a_marked_fork_keeps_its_copies_when_the_parents_log_goes() {
+    let home = Home::new();
+    home.write_config(NO_ARCHIVE);
+    let (parent, fork) = (home.claude_log("/repo"), home.claude_log("/repo"));
+    fork.append(&fs::read_to_string(&parent.turn("Walrus", "Yes.").path).unwrap());
+    fork.rewrite(|it| {
+        it["forkedFrom"] = json!({ "sessionId": parent.session, "messageUuid": it["uuid"] });
+        it["sessionId"] = json!(fork.session);
+    });
+    fork.turn("Own", "Yes.");
+    let owners = || {
+        home.json(&["sync"]);
+        column(&home.json(&["feedstock", "walrus"])["results"], "session").join(" ")
+    };
+    assert_eq!(owners(), parent.session);
+    fs::remove_file(&parent.path).unwrap();
+    assert_eq!(owners(), fork.session);
+}

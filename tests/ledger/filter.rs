@@ -114,3 +114,22 @@ fn here_is_the_repository_with_its_worktrees_and_without_those_inside_it() {
     assert_eq!(found(shop), ["source", "branch"]);
     assert_eq!(found(home.join("work")), ["source", "vendored"]);
 }
+
+#[test]
+fn a_limit_gives_the_latest_rows_by_time_whichever_log_was_read_last() {
+    let home = Home::new();
+    let (early, late) = (home.claude_log("/repo"), home.codex_log("/repo"));
+    early.turn("Feed the okapi", "Early.");
+    let held_back = std::fs::read_to_string(&early.path).unwrap();
+    std::fs::remove_file(&early.path).unwrap();
+    late.turn("Feed the quokka", "Late.");
+    ledger(&home, &["sync"]).succeeds();
+    early.append(&held_back);
+    early.rewrite(|it| {
+        it["timestamp"] = (chrono::Utc::now() - chrono::TimeDelta::hours(2)).to_rfc3339().into()
+    });
+    crate::support::age(&early.path, super::IDLE_MINUTES);
+    ledger(&home, &["sync"]).succeeds();
+    assert!(ledger(&home, &["filter"]).succeeds().contains("Early."));
+    assert!(ledger(&home, &["filter", "--limit", "1"]).succeeds().contains("Late."));
+}

@@ -81,3 +81,15 @@ fn here_keeps_the_notes_of_this_repositorys_subject() {
     }
     assert_eq!(home.stillroom(&["document", "--here"]).cwd(&shop).json()["total"], 0);
 }
+
+#[test]
+fn an_approved_claim_that_answers_leads_the_turns_that_repeat_the_question() {
+    let home = home_with_vault();
+    let log = home.claude_log("/repo");
+    for part in 0..30 {
+        log.turn(&format!("is money stored as integer cents in part {part}"), "Looking.");
+    }
+    home.json(&["sync"]);
+    let found = home.json(&["search", "is money stored as integer cents"]);
+    assert_eq!(found["results"][0]["approved"], true, "{found}");
+}

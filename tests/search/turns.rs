@@ -169,3 +169,33 @@ fn twenty_searches_at_once_succeed_during_a_backfill() {
     home.json(&["sync"]);
     assert_eq!(home.json(&["search", "retry", "queue"])["total"], 1500);
 }
+
+#[test]
+fn words_are_found_in_their_other_forms_in_other_languages() {
+    let cases = [
+        ("Bitte lösche die alten Dateien aus dem Verzeichnis", "Datei", "Dateien"),
+        ("Revisa las configuraciones del servidor de pruebas", "configuración", "configuraciones"),
+        ("Il faut nettoyer les journaux de la base de données", "journal", "journaux"),
+        ("Usuń proszę stare kopie plików z tego katalogu", "pliki", "plików"),
+        ("Почему сообщения теряются в очереди", "очередь", "очереди"),
+        ("캐시를 서버에서 읽는다", "서버가", "서버"),
+        ("設定を保存しました", "保存する", "保存"),
+    ];
+    let mut prompts = cases.map(|it| it.0).to_vec();
+    prompts.push("Put the poster on the wall for the team");
+    let home = home_with(&prompts);
+    for (_, asked, marked) in cases {
+        let found = home.json(&["feedstock", asked]);
+        assert_eq!(found["total"], 1, "{asked}");
+        assert_eq!(highlighted(&found["results"][0]), [marked]);
+    }
+    assert_eq!(home.json(&["feedstock", "post"])["total"], 0, "English is not stemmed as German");
+}
+
+#[test]
+fn words_that_stand_together_beat_the_same_words_scattered() {
+    let apart = ["lock", "file", "stale"].map(|it| format!("{it} {it} {}", "step ".repeat(40)));
+    let together = format!("a file whose lock is stale {}", "step ".repeat(120));
+    let home = home_with(&[&together, &apart.concat()]);
+    assert!(excerpts(&home, "where is the stale lock file")[0].starts_with("a file whose"));
+}

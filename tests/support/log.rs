@@ -68,9 +68,19 @@ impl Log {
 
     /// Has Claude Code call a tool, with success.
     pub fn call(&self, tool: &str, input: Value) -> &Self {
+        self.call_with_result(tool, input, json!({ "content": "ok" }))
+    }
+
+    /// Has Claude Code run a command.
+    pub fn shell(&self, command: &str, output: &str, is_error: bool) -> &Self {
+        let result = json!({ "content": output, "is_error": is_error });
+        self.call_with_result("Bash", json!({ "command": command }), result)
+    }
+
+    fn call_with_result(&self, tool: &str, input: Value, mut result: Value) -> &Self {
         let id = new_id();
         let call = json!({ "type": "tool_use", "id": id, "name": tool, "input": input });
-        let result = json!({ "type": "tool_result", "tool_use_id": id, "content": "ok" });
+        (result["type"], result["tool_use_id"]) = (json!("tool_result"), json!(id));
         self.write(vec![
             self.claude_record(
                 json!({ "role": "assistant", "content": [call], "stop_reason": "tool_use" }),
@@ -82,6 +92,15 @@ impl Log {
     /// Ends the running turn.
     pub fn answer(&self, text: &str) -> &Self {
         self.write(self.answer_records(text))
+    }
+
+    /// Changes each record that has been written so far.
+    pub fn rewrite(&self, mut change: impl FnMut(&mut Value)) -> &Self {
+        let text = fs::read_to_string(&self.path).unwrap();
+        let mut records: Vec<Value> = text.lines().map(|it| it.parse().unwrap()).collect();
+        records.iter_mut().for_each(&mut change);
+        fs::write(&self.path, lines(records)).unwrap();
+        self
     }
 
     /// Appends text as it is.

@@ -6,13 +6,14 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use stillroom::text::{cut_end, cut_middle};
 
-use crate::logs::{Event, Outcome};
+use crate::logs::{Event, Kind, Outcome};
 
 /// For all turns together. A longer session is shortened evenly, so that no turn is left out.
 const SESSION_BYTES: usize = 160_000;
-const LEAST_TEXT_BYTES: usize = 200;
-const MOST_ITEMS: usize = 20;
+const MIN_TEXT_BYTES: usize = 200;
+const MAX_ITEMS: usize = 20;
 const COMMAND_BYTES: usize = 160;
+const FAILURE_BYTES: usize = 400;
 
 /// What a capture needs of a turn. It is redacted.
 pub struct Exchange {
@@ -23,6 +24,8 @@ pub struct Exchange {
     inputs: Vec<String>,
     files: Vec<String>,
     commands: Vec<String>,
+    /// Each call that failed, with its error.
+    failures: Vec<String>,
 }
 
 impl Exchange {
@@ -30,6 +33,9 @@ impl Exchange {
         let Outcome { prompt, answer, inputs, files, commands, .. } = Outcome::of(events);
         let [inputs, files, commands] =
             [inputs, files, commands].map(|texts| texts.into_iter().map_into().collect());
+        let failures = events.iter().filter(|event| event.kind == Kind::Failure);
+        let failure =
+            |it: &Event| format!("{}: {}", it.subject, cut_middle(&it.text, FAILURE_BYTES));
         Self {
             id,
             answer: answer.map(str::to_owned),
@@ -37,6 +43,7 @@ impl Exchange {
             inputs,
             files,
             commands,
+            failures: failures.map(failure).unique().take(MAX_ITEMS).collect(),
         }
     }
 }
@@ -47,19 +54,27 @@ pub fn describe(turns: &[Exchange], root: &Path) -> Value {
             Path::new(file).strip_prefix(root).map_or(file.clone(), |it| it.display().to_string())
         };
         let commands = turn.commands.iter().unique().map(|it| cut_end(it, COMMAND_BYTES));
-        let files = turn.files.iter().map(file).take(MOST_ITEMS).join("\n");
-        [files, commands.take(MOST_ITEMS).join("\n")]
+        let files = turn.files.iter().map(file).take(MAX_ITEMS).join("\n");
+        [files, commands.take(MAX_ITEMS).join("\n")]
     };
     let texts = |turn: &Exchange| {
         let [files, commands] = lists(turn);
         let answer = turn.answer.clone().unwrap_or_default();
-        [turn.prompt.clone(), turn.inputs.join("\n"), answer, files, commands]
+        [
+            turn.prompt.clone(),
+            turn.inputs.join("\n"),
+            answer,
+            files,
+            commands,
+            turn.failures.join("\n"),
+        ]
     };
     let texts = turns.iter().map(texts).collect_vec();
     let cap = share(texts.iter().flatten().map(String::len).collect(), SESSION_BYTES);
-    let turn = |texts: &[String; 5]| {
-        let named =
-            ["user", "interjections", "assistant", "files", "commands"].into_iter().zip(texts);
+    let turn = |texts: &[String; 6]| {
+        let named = ["user", "interjections", "assistant", "files", "commands", "failures"]
+            .into_iter()
+            .zip(texts);
         let present = named.filter(|(_, text)| !text.is_empty());
         present.map(|(key, text)| (key, json!(cut_middle(text, cap)))).collect::<Value>()
     };
@@ -72,7 +87,7 @@ fn share(mut lengths: Vec<usize>, mut room: usize) -> usize {
     for (index, &length) in lengths.iter().enumerate() {
         let even = room / (lengths.len() - index);
         if length > even {
-            return even.max(LEAST_TEXT_BYTES);
+            return even.max(MIN_TEXT_BYTES);
         }
         room -= length;
     }

@@ -20,7 +20,14 @@ use crate::{
 /// A word counts for more in the summary or from a person than in the agent's work.
 pub(super) const INDEX: TextIndex = TextIndex {
     name: "turns_text",
-    weights: &[("summary", 2.0), ("typed", 1.2), ("work", 0.5), ("code", 0.3)],
+    columns: &[
+        ("summary", 2.0),
+        ("typed", 1.5),
+        ("said", 1.0),
+        ("failed", 1.0),
+        ("work", 0.5),
+        ("code", 0.3),
+    ],
 };
 
 /// FTS5 may write a segment for each statement, so one statement takes many turns.
@@ -50,14 +57,19 @@ impl Words {
     pub fn of(summary: &str, events: &[Event], indexer: &mut Indexer) -> Self {
         let mut texts: [String; 6] = Default::default();
         texts[Column::Summary as usize].push_str(summary);
+        let mut stems = [words::foreign_stems(summary), String::new(), String::new()];
         let mut seen = HashSet::<_, foldhash::fast::RandomState>::default();
         for (column, text) in events.iter().flat_map(searched) {
             let is_speech = matches!(column, Column::Typed | Column::Said);
+            if is_speech {
+                stems[column as usize] += &words::foreign_stems(text);
+            }
             for line in text.lines().filter(|&line| is_speech || seen.insert(line)) {
                 texts[column as usize].extend([line, "\n"]);
             }
         }
-        let columns = texts.map(|text| indexer.indexable(&text));
+        let mut columns = texts.map(|text| indexer.indexable(&text));
+        columns.iter_mut().zip(stems).for_each(|(column, stems)| column.terms += &stems);
         let length = columns.iter().map(|column| column.words).sum();
         Self { terms: columns.map(|it| it.terms), length, summary: words::fold(summary.trim()) }
     }

@@ -20,7 +20,6 @@ use super::{
     excerpt::{Excerpt, Excerpter},
     keys::{self, Key, KeySet},
     postings,
-    question::Question,
     ranking::{Candidate, Candidates},
 };
 use crate::{
@@ -43,7 +42,7 @@ pub async fn search(
     query: &Query,
     filter: &Filter,
 ) -> anyhow::Result<Found<FoundTurn>> {
-    let question = Question::of(query);
+    let question = query.question();
     let probe = query.probe(question.as_ref()).await?;
     // One snapshot, so that the steps agree with each other while ingest writes.
     let mut db = store.reader().begin().await?;

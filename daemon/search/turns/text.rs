@@ -53,7 +53,8 @@ pub async fn candidates(
     let list = scored.map(|(turn, score)| Candidate {
         key: turn.key,
         score,
-        is_complete: evidence.is_complete(turn.key),
+        is_complete: evidence.leads(turn.key),
+        is_answer: false,
         is_dated: dated.contains(turn.key),
         at: turn.at,
     });
@@ -80,7 +81,7 @@ fn shortlist(evidence: &Evidence, matches: &KeySet, dated: &KeySet, length: usiz
     let standing = |key: Key| {
         let score = scores[key] + if dated.contains(key) { boost } else { 0.0 };
         // Floats that are not negative have the order of their bits.
-        (evidence.is_complete(key), score.to_bits(), key)
+        (evidence.leads(key), score.to_bits(), key)
     };
     let length = length.min(matches.count_ones(..));
     matches.ones().map(standing).k_largest_relaxed(length).map(|(.., key)| key).collect()
@@ -98,7 +99,8 @@ fn scores(evidence: &Evidence, turns: &[Outline], in_context: bool) -> Vec<f32> 
             let own = evidence.score(|term| {
                 near.iter().map(|(turn, weight)| weight * frequency(term, turn)).sum()
             });
-            scores.push((own + SESSION_SHARE * whole) / (1.0 + SESSION_SHARE));
+            let score = (own + SESSION_SHARE * whole) / (1.0 + SESSION_SHARE);
+            scores.push(evidence.with_passage(score, session[at].key));
         }
     }
     scores
