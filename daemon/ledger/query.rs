@@ -59,11 +59,20 @@ impl Ledger {
             conditions.workspaces = Some(spawn_blocking(compare).await?);
         }
         let by_time = limit.is_some() && !file_order;
-        let mut keys = rows::matching(&self.store, ledger.id, &conditions, by_time).await?;
         let limit = limit.unwrap_or(usize::MAX);
-        if !keywords.is_empty() {
-            keys = self.last_with_words(&ledger, &keys, &keywords, limit).await?;
-        }
+        // Words are looked for in ever more of the latest rows.
+        let mut window = if keywords.is_empty() { limit } else { limit.max(PAGE) };
+        let mut keys = loop {
+            let keys = rows::matching(&self.store, ledger.id, &conditions, by_time, window).await?;
+            if keywords.is_empty() {
+                break keys;
+            }
+            let found = self.last_with_words(&ledger, &keys, &keywords, limit).await?;
+            if found.len() >= limit || keys.len() < window {
+                break found;
+            }
+            window = window.saturating_mul(16);
+        };
         keys.drain(..keys.len().saturating_sub(limit));
         Ok((keys, self.bad_lines(&ledger).await?))
     }

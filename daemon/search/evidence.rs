@@ -1,7 +1,7 @@
 //! Where a question's terms occur, and the scores that follow from it. Pure.
 //!
-//! Half of a score is BM25 over the whole record. The other half is its best passage, since in a
-//! long turn most words of any question occur somewhere.
+//! A score joins BM25 over the whole record with that of its best passage, since in a long turn
+//! most words of any question occur somewhere.
 
 use itertools::{EitherOrBoth, Itertools};
 
@@ -15,6 +15,10 @@ use super::{
 const SATURATION: f32 = 0.9;
 /// BM25's `b`: how far a record's length counts against it.
 const LENGTH_PENALTY: f32 = 0.5;
+
+/// The most that the passage counts for, and the usual length of records at which it has half that.
+const PASSAGE_SHARE: f32 = 0.55;
+const PASSAGE_MATTERS_FROM: f32 = 100.0;
 
 /// The name of each column of an index, and what an occurrence in it counts for.
 pub type Columns = &'static [(&'static str, f32)];
@@ -106,17 +110,19 @@ impl Evidence {
     }
 
     /// Such a score, joined with that of the record's best passage.
-    pub fn with_passage(&self, score: f32, key: Key) -> f32 {
+    pub fn with_passage(&self, score: f32, key: Key, usual_length: f32) -> f32 {
         let passage = self.best_passage(key, |column, counts| {
             let met = self
                 .terms
                 .iter()
                 .zip(counts)
                 .map(|(term, &count)| term.worth * positions::saturated(count));
-            // The column matters less here, where repetition has no part.
-            met.sum::<f32>() * self.columns[usize::from(column)].1.sqrt().sqrt()
+            // A column's weight is mostly against repetition, which has little part here.
+            let weight = self.columns[usize::from(column)].1;
+            met.sum::<f32>() * if weight > 1.0 { weight.sqrt() } else { weight.powf(0.2) }
         });
-        score.midpoint(passage / self.ideal())
+        let share = PASSAGE_SHARE * usual_length / (usual_length + PASSAGE_MATTERS_FROM);
+        score + share * (passage / self.ideal() - score)
     }
 
     /// From 0 to 1: the largest share of the keywords' worth that one passage of a record has.

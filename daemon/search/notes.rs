@@ -212,7 +212,7 @@ async fn by_text<F: Filter>(
         let score = evidence.score(|term: &Postings| term.frequency(key, length / usual));
         Some(Candidate {
             key: name,
-            score: evidence.with_passage(score, key),
+            score: evidence.with_passage(score, key, usual),
             is_complete: evidence.leads(key),
             is_answer: evidence.coverage(key) >= ANSWER_COVERAGE,
             is_dated: question.names_time(at),

@@ -100,7 +100,7 @@ fn scores(evidence: &Evidence, turns: &[Outline], in_context: bool) -> Vec<f32> 
                 near.iter().map(|(turn, weight)| weight * frequency(term, turn)).sum()
             });
             let score = (own + SESSION_SHARE * whole) / (1.0 + SESSION_SHARE);
-            scores.push(evidence.with_passage(score, session[at].key));
+            scores.push(evidence.with_passage(score, session[at].key, usual));
         }
     }
     scores

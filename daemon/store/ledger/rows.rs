@@ -1,5 +1,6 @@
 //! The index of a ledger's day files. It says where each row is, and holds no row's text.
 
+use itertools::Itertools;
 use sqlx::{QueryBuilder, SqliteConnection, types::Json};
 use stillroom::agents::Agent;
 
@@ -118,6 +119,10 @@ pub async fn extend_day(
     .fetch_one(&mut *db)
     .await?;
 
+    let workspaces = rows.iter().filter_map(|row| row.workspace.as_ref()).unique().collect_vec();
+    let insert =
+        sqlx::query("INSERT OR IGNORE INTO ledger_workspaces SELECT ?, value FROM json_each(?)");
+    insert.bind(id).bind(Json(workspaces)).execute(&mut *db).await?;
     for rows in rows.chunks(ROWS_PER_INSERT) {
         let mut insert = QueryBuilder::new(
             "INSERT INTO ledger_rows (day, line, problem, time, session, workspace, kind, agent, mode, parent, skills,
@@ -142,17 +147,22 @@ pub async fn extend_day(
     Ok(())
 }
 
-/// The matching rows: day files by name, lines in file order. With `by_time`, that only settles ties.
+/// The last so many matching rows: day files by name, lines in file order. With `by_time`, that
+/// only settles ties.
 pub async fn matching(
     store: &Store,
     ledger: LedgerId,
     conditions: &Conditions,
     by_time: bool,
+    limit: usize,
 ) -> sqlx::Result<Vec<RowKey>> {
-    // CROSS keeps a session's rows as the outer loop, where otherwise every day would be.
-    let join = if conditions.session.is_some() { "CROSS JOIN" } else { "JOIN" };
-    let mut sql =
-        QueryBuilder::new(format!("SELECT key FROM ledger_rows {join} ledger_days ON id = day"));
+    // CROSS fixes the outer loop: a session's few rows, or else an index in the order wanted.
+    let tables = if conditions.session.is_some() || by_time {
+        "ledger_rows CROSS JOIN ledger_days"
+    } else {
+        "ledger_days CROSS JOIN ledger_rows"
+    };
+    let mut sql = QueryBuilder::new(format!("SELECT key FROM {tables} ON id = day"));
     sql.push(" WHERE problem IS NULL AND ledger = ").push_bind(ledger);
     let Conditions { session, workspaces, skill, mode, parent, from, to, agent, kind } = conditions;
     let comparisons = [
@@ -179,8 +189,12 @@ pub async fn matching(
     if let Some(skill) = skill {
         sql.push(" AND ").push_bind(skill).push(" IN (SELECT value FROM json_each(skills))");
     }
-    sql.push(if by_time { " ORDER BY time," } else { " ORDER BY" }).push(" name, line, key");
-    sql.build_query_scalar().fetch_all(store.reader()).await
+    sql.push(if by_time { " ORDER BY time DESC," } else { " ORDER BY" });
+    sql.push(" name DESC, line DESC, key DESC LIMIT ")
+        .push_bind(i64::try_from(limit).unwrap_or(-1));
+    let mut keys = sql.build_query_scalar().fetch_all(store.reader()).await?;
+    keys.reverse();
+    Ok(keys)
 }
 
 /// The rows that still exist, in the order of `keys`.
@@ -208,7 +222,7 @@ pub async fn problems(store: &Store, ledger: LedgerId) -> sqlx::Result<Vec<(Stri
 
 pub async fn workspaces(store: &Store, ledger: LedgerId) -> sqlx::Result<Vec<String>> {
     sqlx::query_scalar(
-        "SELECT DISTINCT workspace FROM ledger_rows JOIN ledger_days ON id = day WHERE workspace IS NOT NULL AND ledger = ?",
+        "SELECT DISTINCT workspace FROM ledger_days CROSS JOIN ledger_workspaces ON day = id WHERE ledger = ?",
     )
     .bind(ledger)
     .fetch_all(store.reader())

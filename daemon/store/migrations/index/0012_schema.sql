@@ -346,6 +346,14 @@ CREATE TABLE ledger_rows (
     source_line INTEGER
 ) STRICT;
 
+-- Spares `--workspace` a scan of all rows for the spellings that are in use.
+CREATE TABLE ledger_workspaces (
+    day       INTEGER NOT NULL REFERENCES ledger_days ON DELETE CASCADE,
+    workspace TEXT NOT NULL,
+    PRIMARY KEY (day, workspace)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX ledger_rows_by_time ON ledger_rows (time);
 CREATE INDEX ledger_rows_by_day ON ledger_rows (day, line);
 CREATE INDEX ledger_rows_by_session ON ledger_rows (session, identity);
 CREATE INDEX ledger_rows_by_identity ON ledger_rows (identity) WHERE identity IS NOT NULL;
