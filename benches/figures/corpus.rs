@@ -18,15 +18,14 @@ use crate::installation::{Installation, generate};
 /// What `tests/tools/corpus.py` needs for a gigabyte.
 pub const TURNS_PER_GIGABYTE: u32 = 9_000;
 
+const LOG_FOLDERS: [&str; 3] = [".claude/projects", ".codex/sessions", ".codex/archived_sessions"];
+
 impl Installation {
     /// Gives this home the logs that `corpus.py` writes with these options, and returns its summary.
     pub fn with_logs(&self, options: &[&str]) -> Result<Value> {
         let name = format!("logs{}", options.concat().replace("--", "-"));
         let (folder, summary) = self.cached(&name, |folder| generate(folder, options))?;
-        for agent in [".claude", ".codex"] {
-            symlink(folder.join(agent), self.home().join(agent))?;
-        }
-        Ok(summary)
+        self.with_logs_of(&folder).map(|_| summary)
     }
 
     /// Gives this home a vault with five feedstocks to each claim, and returns its folder.
@@ -37,6 +36,23 @@ impl Installation {
         fs::create_dir_all(&data)?;
         symlink(&folder, data.join("vault"))?;
         Ok(folder)
+    }
+
+    /// The same, for a group that changes the vault.
+    pub fn with_own_vault(&self, claims: u64) -> Result<()> {
+        write_vault(&self.home().join(".local/share/stillroom/vault"), claims)
+    }
+
+    /// Gives this home the agents' folders of another, which are only read.
+    pub fn with_logs_of(&self, home: &Path) -> Result<Vec<PathBuf>> {
+        let folders = LOG_FOLDERS.into_iter().filter(|folder| home.join(folder).exists());
+        let link = |folder| {
+            let link = self.home().join(folder);
+            fs::create_dir_all(link.with_file_name(""))?;
+            symlink(home.join(folder), &link)?;
+            Ok(link)
+        };
+        folders.map(link).collect()
     }
 
     fn cached(

@@ -84,9 +84,9 @@ fn write_vault(installation: &Installation) -> Result<()> {
 fn events() -> [(&'static str, f64, Value); 3] {
     let read = json!({ "file_path": "src/part7.rs" });
     [
-        ("session start", 6.0, json!({ "hook_event_name": "SessionStart" })),
-        ("file", 6.0, json!({ "hook_event_name": "PostToolUse", "tool_input": read })),
-        ("prompt", 8.0, json!({ "hook_event_name": "UserPromptSubmit", "prompt": PROMPT })),
+        ("session start", 5.0, json!({ "hook_event_name": "SessionStart" })),
+        ("file", 5.0, json!({ "hook_event_name": "PostToolUse", "tool_input": read })),
+        ("prompt", 5.0, json!({ "hook_event_name": "UserPromptSubmit", "prompt": PROMPT })),
     ]
 }
 
@@ -100,21 +100,18 @@ fn fire(installation: &Installation, event: &Value) -> Result<bool> {
 
 fn at_rest(installation: &Installation) -> Result<()> {
     let floor = installation.process_floor()?;
-    for (name, target, event) in events() {
-        let answered = || fire(installation, &event)?.then_some(()).context("a hook gave nothing");
+    for (name, target, mut event) in events() {
         // The first may have to read the claims.
         fire(installation, &event)?;
-        Timings::of(RUNS, answered)?.judge(name, &floor, target);
+        let mut number = FILES;
+        let on_new_input = || {
+            number -= 1;
+            event["tool_input"] = json!({ "file_path": format!("src/part{number}.rs") });
+            event["prompt"] = json!(PROMPT.replace("4321", &number.to_string()));
+            fire(installation, &event)?.then_some(()).context("a hook gave nothing")
+        };
+        Timings::of(RUNS, on_new_input)?.judge(name, &floor, target);
     }
-    // What was read for a file is kept for the next hook on it, so a first one costs more.
-    let [_, (_, target, mut event), _] = events();
-    let mut number = FILES;
-    let on_another_file = || {
-        number -= 1;
-        event["tool_input"]["file_path"] = json!(format!("src/part{number}.rs"));
-        fire(installation, &event).map(drop)
-    };
-    Timings::of(RUNS, on_another_file)?.judge("file, a new one each time", &floor, target);
     let query = installation.time(RUNS, &["knowledge", "Service4321"], "")?;
     query.print("knowledge, a rare word", &floor);
     Ok(())

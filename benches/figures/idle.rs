@@ -22,12 +22,12 @@ pub fn rest() -> Result<()> {
     let installation = Installation::new()?;
     installation.with_logs(&["--turns", &TURNS_PER_GIGABYTE.to_string()])?;
     installation.json(&["sync", "--all"])?;
-    at_most("memory after a first sync of 1 GB", installation.resting_megabytes()?, 25.0, "MB");
+    at_most("memory after a first sync of 1 GB", installation.resting_megabytes()?, 15.0, "MB");
     installation.json(&["daemon", "restart"])?;
     installation.json(&["sync"])?;
 
     let pid = installation.json(&["status"])?["pid"].as_u64().context("no pid")?;
-    at_most("memory after a restart", installation.resting_megabytes()?, 25.0, "MB");
+    at_most("memory after a restart", installation.resting_megabytes()?, 15.0, "MB");
     let (before, start) = (processor_time(pid)?, Instant::now());
     thread::sleep(WATCHED_FOR);
     let share = (processor_time(pid)? - before).div_duration_f64(start.elapsed());

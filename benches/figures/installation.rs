@@ -90,10 +90,10 @@ impl Installation {
         Ok(line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>()? * 1024e-6)
     }
 
-    /// The daemon's resident memory, once its spare threads have ended.
+    /// The daemon's anonymous memory, once its spare threads have ended.
     pub fn resting_megabytes(&self) -> Result<f64> {
         thread::sleep(SETTLING);
-        self.daemon_megabytes("VmRSS")
+        self.daemon_megabytes("RssAnon")
     }
 }
 

@@ -2,11 +2,12 @@
 //!
 //! `cargo bench` needs Linux, `python3`, `rg` and 2 GB in the temporary folder.
 //! `cargo bench -- NAME…` runs some groups. `STILLROOM_BENCH_CACHE` names a folder in which the
-//! corpora are kept between groups and runs.
+//! corpora are kept between groups and runs. `STILLROOM_BENCH_LOGS` names the home for `own-logs`.
 
 mod corpus;
 mod cost;
 mod flow;
+mod history_size;
 mod hooks;
 mod idle;
 mod installation;
@@ -36,10 +37,13 @@ const GROUPS: &[(&str, Group)] = &[
     ("review", review::queue),
     ("search", search::text),
     ("cost", cost::draw),
+    ("history-size", history_size::commands),
 ];
 
-/// These take minutes, or up to 12 GB of disk, and run only when named.
+/// These take minutes, or up to 12 GB of disk, or your logs, and run only when named.
 const ON_DEMAND: &[(&str, Group)] = &[
+    ("own-logs", scale::own_logs),
+    ("million", search::million),
     ("tenfold", scale::tenfold),
     ("huge-log", scale::huge_log),
     ("soak", idle::soak),

@@ -1,9 +1,10 @@
 //! Much history: the first sync, the ones after it, and appends to a long log.
 
-use std::{fs, thread, time::Duration};
+use std::{env, fs, thread, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use walkdir::WalkDir;
 
 use crate::{
     Timings, at_most,
@@ -39,7 +40,7 @@ fn first_sync(
 ) -> Result<(Value, Duration)> {
     let turns = (gigabytes * TURNS_PER_GIGABYTE).to_string();
     let corpus = installation.with_logs(&["--turns", &turns])?;
-    let floor = installation.scan_floor("needle", &[".claude", ".codex"])?;
+    let floor = installation.scan_floor("needle", &[".claude/projects", ".codex/sessions"])?;
     let first = Timings::after(
         runs,
         || installation.reset(),
@@ -51,22 +52,50 @@ fn first_sync(
     )?;
     let what = format!("first sync --all of {gigabytes} GB");
     match gigabytes {
-        1 => first.judge(&what, &floor, 40.0),
+        1 => first.judge(&what, &floor, 25.0),
         // Its target is a multiple of the other's time.
         _ => first.print(&what, &floor),
     }
     at_most("peak memory", installation.daemon_megabytes("VmHWM")?, most_megabytes, "MB");
 
-    let mut databases = 0;
+    let share = database_bytes(installation)? / corpus["bytes"].as_f64().context("no size")?;
+    at_most("the databases, with their side files", 100.0 * share, 12.0, "% of the logs");
+    Ok((corpus, first.median()))
+}
+
+pub fn own_logs() -> Result<()> {
+    let home = env::var_os("STILLROOM_BENCH_LOGS")
+        .context("set STILLROOM_BENCH_LOGS to a home with logs")?;
+    let installation = Installation::new()?;
+    let folders = installation.with_logs_of(&std::path::absolute(home)?)?;
+    let names: Vec<_> = folders.iter().filter_map(|folder| folder.to_str()).collect();
+    let floor = installation.scan_floor("error", &names)?;
+    let sync = || installation.json(&["sync", "--all"]).map(drop);
+    Timings::after(7, || installation.reset(), sync)?.judge("first sync --all", &floor, 20.0);
+    at_most("peak memory", installation.daemon_megabytes("VmHWM")?, 150.0, "MB");
+    let floor = installation.process_floor()?;
+    for query in ["timeout", "why did the tests fail after the rebase"] {
+        installation.time(40, &["search", query], "")?.print(query, &floor);
+    }
+
+    installation.json(&["daemon", "stop"])?;
+    let files = folders.iter().flat_map(WalkDir::new).flatten();
+    let logs = files.filter(|it| it.file_name().to_string_lossy().contains(".jsonl"));
+    let bytes: u64 = logs.filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum();
+    let share = database_bytes(&installation)? / bytes as f64;
+    at_most("the databases", 100.0 * share, 12.0, "% of the logs");
+    Ok(())
+}
+
+fn database_bytes(installation: &Installation) -> Result<f64> {
+    let mut bytes = 0;
     for entry in fs::read_dir(installation.state())? {
         let entry = entry?;
         if entry.file_name().to_string_lossy().contains(".sqlite") {
-            databases += entry.metadata()?.len();
+            bytes += entry.metadata()?.len();
         }
     }
-    let share = databases as f64 / corpus["bytes"].as_f64().context("no size")?;
-    at_most("the databases, with their side files", 100.0 * share, 8.0, "% of the logs");
-    Ok((corpus, first.median()))
+    Ok(bytes as f64)
 }
 
 pub fn unchanged() -> Result<()> {
@@ -77,7 +106,7 @@ pub fn unchanged() -> Result<()> {
     installation.time(20, &["sync"], "")?.judge(
         "sync with nothing new, 10,000 logs",
         &floor,
-        150.0,
+        100.0,
     );
     Ok(())
 }

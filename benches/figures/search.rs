@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::{Floor, installation::Installation};
+use crate::{Floor, at_most, installation::Installation};
 
 const RUNS: usize = 40;
 const LONG_QUERY_WORDS: usize = 2_000;
@@ -15,6 +15,21 @@ pub fn text() -> Result<()> {
     installation.json(&["sync"])?;
     queries(&installation, &corpus)?;
     crate::vectors::queries(&installation, &corpus)
+}
+
+pub fn million() -> Result<()> {
+    let mut medians = Vec::new();
+    for turns in ["100000", "1000000"] {
+        let installation = Installation::new()?;
+        let corpus = installation.with_logs(&["--turns", turns, "--lean"])?;
+        installation.json(&["sync"])?;
+        let question = corpus["question"].as_str().context("no question")?;
+        let times = installation.time(RUNS, &["search", question], "")?;
+        times.print(&format!("a question, {turns} turns"), &installation.process_floor()?);
+        medians.push(times.median());
+    }
+    at_most("its growth", medians[1].div_duration_f64(medians[0]), 4.0, "times");
+    Ok(())
 }
 
 /// Times searches of an installation that has indexed `corpus`.
@@ -28,10 +43,10 @@ pub fn queries(installation: &Installation, corpus: &Value) -> Result<()> {
     let (floor, page) = (installation.process_floor()?, page(installation)?);
     for command in ["feedstock", "search"] {
         let label = |what: &str| format!("{command}: {what}");
-        time(command, query("rare")?)?.judge(&label("a rare word"), &floor, 10.0);
+        time(command, query("rare")?)?.judge(&label("a rare word"), &floor, 5.0);
         time(command, query("common")?)?.judge(&label("a common word"), &floor, 50.0);
         let question = time(command, query("question")?)?;
-        question.judge(&label("a question"), &floor, 50.0);
+        question.judge(&label("a question"), &floor, 25.0);
         let floor = Floor { name: "the question", time: question.median() };
         time(command, &page)?.judge(&label("2,000 words"), &floor, 2.0);
     }

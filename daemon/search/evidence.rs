@@ -14,7 +14,7 @@ use super::{
 /// BM25's `k1`: at this many occurrences a term has half of its worth.
 const SATURATION: f32 = 0.9;
 /// BM25's `b`: how far a record's length counts against it.
-const LENGTH_PENALTY: f32 = 0.5;
+const LENGTH_PENALTY: f32 = 0.4;
 
 /// The most that the passage counts for, and the usual length of records at which it has half that.
 const PASSAGE_SHARE: f32 = 0.55;

@@ -72,7 +72,7 @@ impl Excerpter {
             let ((_, at), field, marks) = marked.min_by_key(|((terms, _), ..)| Reverse(*terms))?;
             Some((field, around(&lines[field], at, &marks)))
         };
-        [Self::word_marks, Self::substring_marks, Self::stem_marks].into_iter().find_map(best)
+        [Self::word_marks, Self::stem_marks, Self::substring_marks].into_iter().find_map(best)
     }
 
     /// All of a short text, if anything in it matches.

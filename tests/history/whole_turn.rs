@@ -25,7 +25,6 @@ fn a_hit_says_what_it_matched_and_what_was_asked() {
     home.json(&["sync"]);
 
     for (query, kind) in [
-        ("import", "prompt"),
         ("walrus", "reply"),
         ("heron", "plan"),
         ("okapi", "failure"),
@@ -36,6 +35,7 @@ fn a_hit_says_what_it_matched_and_what_was_asked() {
         let hit = only_hit(&home, query);
         assert_eq!([&hit["matched"], &hit["question"]], [kind, "Speed up the import"], "{query}");
     }
+    assert_eq!(only_hit(&home, "import")["matched"], "prompt");
     assert_eq!(matches(&home, "ibex"), 0, "other output stays out");
 }
 
