@@ -1,32 +1,26 @@
 //! Keeps what injections derive from the index, until the index reports a change.
 
 use std::{
-    cmp::Reverse,
     collections::{BTreeSet, HashMap},
-    sync::{Arc, OnceLock},
+    sync::Arc,
     time::Duration,
 };
 
 use anyhow::Result;
-use stillroom::time::Time;
+
 use tokio::{
     sync::{Mutex, MutexGuard},
     time::Instant,
 };
 
-use super::{
-    SubjectOpening,
-    file_links::{self, FileLink, FileLinks},
-};
+use super::{ActiveClaims, Candidate, SubjectOpening, file_links::FileLinks};
 use crate::{
     knowledge::{
-        Claim, Exported, Filed, Knowledge,
-        claims::export,
-        distill::documents,
+        Exported, Filed, Knowledge,
         index::Invalidation,
         vault::{Masters, Vault},
     },
-    search::relevance::{ClaimIndex, ClaimTerms, Tokenizer},
+    search::relevance::Tokenizer,
     store::knowledge::families,
 };
 
@@ -128,68 +122,5 @@ impl Knowledge {
             Arc::make_mut(cached).revise(changed, added);
         }
         Ok(by_subject)
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct ActiveClaims {
-    /// In the order of [`priority`].
-    pub candidates: Vec<Candidate>,
-    /// Made when a prompt first needs it.
-    index: OnceLock<ClaimIndex>,
-}
-
-#[derive(Clone)]
-pub struct Candidate {
-    pub id: Box<str>,
-    pub terms: ClaimTerms,
-    pub(super) links: Box<[FileLink]>,
-    pub(super) edition: u32,
-    /// What it is known by once exported.
-    pub(super) checksum: u32,
-    priority: Reverse<(bool, Time)>,
-}
-
-impl Candidate {
-    pub(super) fn new(claim: &Claim, tokenizer: &mut Tokenizer) -> Self {
-        let sections = claim.sections();
-        Self {
-            id: claim.id.as_str().into(),
-            terms: ClaimTerms::new(tokenizer, sections.statement, sections.rationale, claim.when()),
-            links: file_links::of(sections),
-            edition: edition(&documents::mark(claim)),
-            checksum: export::checksum(sections.statement),
-            priority: priority(claim),
-        }
-    }
-}
-
-/// Sorts standing preferences and traps first, and then the most recently changed.
-pub fn priority(claim: &Claim) -> Reverse<(bool, Time)> {
-    Reverse((claim.is_standing(), claim.updated))
-}
-
-/// A short form of a claim's [`documents::mark`].
-pub fn edition(mark: &str) -> u32 {
-    crc32fast::hash(mark.as_bytes())
-}
-
-impl ActiveClaims {
-    /// Its positions are those of [`Self::candidates`].
-    pub fn index(&self) -> &ClaimIndex {
-        self.index.get_or_init(|| ClaimIndex::new(self.candidates.iter().map(|it| &it.terms)))
-    }
-
-    /// Takes out the claims that `changed`, and adds those of them that belong here now.
-    pub(super) fn revise(&mut self, changed: &BTreeSet<String>, added: Vec<Candidate>) {
-        let removed =
-            self.candidates.extract_if(.., |candidate| changed.contains(&*candidate.id)).count();
-        if removed == 0 && added.is_empty() {
-            return;
-        }
-        self.index.take();
-        self.candidates.extend(added);
-        self.candidates
-            .sort_by(|one, other| (one.priority, &one.id).cmp(&(other.priority, &other.id)));
     }
 }

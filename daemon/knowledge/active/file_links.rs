@@ -5,55 +5,14 @@ use std::{collections::HashMap, path::Path, sync::Arc};
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{ActiveClaims, FolderView};
-use crate::{
-    knowledge::{claims::edited_files, note::Sections, subject::Location},
-    store::knowledge::families::CitedEdit,
-};
-
-/// A checksum of a path, and of how a claim is tied to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct FileLink(u32);
+use super::{ActiveClaims, FolderView, candidates::FileLink};
+use crate::{knowledge::subject::Location, store::knowledge::families::CitedEdit};
 
 /// A subject's claims by the files that they are tied to.
 pub struct FileLinks {
     claims: Arc<ActiveClaims>,
     /// Positions in the claims.
     candidates: HashMap<FileLink, Vec<usize>>,
-}
-
-impl FileLink {
-    fn logged(CitedEdit { file, repo_root, cwd, .. }: &CitedEdit) -> Self {
-        let file = Path::new(file);
-        // In a linked worktree, the folder of the session is the best guess at the top.
-        let inside =
-            [repo_root, cwd].into_iter().flatten().find_map(|top| file.strip_prefix(top).ok());
-        Self::edited(inside.unwrap_or(file))
-    }
-
-    /// For a path from the top of the repository.
-    fn edited(path: &Path) -> Self {
-        Self(!Self::named(path).0)
-    }
-
-    /// For the end of a path.
-    fn named(path: &Path) -> Self {
-        Self(crc32fast::hash(path.as_os_str().as_encoded_bytes()))
-    }
-}
-
-pub fn of(sections: Sections<'_>) -> Box<[FileLink]> {
-    let edited = edited_files::read(sections.evidence).map(|path| FileLink::edited(path.as_ref()));
-    edited
-        .chain(file_names(sections.statement).map(|name| FileLink::named(name.as_ref())))
-        .collect()
-}
-
-/// The words that could be a file's name or path.
-fn file_names(text: &str) -> impl Iterator<Item = &str> {
-    let words = text.split(|it: char| !it.is_ascii_alphanumeric() && !"./_-@+".contains(it));
-    let bare = words.map(|word| word.trim_end_matches('.').trim_start_matches("./"));
-    bare.filter(|word| word.contains(['.', '/']) || word.len() > 4 && word.ends_with("file"))
 }
 
 impl FileLinks {
@@ -100,18 +59,5 @@ impl FolderView<'_> {
             editing.extend(links.having(&edited, most));
         }
         Ok(naming.into_iter().chain(editing).unique().take(most).collect())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-
-    use super::*;
-
-    #[test]
-    fn file_names_are_freed_from_the_prose_around_them() {
-        let text = "Keep `src/vat.rs`, ./Makefile and (theme.ts) apart. See .env.";
-        let names = ["src/vat.rs", "Makefile", "theme.ts", ".env"];
-        assert_eq!(file_names(text).collect_vec(), names);
     }
 }

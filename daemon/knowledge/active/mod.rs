@@ -4,6 +4,7 @@
 //! could supersede it are looked at again, so a withdrawal holds even if its event is late.
 
 mod cache;
+mod candidates;
 mod file_links;
 mod opening;
 mod revalidate;
@@ -13,7 +14,8 @@ use std::{collections::BTreeSet, path::Path, sync::Arc};
 use anyhow::Result;
 
 pub use self::{
-    cache::{ActiveClaims, Cache, Candidate},
+    cache::Cache,
+    candidates::{ActiveClaims, Candidate},
     opening::{Opening, OpeningDocument, SubjectOpening},
     revalidate::{ClaimView, Stale},
 };

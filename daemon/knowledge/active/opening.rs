@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::{
     ActiveClaims, Candidate, ClaimView, FolderView, Stale,
-    cache::{edition, priority},
+    candidates::{edition, priority},
     revalidate::stamps,
 };
 use crate::{

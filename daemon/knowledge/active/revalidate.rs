@@ -10,7 +10,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use stillroom::time::Time;
 
-use super::{FolderView, cache::edition};
+use super::{FolderView, candidates::edition};
 use crate::{
     fs::stamp::Stamp,
     knowledge::{
