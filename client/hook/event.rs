@@ -11,9 +11,6 @@ use super::files::{self, Mention};
 /// A Stop event carries the agent's whole last message, and a tool's event all of its output.
 const LARGEST_PAYLOAD: u64 = 16 << 20;
 
-/// Claude Code sends these as prompts, but no person wrote them.
-const NOT_A_PROMPT: &str = "<task-notification";
-
 /// An empty text was absent.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Event {
@@ -78,10 +75,7 @@ impl Event {
         let (name, log) = (text(payload.hook_event_name), text(payload.transcript_path));
         let kind = match name.as_str() {
             "SessionStart" => Kind::SessionStart { source: text(payload.source) },
-            "UserPromptSubmit" => match text(payload.prompt) {
-                prompt if prompt.trim_start().starts_with(NOT_A_PROMPT) => Kind::Other,
-                prompt => Kind::Prompt(prompt),
-            },
+            "UserPromptSubmit" => Kind::Prompt(text(payload.prompt)),
             "PreToolUse" | "PostToolUse" => Kind::Files(files::named_by(&payload.tool_input)),
             "PreCompact" | "PostCompact" => Kind::Compaction,
             "Stop" if !log.is_empty() => Kind::Stop,

@@ -95,3 +95,19 @@ fn a_when_list_that_a_person_edits_decides_from_the_next_prompt() {
         assert!(named(&context) == expected && !context.contains("Private"), "{context}");
     }
 }
+
+#[test]
+fn a_message_from_a_machine_is_given_nothing() {
+    let shop = Shop::new(false);
+    shop.approve("cents", CENTS);
+    for (before, tag) in [
+        ("", "task-notification"),
+        ("", "teammate-message"),
+        ("Another Claude session sent a message:\n", "cross-session-message"),
+        ("", "heartbeat"),
+        ("", "subagent_notification"),
+    ] {
+        assert_eq!(shop.prompt("", &format!("{before}<{tag}>{ON_CENTS}</{tag}>")), "", "{tag}");
+    }
+    assert_eq!(named(&shop.prompt("", &format!("<question>{ON_CENTS}</question>"))), ["cents"]);
+}

@@ -75,6 +75,11 @@ pub fn is_no_log(path: &Path) -> bool {
     claude::is_no_log(path)
 }
 
+/// Whether what a hook is given as a prompt came from another agent, a scheduler or the CLI itself.
+pub fn is_from_a_machine(prompt: &str) -> bool {
+    claude::is_from_a_machine(prompt) || codex::is_from_a_machine(prompt)
+}
+
 impl Parser {
     /// `stem` is the file's name without extensions. It names a session that the log does not.
     pub fn new(agent: Agent, stem: &str) -> Self {

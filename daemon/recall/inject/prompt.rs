@@ -14,6 +14,7 @@ use tokio::{task::spawn_blocking, time::Instant};
 use super::{HookCaller, Injector, text::ItemList};
 use crate::{
     knowledge::active::{ActiveClaims, Candidate},
+    logs::formats,
     redact::{MARK, redact},
     search::{
         relevance::{self, History, Prompt},
@@ -43,6 +44,9 @@ impl Injector {
         text: &str,
         caller: &HookCaller,
     ) -> Result<Vec<ItemList>> {
+        if formats::is_from_a_machine(text) {
+            return Ok(Vec::new());
+        }
         // Some of its words are recorded, as the reason for a claim.
         let text = redact(text).replace(MARK, " ");
         let view = self.knowledge.view(&caller.cwd, true).await?;

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Result;
 use stillroom::time::Time;
 
+pub use self::speaker::is_from_a_machine;
 use self::{
     queue::Queue,
     record::{Attachment, Block, Record, blocks, without_foreign_message},

@@ -95,6 +95,13 @@ pub fn classify(blocks: &[Block], origin: Option<&Origin>) -> Speech {
     Speech::Person(PASTE_TAG.replace_all(text, "").into_owned())
 }
 
+/// Goes by the text alone, which is all that a hook is told.
+pub fn is_from_a_machine(text: &str) -> bool {
+    let text = without_preambles(text).trim();
+    from_elsewhere(text, None).is_some_and(|speech| !matches!(speech, Speech::Relayed(_)))
+        || MACHINE_STARTS.iter().any(|start| text.starts_with(start))
+}
+
 /// What did not come from the terminal, going by its label or else by its wrapper.
 fn from_elsewhere(text: &str, origin: Option<&str>) -> Option<Speech> {
     if text.starts_with("<task-notification>") || origin == Some("task-notification") {

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Result;
 use stillroom::time::Time;
 
+pub use self::speaker::is_from_a_machine;
 use self::{
     envelope::{Envelope, Payload},
     lineage::{Lineage, time_in_id},

@@ -41,6 +41,11 @@ pub fn is_injected(block: &str) -> bool {
     block == "<image>" || INJECTED_STARTS.iter().any(|start| block.trim_start().starts_with(start))
 }
 
+pub fn is_from_a_machine(prompt: &str) -> bool {
+    is_injected(prompt) && !prompt.starts_with("<image")
+        || author(prompt.trim()).0 != Starter::Person
+}
+
 /// Who wrote a prompt, and its words without what the program put around them.
 pub fn author(prompt: &str) -> (Starter, &str) {
     if STOCK_REVIEWS.iter().any(|start| prompt.starts_with(start))
