@@ -14,7 +14,7 @@ use crate::installation::{CLIENT, Installation};
 
 const TURNS: u32 = 900;
 const MOST_CALLS_PER_TURN: f64 = 0.2;
-const MOST_BYTES_PER_TURN: f64 = 4_000.0;
+const MOST_BYTES_PER_TURN: f64 = 3_000.0;
 
 pub fn draw() -> Result<()> {
     let (installation, turns) = (Installation::new()?, TURNS.to_string());

@@ -57,6 +57,9 @@ pub struct Draw {
     /// Which turns come first
     #[arg(long, default_value = "newest")]
     pub order: Order,
+    /// Also read for claims the turns that were drawn before
+    #[arg(long)]
+    pub again: bool,
     /// Say how many turns, calls and tokens it would take, and call no model
     #[arg(long)]
     pub estimate: bool,
@@ -120,6 +123,7 @@ pub async fn draw(client: &Client, args: Draw) -> Result<()> {
                 .map(time::to_wire),
             max: args.max.map_or(0, NonZeroU32::get),
             oldest_first: args.order == Order::Oldest,
+            again: args.again,
         };
     let mut knowledge = client.connect().await?.knowledge();
     if args.estimate {

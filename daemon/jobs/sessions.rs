@@ -11,7 +11,7 @@ use stillroom::time::Time;
 
 use super::{Jobs, Work, background::Cause, queue::QueuedJob};
 use crate::{
-    knowledge::draw::{Selection, TURNS_PER_BATCH},
+    knowledge::draw::{Selection, TURNS_PER_DRAFT},
     progress::Reporter,
     store::jobs::stops::{self, Stop, Undrawn},
 };
@@ -105,7 +105,7 @@ fn action(stop: &Stop, turns: Undrawn, pause: Duration, now: Time) -> SessionAct
     // An unfinished turn is waited for: its end is written, or it counts as ended when idle.
     let has_paused = quiet_for >= pause && turns.unfinished == 0;
     // Turns that cannot be drawn keep a batch full, so one stop gives at most one such draw.
-    let batch_is_full = turns.finished >= TURNS_PER_BATCH as u64 && !stop.batch_drawn;
+    let batch_is_full = turns.finished >= TURNS_PER_DRAFT as u64 && !stop.batch_drawn;
     match (has_paused, batch_is_full) {
         (true, _) if turns.finished == 0 => SessionAction::Forget,
         (true, _) => SessionAction::DrawRest,
@@ -126,7 +126,7 @@ mod tests {
     fn a_session_is_drawn_once_it_pauses_or_a_batch_fills() {
         let at = |seconds| Time::UNIX_EPOCH + Duration::from_secs(seconds);
         let wait = |seconds| SessionAction::Wait(Duration::from_secs(seconds));
-        let full = TURNS_PER_BATCH as u64;
+        let full = TURNS_PER_DRAFT as u64;
         for (stopped, written, finished, unfinished, batch_drawn, expected) in [
             (0, 0, 1, 0, false, SessionAction::DrawRest),
             (60, 0, 1, 0, false, wait(1)),

@@ -3,6 +3,7 @@
 //! An answer is only known to have its shape. Whether its ids exist and its quotes were
 //! said is for the caller to check.
 
+use chrono::NaiveDate;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -77,14 +78,24 @@ impl Task for Draft {
     }
 }
 
-/// Draws claims from turns.
+/// Draws claims from sessions of one repository.
 #[derive(Debug, Serialize)]
 pub struct Extract {
     pub types: Vec<Term>,
     pub subjects: Vec<Term>,
     /// The user's writing guides.
     pub guides: Vec<String>,
+    pub guidance: Vec<GuidanceFile>,
+    /// Short messages that the user typed in earlier sessions, oldest first.
+    pub asked_before: Vec<String>,
     pub turns: Vec<Turn>,
+}
+
+/// A file in which the repository instructs agents.
+#[derive(Clone, Debug, Serialize)]
+pub struct GuidanceFile {
+    pub file: String,
+    pub text: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -95,6 +106,7 @@ pub struct ExtractAnswer {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(Default))]
 pub struct Extracted {
     pub turn: String,
     pub r#type: String,
@@ -102,6 +114,12 @@ pub struct Extracted {
     pub statement: String,
     pub rationale: Option<String>,
     pub quote: String,
+    /// What an agent would do wrong without the claim.
+    pub mistake: Option<String>,
+    /// What a person might type when the claim matters.
+    pub when: Option<Vec<String>>,
+    /// The paths and identifiers that the repository must have for the claim to hold.
+    pub names: Option<Vec<String>>,
 }
 
 impl Task for Extract {
@@ -112,14 +130,17 @@ impl Task for Extract {
     const PROMPT: &str = include_str!("../../prompts/extract.md");
 
     fn schema() -> Value {
-        // Models write fields in schema order, so the evidence comes before the claim.
+        // Models write fields in schema order, so the evidence and the test come before the claim.
         let claim = object([
             ("turn", text()),
             ("quote", text()),
+            ("mistake", text()),
             ("type", text()),
             ("subject", nullable(text())),
             ("statement", text()),
             ("rationale", nullable(text())),
+            ("when", list(text())),
+            ("names", list(text())),
         ]);
         object([("knowledge", list(claim)), ("unresolved", nullable(list(text())))])
     }
@@ -255,6 +276,10 @@ impl Task for Generate {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Turn {
     pub id: String,
+    /// Counts the sessions of a call from 1.
+    pub session: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<NaiveDate>,
     /// The subject that matches the turn's repository.
     pub subject: Option<String>,
     /// The turns just before, oldest first, for resolving "yes, do that". Left empty where the
@@ -262,8 +287,26 @@ pub struct Turn {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<Exchange>,
     pub user: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<FailedCall>,
     /// Empty if the agent never answered.
     pub assistant: String,
+    /// The first lines of their messages.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FailedCall {
+    /// The command, or the tool's name.
+    pub call: String,
+    pub error: String,
+    /// What the agent said next.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
+    /// The first command after it that did not fail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_command: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -158,5 +158,6 @@ fn draw_selection(request: &v1::DrawRequest) -> Result<draw::Selection> {
         until: convert::instant(request.until)?,
         max: convert::limit(request.max),
         oldest_first: request.oldest_first,
+        again: request.again.then(chrono::Utc::now),
     })
 }

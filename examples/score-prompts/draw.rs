@@ -36,8 +36,7 @@ pub struct Drawn<'a> {
     /// The session's name and the turn's number in it.
     pub name: String,
     pub turn: &'a Turn,
-    /// Whether the draft passed the turn on to the extraction.
-    pub has_type: bool,
+
     pub statements: Vec<String>,
 }
 
@@ -67,7 +66,7 @@ pub fn draw<'a>(set: &'a Set, scratch: &Scratch) -> Result<Drawing<'a>> {
             turns.push(Drawn {
                 name: format!("{} {number}", session.name),
                 turn,
-                has_type: feedstock.types.is_some_and(|types| !types.is_empty()),
+
                 statements: statements.remove(&feedstock.id).unwrap_or_default(),
             });
         }
@@ -78,7 +77,6 @@ pub fn draw<'a>(set: &'a Set, scratch: &Scratch) -> Result<Drawing<'a>> {
 #[derive(Deserialize)]
 struct Feedstock {
     id: String,
-    types: Option<Vec<String>>,
 }
 
 /// Oldest first.

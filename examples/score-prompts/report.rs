@@ -12,11 +12,11 @@ use crate::{
 impl Display for Drawing<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (mut right, mut junk, mut found, mut missed) = (0, 0, 0, 0);
-        for Drawn { name, turn, has_type, statements } in &self.turns {
+        for Drawn { name, turn, statements } in &self.turns {
             let marks = score::mark(&turn.expected, statements);
-            let (kind, stage) = (&turn.kind, if *has_type { "extract" } else { "draft" });
+            let kind = &turn.kind;
             for expected in &marks.missed {
-                writeln!(f, "miss  {name} ({kind}), lost in {stage}: {}", expected.claim)?;
+                writeln!(f, "miss  {name} ({kind}): {}", expected.claim)?;
             }
             for statement in &marks.junk {
                 writeln!(f, "junk  {name} ({kind}): {}", one_line(statement))?;
@@ -28,10 +28,10 @@ impl Display for Drawing<'_> {
         }
 
         let Usage { backend, model, total_input_tokens, output_tokens } = &self.summary.usage;
-        let extracted = self.turns.iter().filter(|turn| turn.has_type).count();
+
         writeln!(f, "\nmodel      {}", format!("{backend} {model}").trim_end())?;
         writeln!(f, "tokens     {total_input_tokens} in, {output_tokens} out")?;
-        writeln!(f, "turns      {} drafted, {extracted} read again for claims", self.turns.len())?;
+        writeln!(f, "turns      {}", self.turns.len())?;
         writeln!(f, "dropped    {} for a bad quote, turn or type", self.summary.knowledge_dropped)?;
         writeln!(f, "precision  {}", share(right, right + junk))?;
         writeln!(f, "recall     {}", share(found, found + missed))

@@ -8,21 +8,21 @@ use serde_json::Value;
 use super::{CENTS, ORIGIN, decide, files_under, learn, results};
 use crate::support::{Fault, Home, wait_for};
 
-/// Records how it was called, and summarises the one turn that it is given.
+/// Records how it was called, and answers with a summary of the one turn and no claim.
 const ANSWERING_CLAUDE: &str = r#"
-printf '%s\n' "$@" > "$HOME/args"
+printf '%s\n' "$@" >> "$HOME/args"
 env > "$HOME/env"
 id=$(tee "$HOME/stdin" | sed 's/.*"turns":\[{"id":"\([^"]*\)".*/\1/')
 printf '{"is_error":false,"usage":{"input_tokens":5,"cache_read_input_tokens":2,"output_tokens":3},
-  "structured_output":{"turns":[{"id":"%s","summary":"From the CLI.","types":[]}]}}' "$id"
+  "structured_output":{"knowledge":[],"turns":[{"id":"%s","summary":"From the CLI.","types":[]}]}}' "$id"
 "#;
 
 const ANSWERING_CODEX: &str = r#"
-printf '%s\n' "$@" > "$HOME/args"
+printf '%s\n' "$@" >> "$HOME/args"
 env > "$HOME/env"
 cat <<'END'
 {"type":"error","message":"Reconnecting... 1/5"}
-{"type":"item.completed","item":{"type":"agent_message","text":"{\"turns\":[{\"id\":\"t1\",\"summary\":\"From the CLI.\",\"types\":[]}]}"}}
+{"type":"item.completed","item":{"type":"agent_message","text":"{\"knowledge\":[],\"turns\":[{\"id\":\"t1\",\"summary\":\"From the CLI.\",\"types\":[]}]}"}}
 {"type":"item.completed","item":{"type":"reasoning","text":"That is all."}}
 {"type":"turn.completed","usage":{"input_tokens":5,"cached_input_tokens":2,"output_tokens":3}}
 END
@@ -142,7 +142,7 @@ fn codex_runs_with_the_users_provider_and_nothing_else_of_their_config() {
     let path = home.install("codex", ANSWERING_CODEX);
     let draw = home.stillroom(&["draw"]).env("PATH", path).env("WORK_KEY", "k");
 
-    assert_eq!(draw.env("ANTHROPIC_API_KEY", "unrelated").json()["usage"]["total_tokens"], 8);
+    assert_eq!(draw.env("ANTHROPIC_API_KEY", "unrelated").json()["usage"]["total_tokens"], 2 * 8);
     assert_eq!(results(&home.json(&["feedstock"]))[0]["summary"], "From the CLI.");
     let [args, env] = ["args", "env"].map(|name| fs::read_to_string(home.join(name)).unwrap());
     for flag in ["--ignore-user-config", "model_provider=\"work\"", "effort=\"low\""] {
@@ -158,7 +158,7 @@ fn claude_runs_without_tools_hooks_or_a_log_and_reads_the_turn_from_stdin() {
     let path = home.install("claude", ANSWERING_CLAUDE);
     let draw = home.stillroom(&["draw"]).env("PATH", path).env("GITHUB_TOKEN", "unrelated");
 
-    assert_eq!(draw.json()["usage"]["total_tokens"], 10);
+    assert_eq!(draw.json()["usage"]["total_tokens"], 2 * 10);
     assert_eq!(results(&home.json(&["feedstock"]))[0]["summary"], "From the CLI.");
 
     let [args, env, stdin] =
@@ -171,7 +171,7 @@ fn claude_runs_without_tools_hooks_or_a_log_and_reads_the_turn_from_stdin() {
     }
     assert!(!env.contains("GITHUB_TOKEN"));
     assert!(stdin.contains(CENTS) && !args.contains(CENTS));
-    assert_eq!(serde_json::from_str::<Value>(&stdin).unwrap()["task"], "draft");
+    assert_eq!(serde_json::from_str::<Value>(&stdin).unwrap()["task"], "extract");
 }
 
 #[test]

@@ -38,8 +38,8 @@ fn a_tight_budget_shrinks_batches_and_leaves_the_rest_pending() {
 
     let report = home.json(&["draw"]);
     let drawn = report["feedstocks_drawn"].as_u64().unwrap();
-    assert!((1..20).contains(&drawn), "{report:#}");
-    assert_eq!(report["turns_pending"], 60 - drawn);
+    assert!(drawn < 60 && !drawn.is_multiple_of(20), "{report:#}");
+    assert_eq!(report["turns_pending"], 60);
     assert_eq!(report["feedstocks_failed"], 0);
     assert!(report["postponed"].as_str().unwrap().contains("llm.daily_tokens"));
     assert!(report["usage"]["total_tokens"].as_u64().unwrap() <= CAP);

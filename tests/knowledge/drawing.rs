@@ -57,7 +57,7 @@ fn an_acceptance_is_extracted_with_the_proposal_that_it_answers() {
     home.json(&["draw"]);
 
     let [_draft, extract] = home.model.calls().try_into().unwrap();
-    assert_eq!(extract.input["turns"][0]["earlier"][0]["assistant"], PROPOSAL);
+    assert_eq!(extract.input["turns"][0]["assistant"], PROPOSAL);
 }
 
 #[test]
@@ -158,12 +158,14 @@ fn an_interrupted_draw_keeps_its_finished_batches() {
 fn the_first_turn_after_a_split_still_sees_the_proposal_before_it() {
     let home = Home::new();
     let log = home.claude_log("/repo");
-    for number in 0..12 {
+    for number in 0..18 {
         log.turn(&"Long paste. ".repeat(490), &format!("Proposal {number}."));
     }
     home.json(&["draw"]);
 
-    let calls = home.model.calls();
+    let mut calls = home.model.calls();
+    calls.retain(|call| call.input["task"] == "extract");
+    calls.sort_by_key(|call| call.input["turns"][0].get("earlier").is_some());
     assert_eq!(calls.len(), 2, "the turns fit one batch by number, but not by size");
     let sent_first = calls[0].input["turns"].as_array().unwrap().len();
     let earlier = calls[1].input["turns"][0]["earlier"].as_array().unwrap();

@@ -91,15 +91,12 @@ fn a_hang_loses_nothing() {
 /// The answer is well formed, so its turns are done: the claims are counted, and not asked for again.
 #[test]
 fn invented_quotes_are_dropped_and_counted() {
-    for every in [1, 2] {
-        let home = home_with_history("");
-        let mut calls = 1..;
-        home.model.misbehave(move |_| (calls.next()? % every == 0).then_some(Fault::InventedQuote));
-        assert_eq!(home.json(&["draw"])["knowledge_dropped"], CLAIMS);
-        assert_valid(&home);
-        assert!(files_under(&home.vault().join("knowledge")).is_empty());
-        assert_eq!(home.json(&["draw"])["turns_selected"], 0);
-    }
+    let home = home_with_history("");
+    home.model.misbehave(|_| Some(Fault::InventedQuote));
+    assert_eq!(home.json(&["draw"])["knowledge_dropped"], CLAIMS);
+    assert_valid(&home);
+    assert!(files_under(&home.vault().join("knowledge")).is_empty());
+    assert_eq!(home.json(&["draw"])["turns_selected"], 0);
 }
 
 #[test]

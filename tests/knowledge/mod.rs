@@ -7,6 +7,7 @@ mod budget;
 mod damage;
 mod distilling;
 mod drawing;
+mod extraction;
 mod faults;
 mod handwritten;
 mod injection;

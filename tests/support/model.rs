@@ -212,7 +212,17 @@ fn extract(input: &Value, fault: Option<Fault>) -> Value {
             })
         })
     });
-    json!({ "knowledge": claims.collect::<Value>() })
+    let traps = items(&input["turns"]).flat_map(|turn| {
+        let failures = turn["failures"].as_array().into_iter().flatten();
+        failures.filter(|it| text(&it["error"]).starts_with("Trap: ")).map(move |failure| {
+            json!({
+                "turn": turn["id"], "type": "gotcha", "quote": failure["error"],
+                "statement": format!("Run {}.", text(&failure["next_command"])),
+                "mistake": "It would\n\nhang.", "when": [failure["call"], " "], "names": [],
+            })
+        })
+    });
+    json!({ "knowledge": claims.chain(traps).collect::<Value>() })
 }
 
 fn brew(input: &Value) -> Value {

@@ -34,6 +34,18 @@ pub fn loaded_by(agent: Agent, folder: &Path, top: &Path) -> Guidance {
     guidance
 }
 
+/// What any agent loads at the top of a repository, and then the guides that those link to.
+pub fn all(top: &Path) -> Guidance {
+    static LINK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[(`]([\w./-]+\.md)[#)`]").expect("the pattern is valid"));
+    let mut guidance: Guidance =
+        Agent::ALL.into_iter().flat_map(|it| loaded_by(it, top, top)).collect();
+    for index in 0..guidance.len() {
+        follow(&mut guidance, index, &LINK, top);
+    }
+    guidance
+}
+
 pub fn is_guidance(file: &Path) -> bool {
     Agent::ALL
         .iter()

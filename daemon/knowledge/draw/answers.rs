@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use stillroom::{
     text::{cut_end, one_line},
     time::Time,
@@ -11,18 +11,22 @@ use stillroom::{
 
 use crate::{
     knowledge::{
-        claims::edited_files,
-        note::{Claim, Sections},
+        claims::{edited_files, staleness},
+        note::{Claim, Sections, sections},
         vault::Masters,
     },
-    model::tasks::{Drafted, Extracted},
+    model::tasks::{Drafted, Extracted, Turn},
 };
 
 const SUMMARY_BYTES: usize = 1_000;
+const MOST_PHRASES: usize = 10;
+const PHRASE_BYTES: usize = 80;
+/// The type that only a person's own words can show.
+const PREFERENCE: &str = "preference";
 
 pub struct Draft {
     pub summary: String,
-    /// Sorted. With none, the turn settled nothing.
+    /// Sorted.
     pub types: Vec<String>,
 }
 
@@ -33,8 +37,7 @@ pub fn draft(answers: &[Drafted], alias: &str, masters: &Masters) -> Result<Draf
     ensure!(!summary.is_empty(), "the model gave no summary");
     let known = answer.types.iter().filter(|name| masters.types.contains_key(*name));
     let types = known.cloned().sorted().dedup().collect_vec();
-    // Without a type the turn would be closed for good, although the model saw something in it.
-    ensure!(types.is_empty() == answer.types.is_empty(), "the model named only unknown types");
+
     Ok(Draft { summary, types })
 }
 
@@ -48,13 +51,33 @@ pub fn claim(
 ) -> Option<Claim> {
     let kind = masters.types.get(&answer.r#type)?;
     let named = answer.subject.as_deref().filter(|name| masters.subjects.contains_key(*name));
+    let evidence = record.evidence(&answer.quote, &kind.name)?;
+    let line = |text: &Option<String>| one_line(text.as_deref().unwrap_or_default());
+    let statement = Some(one_line(&answer.statement)).filter(|text| !text.is_empty())?;
+    let phrases = answer.when.iter().flatten().map(|phrase| one_line(phrase)).collect_vec();
+    let phrases = phrases.iter().filter(|phrase| (1..=PHRASE_BYTES).contains(&phrase.len()));
     let sections = Sections {
-        statement: Some(answer.statement.trim()).filter(|statement| !statement.is_empty())?,
-        rationale: answer.rationale.as_deref().unwrap_or_default(),
-        evidence: &record.evidence(&answer.quote)?,
-        ..Sections::default()
+        statement: &statement,
+        rationale: &line(&answer.rationale),
+        prevents: &line(&answer.mistake),
+        when: &sections::list(phrases.map(String::as_str).take(MOST_PHRASES)),
+        rests_on: &rests_on(answer.names.as_deref(), &statement),
+        evidence: &evidence,
     };
     Some(Claim::new(record.feedstock, &kind.name, named.or(subject), sections.render(), now))
+}
+
+/// Empty where the statement alone leads to the same names. One that it lacks was made up.
+fn rests_on(names: Option<&[String]>, statement: &str) -> String {
+    let Some(names) = names else { return String::new() };
+    let names = names.iter().map(|name| name.trim_matches(['`', ' ']).to_owned());
+    let names =
+        names.filter(|name| !name.is_empty() && statement.contains(name)).unique().collect_vec();
+    if names.iter().sorted().eq(staleness::names_in(statement).iter().sorted()) {
+        String::new()
+    } else {
+        staleness::list(&names)
+    }
 }
 
 /// The vault may be shared, so it holds short quotes only.
@@ -63,12 +86,15 @@ const QUOTE_BYTES: usize = 400;
 const FEWEST_LETTERS: usize = 6;
 
 /// What a claim may rest on.
+#[cfg_attr(test, derive(Default))]
 pub struct Record<'a> {
     pub feedstock: &'a str,
     pub user: &'a str,
     /// If so, `user` is no evidence of what a person said.
     pub is_headless: bool,
     pub assistant: &'a str,
+    /// The turn as the model saw it, for its failures and commits.
+    pub shown: Option<&'a Turn>,
     pub files: &'a [String],
     /// Files under this folder are named relative to it.
     pub top: Option<&'a Path>,
@@ -76,10 +102,19 @@ pub struct Record<'a> {
 
 impl Record<'_> {
     /// The text of an Evidence section, or nothing if nobody said `quote`.
-    pub fn evidence(&self, quote: &str) -> Option<String> {
+    fn evidence(&self, quote: &str, kind: &str) -> Option<String> {
         let asker = if self.is_headless { "the caller of a headless run" } else { "the user" };
-        let speakers = [(asker, self.user), ("the agent", self.assistant)];
-        let (speaker, _) = speakers.into_iter().find(|(_, said)| is_quote_of(said, quote))?;
+        let failures = self.shown.iter().flat_map(|turn| &turn.failures);
+        let by_agent =
+            failures.clone().flat_map(|it| chain!([&it.call], &it.remarks, &it.next_command));
+        let by_agent = by_agent.chain(self.shown.iter().flat_map(|turn| &turn.commits));
+        let speakers = chain!(
+            [(asker, self.user), ("the agent", self.assistant)],
+            by_agent.map(|said| ("the agent", said.as_str())),
+            failures.map(|it| ("the output of a failed call", it.error.as_str())),
+        );
+        let mut speakers = speakers.take(if kind == PREFERENCE { 1 } else { usize::MAX });
+        let (speaker, _) = speakers.find(|(_, said)| is_quote_of(said, quote))?;
 
         let quote = one_line(quote);
         let quote = cut_end(&quote, QUOTE_BYTES);
@@ -114,33 +149,26 @@ mod tests {
     }
 
     #[test]
-    fn unknown_types_are_dropped_but_never_taken_for_none() {
+    fn unknown_types_are_dropped() {
         let types = |names: &[&str]| {
             let types = names.iter().map(|&name| name.to_owned()).collect();
             let answers = [Drafted { id: "t1".into(), summary: "Chose tabs.".into(), types }];
             draft(&answers, "t1", &masters()).ok().map(|draft| draft.types)
         };
         assert_eq!(types(&["rule", "decision", "decision"]).unwrap(), ["decision"]);
-        assert_eq!(types(&["rule"]), None);
+        assert!(types(&["rule"]).unwrap().is_empty());
     }
 
     #[test]
     fn a_model_cannot_invent_a_subject() {
-        let record = Record {
-            feedstock: "fs-1",
-            user: "Use tabs.",
-            is_headless: false,
-            assistant: "",
-            files: &[],
-            top: None,
-        };
+        let record = Record { feedstock: "fs-1", user: "Use tabs.", ..Record::default() };
         let answer = Extracted {
             turn: "t1".into(),
             r#type: "decision".into(),
             subject: Some("../elsewhere".into()),
             statement: "Tabs are used.".into(),
-            rationale: None,
             quote: "Use tabs.".into(),
+            ..Extracted::default()
         };
         let claim = claim(&answer, &record, Some("app"), &masters(), Time::UNIX_EPOCH).unwrap();
         assert_eq!(claim.subject.as_deref(), Some("app"));
@@ -176,18 +204,30 @@ mod tests {
         let record = Record {
             feedstock: "fs-1",
             user,
-            is_headless: false,
             assistant,
             files: &files,
             top: Some(Path::new("/app")),
+            ..Record::default()
         };
         assert_eq!(
-            record.evidence("money as cents").unwrap(),
+            record.evidence("money as cents", PREFERENCE).unwrap(),
             "> money as cents\n\nSaid by the user in [[fs-1]]. Files edited:\n\n- `src/money.rs`"
         );
-        assert!(record.evidence("Done").unwrap().contains("the agent"));
+        assert!(record.evidence("Done", "decision").unwrap().contains("the agent"));
+        assert_eq!(record.evidence("Done", PREFERENCE), None);
         for unsaid in ["money as euros", "cents. Done.", " "] {
-            assert_eq!(record.evidence(unsaid), None);
+            assert_eq!(record.evidence(unsaid, "decision"), None);
         }
+    }
+
+    #[test]
+    fn names_are_listed_only_where_the_model_corrects_the_statement() {
+        let listed = |names: &[&str]| {
+            let names = names.iter().map(|&name| name.to_owned()).collect_vec();
+            rests_on(Some(&names), "Run bin/setup.sh before the deploy target.")
+        };
+        assert_eq!(listed(&["`bin/setup.sh`", "made/up.rs"]), "");
+        assert_eq!(listed(&["deploy"]), "- `deploy`");
+        assert_eq!(listed(&[]), staleness::list(&[]));
     }
 }

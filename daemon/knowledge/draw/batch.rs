@@ -1,16 +1,19 @@
 //! One call about some turns, and what is kept of its answer.
 
-use std::path::PathBuf;
+use std::{collections::HashSet, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use chrono::Utc;
+use indexmap::IndexSet;
 use itertools::Itertools;
+use stillroom::time::Time;
 
 use super::{
-    Failure, Phase, Tally,
+    Failure, Phase, TURNS_PER_QUERY, Tally,
     answers::{self, Record},
+    background::Background,
     subjects::Places,
-    view::{Shown, user_words},
+    view::{self, Shown},
 };
 use crate::{
     config,
@@ -30,6 +33,8 @@ pub struct Drawer<'a> {
     pub stage: StageContext<'a>,
     pub places: &'a Places,
     pub config: &'a config::Draw,
+    /// The ids of all turns of the run.
+    pub selected: HashSet<&'a String>,
 }
 
 impl Drawer<'_> {
@@ -41,7 +46,7 @@ impl Drawer<'_> {
     ) -> Result<Tally> {
         let StageContext { run, masters, .. } = &self.stage;
         let aliases = Aliases::new('t', batch);
-        let task = Draft { types: request::types(masters), turns: self.views(&aliases) };
+        let task = Draft { types: request::types_in_brief(masters), turns: self.views(&aliases) };
         let Some(answer) = lease.run(run.ask(&task)).await.transpose()? else {
             return Ok(Tally { interrupted: turn_ids(batch), ..Tally::default() });
         };
@@ -66,13 +71,13 @@ impl Drawer<'_> {
                 };
             tally.acquired += u64::from(turn.note.is_none());
             tally.drafted += 1;
-            tally.extracted += u64::from(types.is_empty());
+
             let (path, blank) = self.feedstock(turn);
             written.push(path.clone());
             edits.push(Edit::update(path, blank, move |old| {
                 ensure!(old.drafted_at.is_none(), "it was drawn meanwhile");
-                let extracted_at = types.is_empty().then_some(now);
-                Ok(Feedstock { summary, types, drafted_at: Some(now), extracted_at, ..old })
+
+                Ok(Feedstock { summary, types, drafted_at: Some(now), ..old })
             }));
         }
         if tally.drafted > 0 {
@@ -87,6 +92,7 @@ impl Drawer<'_> {
     pub async fn extract(
         &self,
         batch: &[Shown<'_>],
+        background: &Background,
         may_widen: bool,
         lease: &Lease,
     ) -> Result<Tally> {
@@ -96,6 +102,8 @@ impl Drawer<'_> {
             types: request::types(masters),
             subjects: masters.subjects.values().map(request::subject).collect(),
             guides: guides.clone(),
+            guidance: background.guidance.clone(),
+            asked_before: background.requests.iter().map(|it| it.text.clone()).collect(),
             turns: self.views(&aliases),
         };
         let Some(mut answer) = lease.run(run.ask(&task)).await.transpose()? else {
@@ -113,30 +121,31 @@ impl Drawer<'_> {
             .knowledge
             .retain(|it| aliases.resolve(&it.turn).ok().is_none_or(|it| is_settled(&it)));
         let check = |answer: &Extracted| {
-            let turn = aliases.resolve(&answer.turn).ok()?.turn;
+            let Shown { turn, view, .. } = aliases.resolve(&answer.turn).ok()?;
             let place = self.places.of(turn);
             let record = Record {
                 feedstock: &turn.id,
-                user: &user_words(turn),
+                user: &view::messages(turn).join("\n\n"),
                 is_headless: turn.headless,
                 assistant: turn.answer.as_deref().unwrap_or_default(),
+                shown: Some(view),
                 files: &turn.files,
                 top: place.repository.as_ref().map(|it| it.top.as_path()),
             };
             answers::claim(answer, &record, place.subject.as_deref(), masters, now)
         };
-        let claims = answer.knowledge.iter().filter_map(check);
-        let mut edits =
-            claims.map(|it| Edit::note(vault.claim_path(&it.id), None, Some(it))).collect_vec();
+        let claims = answer.knowledge.iter().filter_map(check).collect_vec();
         let tally = Tally {
             extracted: batch.len() as u64,
-            claims_created: edits.len() as u64,
-            claims_dropped: (answer.knowledge.len() - edits.len()) as u64,
+            claims_created: claims.len() as u64,
+            claims_dropped: (answer.knowledge.len() - claims.len()) as u64,
             unresolved,
             ..Tally::default()
         };
-        let mut written = Vec::new();
+        let (mut edits, mut written) = (Vec::new(), Vec::new());
         for Shown { turn, .. } in batch {
+            let own = claims.iter().filter(|claim| claim.feedstocks.contains(&turn.id));
+            let found = own.map(|claim| claim.kind.clone()).collect_vec();
             let (path, blank) = self.feedstock(turn);
             written.push(path.clone());
             edits.push(Edit::update(path, blank, move |old| {
@@ -144,11 +153,36 @@ impl Drawer<'_> {
                     old.drafted_at.is_some() && old.extracted_at.is_none(),
                     "it changed meanwhile"
                 );
-                Ok(Feedstock { extracted_at: Some(now), ..old })
+                let types = old.types.iter().cloned().chain(found).unique().collect();
+                Ok(Feedstock { types, extracted_at: Some(now), ..old })
             }));
         }
+        edits.extend(
+            claims.into_iter().map(|it| Edit::note(vault.claim_path(&it.id), None, Some(it))),
+        );
         self.commit(edits, written).await?;
         Ok(tally)
+    }
+
+    /// Takes the mark off the turns that were extracted before a time. Any later draw then finds
+    /// them, so it does not matter if this one stops early.
+    pub async fn reopen(&self, ids: &[String], before: Time) -> Result<()> {
+        for ids in ids.chunks(TURNS_PER_QUERY) {
+            let (mut edits, mut written) = (Vec::new(), Vec::new());
+            let turns = turns::by_ids(&self.stage.knowledge.store, ids).await?;
+            for turn in turns.iter().filter(|turn| turn.note.is_some()) {
+                let (path, blank) = self.feedstock(turn);
+                written.push(path.clone());
+                edits.push(Edit::update(path, blank, move |old| {
+                    Ok(Feedstock {
+                        extracted_at: old.extracted_at.filter(|at| *at >= before),
+                        ..old
+                    })
+                }));
+            }
+            self.commit(edits, written).await?;
+        }
+        Ok(())
     }
 
     /// The turns that were forgotten or excluded since they were read. Nothing about them is kept.
@@ -175,8 +209,10 @@ impl Drawer<'_> {
     }
 
     fn views(&self, aliases: &Aliases<'_, Shown<'_>>) -> Vec<tasks::Turn> {
+        let sessions: IndexSet<_> = aliases.iter().map(|(_, shown)| &shown.turn.session).collect();
         let view = |(index, (id, shown)): (usize, (String, &Shown))| tasks::Turn {
             id,
+            session: sessions.get_index_of(&shown.turn.session).map_or(0, |index| index + 1),
             subject: self.places.of(shown.turn).subject.clone(),
             earlier: if index == 0 { &shown.earlier_if_first } else { &shown.view.earlier }.clone(),
             ..shown.view.clone()

@@ -6,7 +6,10 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{
-    Selection, TURNS_PER_BATCH,
+    Phase, Selection,
+    background::Background,
+    plan,
+    subjects::{self, Places},
     view::{self, Shown, Window},
 };
 use crate::{
@@ -18,8 +21,6 @@ use crate::{
     store::history::turns,
 };
 
-/// Only a draft tells which turns are read again for claims. One in this many is assumed.
-const TURNS_PER_EXTRACTED: usize = 4;
 /// The default types and guides, which a vault has only after its first draw.
 const DEFAULT_MASTERS_BYTES: usize = 3_000;
 
@@ -38,12 +39,10 @@ impl Estimate {
         self.daily_tokens.map(|cap| self.tokens.div_ceil(cap.get()))
     }
 
-    fn add_calls(&mut self, turns: &[&Shown], fixed_bytes: usize) {
-        for batch in request::batches(turns, TURNS_PER_BATCH, |it| it.size()) {
-            let bytes: usize = batch.iter().map(|it| it.size()).sum();
-            self.calls += 1;
-            self.tokens += u64::from(model::tokens_for(fixed_bytes + bytes));
-        }
+    fn add_call(&mut self, turns: &[Shown], other_bytes: usize) {
+        let bytes: usize = turns.iter().map(Shown::size).sum();
+        self.calls += 1;
+        self.tokens += u64::from(model::tokens_for(other_bytes + bytes));
     }
 }
 
@@ -54,11 +53,13 @@ impl Knowledge {
         let ids = self.choose_turns(&vault, selection).await?.ids;
         let masters = vault.masters().await?;
         let unwritten = if masters.types.is_empty() { DEFAULT_MASTERS_BYTES } else { 0 };
-        let draft = Draft { types: request::types(&masters), turns: Vec::new() };
+        let draft = Draft { types: request::types_in_brief(&masters), turns: Vec::new() };
         let extract = Extract {
             types: request::types(&masters),
             subjects: masters.subjects.values().map(request::subject).collect(),
             guides: vault.guides("knowledge").await?,
+            guidance: Vec::new(),
+            asked_before: Vec::new(),
             turns: Vec::new(),
         };
         let draft_bytes = unwritten + model::request_bytes(&config.llm, &draft);
@@ -69,15 +70,22 @@ impl Knowledge {
             daily_tokens: NonZero::new(config.llm.daily_tokens),
             ..Estimate::default()
         };
-        for ids in ids.chunks(TURNS_PER_BATCH) {
-            let turns = turns::by_ids(&self.store, ids).await?;
-            let window = Window::Near(config.draw.context_turns);
-            let shown = view::show(&self.store, &turns.iter().collect_vec(), window).await?;
-            let (fresh, mut to_extract): (Vec<_>, Vec<_>) =
-                shown.iter().partition(|it| it.turn.drafted_at.is_none());
-            to_extract.extend(fresh.iter().step_by(TURNS_PER_EXTRACTED));
-            estimate.add_calls(&fresh, draft_bytes);
-            estimate.add_calls(&to_extract, extract_bytes);
+        let (store, selected) = (&self.store, ids.iter().collect());
+        let places = Places::new(subjects::survey(store, &vault, &ids).await?, &masters);
+        let window = Window::Near(config.draw.context_turns);
+        for ids in plan::batches(store, &places, &ids).await? {
+            let turns = turns::by_ids(store, &ids).await?;
+            let fresh = turns.iter().filter(|turn| turn.drafted_at.is_none()).collect_vec();
+            let shown = view::show(store, &fresh, Phase::Draft, window).await?;
+            for call in plan::calls(&shown, Phase::Draft) {
+                estimate.add_call(call, draft_bytes);
+            }
+            let shown =
+                view::show(store, &turns.iter().collect_vec(), Phase::Extract, window).await?;
+            let background = Background::gather(self, &places, &shown, &selected).await?;
+            for call in plan::calls(&shown, Phase::Extract) {
+                estimate.add_call(call, extract_bytes + background.size());
+            }
         }
         Ok(estimate)
     }

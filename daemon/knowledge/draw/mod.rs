@@ -1,11 +1,13 @@
 //! From turns to feedstocks and unbrewed claims.
 //!
-//! A draft summarises each turn and says whether it settled anything; only those that did are
-//! read again for claims. Each batch commits as it ends, so a cancelled run keeps its work.
+//! A draft summarises each turn. Extraction then reads whole sessions for claims. Each call's work
+//! is committed as it ends, so a cancelled run keeps it.
 
 mod answers;
+mod background;
 mod batch;
 mod estimate;
+mod plan;
 mod retry;
 mod selection;
 mod subjects;
@@ -16,7 +18,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use self::{batch::Drawer, subjects::Places};
-pub use self::{estimate::Estimate, selection::Selection};
+pub use self::{estimate::Estimate, plan::TURNS_PER_DRAFT, selection::Selection};
 use super::{
     Caller, Knowledge, Spend,
     stage::{self, StageContext},
@@ -34,7 +36,8 @@ use crate::{
     },
 };
 
-pub const TURNS_PER_BATCH: usize = 20;
+/// Bounds the dialogue that is in memory at once.
+const TURNS_PER_QUERY: usize = 200;
 
 #[derive(Default)]
 pub struct Report {
@@ -97,6 +100,7 @@ struct Chosen {
 impl Knowledge {
     pub async fn draw(&self, selection: Selection, caller: Caller<'_>) -> Result<Report> {
         let (vault, config) = (self.vault(), self.config.current());
+        let again = selection.again;
         let Chosen { ids, candidates, source_failures, awaited } =
             self.choose_turns(&vault, selection).await?;
         let run = self.start_run(&caller);
@@ -119,7 +123,15 @@ impl Knowledge {
                 masters: &masters,
                 guides,
             };
-            let drawer = Drawer { stage, places: &places, config: &config.draw };
+            let drawer = Drawer {
+                stage,
+                places: &places,
+                config: &config.draw,
+                selected: ids.iter().collect(),
+            };
+            if let Some(before) = again {
+                drawer.reopen(&ids, before).await?;
+            }
             report.tally = drawer.draw_all(&ids).await?;
             report.warnings.clone_from(&masters.warnings);
             self.index.refresh(&vault).await?;
@@ -152,7 +164,7 @@ impl Knowledge {
         let mut skipped: HashSet<_> =
             feedstocks.into_iter().filter(|it| it.problem.is_some()).map(|it| it.id).collect();
         skipped.extend(parked::list(&self.store).await?.into_iter().map(|it| it.turn));
-        let mut candidates = turns::undrawn(&self.store).await?;
+        let mut candidates = turns::undrawn(&self.store, selection.again).await?;
         candidates.retain(|turn| selection.covers(turn) && !skipped.contains(&turn.id));
         let ids: Vec<_> = candidates.iter().map(|turn| turn.id.clone()).collect();
         // These go before the pick, or a `max` might be spent on them in every run.

@@ -7,12 +7,14 @@ use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 
 use super::{
-    Failure, Phase, TURNS_PER_BATCH, Tally,
+    Failure, Phase, Tally,
+    background::Background,
     batch::Drawer,
+    plan,
     view::{self, Shown, Window},
 };
 use crate::{
-    knowledge::stage::{self, request, split::Splitter},
+    knowledge::stage::{self, split::Splitter},
     model::Blame,
     privacy::Lease,
     store::{
@@ -35,8 +37,8 @@ impl Drawer<'_> {
         // A run ends after ten failures in a row, so those that have failed least go first.
         alone.sort_by_key(failures_of);
         // A turn that is drawn alone is shown no earlier one, in case the trouble lies there.
-        let batches =
-            together.chunks(TURNS_PER_BATCH).map(|ids| self.draw(ids, self.config.context_turns));
+        let planned = plan::batches(&self.stage.knowledge.store, self.places, &together).await?;
+        let batches = planned.iter().map(|ids| self.draw(ids, self.config.context_turns));
         let batches = batches.chain(alone.chunks(1).map(|id| self.draw(id, 0))).collect_vec();
         let mut tallies = stream::iter(batches).buffer_unordered(self.config.concurrency.get());
         let mut tally = Tally::default();
@@ -114,9 +116,7 @@ impl Drawer<'_> {
 
         // The index now has the drafts, so a turn drafted by an earlier run is no special case.
         let turns = turns::by_ids(&self.stage.knowledge.store, ids).await?;
-        let closed_early =
-            |turn: &StoredTurn| turn.types.is_empty() && fresh.iter().any(|it| it.id == turn.id);
-        let drafted = turns.iter().filter(|turn| turn.drafted_at.is_some() && !closed_early(turn));
+        let drafted = turns.iter().filter(|turn| turn.drafted_at.is_some());
         tally.add(self.run_phase(Phase::Extract, &drafted.collect_vec(), context_turns).await?);
         Ok(tally)
     }
@@ -146,10 +146,22 @@ impl Drawer<'_> {
             let ids = left.iter().map(|turn| turn.id.clone()).collect();
             let gone = self.gone(ids).await?;
             left.retain(|turn| !gone.contains(&turn.id));
-            let shown = view::show(&self.stage.knowledge.store, &left, window).await?;
-            let lease = lock.lease(left.iter().map(|turn| turn.session.clone()).collect());
-            for batch in request::batches(&shown, TURNS_PER_BATCH, Shown::size) {
-                tally.add(self.ask_in_parts(phase, batch, may_widen, &lease).await);
+            let knowledge = self.stage.knowledge;
+            let shown = view::show(&knowledge.store, &left, phase, window).await?;
+            let mut background = match phase {
+                Phase::Draft => Background::default(),
+                Phase::Extract => {
+                    Background::gather(knowledge, self.places, &shown, &self.selected).await?
+                }
+            };
+            if matches!(window, Window::Near(0)) {
+                background = background.without_requests();
+            }
+            let quoted = background.requests.iter().map(|request| &request.session);
+            let lease =
+                lock.lease(left.iter().map(|it| &it.session).chain(quoted).cloned().collect());
+            for batch in plan::calls(&shown, phase) {
+                tally.add(self.ask_in_parts(phase, batch, &background, may_widen, &lease).await);
             }
             let interrupted = mem::take(&mut tally.interrupted);
             left.retain(|turn| interrupted.contains(&turn.id));
@@ -161,6 +173,7 @@ impl Drawer<'_> {
         &self,
         phase: Phase,
         batch: &[Shown<'_>],
+        background: &Background,
         may_widen: bool,
         lease: &Lease,
     ) -> Tally {
@@ -170,7 +183,12 @@ impl Drawer<'_> {
             let turns = &batch[part.clone()];
             let outcome = match phase {
                 Phase::Draft => self.draft(turns, may_widen, lease).await,
-                Phase::Extract => self.extract(turns, may_widen, lease).await,
+                Phase::Extract if last_error.is_none() => {
+                    self.extract(turns, background, may_widen, lease).await
+                }
+                Phase::Extract => {
+                    self.extract(turns, &background.without_requests(), may_widen, lease).await
+                }
             };
             let error = match outcome {
                 Ok(done) => {

@@ -26,6 +26,8 @@ pub struct Selection {
     pub until: Option<Time>,
     pub max: Option<usize>,
     pub oldest_first: bool,
+    /// Turns that were extracted before this time are extracted again.
+    pub again: Option<Time>,
 }
 
 impl Selection {

@@ -11,6 +11,7 @@ use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 use stillroom::text::counted;
 
+use super::TURNS_PER_QUERY;
 use crate::{
     fault::{Fault, Warning},
     fs::git::{self, Repository, canonical_remote},
@@ -28,9 +29,6 @@ use crate::{
         },
     },
 };
-
-/// Bounds the dialogue that is in memory at once.
-const TURNS_PER_QUERY: usize = 200;
 
 pub struct Places(HashMap<RecordedPlace, Place>);
 
@@ -89,16 +87,30 @@ impl Places {
             let before = masters.subjects.insert(subject.name.clone(), subject.clone());
             vault.commit(vec![Edit::note(path, before, Some(subject))]).await?;
         }
+        Ok(Self::new(groups, masters))
+    }
+
+    pub fn new(groups: Vec<TurnGroup>, masters: &Masters) -> Self {
         let place = |TurnGroup { recorded, location, .. }| {
             let subject = location.best(&masters.subjects).map(|subject| subject.name.clone());
             (recorded, Place { subject, repository: location.repository })
         };
-        Ok(Self(groups.into_iter().map(place).collect()))
+        Self(groups.into_iter().map(place).collect())
     }
 
     pub fn of(&self, turn: &StoredTurn) -> &Place {
         const NOWHERE: &Place = &Place { subject: None, repository: None };
         self.0.get(&RecordedPlace::of(turn)).unwrap_or(NOWHERE)
+    }
+}
+
+impl Place {
+    /// The same for all clones and worktrees of a repository. Outside of one, the subject stands in.
+    pub fn name(&self) -> Option<String> {
+        let Some(Repository { remote, root, .. }) = &self.repository else {
+            return self.subject.clone();
+        };
+        remote.as_deref().and_then(canonical_remote).or_else(|| Some(root.display().to_string()))
     }
 }
 

@@ -17,7 +17,16 @@ const BATCH_BYTES: usize = 48_000;
 const SECTION_BYTES: usize = 4_000;
 
 /// Splits items into runs of at most `count`, each within the byte limit or of a single item.
-pub fn batches<T>(mut items: &[T], count: usize, size: impl Fn(&T) -> usize) -> Vec<&[T]> {
+pub fn batches<T>(items: &[T], count: usize, size: impl Fn(&T) -> usize) -> Vec<&[T]> {
+    batches_within(items, count, BATCH_BYTES, size)
+}
+
+pub fn batches_within<T>(
+    mut items: &[T],
+    count: usize,
+    bytes: usize,
+    size: impl Fn(&T) -> usize,
+) -> Vec<&[T]> {
     let mut batches = Vec::new();
     while !items.is_empty() {
         let totals = items.iter().take(count).scan(0, |total, item| {
@@ -25,7 +34,7 @@ pub fn batches<T>(mut items: &[T], count: usize, size: impl Fn(&T) -> usize) -> 
             Some(*total)
         });
         let (batch, rest) =
-            items.split_at(totals.take_while(|&total| total <= BATCH_BYTES).count().max(1));
+            items.split_at(totals.take_while(|&total| total <= bytes).count().max(1));
         batches.push(batch);
         items = rest;
     }
@@ -78,6 +87,12 @@ impl Aliases<'_, &Claim> {
 
 pub fn types(masters: &Masters) -> Vec<Term> {
     masters.types.values().map(|kind| term(&kind.name, &kind.scope)).collect()
+}
+
+/// Enough to label a turn with.
+pub fn types_in_brief(masters: &Masters) -> Vec<Term> {
+    let brief = |Term { name, definition, .. }| Term { name, definition, ..Term::default() };
+    types(masters).into_iter().map(brief).collect()
 }
 
 /// Aliases are left out: they are paths and addresses, which a model has no use for.

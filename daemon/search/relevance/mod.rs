@@ -11,7 +11,7 @@
 mod terms;
 
 use fixedbitset::FixedBitSet;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 pub use self::terms::Tokenizer;
@@ -345,6 +345,20 @@ fn worth(term: Term) -> f32 {
         Worth::Ordinary => 0.9,
         Worth::Rare => 1.2,
     }
+}
+
+/// For each text, how much it shares with the one of `others` that is most like it, from 0 to 1.
+pub fn likeness<'a>(texts: impl Iterator<Item = &'a str>, others: &[&str]) -> Vec<f32> {
+    let mut tokenizer = Tokenizer::default();
+    let mut terms = |text: &str| -> HashSet<Term> {
+        tokenizer.terms(text).into_iter().map(|(term, _)| term).collect()
+    };
+    let others = others.iter().map(|other| terms(other)).collect_vec();
+    let cosine = |a: &HashSet<Term>, b: &HashSet<Term>| {
+        a.intersection(b).count() as f32 / ((a.len() * b.len()).max(1) as f32).sqrt()
+    };
+    let best = |own| others.iter().map(|other| cosine(&own, other)).fold(0.0, f32::max);
+    texts.map(terms).map(best).collect()
 }
 
 #[cfg(test)]

@@ -176,20 +176,44 @@ pub async fn before(store: &Store, turn: Key, count: usize) -> sqlx::Result<Vec<
     .await
 }
 
+/// The latest turns that a person typed before this one in its repository, or else its folder.
+pub async fn earlier_in_repository(
+    store: &Store,
+    turn: &StoredTurn,
+    count: u32,
+) -> sqlx::Result<Vec<StoredTurn>> {
+    sqlx::query_as(
+        "SELECT * FROM stored_turns WHERE key IN (
+             SELECT key FROM turns
+             WHERE role = 'own' AND NOT (headless OR rewound) AND at < ?1 AND key IN (
+                 SELECT key FROM turns WHERE repo = ?2 OR repo IS ?2 AND coalesce(repo_root, cwd) = ?3
+             )
+             ORDER BY at DESC LIMIT ?4
+         ) ORDER BY at DESC",
+    )
+    .bind(nanos(turn.at))
+    .bind(&turn.repo)
+    .bind(turn.repo_root.as_ref().or(turn.cwd.as_ref()))
+    .bind(count)
+    .fetch_all(store.reader())
+    .await
+}
+
 pub async fn places(store: &Store) -> sqlx::Result<Vec<Place>> {
     sqlx::query_as("SELECT DISTINCT cwd, repo_root, repo FROM turns")
         .fetch_all(store.reader())
         .await
 }
 
-/// All turns that a draw could take, oldest first.
-pub async fn undrawn(store: &Store) -> sqlx::Result<Vec<Undrawn>> {
+/// All turns that a draw could take, oldest first. Those extracted before `again` count too.
+pub async fn undrawn(store: &Store, again: Option<Time>) -> sqlx::Result<Vec<Undrawn>> {
     sqlx::query_as(
         "SELECT turns.id, turns.agent, note IS NOT NULL AS acquired, path AS log_path, modified_ns AS log_modified
          FROM turns JOIN logs ON logs.id = log
-         WHERE role = 'own' AND extracted_at IS NULL AND settled_at <= ? AND NOT rewound
+         WHERE role = 'own' AND (extracted_at IS NULL OR extracted_at < ?) AND settled_at <= ? AND NOT rewound
          ORDER BY at, position, turns.id",
     )
+    .bind(again.map(nanos))
     .bind(nanos(Utc::now()))
     .fetch_all(store.reader())
     .await
