@@ -30,6 +30,3 @@ pub const EXIT_ALREADY_RUNNING: u8 = 3;
 
 /// Set for the agents that we run as a model backend, so that our hooks stay out of those runs.
 pub const OWN_RUN_VARIABLE: &str = "STILLROOM_INVOCATION";
-
-/// Starts the name of the folder in which we run such an agent, so that no log of it is indexed.
-pub const OWN_RUN_FOLDER_PREFIX: &str = "stillroom-call-";

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use stillroom::{OWN_RUN_FOLDER_PREFIX, OWN_RUN_VARIABLE, model_access::Group};
+use stillroom::{OWN_RUN_VARIABLE, model_access::Group};
 use tempfile::TempDir;
 use tokio::process::Command;
 
@@ -19,7 +19,7 @@ use super::{
     error::{ModelError, quoted},
     variables::Variables,
 };
-use crate::{fs::files::if_found, process_group};
+use crate::{fs::files::if_found, logs::OWN_RUN_FOLDER, process_group};
 
 /// The system prompt, in a call's folder.
 pub const PROMPT_FILE: &str = "prompt.md";
@@ -93,7 +93,7 @@ impl Cli {
     pub fn folder(&self, files: &[(&str, &str)]) -> io::Result<TempDir> {
         let calls = self.state.join(CALLS_FOLDER);
         fs::create_dir_all(&calls)?;
-        let folder = tempfile::Builder::new().prefix(OWN_RUN_FOLDER_PREFIX).tempdir_in(calls)?;
+        let folder = tempfile::Builder::new().prefix(OWN_RUN_FOLDER).tempdir_in(calls)?;
         files.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
         Ok(folder)
     }

@@ -1,5 +1,7 @@
 //! Nothing is paid for unseen, and every retry ends.
 
+use std::fs;
+
 use serde_json::json;
 
 use super::{calls, drawn, with_claude};
@@ -101,4 +103,34 @@ fn a_large_draw_says_what_it_will_cost() {
     let said = home.stillroom(&["draw"]).run().stderr;
     assert!(said.starts_with("Drawing 201 turns takes about") && said.contains("tokens"), "{said}");
     assert_eq!(drawn(&home), 202);
+}
+
+#[test]
+fn the_schedule_draws_only_a_few_turns_of_a_flood_of_headless_sessions() {
+    let home = Home::new();
+    home.write_config("draw.auto = true\n[schedule]\nsync = 'off'\nbrew = 'off'\ndistill = 'off'");
+    for number in 0..60 {
+        let log = home.claude_log(home.path());
+        let text =
+            fs::read_to_string(&log.turn(&format!("Label {number}."), "Done.").path).unwrap();
+        fs::write(&log.path, text.replace(r#""entrypoint":"cli""#, r#""entrypoint":"sdk-cli""#))
+            .unwrap();
+    }
+    home.claude_log(home.path()).turn("A person asks.", "Yes.");
+    for run in 1..=2 {
+        home.json(&["jobs"]);
+        home.json(&["daemon", "stop"]);
+        home.sql("durable.sqlite", "UPDATE schedules SET counted_from = 0");
+        wait_for("the draw", || home.json(&["jobs"])["history"].as_array().unwrap().len() == run);
+        assert_eq!(drawn(&home), 51);
+    }
+    assert_eq!(home.json(&["draw"])["feedstocks_drawn"], 10);
+}
+
+#[test]
+fn a_log_that_our_own_call_leaves_is_never_drawn() {
+    let (home, path) = with_claude("");
+    home.claude_log(home.state().join("calls/stillroom-call-a1B2c3")).turn("Draft these.", "Done.");
+    home.claude_log(home.path()).turn("Why?", "Because.");
+    assert_eq!(home.stillroom(&["draw"]).env("PATH", path).json()["turns_selected"], 1);
 }

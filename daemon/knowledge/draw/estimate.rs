@@ -50,7 +50,7 @@ impl Knowledge {
     /// Calls no model, and adds nothing to the vault.
     pub async fn estimate_draw(&self, selection: Selection) -> Result<Estimate> {
         let (vault, config) = (self.vault(), self.config.current());
-        let ids = self.choose_turns(&vault, selection).await?.ids;
+        let ids = self.choose_turns(&vault, selection, false).await?.ids;
         let masters = vault.masters().await?;
         let unwritten = if masters.types.is_empty() { DEFAULT_MASTERS_BYTES } else { 0 };
         let draft = Draft { types: request::types_in_brief(&masters), turns: Vec::new() };

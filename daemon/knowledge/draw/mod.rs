@@ -38,6 +38,8 @@ use crate::{
 
 /// Bounds the dialogue that is in memory at once.
 const TURNS_PER_QUERY: usize = 200;
+/// For automatic work. A script or another tool can start sessions without end.
+const HEADLESS_TURNS_A_DAY: u32 = 50;
 
 #[derive(Default)]
 pub struct Report {
@@ -102,7 +104,7 @@ impl Knowledge {
         let (vault, config) = (self.vault(), self.config.current());
         let again = selection.again;
         let Chosen { ids, candidates, source_failures, awaited } =
-            self.choose_turns(&vault, selection).await?;
+            self.choose_turns(&vault, selection, caller.variables.is_none()).await?;
         let run = self.start_run(&caller);
         run.begin("Drawing turns", ids.len())?;
         let mut report =
@@ -145,7 +147,12 @@ impl Knowledge {
         Ok(report)
     }
 
-    async fn choose_turns(&self, vault: &Vault, selection: Selection) -> Result<Chosen> {
+    async fn choose_turns(
+        &self,
+        vault: &Vault,
+        selection: Selection,
+        is_automatic: bool,
+    ) -> Result<Chosen> {
         self.index.refresh_all(vault).await?;
         let damage = logs::damage(&self.store).await?;
         let sources = self.config.current().sources.clone();
@@ -170,6 +177,12 @@ impl Knowledge {
         // These go before the pick, or a `max` might be spent on them in every run.
         let waiting = subjects::for_subjects(&self.store, vault, &ids).await?;
         candidates.retain(|turn| !waiting.turns.contains(&turn.id));
+        if is_automatic && candidates.iter().any(|turn| turn.headless) {
+            let day_ago = chrono::Utc::now() - chrono::TimeDelta::days(1);
+            let drafted = turns::headless_drafted_since(&self.store, day_ago).await?;
+            let mut room = drafted..HEADLESS_TURNS_A_DAY;
+            candidates.retain(|turn| !turn.headless || turn.acquired || room.next().is_some());
+        }
         Ok(Chosen {
             ids: selection.pick(&candidates),
             candidates: ids.len() as u64,

@@ -112,6 +112,7 @@ mod tests {
             id: id.to_owned(),
             agent: Agent::Claude,
             acquired: id == "a1",
+            headless: false,
             log_path: id[..1].to_owned(),
             log_modified: Time::UNIX_EPOCH,
         };

@@ -136,6 +136,7 @@ pub struct Undrawn {
     pub agent: Agent,
     /// Whether it has a feedstock already.
     pub acquired: bool,
+    pub headless: bool,
     /// The log's path, with symbolic links in its source folder resolved.
     pub log_path: String,
     #[sqlx(try_from = "Nanos")]
@@ -208,7 +209,7 @@ pub async fn places(store: &Store) -> sqlx::Result<Vec<Place>> {
 /// All turns that a draw could take, oldest first. Those extracted before `again` count too.
 pub async fn undrawn(store: &Store, again: Option<Time>) -> sqlx::Result<Vec<Undrawn>> {
     sqlx::query_as(
-        "SELECT turns.id, turns.agent, note IS NOT NULL AS acquired, path AS log_path, modified_ns AS log_modified
+        "SELECT turns.id, turns.agent, note IS NOT NULL AS acquired, headless, path AS log_path, modified_ns AS log_modified
          FROM turns JOIN logs ON logs.id = log
          WHERE role = 'own' AND (extracted_at IS NULL OR extracted_at < ?) AND settled_at <= ? AND NOT rewound
          ORDER BY at, position, turns.id",
@@ -217,6 +218,12 @@ pub async fn undrawn(store: &Store, again: Option<Time>) -> sqlx::Result<Vec<Und
     .bind(nanos(Utc::now()))
     .fetch_all(store.reader())
     .await
+}
+
+/// How many turns of headless sessions have been drafted since a time.
+pub async fn headless_drafted_since(store: &Store, since: Time) -> sqlx::Result<u32> {
+    let query = sqlx::query_scalar("SELECT count(*) FROM turns WHERE headless AND drafted_at > ?");
+    query.bind(nanos(since)).fetch_one(store.reader()).await
 }
 
 pub async fn draw_backlog(store: &Store) -> sqlx::Result<Backlog> {
