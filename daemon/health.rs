@@ -1,5 +1,9 @@
 //! What `doctor` reports. Each part of the daemon checks its own health, and names its own fixes.
 
+use std::{io, path::Path};
+
+use rustix::io::Errno;
+
 use crate::fault::Warning;
 
 #[derive(Clone, Debug)]
@@ -50,5 +54,30 @@ impl Check {
             detail += &format!(" (and {} more)", others.len());
         }
         Some(Self::new(name, Level::Warning, detail, fix))
+    }
+}
+
+/// Explains why a folder could not be listed, if macOS's privacy controls are the cause. They keep a
+/// service out of `~/Documents`, `~/Desktop`, iCloud Drive and other disks, although a terminal may
+/// have been let in. They give `EPERM`, where a file's mode gives `EACCES`.
+pub fn denied_by_macos(folder: &Path, error: &io::Error) -> Option<Check> {
+    let detail = format!("macOS keeps the daemon out of {}", folder.display());
+    let fix = "Add `stillroomd` under System Settings, Privacy & Security, Full Disk Access, and run \
+               `stillroom daemon restart`. An upgrade may need that again.";
+    let is_denied = Errno::from_io_error(error) == Some(Errno::PERM);
+    is_denied.then(|| Check::new("access", Level::Failure, detail, fix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_systems_own_refusal_is_put_down_to_macos() {
+        let is_explained = |errno: Errno| denied_by_macos("/a".as_ref(), &errno.into()).is_some();
+        assert_eq!(
+            [Errno::PERM, Errno::ACCESS, Errno::NOENT].map(is_explained),
+            [true, false, false]
+        );
     }
 }

@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
+use rustix::io::Errno;
 use serde::Deserialize;
 
 /// The socket's name inside the state folder.
@@ -211,6 +212,15 @@ impl StateFolder {
     }
 }
 
+/// Returns once a file or a folder is on its disk. On macOS `sync_all` asks for a flush of the drive
+/// itself, which a network share refuses.
+pub fn flush(file: &File) -> io::Result<()> {
+    file.sync_all().or_else(|error| match Errno::from_io_error(&error) {
+        Some(Errno::NOTSUP | Errno::NOTTY | Errno::INVAL) => Ok(rustix::fs::fsync(file)?),
+        _ => Err(error),
+    })
+}
+
 /// Tries a write, since the free space of a disk tells nothing of quotas and limits. This blocks.
 pub fn check_room(folder: &Path) -> Result<()> {
     /// About what one large transaction writes.
@@ -218,7 +228,7 @@ pub fn check_room(folder: &Path) -> Result<()> {
     let write = || {
         let mut file = tempfile::tempfile_in(folder)?;
         file.write_all(&vec![0; BYTES])?;
-        file.sync_data()
+        flush(&file)
     };
     write().map_err(|error| {
         let is_full = matches!(

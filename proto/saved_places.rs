@@ -16,7 +16,7 @@ use tempfile::NamedTempFile;
 
 use crate::{
     agents::Agent,
-    places::{Environment, LEDGER_VARIABLE, StateFolder},
+    places::{Environment, LEDGER_VARIABLE, StateFolder, flush},
     text::read_file,
 };
 
@@ -64,7 +64,7 @@ impl SavedPlaces {
             let Some(places) = changed() else { return Ok(()) };
             let mut draft = NamedTempFile::new_in(state.path())?;
             draft.write_all(&serde_json::to_vec_pretty(&places)?)?;
-            draft.as_file().sync_all()?;
+            flush(draft.as_file())?;
             anyhow::Ok(draft.persist(state.places()).map(drop)?)
         };
         let outcome = if changed().is_some() { write() } else { Ok(()) };

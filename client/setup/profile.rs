@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use stillroom::{agents::Agent, marked_block, places::Environment};
+use stillroom::{agents::Agent, marked_block, places::Environment, text::read_file};
 
 use super::{
     edit::hooks::{self, Hook},
@@ -67,7 +67,24 @@ impl Profile {
         self.agent.log_folders(&self.folder).map(|folder| (self.agent, folder)).collect()
     }
 
+    /// Where a part belongs now.
     pub fn path(&self, part: Part) -> PathBuf {
+        self.overriding_file(part).unwrap_or_else(|| self.usual_path(part))
+    }
+
+    /// Every file that may hold a part.
+    pub fn paths(&self, part: Part) -> impl Iterator<Item = PathBuf> + use<> {
+        [self.usual_path(part)].into_iter().chain(self.overriding_file(part))
+    }
+
+    /// Codex reads this in place of `AGENTS.md`, unless it is blank.
+    fn overriding_file(&self, part: Part) -> Option<PathBuf> {
+        let path = self.folder.join("AGENTS.override.md");
+        let has_text = || read_file(&path).is_ok_and(|text| !text.trim().is_empty());
+        (matches!((part, self.agent), (Part::Usage, Agent::Codex)) && has_text()).then_some(path)
+    }
+
+    fn usual_path(&self, part: Part) -> PathBuf {
         match (part, self.agent) {
             (Part::Hooks, Agent::Claude) => self.folder.join("settings.json"),
             (Part::Hooks, Agent::Codex) => self.folder.join("hooks.json"),

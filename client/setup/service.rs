@@ -14,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use itertools::Itertools;
 use serde::Serialize;
-use stillroom::places::{Environment, StateFolder, utf8};
+use stillroom::places::{Environment, StateFolder, canonical, utf8};
 
 use super::{
     edit::file,
@@ -141,6 +141,7 @@ impl<'a> Service<'a> {
             && Receipt::read(state)
                 .service_daemon
                 .is_some_and(|it| file::target(&it) == file::target(daemon))
+            && self.has_manager()
             && self.manager.start().is_ok()
     }
 
@@ -184,7 +185,15 @@ impl Manager {
                 let theirs = variables.lines().find_map(|line| line.strip_prefix("HOME="));
                 theirs.is_none_or(|theirs| Path::new(theirs) == home)
             }),
-            Self::Launchd => run("launchctl", &["print", &domain()]).is_ok(),
+            // launchd has one domain for the account, whatever HOME is. `id -P` prints the
+            // account's record, whose last fields are its home and its shell.
+            Self::Launchd => {
+                let is_own_home = |record: String| {
+                    record.rsplit(':').nth(1).map(canonical) == Some(canonical(home))
+                };
+                run("id", &["-P"]).is_ok_and(is_own_home)
+                    && run("launchctl", &["print", &domain()]).is_ok()
+            }
         }
     }
 

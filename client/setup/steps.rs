@@ -173,9 +173,10 @@ impl<'a> Setup<'a> {
     }
 
     fn remove_part(&mut self, profile: &Profile, part: Part) {
-        let path = profile.path(part);
-        let outcome = self.receipt.remove(&path, |text| profile.without(part, text));
-        self.journal.removed(&title(profile, part), &path, outcome);
+        for path in profile.paths(part) {
+            let outcome = self.receipt.remove(&path, |text| profile.without(part, text));
+            self.journal.removed(&title(profile, part), &path, outcome);
+        }
     }
 
     fn handle_old_tools(&mut self, profile: &Profile, replace: bool) {

@@ -11,6 +11,7 @@ use std::{
 
 use anyhow::Result;
 use itertools::Itertools;
+use stillroom::places::flush;
 use tokio::task::spawn_blocking;
 
 use super::{
@@ -76,7 +77,7 @@ fn append_lines(path: &Path, rows: &[&Row]) -> io::Result<()> {
         format!("{mend}{}\n", rows.iter().map(|row| row.line()).format("\n")).as_bytes(),
     )?;
     // The log's cursor moves next, and a power cut must not leave it ahead of the rows.
-    file.sync_data()
+    flush(&file)
 }
 
 /// Brings the index up to date with the folder. Writes nothing if nothing has changed.

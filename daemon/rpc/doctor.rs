@@ -1,14 +1,20 @@
 //! `Daemon.Doctor`: gathers what each part says of its own health.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use stillroom::v1::{self, check};
+use tokio::task::spawn_blocking;
 
 use super::Api;
 use crate::{
     fault::explain,
-    health::{Check, Level},
+    health::{self, Check, Level},
     model,
-    store::jobs::stages::{self, Stage},
+    store::{
+        history::turns,
+        jobs::stages::{self, Stage},
+    },
 };
 
 impl Api {
@@ -29,6 +35,7 @@ impl Api {
             vec![self.config_health()],
             logs.unwrap_or_else(|error| unreadable("sources", error)),
             vec![backend, embedding, vault],
+            self.folder_access().await.unwrap_or_else(|error| unreadable("access", error)),
             databases,
             self.failed_stages().await.unwrap_or_else(|error| unreadable("stages", error)),
         ];
@@ -43,6 +50,20 @@ impl Api {
         let path = self.config.current().path.as_ref().map(|path| path.display().to_string());
         Check::of_warnings("config", &self.config.warnings(), "Edit the config.")
             .unwrap_or_else(|| Check::ok("config", path.as_deref().unwrap_or("the defaults")))
+    }
+
+    /// Finds the first folder in use that macOS keeps the daemon out of.
+    async fn folder_access(&self) -> Result<Vec<Check>> {
+        if !cfg!(target_os = "macos") {
+            return Ok(Vec::new());
+        }
+        let config = self.config.current();
+        let mut folders = vec![config.vault.clone(), config.ledger.clone()];
+        folders.extend(config.sources.iter().map(|source| source.folder.clone()));
+        let places = turns::places(&self.store).await?.into_iter();
+        folders.extend(places.filter_map(|turns::Place(cwd, ..)| Some(PathBuf::from(cwd?))));
+        let denial = |folder: &PathBuf| health::denied_by_macos(folder, &folder.read_dir().err()?);
+        Ok(Vec::from_iter(spawn_blocking(move || folders.iter().find_map(denial)).await?))
     }
 
     async fn failed_stages(&self) -> Result<Vec<Check>> {

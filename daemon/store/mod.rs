@@ -134,6 +134,8 @@ async fn migrated(
         .filename(path)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(safety)
+        // On macOS a plain `fsync` leaves the data in the drive's cache.
+        .pragma("fullfsync", if matches!(safety, SqliteSynchronous::Full) { "ON" } else { "OFF" })
         // A statement's own journal would otherwise spill into a temporary file.
         .pragma("temp_store", "MEMORY")
         .pragma("wal_autocheckpoint", CHECKPOINT_AFTER)

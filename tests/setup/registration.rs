@@ -236,3 +236,18 @@ fn the_old_tools_entries_go_only_when_asked_and_their_programs_never() {
     );
     assert_eq!(machine.read(".local/bin/knowbrew"), "the real one");
 }
+
+#[test]
+fn the_usage_notes_go_where_codex_reads_them() {
+    let machine = Machine::new();
+    machine.write(".codex/AGENTS.override.md", "\n");
+    machine.run("init --yes");
+    machine.write(".codex/AGENTS.override.md", "Be brief.\n");
+    assert!(machine.command("doctor").run().stdout.contains("AGENTS.override.md hides"));
+
+    machine.run("init --yes");
+    assert!(machine.read(".codex/AGENTS.override.md").contains("stillroom:start"));
+    machine.run("uninstall --yes");
+    assert_eq!(machine.read(".codex/AGENTS.override.md"), "Be brief.\n");
+    assert!(!machine.join(".codex/AGENTS.md").exists());
+}

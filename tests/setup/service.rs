@@ -122,6 +122,11 @@ fn the_plist_parses_and_a_refused_bootstrap_is_tried_again() {
         bootout:*) rm "$HOME/loaded" ;;
     esac"#;
     machine.fake("launchctl", script);
+    machine.fake("id", "echo 'dev:*:501:20::0:0:Dev:/Users/dev:/bin/zsh'");
+    assert_eq!(machine.run("service install --manager launchd")["state"], "no_manager");
+    assert!(!machine.read("calls").contains("gui/"), "another home's service is left alone");
+
+    machine.fake("id", r#"echo "dev:*:501:20::0:0:Dev:$HOME:/bin/zsh""#);
     let install = machine.command("service install --manager launchd");
     assert_eq!(install.env("CODEX_HOME", "/a <b> & c").json()["state"], "running");
 

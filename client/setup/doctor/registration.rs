@@ -35,8 +35,20 @@ pub fn check(profile: &Profile, environment: &Environment) -> Vec<Check> {
         examine("hooks", Part::Hooks, check_hooks),
         leftovers.collect(),
         examine("mcp", Part::Server, check_server),
+        hidden_usage_notes(profile).into_iter().collect(),
     ]
     .concat()
+}
+
+/// The notes are in the usual file, but one that was made since takes its place.
+fn hidden_usage_notes(profile: &Profile) -> Option<Check> {
+    let (usual, in_force) = profile.paths(Part::Usage).collect_tuple()?;
+    let has_notes = |path| {
+        let text = file::read(path).ok().flatten().unwrap_or_default();
+        profile.without(Part::Usage, &text).is_ok_and(|rest| rest != text)
+    };
+    let detail = format!("{} hides the notes on when to search", in_force.display());
+    (has_notes(&usual) && !has_notes(&in_force)).then(|| warning("hooks", detail, REGISTER))
 }
 
 fn check_hooks(profile: &Profile, text: &str, environment: &Environment) -> Result<Vec<Check>> {

@@ -7,7 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use stillroom::text::{read_file, with_bom_of};
+use stillroom::{
+    places::flush,
+    text::{read_file, with_bom_of},
+};
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
@@ -45,7 +48,7 @@ pub fn replace(path: &Path, before: Option<&str>, after: &str) -> Result<()> {
             draft.as_file().set_permissions(metadata.permissions())?;
         }
         draft.write_all(with_bom_of(&target, after).as_bytes())?;
-        draft.as_file().sync_all()?;
+        flush(draft.as_file())?;
         // A running agent rewrites its settings often, and shares no lock with us.
         ensure!(read(&target)?.as_deref() == before, "it changed meanwhile. Try again");
         draft.persist(&target)?;

@@ -15,7 +15,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use similar::TextMerge;
-use stillroom::places::open_private;
+use stillroom::places::{flush, open_private};
 use walkdir::WalkDir;
 
 use crate::fs::files::{drafts, if_found, replace};
@@ -187,7 +187,7 @@ fn append(file: &mut File, record: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(record)?;
     line.push(b'\n');
     file.write_all(&line)?;
-    file.sync_data()
+    flush(file)
 }
 
 #[cfg(test)]

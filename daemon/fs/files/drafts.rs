@@ -14,6 +14,7 @@ use std::{
     sync::LazyLock,
 };
 
+use stillroom::places::flush;
 use tempfile::TempPath;
 use walkdir::{DirEntry, WalkDir};
 
@@ -44,7 +45,7 @@ pub fn write(
         file.set_permissions(permissions)?;
     }
     file.write_all(contents)?;
-    file.sync_all()?;
+    flush(&file)?;
     Ok(path)
 }
 

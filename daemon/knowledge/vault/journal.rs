@@ -15,7 +15,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::Utc;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use stillroom::{text, time::Time};
+use stillroom::{places::flush, text, time::Time};
 use tempfile::TempPath;
 use walkdir::WalkDir;
 
@@ -183,7 +183,7 @@ fn write_beside(target: &Path, data: &[u8]) -> Result<TempPath> {
 
 /// A rename survives a power cut only once its folder is synced.
 fn sync_folder(folder: &Path) -> io::Result<()> {
-    File::open(folder)?.sync_all()
+    flush(&File::open(folder)?)
 }
 
 fn digest_of(content: Option<&impl AsRef<[u8]>>) -> String {
@@ -196,7 +196,6 @@ fn journals(vault: &Vault) -> PathBuf {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

@@ -8,7 +8,10 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::{Client, StatusCode, header::RANGE};
-use stillroom::embedding::{HUB_VARIABLE, Managed};
+use stillroom::{
+    embedding::{HUB_VARIABLE, Managed},
+    places::flush,
+};
 use tokio::{io::AsyncWriteExt, process::Command, task::spawn_blocking};
 
 use super::{
@@ -163,7 +166,8 @@ async fn fetch_rest(url: &str, partial: &Path, report: impl Fn(u64, u64)) -> Res
         done += chunk.len() as u64;
         report(done, total);
     }
-    Ok(file.sync_all().await?)
+    let file = file.into_std().await;
+    Ok(spawn_blocking(move || flush(&file)).await??)
 }
 
 #[cfg(test)]
