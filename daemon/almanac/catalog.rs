@@ -133,6 +133,26 @@ impl Catalog {
     fn slugs_where(&self, holds: impl Fn(&PageEntry) -> bool) -> Vec<String> {
         self.pages.values().filter(|entry| holds(entry)).map(|it| it.slug.clone()).collect()
     }
+
+    /// Those that are declared, and those that only pages name.
+    pub fn topics(&self) -> Topics {
+        let mut topics = self.declared.clone();
+        for slug in self.used_topics() {
+            topics.declare(slug);
+        }
+        topics
+    }
+
+    /// The topics of all pages, archived ones too.
+    pub fn used_topics(&self) -> BTreeSet<&String> {
+        self.pages.values().flat_map(|entry| &entry.page().topics).collect()
+    }
+
+    /// The slugs of the live pages that carry any of some topics.
+    pub fn tagged(&self, topics: &BTreeSet<String>) -> Vec<String> {
+        let tagged = self.live().filter(|entry| !entry.page().topics.is_disjoint(topics));
+        tagged.map(|entry| entry.slug.clone()).collect()
+    }
 }
 
 /// One page, with the pages and files that it refers to.

@@ -1,16 +1,9 @@
 //! The `claude-cli` backend: Claude Code run headless, under the user's own login.
 
-use std::{
-    path::{Path, PathBuf},
-    process::Output,
-};
+use std::{path::Path, process::Output};
 
 use serde_json::{Value, json};
-use stillroom::{
-    agents::Agent,
-    model_access::{self, Group, PROVIDER_SWITCHES},
-    text::read_file,
-};
+use stillroom::model_access::{self, Group, PROVIDER_SWITCHES};
 
 use super::{
     Call,
@@ -18,7 +11,7 @@ use super::{
     cli::{Cli, PROMPT_FILE, Program, TOOL_SERVER, ToolServer},
     error::{ModelError, Refusal},
     http,
-    variables::Variables,
+    variables::{self, Variables},
 };
 
 const PROGRAM: Program = Program {
@@ -80,7 +73,7 @@ impl Claude {
         let mut cli = Cli::new(&PROGRAM, variables, is_own, state)?;
         cli.set_variables(SETTINGS);
         let mut in_force = variables.for_provider()?.all().clone();
-        in_force.extend(variables_in_settings(variables.all(), home));
+        in_force.extend(variables::in_claude_settings(variables.all(), home));
         Ok(Self { cli, destination: destination(&in_force) })
     }
 
@@ -110,21 +103,6 @@ impl Claude {
         arguments.extend(model.into_iter().flat_map(|model| ["--model".into(), model.into()]));
         arguments
     }
-}
-
-/// The `env` of the user's own settings, which the CLI lays over its environment.
-pub fn variables_in_settings(
-    shell: &model_access::Variables,
-    home: &Path,
-) -> model_access::Variables {
-    let traits = Agent::Claude.traits();
-    let folder = shell.get(traits.home_variable).map(PathBuf::from);
-    let path = folder.unwrap_or_else(|| home.join(traits.default_home)).join("settings.json");
-    let settings: Value =
-        serde_json::from_str(&read_file(path).unwrap_or_default()).unwrap_or_default();
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
-    let pairs = settings["env"].as_object().into_iter().flatten();
-    pairs.map(|(name, value)| (name.clone(), text(value))).collect()
 }
 
 fn destination(variables: &model_access::Variables) -> String {

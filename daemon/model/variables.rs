@@ -4,18 +4,26 @@
 //! and the private file, in which `init` records the person's choice. A shell that belongs to one
 //! project never decides, since a job sends the turns of every project.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
 
+use serde_json::Value;
 use stillroom::{
     agents::Agent,
     model_access::{self, Group, is_route, is_secret, marks_a_project},
+    text::read_file,
 };
 
-use super::{ModelError, claude};
+use super::ModelError;
 use crate::{config::ConfigFile, digest};
 
 /// In the state folder: a digest of where the last command's calls went, unless to the default.
 const LAST_ROUTE_FILE: &str = "last-route";
+
+const API_URL_NAMES: [&str; 2] = ["STILLROOM_API_URL", "KNOWBREW_API_URL"];
 
 /// The variables of whoever asked for model work. Automatic work has no caller.
 pub type CallerVariables<'a> = Option<&'a model_access::Variables>;
@@ -43,7 +51,7 @@ impl Variables {
             Err(error) => return Err(ModelError::BadKeysFile(format!("{error:#}"))),
         };
         let is_recorded = recorded.keys().any(|name| is_route(name));
-        let users_own = claude::variables_in_settings(&shell, &config.environment().home);
+        let users_own = in_claude_settings(&shell, &config.environment().home);
         let mut chosen = Self::choose(shell, recorded, caller.is_some(), &users_own);
         if let Some(path) = daemon.get("PATH") {
             chosen.values.entry("PATH".into()).or_insert_with(|| path.clone());
@@ -143,7 +151,17 @@ impl Variables {
     }
 }
 
-const API_URL_NAMES: [&str; 2] = ["STILLROOM_API_URL", "KNOWBREW_API_URL"];
+/// The `env` of the user's own settings, which Claude Code lays over its environment.
+pub fn in_claude_settings(shell: &model_access::Variables, home: &Path) -> model_access::Variables {
+    let traits = Agent::Claude.traits();
+    let folder = shell.get(traits.home_variable).map(PathBuf::from);
+    let path = folder.unwrap_or_else(|| home.join(traits.default_home)).join("settings.json");
+    let settings: Value =
+        serde_json::from_str(&read_file(path).unwrap_or_default()).unwrap_or_default();
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+    let pairs = settings["env"].as_object().into_iter().flatten();
+    pairs.map(|(name, value)| (name.clone(), text(value))).collect()
+}
 
 fn names_an_api(shell: &model_access::Variables) -> bool {
     API_URL_NAMES.iter().any(|name| shell.contains_key(*name))

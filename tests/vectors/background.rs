@@ -10,7 +10,7 @@ use super::{
     stand_in::{CONFIG, StandIn},
     status, sync,
 };
-use crate::support::{Home, wait_for};
+use crate::support::{Home, NO_ARCHIVE, wait_for};
 
 fn kill(pid: &str) {
     kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
@@ -74,6 +74,7 @@ fn only_a_changed_text_or_model_is_embedded_again_and_a_vector_goes_with_its_rec
     let rebuilt = home.json(&["index", "rebuild"])["sync"].take();
     assert_eq!((&rebuilt["embedded"], &rebuilt["model"]), (&json!(2), &json!("stand-in@2")));
 
+    home.write_config(&format!("{CONFIG}{NO_ARCHIVE}"));
     fs::remove_file(note).unwrap();
     fs::remove_dir_all(home.vault().join("feedstocks")).unwrap();
     fs::remove_dir_all(home.join(".claude/projects/-shop")).unwrap();

@@ -9,7 +9,10 @@ use super::{
     remember, small_model,
     stand_in::{CONFIG, StandIn},
 };
-use crate::{search::coding, support::Home};
+use crate::{
+    search::coding,
+    support::{Home, NO_ARCHIVE},
+};
 
 /// The excerpt of each hit, or its claim.
 fn found(home: &Home, arguments: &str) -> Vec<String> {
@@ -51,6 +54,7 @@ fn meaning_finds_what_words_miss_within_the_filters_and_nonsense_finds_nothing()
     assert_eq!(turns("database")[..2], [exact, near]);
     assert_eq!(turns("xyzzy"), [""; 0]);
 
+    home.write_config(&format!("{CONFIG}{NO_ARCHIVE}"));
     fs::remove_file(&first.path).unwrap();
     home.json(&["sync"]);
     assert_eq!(home.json(&["feedstock", "database"])["total"], 2);
@@ -109,8 +113,9 @@ fn a_broken_model_fails_a_search_with_its_fix_and_spares_text_search() {
 }
 
 #[test]
-fn a_search_says_when_a_mistake_in_the_config_keeps_its_model_from_use() {
+fn a_search_names_a_mistake_in_its_settings() {
     let home = Home::new();
+    StandIn::write(&home, "model", "");
     remember(&home, "Money is kept in cents.");
     home.write_config(&format!("{CONFIG}[search]\nfusion = 'best'"));
     for command in ["knowledge", "feedstock", "document", "search"] {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::edit::TopicEdit;
 pub(super) use self::file::TopicsFile;
-use super::{Catalog, slug::default_title};
+use super::slug::default_title;
 use crate::fault::Fault;
 
 /// By slug.
@@ -50,27 +50,5 @@ impl Topics {
     pub(super) fn declare(&mut self, slug: &str) -> &mut Topic {
         let new = || Topic { title: default_title(slug), description: None, parents: Vec::new() };
         self.0.entry(slug.to_owned()).or_insert_with(new)
-    }
-}
-
-impl Catalog {
-    /// Those that are declared, and those that only pages name.
-    pub fn topics(&self) -> Topics {
-        let mut topics = self.declared.clone();
-        for slug in self.used_topics() {
-            topics.declare(slug);
-        }
-        topics
-    }
-
-    /// The topics of all pages, archived ones too.
-    pub fn used_topics(&self) -> BTreeSet<&String> {
-        self.pages.values().flat_map(|entry| &entry.page().topics).collect()
-    }
-
-    /// The slugs of the live pages that carry any of some topics.
-    pub fn tagged(&self, topics: &BTreeSet<String>) -> Vec<String> {
-        let tagged = self.live().filter(|entry| !entry.page().topics.is_disjoint(topics));
-        tagged.map(|entry| entry.slug.clone()).collect()
     }
 }

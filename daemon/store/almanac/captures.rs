@@ -131,7 +131,7 @@ pub async fn settle(store: &Store, ended: &EndedSession) -> sqlx::Result<()> {
 /// The session that a log holds, if the index has a turn of it.
 pub async fn session_of(store: &Store, log: &str) -> sqlx::Result<Option<String>> {
     let query = sqlx::query_scalar(
-        "SELECT session FROM turns JOIN logs ON logs.id = log
+        "SELECT turns.session FROM turns JOIN logs ON logs.id = log
          WHERE path = ? AND role = 'own' ORDER BY position DESC",
     );
     query.bind(log).fetch_optional(store.reader()).await
@@ -140,7 +140,7 @@ pub async fn session_of(store: &Store, log: &str) -> sqlx::Result<Option<String>
 /// Of the sessions that began in a folder or below it, the one whose log changed last.
 pub async fn latest_session_in(store: &Store, folder: &str) -> sqlx::Result<Option<String>> {
     let query = sqlx::query_scalar(
-        "SELECT session FROM turns JOIN logs ON logs.id = log
+        "SELECT turns.session FROM turns JOIN logs ON logs.id = log
          WHERE role = 'own' AND instr(session_cwd || '/', ? || '/') = 1
          ORDER BY modified_ns DESC, at DESC LIMIT 1",
     );
