@@ -103,7 +103,7 @@ pub fn turn_hit(found: &TurnHit) -> Value {
         "summary": turn.summary,
         "types": turn.types,
         "started_by": if turn.started_by == "person" { "" } else { &turn.started_by },
-        "rewound": turn.rewound,
+        "rewound": turn.rewound.then_some(true),
         "question": if found.matched == "prompt" && found.question == found.excerpt { "" } else { &found.question },
         "matched": found.matched,
     });

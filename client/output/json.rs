@@ -44,7 +44,7 @@ pub fn text_or_null(text: &str) -> Value {
 }
 
 fn is_empty(value: &Value) -> bool {
-    value.is_null() || value == "" || value == false || value.as_array().is_some_and(Vec::is_empty)
+    value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)
 }
 
 #[cfg(test)]
