@@ -158,7 +158,7 @@ impl Scanner {
         let found = files::markdown(&folder, Version::of)?;
         let mut earlier = mem::replace(&mut self.pages, HashMap::with_capacity(found.len()));
         let mut any_read = false;
-        for files::Entry { path, stamp } in found {
+        for files::MarkdownFile { path, stamp } in found {
             let version = stamp.as_ref().ok().copied();
             let cached = match earlier.remove(path.as_os_str()) {
                 Some(cached) if version.is_some() && cached.version == version => cached,

@@ -123,12 +123,12 @@ const LONGEST_POSTPONEMENT: TimeDelta = TimeDelta::hours(1);
 pub struct Postponement {
     reason: String,
     since: Time,
-    limits: Limits,
+    limits: BudgetState,
 }
 
 /// All that decides whether a call is admitted, apart from its size.
 #[derive(PartialEq)]
-struct Limits {
+struct BudgetState {
     day: NaiveDate,
     daily_tokens: u64,
     backend: Option<Backend>,
@@ -165,9 +165,9 @@ impl Jobs {
         Ok(postponement.as_ref().map(|it| it.reason.clone()))
     }
 
-    async fn limits(&self) -> Result<Limits> {
+    async fn limits(&self) -> Result<BudgetState> {
         let (config, pauses) = (self.config.current(), spend::pauses(&self.store).await?);
-        Ok(Limits {
+        Ok(BudgetState {
             day: Local::now().date_naive(),
             daily_tokens: config.llm.daily_tokens,
             backend: config.llm.backend,

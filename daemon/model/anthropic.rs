@@ -6,7 +6,7 @@ use super::{
     ModelError, claude,
     completion::Completion,
     http::{self, Server, ServerKind},
-    variables::Variables,
+    variables::JobVariables,
 };
 
 const URL: &str = "https://api.anthropic.com";
@@ -28,7 +28,7 @@ pub struct Anthropic {
 impl Anthropic {
     pub const NAME: &str = "anthropic";
 
-    pub fn new(variables: &Variables, key: &str) -> Result<Self, ModelError> {
+    pub fn new(variables: &JobVariables, key: &str) -> Result<Self, ModelError> {
         let base = variables.for_provider()?.get(KIND.setting).unwrap_or(URL).trim_end_matches('/');
         let url = http::parse_url(&format!("{base}/v1/messages"));
         let url = url.ok_or(ModelError::BadUrl(KIND.setting))?;

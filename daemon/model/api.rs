@@ -14,7 +14,7 @@ use super::{
     completion::Completion,
     error::{ModelError, quoted},
     http::{self, Server, ServerKind},
-    variables::Variables,
+    variables::JobVariables,
 };
 
 const OPENAI: &str = "https://api.openai.com/v1/chat/completions";
@@ -32,7 +32,7 @@ pub struct Api {
 /// What the server has been found to need.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Quirks {
-    format: Format,
+    format: ResponseFormat,
     refuses_effort: bool,
     /// OpenAI's reasoning models take tools at this endpoint only if they may not reason.
     tools_need_no_effort: bool,
@@ -40,7 +40,7 @@ struct Quirks {
 
 /// How a server can be held to a schema, from the best way to the worst.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Format {
+enum ResponseFormat {
     #[default]
     JsonSchema,
     JsonObject,
@@ -50,7 +50,7 @@ enum Format {
 impl Api {
     pub const NAME: &str = "api";
 
-    pub fn new(variables: &Variables) -> Result<Self, ModelError> {
+    pub fn new(variables: &JobVariables) -> Result<Self, ModelError> {
         let url = endpoint(variables.api_url().unwrap_or(OPENAI));
         let url = url.ok_or(ModelError::BadUrl(KIND.setting))?;
         let kind = if is_azure(&url) { ServerKind { sign: sign_for_azure, ..KIND } } else { KIND };
@@ -128,8 +128,9 @@ impl Quirks {
         } else if has("response_format")
             && mentions(&["response_format", "schema", "json_object", "json mode", "structured"])
         {
-            let is_strict = self.format == Format::JsonSchema;
-            self.format = if is_strict { Format::JsonObject } else { Format::PromptOnly };
+            let is_strict = self.format == ResponseFormat::JsonSchema;
+            self.format =
+                if is_strict { ResponseFormat::JsonObject } else { ResponseFormat::PromptOnly };
         }
         self
     }
@@ -137,7 +138,7 @@ impl Quirks {
 
 fn question(call: &Call, quirks: Quirks) -> Value {
     let mut body = json!({ "messages": call.messages(), "stream": false });
-    if quirks.format == Format::JsonSchema {
+    if quirks.format == ResponseFormat::JsonSchema {
         let schema = json!({ "name": call.task, "strict": true, "schema": call.schema });
         body["response_format"] = json!({ "type": "json_schema", "json_schema": schema });
     } else {
@@ -145,7 +146,7 @@ fn question(call: &Call, quirks: Quirks) -> Value {
         body["messages"][0]["content"] =
             format!("{prompt}\nAnswer with one JSON object that fits this schema: {schema}").into();
     }
-    if quirks.format == Format::JsonObject {
+    if quirks.format == ResponseFormat::JsonObject {
         body["response_format"] = json!({ "type": "json_object" });
     }
     let effort = call.effort.filter(|_| !quirks.refuses_effort);

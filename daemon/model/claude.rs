@@ -11,7 +11,7 @@ use super::{
     cli::{Cli, PROMPT_FILE, Program, TOOL_SERVER, ToolServer},
     error::{ModelError, Refusal},
     http,
-    variables::{self, Variables},
+    variables::{self, JobVariables},
 };
 
 const PROGRAM: Program = Program {
@@ -68,7 +68,7 @@ pub struct Claude {
 impl Claude {
     pub const NAME: &str = "claude-cli";
 
-    pub fn new(variables: &Variables, home: &Path, state: &Path) -> Result<Self, ModelError> {
+    pub fn new(variables: &JobVariables, home: &Path, state: &Path) -> Result<Self, ModelError> {
         let is_own = |name: &str| Group::of(name) == Some(Group::Claude);
         let mut cli = Cli::new(&PROGRAM, variables, is_own, state)?;
         cli.set_variables(SETTINGS);

@@ -17,7 +17,7 @@ use tokio::process::Command;
 
 use super::{
     error::{ModelError, quoted},
-    variables::Variables,
+    variables::JobVariables,
 };
 use crate::{fs::files::if_found, logs::OWN_RUN_FOLDER, process_group};
 
@@ -59,7 +59,7 @@ impl Cli {
     /// `is_own` picks the variables that only this CLI reads. Fails if it is not on the PATH.
     pub fn new(
         program: &'static Program,
-        variables: &Variables,
+        variables: &JobVariables,
         is_own: impl Fn(&str) -> bool,
         state: &Path,
     ) -> Result<Self, ModelError> {

@@ -20,7 +20,7 @@ use super::{
     cli::{Cli, PROMPT_FILE, Program, TOOL_SERVER, ToolServer},
     error::{ModelError, Refusal, quoted},
     http,
-    variables::Variables,
+    variables::JobVariables,
 };
 use crate::fs::files::if_found;
 
@@ -84,7 +84,7 @@ pub struct Codex {
 impl Codex {
     pub const NAME: &str = "codex-cli";
 
-    pub fn new(variables: &Variables, home: &Path, state: &Path) -> Result<Self, ModelError> {
+    pub fn new(variables: &JobVariables, home: &Path, state: &Path) -> Result<Self, ModelError> {
         let Provider { settings, name, url, variables: named, secrets } =
             users_provider(variables, home)?;
         let is_own =
@@ -161,7 +161,7 @@ pub fn without_skills(json: &str) -> String {
 }
 
 /// A config that cannot be read is an error: without it, turns might go to the wrong provider.
-fn users_provider(variables: &Variables, home: &Path) -> Result<Provider, ModelError> {
+fn users_provider(variables: &JobVariables, home: &Path) -> Result<Provider, ModelError> {
     let traits = Agent::Codex.traits();
     let folder = variables.get(traits.home_variable).map(PathBuf::from);
     let path = folder.unwrap_or_else(|| home.join(traits.default_home)).join("config.toml");

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{
     Call, ModelError, api::Api, budget::Meter, claude::Claude, codex::Codex, ollama::Ollama,
-    variables::Variables,
+    variables::JobVariables,
 };
 use crate::config::Backend;
 
@@ -18,7 +18,7 @@ pub enum Connection {
 impl Connection {
     pub fn new(
         backend: Option<Backend>,
-        variables: &Variables,
+        variables: &JobVariables,
         home: &Path,
         state: &Path,
     ) -> Result<Self, ModelError> {

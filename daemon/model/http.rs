@@ -14,7 +14,7 @@ use tokio::{net::TcpStream, sync::OnceCell};
 
 use super::{
     error::{ModelError, Refusal, quoted},
-    variables::Variables,
+    variables::JobVariables,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -70,7 +70,7 @@ enum Retry {
 }
 
 impl Server {
-    pub fn new(url: Url, key: Option<&str>, kind: ServerKind, variables: &Variables) -> Self {
+    pub fn new(url: Url, key: Option<&str>, kind: ServerKind, variables: &JobVariables) -> Self {
         let proxy_names = if url.scheme() == "https" { HTTPS_PROXY } else { HTTP_PROXY };
         let files = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"].map(|name| variables.get(name));
         let network = Network {
@@ -277,7 +277,7 @@ mod tests {
     fn failure(status: u16, retry: Retry, error: &Value) -> FailedRequest {
         let url = parse_url("https://models.example/v1?key=hunter2").unwrap();
         let kind = ServerKind { setting: "URL", key_advice: "", sign: |request, _| request };
-        let server = Server::new(url, Some("hunter2"), kind, &Variables::default());
+        let server = Server::new(url, Some("hunter2"), kind, &JobVariables::default());
         let reply = json!({ "error": error }).to_string();
         server.interpret(status.try_into().unwrap(), retry, reply.as_bytes()).err().unwrap()
     }

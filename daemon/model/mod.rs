@@ -27,7 +27,7 @@ use serde_json::{Value, json};
 use self::{
     budget::{Budget, Meter},
     connection::Connection,
-    variables::Variables,
+    variables::JobVariables,
 };
 pub use self::{
     budget::{Usage, tokens_for},
@@ -75,7 +75,7 @@ impl Model {
         store: &Store,
     ) -> Result<Self, ModelError> {
         let (llm, home) = (config.current().llm.clone(), &config.environment().home);
-        let variables = Variables::new(config, caller, store.folder())?;
+        let variables = JobVariables::new(config, caller, store.folder())?;
         let connection = Connection::new(llm.backend, &variables, home, store.folder())?;
         let model = Self {
             budget: Budget::new(store.clone(), connection.name(), llm.daily_tokens),

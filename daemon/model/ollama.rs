@@ -10,7 +10,7 @@ use super::{
     error::ModelError,
     http::{self, Server, ServerKind},
     tokens_for,
-    variables::Variables,
+    variables::JobVariables,
 };
 
 const KIND: ServerKind = ServerKind {
@@ -30,7 +30,7 @@ pub struct Ollama(Server);
 impl Ollama {
     pub const NAME: &str = "ollama";
 
-    pub fn new(variables: &Variables) -> Result<Self, ModelError> {
+    pub fn new(variables: &JobVariables) -> Result<Self, ModelError> {
         let url = endpoint(variables.get(KIND.setting).unwrap_or(DEFAULT_HOST));
         Ok(Self(Server::new(url.ok_or(ModelError::BadUrl(KIND.setting))?, None, KIND, variables)))
     }

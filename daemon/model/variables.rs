@@ -30,13 +30,13 @@ pub type CallerVariables<'a> = Option<&'a model_access::Variables>;
 
 /// It holds keys, so it has no `Debug`.
 #[derive(Default)]
-pub struct Variables {
+pub struct JobVariables {
     values: model_access::Variables,
     /// Why a provider's CLI or API might not be reached as the person chose, if so.
     doubt: Option<String>,
 }
 
-impl Variables {
+impl JobVariables {
     pub fn new(
         config: &ConfigFile,
         caller: CallerVariables,
@@ -188,7 +188,8 @@ mod tests {
 
     /// Nothing if no call may be made.
     fn chosen(shell: &str, recorded: &str, is_command: bool, settings: &str) -> Option<String> {
-        let chosen = Variables::choose(parse(shell), parse(recorded), is_command, &parse(settings));
+        let chosen =
+            JobVariables::choose(parse(shell), parse(recorded), is_command, &parse(settings));
         let pairs = chosen.for_provider().ok()?.all().iter();
         Some(pairs.map(|(name, value)| format!("{name}={value}")).sorted().join(" "))
     }

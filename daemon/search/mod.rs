@@ -13,6 +13,7 @@ pub mod excerpt;
 mod fusion;
 mod keys;
 mod languages;
+mod note;
 pub mod notes;
 mod positions;
 mod postings;

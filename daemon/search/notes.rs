@@ -9,6 +9,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use sqlx::{SqliteConnection, types::Json};
 
+pub use super::note::{Entry, Kind};
 use super::{
     Found, Hit, Query,
     evidence::{Postings, usual_length},
@@ -28,22 +29,6 @@ const INDEX: TextIndex =
 /// A note answers a question if one passage has this share of its keywords.
 const ANSWER_COVERAGE: f32 = 0.6;
 const NOTES_PER_STATEMENT: usize = 500;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, sqlx::Type)]
-#[sqlx(rename_all = "lowercase")]
-pub enum Kind {
-    Claim,
-    Document,
-    Page,
-}
-
-/// What a note is found by.
-pub struct Entry {
-    /// Unique within its kind.
-    pub name: String,
-    pub title: String,
-    pub body: String,
-}
 
 /// The filters of one search for one kind of note.
 pub trait Filter: Sync {

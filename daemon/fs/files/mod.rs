@@ -20,13 +20,13 @@ use crate::{
 pub const MOST_MEBIBYTES: u64 = 4;
 
 /// A Markdown file, or a subfolder that could not be listed.
-pub struct Entry<S = Stamp> {
+pub struct MarkdownFile<S = Stamp> {
     pub path: PathBuf,
     pub stamp: io::Result<S>,
 }
 
 /// Every `.md` file under a folder, leaving out what is hidden. A missing folder is an empty one.
-pub fn markdown<S>(folder: &Path, stamp: fn(&Metadata) -> S) -> Result<Vec<Entry<S>>> {
+pub fn markdown<S>(folder: &Path, stamp: fn(&Metadata) -> S) -> Result<Vec<MarkdownFile<S>>> {
     let mut walk = Walk { stamp, above: Vec::new(), found: Vec::new() };
     match if_found(walk.enter(folder)) {
         Ok(_) => Ok(walk.found),
@@ -42,7 +42,7 @@ struct Walk<S> {
     stamp: fn(&Metadata) -> S,
     /// The device and inode of each folder on the way here, since links are followed.
     above: Vec<(u64, u64)>,
-    found: Vec<Entry<S>>,
+    found: Vec<MarkdownFile<S>>,
 }
 
 impl<S> Walk<S> {
@@ -55,7 +55,7 @@ impl<S> Walk<S> {
         self.above.push(identity);
         for entry in entries {
             if let Err(error) = if_found(self.visit(&entry)) {
-                self.found.push(Entry { path: entry.path(), stamp: Err(error) });
+                self.found.push(MarkdownFile { path: entry.path(), stamp: Err(error) });
             }
         }
         self.above.pop();
@@ -73,7 +73,7 @@ impl<S> Walk<S> {
         if metadata.is_dir() {
             self.enter(&path)?;
         } else if metadata.is_file() && is_note {
-            self.found.push(Entry { path, stamp: Ok((self.stamp)(&metadata)) });
+            self.found.push(MarkdownFile { path, stamp: Ok((self.stamp)(&metadata)) });
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use tokio::task::spawn_blocking;
 
 use super::{Index, renamed_among};
 use crate::{
-    fs::{files::Entry, stamp::Stamp},
+    fs::{files::MarkdownFile, stamp::Stamp},
     knowledge::claims::remember,
     knowledge::vault::{
         Vault,
@@ -31,7 +31,7 @@ impl Index {
     /// Indexes feedstocks that were just written, without a walk over all the others.
     pub async fn refresh_feedstocks(&self, vault: &Vault, paths: Vec<PathBuf>) -> Result<()> {
         let _indexing = self.feedstocks.lock().await;
-        let load = |path: PathBuf| scan::load(Entry { stamp: Stamp::read(&path), path });
+        let load = |path: PathBuf| scan::load(MarkdownFile { stamp: Stamp::read(&path), path });
         let read = vault.blocking(move |_| Ok(paths.into_iter().map(load).collect())).await?;
         self.save_feedstocks(Changes { read, removed: Vec::new() }).await
     }

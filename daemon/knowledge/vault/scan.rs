@@ -13,7 +13,7 @@ use crate::{
     fault::Fault,
     fs::conflicts,
     fs::{
-        files::{self, Entry, if_found},
+        files::{self, MarkdownFile, if_found},
         stamp::Stamp,
     },
     knowledge::note::Parse,
@@ -45,7 +45,7 @@ impl<N> Default for Changes<N> {
 
 /// The notes that may have changed, each with the row that it had. None has been read yet.
 pub struct Stale {
-    notes: Vec<(Entry, Option<NoteRow>)>,
+    notes: Vec<(MarkdownFile, Option<NoteRow>)>,
     removed: Vec<String>,
 }
 
@@ -70,7 +70,7 @@ pub fn stale(vault: &Vault, folder: Folder, known: Vec<NoteRow>) -> Result<Stale
                 .iter()
                 .map(|row| PathBuf::from(&row.path))
                 .filter(move |it| it.starts_with(folder) && it != folder);
-            inside.map(move |path| Entry { path, stamp: Err(kind.into()) })
+            inside.map(move |path| MarkdownFile { path, stamp: Err(kind.into()) })
         })
         .collect();
     entries.extend(hidden);
@@ -81,16 +81,16 @@ pub fn stale(vault: &Vault, folder: Folder, known: Vec<NoteRow>) -> Result<Stale
 pub fn changes_among<N: Parse>(paths: Vec<PathBuf>, known: Vec<NoteRow>) -> Changes<N> {
     let entry = |path: PathBuf| {
         let stamp = if_found(Stamp::read(&path)).transpose()?;
-        Some(Entry { path, stamp })
+        Some(MarkdownFile { path, stamp })
     };
     Stale::among(paths.into_iter().filter_map(entry).collect(), known).read()
 }
 
 impl Stale {
-    fn among(entries: Vec<Entry>, known: Vec<NoteRow>) -> Self {
+    fn among(entries: Vec<MarkdownFile>, known: Vec<NoteRow>) -> Self {
         let mut known: HashMap<_, _> =
             known.into_iter().map(|row| (row.path.clone(), row)).collect();
-        let with_row = |entry: Entry| {
+        let with_row = |entry: MarkdownFile| {
             let old = known.remove(&*entry.path.to_string_lossy());
             let stamps = old.as_ref().zip(entry.stamp.as_ref().ok());
             stamps.is_none_or(|(old, stamp)| old.stamp != *stamp).then_some((entry, old))
@@ -112,7 +112,7 @@ impl Stale {
     }
 
     pub fn read<N: Parse>(self) -> Changes<N> {
-        let read = |(entry, old): (Entry, Option<NoteRow>)| {
+        let read = |(entry, old): (MarkdownFile, Option<NoteRow>)| {
             let (mut row, note) = load(entry);
             if let Some(old) = &old {
                 row.id.clone_from(&old.id);
@@ -124,7 +124,7 @@ impl Stale {
 }
 
 /// Reads one note. Its row's id is the file's stem, until the caller knows better.
-pub fn load<N: Parse>(Entry { path, stamp }: Entry) -> (NoteRow, Option<N>) {
+pub fn load<N: Parse>(MarkdownFile { path, stamp }: MarkdownFile) -> (NoteRow, Option<N>) {
     let id = stem(&path);
     let (stamp, note) = match stamp.and_then(|stamp| Ok((stamp, files::read_text(&path)?))) {
         Ok((stamp, _)) if conflicts::is_marked(&id) => (stamp, Err(anyhow!(conflicts::IGNORED))),
@@ -138,6 +138,6 @@ pub fn load<N: Parse>(Entry { path, stamp }: Entry) -> (NoteRow, Option<N>) {
 }
 
 /// Every note under a folder.
-pub fn list(folder: &Path) -> Result<Vec<Entry>> {
+pub fn list(folder: &Path) -> Result<Vec<MarkdownFile>> {
     files::markdown(folder, Stamp::of)
 }

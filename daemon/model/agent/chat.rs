@@ -25,7 +25,7 @@ pub enum ChatApi {
     Anthropic(Anthropic),
 }
 
-struct Request<'a> {
+struct ChatRequest<'a> {
     model: Option<&'a str>,
     prompt: &'a str,
     messages: &'a [Value],
@@ -54,7 +54,7 @@ pub async fn work(
     let mut messages = vec![json!({ "role": "user", "content": assignment.input.to_string() })];
     let mut cached_tokens = 0;
     loop {
-        let request = Request {
+        let request = ChatRequest {
             model: conversation.model,
             prompt: assignment.prompt,
             messages: &messages,
@@ -107,7 +107,7 @@ async fn ask(
 }
 
 impl ChatApi {
-    fn body(&self, request: &Request) -> Value {
+    fn body(&self, request: &ChatRequest) -> Value {
         let mut body = match self {
             Self::Anthropic(_) => return anthropic_body(request),
             Self::OpenAi(_) => json!({ "messages": with_system(request), "stream": false }),
@@ -153,7 +153,7 @@ impl ChatApi {
     }
 }
 
-fn with_system(request: &Request) -> Value {
+fn with_system(request: &ChatRequest) -> Value {
     let system = json!({ "role": "system", "content": request.prompt });
     [system].into_iter().chain(request.messages.iter().cloned()).collect()
 }
@@ -174,7 +174,7 @@ fn tool_calls(message: &Value) -> Vec<ToolCall> {
     blocks.map(|it| call(&it["id"], &it["name"], &it["input"])).chain(listed).collect()
 }
 
-fn anthropic_body(request: &Request) -> Value {
+fn anthropic_body(request: &ChatRequest) -> Value {
     let tool = |it: &Tool| json!({ "name": it.name, "description": it.description, "input_schema": it.schema });
     let mut messages = request.messages.to_vec();
     // Nothing is cached unless a mark says up to where.

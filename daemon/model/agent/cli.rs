@@ -51,7 +51,7 @@ use crate::{
 const SOCKET: &str = "tools.sock";
 
 /// How to read what one CLI prints, a JSON record to a line.
-struct Format {
+struct OutputFormat {
     /// What the model says in a record.
     remarks: fn(&Value) -> Vec<&str>,
     /// What names the turn that a record belongs to, if the model made it.
@@ -61,7 +61,7 @@ struct Format {
     read_result: fn(&Output, &Meter) -> Option<Result<String, ModelError>>,
 }
 
-const CLAUDE: Format = Format {
+const CLAUDE: OutputFormat = OutputFormat {
     remarks: |record| {
         let blocks =
             record["message"]["content"].as_array().filter(|_| record["type"] == "assistant");
@@ -72,7 +72,7 @@ const CLAUDE: Format = Format {
     read_result: claude::read_result,
 };
 
-const CODEX: Format = Format {
+const CODEX: OutputFormat = OutputFormat {
     remarks: |record| {
         let is_said =
             record["type"] == "item.completed" && record["item"]["type"] == "agent_message";
@@ -109,7 +109,7 @@ pub async fn with_codex(
 
 async fn work(
     cli: &Cli,
-    format: &'static Format,
+    format: &'static OutputFormat,
     arguments: impl FnOnce(&ToolServer) -> Vec<String>,
     input: String,
     conversation: &mut Conversation<'_, impl Host>,
@@ -189,13 +189,13 @@ async fn run(
 
 /// What has been read of a run, and what it has been charged so far.
 struct Transcript<'a> {
-    format: &'static Format,
+    format: &'static OutputFormat,
     charge: Charge<'a>,
     turn: Option<String>,
     /// The size of the conversation at the start of this turn, and since.
     earlier_bytes: usize,
     new_bytes: usize,
-    /// The records that [`Format::read_result`] needs.
+    /// The records that [`OutputFormat::read_result`] needs.
     result: Vec<u8>,
     /// It may say why there is no result.
     last_plain_line: Vec<u8>,

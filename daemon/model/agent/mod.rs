@@ -31,7 +31,7 @@ use super::{
     connection::Connection,
     message::redact_strings,
     ollama::Ollama,
-    variables::Variables,
+    variables::JobVariables,
 };
 use crate::{
     config::{Backend, ConfigFile},
@@ -47,7 +47,7 @@ pub struct ModelAgent {
     worker: Worker,
     model: Option<String>,
     budget: Budget,
-    limits: Limits,
+    limits: AgentLimits,
     totals: Totals,
 }
 
@@ -62,7 +62,7 @@ pub struct AgentOptions<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Limits {
+struct AgentLimits {
     purpose: &'static str,
     turns: u32,
     per_request: Duration,
@@ -116,7 +116,7 @@ struct Conversation<'a, H> {
     assignment: &'a Assignment<'a>,
     model: Option<&'a str>,
     budget: &'a Budget,
-    limits: Limits,
+    limits: AgentLimits,
     totals: &'a mut Totals,
     host: &'a mut H,
 }
@@ -128,7 +128,7 @@ impl ModelAgent {
         store: &Store,
         options: AgentOptions<'_>,
     ) -> Result<Self, ModelError> {
-        let variables = Variables::new(config, options.variables, store.folder())?;
+        let variables = JobVariables::new(config, options.variables, store.folder())?;
         let (home, config) = (&config.environment().home, config.current());
         let worker = Worker::choose(config.llm.backend, &variables, home, store.folder()).await?;
         let named =
@@ -141,7 +141,7 @@ impl ModelAgent {
             model,
             budget: Budget::new(store.clone(), worker.name(), config.llm.daily_tokens),
             worker,
-            limits: Limits {
+            limits: AgentLimits {
                 purpose: options.purpose,
                 turns: options.max_turns,
                 per_request: config.llm.timeout,
@@ -217,7 +217,7 @@ enum Worker {
 impl Worker {
     async fn choose(
         backend: Option<Backend>,
-        variables: &Variables,
+        variables: &JobVariables,
         home: &Path,
         state: &Path,
     ) -> Result<Self, ModelError> {

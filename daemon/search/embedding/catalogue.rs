@@ -8,7 +8,7 @@ use std::{
 
 use stillroom::embedding::Managed;
 
-use super::manifest::{Graph, Input, Manifest, Runtime, Server};
+use super::manifest::{Graph, Input, LlamaServer, Manifest, Runtime};
 
 const ONNX_FILE: &str = "model.onnx";
 const GGUF_FILE: &str = "model.gguf";
@@ -126,7 +126,10 @@ pub fn manifest(model: Managed, folder: &Path, server: impl FnOnce() -> PathBuf)
         },
         Managed::Qwen => Manifest {
             query_prefix: QWEN_INSTRUCTION.to_owned(),
-            ..plain(1024, Runtime::Llama(Server { program: server(), pooling: "last".to_owned() }))
+            ..plain(
+                1024,
+                Runtime::Llama(LlamaServer { program: server(), pooling: "last".to_owned() }),
+            )
         },
     }
 }

@@ -27,14 +27,14 @@ pub(super) const RUNTIME_FOLDER: &str = "runtime";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ModelFiles {
     name: String,
-    origin: Origin,
+    source: ModelSource,
     folder: PathBuf,
     pub(super) manifest: Manifest,
     weights: Stamp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Origin {
+enum ModelSource {
     Downloaded(Managed),
     /// knowbrew checked these files when it fetched them, and wrote their manifest.
     Knowbrew,
@@ -52,8 +52,8 @@ impl ModelFiles {
                     manifest::FILE_NAME
                 ))
             })?;
-            return Self::described(name, Origin::Custom, folder)
-                .map_err(|error| broken(name, Origin::Custom, folder, &error));
+            return Self::described(name, ModelSource::Custom, folder)
+                .map_err(|error| broken(name, ModelSource::Custom, folder, &error));
         }
         let model = Managed::named(name).ok_or_else(|| unknown(name))?;
         let folder = settings.models.join(name);
@@ -63,12 +63,12 @@ impl ModelFiles {
         let query_prefix = manifest.query_prefix.clone();
         let knowbrews = |_| {
             let folder = settings.knowbrew_models.join(name);
-            let mut files = Self::described(name, Origin::Knowbrew, &folder)?;
+            let mut files = Self::described(name, ModelSource::Knowbrew, &folder)?;
             // knowbrew's manifests do not all follow the models' cards.
             files.manifest.query_prefix = query_prefix;
             anyhow::Ok(files)
         };
-        Self::of(name, Origin::Downloaded(model), &folder, manifest)
+        Self::of(name, ModelSource::Downloaded(model), &folder, manifest)
             .or_else(knowbrews)
             .map_err(|_| {
                 Fault::Precondition(format!(
@@ -79,18 +79,18 @@ impl ModelFiles {
             })
     }
 
-    fn described(name: &str, origin: Origin, folder: &Path) -> Result<Self> {
+    fn described(name: &str, source: ModelSource, folder: &Path) -> Result<Self> {
         let path = folder.join(manifest::FILE_NAME);
         let read = || Manifest::parse(&read_file(&path)?, folder);
-        Self::of(name, origin, folder, read().with_context(|| path.display().to_string())?)
+        Self::of(name, source, folder, read().with_context(|| path.display().to_string())?)
     }
 
-    fn of(name: &str, origin: Origin, folder: &Path, manifest: Manifest) -> Result<Self> {
+    fn of(name: &str, source: ModelSource, folder: &Path, manifest: Manifest) -> Result<Self> {
         for file in manifest.files() {
             ensure!(file.is_file(), "{} is missing", file.display());
         }
         let weights = Stamp::read(&manifest.weights)?;
-        Ok(Self { name: name.to_owned(), origin, folder: folder.to_owned(), manifest, weights })
+        Ok(Self { name: name.to_owned(), source, folder: folder.to_owned(), manifest, weights })
     }
 
     /// The name and revision, or what a manifest calls the model.
@@ -104,12 +104,12 @@ impl ModelFiles {
     }
 
     pub(super) fn is_downloaded(&self) -> bool {
-        matches!(self.origin, Origin::Downloaded(_))
+        matches!(self.source, ModelSource::Downloaded(_))
     }
 
     /// Reads every pinned file. Damaged weights can load, and then give wrong answers.
     pub(super) fn verify(&self) -> Result<()> {
-        let Origin::Downloaded(model) = self.origin else { return Ok(()) };
+        let ModelSource::Downloaded(model) = self.source else { return Ok(()) };
         for pin in catalogue::pins(model) {
             let path = self.folder.join(pin.name);
             ensure!(is_intact(&path, pin.sha256), "{} fails its checksum", path.display());
@@ -118,7 +118,7 @@ impl ModelFiles {
     }
 
     pub(super) fn broken(&self, error: &anyhow::Error) -> Fault {
-        broken(&self.name, self.origin, &self.folder, error)
+        broken(&self.name, self.source, &self.folder, error)
     }
 }
 
@@ -150,11 +150,11 @@ fn unknown(name: &str) -> Fault {
     ))
 }
 
-fn broken(name: &str, origin: Origin, folder: &Path, error: &anyhow::Error) -> Fault {
+fn broken(name: &str, source: ModelSource, folder: &Path, error: &anyhow::Error) -> Fault {
     let folder = folder.display();
-    let fix = match origin {
-        Origin::Custom => format!("Mend {folder}, or change embedding.model"),
-        Origin::Downloaded(_) | Origin::Knowbrew => {
+    let fix = match source {
+        ModelSource::Custom => format!("Mend {folder}, or change embedding.model"),
+        ModelSource::Downloaded(_) | ModelSource::Knowbrew => {
             format!("Delete {folder} and run `stillroom index sync` to download it again")
         }
     };

@@ -22,7 +22,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{BACKGROUND_NICENESS, manifest::Server};
+use super::{BACKGROUND_NICENESS, manifest::LlamaServer};
 use crate::process_group::ProcessGroup;
 
 /// What a program needs to start, and to find a GPU. The daemon's keys are not among them.
@@ -54,7 +54,7 @@ struct Datum {
 
 impl Llama {
     /// Returns once the server has loaded the model.
-    pub async fn start(weights: &Path, server: &Server, max_tokens: usize) -> Result<Self> {
+    pub async fn start(weights: &Path, server: &LlamaServer, max_tokens: usize) -> Result<Self> {
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
         let key = uuid::Uuid::new_v4().to_string();
         let mut stderr = tempfile::tempfile()?;
@@ -116,7 +116,7 @@ impl Llama {
 }
 
 /// The arguments are knowbrew's. The rest goes by variables, which no release refuses.
-fn command(weights: &Path, server: &Server, max_tokens: usize, port: u16) -> Command {
+fn command(weights: &Path, server: &LlamaServer, max_tokens: usize, port: u16) -> Command {
     let mut command = Command::new(&server.program);
     command.arg("--model").arg(weights);
     command.args(["--embedding", "--pooling", &server.pooling]);

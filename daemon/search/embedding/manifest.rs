@@ -32,7 +32,7 @@ pub struct Manifest {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Runtime {
     Onnx(Graph),
-    Llama(Server),
+    Llama(LlamaServer),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,7 +52,7 @@ pub enum Input {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Server {
+pub struct LlamaServer {
     pub program: PathBuf,
     pub pooling: String,
 }
@@ -98,7 +98,7 @@ impl Manifest {
                     output: required("output_name", &keys.output_name)?,
                 })
             }
-            "llama.cpp" => Runtime::Llama(Server {
+            "llama.cpp" => Runtime::Llama(LlamaServer {
                 program: file("executable_file", &keys.executable_file)?,
                 pooling: match keys.pooling.trim() {
                     "" => "last".to_owned(),

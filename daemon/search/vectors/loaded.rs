@@ -17,7 +17,7 @@ use crate::{
     search::{
         embedding::{Encoder, ModelFiles, Vector},
         keys::Key,
-        notes::Kind,
+        note::Kind,
     },
     store::Store,
 };

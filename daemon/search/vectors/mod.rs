@@ -31,7 +31,7 @@ use crate::{
     health::{Check, Level},
     search::{
         embedding::{self, ModelFiles},
-        notes::Kind,
+        note::Kind,
     },
     store::Store,
 };

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use stillroom::text::{cut_end, cut_middle};
 
 use crate::{
-    search::notes::{Entry, Kind},
+    search::note::{Entry, Kind},
     store::history::turns::StoredTurn,
 };
 

@@ -8,7 +8,7 @@ use tokio::{sync::Mutex, task::spawn_blocking};
 use super::{Similarity, Vectors, loaded::LoadedModel, passage};
 use crate::{
     fault::{Fault, Warning},
-    search::{embedding::Vector, fusion::Method, keys::Key, notes::Kind},
+    search::{embedding::Vector, fusion::Method, keys::Key, note::Kind},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use super::passage;
 use crate::{
     search::{
         keys::{self, KeySet},
-        notes::{Entry, Kind},
+        note::{Entry, Kind},
     },
     store::{
         Store,
