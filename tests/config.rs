@@ -30,6 +30,10 @@ fn a_bad_key_stops_its_own_feature_and_the_next_session_is_told() {
     assert!(notice.contains("concurency") && notice.contains("nothing is drawn"), "{notice}");
     assert!(answer["hookSpecificOutput"]["additionalContext"].is_string());
 
+    home.write_config(&format!("root = '~/notes'\n[draw]\nconcurrency = two\n{EXCLUDING}"));
+    assert!(home.fails(&["draw"]).contains("nothing is drawn"));
+    home.json(&["sync"]);
+
     home.write_config("root = '~/notes'");
     home.json(&["draw"]);
 }

@@ -123,7 +123,7 @@ mod tests {
     #[test]
     fn junk_is_not_mistaken_for_empty_input() {
         assert_eq!(read(" \n"), None);
-        assert_eq!(read("[1]"), Some(Event::default()));
+        assert_eq!(read("[1]").unwrap().kind, Kind::Other);
         assert!(Event::read(&b"{\"hook_"[..]).is_err());
     }
 }

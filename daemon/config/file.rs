@@ -120,7 +120,9 @@ impl State {
             Err(error) => (last_good.clone(), vec![Mistake::unreadable(&error)]),
             Ok(written) => {
                 let earlier = if written.path == last_good.path { &last_good.text[..] } else { "" };
-                let check = |table: &str| parse(&written, Some(table)).map(drop);
+                let check = |text: &str, table: &str| {
+                    parse(&Document { text: text.into(), ..written.clone() }, Some(table)).map(drop)
+                };
                 let (text, mistakes) = mistakes::salvage(&written.text, earlier, check);
                 (Document { text, ..written }, mistakes)
             }
