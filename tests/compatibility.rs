@@ -99,7 +99,7 @@ fn record_this_release() {
     home.codex_log(&shop).turn("Decision: Dates are UTC.", "Understood.");
     let forgotten = home.claude_log(&shop);
     forgotten.turn("Off the record.", "Understood.");
-    run(&["forget", &forgotten.session]).succeeds();
+    run(&["forget", "--yes", &forgotten.session]).succeeds();
 
     run(&["draw"]).succeeds();
     run(&["brew"]).succeeds();

@@ -75,6 +75,25 @@ fn a_damaged_page_costs_neither_the_archive_nor_what_was_forgotten() {
 }
 
 #[test]
+fn what_a_damaged_archive_lost_is_copied_from_the_index_again() {
+    let home = Home::new();
+    let log = home.claude_log("/repo");
+    log.turn("Add a retry", "Added.");
+    home.json(&["sync"]);
+    fs::remove_file(&log.path).unwrap();
+    home.json(&["sync"]);
+    home.json(&["daemon", "stop"]);
+    let root = "SELECT rootpage FROM sqlite_schema WHERE name = 'archived_events'";
+    damage_page(&home, home.sql("durable.sqlite", root)[0]);
+
+    home.json(&["sync"]);
+    home.json(&["daemon", "stop"]);
+    fs::remove_file(home.state().join("index.sqlite")).unwrap();
+    home.json(&["sync"]);
+    assert_eq!(home.json(&["feedstock", "retry"])["total"], 1);
+}
+
+#[test]
 fn the_rows_on_both_sides_of_a_damaged_page_are_salvaged() {
     let home = used_home();
     let fill = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)

@@ -1,11 +1,8 @@
 //! `forget`.
 
-use std::{
-    io::{self, IsTerminal},
-    path::Path,
-};
+use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::ArgGroup;
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -16,7 +13,7 @@ use stillroom::{
 };
 
 use crate::{
-    ask,
+    agent_shell, ask,
     client::Client,
     flags,
     knowledge::claims,
@@ -46,7 +43,7 @@ pub struct Forget {
     #[arg(long = "session", visible_alias = "turn")]
     #[arg(value_name = "ID", groups = ["by_id", "target"])]
     pub named: Vec<String>,
-    /// All history so far of a repository, by a folder of it or by its remote's address
+    /// All history so far in a folder and below it, or in every checkout of a remote's address
     #[arg(long, alias = "repository", value_name = "PATH|ADDRESS", group = "target")]
     pub repo: Option<String>,
     /// All before this date, time or age (2026-03-01, 2026-03-01T09:30, 90d)
@@ -55,12 +52,18 @@ pub struct Forget {
     /// Show what would go, and change nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Do not ask first, as is done on a terminal
+    /// Do not ask first. Without a terminal this is required
     #[arg(short, long)]
     pub yes: bool,
 }
 
 pub async fn run(client: &Client, args: Forget) -> Result<()> {
+    if let Some(mark) = agent_shell::mark(&client.environment).filter(|_| !args.dry_run) {
+        bail!(
+            "only a person may erase history, and this is an agent's shell ({mark} is set). \
+             Ask the user to run `stillroom forget` in a terminal of their own."
+        );
+    }
     let request = ForgetRequest {
         ids: [args.ids, args.named].concat(),
         repository: args.repo.map(|given| repository(client, given)).transpose()?,
@@ -68,16 +71,17 @@ pub async fn run(client: &Client, args: Forget) -> Result<()> {
         dry_run: args.dry_run,
     };
     let mut privacy = client.connect().await?.privacy();
-    if !args.yes && !args.dry_run && client.printer.is_for_people() && io::stdin().is_terminal() {
+    if !args.yes && !args.dry_run {
         let plan = privacy.forget(ForgetRequest { dry_run: true, ..request.clone() }).await?;
-        let (turns, sessions) = (plan.get_ref().turns, plan.get_ref().sessions);
-        let question = format!(
-            "Forget {} in {} for good?",
-            counted(turns, "turn"),
-            counted(sessions, "session")
+        let mut page = Page::for_terminal();
+        plan.get_ref().text(&mut page);
+        anstream::eprintln!("{}", page.as_str());
+        ensure!(
+            ask::is_possible(),
+            "nothing was forgotten, since there is no terminal to ask on. Add --yes to go ahead."
         );
-        let is_sure = ask::interruptible(|| ask::confirm(&question, false))?;
-        ensure!(is_sure, "nothing was forgotten.");
+        let answer = ask::interruptible(|| ask::edit("Type yes to erase this for good", ""))?;
+        ensure!(["yes", "y"].contains(&&*answer.to_lowercase()), "nothing was forgotten.");
     }
     let forgetting = async { Ok(privacy.forget(request).await?.into_inner()) };
     let fate = "Run the command again to be sure that all of it is forgotten.";
@@ -112,12 +116,15 @@ impl Report for ForgetResponse {
         };
         json!({
             "dry_run": self.dry_run,
+            "places": self.places,
+            "other_folders": self.other_folders,
             "turns": self.turns,
             "sessions": self.sessions,
             "feedstocks": self.feedstocks,
             "transcripts": self.transcripts,
             "set_aside": self.set_aside,
             "claims": self.claims.iter().map(claim).collect::<Value>(),
+            "trimmed_claims": self.trimmed_claims.iter().map(claim).collect::<Value>(),
             "documents": self.documents,
             "unknown_ids": self.unknown_ids,
             "ledger_rows": self.ledger_rows.iter().map(row).collect::<Value>(),
@@ -132,26 +139,28 @@ impl Report for ForgetResponse {
             counted(self.sessions, "session"),
             counted(self.feedstocks.len() as u64, "feedstock"),
         ));
+        list(page, "Where and when", &self.places);
         list(page, "Ids that match nothing, but are kept out if a log turns up", &self.unknown_ids);
         list(page, "Wiki transcripts that go with them", &self.transcripts);
-        list(page, "Corrupt databases that may hold them, for you to delete", &self.set_aside);
-        if !self.claims.is_empty() {
-            page.gap();
-            page.line([strong("Claims that cite them, and may quote them")]);
-            self.claims.iter().for_each(|claim| claim.text(page));
+        list(page, "Damaged files that may hold them, for you to delete", &self.set_aside);
+        for (heading, claims) in [
+            ("Claims that go with them", &self.claims),
+            ("Claims that have other evidence, and lose their quotes", &self.trimmed_claims),
+        ] {
+            if !claims.is_empty() {
+                page.gap();
+                page.line([strong(heading)]);
+                claims.iter().for_each(|claim| claim.text(page));
+            }
         }
-        list(page, "Documents that cite those claims", &self.documents);
+        list(page, "Documents that go with those claims", &self.documents);
         if !self.ledger_rows.is_empty() {
             page.gap();
-            page.line([strong("Ledger rows from them")]);
+            page.line([strong("Ledger rows that go with them")]);
             day_files(page, &self.ledger_rows);
         }
-        page.hint(if self.claims.is_empty() && self.ledger_rows.is_empty() {
-            "The agents' own logs are never changed."
-        } else {
-            "These files and the agents' own logs are yours: edit or delete what should go too. \
-             Then run this command again, to clear those words out of the index."
-        });
+        list(page, "Other folders of this repository, whose history stays", &self.other_folders);
+        page.hint("The agents' own logs, wiki pages and git history are never changed.");
     }
 }
 

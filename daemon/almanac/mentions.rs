@@ -11,7 +11,10 @@ use stillroom::time::Time;
 use tokio::task::spawn_blocking;
 
 use super::{Almanac, Catalog, Wiki, cache::Scan, catalog::PageEntry, reference::FileRef};
-use crate::fs::{paths::resolve_links, stamp::Stamp};
+use crate::{
+    fs::{paths::resolve_links, stamp::Stamp},
+    redact::redact,
+};
 
 /// More pages than a hook has room for.
 const FEW: usize = 20;
@@ -88,7 +91,7 @@ fn is_unchanged(catalog: &Catalog, entry: &PageEntry) -> bool {
 fn mention(catalog: &Catalog, entry: &PageEntry) -> Mention {
     Mention {
         slug: entry.slug.clone(),
-        title: entry.page().title.clone(),
+        title: redact(&entry.page().title).into_owned(),
         path: catalog.path(entry),
         modified: entry.parsed.modified,
     }

@@ -12,6 +12,7 @@ use stillroom::time::Time;
 
 use super::{Almanac, Wiki, catalog::Loss, page::Page};
 use crate::{
+    config::Privacy,
     fault::Warning,
     privacy::Blocklist,
     redact::redact,
@@ -29,8 +30,8 @@ pub struct SearchScope<'a> {
     /// Whether the registered wikis are searched too.
     pub is_everywhere: bool,
     pub include_archived: bool,
-    /// A wiki in a place that this blocks is not even read.
-    pub blocklist: Blocklist,
+    /// A wiki in a place that this excludes is not even read.
+    pub privacy: &'a Privacy,
 }
 
 pub struct FoundPage {
@@ -66,7 +67,7 @@ impl Almanac {
 
         let (mut admitted, mut seen, mut left_out) = (HashMap::new(), HashSet::new(), Vec::new());
         for wiki in wikis {
-            if scope.blocklist.blocks_folder(&self.store, &wiki.root).await? {
+            if Blocklist::excludes(&self.store, scope.privacy, &wiki.root).await? {
                 continue;
             }
             let Ok(catalog) = self.catalog(wiki).await.map_err(&mut warn) else { continue };

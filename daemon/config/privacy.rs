@@ -8,7 +8,10 @@ use stillroom::places::Environment;
 
 use crate::{
     digest,
-    fs::{git::remote_prefix, paths::normalize},
+    fs::{
+        git::{AliasFiles, remote_prefix},
+        paths::normalize,
+    },
     redact::Pattern,
 };
 
@@ -19,9 +22,15 @@ pub struct Privacy {
     pub exclude_folders: Vec<PathBuf>,
     /// Remote addresses, or their starts.
     pub exclude_repositories: Vec<String>,
+    #[serde(skip)]
+    pub alias_files: AliasFiles,
 }
 
 impl Privacy {
+    pub fn excludes_anything(&self) -> bool {
+        !self.exclude_folders.is_empty() || !self.exclude_repositories.is_empty()
+    }
+
     /// Changes whenever a key does. Empty if none is set.
     pub fn digest(&self) -> String {
         let patterns: Vec<_> = self.patterns.iter().map(Pattern::as_str).collect();
@@ -57,6 +66,7 @@ impl Privacy {
             };
             *address = prefix;
         }
+        self.alias_files = AliasFiles::of(environment);
         Ok(self)
     }
 }

@@ -14,8 +14,9 @@ use super::{
 };
 use crate::{
     config::Privacy,
+    digest,
     logs::Event,
-    privacy::Blocklist,
+    privacy::{Blocklist, exclusions},
     redact::redact,
     search::words::Indexer,
     store::{
@@ -27,12 +28,18 @@ use crate::{
             turns::{self, Key},
         },
         knowledge::{injections, vault},
-        privacy::forgotten::{self, Compliance, Outline},
+        privacy::{
+            self as sql,
+            forgotten::{self, Compliance, Outline},
+        },
     },
 };
 
 pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
-    let due = Compliance { settings: privacy.digest(), forgotten: forgotten::count(store).await? };
+    exclusions::check_all(store, privacy).await?;
+    let matches = sql::exclusions::matches(store, &privacy.exclude_repositories).await?;
+    let settings = privacy.digest() + &matches.iter().map(|(_, root)| digest::short(root)).join("");
+    let due = Compliance { settings, forgotten: forgotten::count(store).await? };
     let done = forgotten::compliance(store).await?;
     if due == done {
         return Ok(());
@@ -41,7 +48,7 @@ pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
         forgotten::mark_loss(store)?;
     }
     let forgotten = Blocklist::forgotten(store).await?;
-    let blocklist = forgotten.clone().and_excluded(privacy);
+    let blocklist = Blocklist::load(store, privacy).await?;
     let has_new_settings = due.settings != done.settings;
 
     apply_to_archive(store, [&forgotten, &blocklist], has_new_settings).await?;
@@ -49,12 +56,10 @@ pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
         redact_index(store).await?;
     }
 
-    let mut blocked = forgotten::indexed(store, |turn| blocklist.blocks(&turn.into())).await?;
+    let blocked = forgotten::indexed(store, |turn| blocklist.blocks(&turn.into())).await?;
     let keys: Vec<_> = blocked.iter().filter_map(|turn| turn.key).collect();
     let mut sessions = blocklist.blocked_recipients(store).await?;
     sessions.extend(blocked.iter().map(|turn| turn.session.clone()));
-    // An excluded turn stays listed by its feedstock, which is the user's to delete.
-    blocked.retain(|turn| forgotten.blocks(&turn.into()));
     let notes: Vec<_> = blocked.into_iter().filter_map(|turn| turn.note).collect();
 
     let mut db = store.write().await?;

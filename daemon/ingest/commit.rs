@@ -12,6 +12,7 @@ use super::{
     reader::Reading,
 };
 use crate::{
+    config::Privacy,
     logs::{
         Starter, Turn, feedstock_id,
         source::{self, believable},
@@ -41,13 +42,15 @@ pub struct Reopened(pub bool);
 pub async fn readings(
     store: &Store,
     readings: &mut [Reading],
-    blocklist: &Blocklist,
+    privacy: &Privacy,
     unsaved: &mut UnsavedStates,
     keep: bool,
 ) -> Result<Reopened> {
     keep_first_ids(store, readings).await?;
     let folders = all_turns(readings).filter_map(|turn| turn.place.cwd.as_deref()).unique();
-    let origins = origins(store, folders.collect()).await?;
+    let folders = folders.collect_vec();
+    let origins = origins(store, folders.clone()).await?;
+    let blocklist = Blocklist::for_new_turns(store, privacy, &folders).await?;
 
     let mut db = store.write().await?;
     let (mut appends, mut filings, mut withdrawn) = (Vec::new(), Vec::new(), Vec::new());

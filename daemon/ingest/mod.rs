@@ -20,10 +20,10 @@ use tokio_util::sync::CancellationToken;
 
 use self::{inbox::Inbox, worker::Worker};
 use crate::{
-    config::ConfigFile,
+    config::{ConfigFile, Privacy},
     fault::Warning,
     progress::{Progress, Reporter},
-    store::{Store, jobs::stages::Backlog},
+    store::{Store, jobs::stages::Backlog, privacy::forgotten},
 };
 
 /// A cheap handle on the worker.
@@ -87,6 +87,21 @@ impl Ingest {
                 }
             }
         }
+    }
+
+    /// Returns once nothing that these keys rule out is left in the index.
+    pub async fn privacy_applied(&self, store: &Store, privacy: &Privacy) -> Result<()> {
+        let (due, mut state) = (privacy.digest(), self.state.subscribe());
+        let reporter = Reporter::default();
+        // It asks for a survey only once it is polled.
+        let mut catching_up = pin!(self.catch_up(&reporter));
+        while !due.is_empty() && !forgotten::compliance(store).await?.settings.starts_with(&due) {
+            tokio::select! {
+                caught_up = &mut catching_up => return caught_up,
+                changed = state.changed() => changed?,
+            }
+        }
+        Ok(())
     }
 
     pub fn backlog(&self) -> Backlog {

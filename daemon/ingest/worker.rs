@@ -29,7 +29,7 @@ use crate::{
     fault::explain,
     fs::paths::normalize,
     logs::source::{LogFile, Root, log_stem},
-    privacy::{Blocklist, UnsavedStates},
+    privacy::UnsavedStates,
     search::words::Indexer,
     store::{
         Store,
@@ -215,6 +215,7 @@ impl Worker {
         // This survey is the one that any reopened logs need.
         let _ = self.write().await?;
         apply_privacy(&self.store, &self.settings.privacy).await?;
+        self.publish();
         archive::follow_setting(&self.store, &self.settings).await?;
         let (roots, watch) = (self.roots.clone(), self.watch.clone());
         let surveying = spawn_blocking(move || watch.survey(&roots));
@@ -293,9 +294,8 @@ impl Worker {
         if readings.is_empty() {
             return Ok(Reopened(false));
         }
-        let blocklist = Blocklist::load(&self.store, &self.settings.privacy).await?;
-        let keep = self.settings.archive;
-        commit::readings(&self.store, &mut readings, &blocklist, &mut self.unsaved, keep).await
+        let (privacy, keep) = (&self.settings.privacy, self.settings.archive);
+        commit::readings(&self.store, &mut readings, privacy, &mut self.unsaved, keep).await
     }
 
     fn publish(&self) {

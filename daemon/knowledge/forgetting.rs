@@ -1,28 +1,185 @@
-//! The vault's part in `forget`: feedstocks go, and claims are left for a person to judge.
+//! The vault's part in `forget`. It goes by the files, since the index has neither sync tools'
+//! copies nor withheld notes.
 
-use std::path::PathBuf;
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
+use chrono::Utc;
 use itertools::Itertools;
 
-use super::{Filed, Knowledge, vault::Edit};
-use crate::store::knowledge::vault::ClaimFilter;
+use super::{
+    Claim, Filed, Knowledge,
+    note::{Parse, sections},
+    vault::{Edit, Vault, scan, stem},
+};
+use crate::{
+    fs::{conflicts, files, front_matter::Fields},
+    origin::origins,
+    privacy::{Blocklist, Provenance},
+    store::{
+        history::turns::Feedstock,
+        knowledge::{distillations, vault::Folder, withheld},
+    },
+};
+
+/// The notes that rest on some turns.
+#[derive(Default)]
+pub struct DoomedNotes {
+    pub feedstocks: Vec<PathBuf>,
+    /// Those that have no other evidence.
+    pub claims: Vec<Filed>,
+    /// Those that have. They lose their quotes from the turns.
+    pub trimmed: Vec<Filed>,
+    /// Those that cite a claim that goes. The next distill writes them from what is left.
+    pub documents: Vec<PathBuf>,
+    /// Broken claims that name the turns. Only a person can tell what else they hold.
+    pub broken: Vec<PathBuf>,
+    /// Claims that only have to drop their link to one that goes.
+    successors: Vec<Filed>,
+    /// The ids and file names of the turns, and of the claims that go.
+    names: HashSet<String>,
+}
 
 impl Knowledge {
-    /// The claims that cite any of these turns, whatever their status.
-    pub async fn all_citing(&self, turns: &[String]) -> Result<Vec<Filed>> {
-        self.index.refresh(&self.vault()).await?;
-        self.index.claims(&ClaimFilter { citing: Some(turns), ..ClaimFilter::default() }).await
+    /// `turns` are feedstock ids, and `feedstocks` the paths that the index has for them.
+    pub async fn notes_resting_on(
+        &self,
+        blocklist: &Blocklist,
+        turns: HashSet<String>,
+        feedstocks: Vec<PathBuf>,
+    ) -> Result<DoomedNotes> {
+        let mut notes = DoomedNotes { feedstocks, names: turns, ..DoomedNotes::default() };
+        let paths = withheld::unindexed_feedstocks(&self.store).await?;
+        let read = |path: String| (read_feedstock(path.as_ref()), PathBuf::from(path));
+        let others =
+            self.vault().blocking(move |_| Ok(paths.into_iter().map(read).collect_vec())).await?;
+        let folders = others.iter().filter_map(|(it, _)| it.as_ref()?.cwd.as_deref());
+        let origins = origins(&self.store, folders.unique().collect()).await?;
+        for (feedstock, path) in &others {
+            let id = feedstock.as_ref().map_or_else(|| original_name(path), |it| it.id.clone());
+            let is_blocked = |it| blocklist.blocks(&Provenance::of_feedstock(it, &origins));
+            if notes.names.contains(&id) || feedstock.as_ref().is_some_and(is_blocked) {
+                notes.names.insert(id);
+                notes.feedstocks.push(path.clone());
+            }
+        }
+        notes.feedstocks = notes.feedstocks.into_iter().sorted().dedup().collect();
+        notes.names.extend(notes.feedstocks.iter().map(|path| stem(path)));
+        self.vault().blocking(move |vault| notes.with_claims_and_documents(vault)).await
     }
 
-    /// The paths of the documents that rest on any of these claims.
-    pub async fn documents_citing(&self, claims: &[Filed]) -> Result<Vec<String>> {
-        let mut documents = self.index.documents().await?;
-        documents.retain(|(_, it)| claims.iter().any(|filed| it.claims.contains(&filed.claim.id)));
-        Ok(documents.into_iter().map(|(row, _)| row.path).sorted().collect())
+    /// Makes all of the changes or none.
+    pub async fn erase(&self, notes: &DoomedNotes) -> Result<()> {
+        let claims = notes.claims.iter().map(|it| &it.path);
+        // Feedstocks go last: while they are there, their claims are withheld and can be found.
+        let deleted = notes.documents.iter().chain(claims).chain(&notes.feedstocks);
+        let revise = |Filed { path, claim }: &Filed| {
+            let after = without(claim.clone(), &notes.names);
+            Edit::note(path.clone(), Some(claim.clone()), Some(after))
+        };
+        let revised = notes.trimmed.iter().chain(&notes.successors).map(revise);
+        let edits = revised.chain(deleted.cloned().map(Edit::delete)).collect();
+        let ids = notes.claims.iter().map(|it| &it.claim.id).collect_vec();
+        distillations::drop_unfinished_citing(&self.store, &ids).await?;
+        self.vault().commit(edits).await
     }
 
-    pub async fn delete_feedstocks(&self, paths: &[PathBuf]) -> Result<()> {
-        self.vault().commit(paths.iter().cloned().map(Edit::delete).collect()).await
+    /// Takes what was erased out of the index, and withholds what could not be.
+    pub async fn reindex_after_erasing(&self) -> Result<()> {
+        self.index.refresh_all(&self.vault()).await
     }
+}
+
+impl DoomedNotes {
+    /// This blocks.
+    fn with_claims_and_documents(mut self, vault: &Vault) -> Result<Self> {
+        let mut others = Vec::new();
+        let mut unreadable = Vec::new();
+        for (path, text) in texts(vault, Folder::Knowledge)? {
+            let Ok(claim) = Claim::parse(&original_name(&path), &text) else {
+                unreadable.push((path, text));
+                continue;
+            };
+            let cited = claim.feedstocks.iter().filter(|id| self.names.contains(*id)).count();
+            let list = match cited {
+                0 => &mut others,
+                _ if cited == claim.feedstocks.len() => &mut self.claims,
+                _ => &mut self.trimmed,
+            };
+            list.push(Filed { path, claim });
+        }
+        // A claim stays if its original does, and a copy that predates other evidence just goes.
+        let kept: HashSet<_> = self
+            .trimmed
+            .iter()
+            .chain(&others)
+            .filter(|it| !is_a_copy(&it.path))
+            .map(|it| it.claim.id.clone())
+            .collect();
+        let gone = self.claims.iter().filter(|it| !kept.contains(&it.claim.id));
+        self.names.extend(gone.flat_map(|it| [it.claim.id.clone(), stem(&it.path)]));
+        let names = &self.names;
+        self.claims.extend(self.trimmed.extract_if(.., |it| is_a_copy(&it.path)));
+        others.retain(|it| {
+            !is_a_copy(&it.path) && it.claim.supersedes.iter().any(|id| names.contains(id))
+        });
+        self.successors = others;
+
+        let is_citing =
+            |(_, text): &(PathBuf, String)| links(text).any(|name| names.contains(name));
+        self.broken = unreadable.into_iter().filter(is_citing).map(|(path, _)| path).collect();
+        let documents = texts(vault, Folder::Documents)?.filter(is_citing);
+        self.documents = documents.map(|(path, _)| path).collect();
+        Ok(self)
+    }
+}
+
+fn texts(vault: &Vault, folder: Folder) -> Result<impl Iterator<Item = (PathBuf, String)>> {
+    let paths = scan::list(&vault.folder(folder))?.into_iter().map(|entry| entry.path).sorted();
+    Ok(paths.filter_map(|path| files::read_text(&path).ok().map(|text| (path, text))))
+}
+
+fn read_feedstock(path: &Path) -> Option<Feedstock> {
+    let text = files::read_text(path).ok()?;
+    Feedstock::parse(&Fields::parse(&text).ok()?.0.text("id").ok()??, &text).ok()
+}
+
+fn is_a_copy(path: &Path) -> bool {
+    let stem = stem(path);
+    let is_named_by_id = stem.starts_with("kn-") && original_name(path) != stem;
+    conflicts::is_marked(&stem) || is_named_by_id
+}
+
+/// A file's stem without what a sync tool may have added to an id.
+fn original_name(path: &Path) -> String {
+    stem(path).split([' ', '.', '(', '_']).next().unwrap_or_default().to_owned()
+}
+
+/// All that may be a note's name: each word, and the target of each `[[folder/name|label]]`.
+fn links(text: &str) -> impl Iterator<Item = &str> {
+    let targets = text.split("[[").skip(1).filter_map(|rest| rest.split([']', '|', '#']).next());
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '-');
+    targets.filter_map(|target| target.rsplit('/').next()).chain(words)
+}
+
+/// A claim without its links to these notes, and without what it quotes from them.
+fn without(mut claim: Claim, names: &HashSet<String>) -> Claim {
+    claim.feedstocks.retain(|id| !names.contains(id));
+    claim.supersedes.retain(|id| !names.contains(id));
+    if claim.established_by.as_ref().is_some_and(|id| names.contains(id)) {
+        claim.established_by = claim.feedstocks.first().cloned();
+    }
+    // A piece of evidence is a quote, a line that names its turn, and a list of files.
+    let paragraphs = claim.sections().evidence.split("\n\n").collect_vec();
+    let pieces = paragraphs.chunk_by(|one, next| one.starts_with('>') || next.starts_with("- `"));
+    let is_cited =
+        |piece: &&[&str]| piece.iter().any(|it| links(it).any(|name| names.contains(name)));
+    if pieces.clone().any(|piece| is_cited(&piece)) {
+        let evidence = pieces.filter(|piece| !is_cited(piece)).flatten().join("\n\n");
+        claim.body = sections::replace(&claim.body, sections::EVIDENCE, &evidence);
+    }
+    Claim { updated: Utc::now(), ..claim }
 }

@@ -34,6 +34,7 @@ pub use self::{
         import::{Import, Imported},
         remember::{Remembered, Statement, SubjectChoice},
     },
+    forgetting::DoomedNotes,
     index::Filed,
     note::{Claim, Inject, Status},
     query::Overview,
@@ -61,7 +62,7 @@ pub struct Knowledge {
 impl Knowledge {
     pub fn new(store: Store, config: Arc<ConfigFile>) -> Self {
         Self {
-            index: Index::new(store.clone()),
+            index: Index::new(store.clone(), Arc::clone(&config)),
             cache: active::Cache::default(),
             name_cache: Arc::default(),
             store,

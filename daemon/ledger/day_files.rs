@@ -1,16 +1,19 @@
-//! The day files. They are the truth, other programs write them too, and we only ever append.
+//! The day files. They are the truth, other programs write them too, and only `forget` does
+//! anything but append.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs::{self, File, OpenOptions},
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind, Read, Write},
     mem,
     os::unix::fs::{FileExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
+use chrono::NaiveDate;
 use itertools::Itertools;
+use memchr::memmem;
 use stillroom::places::flush;
 use tokio::task::spawn_blocking;
 
@@ -19,7 +22,7 @@ use super::{
     row::{INVALID_JSON, Row},
 };
 use crate::{
-    fs::stamp::Stamp,
+    fs::{conflicts, files, stamp::Stamp},
     logs::source::{Budget, Cursor, Position, Tail},
     store::{
         Store,
@@ -61,6 +64,28 @@ impl AppendLock {
             written += rows.len();
         }
         (written, Ok(()))
+    }
+
+    /// Rewrites a file without these rows, and without torn lines from their sessions. This blocks.
+    pub fn remove(self, path: &Path, rows: &[Row]) -> Result<()> {
+        let lines: HashSet<_> = rows.iter().map(Row::line).collect();
+        let sessions = rows.iter().filter_map(|row| row.text("session"));
+        let sessions = sessions.unique().map(|session| format!("\"{session}\"")).collect_vec();
+        let stays = |entry: &&[u8]| match Row::parse(entry) {
+            Ok(row) => !lines.contains(&row.line()),
+            Err(_) => !sessions.iter().any(|it| memmem::find(entry, it.as_bytes()).is_some()),
+        };
+        let rest_of = |line: &[u8]| {
+            let rest =
+                line.split_inclusive(|&byte| byte == b'\r').filter(stays).collect_vec().concat();
+            if rest != line && rest.trim_ascii().is_empty() { Vec::new() } else { rest }
+        };
+        let (mut old, mut text) = (File::open(path).map_err(Blocker::at(path))?, Vec::new());
+        old.read_to_end(&mut text)?;
+        files::replace(path, text.split_inclusive(|&byte| byte == b'\n').map(rest_of).concat())?;
+        // Other programs append without our lock, so the old file may have grown meanwhile.
+        io::copy(&mut old, &mut OpenOptions::new().append(true).open(path)?)?;
+        Ok(())
     }
 }
 
@@ -114,7 +139,18 @@ pub async fn import(store: &Store, ledger: LedgerId, data: &Path) -> Result<()> 
     }
 }
 
-pub fn list(data: &Path) -> Result<HashMap<String, Stamp>, Blocker> {
+fn list(data: &Path) -> Result<HashMap<String, Stamp>, Blocker> {
+    Ok(list_with_copies(data)?.into_iter().filter(|(name, _)| !is_a_copy(name)).collect())
+}
+
+/// Every sync tool names its copy by adding to the original's name.
+pub fn is_a_copy(name: &str) -> bool {
+    let stem = name.trim_end_matches(".md");
+    let dated = NaiveDate::parse_and_remainder(stem, "ledger-%Y-%m-%d");
+    dated.is_ok_and(|(_, added)| !added.is_empty()) || conflicts::is_marked(stem)
+}
+
+pub fn list_with_copies(data: &Path) -> Result<HashMap<String, Stamp>, Blocker> {
     let entries = match fs::read_dir(data) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(HashMap::new());

@@ -1,18 +1,21 @@
-//! The ledger's part in exclusions and `forget`. A barred turn gives no new row, and the rows that
-//! it gave before stay in their files, which only their owner may shorten.
+//! The ledger's part in exclusions and `forget`. A blocked turn gives no new row, and its earlier
+//! rows are not served. `forget` also takes them out of their files.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use itertools::Itertools;
 use stillroom::time;
 use tokio::task::spawn_blocking;
 
-use super::{Ledger, Row, day_files, derive::Candidate, project::Projected};
+use super::{AppendLock, Ledger, Row, day_files, derive::Candidate, project::Projected};
 use crate::{
     origin::origins,
     privacy::{Blocklist, Provenance},
-    store::history::identities::Origin,
+    store::{history::identities::Origin, ledger::cursors},
 };
 
 /// A row, and where it stands.
@@ -23,25 +26,50 @@ pub struct Located {
 }
 
 impl Ledger {
-    /// The rows of the live ledger that a blocklist blocks.
+    /// The rows that a blocklist blocks, in every ledger that we know and in sync tools' copies.
     ///
     /// It first waits for any pass over the logs, so that no such row is added afterwards.
     pub async fn rows_blocked_by(&self, blocklist: &Blocklist) -> Result<Vec<Located>> {
         let _deriving = self.deriving.lock().await;
-        let data = self.live_place().data();
-        let mut barred = Vec::new();
-        for name in day_files::list(&data)?.into_keys().sorted() {
-            let path = data.join(name);
-            let file = path.clone();
-            let rows = spawn_blocking(move || day_files::read(&file)).await??;
-            let origins = origins(&self.store, workspaces(rows.iter().map(|(_, row)| row))).await?;
-            for (line, row) in rows {
-                if trace(&row, &origins).is_some_and(|trace| blocklist.blocks(&trace)) {
-                    barred.push(Located { path: path.clone(), line: line.cast_unsigned(), row });
-                }
+        let roots = cursors::roots(&self.store).await?.into_iter().map(PathBuf::from);
+        let mut blocked = Vec::new();
+        for root in [self.live_place().root].into_iter().chain(roots).unique() {
+            let data = self.place(Some(root), None).data();
+            for name in day_files::list_with_copies(&data)?.into_keys().sorted() {
+                let path = data.join(name);
+                let file = path.clone();
+                let rows = spawn_blocking(move || day_files::read(&file)).await??;
+                let origins = origins(&self.store, workspaces(rows.iter().map(|it| &it.1))).await?;
+                let rows = rows.into_iter().filter(|(_, row)| is_blocked(row, blocklist, &origins));
+                blocked.extend(rows.map(|(line, row)| Located {
+                    path: path.clone(),
+                    line: line.cast_unsigned(),
+                    row,
+                }));
             }
         }
-        Ok(barred)
+        Ok(blocked)
+    }
+
+    /// Takes rows out of their files. This is the only edit that is ever made to one.
+    pub async fn remove(&self, rows: &[Located]) -> Result<()> {
+        for in_file in rows.chunk_by(|one, next| one.path == next.path) {
+            let path = in_file[0].path.clone();
+            let Some(data) = path.parent().map(Path::to_owned) else { continue };
+            let rows = in_file.iter().map(|it| it.row.clone()).collect_vec();
+            let _files = self.files.lock().await;
+            spawn_blocking(move || AppendLock::take(data)?.remove(&path, &rows)).await??;
+        }
+        Ok(())
+    }
+
+    /// Drops the rows that must not be served.
+    pub(super) async fn retain_served<K>(&self, rows: &mut Vec<(K, Row)>) -> Result<()> {
+        let (config, folders) = (self.config.current(), workspaces(rows.iter().map(|it| &it.1)));
+        let (blocklist, origins) =
+            Blocklist::for_folders(&self.store, &config.privacy, folders).await?;
+        rows.retain(|(_, row)| !is_blocked(row, &blocklist, &origins));
+        Ok(())
     }
 
     /// Takes what is excluded or forgotten out of all that is about to be written. Stored events
@@ -75,12 +103,12 @@ fn retain_allowed(
     candidates: &mut Vec<Candidate>,
 ) -> bool {
     let blocks = |Candidate { row, whereabouts, .. }: &Candidate| {
-        trace(row, origins).is_some_and(|trace| {
+        provenance(row, origins).is_some_and(|located| {
             blocklist.blocks(&Provenance {
                 delegated_by: whereabouts.delegated_by.as_deref(),
                 folders: [row.text("workspace"), whereabouts.cwd.as_deref()],
-                remote: whereabouts.remote.as_deref().or(trace.remote),
-                ..trace
+                remote: whereabouts.remote.as_deref().or(located.remote),
+                ..located
             })
         })
     };
@@ -89,10 +117,14 @@ fn retain_allowed(
     candidates.len() < count
 }
 
-fn trace<'a>(row: &'a Row, origins: &'a HashMap<String, Origin>) -> Option<Provenance<'a>> {
+fn is_blocked(row: &Row, blocklist: &Blocklist, origins: &HashMap<String, Origin>) -> bool {
+    provenance(row, origins).is_some_and(|located| blocklist.blocks(&located))
+}
+
+fn provenance<'a>(row: &'a Row, origins: &'a HashMap<String, Origin>) -> Option<Provenance<'a>> {
     let at =
         row.text("source_time").and_then(time::parse).or_else(|| time::from_local(row.time))?;
     let session = row.text("session").unwrap_or_default();
-    let trace = Provenance::in_folder(session, at, row.text("workspace"), origins);
-    Some(Provenance { turn_id: row.text("source_turn_id"), ..trace })
+    let located = Provenance::in_folder(session, at, row.text("workspace"), origins);
+    Some(Provenance { turn_id: row.text("source_turn_id"), ..located })
 }

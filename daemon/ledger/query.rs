@@ -10,10 +10,11 @@ use itertools::Itertools;
 use stillroom::places::Environment;
 use tokio::task::spawn_blocking;
 
-use super::{Ledger, OpenLedger, Place, Row};
+use super::{Ledger, OpenLedger, Place, Row, day_files};
 use crate::{
     fault::Warning,
-    fs::paths::resolve_links,
+    fs::{conflicts, paths::resolve_links},
+    privacy::Blocklist,
     store::ledger::rows::{self, Conditions, RowKey},
 };
 
@@ -60,11 +61,13 @@ impl Ledger {
         }
         let by_time = limit.is_some() && !file_order;
         let limit = limit.unwrap_or(usize::MAX);
-        // Words are looked for in ever more of the latest rows.
-        let mut window = if keywords.is_empty() { limit } else { limit.max(PAGE) };
+        let blocklist = Blocklist::load(&self.store, &self.config.current().privacy).await?;
+        let takes_all = keywords.is_empty() && blocklist.is_empty();
+        // Otherwise ever more of the latest rows are read.
+        let mut window = if takes_all { limit } else { limit.max(PAGE) };
         let mut keys = loop {
             let keys = rows::matching(&self.store, ledger.id, &conditions, by_time, window).await?;
-            if keywords.is_empty() {
+            if takes_all {
                 break keys;
             }
             let found = self.last_with_words(&ledger, &keys, &keywords, limit).await?;
@@ -86,14 +89,24 @@ impl Ledger {
         let data = ledger.place.data();
         let warning =
             |(name, line, problem)| Warning::new(data.join(format!("{name}:{line}")), problem);
-        Ok(rows::problems(&self.store, ledger.id).await?.into_iter().map(warning).collect())
+        let names = day_files::list_with_copies(&data).unwrap_or_default().into_keys().sorted();
+        let copies = names.filter(|name| day_files::is_a_copy(name));
+        let copies = copies.map(|name| Warning::new(data.join(name), conflicts::IGNORED));
+        Ok(rows::problems(&self.store, ledger.id)
+            .await?
+            .into_iter()
+            .map(warning)
+            .chain(copies)
+            .collect())
     }
 
     pub async fn rows(&self, place: Place, keys: &[RowKey]) -> Result<Vec<(RowKey, Row)>> {
-        self.rows_at(&self.open(place).await?, rows::locate(&self.store, keys).await?).await
+        let (ledger, locations) = (self.open(place).await?, rows::locate(&self.store, keys).await?);
+        let rows = self.rows_at(&ledger, locations).await?.into_iter();
+        Ok(rows.map(|(key, row)| (key, row.redacted())).collect())
     }
 
-    /// Goes backwards, to stop as soon as there are enough.
+    /// The rows that have every word and may be served. Goes backwards, to stop as soon as there are enough.
     async fn last_with_words(
         &self,
         ledger: &OpenLedger,
@@ -113,7 +126,8 @@ impl Ledger {
         };
         let mut found = Vec::new();
         for page in keys.rchunks(PAGE) {
-            let rows = self.rows_at(ledger, rows::locate(&self.store, page).await?).await?;
+            let mut rows = self.rows_at(ledger, rows::locate(&self.store, page).await?).await?;
+            self.retain_served(&mut rows).await?;
             found.extend(rows.iter().rev().filter(|(_, row)| has_all(row)).map(|&(key, _)| key));
             if found.len() >= enough {
                 break;

@@ -10,6 +10,7 @@ use stillroom::{agents::Agent, spaced_json, text::BOM};
 use super::skills::Invocation;
 use crate::{
     digest,
+    redact::redact,
     store::ledger::rows::{Indexed, Span},
 };
 
@@ -80,6 +81,18 @@ impl Row {
             (Value::Null, _) => {}
             (value, Some((_, old))) => *old = value,
             (value, None) => self.fields.push((key.into(), value)),
+        }
+        self
+    }
+
+    /// Another program may have written it, or we may have before a pattern was added.
+    pub fn redacted(mut self) -> Self {
+        for (key, value) in &mut self.fields {
+            if let ("msg" | "request", Value::String(text)) = (&**key, value)
+                && let Cow::Owned(clean) = redact(text)
+            {
+                *text = clean;
+            }
         }
         self
     }

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A folder on a dead mount, or one that macOS guards, can block for good.
-const LOOKUP_DEADLINE: Duration = Duration::from_secs(2);
+pub const LOOKUP_DEADLINE: Duration = Duration::from_secs(2);
 
 pub async fn origins(store: &Store, folders: Vec<&str>) -> sqlx::Result<HashMap<String, Origin>> {
     let mut origins = HashMap::new();

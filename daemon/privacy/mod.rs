@@ -2,13 +2,17 @@
 //!
 //! Whatever takes something from a log or the vault holds it against the [`Blocklist`] first.
 
+pub mod exclusions;
 mod leases;
 mod modes;
 mod rule;
 mod trace;
 mod unsaved;
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use chrono::Utc;
@@ -28,8 +32,9 @@ use crate::{
     redact::redact,
     store::{
         Store,
+        history::identities::Origin,
         knowledge::injections::{self, Change, Delivery},
-        privacy::forgotten,
+        privacy::{self as sql, forgotten},
     },
 };
 
@@ -49,7 +54,7 @@ impl Blocklist {
     }
 
     /// What the config excludes.
-    pub fn excluded(privacy: &Privacy) -> Self {
+    pub async fn excluded(store: &Store, privacy: &Privacy) -> Result<Self> {
         // A log may name a folder by a link to it, or the config may.
         let spellings =
             privacy.exclude_folders.iter().flat_map(|it| [it.clone(), resolve_links(it)]);
@@ -60,18 +65,49 @@ impl Blocklist {
         let remotes = privacy.exclude_repositories.iter();
         let remotes = remotes.flat_map(|it| [redact(it).to_lowercase(), it.clone()]);
         let remotes = remotes.dedup().map(|prefix| Place::Remote { prefix });
-        Self(folders.chain(remotes).map(|place| Rule::Excluded { place }).collect())
+        let places = folders.chain(remotes).collect_vec();
+        let matches = sql::exclusions::matches(store, &privacy.exclude_repositories).await?;
+        let roots = matches
+            .into_iter()
+            .map(|(_, root)| Place::Repository { root: root.into(), remote: None });
+        Ok(Self(places.into_iter().chain(roots).map(|place| Rule::Excluded { place }).collect()))
     }
 
     /// Both what is forgotten and what is excluded.
     pub async fn load(store: &Store, privacy: &Privacy) -> Result<Self> {
-        Ok(Self::forgotten(store).await?.and_excluded(privacy))
+        let (forgotten, excluded) =
+            (Self::forgotten(store).await?, Self::excluded(store, privacy).await?);
+        Ok(Self([forgotten.0, excluded.0].concat()))
     }
 
-    /// Also blocks what the config excludes.
-    pub fn and_excluded(mut self, privacy: &Privacy) -> Self {
-        self.0.extend(Self::excluded(privacy).0);
-        self
+    /// For new turns in these folders. Where a repository cannot be read, they wait.
+    pub async fn for_new_turns(store: &Store, privacy: &Privacy, folders: &[&str]) -> Result<Self> {
+        let unreadable = exclusions::check(store, privacy, folders).await?;
+        let mut blocklist = Self::load(store, privacy).await?;
+        for folder in unreadable {
+            sql::exclusions::add_unreadable(store, folder).await?;
+            blocklist.0.push(Rule::Excluded { place: Place::Exactly { path: folder.into() } });
+        }
+        Ok(blocklist)
+    }
+
+    /// For what was stored earlier in these folders. Their repositories come with it.
+    pub async fn for_folders(
+        store: &Store,
+        privacy: &Privacy,
+        folders: Vec<&str>,
+    ) -> Result<(Self, HashMap<String, Origin>)> {
+        exclusions::check(store, privacy, &folders).await?;
+        let blocklist = Self::load(store, privacy).await?;
+        let folders = if blocklist.is_empty() { Vec::new() } else { folders };
+        Ok((blocklist, origins(store, folders).await?))
+    }
+
+    /// Whether the config excludes whatever happens in a folder now.
+    pub async fn excludes(store: &Store, privacy: &Privacy, folder: &Path) -> Result<bool> {
+        let folder = folder.to_string_lossy();
+        let (blocklist, origins) = Self::for_folders(store, privacy, vec![&folder]).await?;
+        Ok(blocklist.blocks(&Provenance::in_folder("", Utc::now(), Some(&folder), &origins)))
     }
 
     /// Adds these rules to what is forgotten, for good.
@@ -95,16 +131,6 @@ impl Blocklist {
 
     pub fn blocks(&self, provenance: &Provenance) -> bool {
         self.0.iter().any(|rule| rule.covers(provenance))
-    }
-
-    /// Whether it blocks whatever happens in a folder now.
-    pub async fn blocks_folder(&self, store: &Store, folder: &Path) -> sqlx::Result<bool> {
-        if self.is_empty() {
-            return Ok(false);
-        }
-        let folder = folder.to_string_lossy().into_owned();
-        let origins = origins(store, vec![folder.as_str()]).await?;
-        Ok(self.blocks(&Provenance::in_folder("", Utc::now(), Some(&folder), &origins)))
     }
 
     /// Drops the records of injections that it blocks. They name folders, files and words of prompts.

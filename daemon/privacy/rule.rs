@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use chrono::Local;
 use serde::{Deserialize, Serialize};
 use stillroom::time::Time;
 
@@ -38,6 +39,10 @@ pub enum Rule {
 pub enum Place {
     /// A folder, those below it, and the worktrees of any repository there.
     Folder { path: PathBuf },
+    /// A folder and those below it, and nothing else.
+    Within { path: PathBuf },
+    /// A folder alone.
+    Exactly { path: PathBuf },
     /// A repository's worktrees, and its other clones, but no repository nested in it.
     Repository { root: PathBuf, remote: Option<String> },
     /// A remote as `host/path`, or the start of one, such as `host/team`.
@@ -68,6 +73,17 @@ impl Rule {
         }
     }
 
+    /// A rule about a place or a time, in words.
+    pub fn span(&self) -> Option<String> {
+        let Self::Before { time, place } = self else { return None };
+        let place = match place {
+            None => "every folder".to_owned(),
+            Some(Place::Remote { prefix }) => format!("every repository at or under {prefix}"),
+            Some(place) => format!("{} and the folders below it", place.within()?.display()),
+        };
+        Some(format!("{place}, before {}", time.with_timezone(&Local).format("%Y-%m-%d %H:%M")))
+    }
+
     pub fn covers(&self, provenance: &Provenance) -> bool {
         match self {
             Self::Turn { session, turn_id, began, ended } => {
@@ -95,12 +111,18 @@ impl Rule {
 }
 
 impl Place {
+    pub fn within(&self) -> Option<&Path> {
+        if let Self::Within { path } = self { Some(path) } else { None }
+    }
+
     fn holds(&self, provenance: &Provenance) -> bool {
         let mut folders = provenance.folders.into_iter().flatten().map(Path::new);
         let (root, remote) =
             (provenance.root.map(Path::new), || provenance.remote.and_then(canonical_remote));
         match self {
             Self::Folder { path } => folders.chain(root).any(|folder| folder.starts_with(path)),
+            Self::Within { path } => folders.any(|folder| folder.starts_with(path)),
+            Self::Exactly { path } => folders.any(|folder| folder == path),
             Self::Repository { root: ours, remote: our_remote } => {
                 root.map_or_else(|| folders.any(|it| it.starts_with(ours)), |root| root == ours)
                     || our_remote.is_some() && remote() == *our_remote
@@ -168,6 +190,8 @@ mod tests {
             (folder("/trees"), true),
             (folder("/code/app"), true),
             (folder("/trees/app"), false),
+            (Place::Within { path: "/trees".into() }, true),
+            (Place::Within { path: "/code/app".into() }, false),
             (remote("example.com/team"), true),
             (remote("example.com/te"), false),
             (repository("/code/app", None), true),

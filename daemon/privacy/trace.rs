@@ -48,6 +48,12 @@ impl<'a> Provenance<'a> {
         }
     }
 
+    pub fn of_feedstock(feedstock: &'a Feedstock, origins: &'a HashMap<String, Origin>) -> Self {
+        let Feedstock { session, turn_id, at, cwd, repo, .. } = feedstock;
+        let located = Self::in_folder(session, *at, cwd.as_deref(), origins);
+        Self { turn_id: Some(turn_id), remote: repo.as_deref().or(located.remote), ..located }
+    }
+
     /// Something that a session did in a folder, whose repository `origins` may know.
     pub fn in_folder(
         session: &'a str,
@@ -93,20 +99,6 @@ impl<'a> From<&'a StoredTurn> for Provenance<'a> {
             folders: [turn.cwd.as_deref(), None],
             root: turn.repo_root.as_deref(),
             remote: turn.repo.as_deref(),
-        }
-    }
-}
-
-impl<'a> From<&'a Feedstock> for Provenance<'a> {
-    fn from(feedstock: &'a Feedstock) -> Self {
-        Self {
-            session: &feedstock.session,
-            turn_id: Some(&feedstock.turn_id),
-            delegated_by: None,
-            at: feedstock.at,
-            folders: [feedstock.cwd.as_deref(), None],
-            root: None,
-            remote: feedstock.repo.as_deref(),
         }
     }
 }

@@ -20,7 +20,6 @@ use crate::{
         Filed, Knowledge, Status,
         query::{claims, documents},
     },
-    privacy::Blocklist,
     search::{Found, Hit, Query, turns},
     store::{Store, history::sessions},
 };
@@ -119,11 +118,12 @@ impl Searcher<'_> {
     }
 
     async fn pages(&self, query: &Query, filter: &Filter) -> Result<Found<Arc<FoundPage>>> {
+        let config = self.config.current();
         let scope = SearchScope {
             folder: filter.here.as_deref().or(filter.cwd.as_deref()),
             is_everywhere: filter.here.is_none(),
             include_archived: filter.include_retired,
-            blocklist: Blocklist::excluded(&self.config.current().privacy),
+            privacy: &config.privacy,
         };
         self.almanac.ranked_search(query, scope).await
     }

@@ -20,7 +20,7 @@ const CONTEXT: usize = 80;
 /// What is said of a value that is no secret.
 const ID_WORDS: &str = "address branch build checksum chunk class commit cursor digest etag file \
     fingerprint folder guid hash id identifier ids integrity md nonce pubkey request rev revision \
-    run sha sig signature slug sum trace uid uuid version";
+    run sample sha sig signature slug sum trace uid uuid version";
 /// Keys that unlock nothing.
 const PLAIN_KEYS: &str =
     "build cache foreign host idempotency object partition primary pub public sort";

@@ -7,6 +7,7 @@ mod convert;
 mod daemon;
 mod doctor;
 mod flow;
+mod gate;
 mod history;
 mod jobs;
 mod knowledge;

@@ -8,6 +8,7 @@ use crate::{
     fault::{Warning, explain},
     knowledge::Overview,
     logs::source::Source,
+    privacy::exclusions,
     store::{
         Nanos,
         history::{logs, sessions, turns},
@@ -66,6 +67,7 @@ impl Api {
         let warnings = [
             self.store.warnings(),
             Vec::from_iter(forgotten::loss(&self.store)),
+            exclusions::warnings(&self.store, &self.config.current().privacy).await?,
             self.config.warnings(),
             self.ingest.warnings(),
             Vec::from_iter(self.vectors.warning()),

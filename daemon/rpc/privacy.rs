@@ -1,6 +1,7 @@
 //! The `Privacy` service.
 
-use anyhow::Context;
+use std::path::PathBuf;
+
 use itertools::Itertools;
 use stillroom::v1::{self, forget_request, privacy_server::Privacy};
 use tonic::{Request, Response, Result, Status};
@@ -8,8 +9,9 @@ use tonic::{Request, Response, Result, Status};
 use super::{Api, convert, status};
 use crate::{
     ledger::Located,
+    privacy::Rule,
     progress::Reporter,
-    recall::forget::{Eraser, Remains, Repository, Target},
+    recall::forget::{Eraser, Erasure, Repository, Target},
 };
 
 #[tonic::async_trait]
@@ -23,35 +25,53 @@ impl Privacy for Api {
         self.jobs.catch_up(&Reporter::default()).await.map_err(status)?;
 
         let mut erasure = self.eraser().plan(target).await.map_err(status)?;
+        let other_folders = self.eraser().other_folders(&erasure).await.map_err(status)?;
         if !dry_run {
             // A task of its own runs to its end even if the caller leaves.
             let api = self.clone();
             let erasing = async move { api.eraser().erase(erasure).await.map_err(status) };
             erasure = tokio::spawn(erasing).await.map_err(status)??;
         }
-        let remains = self.eraser().remains(&erasure).await.context(if dry_run {
-            "cannot list what cites the turns"
-        } else {
-            "the dialogue is forgotten, but what cites it cannot be listed"
-        });
-        let Remains { claims, documents, ledger_rows } = remains.map_err(status)?;
         let turns = erasure.counted_turns();
+        let (turns, sessions) = (turns.len(), turns.iter().map(|it| &it.session).unique().count());
+        let Erasure { blocklist, notes, ledger_rows, transcripts, unknown_ids, .. } = erasure;
+        let shown =
+            |paths: &[PathBuf]| paths.iter().map(|it| it.display().to_string()).collect_vec();
+        let (mut set_aside, deleted) = (shown(&notes.broken), shown(&self.store.corrupt_indexes()));
+        let databases = self.store.warnings().into_iter().map(|it| it.path);
+        set_aside.extend(databases.filter(|path| !deleted.contains(path)));
         Ok(Response::new(v1::ForgetResponse {
-            turns: turns.len() as u64,
-            sessions: turns.iter().map(|turn| &turn.session).unique().count() as u64,
-            feedstocks: erasure.feedstocks.iter().map(|it| it.display().to_string()).collect(),
-            transcripts: erasure.transcripts.iter().map(|it| it.display().to_string()).collect(),
-            set_aside: self.store.warnings().into_iter().map(|it| it.path).collect(),
-            claims: claims.into_iter().map(Into::into).collect(),
-            documents,
-            ledger_rows: ledger_rows.into_iter().map(Into::into).collect(),
-            unknown_ids: erasure.unknown_ids.clone(),
+            turns: turns as u64,
+            sessions: sessions as u64,
+            places: blocklist.rules().iter().filter_map(Rule::span).collect(),
+            other_folders,
+            feedstocks: shown(&notes.feedstocks),
+            transcripts: shown(&transcripts),
+            documents: shown(&notes.documents),
+            set_aside,
+            claims: notes.claims.into_iter().map_into().collect(),
+            trimmed_claims: notes.trimmed.into_iter().map_into().collect(),
+            ledger_rows: ledger_rows.into_iter().map_into().collect(),
+            unknown_ids,
             dry_run,
         }))
     }
 }
 
 impl Api {
+    /// Finishes, in the background, each `forget` that an earlier daemon did not.
+    pub(super) fn resume_forgetting(&self) {
+        let (api, unfinished) = (self.clone(), self.eraser().unfinished());
+        tokio::spawn(async move {
+            for blocklist in unfinished {
+                let caught_up = api.jobs.catch_up(&Reporter::default()).await.map(drop);
+                if let Err(error) = caught_up.and(api.eraser().resume(blocklist).await) {
+                    tracing::warn!("cannot finish a `forget` that was cut short: {error:#}");
+                }
+            }
+        });
+    }
+
     fn eraser(&self) -> Eraser<'_> {
         let Self { store, ingest, knowledge, ledger, almanac, .. } = self;
         Eraser { store, ingest, knowledge, ledger, almanac }

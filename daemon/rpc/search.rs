@@ -21,6 +21,7 @@ use crate::{
     knowledge::{Filed, query::documents::FiledDocument},
     logs,
     recall::search::{Filter, Kind, Record, Searcher},
+    redact::redact,
     search::{Hit, Query, excerpt::Excerpt, turns::FoundTurn, vectors::Mode},
 };
 
@@ -157,7 +158,7 @@ pub fn document(filed: FiledDocument, excerpt: Excerpt) -> v1::Document {
 fn page(located: &FoundPage, excerpt: Excerpt) -> v1::PageHit {
     v1::PageHit {
         slug: located.slug.clone(),
-        title: located.page.title.clone(),
+        title: redact(&located.page.title).into_owned(),
         wiki: located.wiki.clone().unwrap_or_default(),
         path: located.path.to_string_lossy().into_owned(),
         updated_at: Some(to_wire(located.updated)),

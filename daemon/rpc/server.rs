@@ -31,6 +31,7 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
     };
     let (health, health_service) = tonic_health::server::health_reporter();
     let review = ReviewServer::new(api.clone()).max_decoding_message_size(LARGEST_RECEIPT);
+    api.resume_forgetting();
     let stop = &api.stop;
     let serving = Server::builder()
         .add_service(health_service)
@@ -38,17 +39,17 @@ pub async fn serve(api: Api, listener: UnixListener) -> Result<()> {
         .add_service(reflection().build_v1alpha()?)
         .add_service(announce(&health, AlmanacServer::new(api.clone())).await)
         .add_service(announce(&health, DaemonServer::new(api.clone())).await)
-        .add_service(announce(&health, FlowServer::new(api.clone())).await)
-        .add_service(announce(&health, HistoryServer::new(api.clone())).await)
+        .add_service(announce(&health, api.gated(FlowServer::new)).await)
+        .add_service(announce(&health, api.gated(HistoryServer::new)).await)
         .add_service(announce(&health, JobsServer::new(api.clone())).await)
         .add_service(announce(&health, KnowledgeServer::new(api.clone())).await)
         .add_service(announce(&health, LedgerServer::new(api.clone())).await)
         .add_service(announce(&health, PrivacyServer::new(api.clone())).await)
-        .add_service(announce(&health, RecallServer::new(api.clone())).await)
+        .add_service(announce(&health, api.gated(RecallServer::new)).await)
         .add_service(announce(&health, review).await)
-        .add_service(announce(&health, ScribeServer::new(api.clone())).await)
-        .add_service(announce(&health, SearchServer::new(api.clone())).await)
-        .add_service(announce(&health, StatsServer::new(api.clone())).await)
+        .add_service(announce(&health, api.gated(ScribeServer::new)).await)
+        .add_service(announce(&health, api.gated(SearchServer::new)).await)
+        .add_service(announce(&health, api.gated(StatsServer::new)).await)
         .add_service(announce(&health, VaultServer::new(api.clone())).await)
         .serve_with_incoming_shutdown(
             UnixListenerStream::new(listener).filter(is_from_owner),

@@ -58,10 +58,11 @@ pub fn suspect(error: &str) -> bool {
 }
 
 /// Refuses a newer version's databases, and then sets corrupt ones aside, to be made anew.
+/// Says whether the durable database is there and whole.
 pub(super) async fn check_at_start(
     folder: &Path,
     databases: [(&Path, &Migrator); 2],
-) -> Result<()> {
+) -> Result<bool> {
     let exited_cleanly =
         fs::read_to_string(folder.join(CLEAN_EXIT_FILE)).ok() == Some(stamps(folder));
     let mut doubtful = Vec::new();
@@ -85,8 +86,9 @@ pub(super) async fn check_at_start(
         let salvaged = salvage::copy(&unsalvaged, &durable).await;
         salvaged.with_context(|| format!("cannot salvage {}", unsalvaged.display()))?;
         rename(&unsalvaged, &set_aside_name(&durable))?;
+        return Ok(false);
     }
-    Ok(())
+    Ok(durable.exists())
 }
 
 impl Store {
@@ -126,6 +128,16 @@ impl Store {
             Some(Warning::new(entry.path(), reason))
         };
         fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(warning).collect()
+    }
+
+    /// The corrupt indexes that were set aside. They hold dialogue, and nothing that is needed.
+    pub fn corrupt_indexes(&self) -> Vec<PathBuf> {
+        let start = format!("{INDEX_FILE}{SET_ASIDE_MARK}");
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        entries
+            .filter(|it| it.file_name().to_string_lossy().starts_with(&start))
+            .map(|it| it.path())
+            .collect()
     }
 
     /// Spares the next start its check. The databases must be closed.

@@ -65,7 +65,7 @@ pub struct Store {
 impl Store {
     pub async fn open(folder: &Path) -> Result<Self> {
         let (index, durable) = (folder.join(INDEX_FILE), folder.join(DURABLE_FILE));
-        integrity::check_at_start(
+        let is_whole = integrity::check_at_start(
             folder,
             [(&index, &INDEX_MIGRATIONS), (&durable, &DURABLE_MIGRATIONS)],
         )
@@ -89,6 +89,9 @@ impl Store {
             Self { folder: folder.to_owned(), writer, readers, durable, checking: Arc::default() };
         if let Err(error) = privacy::forgotten::add(&store, &[]).await {
             tracing::warn!("cannot compare the two lists of what was forgotten: {error:#}");
+        }
+        if !is_whole {
+            history::archive::copy_all_again(&mut *store.writer.acquire().await?).await?;
         }
         upgrade::take_over(&store, &index).await.context("cannot take over the older databases")?;
         Ok(store)

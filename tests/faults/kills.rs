@@ -14,7 +14,10 @@ use super::{
     random, setting,
     world::{STAGES, World},
 };
-use crate::support::{Home, wait_for};
+use crate::{
+    privacy::holders,
+    support::{Home, wait_for},
+};
 
 /// Each attempt may run twice as long, so that the kills spread over a stage of any length.
 const FIRST_WINDOW: Duration = Duration::from_millis(20);
@@ -99,6 +102,7 @@ fn kills_lose_nothing_double_nothing_and_leave_no_child() {
 
     while killer.kills < setting("STILLROOM_TEST_KILLS", 25) {
         world.grow(12);
+        let doomed = world.session_to_forget();
         for stage in STAGES {
             match stage {
                 ["draw"] => orphan_a_child(&world, &home),
@@ -110,6 +114,11 @@ fn kills_lose_nothing_double_nothing_and_leave_no_child() {
         let (repository, session) = (&world.repositories[0], world.first_session());
         let capture = ["almanac", "capture", "--session", session];
         killer.harass(&home, repository, &capture);
+
+        killer.harass(&home, home.path(), &["forget", "--yes", &doomed.session]);
+        fs::remove_file(&doomed.path).unwrap();
+        home.json(&["daemon", "start"]);
+        wait_for("the forgotten words to go", || holders(home.path(), "qdoomed").is_empty());
     }
 
     let pages = fs::read_dir(world.repositories[0].join(".almanac/pages")).unwrap();

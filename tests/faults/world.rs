@@ -60,6 +60,14 @@ impl World {
         }
     }
 
+    /// A session with a decision of its own, and one that others may repeat.
+    pub fn session_to_forget(&self) -> Log {
+        let log = self.home.claude_log(&self.repositories[0]);
+        log.turn(&format!("Decision: The code is zqdoomed{}.", self.logs.len()), "Done.");
+        log.turn(&format!("Decision: Table{} is append-only.", self.decisions), "Done.");
+        log
+    }
+
     /// It runs in the first repository, and grows each time.
     pub fn first_session(&self) -> &str {
         &self.logs[0].session

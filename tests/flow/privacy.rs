@@ -19,7 +19,7 @@ fn forget_and_an_exclusion_reach_the_records_of_injections() {
     read(&shop, &log.session, "zqfirst");
     read(&shop, "without-a-log", "zqsecond");
 
-    home.json(&["forget", &log.session]);
+    home.json(&["forget", "--yes", &log.session]);
     read(&shop, &format!("{}/helper", log.session), "zqfirst-again");
     assert_absent(&state, "qfirst");
     assert_ne!(holders(&state, "qsecond"), [""; 0]);

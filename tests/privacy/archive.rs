@@ -73,6 +73,6 @@ fn turning_the_archive_off_destroys_no_last_copy_and_keeps_no_new_one() {
     home.write_config(ON);
     assert_eq!(turns(&home), 1);
     home.write_config(NO_ARCHIVE);
-    assert_eq!(home.json(&["forget", &early.session])["turns"], 1);
+    assert_eq!(home.json(&["forget", "--yes", &early.session])["turns"], 1);
     assert_absent(&home.state(), "qearly");
 }

@@ -1,4 +1,9 @@
-use super::{assert_absent, found, turns};
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+};
+
+use super::{assert_absent, assert_not_served, delete_index, found, turns};
 use crate::support::Home;
 
 #[test]
@@ -41,6 +46,90 @@ fn a_new_exclusion_clears_the_index_and_lifting_it_brings_the_turns_back() {
     home.write_config("");
     assert_eq!(turns(&home), 1);
     assert_eq!(found(&home, "zqhidden").len(), 1);
+}
+
+#[test]
+fn what_was_learned_in_a_place_is_withheld_while_it_is_excluded() {
+    let home = Home::new();
+    let log = home.claude_log(home.repository("client", None));
+    log.turn("Decision: Pay is zqhidden.", "Yes.");
+    home.json(&["draw"]);
+    home.json(&["brew"]);
+    home.approve_all();
+    home.json(&["distill"]);
+    log.turn("Decision: Bonuses are zqhidden too.", "Yes.");
+    home.json(&["draw"]);
+    let calls = home.model.calls().len();
+
+    home.write_config("[privacy]\nexclude_folders = ['~/client']");
+    assert_not_served(&home, "client", "zqhidden");
+    delete_index(&home);
+    assert_not_served(&home, "client", "zqhidden");
+    for stage in ["draw", "brew", "distill"] {
+        home.json(&[stage]);
+    }
+    assert_eq!(home.model.calls().len(), calls);
+    assert!(
+        home.stillroom(&["remember", "More"]).cwd(home.join("client")).fails().contains("excludes")
+    );
+
+    home.write_config("");
+    assert_eq!(home.json(&["knowledge"])["results"][0]["claim"], "Pay is zqhidden.");
+}
+
+#[test]
+fn a_repository_is_excluded_by_any_address_that_it_has_or_had() {
+    let home = Home::new();
+    home.write(".gitconfig", "[include]\n\tpath = aliases");
+    home.write("aliases", "[url \"https://example.com/\"]\n\tinsteadOf = ex:");
+    home.write(".ssh/config", "Host work\n  HostName example.com");
+    let aliased = home.repository("aliased", Some("ex:acme/a.git"));
+    let by_ssh = home.repository("by-ssh", Some("git@work:acme/b.git"));
+    let [renamed, moved] = ["c", "d"].map(|it| home.repository(it, Some("git@example.com:acme/c")));
+    home.git(&renamed, &["remote", "rename", "origin", "upstream"]);
+    home.claude_log(&moved).turn("Earlier zqhidden", "Yes.");
+    assert_eq!(turns(&home), 1);
+    home.git(&moved, &["remote", "set-url", "origin", "git@example.org:new/home"]);
+
+    home.write_config("[privacy]\nexclude_repositories = ['example.com/acme']");
+    for folder in [aliased, by_ssh, renamed, moved] {
+        home.claude_log(folder).turn("About zqhidden", "Yes.");
+    }
+
+    assert_eq!(turns(&home), 0);
+    assert_eq!(home.json(&["status"])["warnings"], serde_json::json!([]));
+}
+
+#[test]
+fn new_turns_wait_while_their_repository_cannot_be_read() {
+    let home = Home::new();
+    home.write_config("[privacy]\nexclude_repositories = ['example.com/acme/payroll']");
+    let configs = ["payroll", "open"].map(|name| {
+        let repository = home.repository(name, Some(&format!("git@example.com:acme/{name}")));
+        home.claude_log(&repository).turn(&format!("About zq{name}"), "Yes.");
+        repository.join(".git/config")
+    });
+    let set_modes = |mode| {
+        configs.iter().for_each(|it| fs::set_permissions(it, Permissions::from_mode(mode)).unwrap())
+    };
+
+    set_modes(0o000);
+    assert_eq!(home.stillroom_bound_by_modes(&["sync"]).json()["turns"], 0);
+    assert!(home.json(&["status"])["warnings"].to_string().contains("wait"));
+
+    set_modes(0o644);
+    assert_eq!((turns(&home), found(&home, "zqopen").len()), (1, 1));
+    assert_eq!(home.json(&["status"])["warnings"], serde_json::json!([]));
+}
+
+#[test]
+fn an_exclusion_that_matches_nothing_is_named() {
+    let home = Home::new();
+    home.write_config(
+        "[privacy]\nexclude_folders = ['~/payrol']\nexclude_repositories = ['example.com/acmee']",
+    );
+    let warnings = home.json(&["status"])["warnings"].to_string();
+    assert!(warnings.contains("payrol") && warnings.contains("acmee"), "{warnings}");
 }
 
 #[test]

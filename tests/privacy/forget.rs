@@ -1,9 +1,13 @@
-use std::fs;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use serde_json::{Value, json};
+use walkdir::WalkDir;
 
-use super::{assert_absent, delete_index, found, holders, turns};
-use crate::support::{Fault, Home, wait_for};
+use super::{assert_absent, assert_not_served, delete_index, found, holders, turns};
+use crate::support::{Fault, Home, Log, column, wait_for};
 
 #[test]
 fn a_forgotten_turn_leaves_every_byte_and_no_rescan_brings_it_back() {
@@ -18,17 +22,13 @@ fn a_forgotten_turn_leaves_every_byte_and_no_rescan_brings_it_back() {
 
     assert_eq!(home.json(&["forget", "--dry-run", &id])["dry_run"], true);
     assert_eq!(turns(&home), 2);
-    let reply = home.json(&["forget", &id[..11]]);
+    let reply = home.json(&["forget", "--yes", &id[..11]]);
 
     assert_eq!([&reply["turns"], &reply["sessions"]], [1, 1], "a copy is no second turn");
     assert_absent(&home.state(), "qvault7");
-    let rows = reply["ledger_rows"].as_array().unwrap();
-    assert!(!rows.is_empty());
-    for row in rows {
-        let day = fs::read_to_string(row["path"].as_str().unwrap()).unwrap();
-        let line = day.lines().nth(row["line"].as_u64().unwrap() as usize - 1).unwrap();
-        assert!(line.contains("zqvault7"), "{line}");
-    }
+    assert_ne!(reply["ledger_rows"], json!([]));
+    assert_absent(&home.join(".llm"), "qvault7");
+    assert_ne!(holders(&home.join(".llm"), "Plan the release"), [""; 0]);
 
     // The turn goes on, its log is read again, and then the index and the ledger are rebuilt.
     log.remark("Still zqvault7.");
@@ -43,32 +43,109 @@ fn a_forgotten_turn_leaves_every_byte_and_no_rescan_brings_it_back() {
     assert_ne!(holders(&home.join(".llm"), "Tag it"), [""; 0]);
 }
 
-#[test]
-fn a_forgotten_session_loses_its_feedstocks_and_its_claims_are_listed() {
-    let home = Home::new();
-    let repository = home.repository("shop", Some("git@example.com:acme/shop.git"));
-    let log = home.codex_log(&repository);
-    log.turn("Decision: Amounts are stored as integer cents.", "Understood.");
-    home.codex_log(&repository).turn("Another matter", "Yes.");
+/// Two sessions have decided one thing, and the first another as well. All is distilled.
+fn learned(home: &Home) -> Log {
+    let shop = home.repository("shop", Some("git@example.com:acme/shop.git"));
+    let log = home.codex_log(&shop);
+    log.turn("Decision: The code is zqvault7.", "Understood.");
+    log.turn("Decision: Tabs are used.", "Understood.");
     home.json(&["draw"]);
     home.json(&["brew"]);
-    let feedstocks = home.vault().join("feedstocks");
-    let notes = walkdir::WalkDir::new(&feedstocks).into_iter().flatten();
-    let saved: Vec<_> = notes.filter_map(|it| Some((fs::read(it.path()).ok()?, it))).collect();
+    home.claude_log(&shop).turn("Decision: Tabs are used.", "Understood.");
+    home.json(&["draw"]);
+    home.json(&["brew"]);
+    home.approve_all();
+    home.json(&["distill"]);
+    log
+}
 
-    let reply = home.json(&["forget", "--session", &log.session]);
+fn markdown(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    let paths = WalkDir::new(folder).into_iter().flatten().map(|it| it.into_path());
+    let notes = paths.filter(|path| path.extension().is_some_and(|it| it == "md"));
+    notes.map(|path| (path.clone(), fs::read(path).unwrap())).collect()
+}
 
-    assert_eq!([&reply["turns"], &reply["sessions"]], [1, 1]);
-    assert_eq!(reply["claims"][0]["claim"], "Amounts are stored as integer cents.");
-    assert!(fs::exists(reply["claims"][0]["path"].as_str().unwrap()).unwrap());
-    assert_absent(&feedstocks, &log.session);
+#[test]
+fn notes_and_rows_go_with_their_turns_and_so_do_their_conflict_copies() {
+    for by in ["--session", "--repo"] {
+        let home = Home::new();
+        let log = learned(&home);
+        for (path, bytes) in markdown(home.path()) {
+            if String::from_utf8_lossy(&bytes).contains("zqvault7") {
+                fs::write(path.with_extension("sync-conflict-20260101-1-A.md"), bytes).unwrap();
+            }
+        }
 
-    // Neither a restored feedstock nor a later turn counts.
-    saved.iter().for_each(|(bytes, note)| fs::write(note.path(), bytes).unwrap());
-    log.turn("More about cents", "Yes.");
+        home.json(&["forget", "--yes", by, if by == "--repo" { "shop" } else { &log.session }]);
+
+        for folder in [home.vault(), home.state(), home.join(".llm")] {
+            assert_absent(&folder, "qvault7");
+        }
+        assert_eq!(home.json(&["status"])["warnings"].to_string().matches("vault").count(), 0);
+    }
+}
+
+#[test]
+fn a_claim_with_other_evidence_loses_only_its_quote() {
+    let home = Home::new();
+    let log = learned(&home);
+
+    let reply = home.json(&["forget", "--yes", &log.session]);
+
+    assert_eq!(column(&reply["claims"], "claim"), ["The code is zqvault7."]);
+    assert_eq!(column(&home.json(&["knowledge"])["results"], "claim"), ["Tabs are used."]);
+    let note = fs::read_to_string(column(&reply["trimmed_claims"], "path")[0]).unwrap();
+    for feedstock in reply["feedstocks"].as_array().unwrap() {
+        let id = Path::new(feedstock.as_str().unwrap()).file_stem().unwrap();
+        assert!(!note.contains(id.to_str().unwrap()), "{note}");
+    }
+    assert!(note.matches("\n> ").count() == note.matches("\nSaid by").count(), "{note}");
+}
+
+#[test]
+fn files_that_another_machine_brings_back_are_not_served() {
+    let home = Home::new();
+    let log = learned(&home);
+    let saved = markdown(home.path());
+    home.json(&["forget", "--yes", &log.session]);
+
+    saved.iter().for_each(|(path, bytes)| drop(home.write(path, bytes)));
+    log.turn("More about zqvault7", "Yes.");
+
     assert_eq!(turns(&home), 1);
-    assert_eq!(found(&home, "cents"), [""; 0]);
+    assert_not_served(&home, "shop", "zqvault7");
     assert!(home.json(&["status"])["warnings"].to_string().contains("was forgotten"));
+    home.json(&["forget", "--yes", &log.session]);
+    assert_absent(&home.vault(), "qvault7");
+}
+
+#[test]
+fn nothing_goes_without_a_yes_or_from_an_agents_shell() {
+    let home = Home::new();
+    home.claude_log("/repo").turn("One", "Yes.");
+
+    let unasked = home.stillroom(&["forget", "--repo", "/repo"]).stdin("yes\n").fails();
+    assert!(
+        unasked.contains("/repo and the folders below") && unasked.contains("--yes"),
+        "{unasked}"
+    );
+    let by_agent = home.stillroom(&["forget", "--yes", "--repo", "/repo"]).env("CLAUDECODE", "1");
+    assert!(by_agent.fails().contains("agent's shell"));
+    assert_eq!(turns(&home), 1);
+}
+
+#[test]
+fn a_folder_never_stands_for_the_repository_around_it_or_for_another_clone() {
+    let home = Home::new();
+    let [one, other] = ["one", "other"].map(|it| home.repository(it, Some("git@example.com:a/b")));
+    fs::create_dir(one.join("api")).unwrap();
+    for folder in [one.join("api"), one.clone(), other] {
+        home.claude_log(folder).turn("Hello", "Yes.");
+    }
+    for (folder, left) in [("one/api", 2), ("one", 1)] {
+        home.json(&["forget", "--yes", "--repo", folder]);
+        assert_eq!(turns(&home), left);
+    }
 }
 
 #[test]
@@ -81,13 +158,18 @@ fn a_repository_or_a_date_is_forgotten_up_to_now_and_later_work_is_kept() {
     let log = home.claude_log(&blog);
     log.turn("Three", "Yes.");
 
-    assert_eq!(home.json(&["forget", "--repo", "example.com/acme", "--dry-run"])["turns"], 2);
-    assert_eq!(home.json(&["forget", "--repo", "fix"])["turns"], 2);
+    assert_eq!(
+        home.json(&["forget", "--yes", "--repo", "example.com/acme", "--dry-run"])["turns"],
+        2
+    );
+    let reply = home.json(&["forget", "--yes", "--repo", "shop"]);
+    assert_eq!([&reply["turns"], &reply["other_folders"]], [&json!(1), &json!([tree])]);
+    assert_eq!(home.json(&["forget", "--yes", "--repo", "fix"])["turns"], 1);
     assert_eq!(turns(&home), 1);
     assert_absent(&home.state(), "qcart");
 
-    assert_eq!(home.json(&["forget", "--before", "2001-01-01"])["turns"], 0);
-    assert_eq!(home.json(&["forget", "--before", "2999-01-01"])["turns"], 1);
+    assert_eq!(home.json(&["forget", "--yes", "--before", "2001-01-01"])["turns"], 0);
+    assert_eq!(home.json(&["forget", "--yes", "--before", "2999-01-01"])["turns"], 1);
     let later = home.claude_log(&shop);
     later.turn("Four", "Yes.");
     let text = fs::read_to_string(&later.path).unwrap();
@@ -108,14 +190,18 @@ fn a_captures_transcript_goes_too_and_a_database_that_was_set_aside_is_named() {
     });
     let [kept, gone] =
         logs.each_ref().map(|log| shop.join(format!(".almanac/.capture-{}.log", log.session)));
-    let aside = home.write(home.state().join("index.sqlite.corrupt-1"), "Gone");
+    let aside = home.write(home.state().join("durable.sqlite.corrupt-1"), "Gone");
+    let index = home.write(home.state().join("index.sqlite.corrupt-1"), "Gone");
 
     let plan = home.json(&["forget", "--dry-run", &logs[1].session]);
     assert_eq!([&plan["transcripts"], &plan["set_aside"]], [&json!([gone]), &json!([aside])]);
     assert!(gone.exists());
 
-    home.json(&["forget", &logs[1].session]);
-    assert_eq!([kept.exists(), gone.exists(), aside.exists()], [true, false, true]);
+    home.json(&["forget", "--yes", &logs[1].session]);
+    assert_eq!(
+        [kept.exists(), gone.exists(), aside.exists(), index.exists()],
+        [true, false, true, false]
+    );
 }
 
 #[test]
@@ -126,10 +212,10 @@ fn subagents_go_with_their_session_and_are_not_counted() {
     let before = turns(&home);
     assert_eq!(home.json(&["forget", "--dry-run", subagent])["sessions"], 1);
 
-    let reply = home.json(&["forget", parent]);
+    let reply = home.json(&["forget", "--yes", parent]);
 
     assert_eq!([&reply["turns"], &reply["sessions"]], [before - turns(&home), 1]);
-    assert_eq!(home.json(&["forget", subagent])["turns"], 0);
+    assert_eq!(home.json(&["forget", "--yes", subagent])["turns"], 0);
 }
 
 #[test]
@@ -148,7 +234,7 @@ fn a_draw_drops_its_call_about_a_forgotten_turn_and_goes_on_with_the_rest() {
 
         let draw = home.stillroom(&["draw"]).spawn();
         wait_for("the call", || hung_calls(&home) == 1);
-        home.json(&["forget", &id]);
+        home.json(&["forget", "--yes", &id]);
 
         let report: Value = serde_json::from_str(&draw.wait().stdout).unwrap();
         assert_eq!([&report["knowledge_created"], &report["feedstocks_failed"]], [1, 0]);
@@ -171,9 +257,9 @@ fn a_capture_is_undone_when_its_session_is_forgotten_and_only_then() {
     let capture = home.stillroom(&capture).cwd(&shop).spawn();
     wait_for("the review", || hung_calls(&home) == 1);
 
-    home.json(&["forget", &other.session]);
+    home.json(&["forget", "--yes", &other.session]);
     assert_ne!(holders(&shop.join(".almanac/pages"), "zqvault7"), [""; 0]);
-    home.json(&["forget", &log.session]);
+    home.json(&["forget", "--yes", &log.session]);
 
     assert_absent(&shop, "qvault7");
     assert_absent(&home.state(), "qvault7");

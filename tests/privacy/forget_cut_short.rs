@@ -1,6 +1,10 @@
 //! A `forget` that is interrupted, or gets no further than its rule.
 
-use std::sync::{Arc, Barrier};
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+    sync::{Arc, Barrier},
+};
 
 use stillroom::v1::{ForgetRequest, privacy_client::PrivacyClient};
 use tokio::task::yield_now;
@@ -62,4 +66,25 @@ fn a_draw_heeds_a_rule_before_the_index_does() {
     assert_eq!(draw.wait().code, Some(0));
     assert_eq!(home.model.calls().len(), 1);
     assert_absent(&home.vault(), "qvault7");
+}
+
+#[test]
+fn the_next_daemon_finishes_a_forget_that_failed_midway() {
+    let home = Home::new();
+    let log = home.claude_log(home.repository("shop", None));
+    log.turn("Decision: The code is zqvault7.", "Yes.");
+    home.json(&["draw"]);
+    home.json(&["brew"]);
+    home.json(&["daemon", "stop"]);
+    let claims = home.vault().join("knowledge");
+    fs::set_permissions(&claims, Permissions::from_mode(0o500)).unwrap();
+
+    let error = home.stillroom_bound_by_modes(&["forget", "--yes", &log.session]).fails();
+    assert!(error.contains("some of its files are left"), "{error}");
+    assert_eq!(home.json(&["knowledge", "--include-pending"])["total"], 0);
+
+    home.json(&["daemon", "stop"]);
+    fs::set_permissions(&claims, Permissions::from_mode(0o700)).unwrap();
+    home.json(&["daemon", "start"]);
+    wait_for("the claim to go", || holders(&home.vault(), "qvault7").is_empty());
 }

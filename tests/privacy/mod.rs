@@ -44,6 +44,21 @@ fn found(home: &Home, word: &str) -> Vec<String> {
     reply["results"].as_array().unwrap().iter().map(id).collect()
 }
 
+/// Asks every command that an agent could, from inside a folder.
+#[track_caller]
+fn assert_not_served(home: &Home, folder: &str, word: &str) {
+    let searches = ["search", "feedstock", "knowledge", "document"].map(|it| vec![it]);
+    let others = [vec!["context"], vec!["recap"], vec!["ledger", "filter"]];
+    for mut command in searches.into_iter().chain(others) {
+        command.extend((command == ["search"]).then_some(word));
+        let mut reply = home.stillroom(&command).cwd(home.join(folder)).succeeds();
+        if command[0] == "search" {
+            reply = reply.parse::<serde_json::Value>().unwrap()["results"].to_string();
+        }
+        assert!(!reply.contains(word), "{command:?} gives {reply}");
+    }
+}
+
 fn delete_index(home: &Home) {
     home.json(&["daemon", "stop"]);
     fs::remove_file(home.state().join("index.sqlite")).unwrap();

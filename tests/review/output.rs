@@ -55,7 +55,8 @@ fn forget_asks_first_and_gives_the_cursor_back_after_ctrl_c() {
     home.json(&["sync"]);
 
     let Some(tmux) = Tmux::script(&home, SCRIPT, &[]) else { return };
-    tmux.shows("Forget 1 turn in 1 session for good?");
+    tmux.shows("Would forget 1 turn in 1 session");
+    tmux.shows("Type yes");
     // A signal that comes before the question reads its keys is not noticed until the next one.
     wait_for("the end", || tmux.press(&["C-c"]).screen().contains("exit 130"));
     assert_eq!(tmux.run(&["display", "-p", "#{cursor_flag}"]), "1\n");

@@ -58,7 +58,10 @@ impl Home {
         if !geteuid().is_root() {
             return self.stillroom(args);
         }
-        self.program("setpriv", &[&["--bounding-set=-dac_override", CLIENT], args].concat())
+        self.program(
+            "setpriv",
+            &[&["--bounding-set=-dac_override,-dac_read_search", CLIENT], args].concat(),
+        )
     }
 
     /// Prepares a run of any program inside this home.

@@ -94,7 +94,7 @@ fn forget_and_an_exclusion_take_the_vectors_along() {
     let vectors = || (home.json(&["sync"]), sync(&home), status(&home)["vectors"].take()).2;
     assert_eq!(vectors(), 3);
 
-    home.json(&["forget", &forgotten.session]);
+    home.json(&["forget", "--yes", &forgotten.session]);
     assert_eq!(vectors(), 2);
     home.write_config(&format!("{CONFIG}[privacy]\nexclude_folders = ['/client']"));
     assert_eq!(vectors(), 1);

@@ -3,6 +3,7 @@
 //! This reads git's files instead of running `git`: it is on the path of every hook, and a
 //! service may have no `git` on its PATH. Only [`history`] needs the program.
 
+mod config;
 pub mod history;
 mod remote;
 
@@ -13,7 +14,10 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-pub use self::remote::{canonical_remote, remote_prefix, without_credentials};
+pub use self::{
+    config::AliasFiles,
+    remote::{canonical_remote, remote_prefix, without_credentials},
+};
 use crate::fs::{paths::normalize, stamp::Stamp};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

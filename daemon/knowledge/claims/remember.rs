@@ -21,9 +21,13 @@ use crate::{
     },
     logs::feedstock_id,
     origin::origins,
+    privacy::Blocklist,
     redact::redact,
     store::{
-        history::{sessions, turns::Feedstock},
+        history::{
+            sessions,
+            turns::{Feedstock, REMEMBER_SESSION},
+        },
         knowledge::vault::ClaimFilter,
     },
 };
@@ -31,8 +35,6 @@ use crate::{
 pub(super) const DEFAULT_TYPE: &str = "decision";
 /// In bytes. Its note stays far below the size that can still be read.
 const LONGEST_CLAIM: usize = 64 << 10;
-/// The session of the feedstocks that are made where there is no turn to cite.
-pub const SESSION: &str = "stillroom-remember";
 /// A summary is searched as history, so it must not repeat a claim that nobody has approved.
 pub const SUMMARY: &str = "A claim was given to `remember`.";
 
@@ -81,6 +83,16 @@ impl Knowledge {
             .or(replaced.as_ref().map(|it| &*it.kind))
             .unwrap_or(DEFAULT_TYPE);
         self.check_type(kind).await?;
+
+        let config = self.config.current();
+        ensure!(
+            !Blocklist::excludes(&self.store, &config.privacy, &statement.cwd).await?,
+            Fault::Precondition(
+                "[privacy] excludes this folder, so nothing from it is remembered. Run this in \
+                 another folder, with --subject or --global."
+                    .into()
+            )
+        );
 
         let _alone = self.remembering.lock().await;
         let vault = self.vault();
@@ -212,9 +224,9 @@ impl Source {
     pub fn made_for(vault: &Vault, kind: &str, location: &Location, now: Time) -> Self {
         let (agent, turn_id) = (Agent::ALL[0], uuid::Uuid::new_v4().to_string());
         let feedstock = Feedstock {
-            id: feedstock_id(agent, SESSION, &turn_id),
+            id: feedstock_id(agent, REMEMBER_SESSION, &turn_id),
             agent,
-            session: SESSION.to_owned(),
+            session: REMEMBER_SESSION.to_owned(),
             turn_id,
             at: now,
             cwd: location.cwd.as_ref().map(|cwd| cwd.to_string_lossy().into_owned()),

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use super::documents::Distillation;
 use crate::{
     fault::Warning,
-    fs::front_matter::Envelope,
+    fs::front_matter::{Envelope, Fields},
     knowledge::{
         Knowledge,
         note::{Document, Render},
@@ -64,7 +64,9 @@ impl Knowledge {
             distillations::last(&self.store, &vault.relative(path).to_string_lossy()).await?;
         let last: Distillation =
             last.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
-        let mut lines = document.body.lines().filter(|line| !line.trim().is_empty()).collect_vec();
+        // The file has the lines as they were typed, and the document has them redacted.
+        let (_, body) = Fields::parse(&tokio::fs::read_to_string(path).await?)?;
+        let mut lines = body.lines().filter(|line| !line.trim().is_empty()).collect_vec();
         lines.retain(|line| !last.lines.contains(&checksum(line)));
         // If it was written elsewhere, a line is the user's when it says little of what the claims do.
         if last.lines.is_empty() || !last.cited.keys().eq(&document.claims) {

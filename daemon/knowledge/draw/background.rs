@@ -18,10 +18,7 @@ use crate::{
     privacy::Blocklist,
     redact::redact,
     search::relevance,
-    store::{
-        Store,
-        history::turns::{self, StoredTurn},
-    },
+    store::history::turns::{self, StoredTurn},
 };
 
 // Both grow with the batch, so that a short session stays cheap.
@@ -65,7 +62,7 @@ impl Background {
         let Some(Shown { turn: first, .. }) = batch.first() else { return Ok(Self::default()) };
         Ok(Self {
             guidance: guidance(knowledge, places.of(first), batch).await?,
-            requests: requests(&knowledge.store, first, batch, selected).await?,
+            requests: requests(knowledge, first, batch, selected).await?,
         })
     }
 
@@ -94,12 +91,12 @@ async fn guidance(
     let Some(repository) = place.repository.clone() else { return Ok(Vec::new()) };
     let read = move |_: &_| Ok(checkout(&repository).map(|top| (guidance::all(&top), top)));
     let Some((files, top)) = knowledge.vault().blocking(read).await? else { return Ok(Vec::new()) };
-    let blocklist = Blocklist::load(&knowledge.store, &knowledge.config.current().privacy).await?;
     let (mut shown, mut left) = (Vec::new(), GUIDANCE_BYTES.for_batch(batch));
     for (file, text) in files {
         let folder = file.parent().unwrap_or(&top);
         if left < SMALLEST_EXCERPT_BYTES
-            || blocklist.blocks_folder(&knowledge.store, folder).await?
+            || Blocklist::excludes(&knowledge.store, &knowledge.config.current().privacy, folder)
+                .await?
         {
             continue;
         }
@@ -135,17 +132,18 @@ fn abridge(text: &str, room: usize) -> String {
 /// The short messages of earlier sessions that are most like those of the batch. Only turns that
 /// were drawn, or are `selected` now, count: the person has sent no others to a model.
 async fn requests(
-    store: &Store,
+    knowledge: &Knowledge,
     first: &StoredTurn,
     batch: &[Shown<'_>],
     selected: &HashSet<&String>,
 ) -> Result<Vec<Request>> {
-    let forgotten = Blocklist::forgotten(store).await?;
+    let (store, config) = (&knowledge.store, knowledge.config.current());
+    let blocklist = Blocklist::load(store, &config.privacy).await?;
     let mut turns = turns::earlier_in_repository(store, first, TURNS_SEARCHED).await?;
     turns.retain(|turn| {
         (turn.drafted_at.is_some() || selected.contains(&turn.id))
             && batch.iter().all(|shown| shown.turn.session != turn.session)
-            && !forgotten.blocks(&turn.into())
+            && !blocklist.blocks(&turn.into())
     });
     let typed = batch.iter().map(|shown| shown.view.user.as_str()).collect_vec();
     Ok(choose(&turns, &typed, REQUESTS_BYTES.for_batch(batch)))

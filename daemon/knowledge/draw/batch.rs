@@ -189,9 +189,10 @@ impl Drawer<'_> {
     pub async fn gone(&self, mut ids: Vec<String>) -> Result<Vec<String>> {
         let store = &self.stage.knowledge.store;
         // A rule is recorded before the index is cleared, and the clearing may fail.
-        let forgotten = Blocklist::forgotten(store).await?;
+        let config = self.stage.knowledge.config.current();
+        let blocklist = Blocklist::load(store, &config.privacy).await?;
         let mut current = turns::by_ids(store, &ids).await?;
-        current.retain(|turn| !forgotten.blocks(&turn.into()));
+        current.retain(|turn| !blocklist.blocks(&turn.into()));
         ids.retain(|id| !current.iter().any(|turn| turn.id == *id && turn.role.is_some()));
         Ok(ids)
     }

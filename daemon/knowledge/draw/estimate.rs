@@ -76,12 +76,12 @@ impl Knowledge {
         for ids in plan::batches(store, &places, &ids).await? {
             let turns = turns::by_ids(store, &ids).await?;
             let fresh = turns.iter().filter(|turn| turn.drafted_at.is_none()).collect_vec();
-            let shown = view::show(store, &fresh, Phase::Draft, window).await?;
+            let shown = view::show(self, &fresh, Phase::Draft, window).await?;
             for call in plan::calls(&shown, Phase::Draft) {
                 estimate.add_call(call, draft_bytes);
             }
             let shown =
-                view::show(store, &turns.iter().collect_vec(), Phase::Extract, window).await?;
+                view::show(self, &turns.iter().collect_vec(), Phase::Extract, window).await?;
             let background = Background::gather(self, &places, &shown, &selected).await?;
             for call in plan::calls(&shown, Phase::Extract) {
                 estimate.add_call(call, extract_bytes + background.size());

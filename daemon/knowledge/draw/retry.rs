@@ -147,7 +147,7 @@ impl Drawer<'_> {
             let gone = self.gone(ids).await?;
             left.retain(|turn| !gone.contains(&turn.id));
             let knowledge = self.stage.knowledge;
-            let shown = view::show(&knowledge.store, &left, phase, window).await?;
+            let shown = view::show(knowledge, &left, phase, window).await?;
             let mut background = match phase {
                 Phase::Draft => Background::default(),
                 Phase::Extract => {

@@ -9,6 +9,7 @@ use stillroom::text::{cut_end, cut_middle};
 
 use super::Phase;
 use crate::{
+    knowledge::Knowledge,
     logs::{Event, Kind},
     model::tasks::{self, Exchange, FailedCall},
     privacy::Blocklist,
@@ -68,7 +69,7 @@ impl Shown<'_> {
 
 /// Cuts turns to size, and adds those just before them.
 pub async fn show<'t>(
-    store: &Store,
+    knowledge: &Knowledge,
     turns: &[&'t StoredTurn],
     phase: Phase,
     window: Window,
@@ -77,11 +78,12 @@ pub async fn show<'t>(
         Window::Near(count) => (count, turns.iter().map(|turn| &turn.id).collect(), EARLIER_BYTES),
         Window::Wide(count) => (count, HashSet::new(), PROPOSAL_BYTES),
     };
-    let forgotten = Blocklist::forgotten(store).await?;
+    let (store, config) = (&knowledge.store, knowledge.config.current());
+    let blocklist = Blocklist::load(store, &config.privacy).await?;
     let mut shown = Vec::new();
     for &turn in turns {
         let mut before = turns::before(store, turn.key, count).await?;
-        before.retain(|it| !it.rewound && !forgotten.blocks(&it.into()));
+        before.retain(|it| !it.rewound && !blocklist.blocks(&it.into()));
         let rooms = iter::once(PROPOSAL_BYTES).chain(iter::repeat(older_room));
         let earlier =
             before.iter().rev().zip(rooms).map(|(it, room)| exchange(it, EARLIER_BYTES, room));

@@ -1,6 +1,6 @@
 //! Takes feedstocks into the index, where each is part of its turn.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::atomic::Ordering};
 
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
@@ -10,12 +10,13 @@ use tokio::task::spawn_blocking;
 use super::{Index, renamed_among};
 use crate::{
     fs::{files::MarkdownFile, stamp::Stamp},
-    knowledge::claims::remember,
-    knowledge::vault::{
-        Vault,
-        scan::{self, Changes, Stale},
+    knowledge::{
+        claims::remember,
+        vault::{
+            Vault,
+            scan::{self, Changes, Stale},
+        },
     },
-    privacy::Blocklist,
     redact::redact,
     search,
     store::{
@@ -51,21 +52,15 @@ impl Index {
     }
 
     async fn save_feedstocks(&self, mut changes: Changes<Feedstock>) -> Result<()> {
-        // Another machine, or a backup, can bring back the feedstock of a forgotten turn.
-        let forgotten = Blocklist::forgotten(&self.store).await?;
         for (row, feedstock) in &mut changes.read {
-            if let Some(feedstock) = feedstock {
-                row.id.clone_from(&feedstock.id);
-            }
-            if feedstock.take_if(|it| forgotten.blocks(&(&*it).into())).is_some() {
-                row.problem = Some("its turn was forgotten, so it is left out. Delete it.".into());
-            }
-            if let Some(Feedstock { session, summary, .. }) = feedstock {
-                let is_remembered = session == remember::SESSION;
+            if let Some(Feedstock { id, session, summary, .. }) = feedstock {
+                row.id.clone_from(id);
+                let is_remembered = session == turns::REMEMBER_SESSION;
                 *summary =
                     if is_remembered { remember::SUMMARY.into() } else { redact(summary).into() };
             }
         }
+        self.withhold_feedstocks(&mut changes).await?;
         for paths in changes.removed.chunks(FEEDSTOCKS_PER_TRANSACTION) {
             let mut db = self.store.write().await?;
             for path in paths {
@@ -82,9 +77,14 @@ impl Index {
                 notes.iter().filter_map(|(row, it)| Some((&*row.path, it.as_ref()?))).collect_vec();
             let mut db = self.store.write().await?;
             sql::put_notes(&mut db, Folder::Feedstocks, &rows).await?;
-            let keys = turns::put_feedstocks(&mut db, &whole).await?;
+            let mut keys = turns::put_feedstocks(&mut db, &whole).await?;
+            let withheld = rows.iter().filter(|row| row.content.is_some()).collect_vec();
+            for row in &withheld {
+                keys.extend(turns::remove_feedstock(&mut db, &row.path).await?);
+            }
             search::turns::reindex(&mut db, &keys).await?;
             db.commit().await?;
+            self.must_settle_all.fetch_or(!withheld.is_empty(), Ordering::Relaxed);
         }
         if !changes.is_empty() {
             // A claim's age is that of its turns.

@@ -3,11 +3,15 @@
 mod conflicts;
 mod feedstocks;
 mod reconcile;
+mod withheld;
 
 use std::{
     collections::BTreeSet,
     path::PathBuf,
-    sync::{self, PoisonError},
+    sync::{
+        self, Arc, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use anyhow::Result;
@@ -27,24 +31,31 @@ use super::{
     watch::{Reliability, Watch},
 };
 use crate::{
+    config::ConfigFile,
     fault::Warning,
     store::{
         Store,
         knowledge::{
             families,
             vault::{self as sql, ClaimFilter, ClaimRow, Folder, NoteRow},
+            withheld::claims_among,
         },
     },
 };
 
 pub struct Index {
     store: Store,
+    config: Arc<ConfigFile>,
     watch: Watch,
     invalidations: Invalidations,
     /// The problems that the last reconciliation found. Unset until one has run to its end.
     claims: Mutex<Option<Problems>>,
     /// Held while feedstocks are indexed. It is apart so that a hook never waits for that.
     feedstocks: Mutex<()>,
+    /// The digest of the `[privacy]` keys, once the index is known to agree with it.
+    applied_privacy: Mutex<Option<String>>,
+    /// Set when a feedstock is withheld, since its claims must follow.
+    must_settle_all: AtomicBool,
 }
 
 /// Which notes are looked at.
@@ -70,10 +81,13 @@ impl TryFrom<ClaimRow> for Filed {
 }
 
 impl Index {
-    pub fn new(store: Store) -> Self {
+    pub fn new(store: Store, config: Arc<ConfigFile>) -> Self {
         let watch = Watch::new(store.folder());
         Self {
             store,
+            config,
+            applied_privacy: Mutex::default(),
+            must_settle_all: AtomicBool::default(),
             watch,
             invalidations: Invalidations::default(),
             claims: Mutex::new(None),
@@ -134,6 +148,7 @@ impl Index {
         };
         let (feedstocks, notes) = tokio::join!(self.catch_up_with_feedstocks(vault), notes);
         feedstocks.and(notes)?;
+        self.catch_up(vault, ScanScope::Hints).await?;
         recovered
     }
 
@@ -145,7 +160,7 @@ impl Index {
         sql::claims(&self.store, filter).await?.into_iter().map(Filed::try_from).collect()
     }
 
-    /// The documents that can be read, without their conflict copies.
+    /// The documents that can be read, without conflict copies and those of withheld claims.
     pub async fn documents(&self) -> Result<Vec<(NoteRow, Document)>> {
         let (rows, _) = originals(sql::notes(&self.store, Folder::Documents).await?);
         let mut documents = Vec::new();
@@ -154,6 +169,9 @@ impl Index {
                 documents.push((row, serde_json::from_str(&content)?));
             }
         }
+        let cited = documents.iter().flat_map(|(_, it): &(_, Document)| &it.claims).collect_vec();
+        let withheld = claims_among(&self.store, &cited).await?;
+        documents.retain(|(_, it)| !it.claims.iter().any(|id| withheld.contains(id)));
         Ok(documents)
     }
 
@@ -173,6 +191,15 @@ impl Index {
     }
 
     async fn catch_up(&self, vault: &Vault, scope: ScanScope) -> Result<()> {
+        self.apply_privacy(vault).await?;
+        self.scan_and_settle(vault, scope).await
+    }
+
+    async fn scan_and_settle(&self, vault: &Vault, scope: ScanScope) -> Result<()> {
+        if self.must_settle_all.load(Ordering::Relaxed) {
+            self.claims.lock().await.take();
+            self.must_settle_all.store(false, Ordering::Relaxed);
+        }
         // With nothing to catch up with, there is no need to wait for somebody else's scan.
         let was_cut_short = || self.claims.try_lock().is_ok_and(|it| it.is_none());
         if scope == ScanScope::Hints && self.watch.hints().is_empty() && !was_cut_short() {
@@ -194,6 +221,7 @@ impl Index {
             fill_rows(&mut claims, |claim| claim.resolve_links(&renamed))?;
             fill_rows(&mut documents, |document| document.resolve_links(&renamed))?;
         }
+        self.read_feedstocks_of(vault, &claims).await?;
         if problems.is_none() || !claims.is_empty() || !documents.is_empty() {
             // If this is cancelled or fails, the next call settles everything.
             let earlier = problems.take();
@@ -204,7 +232,7 @@ impl Index {
         self.watch.dismiss(&hints);
         drop(problems);
         if self.relink(renamed_now.into_keys().collect()).await? {
-            Box::pin(self.catch_up(vault, ScanScope::Hints)).await?;
+            Box::pin(self.scan_and_settle(vault, ScanScope::Hints)).await?;
         }
         Ok(())
     }

@@ -105,8 +105,9 @@ impl Index {
         let revisited: BTreeSet<_> =
             claim_rows.iter().chain(&document_rows).map(|it| &it.path).collect();
         pass.warnings.retain(|warning| !revisited.contains(&warning.path));
-        let Settled { filed, edits, warnings } =
+        let Settled { mut filed, edits, warnings } =
             settle(after(claim_rows, &claims), after(document_rows, &documents), Utc::now())?;
+        self.withhold_claims(&mut filed).await?;
 
         let old = families::claims(&self.store, &ids).await?;
         let mut gone: HashMap<_, _> = old.into_iter().map(|row| (row.id.clone(), row)).collect();

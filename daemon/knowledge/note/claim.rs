@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 use stillroom::{text, time::Time};
 
 use super::{Links, Parse, RenamedNotes, Render, Sections, Spellings, checked_name, sections};
-use crate::fs::front_matter::{self, Envelope, Field, Fields, Yaml};
+use crate::{
+    fs::front_matter::{self, Envelope, Field, Fields, Yaml},
+    redact::redact,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
@@ -147,6 +150,7 @@ impl Parse for Claim {
     fn parse(stem: &str, text: &str) -> Result<Self> {
         super::merge::ensure_no_conflict(text)?;
         let (fields, body) = Fields::parse(text)?;
+        let body = redact(&body).into_owned();
         let created = fields.require("created", Fields::time)?;
         // Early versions of knowbrew wrote `status` where there is now `approved`.
         let status = fields.text("status").ok().flatten();

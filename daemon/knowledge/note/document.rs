@@ -6,7 +6,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Links, Parse, RenamedNotes, Render, Spellings};
-use crate::fs::front_matter::{Field, Fields, Yaml};
+use crate::{
+    fs::front_matter::{Field, Fields, Yaml},
+    redact::redact,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Document {
@@ -40,6 +43,7 @@ impl Parse for Document {
     fn parse(_stem: &str, text: &str) -> Result<Self> {
         super::merge::ensure_no_conflict(text)?;
         let (fields, body) = Fields::parse(text)?;
+        let body = redact(&body).into_owned();
         let claims = fields.links("knowledge")?;
         ensure!(!claims.is_empty(), "`knowledge` is missing");
         ensure!(!body.is_empty(), "it has no text");

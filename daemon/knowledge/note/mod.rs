@@ -1,7 +1,8 @@
 //! The formats of the vault's Markdown notes. Nothing here does I/O.
 //!
 //! Notes are read as leniently as editors write them, and written as strictly as knowbrew reads
-//! them: its keys, in its order.
+//! them: its keys, in its order. The body of a claim or a document is redacted as it is read, so
+//! a secret that a person types into one reaches no index, agent or model.
 
 mod claim;
 mod document;
@@ -17,6 +18,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use similar::TextMerge;
 
 pub use self::{
     claim::{Claim, Status},
@@ -60,9 +62,18 @@ pub trait Render: Parse {
         let says =
             |text: &str, note: &Self| Self::parse(stem, text).is_ok_and(|it| it.reads_like(note));
         ensure!(says(text, self), "it was edited meanwhile");
-        let body = (self.body() != after.body()).then(|| after.body());
-        let revised =
-            front_matter::edit(&Self::upgrade(text)?, &self.fields(), &after.fields(), body)?;
+        let written = Fields::parse(text)?.1;
+        let body = (self.body() != after.body()).then(|| {
+            // A body is redacted as it is read. What the user typed there stays in the file.
+            let merge = TextMerge::from_lines(self.body(), &*written, after.body());
+            if merge.is_conflicted() { after.body().to_owned() } else { merge.to_string() }
+        });
+        let revised = front_matter::edit(
+            &Self::upgrade(text)?,
+            &self.fields(),
+            &after.fields(),
+            body.as_deref(),
+        )?;
         ensure!(says(&revised, after), "its front matter is too unusual to change safely");
         Ok(revised)
     }

@@ -11,7 +11,7 @@ const RATIONALE: &str = "## Rationale";
 const PREVENTS: &str = "## Prevents";
 const WHEN: &str = "## When";
 pub const RESTS_ON: &str = "## Rests on";
-const EVIDENCE: &str = "## Evidence";
+pub const EVIDENCE: &str = "## Evidence";
 const HEADINGS: [&str; 6] = [CLAIM, RATIONALE, PREVENTS, WHEN, RESTS_ON, EVIDENCE];
 
 /// knowbrew takes all text before a Rationale heading for the claim, so there must always be one.

@@ -1,8 +1,9 @@
-//! Erases history for good: from the databases' bytes, from the vault's feedstocks, from the wikis'
-//! transcripts, and from every later reading of the logs. Claims, documents and ledger rows are
-//! the user's, so those are only listed.
+//! Erases history for good: from the databases' bytes, the vault, the ledger and the wikis'
+//! transcripts, and from every later reading of the logs.
+//!
+//! Every step is safe to run twice. A run leaves a note of its rules until it has ended, so the next
+//! daemon finishes one that was cut short.
 
-mod remains;
 mod target;
 
 use std::{collections::BTreeMap, fs, path::PathBuf};
@@ -10,18 +11,17 @@ use std::{collections::BTreeMap, fs, path::PathBuf};
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
-pub use self::{
-    remains::Remains,
-    target::{Repository, Target},
-};
+use self::target::possible_ids;
+pub use self::target::{Repository, Target};
 use crate::{
     almanac::Almanac,
+    digest,
     fault::Fault,
-    fs::files::if_found,
+    fs::files::{self, drafts, if_found},
     ingest::Ingest,
-    knowledge::Knowledge,
-    ledger::Ledger,
-    privacy::Blocklist,
+    knowledge::{DoomedNotes, Knowledge},
+    ledger::{Ledger, Located},
+    privacy::{Blocklist, Place, Rule},
     progress::Reporter,
     store::{
         Store,
@@ -34,11 +34,15 @@ use crate::{
     },
 };
 
-/// What a target comes to.
+/// In the state folder, with a file for each run.
+const UNFINISHED: &str = "unfinished-forgets";
+
+/// All that goes.
 pub struct Erasure {
-    blocklist: Blocklist,
+    pub blocklist: Blocklist,
     turns: Vec<Outline>,
-    pub feedstocks: Vec<PathBuf>,
+    pub notes: DoomedNotes,
+    pub ledger_rows: Vec<Located>,
     pub transcripts: Vec<PathBuf>,
     /// The ids that match nothing. Each is taken for a session whose log may yet turn up.
     pub unknown_ids: Vec<String>,
@@ -59,53 +63,102 @@ impl Eraser<'_> {
             matches!(target, Target::Span { repository: Some(_), before: None });
         let (blocklist, unknown_ids) = self.blocklist_for(target).await?;
         let erasure = self.erasure_for(blocklist, unknown_ids).await?;
-        if names_a_repository && erasure.turns.is_empty() {
-            ensure!(
-                Blocklist::forgotten(self.store).await?.shares_a_place_with(&erasure.blocklist)
-                    || !self.ledger.rows_blocked_by(&erasure.blocklist).await?.is_empty(),
-                Fault::NotFound(
-                    "no turn is known from there. `stillroom session list` shows where sessions ran."
-                        .into()
-                )
-            );
-        }
+        let Erasure { blocklist, turns, notes, ledger_rows, .. } = &erasure;
+        let is_empty = turns.is_empty() && notes.feedstocks.is_empty() && ledger_rows.is_empty();
+        ensure!(
+            !(names_a_repository && is_empty)
+                || Blocklist::forgotten(self.store).await?.shares_a_place_with(blocklist),
+            Fault::NotFound(
+                "no turn is known from there. `stillroom session list` shows where sessions ran."
+                    .into()
+            )
+        );
         Ok(erasure)
     }
 
     /// Do not drop this midway: the turns would stay readable until the next catch-up.
-    /// Once the rules are recorded, that one clears the databases even after a crash.
     pub async fn erase(&self, plan: Erasure) -> Result<Erasure> {
         let sessions = plan.turns.iter().map(|turn| turn.session.clone()).collect();
         let locks = [self.knowledge.leases.lock().await, self.almanac.leases.lock().await];
         for lock in &locks {
             lock.revoke(&sessions).await;
         }
+        let rules = serde_json::to_string(plan.blocklist.rules())?;
+        let note = self.store.folder().join(UNFINISHED).join(digest::short(&rules));
+        files::replace(&note, rules)?;
         // A draw or a capture may have written more before it stopped.
-        let erasure = self.erasure_for(plan.blocklist, plan.unknown_ids).await?;
+        let mut erasure = self.erasure_for(plan.blocklist, plan.unknown_ids).await?;
 
-        // These come first, since nothing would lead to them again.
-        let transcripts_deleted = delete_all(&erasure.transcripts);
-        parked::unpark(self.store, &ids(&erasure.turns)).await?;
+        // These come before the rules, since nothing would lead to them afterwards.
+        let files = delete_all(erasure.transcripts.iter().chain(&self.store.corrupt_indexes()));
+        let ids = erasure.turns.iter().map(|turn| turn.id.clone()).collect_vec();
+        parked::unpark(self.store, &ids).await?;
 
         erasure.blocklist.record(self.store).await?;
-        // A vault that cannot be written is no reason to keep the dialogue.
-        let deleted = self.knowledge.delete_feedstocks(&erasure.feedstocks).await;
+        // Only now can no more rows be added.
+        erasure.ledger_rows = self.ledger.rows_blocked_by(&erasure.blocklist).await?;
+        // A vault or a ledger that cannot be written is no reason to keep the rest.
+        let notes = self.knowledge.erase(&erasure.notes).await;
+        let rows = self.ledger.remove(&erasure.ledger_rows).await;
         self.ingest.catch_up(&Reporter::default()).await?;
-        // Even with no new rule, notes that quoted the turns may have been deleted since.
+        let notes = notes.and(self.knowledge.reindex_after_erasing().await);
         scrub::now(self.store).await?;
-        deleted.context(
-            "the dialogue is forgotten, but its feedstocks are left. `stillroom sync`, then \
-             `stillroom status`, lists them for you to delete",
+        notes.and(rows).and(files).context(
+            "the dialogue is forgotten and no longer served, but some of its files are left. Mend \
+             this, and run the command again",
         )?;
-        transcripts_deleted.map(|()| erasure)
+        if_found(fs::remove_file(note))?;
+        Ok(erasure)
     }
 
-    /// All that a blocklist blocks and that is ours to erase.
+    /// The rules of each run that was cut short.
+    pub fn unfinished(&self) -> Vec<Blocklist> {
+        let notes =
+            fs::read_dir(self.store.folder().join(UNFINISHED)).into_iter().flatten().flatten();
+        let (drafts, notes): (Vec<_>, Vec<_>) =
+            notes.map(|it| it.path()).partition(|it| drafts::is_draft(it));
+        drafts::remove(drafts);
+        let rules =
+            notes.iter().filter_map(|note| serde_json::from_slice(&fs::read(note).ok()?).ok());
+        rules.map(Blocklist::new).collect()
+    }
+
+    pub async fn resume(&self, blocklist: Blocklist) -> Result<()> {
+        self.erase(self.erasure_for(blocklist, Vec::new()).await?).await.map(drop)
+    }
+
     async fn erasure_for(&self, blocklist: Blocklist, unknown_ids: Vec<String>) -> Result<Erasure> {
         let turns = self.turns(|turn| blocklist.blocks(&turn.into())).await?;
+        let ledger_rows = self.ledger.rows_blocked_by(&blocklist).await?;
+        // Rules and rows still name a turn that was forgotten before, or whose log is gone.
+        let in_rules = blocklist.rules().iter().filter_map(Rule::turn);
+        let rows = ledger_rows.iter().map(|it| &it.row);
+        let in_rows = rows.filter_map(|row| row.text("session").zip(row.text("source_turn_id")));
+        let ids = in_rules.chain(in_rows).unique().flat_map(possible_ids);
+        let ids = ids.chain(turns.iter().map(|turn| turn.id.clone())).collect();
         let feedstocks = turns.iter().filter_map(|turn| turn.note.as_ref()).map_into().collect();
+        let notes = self.knowledge.notes_resting_on(&blocklist, ids, feedstocks).await?;
         let transcripts = self.almanac.transcripts_of(&turns).await?;
-        Ok(Erasure { blocklist, turns, feedstocks, transcripts, unknown_ids })
+        Ok(Erasure { blocklist, turns, notes, ledger_rows, transcripts, unknown_ids })
+    }
+
+    /// Where else the repositories inside a named folder have history: in other worktrees and clones.
+    pub async fn other_folders(&self, erasure: &Erasure) -> Result<Vec<String>> {
+        let places = erasure.blocklist.rules().iter().filter_map(Rule::place);
+        let folders = places.filter_map(Place::within).collect_vec();
+        let is_inside =
+            |root: &String| folders.iter().any(|folder| PathBuf::from(root).starts_with(folder));
+        let inside =
+            erasure.turns.iter().filter(|turn| turn.repo_root.as_ref().is_some_and(is_inside));
+        let names =
+            inside.flat_map(|turn| turn.repo_root.iter().chain(&turn.repo)).unique().collect_vec();
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_related =
+            |turn: &Outline| turn.repo_root.iter().chain(&turn.repo).any(|it| names.contains(&it));
+        let others = self.turns(is_related).await?.into_iter().filter_map(|turn| turn.cwd);
+        Ok(others.filter(|cwd| !is_inside(cwd)).sorted().dedup().collect())
     }
 
     /// The turns of the index and of the archive that pass a test.
@@ -127,16 +180,12 @@ impl Erasure {
     }
 }
 
-fn ids(turns: &[Outline]) -> Vec<String> {
-    turns.iter().map(|turn| turn.id.clone()).collect()
-}
-
 /// Tries every one, and names those that are left.
-fn delete_all(transcripts: &[PathBuf]) -> Result<()> {
+fn delete_all<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
     let failure = |path: &PathBuf| {
         if_found(fs::remove_file(path)).err().map(|error| format!("{}: {error}", path.display()))
     };
-    let left = transcripts.iter().filter_map(failure).join(", ");
-    ensure!(left.is_empty(), "the dialogue is forgotten, but delete its transcripts: {left}");
+    let left = paths.filter_map(failure).join(", ");
+    ensure!(left.is_empty(), "cannot delete {left}");
     Ok(())
 }

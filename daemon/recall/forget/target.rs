@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 use itertools::Itertools;
-use stillroom::time::Time;
+use stillroom::{agents::Agent, time::Time};
 use uuid::Uuid;
 
-use super::{Eraser, remains::possible_ids};
+use super::Eraser;
 use crate::{
     fault::Fault,
     fs::{
         git,
         paths::{normalize, resolve_links},
     },
+    logs::feedstock_id,
     privacy::{Blocklist, Place, Rule},
     store::{
         history::{copies, turns::Role},
@@ -30,7 +31,7 @@ pub enum Target {
 }
 
 pub enum Repository {
-    /// An absolute path in it. Outside a repository it stands for the folder and those below it.
+    /// An absolute path. It stands for the folder and those below it.
     At(PathBuf),
     Remote(String),
 }
@@ -164,16 +165,14 @@ fn places(repository: Repository) -> Result<Vec<Place>> {
             return Ok(vec![Place::Remote { prefix }]);
         }
     };
-    // What is above a deleted folder may be another repository.
-    Ok(match git::discover(&path).filter(|_| path.exists()) {
-        Some(git::Repository { root, remote, .. }) => {
-            let remote = remote.as_deref().and_then(git::canonical_remote);
-            vec![Place::Repository { root, remote }]
-        }
-        None => [resolve_links(&path), path]
-            .into_iter()
-            .dedup()
-            .map(|path| Place::Folder { path })
-            .collect(),
-    })
+    Ok([resolve_links(&path), path]
+        .into_iter()
+        .dedup()
+        .map(|path| Place::Within { path })
+        .collect())
+}
+
+/// A turn's id depends on its agent, which a rule does not name.
+pub(super) fn possible_ids((session, turn): (&str, &str)) -> Vec<String> {
+    Agent::ALL.into_iter().map(|agent| feedstock_id(agent, session, turn)).collect()
 }

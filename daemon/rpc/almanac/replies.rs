@@ -9,24 +9,27 @@ use stillroom::{
     },
 };
 
-use crate::almanac::{
-    Catalog, Dates, Mention,
-    catalog::{PageEntry, Problem},
-    health::{Health, Pair},
-    registry,
-    topics::{Topic, Topics},
+use crate::{
+    almanac::{
+        Catalog, Dates, Mention,
+        catalog::{PageEntry, Problem},
+        health::{Health, Pair},
+        registry,
+        topics::{Topic, Topics},
+    },
+    redact::redact,
 };
 
 pub fn head(entry: &PageEntry, updated: Time) -> v1::WikiPageHead {
     let page = entry.page();
     v1::WikiPageHead {
         slug: entry.slug.clone(),
-        title: page.title.clone(),
+        title: redact(&page.title).into_owned(),
         updated_at: Some(time::to_wire(updated)),
         archived_at: page.archived_at.map(time::to_wire),
         superseded_by: page.superseded_by.clone().unwrap_or_default(),
         topics: page.topics.iter().cloned().collect(),
-        summary: page.summary.clone().unwrap_or_default(),
+        summary: redact(page.summary.as_deref().unwrap_or_default()).into_owned(),
     }
 }
 
@@ -43,7 +46,7 @@ pub fn page(catalog: &Catalog, entry: &PageEntry, dates: &Dates) -> v1::WikiPage
         links: entry.links.iter().cloned().collect(),
         backlinks: catalog.backlinks(&entry.slug),
         cross_links: entry.cross_links().into_iter().map(cross_link).collect(),
-        body: entry.page().body.clone(),
+        body: redact(&entry.page().body).into_owned(),
     }
 }
 

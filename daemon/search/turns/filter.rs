@@ -10,7 +10,10 @@ use crate::{
         Query,
         keys::{self, Key, KeySet},
     },
-    store::{history::turns::Place, nanos},
+    store::{
+        history::turns::{Place, REMEMBER_SESSION},
+        nanos,
+    },
 };
 
 #[derive(Default)]
@@ -72,14 +75,17 @@ impl Filter {
     }
 }
 
-/// Running turns, subagents' work and forks' copies, unless they have a feedstock.
+/// Running turns, subagents' work and forks' copies, unless they have a feedstock. And what
+/// `remember` cites in place of a turn.
 async fn unlisted(db: &mut SqliteConnection) -> sqlx::Result<KeySet> {
     let query = query_scalar(
-        "SELECT group_concat(key) FROM turns INDEXED BY turns_unlisted
-         WHERE note IS NULL AND (role IN ('delegated', 'copy') OR settled_at > 0)
-             AND (role IN ('delegated', 'copy') OR settled_at > ?)",
+        "SELECT group_concat(key) FROM (
+             SELECT key FROM turns INDEXED BY turns_unlisted
+             WHERE note IS NULL AND (role IN ('delegated', 'copy') OR settled_at > 0)
+                 AND (role IN ('delegated', 'copy') OR settled_at > ?)
+             UNION ALL SELECT key FROM turns WHERE session = ?)",
     );
-    query.bind(nanos(Utc::now())).fetch_one(db).await.map(keys::set)
+    query.bind(nanos(Utc::now())).bind(REMEMBER_SESSION).fetch_one(db).await.map(keys::set)
 }
 
 async fn in_places(db: &mut SqliteConnection, places: &[Place]) -> sqlx::Result<KeySet> {

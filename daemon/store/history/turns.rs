@@ -7,10 +7,15 @@ use chrono::Utc;
 use sqlx::{QueryBuilder, SqliteConnection, types::Json};
 use stillroom::{agents::Agent, time::Time};
 
-use crate::logs::{Starter, Tokens};
-use crate::store::{
-    Nanos, ROWS_PER_INSERT, Store, jobs::stages::Backlog, nanos, prefix_end, resolve_prefix,
+use crate::{
+    logs::{Starter, Tokens},
+    store::{
+        Nanos, ROWS_PER_INSERT, Store, jobs::stages::Backlog, nanos, prefix_end, resolve_prefix,
+    },
 };
+
+/// The session of the feedstocks that `remember` makes where there is no turn to cite.
+pub const REMEMBER_SESSION: &str = "stillroom-remember";
 
 /// A row's identity in the index, and in the text index beside it.
 #[derive(

@@ -31,3 +31,10 @@ pub async fn finish(store: &Store, path: &str, content: &str) -> sqlx::Result<()
     delete.bind(path).execute(&mut *db).await?;
     db.commit().await
 }
+
+/// Their saved answers repeat the claims.
+pub async fn drop_unfinished_citing(store: &Store, claims: &[&String]) -> sqlx::Result<()> {
+    let sql = "DELETE FROM unfinished_distillations
+               WHERE EXISTS (SELECT 1 FROM json_each(?) WHERE instr(content, value))";
+    sqlx::query(sql).bind(sqlx::types::Json(claims)).execute(&store.durable).await.map(drop)
+}

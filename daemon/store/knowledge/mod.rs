@@ -7,3 +7,4 @@ pub mod injections;
 pub mod parked;
 pub mod shared_claims;
 pub mod vault;
+pub mod withheld;

@@ -69,6 +69,10 @@ pub struct Cursor {
     pub state: String,
 }
 
+pub async fn roots(store: &Store) -> sqlx::Result<Vec<String>> {
+    sqlx::query_scalar("SELECT root FROM ledgers").fetch_all(store.reader()).await
+}
+
 pub async fn register(store: &Store, root: &str) -> sqlx::Result<LedgerId> {
     let known = sqlx::query_scalar("SELECT id FROM ledgers WHERE root = ?").bind(root);
     if let Some(id) = known.fetch_optional(store.reader()).await? {

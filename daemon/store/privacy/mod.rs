@@ -1,4 +1,5 @@
-//! What was forgotten, and the clearing of its bytes.
+//! What was forgotten or is excluded, and the clearing of its bytes.
 
+pub mod exclusions;
 pub mod forgotten;
 pub mod scrub;

@@ -183,11 +183,15 @@ CREATE TABLE vault_notes (
     -- Not unique: a conflict copy repeats it. A broken note keeps the one it last had.
     id          TEXT NOT NULL,
     problem     TEXT,
-    -- The parsed note as JSON. A feedstock's content is in `turns` instead.
+    -- The parsed note as JSON. A feedstock's content is in `turns` instead, unless it is withheld.
     content     TEXT
 ) STRICT;
 
+-- The digest of the `[privacy]` keys that the notes were read under. With no row, none was set.
+CREATE TABLE vault_privacy (settings TEXT NOT NULL) STRICT;
+
 CREATE INDEX vault_notes_by_folder ON vault_notes (folder, path, inode, size, modified_ns, id, problem);
+CREATE INDEX withheld_feedstocks ON vault_notes (id) WHERE folder = 'feedstocks' AND content IS NOT NULL;
 CREATE INDEX vault_notes_broken ON vault_notes (path) WHERE problem IS NOT NULL;
 
 CREATE INDEX vault_notes_renamed ON vault_notes (path, id)
