@@ -30,7 +30,7 @@ use crate::{
         knowledge::{injections, vault},
         privacy::{
             self as sql,
-            forgotten::{self, Compliance, Outline},
+            forgotten::{self, AppliedPrivacy, Outline},
         },
     },
 };
@@ -39,8 +39,8 @@ pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
     exclusions::check_all(store, privacy).await?;
     let matches = sql::exclusions::matches(store, &privacy.exclude_repositories).await?;
     let settings = privacy.digest() + &matches.iter().map(|(_, root)| digest::short(root)).join("");
-    let due = Compliance { settings, forgotten: forgotten::count(store).await? };
-    let done = forgotten::compliance(store).await?;
+    let due = AppliedPrivacy { settings, forgotten: forgotten::count(store).await? };
+    let done = forgotten::applied(store).await?;
     if due == done {
         return Ok(());
     }
@@ -69,7 +69,7 @@ pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
         turns::remove_feedstock(&mut db, note).await?;
         vault::remove_note(&mut db, note).await?;
     }
-    forgotten::record_compliance(&mut db, &due, has_new_settings).await?;
+    forgotten::record_applied(&mut db, &due, has_new_settings).await?;
     Ok(db.commit().await?)
 }
 

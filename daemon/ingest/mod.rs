@@ -95,7 +95,7 @@ impl Ingest {
         let reporter = Reporter::default();
         // It asks for a survey only once it is polled.
         let mut catching_up = pin!(self.catch_up(&reporter));
-        while !due.is_empty() && !forgotten::compliance(store).await?.settings.starts_with(&due) {
+        while !due.is_empty() && !forgotten::applied(store).await?.settings.starts_with(&due) {
             tokio::select! {
                 caught_up = &mut catching_up => return caught_up,
                 changed = state.changed() => changed?,

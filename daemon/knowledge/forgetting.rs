@@ -27,7 +27,7 @@ use crate::{
 
 /// The notes that rest on some turns.
 #[derive(Default)]
-pub struct DoomedNotes {
+pub struct CitingNotes {
     pub feedstocks: Vec<PathBuf>,
     /// Those that have no other evidence.
     pub claims: Vec<Filed>,
@@ -50,8 +50,8 @@ impl Knowledge {
         blocklist: &Blocklist,
         turns: HashSet<String>,
         feedstocks: Vec<PathBuf>,
-    ) -> Result<DoomedNotes> {
-        let mut notes = DoomedNotes { feedstocks, names: turns, ..DoomedNotes::default() };
+    ) -> Result<CitingNotes> {
+        let mut notes = CitingNotes { feedstocks, names: turns, ..CitingNotes::default() };
         let paths = withheld::unindexed_feedstocks(&self.store).await?;
         let read = |path: String| (read_feedstock(path.as_ref()), PathBuf::from(path));
         let others =
@@ -72,7 +72,7 @@ impl Knowledge {
     }
 
     /// Makes all of the changes or none.
-    pub async fn erase(&self, notes: &DoomedNotes) -> Result<()> {
+    pub async fn erase(&self, notes: &CitingNotes) -> Result<()> {
         let claims = notes.claims.iter().map(|it| &it.path);
         // Feedstocks go last: while they are there, their claims are withheld and can be found.
         let deleted = notes.documents.iter().chain(claims).chain(&notes.feedstocks);
@@ -93,7 +93,7 @@ impl Knowledge {
     }
 }
 
-impl DoomedNotes {
+impl CitingNotes {
     /// This blocks.
     fn with_claims_and_documents(mut self, vault: &Vault) -> Result<Self> {
         let mut others = Vec::new();

@@ -34,7 +34,7 @@ pub use self::{
         import::{Import, Imported},
         remember::{Remembered, Statement, SubjectChoice},
     },
-    forgetting::DoomedNotes,
+    forgetting::CitingNotes,
     index::Filed,
     note::{Claim, Inject, Status},
     query::Overview,

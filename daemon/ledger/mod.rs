@@ -23,7 +23,7 @@ use tokio::{sync::Mutex, task::spawn_blocking};
 
 pub use self::{
     closeout::{Closeout, Failure, State},
-    privacy::Located,
+    privacy::LocatedRow,
     query::{Filter, PAGE},
     row::Row,
     sync::{Report, Scope, sources_for},

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// A row, and where it stands.
-pub struct Located {
+pub struct LocatedRow {
     pub path: PathBuf,
     pub line: u64,
     pub row: Row,
@@ -29,7 +29,7 @@ impl Ledger {
     /// The rows that a blocklist blocks, in every ledger that we know and in sync tools' copies.
     ///
     /// It first waits for any pass over the logs, so that no such row is added afterwards.
-    pub async fn rows_blocked_by(&self, blocklist: &Blocklist) -> Result<Vec<Located>> {
+    pub async fn rows_blocked_by(&self, blocklist: &Blocklist) -> Result<Vec<LocatedRow>> {
         let _deriving = self.deriving.lock().await;
         let roots = cursors::roots(&self.store).await?.into_iter().map(PathBuf::from);
         let mut blocked = Vec::new();
@@ -41,7 +41,7 @@ impl Ledger {
                 let rows = spawn_blocking(move || day_files::read(&file)).await??;
                 let origins = origins(&self.store, workspaces(rows.iter().map(|it| &it.1))).await?;
                 let rows = rows.into_iter().filter(|(_, row)| is_blocked(row, blocklist, &origins));
-                blocked.extend(rows.map(|(line, row)| Located {
+                blocked.extend(rows.map(|(line, row)| LocatedRow {
                     path: path.clone(),
                     line: line.cast_unsigned(),
                     row,
@@ -52,7 +52,7 @@ impl Ledger {
     }
 
     /// Takes rows out of their files. This is the only edit that is ever made to one.
-    pub async fn remove(&self, rows: &[Located]) -> Result<()> {
+    pub async fn remove(&self, rows: &[LocatedRow]) -> Result<()> {
         for in_file in rows.chunk_by(|one, next| one.path == next.path) {
             let path = in_file[0].path.clone();
             let Some(data) = path.parent().map(Path::to_owned) else { continue };

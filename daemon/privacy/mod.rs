@@ -5,8 +5,8 @@
 pub mod exclusions;
 mod leases;
 mod modes;
+mod provenance;
 mod rule;
-mod trace;
 mod unsaved;
 
 use std::{
@@ -21,8 +21,8 @@ use itertools::Itertools;
 pub use self::{
     leases::{Lease, Leases},
     modes::close_default_folders,
+    provenance::Provenance,
     rule::{Place, Rule},
-    trace::Provenance,
     unsaved::UnsavedStates,
 };
 use crate::{

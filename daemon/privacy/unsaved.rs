@@ -1,6 +1,6 @@
 //! Parser states that are not written down.
 //!
-//! A saved state holds the words of its log's last turn. Once a log has had a barred turn, its
+//! A saved state holds the words of its log's last turn. Once a log has had a blocked turn, its
 //! state is kept in memory instead. If that is lost, the log is read from its start when it grows.
 
 use std::mem;
@@ -23,9 +23,9 @@ impl UnsavedStates {
         }
     }
 
-    /// Empties a state that is about to be saved, if its log has had a barred turn, now or before.
-    pub fn withhold(&mut self, log: &str, offset: i64, state: &mut String, barred: bool) {
-        if self.0.shift_remove(log).is_some() || barred {
+    /// Empties a state that is about to be saved, if its log has had a blocked turn, now or before.
+    pub fn withhold(&mut self, log: &str, offset: i64, state: &mut String, blocked: bool) {
+        if self.0.shift_remove(log).is_some() || blocked {
             self.0.insert(log.to_owned(), (offset, mem::take(state)));
         }
         if self.0.len() > MOST_STATES {

@@ -8,7 +8,7 @@ use tonic::{Request, Response, Result, Status};
 
 use super::{Api, convert, status};
 use crate::{
-    ledger::Located,
+    ledger::LocatedRow,
     privacy::Rule,
     progress::Reporter,
     recall::forget::{Eraser, Erasure, Repository, Target},
@@ -94,8 +94,8 @@ fn target(request: v1::ForgetRequest) -> Result<Target> {
     }
 }
 
-impl From<Located> for v1::CitingRow {
-    fn from(Located { path, line, row }: Located) -> Self {
+impl From<LocatedRow> for v1::CitingRow {
+    fn from(LocatedRow { path, line, row }: LocatedRow) -> Self {
         let session = row.text("session").unwrap_or_default().to_owned();
         Self { path: path.display().to_string(), line, time: row.padded_time(), session }
     }

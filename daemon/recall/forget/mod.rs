@@ -19,8 +19,8 @@ use crate::{
     fault::Fault,
     fs::files::{self, drafts, if_found},
     ingest::Ingest,
-    knowledge::{DoomedNotes, Knowledge},
-    ledger::{Ledger, Located},
+    knowledge::{CitingNotes, Knowledge},
+    ledger::{Ledger, LocatedRow},
     privacy::{Blocklist, Place, Rule},
     progress::Reporter,
     store::{
@@ -41,8 +41,8 @@ const UNFINISHED: &str = "unfinished-forgets";
 pub struct Erasure {
     pub blocklist: Blocklist,
     turns: Vec<Outline>,
-    pub notes: DoomedNotes,
-    pub ledger_rows: Vec<Located>,
+    pub notes: CitingNotes,
+    pub ledger_rows: Vec<LocatedRow>,
     pub transcripts: Vec<PathBuf>,
     /// The ids that match nothing. Each is taken for a session whose log may yet turn up.
     pub unknown_ids: Vec<String>,

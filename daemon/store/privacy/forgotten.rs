@@ -81,7 +81,7 @@ impl From<&TurnHead> for Outline {
 }
 
 #[derive(Debug, PartialEq, Eq, sqlx::FromRow)]
-pub struct Compliance {
+pub struct AppliedPrivacy {
     pub settings: String,
     pub forgotten: i64,
 }
@@ -163,15 +163,15 @@ async fn those(
     all.try_filter(|turn| future::ready(keep(turn))).try_collect().await
 }
 
-pub async fn compliance(store: &Store) -> sqlx::Result<Compliance> {
+pub async fn applied(store: &Store) -> sqlx::Result<AppliedPrivacy> {
     sqlx::query_as("SELECT settings, forgotten FROM privacy").fetch_one(store.reader()).await
 }
 
 /// Also drops every saved parser state, since one may hold words that have yet to be recorded.
 /// With `reread`, every log is read again at once, and otherwise only if it grows.
-pub async fn record_compliance(
+pub async fn record_applied(
     db: &mut SqliteConnection,
-    compliance: &Compliance,
+    compliance: &AppliedPrivacy,
     reread: bool,
 ) -> sqlx::Result<()> {
     sqlx::query("UPDATE privacy SET settings = ?, forgotten = ?, scrub_due = 1, archive_on = iif(?, NULL, archive_on)")

@@ -34,7 +34,7 @@ impl<'a> Provenance<'a> {
     /// `origins` is by folder. `log_time` dates a turn that has no time of its own.
     pub fn of_turn(turn: &'a Turn, log_time: Time, origins: &'a HashMap<String, Origin>) -> Self {
         let (at, cwd) = (turn.at.unwrap_or(log_time), turn.place.cwd.as_deref());
-        let trace = Self::in_folder(&turn.session.id, at, cwd, origins);
+        let located = Self::in_folder(&turn.session.id, at, cwd, origins);
         Self {
             turn_id: Some(&turn.id),
             delegated_by: turn
@@ -43,8 +43,8 @@ impl<'a> Provenance<'a> {
                 .as_deref()
                 .filter(|_| turn.session.subagent || turn.copied),
             folders: [cwd, turn.session.cwd.as_deref()],
-            remote: turn.place.remote.as_deref().or(trace.remote),
-            ..trace
+            remote: turn.place.remote.as_deref().or(located.remote),
+            ..located
         }
     }
 
