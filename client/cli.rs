@@ -128,6 +128,13 @@ pub enum Command {
     Jobs(jobs::Jobs),
     /// Search claims, documents, wiki pages and past turns at once
     Search(search::Search),
+    /// Search as you type, step through a hit's session, and resume it
+    #[command(after_help = "Example: stillroom browse rate limit")]
+    Browse {
+        /// What to start with
+        #[arg(value_name = "KEYWORD")]
+        keywords: Vec<String>,
+    },
     /// List or search past turns
     #[command(disable_help_subcommand = true)]
     #[command(after_help = "Example: stillroom feedstock rate limit --since 7d")]
@@ -135,13 +142,13 @@ pub enum Command {
     /// Show turns, claims or a session by id
     #[command(after_help = "Example: stillroom show fs-1a2b3c4d --raw")]
     Show(show::Show),
-    /// List the turns that changed a file, the claims drawn from them, and its wiki pages
-    #[command(after_help = "Example: stillroom why src/retry.rs")]
+    /// Find the turns behind a file, a line or a commit, with their claims and wiki pages
+    #[command(after_help = "Example: stillroom why src/retry.rs:42")]
     Why(why::Why),
     /// Print where work in this repository stopped, to paste into another session
     #[command(after_help = "Example: stillroom recap --since 2d --markdown")]
     Recap(recap::Recap),
-    /// List sessions, or read one
+    /// List sessions, read one, or go back into one
     #[command(subcommand)]
     #[command(after_help = "Example: stillroom session list")]
     Session(sessions::Command),
@@ -261,6 +268,7 @@ pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
         Command::Man(args) => manual::man(client, Args::command(), args),
 
         Command::Search(args) => search::run(client, args).await,
+        Command::Browse { keywords } => review::browse(client, keywords.join(" ")).await,
         Command::Why(args) => why::run(client, args).await,
         Command::Recap(args) => recap::run(client, args).await,
         Command::Context(args) => context::run(client, args).await,

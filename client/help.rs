@@ -7,7 +7,7 @@ use textwrap::Options;
 /// The first is for a newcomer. A command that is in none comes last.
 const GROUPS: [(&str, &[&str]); 7] = [
     ("Start here", &["init", "search", "recap", "why", "review"]),
-    ("History", &["show", "session", "feedstock", "ledger", "stats", "forget"]),
+    ("History", &["show", "session", "browse", "feedstock", "ledger", "stats", "forget"]),
     (
         "Knowledge",
         &[

@@ -152,6 +152,21 @@ check_recall() {
         answers '[.items[].occasion] == ["start", "prompt", "file", "file"]' context --explain
 }
 
+# check_continuity BREAK_OFF COMPACT START: three functions, which take a prompt. The first runs a
+# session whose model fails, the second has the latest session go on after a compaction, and the
+# third runs a new one.
+check_continuity() {
+    "$1" 'Move the invoices to Postgres' || true
+    stillroom sync >/dev/null
+    echo '[]' >replies.json
+    check 'a new session runs' "$3" 'Write the release notes for spring'
+    check 'it is pointed to the open work' last_request_has 1 'has an unfinished turn'
+    check 'it is told none of its words' last_request_has 0 Postgres
+    stillroom sync >/dev/null
+    check 'it goes on after a compaction' "$2" 'Carry on'
+    check 'it is given its own goal' last_request_has 1 'first request:\n> Write the release notes'
+}
+
 # One answer for each task, as `{when, answer}`, where `when` is a part of the task's request.
 # Inputs go by short aliases, so ids are known ahead.
 scripted_answers() {

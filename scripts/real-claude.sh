@@ -97,6 +97,17 @@ recall_after_init() {
         session shop "$ASKS_ON_REFUNDS" --allowedTools Write Bash mcp__stillroom__search
     check_recall
     check 'its shell cannot approve' grep -qF 'only a person may approve' "$requests"
+    check_continuity break_off compact start
+}
+
+start() { session shop "$1"; }
+break_off() {
+    echo '[{"status": 400, "error": "invalid_request_error", "message": "No.", "repeat": true}]' >replies.json
+    start "$1"
+}
+compact() {
+    (cd shop && timeout 60 claude -p /compact --continue </dev/null >/dev/null)
+    session shop "$1" --continue
 }
 
 main "$@"

@@ -127,6 +127,10 @@ recall_after_init() {
     check 'a session reads, patches and searches' session "$ASKS_ON_REFUNDS" --sandbox danger-full-access
     check_recall
     check 'its shell cannot approve' grep -qF 'only a person may approve' requests.jsonl
+    check_continuity break_off compact session
 }
+
+break_off() { refuse_with 400 '{}' && session "$1"; }
+compact() { session -c model_auto_compact_token_limit=1 resume --last "$1"; }
 
 main "$@"

@@ -2,6 +2,7 @@
 
 pub mod feedstock;
 pub mod forget;
+pub mod resume;
 pub mod sessions;
 pub mod show;
 pub mod turn;

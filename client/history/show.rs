@@ -7,16 +7,23 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use stillroom::{
     text::counted,
-    v1::{Event, GetTurnsRequest, Turn},
+    v1::{Event, GetTurnsRequest, Neighbour, Turn},
 };
 
-use super::{sessions, turn};
+use super::{
+    sessions,
+    turn::{self, TurnView},
+};
 use crate::{
     client::Client,
     compat::{Tool, knowbrew},
     flags::count,
     knowledge::claims,
-    output::{Encoder, Report, json, layout::Page, words},
+    output::{
+        Encoder, Report, json,
+        layout::{Page, accent, dim, plain},
+        words,
+    },
 };
 
 #[derive(Debug, clap::Args)]
@@ -30,13 +37,16 @@ pub struct Show {
     /// The page of a long turn
     #[arg(long, value_name = "N", value_parser = count, default_value = "1")]
     pub page: NonZeroU32,
+    /// Add the dialogue of N turns before and after, up to 50
+    #[arg(long, value_name = "N", default_value = "0", conflicts_with = "raw")]
+    pub around: u32,
 }
 
 pub async fn run(client: &Client, args: Show) -> Result<()> {
     // A search lists several kinds of id, and a person should not have to know whose is which.
     if client.tool != Tool::Knowbrew && !args.raw {
         match &args.ids[..] {
-            [id] if starts_like_uuid(id) => return sessions::show(client, id.clone()).await,
+            [id] if may_be_a_session(id) => return sessions::show(client, id.clone(), None).await,
             ids if ids.iter().all(|id| id.starts_with("kn-")) => {
                 return claims::show(client, ids.to_vec()).await;
             }
@@ -44,8 +54,11 @@ pub async fn run(client: &Client, args: Show) -> Result<()> {
         }
     }
     ensure!(!args.raw || args.ids.len() == 1, "--raw shows one turn at a time. Give one id.");
-    let request =
-        GetTurnsRequest { ids: args.ids, page: if args.raw { 1 } else { args.page.get() } };
+    let request = GetTurnsRequest {
+        ids: args.ids,
+        page: if args.raw { 1 } else { args.page.get() },
+        around: args.around,
+    };
     let reply = client.connect().await?.history().get_turns(request).await?.into_inner();
     if !args.raw {
         return client.printer.print(&TurnPages {
@@ -58,8 +71,9 @@ pub async fn run(client: &Client, args: Show) -> Result<()> {
     client.printer.print(&RawPage::of(turn, args.page)?)
 }
 
-fn starts_like_uuid(id: &str) -> bool {
-    id.len() >= 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+/// Agents name their sessions as they like, so this is any id that is not of our own making.
+fn may_be_a_session(id: &str) -> bool {
+    id.len() >= 8 && !id.starts_with("fs-") && !id.starts_with("kn-")
 }
 
 /// The same page of some turns.
@@ -76,7 +90,15 @@ impl TurnPages {
             let event = json!({ "kind": event.kind, "subject": event.subject, "text": event.text });
             json::without_empty(event, &["subject", "text"])
         };
-        json!({
+        let id = |neighbour: &Option<Neighbour>| json!(neighbour.as_ref().map(|it| &it.id));
+        let line =
+            |neighbour: &Option<Neighbour>| json!(neighbour.as_ref().map(|it| &it.first_line));
+        let side = |turns: &[Turn]| json!(turns.iter().map(TurnView::of).collect::<Vec<_>>());
+        let additions = json!({
+            "previous": id(&turn.previous),
+            "previous_line": line(&turn.previous),
+            "next": id(&turn.next),
+            "next_line": line(&turn.next),
             "branch": turn.branch,
             "started_by": turn.started_by,
             "rewound": turn.rewound,
@@ -86,7 +108,10 @@ impl TurnPages {
             "total_pages": turn.pages,
             "has_more": self.page < turn.pages,
             "events": turn.events.iter().map(event).collect::<Value>(),
-        })
+            "before": side(&turn.before),
+            "after": side(&turn.after),
+        });
+        json::without_empty(additions, &["before", "after"])
     }
 }
 
@@ -98,11 +123,24 @@ impl Report for TurnPages {
             Tool::Knowbrew => knowbrew::shown_turn(turn),
             _ => json::merged(knowbrew::shown_turn(turn), self.additions(turn)),
         };
-        json!({ "feedstocks": self.turns.iter().map(entry).collect::<Value>() })
+        let mut reply = json!({ "feedstocks": self.turns.iter().map(entry).collect::<Value>() });
+        if self.turns.len() == 1 && self.tool != Tool::Knowbrew {
+            for key in ["previous", "next"] {
+                reply[key] = reply["feedstocks"][0][key].clone();
+            }
+        }
+        reply
     }
 
     fn text(&self, page: &mut Page) {
+        let side = |page: &mut Page, turns: &[Turn]| {
+            for turn in turns {
+                page.gap();
+                turn::dialogue(page, turn);
+            }
+        };
         for turn in &self.turns {
+            side(page, &turn.before);
             page.gap();
             turn::heading(page, turn);
             page.fields([
@@ -122,7 +160,26 @@ impl Report for TurnPages {
                     self.page + 1
                 ));
             }
+            side(page, &turn.after);
+            if turn.before.is_empty() && turn.after.is_empty() {
+                neighbours(page, turn);
+            }
         }
+    }
+}
+
+fn neighbours(page: &mut Page, turn: &Turn) {
+    // What the label and the id take.
+    let room = page.width() - 23;
+    let row = |(label, neighbour): (&str, &Option<Neighbour>)| {
+        let Neighbour { id, first_line } = neighbour.as_ref()?;
+        Some([dim(label), accent(words::short_id(id)), plain(first_line).cut(room)])
+    };
+    if turn.previous.is_some() || turn.next.is_some() {
+        page.gap();
+        page.table(
+            [("previous", &turn.previous), ("next", &turn.next)].into_iter().filter_map(row),
+        );
     }
 }
 

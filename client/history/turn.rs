@@ -113,6 +113,23 @@ pub fn heading(page: &mut Page, turn: &Turn) {
     ]);
 }
 
+/// A turn's heading and dialogue, or its summary once its log is gone.
+pub fn dialogue(page: &mut Page, turn: &Turn) {
+    heading(page, turn);
+    let opening = if turn.started_by == "person" { "User" } else { "Automatic message" };
+    match &turn.dialogue {
+        Some(dialogue) => exchange(page, opening, dialogue, &turn.cwd),
+        None => page.section("Summary", &turn.summary),
+    }
+}
+
+pub fn exchange(page: &mut Page, opening: &str, dialogue: &Dialogue, folder: &str) {
+    page.section(opening, &dialogue.user);
+    page.section("User, during the turn", &dialogue.in_turn_input.join("\n"));
+    page.section("Assistant", dialogue.assistant());
+    page.section("Files edited", &words::files(&dialogue.files_edited, folder));
+}
+
 /// `folder` is the one that paths are shown from.
 pub fn event(page: &mut Page, Event { kind, subject, text, .. }: &Event, folder: &str) {
     let subject = if kind == "edit" {

@@ -2,35 +2,42 @@
 
 use std::num::NonZeroU32;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
+use clap::ValueEnum;
+use itertools::Itertools;
 use serde_json::{Value, json};
 use stillroom::{
+    agents::Agent,
     time::{self, Time},
     v1::{
         Document, ExplainPathRequest, FilterRowsRequest, GetClaimsRequest, GetRecapRequest,
-        GetTurnsRequest, GetWikiPagesRequest, LedgerPlace, LedgerRow, Query, RememberRequest,
-        SearchDocumentsRequest, SearchRequest, WikiAddress,
+        GetSessionRequest, GetTurnsRequest, GetWikiPagesRequest, LedgerPlace, LedgerRow, Query,
+        RememberRequest, SearchDocumentsRequest, SearchRequest, WikiAddress,
     },
 };
 use tonic::Code;
 
-use super::tools::{Call, Ledger, Recap, Remember, Search, Show, Why};
+use super::{
+    history::{self, OUTLINE_TURNS},
+    tools::{Call, Ledger, Recap, Remember, Search, Show, Why},
+};
 use crate::{
     agent_shell,
     client::Client,
     connection::Connection,
     flags,
-    history::show::{PAGE_BYTES, RawPage, paginate},
+    history::show::{PAGE_BYTES, paginate},
     ledger::period::row_time,
     output::Report,
-    query::Results,
+    recall::search::Kind,
 };
 
 const RESULTS: u32 = 8;
 const CHANGES: u32 = 5;
 const ROWS: u32 = 20;
 const MOST_ITEMS: u32 = 50;
-const RESULTS_BYTES: usize = 12_000;
+/// What the results take unless a number is asked for. With the rest of the reply, that is 3 kB.
+const RESULTS_BYTES: usize = 2_850;
 
 /// `session` is the one that the agent named with the call.
 pub async fn run(client: &Client, call: Call, session: Option<String>) -> Result<Value> {
@@ -38,39 +45,44 @@ pub async fn run(client: &Client, call: Call, session: Option<String>) -> Result
         Call::Search(arguments) => search(client, arguments).await,
         Call::Show(arguments) => show(client, arguments).await,
         Call::Why(arguments) => why(client, arguments).await,
-        Call::Recap(arguments) => recap(client, arguments).await,
+        Call::Recap(arguments) => recap(client, arguments, session).await,
         Call::Ledger(arguments) => ledger(client, arguments).await,
         Call::Remember(arguments) => remember(client, arguments, session).await,
     }
 }
 
 async fn search(client: &Client, arguments: Search) -> Result<Value> {
-    let Search { query, subject, since, until, limit } = arguments;
+    let Search { query, kind, here, agent, subject, since, until, limit } = arguments;
     let query = Query {
         keywords: words(&query),
         since: first_instant(since)?.map(time::to_wire),
         until: last_instant(until)?.map(time::to_wire),
         limit: count(limit, RESULTS),
+        here: if here == Some(true) { client.cwd() } else { String::new() },
         ..Query::default()
     };
     let request = SearchRequest {
         query: Some(query),
+        kinds: Vec::from_iter(choice::<Kind>("kind", kind)?.map(Into::into)),
+        agent: choice::<Agent>("agent", agent)?.map_or(0, Into::into),
         subject: subject.unwrap_or_default(),
         cwd: client.cwd(),
+        favour_here: true,
         ..SearchRequest::default()
     };
     let reply = client.connect().await?.search().search(request).await?.into_inner();
-    Ok(Results::within(RESULTS_BYTES, client.tool, reply.hits, reply.total, reply.warnings).json())
+    Ok(history::results(&reply, if limit.is_some() { usize::MAX } else { RESULTS_BYTES }))
 }
 
 /// An id's shape tells its kind, except that a person may give a claim any name.
-async fn show(client: &Client, Show { id, page }: Show) -> Result<Value> {
+async fn show(client: &Client, Show { id, page, around }: Show) -> Result<Value> {
     let (connection, page) = (client.connect().await?, page.unwrap_or(NonZeroU32::MIN));
     if id.starts_with("fs-") {
-        let reply =
-            connection.history().get_turns(GetTurnsRequest { ids: vec![id], page: 1 }).await?;
+        let request =
+            GetTurnsRequest { ids: vec![id], page: page.get(), around: around.unwrap_or(0) };
+        let reply = connection.history().get_turns(request).await?;
         let turn = reply.get_ref().turns.first().context("the daemon returned no turn")?;
-        return Ok(RawPage::of(turn, page)?.json());
+        return Ok(history::turn(turn, page.get()));
     }
     if let Some((subject, template)) = id.split_once('/') {
         // In the `almanac/` layout, a page's slug is a path too.
@@ -83,13 +95,23 @@ async fn show(client: &Client, Show { id, page }: Show) -> Result<Value> {
     let request = GetClaimsRequest { ids: vec![id.clone()], cwd: client.cwd() };
     match connection.knowledge().get_claims(request).await {
         Err(status) if status.code() == Code::NotFound => {
-            let found = wiki_page(&connection, client.cwd(), &id).await;
-            one_page(
-                found.with_context(|| format!("nothing has the id {id:?}. `search` gives ids."))?,
-                page,
-            )
+            match wiki_page(&connection, client.cwd(), &id).await {
+                Some(found) => one_page(found, page),
+                None => session(&connection, id, page.get()).await,
+            }
         }
         reply => Ok(reply?.get_ref().json()),
+    }
+}
+
+async fn session(connection: &Connection, id: String, page: u32) -> Result<Value> {
+    let (offset, limit) = ((page - 1).saturating_mul(OUTLINE_TURNS), OUTLINE_TURNS + 1);
+    let request = GetSessionRequest { id: id.clone(), offset, limit, outline: true };
+    match connection.history().get_session(request).await {
+        Err(status) if status.code() == Code::NotFound => {
+            bail!("nothing has the id {id:?}. `search` gives ids.")
+        }
+        reply => Ok(history::session(reply?.get_ref(), page)),
     }
 }
 
@@ -141,16 +163,26 @@ fn one_page(mut record: Value, number: NonZeroU32) -> Result<Value> {
 }
 
 async fn why(client: &Client, Why { path, limit }: Why) -> Result<Value> {
-    let (path, limit) = (client.absolute(&path)?, count(limit, CHANGES));
-    let request = ExplainPathRequest { path, limit, include_pending: false };
-    Ok(client.connect().await?.recall().explain_path(request).await?.get_ref().json())
+    let request = ExplainPathRequest {
+        path: client.absolute(&path)?,
+        typed: path.to_string_lossy().into_owned(),
+        cwd: client.cwd(),
+        limit: count(limit, CHANGES),
+        include_pending: false,
+    };
+    Ok(history::why(client.connect().await?.recall().explain_path(request).await?.get_ref()))
 }
 
-async fn recap(client: &Client, Recap { session, since }: Recap) -> Result<Value> {
+async fn recap(
+    client: &Client,
+    Recap { session, since }: Recap,
+    asker: Option<String>,
+) -> Result<Value> {
     let request = GetRecapRequest {
         cwd: client.cwd(),
         since: first_instant(since)?.map(time::to_wire),
         session: session.unwrap_or_default(),
+        askers: callers(client, asker),
     };
     let reply = client.connect().await?.recall().get_recap(request).await?.into_inner();
     Ok(json!({ "text": reply.text, "has_more": reply.has_more }))
@@ -191,9 +223,23 @@ async fn remember(client: &Client, arguments: Remember, session: Option<String>)
         r#type: arguments.r#type.unwrap_or_default(),
         subject: arguments.subject.unwrap_or_default(),
         cwd: client.cwd(),
-        sessions: session.map_or_else(|| agent_shell::sessions(&client.environment), |it| vec![it]),
+        sessions: callers(client, session),
     };
     Ok(client.connect().await?.vault().remember(request).await?.get_ref().json())
+}
+
+/// The session that the agent named with the call, or else those of the environment.
+fn callers(client: &Client, named: Option<String>) -> Vec<String> {
+    named.map_or_else(|| agent_shell::sessions(&client.environment), |it| vec![it])
+}
+
+fn choice<T: ValueEnum>(name: &str, given: Option<String>) -> Result<Option<T>> {
+    let names = T::value_variants().iter().filter_map(T::to_possible_value);
+    let names = names.map(|it| it.get_name().to_owned()).join(", ");
+    let parse = |text: String| {
+        T::from_str(text.trim(), true).map_err(|_| anyhow!("`{name}` must be one of {names}"))
+    };
+    given.filter(|text| !text.trim().is_empty()).map(parse).transpose()
 }
 
 fn words(text: &str) -> Vec<String> {

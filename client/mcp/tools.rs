@@ -27,13 +27,19 @@ pub enum Call {
 pub struct Search {
     /// A question or some keywords.
     pub query: String,
+    /// Only this kind of record: turn, claim, document or page.
+    pub kind: Option<String>,
+    /// Only this repository. Otherwise it is favoured over others.
+    pub here: Option<bool>,
+    /// Only the turns of this agent, such as claude or codex.
+    pub agent: Option<String>,
     /// Only this subject, which is usually a repository's name.
     pub subject: Option<String>,
     /// Not before this date or age, such as 2026-03-01 or 7d.
     pub since: Option<String>,
     /// Not after this date or age.
     pub until: Option<String>,
-    /// The most results. The default is 8, and the most is 50.
+    /// The most results. The default is what fits in 3 kB, and the most is 50.
     pub limit: Option<NonZeroU32>,
 }
 
@@ -41,17 +47,20 @@ pub struct Search {
 #[schemars(crate = "rmcp::schemars")]
 #[serde(deny_unknown_fields)]
 pub struct Show {
-    /// The id of a turn, claim, document or wiki page, as another tool or an injected note gave it.
+    /// The id of a turn, session, claim, document or wiki page, as another tool or an injected note gave it.
     pub id: String,
     /// Which page of a long record. The default is 1.
     pub page: Option<NonZeroU32>,
+    /// For a turn: how many turns to add before and after it.
+    pub around: Option<u32>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
 #[serde(deny_unknown_fields)]
 pub struct Why {
-    /// A file or folder: absolute, or relative to the session's folder.
+    /// A file or folder (absolute, or relative to the session's folder), PATH:LINE, PATH:FIRST-LAST, or a commit.
+    #[serde(alias = "commit")]
     pub path: PathBuf,
     /// The most turns. The default is 5, and the most is 50.
     pub limit: Option<NonZeroU32>,
@@ -106,11 +115,11 @@ pub fn all() -> Vec<Tool> {
             "Search earlier sessions, approved claims, documents and wiki pages. \
              Returns short results, each with an id for `show`.",
         ),
-        tool::<Show>("show", "Read one record in full."),
+        tool::<Show>("show", "Read one record in full, or a session's outline."),
         tool::<Why>(
             "why",
-            "List the turns that changed a file, the claims drawn from them, \
-             and the wiki pages that mention it.",
+            "Find the turns behind a file, some lines or a commit: what was asked and said, \
+             with the claims drawn from them and the wiki pages concerned.",
         ),
         tool::<Recap>("recap", "Tell where work in this repository stopped, in any agent."),
         tool::<Ledger>(
@@ -136,9 +145,7 @@ impl Call {
     /// How to get what a reply has left out.
     pub fn way_to_more(&self) -> &'static str {
         match self {
-            Self::Search(_) => {
-                "Narrow the query, set `since`, `until` or `subject`, or raise `limit` up to 50."
-            }
+            Self::Search(_) => "Narrow the query, filter it, or set `limit` up to 50.",
             Self::Show(_) => {
                 "Ask for the next `page`, if there is one. A note's file, at `path`, has all of it."
             }
@@ -179,10 +186,14 @@ fn read<Arguments: DeserializeOwned + JsonSchema>(mut arguments: JsonObject) -> 
             _ => None,
         };
         if wants("integer") {
-            let count = text.as_deref().and_then(count);
+            let least = schema["properties"][name]["minimum"].as_u64().unwrap_or_default();
+            let count = text.as_deref().and_then(count).filter(|&count| u64::from(count) >= least);
             *value = count
-                .with_context(|| format!("`{name}` must be a whole number, 1 or more"))?
+                .with_context(|| format!("`{name}` must be a whole number, {least} or more"))?
                 .into();
+        } else if wants("boolean") && !value.is_boolean() {
+            let switch = text.and_then(|text| text.trim().parse::<bool>().ok());
+            *value = switch.with_context(|| format!("`{name}` must be true or false"))?.into();
         } else if wants("string") {
             *value = text.with_context(|| format!("`{name}` must be text"))?.into();
         }
@@ -193,5 +204,5 @@ fn read<Arguments: DeserializeOwned + JsonSchema>(mut arguments: JsonObject) -> 
 /// Takes `5`, `5.0` and `5e0`. What is too large becomes the largest count.
 fn count(text: &str) -> Option<u32> {
     let number = text.trim().parse::<f64>().ok();
-    number.filter(|number| *number >= 1.0 && number.fract() == 0.0).map(|number| number as u32)
+    number.filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|number| number as u32)
 }

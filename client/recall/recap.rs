@@ -8,6 +8,7 @@ use stillroom::{
 };
 
 use crate::{
+    agent_shell,
     client::Client,
     flags,
     history::turn::TurnView,
@@ -32,6 +33,7 @@ pub async fn run(client: &Client, args: Recap) -> Result<()> {
         cwd: client.cwd(),
         since: args.since.map(time::to_wire),
         session: args.session.unwrap_or_default(),
+        askers: agent_shell::sessions(&client.environment),
     };
     let reply = client.connect().await?.recall().get_recap(request).await?;
     print(client.printer, reply.get_ref(), args.markdown)
@@ -71,8 +73,14 @@ fn session(session: &SessionRecap) -> Option<Value> {
         "agent": words::agent(last.agent()),
         "cwd": last.cwd,
         "branch": json::text_or_null(&last.branch),
-        "unfinished": session.ending() != Ending::Finished,
+        "unfinished": session.ending() != Ending::Finished || !session.open_tasks.is_empty(),
         "running": session.ending() == Ending::Running,
+        "title": json::text_or_null(&session.title),
+        "goal": session.goal,
+        "open_tasks": session.open_tasks,
+        "commits": session.commits,
+        "pull_requests": session.pull_requests,
+        "failure": session.failure.as_ref().map(|it| json!({ "call": it.subject, "output": it.text })),
         "turns": session.turns.iter().map(TurnView::of).collect::<Vec<_>>(),
     }))
 }

@@ -77,6 +77,7 @@ pub async fn run(client: &Client, args: Search) -> Result<()> {
         include_pending: args.include_pending,
         include_retired: args.include_retired,
         cwd: client.cwd(),
+        favour_here: false,
     };
     let reply = connection.search().search(request).await?.into_inner();
     client.printer.print(&Results::within(

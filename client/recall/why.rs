@@ -17,14 +17,16 @@ use crate::{
     output::{
         Report, json,
         layout::{Page, accent, plain, strong},
+        words,
     },
     query::Hit,
 };
 
 #[derive(Debug, clap::Args)]
 pub struct Why {
-    /// A file or a folder, which may have been deleted since
-    pub path: PathBuf,
+    /// A file or a folder, even a deleted one; PATH:LINE or PATH:FIRST-LAST; or a commit
+    #[arg(value_name = "PATH|PATH:LINE|COMMIT")]
+    pub subject: PathBuf,
     /// The most turns to list [default: 20]
     #[arg(long, value_name = "N", value_parser = count)]
     pub limit: Option<NonZeroU32>,
@@ -35,7 +37,9 @@ pub struct Why {
 
 pub async fn run(client: &Client, args: Why) -> Result<()> {
     let request = ExplainPathRequest {
-        path: client.absolute(&args.path)?,
+        path: client.absolute(&args.subject)?,
+        typed: args.subject.to_string_lossy().into_owned(),
+        cwd: client.cwd(),
         limit: args.limit.map_or(0, NonZeroU32::get),
         include_pending: args.include_pending,
     };
@@ -47,6 +51,8 @@ impl Report for ExplainPathResponse {
     fn json(&self) -> Value {
         let reply = json!({
             "path": self.path,
+            "lines": (self.first_line > 0).then_some([self.first_line, self.last_line]),
+            "commits": self.commits,
             "turns": self.changes.iter().filter_map(change_json).collect::<Value>(),
             "total": self.total,
             "has_more": left_out(self) > 0,
@@ -54,16 +60,29 @@ impl Report for ExplainPathResponse {
             "pages": self.pages,
             "warnings": self.warnings,
         });
-        json::without_empty(reply, &["warnings"])
+        json::without_empty(reply, &["path", "lines", "commits", "warnings"])
     }
 
     fn text(&self, page: &mut Page) {
+        page.table(
+            self.commits
+                .iter()
+                .map(|it| [accent(it.hash.get(..7).unwrap_or_default()), plain(&it.subject)]),
+        );
         if self.changes.is_empty() {
-            page.say(format!("No turn is known to have changed {}.", self.path));
+            page.gap();
+            page.say(match (self.first_line, self.last_line) {
+                _ if self.path.is_empty() => "No turn is known to have made this commit.".into(),
+                (0, _) => format!("No turn is known to have changed {}.", self.path),
+                (first, last) if first == last => {
+                    "No turn is known to have written this line.".into()
+                }
+                _ => "No turn is known to have written these lines.".into(),
+            });
             mentions_text(page, &self.pages);
             return page.hint(
-                "Changes made by shell commands are not tracked. \
-                 `stillroom feedstock NAME` searches those too.",
+                "A person may have done it, or a session whose log is not here. \
+                 `stillroom search` finds where it was talked about.",
             );
         }
         for change in &self.changes {
@@ -80,7 +99,7 @@ impl Report for ExplainPathResponse {
         mentions_text(page, &self.pages);
         let more = match left_out(self) {
             0 => String::new(),
-            count => format!("Raise --limit for {}. ", counted(count, "earlier turn")),
+            count => format!("Raise --limit for {}. ", counted(count, "more turn")),
         };
         page.hint(format!("{more}Read one with `stillroom show ID`."));
     }
@@ -97,7 +116,10 @@ fn left_out(reply: &ExplainPathResponse) -> u64 {
 fn change_json(change: &PathChange) -> Option<Value> {
     let mut turn = json!(TurnView::of(change.turn.as_ref()?));
     turn["subagents"] = json!(change.subagents);
-    Some(json::without_empty(turn, &["subagents"]))
+    turn["basis"] = json!(change.basis);
+    turn["reason"] = json!(change.reason);
+    turn["said_before"] = json!(change.said_before);
+    Some(json::without_empty(turn, &["subagents", "said_before"]))
 }
 
 fn mentions_text(page: &mut Page, mentions: &[WikiMention]) {
@@ -117,9 +139,11 @@ fn change_text(page: &mut Page, change: &PathChange, path: &str) {
     let files = if dialogue.files_edited == [path] { &[][..] } else { &dialogue.files_edited };
     for (label, text) in [
         ("Asked", &*dialogue.user),
+        ("Said just before", &change.said_before),
         ("Answered", dialogue.assistant()),
-        ("Changed", &files.join(", ")),
+        ("Changed", &words::files(files, &turn.cwd).replace('\n', ", ")),
         ("Through subagent", &change.subagents.join(", ")),
+        ("Known because", &change.reason),
     ] {
         if !text.is_empty() {
             page.block(&format!("{label}: {}", one_line(text)));

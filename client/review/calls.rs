@@ -62,7 +62,10 @@ impl<'a> Calls<'a> {
         if let Some(path) = self.start_job(app) {
             return Some(path);
         }
-        if app.outbox.is_idle() && (self.is_poll_urgent || !self.vault.is_running()) {
+        if !app.is_browsing
+            && app.outbox.is_idle()
+            && (self.is_poll_urgent || !self.vault.is_running())
+        {
             self.start_poll(app);
         }
         if app.focus() != self.focus {

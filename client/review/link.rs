@@ -6,9 +6,9 @@ use anyhow::Result;
 use stillroom::{
     places::StateFolder,
     v1::{
-        ClaimQueue, DecideRequest, Document, GetDossierRequest, GetTurnContextRequest,
-        GetTurnsRequest, ListQueueRequest, PageHit, Query, QueueKind, Receipt, SearchRequest,
-        TurnHit,
+        ClaimQueue, DecideRequest, Document, GetDossierRequest, GetResumeCommandRequest,
+        GetTurnContextRequest, GetTurnsRequest, ListQueueRequest, PageHit, Query, QueueKind,
+        Receipt, ResumeCommand, SearchRequest, TurnHit,
         decide_request::{Decision, Shown},
         search_hit::Record,
     },
@@ -75,8 +75,9 @@ impl Link<'_> {
             }
             Focus::Turn(id) => {
                 let mut history = daemon.history();
-                let reply =
-                    history.get_turns(GetTurnsRequest { ids: vec![id.clone()], page: 1 }).await;
+                let reply = history
+                    .get_turns(GetTurnsRequest { ids: vec![id.clone()], page: 1, around: 0 })
+                    .await;
                 let turn = reply.ok()?.into_inner().turns.pop()?;
                 // A turn whose log is gone has none.
                 let context = history.get_turn_context(GetTurnContextRequest { id }).await;
@@ -85,6 +86,11 @@ impl Link<'_> {
             }
         };
         Some(Event::Previewed(focus, preview))
+    }
+
+    pub async fn resume_command(self, id: String) -> Result<ResumeCommand> {
+        let request = GetResumeCommandRequest { id };
+        Ok(self.open().await?.history().get_resume_command(request).await?.into_inner())
     }
 
     pub async fn search(self, query: String) -> Event {

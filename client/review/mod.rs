@@ -1,4 +1,5 @@
 //! `review`: a terminal UI for judging claims, or the bare queue where there is no terminal.
+//! `browse` is its search alone.
 //!
 //! `model` decides and `view` draws, and both are pure. This loop joins them to the terminal and
 //! the daemon, and never waits for the daemon between a key and its frame.
@@ -12,10 +13,10 @@ mod view;
 
 use std::io::{self, IsTerminal};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use ratatui::crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyModifiers};
 use rustix::process::{Signal, kill_current_process_group};
-use stillroom::places::Environment;
+use stillroom::{places::Environment, v1::ResumeCommand};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::{
@@ -24,16 +25,32 @@ use self::{
     model::{App, Event, Notice, View},
     terminal::{Keyboard, Screen},
 };
-use crate::{agent_shell, client::Client, exit, output::stderr};
+use crate::{agent_shell, client::Client, exit, history::resume, output::stderr};
 
 pub async fn run(client: &Client) -> Result<()> {
     let link = Link { state: &client.state, cwd: &client.cwd() };
-    let is_dumb = client.environment.text("TERM") == Some("dumb");
-    if !client.printer.is_for_people() || !io::stdin().is_terminal() || is_dumb {
+    if !has_screen(client) {
         return client.printer.print(&link.waiting(0).await?);
     }
     agent_shell::refuse_approval(&client.environment)?;
-    run_in_terminal(&client.environment, link).await
+    let mut app = App::default();
+    app.update(Event::Listed(View::Waiting, link.waiting(FIRST_CLAIMS).await?));
+    run_in_terminal(client, link, app).await
+}
+
+pub async fn browse(client: &Client, query: String) -> Result<()> {
+    ensure!(
+        has_screen(client),
+        "`browse` needs a terminal. Use `stillroom search` or `stillroom session list`."
+    );
+    client.connect().await?;
+    run_in_terminal(client, Link { state: &client.state, cwd: &client.cwd() }, App::browsing(query))
+        .await
+}
+
+fn has_screen(client: &Client) -> bool {
+    let is_dumb = client.environment.text("TERM") == Some("dumb");
+    client.printer.is_for_people() && io::stdin().is_terminal() && !is_dumb
 }
 
 /// Enough for the first frame. The rest of a long queue follows it at once.
@@ -41,11 +58,9 @@ const FIRST_CLAIMS: u32 = 200;
 /// In raw mode the terminal leaves Ctrl-Z to us.
 const SUSPEND: KeyEvent = KeyEvent::new(KeyCode::Char('z'), KeyModifiers::CONTROL);
 
-async fn run_in_terminal(environment: &Environment, link: Link<'_>) -> Result<()> {
-    let mut app = App::default();
-    app.update(Event::Listed(View::Waiting, link.waiting(FIRST_CLAIMS).await?));
+async fn run_in_terminal(client: &Client, link: Link<'_>, mut app: App) -> Result<()> {
     let mut calls = Calls::new(link);
-    let outcome = event_loop(&mut app, &mut calls, environment).await;
+    let outcome = event_loop(&mut app, &mut calls, link, &client.environment).await;
 
     // However it ended, what was decided is written.
     app.notice = None;
@@ -57,17 +72,29 @@ async fn run_in_terminal(environment: &Environment, link: Link<'_>) -> Result<()
     if let Some(Notice::Problem(reason)) = app.notice {
         bail!("a decision was not written: {reason}");
     }
-    outcome.context("cannot use the terminal")
+    let resumed = outcome.context("cannot use the terminal")?;
+    resumed.map_or(Ok(()), |command| resume::enter(client, command))
 }
 
-/// Runs until the person quits or a signal comes, and leaves the terminal as it was.
-async fn event_loop(app: &mut App, calls: &mut Calls<'_>, environment: &Environment) -> Result<()> {
+/// Runs until the person quits or picks a session, or a signal comes, and leaves the terminal as it was.
+async fn event_loop(
+    app: &mut App,
+    calls: &mut Calls<'_>,
+    link: Link<'_>,
+    environment: &Environment,
+) -> Result<Option<ResumeCommand>> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let has_colour = environment.text("NO_COLOR").is_none();
     let (mut screen, mut keyboard) = (Screen::take()?, Keyboard::new());
     while !app.is_quitting {
+        if let Some(turn) = app.resuming.take() {
+            match link.resume_command(turn).await {
+                Ok(command) => return Ok(Some(command)),
+                Err(error) => app.update(Event::Failed(exit::message(&error))),
+            }
+        }
         if let Some(path) = calls.dispatch(app) {
             keyboard.release().await?;
             drop(screen);
@@ -98,5 +125,5 @@ async fn event_loop(app: &mut App, calls: &mut Calls<'_>, environment: &Environm
             _ = interrupt.recv() => break,
         }
     }
-    Ok(())
+    Ok(None)
 }

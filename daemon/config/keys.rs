@@ -76,6 +76,8 @@ pub struct Context {
     pub on_start: bool,
     pub on_prompt: bool,
     pub on_file: bool,
+    pub after_compaction: bool,
+    pub open_work: bool,
     pub review_reminder: bool,
 }
 
@@ -86,6 +88,8 @@ impl Default for Context {
             on_start: true,
             on_prompt: true,
             on_file: true,
+            after_compaction: true,
+            open_work: true,
             review_reminder: true,
         }
     }

@@ -13,7 +13,7 @@ mod settings;
 pub use self::{
     embedding::Embedding,
     file::ConfigFile,
-    keys::{Backend, Draw, Fusion, Llm},
+    keys::{Backend, Context, Draw, Fusion, Llm},
     mistakes::Feature,
     privacy::Privacy,
     settings::{Config, sources_in},

@@ -16,6 +16,7 @@ use crate::{
         copies,
         events::{self, Part},
         filing::{self, Filed, Filing, TurnHead, Upsert},
+        landmarks,
         turns::Key,
     },
 };
@@ -121,6 +122,11 @@ async fn write_distinct(
     let grown = grown.filter(|(_, prepared)| !prepared.events.is_empty()).collect_vec();
     events::insert(db, &grown.iter().map(|(turn, new)| (turn.key, &new.part)).collect_vec())
         .await?;
+    landmarks::insert(
+        db,
+        grown.iter().map(|(turn, new)| (turn.key, new.first(), &new.events[..])).collect(),
+    )
+    .await?;
 
     let is_settled = |append: &Append| append.prepared.first() > 0 && !append.head.copied;
     let opened = written.iter().zip(&appends).filter(|(_, append)| !is_settled(append));

@@ -67,7 +67,7 @@ pub enum Kind {
     Errors,
     /// The lines that were added. The subject is the file.
     Edit,
-    /// The first line of its message. The subject is the short hash.
+    /// The first line of its message. The subject is the short hash, if git printed it.
     Commit,
     /// Its address.
     PullRequest,

@@ -9,7 +9,7 @@ pub mod formats;
 mod recent;
 mod recorder;
 pub mod source;
-mod tool_output;
+pub mod tool_output;
 mod turn;
 
 pub use self::{

@@ -280,7 +280,11 @@ impl Recorder {
         } else if !tool_output::only_reads(command) {
             self.record(Kind::Errors, "", &tool_output::error_lines(&output));
         }
-        for (hash, subject) in tool_output::commits(command, &output) {
+        let mut commits = tool_output::commits(command, &output);
+        if commits.is_empty() && !failed && !output.contains("nothing to commit") {
+            commits.extend(tool_output::commit_subject(command).map(|subject| ("", subject)));
+        }
+        for (hash, subject) in commits {
             self.record(Kind::Commit, hash, subject);
         }
         if let Some(address) = tool_output::pull_request(command, &output) {

@@ -47,10 +47,21 @@ fn program<'a>(words: &[&'a str]) -> &'a str {
 }
 
 pub fn only_reads(script: &str) -> bool {
-    simple_commands(script).all(|words| match program(&words) {
+    simple_commands(script).all(|words| reads(&words))
+}
+
+fn reads(words: &[&str]) -> bool {
+    match program(words) {
         "git" => words[1..].iter().take(3).any(|word| GIT_READERS.contains(word)),
         other => READERS.contains(&other),
-    })
+    }
+}
+
+/// What a script is run for: each program that does more than read, with its subcommand.
+pub fn purposes(script: &str) -> Vec<(&str, Option<&str>)> {
+    let is_subcommand = |word: &&str| word.bytes().all(|byte| byte.is_ascii_lowercase());
+    let commands = simple_commands(script).filter(|words| !reads(words));
+    commands.map(|words| (program(&words), words.get(1).copied().filter(is_subcommand))).collect()
 }
 
 pub fn is_our_own(script: &str) -> bool {
@@ -87,6 +98,20 @@ pub fn commits<'a>(script: &str, output: &'a str) -> Vec<(&'a str, &'a str)> {
         return Vec::new();
     }
     MADE.captures_iter(output).map(|found| found.extract::<2>().1.into()).collect()
+}
+
+/// The subject that a script gives to `git commit`, for when git's own report is silenced or cut.
+pub fn commit_subject(script: &str) -> Option<&str> {
+    static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r#"(?x)(?:^|[;&|\n(])\s*(?:\w+=\S*\s+)*git\s+(?:-[Cc]\s+\S+\s+)*commit\s(?:[^\n;&|]*?\s)??
+            (?:-[a-z]*m|--message|-[a-z]*F\s*-|--file[=\s]-)[=\s]*
+            (?:(?:"\$\(cat\s*)?<<[^\n]*\n\s*([^\n]+)|"([^"\n$]+)["\n]|'([^'\n]+))"#,
+        )
+        .expect("a valid pattern")
+    });
+    let is_real = script.contains("commit") && !script.contains("--dry-run");
+    Some(MESSAGE.captures(is_real.then_some(script)?)?.extract::<1>().1[0])
 }
 
 /// The address of a pull request that the command opened.
@@ -147,6 +172,21 @@ mod tests {
         assert_eq!(new_branch(script, output), Some("fix/a"));
         assert_eq!(commits("cat notes", output), []);
         assert_eq!(new_branch(&format!("cd ../other && {script}"), output), None);
+    }
+
+    #[test]
+    fn a_quiet_commit_is_known_by_its_message() {
+        for script in [
+            "git add . && git commit -qm 'Add a'",
+            "git -C a commit -q --no-verify -m \"Add a\n\nBecause\" | tail -1",
+            "git commit -q -m \"$(cat <<'EOF'\nAdd a\n\nBecause\nEOF\n)\"",
+            "cd a; git commit -q -F - <<EOF\nAdd a\nEOF",
+        ] {
+            assert_eq!(commit_subject(script), Some("Add a"), "{script}");
+        }
+        for script in ["echo git commit -m 'a'", "git commit -m \"$a\"", "git commit; x -m 'a'"] {
+            assert_eq!(commit_subject(script), None, "{script}");
+        }
     }
 
     #[test]

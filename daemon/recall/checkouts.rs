@@ -114,6 +114,16 @@ pub async fn places(store: &Store, folder: &Path) -> Result<Vec<Place>> {
 }
 
 impl Checkouts {
+    /// Stands in for a repository, for a folder that is in none.
+    pub fn of_folder(folder: &Path) -> Self {
+        let (roots, remotes, lineage) = Default::default();
+        Self { here: folder.into(), tops: [folder.into()].into(), roots, remotes, lineage }
+    }
+
+    pub fn is_repository(&self) -> bool {
+        !self.roots.is_empty()
+    }
+
     /// Whether a turn in this place belongs to the repository.
     pub fn hold(&self, place @ Place(_, root, remote): &Place) -> bool {
         // A turn from another machine is known by its remote, and one from before there was a

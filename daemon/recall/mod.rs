@@ -9,6 +9,8 @@ pub mod forget;
 pub mod inject;
 pub mod recap;
 pub mod search;
+mod sentences;
+pub mod sessions;
 pub mod stats;
 pub mod why;
 mod wrapper;
@@ -17,7 +19,6 @@ use std::path::Path;
 
 use anyhow::Result;
 use chrono::Utc;
-use stillroom::text::cut_middle;
 
 use self::inject::opening;
 use crate::{fault::Warning, knowledge::Knowledge, store::history::turns::StoredTurn};
@@ -62,8 +63,10 @@ impl Budget {
 
 /// Cuts a turn down to what was asked and answered, each in about so many bytes.
 fn abridge(turn: &mut StoredTurn, request_bytes: usize, answer_bytes: usize) {
-    turn.prompt = cut_middle(&turn.prompt, request_bytes).into_owned();
-    turn.answer =
-        turn.answer.as_deref().map(|answer| cut_middle(answer, answer_bytes).into_owned());
+    turn.prompt = sentences::both_ends(&turn.prompt, request_bytes).into_owned();
+    turn.answer = turn
+        .answer
+        .as_deref()
+        .map(|answer| sentences::both_ends(answer, answer_bytes).into_owned());
     turn.inputs.clear();
 }

@@ -2,14 +2,17 @@
 //!
 //! To add a kind, name it in [`Kind`] and [`Record`], and give it an arm in each `match`.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use itertools::Itertools;
 use stillroom::agents::Agent;
 
-use super::checkouts;
+use super::checkouts::{self, Checkouts};
 use crate::{
     almanac::{
         Almanac,
@@ -20,9 +23,18 @@ use crate::{
         Filed, Knowledge, Status,
         query::{claims, documents},
     },
-    search::{Found, Hit, Query, turns},
-    store::{Store, history::sessions},
+    search::{
+        Found, Hit, Query,
+        turns::{self, FoundTurn},
+    },
+    store::{
+        Store,
+        history::{sessions, turns::Place},
+    },
 };
+
+/// A match from the caller's own repository is worth this much more than one as good from another.
+const HERE_WEIGHT: f32 = 1.25;
 
 /// What a person approved is worth this much more than a match as good in raw history.
 const APPROVAL_WEIGHT: f32 = 1.25;
@@ -72,9 +84,40 @@ pub struct Searcher<'a> {
 
 impl Searcher<'_> {
     pub async fn all(&self, query: &Query, filter: &Filter) -> Result<Found<Record>> {
-        let kinds = Kind::ALL.into_iter().filter(|&kind| filter.admits(kind));
-        let searches = kinds.map(|kind| self.one(kind, query, filter)).collect_vec();
-        Ok(merge(try_join_all(searches).await?, query))
+        Ok(merge(self.each_kind(query, filter).await?, query))
+    }
+
+    /// Like [`Self::all`], but favours the records of the repository around a folder.
+    pub async fn near(
+        &self,
+        mut query: Query,
+        filter: &Filter,
+        folder: &Path,
+    ) -> Result<Found<Record>> {
+        // A match from here may stand below the limit until it is favoured.
+        let limit = query.limit;
+        query.limit = limit.saturating_mul(3);
+        let mut kinds = self.each_kind(&query, filter).await?;
+        let checkouts = checkouts::around(self.store, folder).await?.checkouts;
+        let checkouts = checkouts.unwrap_or_else(|| Checkouts::of_folder(folder));
+        let subjects = self.knowledge.subjects_at(folder.to_owned()).await?;
+        for Hit { record, rank, .. } in kinds.iter_mut().flat_map(|found| &mut found.hits) {
+            let is_here = match record {
+                Record::Claim(filed) => {
+                    subjects.iter().any(|it| filed.claim.subject.as_ref() == Some(it))
+                }
+                Record::Document(filed) => subjects.contains(&filed.document.subject),
+                Record::Page(page) => page.path.starts_with(&checkouts.here),
+                Record::Turn(FoundTurn { turn, .. }) => checkouts.hold(&Place(
+                    turn.cwd.clone(),
+                    turn.repo_root.clone(),
+                    turn.repo.clone(),
+                )),
+            };
+            rank.score *= if is_here { HERE_WEIGHT } else { 1.0 };
+        }
+        query.limit = limit;
+        Ok(merge(kinds, &query))
     }
 
     pub async fn claims(&self, query: &Query, filter: &Filter) -> Result<Found<Filed>> {
@@ -126,6 +169,11 @@ impl Searcher<'_> {
             privacy: &config.privacy,
         };
         self.almanac.ranked_search(query, scope).await
+    }
+
+    async fn each_kind(&self, query: &Query, filter: &Filter) -> Result<Vec<Found<Record>>> {
+        let kinds = Kind::ALL.into_iter().filter(|&kind| filter.admits(kind));
+        try_join_all(kinds.map(|kind| self.one(kind, query, filter)).collect_vec()).await
     }
 
     async fn one(&self, kind: Kind, query: &Query, filter: &Filter) -> Result<Found<Record>> {

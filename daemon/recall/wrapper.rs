@@ -3,6 +3,7 @@
 
 use std::{borrow::Cow, sync::LazyLock};
 
+use itertools::Itertools;
 use regex::Regex;
 
 use crate::logs::INJECTION_TAG;
@@ -10,6 +11,11 @@ use crate::logs::INJECTION_TAG;
 /// `text` must have been through [`defuse`].
 pub fn wrap(text: &str) -> String {
     format!("<{INJECTION_TAG}>\n{text}\n</{INJECTION_TAG}>")
+}
+
+/// Quoted, a message's own headings and open code fences do not spill into the page.
+pub fn quote(text: &str) -> String {
+    text.lines().map(|line| format!("> {line}").trim_end().to_owned()).join("\n")
 }
 
 /// Keeps text from closing the wrapper or opening another, however the tag is spelled.

@@ -93,6 +93,7 @@ impl From<Record> for v1::GivenItem {
             Kind::Claim => "claim",
             Kind::Document => "document",
             Kind::Page => "page",
+            Kind::Session => "session",
         };
         let occasion = match occasion {
             Occasion::Start => "start",

@@ -3,7 +3,7 @@
 use std::mem;
 
 use stillroom::{
-    text::counted,
+    text::{counted, cut_end},
     time::to_wire,
     v1::{self, history_server::History},
 };
@@ -15,8 +15,9 @@ use super::{
     search, status,
 };
 use crate::{
+    fs::paths::normalize,
     logs::{Event, Outcome},
-    recall::search::Filter,
+    recall::{self, search::Filter},
     store::history::{
         events,
         sessions::{self, Session},
@@ -27,6 +28,10 @@ use crate::{
 /// About the size of a page of a turn, and what an event takes of it besides its text.
 const PAGE_BYTES: usize = 12_000;
 const EVENT_BYTES: usize = 70;
+
+/// Of a message or an answer, in an outline or as a neighbour's first line.
+const LINE_BYTES: usize = 120;
+const MOST_AROUND: u32 = 50;
 
 #[tonic::async_trait]
 impl History for Api {
@@ -71,7 +76,21 @@ impl History for Api {
                     "there is no page {page}: this turn has {has}"
                 )));
             };
-            turns.push(v1::Turn { events: shown, pages: count, ..with_commands(turn, &events) });
+            let around = request.get_ref().around.min(MOST_AROUND);
+            let [before, after] =
+                sessions::around(&self.store, &turn, around.max(1)).await.map_err(status)?;
+            let asked_for = |side: Vec<StoredTurn>| {
+                side.into_iter().take(around as usize).map(Into::into).collect()
+            };
+            turns.push(v1::Turn {
+                events: shown,
+                pages: count,
+                previous: before.last().map(neighbour),
+                next: after.first().map(neighbour),
+                before: asked_for(before),
+                after: asked_for(after),
+                ..with_commands(turn, &events)
+            });
         }
         Ok(Response::new(v1::GetTurnsResponse { turns }))
     }
@@ -102,9 +121,22 @@ impl History for Api {
         request: Request<v1::ListSessionsRequest>,
     ) -> Result<Response<v1::ListSessionsResponse>> {
         let warnings = convert::warnings(self.warm_up().await);
-        let sessions = sessions::list(&self.store, convert::limit(request.get_ref().limit))
-            .await
-            .map_err(status)?;
+        let request = request.into_inner();
+        let filter = sessions::Filter {
+            since: convert::instant(request.since)?,
+            until: convert::instant(request.until)?,
+            agent: convert::agent_from_wire(request.agent()),
+            without_subagents: request.without_subagents,
+            ..sessions::Filter::default()
+        };
+        let here = present(request.here)
+            .map(|it| convert::absolute("here", &it).map(normalize))
+            .transpose()?;
+        let limit = convert::limit(request.limit);
+        let sessions =
+            recall::sessions::list(&self.store, filter, here.as_deref(), &request.keywords, limit)
+                .await
+                .map_err(status)?;
         Ok(Response::new(v1::ListSessionsResponse {
             sessions: sessions.into_iter().map(Into::into).collect(),
             warnings,
@@ -127,15 +159,40 @@ impl History for Api {
             sessions::turns(&self.store, &session, request.offset, convert::limit(request.limit))
                 .await
                 .map_err(status)?;
-        let (mut delegated, own): (Vec<_>, Vec<_>) =
-            turns.into_iter().partition(|turn| turn.role == Some(Role::Delegated));
-        let (own, automatic) = own.into_iter().partition(|turn| turn.role == Some(Role::Own));
-        let delegated = self.whole(Vec::from_iter(delegated.pop())).await?.pop();
-        Ok(Response::new(v1::GetSessionResponse {
-            session: Some(session.into()),
-            turns: self.whole(own).await?,
-            automatic_turns: self.whole(automatic).await?,
-            delegated: delegated.and_then(|turn| turn.dialogue),
+        let roles: Vec<_> = turns.iter().map(|turn| turn.role).collect();
+        let turns = if request.outline {
+            turns.into_iter().map(outlined).collect()
+        } else {
+            self.whole(turns).await?
+        };
+        let mut reply =
+            v1::GetSessionResponse { session: Some(session.into()), ..Default::default() };
+        for ((turn, role), before) in turns.into_iter().zip(roles).zip(u64::from(request.offset)..)
+        {
+            let turn = v1::Turn { number: before as u32 + 1, ..turn };
+            match role {
+                Some(Role::Delegated) => reply.delegated = turn.dialogue,
+                Some(Role::Own) => reply.turns.push(turn),
+                _ => reply.automatic_turns.push(turn),
+            }
+        }
+        Ok(Response::new(reply))
+    }
+
+    async fn get_resume_command(
+        &self,
+        request: Request<v1::GetResumeCommandRequest>,
+    ) -> Result<Response<v1::ResumeCommand>> {
+        self.warm_up().await;
+        let found = recall::sessions::resumption(&self.store, &request.get_ref().id).await;
+        let recall::sessions::Resumption { session, command, log } = found.map_err(status)?;
+        Ok(Response::new(v1::ResumeCommand {
+            session: session.session,
+            agent: session.agent.into(),
+            command,
+            cwd: session.cwd.unwrap_or_default(),
+            repo_root: session.repo_root.unwrap_or_default(),
+            log: log.to_string_lossy().into_owned(),
         }))
     }
 
@@ -160,6 +217,20 @@ impl Api {
             .map(|(turn, key)| with_commands(turn, events(key)))
             .collect())
     }
+}
+
+fn neighbour(turn: &StoredTurn) -> v1::Neighbour {
+    v1::Neighbour { id: turn.id.clone(), first_line: first_line(&turn.prompt) }
+}
+
+fn outlined(mut turn: StoredTurn) -> v1::Turn {
+    (turn.prompt, turn.answer) = (first_line(&turn.prompt), turn.answer.as_deref().map(first_line));
+    turn.inputs.clear();
+    turn.into()
+}
+
+fn first_line(text: &str) -> String {
+    cut_end(text.lines().next().unwrap_or_default(), LINE_BYTES).into_owned()
 }
 
 fn with_commands(turn: StoredTurn, events: &[Event]) -> v1::Turn {
@@ -227,12 +298,16 @@ impl From<StoredTurn> for v1::Turn {
 impl From<Session> for v1::Session {
     fn from(session: Session) -> Self {
         Self {
+            title: recall::sessions::title(&session),
             id: session.session,
             agent: v1::Agent::from(session.agent).into(),
             cwd: session.cwd.unwrap_or_default(),
             parent: session.parent,
             turn_count: session.turn_count,
-            title: session.title.unwrap_or_default(),
+            branch: session.branch.unwrap_or_default(),
+            commit_count: session.commits.len() as u32,
+            commits: session.commits.into_iter().filter(|hash| !hash.is_empty()).collect(),
+            subagents: session.subagents,
             input_tokens: session.tokens.input_tokens.unsigned_abs(),
             output_tokens: session.tokens.output_tokens.unsigned_abs(),
             started_at: Some(to_wire(session.started_at)),

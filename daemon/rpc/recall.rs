@@ -1,5 +1,7 @@
 //! The `Recall` service.
 
+use std::path::PathBuf;
+
 use stillroom::v1::{self, recall_server::Recall};
 use tonic::{Request, Response, Result};
 
@@ -9,12 +11,13 @@ use super::{
     status,
 };
 use crate::{
-    fs::paths::normalize,
+    fs::{git::changes::Commit, paths::normalize},
     recall::{
         self, Budget, Context,
-        recap::{self, Ending, SessionTail, Subject},
-        why::{self, Change, Question},
+        recap::{self, Ending, SessionRecap, Subject},
+        why::{self, Basis, Change, Question},
     },
+    redact::redact,
 };
 
 #[tonic::async_trait]
@@ -36,16 +39,31 @@ impl Recall for Api {
         &self,
         request: Request<v1::ExplainPathRequest>,
     ) -> Result<Response<v1::ExplainPathResponse>> {
-        let v1::ExplainPathRequest { path, limit, include_pending } = request.into_inner();
+        let v1::ExplainPathRequest { path, limit, include_pending, typed, cwd } =
+            request.into_inner();
         let path = absolute("path", &path)?;
-        let question =
-            Question { path, limit: convert::limit_or_default(limit) as usize, include_pending };
+        let typed = if typed.is_empty() { None } else { Some((&*typed, absolute("cwd", &cwd)?)) };
+        let question = Question {
+            path,
+            typed,
+            limit: convert::limit_or_default(limit) as usize,
+            include_pending,
+        };
         let mut warnings = Vec::from_iter(self.warm_up().await);
         let found = why::explain(&self.store, &self.knowledge, &self.almanac, question);
         let found = found.await.map_err(status)?;
-        warnings.extend(found.warning);
+        warnings.extend(found.warnings);
+        let (path, lines, commits) = match found.subject {
+            why::Subject::Path(path) => (path, 0..=0, Vec::new()),
+            why::Subject::Lines(path, lines, commits) => (path, lines, commits),
+            why::Subject::Commit(commit) => (PathBuf::new(), 0..=0, vec![commit]),
+        };
+        let line = |&number: &usize| number.try_into().unwrap_or(u32::MAX);
         Ok(Response::new(v1::ExplainPathResponse {
-            path: normalize(path).to_string_lossy().into_owned(),
+            path: path.to_string_lossy().into_owned(),
+            first_line: line(lines.start()),
+            last_line: line(lines.end()),
+            commits: commits.into_iter().map(Into::into).collect(),
             changes: found.changes.into_iter().map(Into::into).collect(),
             total: found.total as u64,
             claims: found.claims.into_iter().map(Into::into).collect(),
@@ -58,9 +76,9 @@ impl Recall for Api {
         &self,
         request: Request<v1::GetRecapRequest>,
     ) -> Result<Response<v1::GetRecapResponse>> {
-        let v1::GetRecapRequest { cwd, since, session } = request.into_inner();
+        let v1::GetRecapRequest { cwd, since, session, askers } = request.into_inner();
         let subject = match session.as_str() {
-            "" => Subject::Folder(absolute("cwd", &cwd)?),
+            "" => Subject::Folder { folder: absolute("cwd", &cwd)?, askers: &askers },
             session => Subject::Session(session),
         };
         let warnings = convert::warnings(self.warm_up().await);
@@ -86,19 +104,49 @@ pub(super) fn program_named(name: &str) -> &'static str {
     if name == "knowbrew" { "knowbrew" } else { "stillroom" }
 }
 
-impl From<Change> for v1::PathChange {
-    fn from(Change { turn, subagents }: Change) -> Self {
-        Self { turn: Some(turn.into()), subagents }
+impl From<Commit> for v1::Commit {
+    fn from(Commit { hash, subject, .. }: Commit) -> Self {
+        Self { hash, subject: redact(&subject).into_owned() }
     }
 }
 
-impl From<SessionTail> for v1::SessionRecap {
-    fn from(SessionTail { turns, ending }: SessionTail) -> Self {
-        let ending = match ending {
+impl From<Change> for v1::PathChange {
+    fn from(Change { turn, subagents, basis, reason, said_before }: Change) -> Self {
+        let basis = match basis {
+            Basis::Edit => "edit",
+            Basis::Hash => "hash",
+            Basis::Subject => "subject",
+            Basis::Lines => "lines",
+            Basis::Surroundings => "surroundings",
+            Basis::PullRequest => "pull_request",
+        };
+        let said_before = said_before.unwrap_or_default();
+        Self { turn: Some(turn.into()), subagents, basis: basis.into(), reason, said_before }
+    }
+}
+
+impl From<SessionRecap> for v1::SessionRecap {
+    fn from(session: SessionRecap) -> Self {
+        let ending = match session.ending {
             Ending::Finished => v1::Ending::Finished,
             Ending::Stopped => v1::Ending::Stopped,
             Ending::Running => v1::Ending::Running,
         };
-        Self { turns: turns.into_iter().map(Into::into).collect(), ending: ending.into() }
+        let commit = |(hash, subject)| v1::Commit { hash, subject };
+        Self {
+            turns: session.turns.into_iter().map(Into::into).collect(),
+            ending: ending.into(),
+            title: session.title.unwrap_or_default(),
+            goal: session.goal,
+            open_tasks: session.open_tasks,
+            commits: session.commits.into_iter().map(commit).collect(),
+            pull_requests: session.pull_requests,
+            failure: session.failure.map(|it| v1::Event {
+                kind: it.kind.name(),
+                time: it.at.map(stillroom::time::to_wire),
+                subject: it.subject,
+                text: it.text,
+            }),
+        }
     }
 }

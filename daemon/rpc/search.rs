@@ -48,7 +48,11 @@ impl Search for Api {
         };
         let query = self.query(request.query)?;
         let incomplete = self.warm_up().await;
-        let found = self.searcher().all(&query, &filter).await.map_err(status)?;
+        let found = match filter.cwd.as_ref().filter(|_| request.favour_here) {
+            Some(folder) => self.searcher().near(query, &filter, folder).await,
+            None => self.searcher().all(&query, &filter).await,
+        };
+        let found = found.map_err(status)?;
 
         let filed = found.hits.iter().filter_map(|hit| match &hit.record {
             Record::Claim(filed) => Some(filed.clone()),

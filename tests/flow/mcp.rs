@@ -93,7 +93,7 @@ fn results_are_short_and_their_ids_lead_to_the_rest() {
         ("recap", json!({}), "Why is VAT off"),
         ("search", json!({ "query": "vat", "limit": "3", "subject": null }), "Why is VAT off"),
         ("search", json!({ "query": 404, "limit": 3.0 }), r#""total":0"#),
-        ("why", json!({ "path": "a/".repeat(2_000) }), r#""total":0"#),
+        ("show", json!({ "id": log.session }), "Why is VAT off"),
         ("ledger", json!({ "query": "shipped", "since": "1d" }), "Shipped the fix"),
     ] {
         let text = call(&shop, tool, arguments).unwrap();
@@ -106,11 +106,47 @@ fn results_are_short_and_their_ids_lead_to_the_rest() {
         ("recap", json!({ "until": "1d" }), "unknown field `until`"),
         ("remember", json!({ "statement": CENTS, "approved": true }), "unknown field `approved`"),
         ("why", json!({ "path": "a/".repeat(30_000) }), "longer than"),
+        ("why", json!({ "path": "a/".repeat(2_000) }), "no file, folder or commit"),
+        ("search", json!({ "query": "a", "kind": "note" }), "one of claim, document, page, turn"),
         ("show", json!({ "id": "nothing" }), "`search` gives ids"),
     ] {
         let error = call(&shop, tool, arguments).unwrap_err();
         assert!(error.contains(expected), "{error}");
     }
+}
+
+#[test]
+fn an_agent_goes_from_a_hit_or_a_line_to_the_turns_around_it() {
+    let shop = Shop::new(false);
+    let (log, line) = (shop.home.claude_log(&shop.folder), "const RETRIES: u32 = 2;");
+    let file = shop.home.write("shop/upload.rs", line);
+    log.prompt("Retry uploads twice").call("Write", json!({ "file_path": file, "content": line }));
+    log.answer("Done.").turn("Take that back", "Reverted.");
+    let other = shop.home.repository("other", None);
+    for _ in 0..12 {
+        shop.home.codex_log(&other).turn("Retry uploads twice", &"Uploads are retried. ".repeat(2));
+    }
+    shop.home.json(&["sync"]);
+    let ask = |tool, arguments| -> Value {
+        let text = call(&shop, tool, arguments).unwrap();
+        assert!(text.len() <= 3_072, "{text}");
+        serde_json::from_str(&text).unwrap()
+    };
+
+    let found = ask("search", json!({ "query": "twice" }))["results"].take();
+    assert_eq!([&found[0]["repo"], &found[1]["repo"]], ["shop", "other"]);
+    for (filter, total) in [
+        (json!(["here", "true"]), 1),
+        (json!(["agent", "codex"]), 12),
+        (json!(["kind", "claim"]), 0),
+    ] {
+        let arguments = json!({ "query": "twice", filter[0].as_str().unwrap(): filter[1] });
+        assert_eq!(ask("search", arguments)["total"], total, "{filter}");
+    }
+    assert_eq!(ask("why", json!({ "path": "upload.rs:1" }))["turns"][0]["id"], found[0]["id"]);
+    let shown = ask("show", json!({ "id": found[0]["id"], "around": 1 }));
+    assert_eq!(shown["after"][0]["assistant_final"], "Reverted.");
+    assert_eq!(ask("show", json!({ "id": shown["session"] }))["turns"][1]["id"], shown["next"]);
 }
 
 #[test]

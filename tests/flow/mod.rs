@@ -1,6 +1,7 @@
 //! Recall in the flow of a session: on a prompt, on a file, and through MCP.
 
 mod contexts;
+mod continuity;
 mod files;
 mod mcp;
 mod privacy;

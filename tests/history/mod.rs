@@ -4,6 +4,7 @@ mod changing_logs;
 mod own_logs;
 mod queries;
 mod samples;
+mod sessions;
 mod whole_turn;
 
 use crate::support::{Home, column};

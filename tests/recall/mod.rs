@@ -1,5 +1,6 @@
 //! Looking back without a model: why a file changed, and where work stopped.
 
+mod provenance;
 mod recap;
 mod stats;
 mod why;

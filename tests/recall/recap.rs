@@ -44,18 +44,68 @@ fn it_covers_both_agents_in_every_worktree_and_nothing_else() {
     assert_eq!(session["turns"][0]["files_edited"], json!([shop.join("src/cart.rs")]));
     assert_eq!(reply["has_more"], false);
 
-    let minute = session["turns"][0]["timestamp"].as_str().unwrap()[..16].replace('T', " ");
+    let turn = &session["turns"][0];
+    let minute = turn["timestamp"].as_str().unwrap()[..16].replace('T', " ");
     let ending = format!(
-        "## claude session `{}`\n\n- Folder: `{}`\n- Branch: `main`\n- Last turn: finished\n\n\
-         ### {minute} UTC\n\nUser:\n> Add a cart\n\nAgent:\n> Added.\n>\n> ## Left to do\n> Tax.\n\n\
-         Files changed: `src/cart.rs`\n</stillroom-context>",
+        "## claude session `{}`\n\n- Folder: `{}`\n- Branch: `main`\n- State: finished\n\
+         - Last request, {minute} UTC (`{}`): Add a cart\n\
+         - The agent's last words: Added. ## Left to do Tax.\n</stillroom-context>",
         claude.session,
-        shop.display()
+        shop.display(),
+        turn["id"].as_str().unwrap()
     );
     assert!(text(&reply).ends_with(&ending), "{}", text(&reply));
     let markdown = home.stillroom(&["recap", "--markdown"]).cwd(home.join("beside")).succeeds();
     assert_eq!(markdown.trim_end(), text(&reply));
     assert_eq!(home.model.calls().len(), 0);
+}
+
+#[test]
+fn it_hands_over_the_goal_the_tasks_the_results_and_the_last_request_whole() {
+    let home = Home::new();
+    let log = home.claude_log(home.path());
+    log.prompt("Move the invoices to Postgres")
+        .tasks(&[("Copy", false), ("Drop the table", false)]);
+    log.shell("git commit -am Copy", "[main 1a2b3c4] Copy", false);
+    log.shell("gh pr create", "https://git.example.com/acme/shop/pull/7", false);
+    log.tasks(&[("Copy", true), ("Drop the table", false)]).answer("Copied.");
+    log.turn("No, keep the old ids", "Kept.");
+    (0..12).for_each(|number| _ = log.turn(&format!("Check {number}"), "Fine."));
+    let request = "Mind this detail. ".repeat(400);
+    log.prompt(&request).shell("cargo test", "ids_are_kept FAILED", true).shell("rg old", "", true);
+    log.answer(&"This is a whole sentence. ".repeat(400));
+
+    let reply = recap(&home, home.path(), &[]);
+    let session = &reply["sessions"][0];
+    assert_eq!(
+        json!([session["unfinished"], session["open_tasks"]]),
+        json!([true, ["Drop the table"]])
+    );
+    for expected in [
+        "**unfinished**, with 1 open task",
+        "> Move the invoices to Postgres",
+        "- No, keep the old ids",
+        "- 1a2b3c4 Copy\n- https://git.example.com/acme/shop/pull/7",
+        request.trim_end(),
+        "sentence.\n> […]\n> This is",
+        "`cargo test`\n\n> ids_are_kept FAILED",
+    ] {
+        assert!(text(&reply).contains(expected), "{expected}: {}", text(&reply));
+    }
+
+    log.prompt("Fix it").shell("cargo test ids", "ok", false).answer("Fixed.");
+    assert_eq!(recap(&home, home.path(), &[])["sessions"][0]["failure"], Value::Null);
+}
+
+#[test]
+fn the_session_that_asks_is_left_out() {
+    let home = Home::new();
+    let (earlier, own) = (home.codex_log(home.path()), home.claude_log(home.path()));
+    earlier.turn("Add a cart", "Added.");
+    own.prompt("Where were we?");
+    home.json(&["sync"]);
+    let reply = home.stillroom(&["recap"]).env("CLAUDE_CODE_SESSION_ID", &own.session).json();
+    assert_eq!(last_requests(&reply), ["Add a cart"]);
 }
 
 #[test]
@@ -141,7 +191,7 @@ fn it_stays_small_and_keeps_the_latest() {
     let reply = recap(&home, home.path(), &[]);
     assert!((8_000..=12_000).contains(&text(&reply).len()), "{}", text(&reply).len());
     assert!(last_requests(&reply)[0].ends_with("6.3"));
-    assert!(text(&reply).contains("`11.rs` and 3 more") && text(&reply).contains("left out"));
+    assert!(text(&reply).contains("left out"));
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn a_path_may_be_relative_a_folder_or_gone_but_must_be_the_same() {
     assert_eq!(requests(&home, &shop, "_"), ["wordless"]);
     assert_eq!(requests(&home, &shop, ".").len(), 6);
     assert_eq!(requests(&home, &shop, "/").len(), 7);
-    assert!(requests(&home, &shop, "cart.rs").is_empty());
+    assert!(home.stillroom(&["why", "cart.rs"]).cwd(&shop).fails().contains("no file"));
 }
 
 #[test]
@@ -111,6 +111,7 @@ fn every_checkout_of_the_repository_counts() {
             requests(&home, cwd, "src/cart.rs"),
             ["clone", "removed", "reaching over", "main"]
         );
+        fs::write(cwd.join("cart.rs"), "").unwrap();
         assert!(requests(&home, cwd, "cart.rs").is_empty());
         fs::create_dir(cwd.join("src")).unwrap();
         assert_eq!(requests(&home, cwd, "src").len(), 4);

@@ -77,6 +77,17 @@ impl Log {
         self.call_with_result("Bash", json!({ "command": command }), result)
     }
 
+    /// Has Claude Code write its list of tasks, each with whether it is done.
+    pub fn tasks(&self, tasks: &[(&str, bool)]) -> &Self {
+        let task = |&(content, is_done): &(&str, bool)| json!({ "content": content, "status": if is_done { "completed" } else { "pending" } });
+        self.call("TodoWrite", json!({ "todos": tasks.iter().map(task).collect::<Value>() }))
+    }
+
+    /// The time on the logs' clock.
+    pub fn now() -> Time {
+        next_instant()
+    }
+
     fn call_with_result(&self, tool: &str, input: Value, mut result: Value) -> &Self {
         let id = new_id();
         let call = json!({ "type": "tool_use", "id": id, "name": tool, "input": input });

@@ -5,7 +5,7 @@ use std::mem;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use stillroom::text::one_line;
 
-use super::{Action, App, Field, Mode, Picker, View};
+use super::{Action, App, Field, Focus, Mode, Picker, Preview, View};
 
 /// How far Page Up and Page Down move the cursor.
 const PAGE: isize = 10;
@@ -30,6 +30,12 @@ impl App {
             (KeyCode::PageDown, _) => self.step(PAGE),
             (KeyCode::Home, _) => self.step(isize::MIN),
             (KeyCode::End, _) => self.step(isize::MAX),
+            (KeyCode::Left | KeyCode::Right, _)
+                if self.is_browsing || key.modifiers == KeyModifiers::SHIFT =>
+            {
+                self.step_in_session(key.code == KeyCode::Right);
+            }
+            (KeyCode::Tab | KeyCode::BackTab, _) if self.is_browsing => {}
             (KeyCode::Tab | KeyCode::Right, Mode::Browse) => self.turn(1),
             (KeyCode::BackTab | KeyCode::Left, Mode::Browse) => self.turn(View::ALL.len() - 1),
             (KeyCode::Enter, _) => self.answer(KeyCode::Enter),
@@ -84,6 +90,7 @@ impl App {
             KeyCode::Char('c') => self.is_quitting = true,
             KeyCode::Char('n') => self.step(1),
             KeyCode::Char('p') => self.step(-1),
+            KeyCode::Char('r') => self.resume(),
             KeyCode::Char('u') => self.edit_input(String::clear),
             // Some terminals send this for Backspace.
             KeyCode::Char('h') => self.edit_input(|text| _ = text.pop()),
@@ -112,7 +119,11 @@ impl App {
         match (mem::take(&mut self.mode), self.view) {
             (Mode::Filter, view) => self.list_of(view).edit_filter(String::clear),
             (Mode::Browse, View::Search) if self.search.query.is_empty() => {
-                self.view = View::Waiting;
+                if self.is_browsing {
+                    self.is_quitting = true;
+                } else {
+                    self.view = View::Waiting;
+                }
             }
             (Mode::Browse, View::Search) => self.search.query.clear(),
             (Mode::Browse, view) => self.list_of(view).widen(),
@@ -141,6 +152,26 @@ impl App {
             (Mode::Pick(picker), _) => picker.step(rows),
             (_, View::Search) => self.search.step(rows),
             (_, view) => self.list_of(view).step(rows),
+        }
+    }
+
+    fn step_in_session(&mut self, is_forward: bool) {
+        let Some(Preview::Conversation(turn, _)) = self.preview() else { return };
+        let (neighbour, end) =
+            if is_forward { (&turn.next, "last") } else { (&turn.previous, "first") };
+        match neighbour {
+            Some(neighbour) => self.search.stepped_to = Some(neighbour.id.clone()),
+            None => self.complain(format!("This is the {end} turn of its session.")),
+        }
+    }
+
+    fn resume(&mut self) {
+        match self.focus() {
+            Some(Focus::Turn(id)) => self.resuming = Some(id),
+            _ if self.view == View::Search => {
+                self.complain("Move to a turn first. Only a turn has a session.")
+            }
+            _ => {}
         }
     }
 

@@ -37,6 +37,10 @@ pub struct App {
     pub viewport: Viewport,
     pub is_offline: bool,
     pub is_quitting: bool,
+    /// Whether the search is the only view.
+    pub is_browsing: bool,
+    /// The turn whose session the person has asked to resume.
+    pub resuming: Option<String>,
     preview: Option<(Focus, Preview)>,
 }
 
@@ -87,6 +91,11 @@ pub enum Event {
 }
 
 impl App {
+    pub fn browsing(query: String) -> Self {
+        let search = Search { query, ..Search::default() };
+        Self { view: View::Search, is_browsing: true, search, ..Self::default() }
+    }
+
     pub fn update(&mut self, event: Event) {
         let focus = self.focus();
         match event {
@@ -111,7 +120,7 @@ impl App {
 
     pub fn focus(&self) -> Option<Focus> {
         match self.view {
-            View::Search => self.search.current()?.focus.clone(),
+            View::Search => self.search.focus(),
             _ => Some(Focus::Claim(self.list().current()?.id.clone())),
         }
     }

@@ -10,6 +10,8 @@ pub struct Search {
     /// Those of an earlier query, until the daemon has answered this one.
     pub hits: Option<Vec<Hit>>,
     pub cursor: usize,
+    /// The turn that the person has stepped to, from the hit under the cursor.
+    pub stepped_to: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -32,11 +34,16 @@ impl Search {
         self.hits().get(self.cursor)
     }
 
+    pub(super) fn focus(&self) -> Option<Focus> {
+        self.stepped_to.clone().map(Focus::Turn).or_else(|| self.current()?.focus.clone())
+    }
+
     pub(super) fn replace(&mut self, hits: Vec<Hit>) {
-        (self.hits, self.cursor) = (Some(hits), 0);
+        (self.hits, self.cursor, self.stepped_to) = (Some(hits), 0, None);
     }
 
     pub(super) fn step(&mut self, rows: isize) {
         self.cursor = moved(self.cursor, rows, self.hits().len());
+        self.stepped_to = None;
     }
 }

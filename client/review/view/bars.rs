@@ -20,7 +20,7 @@ const MOST_NOTICE_LINES: usize = 4;
 
 pub fn header(frame: &mut Frame, area: Rect, app: &App) {
     let (mut tabs, mut rule) = (Line::default(), Line::default());
-    for view in View::ALL {
+    for view in View::ALL.into_iter().filter(|&view| !app.is_browsing || view == app.view) {
         let (name, list) = match view {
             View::Waiting => ("Waiting", Some(&app.waiting)),
             View::Stale => ("Stale", Some(&app.stale)),
@@ -38,7 +38,8 @@ pub fn header(frame: &mut Frame, area: Rect, app: &App) {
     let rest = usize::from(area.width).saturating_sub(tabs.width());
     rule.push_span(Span::styled("─".repeat(rest), QUIET));
     let tally = app.outbox.tally();
-    let corner = span(if tally.is_empty() { "stillroom review" } else { &tally }, QUIET);
+    let command = if app.is_browsing { "stillroom browse" } else { "stillroom review" };
+    let corner = span(if tally.is_empty() { command } else { &tally }, QUIET);
     if let Some(padding) = rest.checked_sub(corner.width() + 1) {
         tabs.extend([" ".repeat(padding).into(), corner]);
     }
@@ -108,9 +109,19 @@ fn hints(app: &App, width: usize) -> Line<'static> {
         (Mode::Help, _) => vec![("any key", "close")],
         (Mode::Pick(_), _) => vec![("↑↓", "move"), ("enter", "choose"), ("esc", "cancel")],
         (Mode::ApproveAll(_), _) => vec![("y", "approve them"), ("n", "cancel")],
+        (_, View::Search) if app.is_browsing => vec![
+            ("↑↓", "move"),
+            ("←→", "other turns"),
+            ("ctrl-r", "resume"),
+            ("⇧↑↓", "scroll"),
+            ("esc", "clear"),
+            ("ctrl-c", "quit"),
+        ],
         (_, View::Search) => {
             vec![
                 ("↑↓", "move"),
+                ("⇧←→", "other turns"),
+                ("ctrl-r", "resume"),
                 ("⇧↑↓", "scroll"),
                 ("tab", "next view"),
                 ("esc", "back"),

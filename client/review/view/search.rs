@@ -9,7 +9,7 @@ use ratatui::{
 use regex::{Regex, RegexBuilder};
 use stillroom::{
     text::{cut_middle, one_line},
-    v1::{Claim, Dialogue, Turn},
+    v1::{Claim, Dialogue, Neighbour, Turn},
 };
 
 use super::{
@@ -89,11 +89,28 @@ fn preview(
     pattern: Option<&Regex>,
     width: usize,
 ) -> Vec<Section> {
-    let age = hit.time.map(|time| words::ago(Some(time))).unwrap_or_default();
-    let facts = [hit.kind, &hit.place, &age].into_iter().filter(|it| !it.is_empty()).join(" · ");
+    let turn = match preview {
+        Some(Preview::Conversation(turn, _)) => Some(turn),
+        _ => None,
+    };
+    let age = turn
+        .map_or(hit.time, |turn| turn.time)
+        .map(|time| words::ago(Some(time)))
+        .unwrap_or_default();
+    let id = turn.map_or("", |turn| words::short_id(&turn.id));
+    let facts =
+        [hit.kind, &hit.place, &age, id].into_iter().filter(|it| !it.is_empty()).join(" · ");
     let mut sections = vec![Prose::new(&facts, QUIET).wrapped(width)];
     match preview {
         Some(Preview::Conversation(turn, earlier)) => {
+            let line = |(arrow, neighbour): (&str, &Option<Neighbour>)| {
+                Some(
+                    Prose::new(&format!("{arrow} {}", neighbour.as_ref()?.first_line), QUIET)
+                        .fitted(width),
+                )
+            };
+            sections[0]
+                .extend([("←", &turn.previous), ("→", &turn.next)].into_iter().filter_map(line));
             sections.extend(exchange(turn, turn.dialogue.as_ref(), pattern, width));
             for dialogue in earlier.iter().rev().take(EARLIER_TURNS) {
                 sections.push(vec![Line::styled("─── before that", QUIET)]);

@@ -139,11 +139,29 @@ async fn run(
     top: &Path,
     arguments: &[&str],
     input: &[u8],
+    read: impl FnMut(&[u8]) -> ControlFlow<()>,
+) -> Result<()> {
+    run_split(top, arguments, input, 0, read).await
+}
+
+/// The same for items that end in another byte.
+pub(super) async fn run_split(
+    top: &Path,
+    arguments: &[&str],
+    input: &[u8],
+    separator: u8,
     mut read: impl FnMut(&[u8]) -> ControlFlow<()>,
 ) -> Result<()> {
     let mut command = Command::new("git");
     command.args(["--no-optional-locks", "--literal-pathspecs"]);
-    command.args(["-c", "core.fsmonitor=false", "-c", "log.follow=false"]);
+    command.args([
+        "-c",
+        "core.fsmonitor=false",
+        "-c",
+        "log.follow=false",
+        "-c",
+        "core.quotePath=false",
+    ]);
     command.args(arguments).current_dir(top).kill_on_drop(true);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     for name in INHERITED {
@@ -155,7 +173,7 @@ async fn run(
         // If git ends early, its own message says more than the broken pipe.
         let _ = stdin.write_all(input).await;
         drop(stdin);
-        let mut items = BufReader::new(stdout).split(0);
+        let mut items = BufReader::new(stdout).split(separator);
         while let Some(item) = items.next_segment().await? {
             if read(&item).is_break() {
                 return Ok(child.kill().await?);

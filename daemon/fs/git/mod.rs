@@ -1,8 +1,9 @@
 //! Which repository a folder belongs to.
 //!
 //! This reads git's files instead of running `git`: it is on the path of every hook, and a
-//! service may have no `git` on its PATH. Only [`history`] needs the program.
+//! service may have no `git` on its PATH. Only [`history`] and [`changes`] need the program.
 
+pub mod changes;
 mod config;
 pub mod history;
 mod remote;

@@ -66,6 +66,8 @@ impl Injector {
             ("context.on_start", switches.on_start),
             ("context.on_prompt", switches.on_prompt),
             ("context.on_file", switches.on_file),
+            ("context.after_compaction", switches.after_compaction),
+            ("context.open_work", switches.open_work),
         ];
         let turned_off = keys.into_iter().filter(|(_, is_on)| !is_on).map(|(key, _)| key).collect();
         Ok(Explanation { session, records, statements, turned_off })

@@ -4,6 +4,7 @@
 //! that outlives a hook which gives up. Giving waits for nothing, so an item is only recorded as
 //! given while the hook is still there to take it.
 
+mod continuity;
 mod dedup;
 pub mod explain;
 mod file;
@@ -120,6 +121,8 @@ impl Injector {
             source => self.dedup.restart(&caller.thread, source == Source::Compacted),
         }
         let (switches, budget) = (self.config.current().context.clone(), start.budget.bytes());
+        let note = continuity::note(&self.store, &switches, caller, start.source, budget).await;
+        let budget = budget - note.as_ref().map_or(0, |note| note.text.len() + "\n".len());
         let (knowledge, HookCaller { cwd, agent, .. }) =
             (Arc::clone(&self.knowledge), caller.clone());
         let gather = async move {
@@ -148,6 +151,11 @@ impl Injector {
             opening::retain(&mut sections, |item| new.contains(&item.edition));
             opening::render(&sections, budget, start.program)
         });
+        let give = |ListItem { text, item }| {
+            self.dedup.admit(caller, Occasion::Start, |_| (text, vec![item]))
+        };
+        let context =
+            [context].into_iter().filter(|it| !it.is_empty()).chain(note.map(give)).join("\n");
         let mistakes = if may_remind { self.config.mistakes() } else { Vec::new() };
         let mistakes = mistakes.iter().map(|it| format!("stillroom: {}: {}", it.path, it.reason));
         Ok(Injection { context, notice: mistakes.chain(notice).join("\n") })

@@ -151,6 +151,11 @@ pub fn naming_any_file<'a>(paths: impl IntoIterator<Item = &'a String>) -> Optio
     postings::any_phrase_in("work", paths)
 }
 
+/// The same for the turns that have a keyword anywhere.
+pub fn having_word(keyword: &String) -> Option<String> {
+    postings::any_phrase_in("{summary typed said failed work code}", [keyword])
+}
+
 async fn write(db: &mut SqliteConnection, rows: &[(turns::Key, u32, &Words)]) -> sqlx::Result<()> {
     let lengths = rows.iter().map(|(key, first, words)| (key, first, words.length)).collect_vec();
     for statement in [

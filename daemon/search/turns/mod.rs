@@ -13,7 +13,7 @@ use sqlx::{SqliteConnection, types::Json};
 
 pub use self::{
     filter::{Filter, OfSubject},
-    index::{Words, index, naming_any_file, reindex},
+    index::{Words, having_word, index, naming_any_file, reindex},
 };
 use super::{
     Found, Hit, Query,

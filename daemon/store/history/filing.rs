@@ -194,6 +194,7 @@ pub async fn empty(db: &mut SqliteConnection, turns: &[Key]) -> sqlx::Result<()>
         &[
             "DELETE FROM events WHERE turn IN (SELECT value FROM json_each(?))",
             "DELETE FROM edits WHERE turn IN (SELECT value FROM json_each(?))",
+            "DELETE FROM landmarks WHERE turn IN (SELECT value FROM json_each(?))",
             "UPDATE turns SET event_count = 0 WHERE key IN (SELECT value FROM json_each(?))",
         ],
     )

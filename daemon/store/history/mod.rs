@@ -6,6 +6,7 @@ pub mod copies;
 pub mod events;
 pub mod filing;
 pub mod identities;
+pub mod landmarks;
 pub mod logs;
 pub mod sessions;
 pub mod tallies;

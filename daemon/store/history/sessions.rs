@@ -1,13 +1,20 @@
 //! Sessions. They have no table: a session is the turns that name it.
 
 use anyhow::Result;
-use sqlx::{AssertSqlSafe, types::Json};
+use sqlx::{QueryBuilder, types::Json};
 use stillroom::{agents::Agent, time::Time};
 
 use crate::{
     fault::Fault,
     logs::Tokens,
-    store::{Nanos, Store, history::turns::StoredTurn, prefix_end, resolve_prefix},
+    store::{
+        Nanos, Store,
+        history::{
+            turns::{Place, StoredTurn},
+            work,
+        },
+        nanos, prefix_end, resolve_prefix,
+    },
 };
 
 #[derive(sqlx::FromRow)]
@@ -18,6 +25,17 @@ pub struct Session {
     pub parent: Option<String>,
     /// The agent's own, if it gave one.
     pub title: Option<String>,
+    /// Its start.
+    pub first_request: Option<String>,
+    /// The one that it ended on.
+    pub branch: Option<String>,
+    pub repo_root: Option<String>,
+    pub is_subagent: bool,
+    /// How many it started.
+    pub subagents: u32,
+    /// The short hashes of its commits and its subagents'. That of a quiet commit is empty.
+    #[sqlx(json)]
+    pub commits: Vec<String>,
     pub turn_count: u64,
     #[sqlx(flatten)]
     pub tokens: Tokens,
@@ -25,6 +43,19 @@ pub struct Session {
     pub started_at: Time,
     #[sqlx(try_from = "Nanos")]
     pub last_turn_at: Time,
+}
+
+/// A session passes if one of its turns does.
+#[derive(Default)]
+pub struct Filter {
+    pub places: Option<Vec<Place>>,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+    pub agent: Option<Agent>,
+    /// For FTS5. Each may match another turn.
+    pub expressions: Vec<String>,
+    /// Leaves out the subagents whose parent is known.
+    pub without_subagents: bool,
 }
 
 /// How many sessions and turns the logs hold.
@@ -38,8 +69,30 @@ pub async fn totals(store: &Store) -> sqlx::Result<(u64, u64)> {
 }
 
 /// The most recently active first.
-pub async fn list(store: &Store, limit: Option<usize>) -> sqlx::Result<Vec<Session>> {
-    sqlx::query_as(describe("true")).bind(sql_limit(limit)).fetch_all(store.reader()).await
+pub async fn list(
+    store: &Store,
+    filter: &Filter,
+    limit: Option<usize>,
+) -> sqlx::Result<Vec<Session>> {
+    let mut sql =
+        QueryBuilder::new("SELECT session FROM turns WHERE role IS NOT NULL AND at BETWEEN ");
+    sql.push_bind(filter.since.map_or(i64::MIN, nanos));
+    sql.push(" AND ").push_bind(filter.until.map_or(i64::MAX, nanos));
+    work::push_places(&mut sql, filter.places.as_deref());
+    if let Some(agent) = filter.agent {
+        sql.push(" AND agent = ").push_bind(agent);
+    }
+    for expression in &filter.expressions {
+        sql.push(" AND session IN (SELECT session FROM turns WHERE key IN (");
+        sql.push("SELECT rowid & 0xffffffff FROM turns_text WHERE turns_text MATCH ");
+        sql.push_bind(expression).push("))");
+    }
+    if filter.without_subagents {
+        sql.push(" AND (role <> 'delegated' OR NOT EXISTS (");
+        sql.push("SELECT 1 FROM turns AS parent WHERE parent.session = turns.parent_session))");
+    }
+    sql.push(" ORDER BY at DESC, session");
+    describe(store, &work::distinct_sessions(store, sql, limit.unwrap_or(usize::MAX)).await?).await
 }
 
 /// The full id of the session that an id, or an unambiguous start of one, names.
@@ -60,7 +113,36 @@ pub async fn expand(store: &Store, typed: String) -> Result<String> {
 }
 
 pub async fn get(store: &Store, id: &str) -> sqlx::Result<Option<Session>> {
-    sqlx::query_as(describe("session = ?")).bind(id).bind(1).fetch_optional(store.reader()).await
+    Ok(describe(store, &[id.to_owned()]).await?.pop())
+}
+
+/// The paths of a session's logs, the latest first. They need not exist any more.
+pub async fn logs(store: &Store, id: &str) -> sqlx::Result<Vec<String>> {
+    let query = sqlx::query_scalar(
+        "SELECT path FROM logs WHERE id IN (SELECT log FROM turns WHERE session = ?) ORDER BY modified_ns DESC",
+    );
+    query.bind(id).fetch_all(store.reader()).await
+}
+
+/// Up to `count` turns to either side of one in its session, each side oldest first.
+pub async fn around(
+    store: &Store,
+    turn: &StoredTurn,
+    count: u32,
+) -> sqlx::Result<[Vec<StoredTurn>; 2]> {
+    let side = async |beyond: &str, order: &str| {
+        let mut sql = QueryBuilder::new(format!(
+            "SELECT * FROM stored_turns WHERE key IN (
+                 SELECT other.key FROM turns AS this CROSS JOIN turns AS other USING (session, agent)
+                 WHERE other.role <> 'copy' AND (other.at, other.position) {beyond} (this.at, this.position)
+                     AND this.key = "
+        ));
+        sql.push_bind(turn.key)
+            .push(format!(" ORDER BY other.at {order}, other.position {order} LIMIT "));
+        sql.push_bind(count).push(") ORDER BY at, position");
+        sql.build_query_as().fetch_all(store.reader()).await
+    };
+    Ok([side("<", "DESC").await?, side(">", "ASC").await?])
 }
 
 /// A session's turns in the order they were taken, across all its logs.
@@ -98,20 +180,29 @@ fn sql_limit(limit: Option<usize>) -> i64 {
     limit.and_then(|limit| limit.try_into().ok()).unwrap_or(-1)
 }
 
-/// The inner query runs on an index alone, so only the sessions returned have their rows read.
-fn describe(condition: &'static str) -> AssertSqlSafe<String> {
-    AssertSqlSafe(format!(
-        "SELECT chosen.*,
-             (SELECT session_cwd FROM turns WHERE session = chosen.session AND role IS NOT NULL ORDER BY at) AS cwd,
-             (SELECT max(parent_session) FROM turns WHERE session = chosen.session) AS parent,
+/// The most recently active first.
+async fn describe(store: &Store, ids: &[String]) -> sqlx::Result<Vec<Session>> {
+    let query = sqlx::query_as(
+        "SELECT chosen.*, first.session_cwd AS cwd, first.repo_root, last.branch,
              (SELECT title FROM turns WHERE session = chosen.session AND title IS NOT NULL ORDER BY at DESC) AS title,
-             (SELECT sum(input_tokens) FROM turns WHERE session = chosen.session) AS input_tokens,
-             (SELECT sum(output_tokens) FROM turns WHERE session = chosen.session) AS output_tokens
+             (SELECT substr(prompt, 1, 400) FROM turns WHERE key = coalesce(first_own, first.key)) AS first_request,
+             (SELECT count(*) FROM turns WHERE parent_session = chosen.session AND role = 'delegated') AS subagents,
+             (SELECT json_group_array(name ORDER BY time) FROM turns CROSS JOIN landmarks ON turn = key
+              WHERE +kind = 'commit' AND (
+                  session = chosen.session AND role <> 'copy' OR parent_session = chosen.session AND role = 'delegated'
+              )) AS commits
          FROM (
-             SELECT session, agent, sum(role = 'own') AS turn_count, min(at) AS started_at, max(at) AS last_turn_at
-             FROM turns WHERE role IS NOT NULL AND {condition}
-             GROUP BY session, agent ORDER BY last_turn_at DESC, session LIMIT ?
+             SELECT session, agent, sum(role = 'own') AS turn_count, min(at) AS started_at, max(at) AS last_turn_at,
+                 max(role = 'delegated') AS is_subagent, max(parent_session) AS parent,
+                 sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
+                 json_group_array(key ORDER BY at, position) AS keys,
+                 json_group_array(key ORDER BY at, position) FILTER (WHERE role = 'own') ->> 0 AS first_own
+             FROM turns WHERE role IS NOT NULL AND session IN (SELECT value FROM json_each(?))
+             GROUP BY session, agent
          ) AS chosen
-         ORDER BY last_turn_at DESC, session"
-    ))
+         CROSS JOIN turns AS first ON first.key = keys ->> 0
+         CROSS JOIN turns AS last ON last.key = keys ->> '$[#-1]'
+         ORDER BY last_turn_at DESC, chosen.session",
+    );
+    query.bind(Json(ids)).fetch_all(store.reader()).await
 }

@@ -1,4 +1,6 @@
-//! Turns by the files that they changed, and by where they took place.
+//! Turns by the files that they changed, and by where and when they took place.
+
+use std::ops::RangeInclusive;
 
 use futures_util::TryStreamExt;
 use sqlx::{QueryBuilder, Sqlite, types::Json};
@@ -6,20 +8,32 @@ use stillroom::time::Time;
 
 use crate::store::{
     Nanos, Store,
-    history::turns::{Place, StoredTurn},
+    history::turns::{Key, Place, StoredTurn},
     nanos,
 };
 
-/// The files that an agent changed in one turn.
-#[derive(sqlx::FromRow)]
-pub struct Edits {
-    /// A feedstock id. For a subagent it is that of the turn that started it, if that is known.
-    pub turn: String,
+/// What one agent did in one turn. A subagent's work is credited to the turn that started it.
+#[derive(Clone, sqlx::FromRow)]
+pub struct Work {
+    /// The turn that has the events.
+    pub key: Key,
+    #[sqlx(try_from = "Nanos")]
+    pub at: Time,
+    /// The feedstock id and the session that it is credited to.
+    pub credited_turn: String,
+    pub credited_session: String,
     pub subagent: Option<String>,
+    pub cwd: Option<String>,
     pub repo_root: Option<String>,
     pub repo: Option<String>,
     #[sqlx(json)]
     pub files: Vec<String>,
+}
+
+impl Work {
+    pub fn place(&self) -> Place {
+        Place(self.cwd.clone(), self.repo_root.clone(), self.repo.clone())
+    }
 }
 
 /// Which turns are meant.
@@ -40,54 +54,106 @@ pub struct EndedTurn {
     pub open_until: Option<Nanos>,
 }
 
-const SELECT_EDITS: &str =
-    "SELECT files, repo_root, repo, iif(role = 'delegated', session, NULL) AS subagent,
+/// What a person typed in a turn.
+#[derive(sqlx::FromRow)]
+pub struct Request {
+    pub prompt: String,
+    #[sqlx(json)]
+    pub inputs: Vec<String>,
+    pub cut_short: bool,
+}
+
+/// A [`Work`], from `stored_turns AS turns`.
+pub(super) const WORK_COLUMNS: &str = "turns.key, at, files, cwd, repo_root, repo,
+    iif(role = 'delegated', session, NULL) AS subagent,
+    iif(role = 'delegated', coalesce(parent_session, session), session) AS credited_session,
     coalesce(iif(role = 'delegated', (
         SELECT id FROM turns AS parent
         WHERE parent.session = turns.parent_session AND parent.agent = turns.agent
             AND parent.role IN ('own', 'automatic') AND parent.at <= turns.at
         ORDER BY parent.at DESC
-    ), NULL), id) AS turn FROM ";
+    ), NULL), id) AS credited_turn";
 
-/// The edits of the turns that match an FTS5 expression, or else of all turns. Newest first.
-pub async fn edits_matching(store: &Store, expression: Option<&str>) -> sqlx::Result<Vec<Edits>> {
-    let mut sql = QueryBuilder::new(SELECT_EDITS);
-    sql.push("stored_turns AS turns WHERE true");
-    if let Some(expression) = expression {
-        sql.push(" AND key IN (SELECT rowid & 0xffffffff FROM turns_text WHERE turns_text MATCH ");
-        sql.push_bind(expression).push(")");
-    }
-    sql.push(" AND role <> 'copy' AND files <> '[]' ORDER BY at DESC, position DESC");
+/// The turns that edited a file and match an FTS5 expression, if there is one. Newest first.
+pub async fn edits_matching(store: &Store, expression: Option<&str>) -> sqlx::Result<Vec<Work>> {
+    let mut sql = select_matching(expression);
+    sql.push(" AND files <> '[]' ORDER BY at DESC, position DESC");
     sql.build_query_as().fetch_all(store.reader()).await
 }
 
-/// The edits of the subagents that a session started in this turn and after it.
-pub async fn delegated_edits(store: &Store, from: &StoredTurn) -> sqlx::Result<Vec<Edits>> {
-    let mut sql = QueryBuilder::new(SELECT_EDITS);
-    sql.push("stored_turns AS turns WHERE role = 'delegated' AND at >= ").push_bind(nanos(from.at));
+/// The turns that began in a period and match an FTS5 expression, if there is one.
+pub async fn matching_in(
+    store: &Store,
+    expression: Option<&str>,
+    period: RangeInclusive<Time>,
+) -> sqlx::Result<Vec<Work>> {
+    let mut sql = select_matching(expression);
+    sql.push(" AND at BETWEEN ").push_bind(nanos(*period.start()));
+    sql.push(" AND ").push_bind(nanos(*period.end()));
+    sql.build_query_as().fetch_all(store.reader()).await
+}
+
+/// The work of the subagents that a session started in this turn and after it.
+pub async fn delegated(store: &Store, from: &StoredTurn) -> sqlx::Result<Vec<Work>> {
+    let mut sql = select_matching(None);
+    sql.push(" AND role = 'delegated' AND at >= ").push_bind(nanos(from.at));
     sql.push(" AND parent_session = ").push_bind(&from.session).push(" ORDER BY at");
     sql.build_query_as().fetch_all(store.reader()).await
 }
 
-/// The sessions in which a person spoke last, the latest first.
+fn select_matching(expression: Option<&str>) -> QueryBuilder<Sqlite> {
+    let mut sql = QueryBuilder::new(format!(
+        "SELECT {WORK_COLUMNS} FROM stored_turns AS turns WHERE role <> 'copy'"
+    ));
+    if let Some(expression) = expression {
+        sql.push(" AND key IN (SELECT rowid & 0xffffffff FROM turns_text WHERE turns_text MATCH ");
+        sql.push_bind(expression).push(")");
+    }
+    sql
+}
+
+/// When the first turn began.
+pub async fn beginning(store: &Store) -> sqlx::Result<Option<Time>> {
+    let first: Option<Nanos> =
+        sqlx::query_scalar("SELECT min(at) FROM turns").fetch_one(store.reader()).await?;
+    Ok(first.map(Time::from))
+}
+
+/// The places of the turns since a time.
+pub async fn places_since(store: &Store, since: Time) -> sqlx::Result<Vec<Place>> {
+    let sql =
+        "SELECT DISTINCT cwd, repo_root, repo FROM turns INDEXED BY turns_by_time WHERE at >= ?";
+    sqlx::query_as(sql).bind(nanos(since)).fetch_all(store.reader()).await
+}
+
+/// The sessions in which a person spoke last, the latest first, other than some.
 pub async fn latest_sessions(
     store: &Store,
     scope: &Scope,
+    other_than: &[String],
     count: usize,
 ) -> sqlx::Result<Vec<String>> {
     let mut sql = within("session", scope);
-    sql.push(" AND role = 'own' ORDER BY at DESC");
-    // Walking back through time can stop early, which grouping could not.
+    sql.push(" AND role = 'own' AND session NOT IN (SELECT value FROM json_each(");
+    sql.push_bind(Json(other_than)).push(")) ORDER BY at DESC");
+    distinct_sessions(store, sql, count).await
+}
+
+/// The first few sessions that a query's rows name. Walking back through time can stop early,
+/// which grouping could not.
+pub(super) async fn distinct_sessions(
+    store: &Store,
+    mut sql: QueryBuilder<Sqlite>,
+    count: usize,
+) -> sqlx::Result<Vec<String>> {
     let mut rows = sql.build_query_scalar().fetch(store.reader());
-    let mut sessions = Vec::new();
+    let mut sessions = indexmap::IndexSet::<String>::new();
     while sessions.len() < count
         && let Some(session) = rows.try_next().await?
     {
-        if !sessions.contains(&session) {
-            sessions.push(session);
-        }
+        sessions.insert(session);
     }
-    Ok(sessions)
+    Ok(sessions.into_iter().collect())
 }
 
 /// A session's last turns, finished or not, the latest first.
@@ -103,14 +169,29 @@ pub async fn last_turns(
     sql.build_query_as().fetch_all(store.reader()).await
 }
 
+/// All that a person typed in a session and did not undo, oldest first. For a fork that includes
+/// what it copied, which its agent still has in mind.
+pub async fn requests(store: &Store, session: &str) -> sqlx::Result<Vec<Request>> {
+    let query = sqlx::query_as(
+        "SELECT prompt, inputs, cut_short FROM turns
+         WHERE session = ? AND role IN ('own', 'copy') AND started_by IN ('person', 'import') AND NOT rewound
+         ORDER BY at, position",
+    );
+    query.bind(session).fetch_all(store.reader()).await
+}
+
 fn within(columns: &str, scope: &Scope) -> QueryBuilder<Sqlite> {
     let mut sql = QueryBuilder::new(format!(
         "SELECT {columns} FROM stored_turns WHERE NOT rewound AND at >= "
     ));
     sql.push_bind(scope.since.map_or(i64::MIN, nanos));
-    if let Some(places) = &scope.places {
+    push_places(&mut sql, scope.places.as_deref());
+    sql
+}
+
+pub(super) fn push_places(sql: &mut QueryBuilder<Sqlite>, places: Option<&[Place]>) {
+    if let Some(places) = places {
         sql.push(" AND json_array(cwd, repo_root, repo) IN (SELECT json(value) FROM json_each(");
         sql.push_bind(Json(places)).push("))");
     }
-    sql
 }

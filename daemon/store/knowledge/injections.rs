@@ -40,6 +40,8 @@ pub enum Kind {
     Claim,
     Document,
     Page,
+    /// The session's own work, or a pointer to another's.
+    Session,
 }
 
 /// Something that can be given.

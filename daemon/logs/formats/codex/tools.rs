@@ -96,7 +96,10 @@ impl Calls {
         match call {
             Call::Shell { command, .. } => {
                 let Printed { text, exit_code, process } = Printed::of(&output);
-                ran(&command, &text, exit_code, recorder);
+                // One that still runs and has printed nothing may yet fail.
+                if process.is_none() || !text.trim().is_empty() {
+                    ran(&command, &text, exit_code, recorder);
+                }
                 if process.is_some() {
                     self.await_outcome(String::new(), Call::Shell { command, process });
                 }

@@ -105,6 +105,7 @@ CREATE TABLE turns (
 
 CREATE INDEX turns_by_time ON turns (at, position, role, settled_at, note);
 CREATE INDEX turns_by_session ON turns (session, agent, role, at);
+CREATE INDEX turns_by_parent ON turns (parent_session, at) WHERE role = 'delegated';
 CREATE INDEX turns_by_log ON turns (log, position, pass);
 CREATE INDEX turns_by_note ON turns (note) WHERE note IS NOT NULL;
 CREATE INDEX turns_by_gist ON turns (gist);
@@ -129,6 +130,23 @@ CREATE TABLE edits (
     rank INTEGER NOT NULL,
     PRIMARY KEY (turn, path)
 ) STRICT, WITHOUT ROWID;
+
+-- The events that are looked up by themselves: commits, pull requests and task lists.
+CREATE TABLE landmarks (
+    turn    INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+    -- Its place among the turn's events.
+    number  INTEGER NOT NULL,
+    kind    TEXT NOT NULL,
+    time    INTEGER NOT NULL,
+    -- A commit's short hash, if git printed it, or a pull request's number.
+    name    TEXT NOT NULL,
+    -- A digest of a commit's subject.
+    subject INTEGER,
+    PRIMARY KEY (turn, number)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX landmarks_by_name ON landmarks (kind, name);
+CREATE INDEX landmarks_by_subject ON landmarks (subject, time) WHERE subject IS NOT NULL;
 
 CREATE VIEW stored_turns AS
 SELECT *, (SELECT json_group_array(path) FROM (SELECT path FROM edits WHERE turn = key ORDER BY rank)) AS files
