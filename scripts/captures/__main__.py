@@ -37,6 +37,7 @@ def main() -> None:
             scratch = Scratch(Path(home).resolve(), os.path.abspath(client))
             try:
                 history.fill(scratch, sample.fill(scratch))
+                scratch.run(scratch.client, "init", "--yes", "--agents=claude", "--service=no")
                 screen = scratch.capture(arguments, size, keys, ready)
             finally:
                 scratch.run(scratch.client, "daemon", "stop", check=False)

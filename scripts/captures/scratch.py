@@ -14,6 +14,8 @@ class Scratch:
     def __init__(self, home: Path, client: str) -> None:
         self.home, self.client = home, client
         self.environment = {"HOME": str(home), "PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "SHELL": "/bin/sh"}
+        # Nothing calls it. Without a backend, the overview would warn of that.
+        self.environment["STILLROOM_API_URL"] = "https://models.invalid/v1"
 
     def run(self, *command: str, check: bool = True) -> str:
         done = subprocess.run(command, cwd=self.home, env=self.environment, capture_output=True, encoding="utf-8", check=False)
