@@ -196,3 +196,12 @@ fn anthropics_newest_sonnet_is_the_default_and_its_refusal_is_no_finished_run() 
     assert!(run.fails().contains("refusal"));
     assert_eq!(provider.requests()[1].body["model"], "sonnet-9");
 }
+
+#[test]
+fn the_callers_proxy_is_used_although_the_daemon_has_none() {
+    let proxy = Provider::new(answer);
+    proxy.home.json(&["daemon", "start"]);
+    let draw = proxy.home.stillroom(&["draw"]).env("http_proxy", proxy.url());
+    draw.env("STILLROOM_API_URL", "http://models.localhost:1").succeeds();
+    assert_eq!(proxy.requests()[0].path, "http://models.localhost:1/v1/chat/completions");
+}
