@@ -8,10 +8,11 @@ use std::fs;
 
 use crate::support::Home;
 
-/// Summarises every turn, and adds its variables and its input to `~/calls`.
+/// Summarises every turn and finds no claim. Adds the variables and input of a draft to `~/calls`.
 const CLAUDE: &str = r#"
 case $1 in auth) exit;; esac
 input=$(cat)
+case $input in *'"task":"extract"'*) echo '{"is_error":false,"structured_output":{"knowledge":[]}}'; exit;; esac
 echo "$(env | grep -E '^(ANTHROPIC|CLAUDE_CODE_USE|AWS|HTTPS)_' | sort | xargs) $input" >>~/calls
 case $input in *poison*) exit 3;; esac
 turns=$(echo "$input" | grep -o '"id":"t[0-9]*"' | sed 's/.*/{&,"summary":"Asked.","types":[]}/' | paste -sd, -)

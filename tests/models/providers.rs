@@ -75,7 +75,7 @@ fn drafts(request: &Request) -> String {
     let input: Value = serde_json::from_str(input).unwrap();
     let turns = input["turns"].as_array().unwrap().iter();
     let turns = turns.map(|turn| json!({ "id": turn["id"], "summary": "Asked.", "types": [] }));
-    json!({ "turns": turns.collect::<Value>() }).to_string()
+    json!({ "turns": turns.collect::<Value>(), "knowledge": [] }).to_string()
 }
 
 fn reply(message: Value) -> (u16, Value) {
@@ -104,7 +104,7 @@ fn a_server_without_schemas_or_efforts_is_asked_without_them() {
     provider.home.write_config("llm.draw_draft_effort = 'low'");
     provider.run("/v1", &["draw"]).succeeds();
 
-    let [_, _, last] = provider.requests().try_into().ok().unwrap();
+    let [_, _, last, _extract] = provider.requests().try_into().ok().unwrap();
     assert_eq!(
         (drawn(&provider.home), &last.body["response_format"]["type"]),
         (8, &json!("json_object"))
@@ -124,7 +124,7 @@ fn a_reasoning_models_answer_is_found_wherever_it_is() {
     for answer in answers {
         let provider = Provider::new(answer);
         provider.run("/v1", &["draw"]).succeeds();
-        assert_eq!((drawn(&provider.home), provider.requests().len()), (8, 1));
+        assert_eq!((drawn(&provider.home), provider.requests().len()), (8, 2));
     }
 }
 

@@ -21,12 +21,15 @@ fn draw_with_result(printed: &serde_json::Value) -> Home {
 fn a_verbose_claude_is_understood_and_its_side_requests_are_counted() {
     let result = json!({
         "is_error": false,
-        "structured_output": { "turns": [{ "id": "t1", "summary": "Asked.", "types": [] }] },
+        "structured_output": { "turns": [{ "id": "t1", "summary": "Asked.", "types": [] }], "knowledge": [] },
         "usage": { "input_tokens": 90, "output_tokens": 10 },
         "modelUsage": { "large": { "inputTokens": 90, "outputTokens": 10 }, "small": { "inputTokens": 7 } },
     });
     let home = draw_with_result(&json!([{ "type": "system" }, result]));
-    assert_eq!((drawn(&home), &home.json(&["status"])["budget"]["spent_today"]), (1, &json!(107)));
+    assert_eq!(
+        (drawn(&home), &home.json(&["status"])["budget"]["spent_today"]),
+        (1, &json!(2 * 107))
+    );
 }
 
 #[test]
