@@ -35,9 +35,9 @@ const FOLLOWERS: [&str; 26] = [
     "enpst",
     "ei",
 ];
-/// Names of algorithms and standards that are followed by a number.
+/// Words that are followed by a number, mostly the names of algorithms and standards.
 const STANDARDS: &str = "aes argon auth base blake bcrypt chacha crc ed es float hs http int ipv \
-    iso md oauth pbkdf pkcs rfc rs rsa sha ssl tls uint utf win";
+    iso issue md oauth pbkdf pkcs rfc rs rsa sha ssl tls uint utf win";
 const PLACEHOLDERS: &str = "changeme dummy example fake here mock placeholder redacted replace \
     sample test todo xxx your";
 /// Longer than this, a random string is embedded data.
@@ -80,7 +80,7 @@ fn classify(value: &str) -> Option<Look> {
     let hex = part.strip_prefix("0x").unwrap_or(part);
     if hex.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-') {
         let look = if is_an_id(hex) { Look::Id } else { Look::Digest };
-        return (hex.len() >= SHORTEST_DIGEST && small + capitals > 0).then_some(look);
+        return (hex.len() > SHORTEST_DIGEST && small + capitals > 0).then_some(look);
     }
     let is_in_one_piece = longest.split('/').any(|it| it.len() >= SHORTEST_RANDOM);
     let is_jumbled = is_in_one_piece && wordiness(part) < 0.75 && !part.starts_with("0x");

@@ -3,9 +3,10 @@
 //! A random string goes unless the words before it call it an id. A hex string or a weak password
 //! could be many things, so it goes only if the words around it speak of secrets.
 
-use std::{iter, ops::Range};
+use std::{iter, ops::Range, sync::LazyLock};
 
 use itertools::Itertools;
+use regex::Regex;
 
 use super::{
     is_among,
@@ -21,6 +22,8 @@ const CONTEXT: usize = 80;
 const ID_WORDS: &str = "address branch build checksum chunk class commit cursor digest etag file \
     fingerprint folder guid hash id identifier ids integrity md nonce pubkey request rev revision \
     run sample sha sig signature slug sum trace uid uuid version";
+/// These count even a few words away.
+const CHECKSUM_WORDS: &str = "checksum digest integrity signature sum";
 /// Keys that unlock nothing.
 const PLAIN_KEYS: &str =
     "build cache foreign host idempotency object partition primary pub public sort";
@@ -89,6 +92,10 @@ fn value_in(text: &str, Range { mut start, mut end }: Range<usize>) -> Range<usi
     start..end + if is_padded && (end - start + padding).is_multiple_of(4) { padding } else { 0 }
 }
 
+fn is_cue(word: &str) -> bool {
+    is_among(word, PASSWORD_WORDS) || is_among(word, KEY_WORDS)
+}
+
 /// The text around a value.
 struct Context<'a> {
     before: &'a str,
@@ -108,7 +115,6 @@ impl<'a> Context<'a> {
     }
 
     fn confirms(&self, look: Look) -> bool {
-        let is_cue = |word: &str| is_among(word, PASSWORD_WORDS) || is_among(word, KEY_WORDS);
         let words = self.words_before();
         let nearest = || words.iter().copied().filter(|word| !is_among(word, FILLERS));
         let is_likely = match look {
@@ -117,7 +123,7 @@ impl<'a> Context<'a> {
                 let after = self.after.lines().take(1).flat_map(look::words).take(4);
                 words.iter().copied().chain(after).any(is_cue)
                     || self.is_near_a_password(&words)
-                    || self.is_a_setting(&words)
+                    || self.is_an_argument(&words)
             }
             // As in `fix get_token 15f1…`, a name in code may stand before a commit by chance.
             Look::Id => nearest().next().is_some_and(|word| {
@@ -125,7 +131,7 @@ impl<'a> Context<'a> {
                 is_cue(word) && !self.before.ends_with(&in_code)
             }),
             Look::Password => {
-                nearest().take(1).any(|it| is_cue(it) || name::is_a_password(it))
+                nearest().take(1).any(|it| (is_cue(it) && it != "key") || name::is_a_password(it))
                     || self.is_near_a_password(&words)
             }
             Look::WeakPassword => {
@@ -135,27 +141,39 @@ impl<'a> Context<'a> {
                 (stands_apart
                     && nearest().take(1).any(|it| name::is_a_password(it) && it != "pass"))
                     || self.before.ends_with("pass is ")
-                    || (follows_a_user && nearest().take(2).any(|it| is_among(it, PASSWORD_WORDS)))
+                    || (follows_a_user
+                        && nearest()
+                            .take(2)
+                            .any(|it| is_among(it, PASSWORD_WORDS) || is_among(it, "auth")))
                     || name::has_a_foreign_password(self.line_before())
                     || self.after.starts_with(" is the password")
+                    || (follows_a_user && self.after.starts_with('@') && !words.contains(&"mailto"))
             }
         };
         is_likely && !self.is_code() && !self.is_called_an_id(&words)
     }
 
-    /// As in `MAILGUN=value` and `Client("value")`.
-    fn is_a_setting(&self, words: &[&str]) -> bool {
-        let (name, sign) =
-            (words.first().unwrap_or(&""), self.before.trim_end_matches(['"', '\'']));
-        let is_a_variable = sign.ends_with('=') && !name.contains(char::is_lowercase);
-        let is_a_client = sign.ends_with('(') && name.starts_with(char::is_uppercase);
-        !self.value.contains('-') && (is_a_variable || is_a_client)
+    /// As in `MAILGUN=value`, `Client(id, "value")`, `-t value` and `?app=value`, where nothing on
+    /// the way speaks of checksums or ids.
+    fn is_an_argument(&self, words: &[&str]) -> bool {
+        static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?:[A-Z]=["']?|(?:\(|\([^()]*, )b?["']| -[a-z] |[?&][a-z_]+=)$"#)
+                .expect("a valid pattern")
+        });
+        let is_about_ids =
+            |word: &&str| is_among(word, ID_WORDS) || is_among(word, "assert expect");
+        self.value.len() >= 32
+            && !self.value.contains('-')
+            && !words.iter().any(is_about_ids)
+            && PLACE.is_match(self.before)
     }
 
     /// Whether the value is called, declared, or part of a module path.
     fn is_code(&self) -> bool {
         let is_declared = [": ", " = ", " {"].iter().any(|it| self.after.starts_with(it));
         self.before.ends_with("::")
+            // A mangled symbol in a backtrace.
+            || (self.before.ends_with('_') && self.value.starts_with("ZN"))
             || (self.before.ends_with('\\') && self.value.starts_with(['x', 'u']))
             || ["(", "::"].iter().any(|it| self.after.starts_with(it))
             || (is_declared && look::has_a_word(self.value))
@@ -166,6 +184,7 @@ impl<'a> Context<'a> {
         let [last, previous] = [0, 1].map(|at| words.get(at).copied().unwrap_or_default());
         is_among(prefix, ID_PREFIXES)
             || is_among(last, ID_WORDS)
+            || (words.iter().any(|it| is_among(it, CHECKSUM_WORDS)) && !words.iter().any(|it| is_cue(it)))
             || (last.eq_ignore_ascii_case("key") && is_among(previous, PLAIN_KEYS))
             // Embedded data, a Go module's checksum, a video, and the public half of an SSH key.
             || ["base64,", "h1:", "?v="].iter().any(|it| self.before.ends_with(it))
