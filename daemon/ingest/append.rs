@@ -10,7 +10,8 @@ use itertools::Itertools;
 use sqlx::SqliteConnection;
 
 use crate::{
-    logs::{Event, Outcome},
+    logs::{Event, Kind, Outcome},
+    privacy::Blocklist,
     search::{self, turns::Words, words::Indexer},
     store::history::{
         copies,
@@ -32,6 +33,19 @@ impl Prepared {
     /// `first` is the number of the turn's events that come before these.
     pub fn new(first: u32, events: Vec<Event>, indexer: &mut Indexer) -> Self {
         Self { part: Part::pack(first, &events), words: Words::of("", &events, indexer), events }
+    }
+
+    /// The folders of the files that it edits.
+    pub fn edited_folders(&self) -> impl Iterator<Item = &str> {
+        let edits = self.events.iter().filter(|event| event.kind == Kind::Edit);
+        edits.filter_map(|edit| Some(edit.subject.rsplit_once('/')?.0))
+    }
+
+    pub fn without_excluded_edits(mut self, blocklist: &Blocklist) -> Self {
+        if !blocklist.blank_edits(&mut self.events) {
+            return self;
+        }
+        Self::new(self.first(), self.events, &mut Indexer::default())
     }
 
     fn first(&self) -> u32 {

@@ -14,7 +14,6 @@ use super::{
 };
 use crate::{
     config::Privacy,
-    digest,
     logs::Event,
     privacy::{Blocklist, exclusions},
     redact::redact,
@@ -28,17 +27,13 @@ use crate::{
             turns::{self, Key},
         },
         knowledge::{injections, vault},
-        privacy::{
-            self as sql,
-            forgotten::{self, AppliedPrivacy, Outline},
-        },
+        privacy::forgotten::{self, AppliedPrivacy, Outline},
     },
 };
 
 pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
     exclusions::check_all(store, privacy).await?;
-    let matches = sql::exclusions::matches(store, &privacy.exclude_repositories).await?;
-    let settings = privacy.digest() + &matches.iter().map(|(_, root)| digest::short(root)).join("");
+    let settings = exclusions::digest(store, privacy).await?;
     let due = AppliedPrivacy { settings, forgotten: forgotten::count(store).await? };
     let done = forgotten::applied(store).await?;
     if due == done {
@@ -53,7 +48,7 @@ pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
 
     apply_to_archive(store, [&forgotten, &blocklist], has_new_settings).await?;
     if has_new_settings {
-        redact_index(store).await?;
+        redact_index(store, &blocklist).await?;
     }
 
     let blocked = forgotten::indexed(store, |turn| blocklist.blocks(&turn.into())).await?;
@@ -100,7 +95,10 @@ async fn apply_to_archive(
             archive::fill_in_parts(store, &mut turns).await?;
             turns.retain_mut(|turn| {
                 let mut events = events::unpack(&turn.parts, 0).unwrap_or_default();
-                let changed = redact_again(&mut turn.head, &mut events);
+                // A turn that is excluded as a whole is kept as it is.
+                let is_served = !blocklist.blocks(&(&Outline::from(&turn.head)).into());
+                let changed = redact_again(&mut turn.head, &mut events)
+                    | (is_served && blocklist.blank_edits(&mut events));
                 if changed {
                     turn.parts = vec![Part::pack(0, &events)];
                 }
@@ -111,7 +109,7 @@ async fn apply_to_archive(
     }
 }
 
-async fn redact_index(store: &Store) -> Result<()> {
+async fn redact_index(store: &Store, blocklist: &Blocklist) -> Result<()> {
     let (mut last, mut indexer) = (Key::default(), Indexer::default());
     loop {
         let mut db = store.write().await?;
@@ -123,7 +121,7 @@ async fn redact_index(store: &Store) -> Result<()> {
         let (mut changed, mut appends) = (Vec::new(), Vec::new());
         for filing::HeadRow { key, mut head, filing } in turns {
             let mut events = all_events.remove(&key).unwrap_or_default();
-            if redact_again(&mut head, &mut events) {
+            if redact_again(&mut head, &mut events) | blocklist.blank_edits(&mut events) {
                 changed.push(key);
                 appends.push(Append {
                     head,

@@ -18,7 +18,7 @@ use crate::{
         source::{self, believable},
     },
     origin::origins,
-    privacy::{Blocklist, Provenance, UnsavedStates},
+    privacy::{Blocklist, Provenance, UnsavedStates, exclusions},
     search,
     store::{
         Store,
@@ -50,6 +50,10 @@ pub async fn readings(
     let folders = all_turns(readings).filter_map(|turn| turn.place.cwd.as_deref()).unique();
     let folders = folders.collect_vec();
     let origins = origins(store, folders.clone()).await?;
+    if !privacy.exclude_repositories.is_empty() {
+        let edited = readings.iter().flat_map(|it| &it.prepared).flat_map(|it| it.edited_folders());
+        exclusions::check(store, privacy, &edited.unique().collect_vec()).await?;
+    }
     let blocklist = Blocklist::for_new_turns(store, privacy, &folders).await?;
 
     let mut db = store.write().await?;
@@ -79,7 +83,7 @@ pub async fn readings(
         appends.extend(admitted.into_iter().map(|(turn, prepared)| Append {
             head: head(turn, log, &origins),
             filing: Filing { settled_at: if turn.finished { 0 } else { settled_at }, ..filing },
-            prepared,
+            prepared: prepared.without_excluded_edits(&blocklist),
         }));
         filings.push(filing);
     }

@@ -22,7 +22,11 @@ use super::{
     row::{INVALID_JSON, Row},
 };
 use crate::{
-    fs::{conflicts, files, stamp::Stamp},
+    fs::{
+        conflicts,
+        files::{self, drafts},
+        stamp::Stamp,
+    },
     logs::source::{Budget, Cursor, Position, Tail},
     store::{
         Store,
@@ -68,6 +72,8 @@ impl AppendLock {
 
     /// Rewrites a file without these rows, and without torn lines from their sessions. This blocks.
     pub fn remove(self, path: &Path, rows: &[Row]) -> Result<()> {
+        // A run that was killed midway leaves a copy of a day file.
+        drafts::sweep(&self.data);
         let lines: HashSet<_> = rows.iter().map(Row::line).collect();
         let sessions = rows.iter().filter_map(|row| row.text("session"));
         let sessions = sessions.unique().map(|session| format!("\"{session}\"")).collect_vec();

@@ -10,6 +10,7 @@ use tokio::{task::spawn_blocking, time::timeout};
 
 use crate::{
     config::Privacy,
+    digest,
     fault::Warning,
     fs::git::canonical_remote,
     origin::LOOKUP_DEADLINE,
@@ -66,6 +67,12 @@ pub async fn check_all(store: &Store, privacy: &Privacy) -> sqlx::Result<()> {
         exclusions::remove_unreadable(store, folder).await?;
     }
     Ok(())
+}
+
+/// Starts with [`Privacy::digest`], and changes whenever another repository is found to be excluded.
+pub async fn digest(store: &Store, privacy: &Privacy) -> sqlx::Result<String> {
+    let matches = exclusions::matches(store, &privacy.exclude_repositories).await?;
+    Ok(privacy.digest() + &matches.iter().map(|(_, root)| digest::short(root)).join(""))
 }
 
 /// Names each exclusion that matches nothing, and each folder whose turns wait.

@@ -17,6 +17,7 @@ use std::{
 use anyhow::{Context, Result};
 use chrono::Utc;
 use itertools::Itertools;
+use stillroom::time::Time;
 
 pub use self::{
     leases::{Lease, Leases},
@@ -28,6 +29,7 @@ pub use self::{
 use crate::{
     config::Privacy,
     fs::paths::resolve_links,
+    logs::{Event, Kind},
     origin::origins,
     redact::redact,
     store::{
@@ -131,6 +133,19 @@ impl Blocklist {
 
     pub fn blocks(&self, provenance: &Provenance) -> bool {
         self.0.iter().any(|rule| rule.covers(provenance))
+    }
+
+    /// Whether an event holds lines that a turn elsewhere added to a file in an excluded place.
+    fn blocks_edit(&self, event: &Event) -> bool {
+        let origins = HashMap::new();
+        let place = Provenance::in_folder("", Time::MAX_UTC, Some(&event.subject), &origins);
+        event.kind == Kind::Edit && !event.text.is_empty() && self.blocks(&place)
+    }
+
+    /// Takes the lines out of each such event, and says whether there were any.
+    pub fn blank_edits(&self, events: &mut [Event]) -> bool {
+        let blocked = events.iter_mut().filter(|event| self.blocks_edit(event));
+        blocked.map(|event| event.text.clear()).count() > 0
     }
 
     /// Drops the records of injections that it blocks. They name folders, files and words of prompts.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use stillroom::time::Time;
 
 use crate::{
-    logs::Turn,
+    logs::{Starter, Turn},
     store::{
         history::{
             identities::Origin,
@@ -22,6 +22,8 @@ pub struct Provenance<'a> {
     pub turn_id: Option<&'a str>,
     /// The session that a subagent works for, or that a fork says it copied the turn from.
     pub delegated_by: Option<&'a str>,
+    /// The digest of its message, if it is being imported from another agent.
+    pub imported: Option<i64>,
     pub at: Time,
     /// The working folders of the turn and of its session.
     pub folders: [Option<&'a str>; 2],
@@ -42,6 +44,7 @@ impl<'a> Provenance<'a> {
                 .parent
                 .as_deref()
                 .filter(|_| turn.session.subagent || turn.copied),
+            imported: (turn.started_by == Starter::Import).then_some(turn.gist),
             folders: [cwd, turn.session.cwd.as_deref()],
             remote: turn.place.remote.as_deref().or(located.remote),
             ..located
@@ -66,6 +69,7 @@ impl<'a> Provenance<'a> {
             session,
             turn_id: None,
             delegated_by: None,
+            imported: None,
             at,
             folders: [folder, None],
             root: origin.map(|origin| origin.root.as_str()),
@@ -81,6 +85,7 @@ impl<'a> From<&'a Outline> for Provenance<'a> {
             session: &turn.session,
             turn_id: Some(&turn.turn_id),
             delegated_by: turn.parent_session.as_deref().filter(|_| is_delegated),
+            imported: None,
             at: turn.at,
             folders: [turn.cwd.as_deref(), turn.session_cwd.as_deref()],
             root: turn.repo_root.as_deref(),
@@ -95,6 +100,7 @@ impl<'a> From<&'a StoredTurn> for Provenance<'a> {
             session: &turn.session,
             turn_id: Some(&turn.turn_id),
             delegated_by: None,
+            imported: None,
             at: turn.at,
             folders: [turn.cwd.as_deref(), None],
             root: turn.repo_root.as_deref(),

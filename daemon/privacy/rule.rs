@@ -1,6 +1,9 @@
 //! What a person has ruled out, and whether a piece of history falls under it. Pure.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use chrono::Local;
 use serde::{Deserialize, Serialize};
@@ -22,6 +25,10 @@ pub enum Rule {
     },
     Session {
         session: String,
+    },
+    /// The turns that another agent imports, which have new ids and times, by their messages' digests.
+    Imports {
+        gists: BTreeSet<i64>,
     },
     /// All that began before a time, in one place or anywhere.
     Before {
@@ -102,6 +109,7 @@ impl Rule {
             Self::Session { session } => {
                 provenance.session == session || provenance.delegated_by == Some(session)
             }
+            Self::Imports { gists } => provenance.imported.is_some_and(|it| gists.contains(&it)),
             Self::Before { time, place } => {
                 provenance.at < *time && place.as_ref().is_none_or(|place| place.holds(provenance))
             }
@@ -147,6 +155,7 @@ mod tests {
             session: "s",
             turn_id: Some("t"),
             delegated_by: None,
+            imported: None,
             at: minute(10),
             folders: [Some("/trees/app-fix/src"), None],
             root: Some("/code/app"),

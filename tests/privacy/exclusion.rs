@@ -123,6 +123,27 @@ fn new_turns_wait_while_their_repository_cannot_be_read() {
 }
 
 #[test]
+fn lines_that_a_turn_elsewhere_adds_to_an_excluded_place_are_not_kept() {
+    for is_excluded_first in [true, false] {
+        let home = Home::new();
+        let file = home.repository("payroll", Some("git@example.com:acme/payroll")).join("pay.rs");
+        let edit = serde_json::json!({ "file_path": file, "new_string": "let zqsalary = 9;" });
+        home.claude_log(home.repository("app", None))
+            .prompt("Next door")
+            .call("Edit", edit)
+            .answer("Done.");
+        if !is_excluded_first {
+            assert_eq!((turns(&home), found(&home, "zqsalary").len()), (1, 1));
+        }
+        home.write_config(match is_excluded_first {
+            true => "[privacy]\nexclude_repositories = ['example.com/acme']",
+            false => "[privacy]\nexclude_folders = ['~/payroll']",
+        });
+        assert_eq!((turns(&home), found(&home, "zqsalary").len()), (1, 0));
+    }
+}
+
+#[test]
 fn an_exclusion_that_matches_nothing_is_named() {
     let home = Home::new();
     home.write_config(

@@ -120,6 +120,18 @@ fn files_that_another_machine_brings_back_are_not_served() {
 }
 
 #[test]
+fn a_later_import_into_another_agent_does_not_bring_a_turn_back() {
+    let home = Home::new();
+    home.copy_sample("codex-import/claude", ".claude");
+    home.json(&["sync", "--all"]);
+    home.json(&["forget", "--yes", &found(&home, "bisque")[0]]);
+
+    home.copy_sample("codex-import/codex", ".codex");
+    home.json(&["sync", "--all"]);
+    assert_eq!(found(&home, "bisque"), [""; 0]);
+}
+
+#[test]
 fn nothing_goes_without_a_yes_or_from_an_agents_shell() {
     let home = Home::new();
     home.claude_log("/repo").turn("One", "Yes.");

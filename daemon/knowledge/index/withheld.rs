@@ -12,7 +12,7 @@ use crate::{
         Claim,
         vault::{Vault, scan::Changes},
     },
-    privacy::{Blocklist, Provenance},
+    privacy::{Blocklist, Provenance, exclusions},
     store::{
         history::turns::Feedstock,
         knowledge::{vault, withheld},
@@ -22,9 +22,9 @@ use crate::{
 const FORGOTTEN: &str = "its turn was forgotten, so it is left out. Run that `forget` again.";
 
 impl Index {
-    /// Reads every note again if the `[privacy]` keys have changed.
+    /// Reads every note again if the `[privacy]` keys have changed, or what they match.
     pub(super) async fn apply_privacy(&self, vault: &Vault) -> Result<()> {
-        let due = self.config.current().privacy.digest();
+        let due = exclusions::digest(&self.store, &self.config.current().privacy).await?;
         let mut applied = self.applied_privacy.lock().await;
         if applied.as_ref() != Some(&due) && withheld::settings(&self.store).await? != due {
             vault::forget_stamps(&self.store).await?;

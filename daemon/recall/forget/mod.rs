@@ -94,7 +94,9 @@ impl Eraser<'_> {
         let ids = erasure.turns.iter().map(|turn| turn.id.clone()).collect_vec();
         parked::unpark(self.store, &ids).await?;
 
-        erasure.blocklist.record(self.store).await?;
+        let gists = erasure.turns.iter().map(|turn| turn.gist).collect();
+        let rules = [erasure.blocklist.rules(), &[Rule::Imports { gists }]].concat();
+        Blocklist::new(rules).record(self.store).await?;
         // Only now can no more rows be added.
         erasure.ledger_rows = self.ledger.rows_blocked_by(&erasure.blocklist).await?;
         // A vault or a ledger that cannot be written is no reason to keep the rest.
@@ -102,7 +104,7 @@ impl Eraser<'_> {
         let rows = self.ledger.remove(&erasure.ledger_rows).await;
         self.ingest.catch_up(&Reporter::default()).await?;
         let notes = notes.and(self.knowledge.reindex_after_erasing().await);
-        scrub::now(self.store).await?;
+        scrub::soon(self.store).await?;
         notes.and(rows).and(files).context(
             "the dialogue is forgotten and no longer served, but some of its files are left. Mend \
              this, and run the command again",

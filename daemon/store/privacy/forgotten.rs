@@ -9,7 +9,7 @@ use stillroom::{places::open_private, time::Time};
 
 use crate::{
     fault::Warning,
-    fs::files::{self, if_found},
+    fs::files::{self, drafts, if_found},
     store::{
         Nanos, Store,
         history::{
@@ -33,6 +33,8 @@ pub struct Outline {
     pub id: String,
     pub session: String,
     pub turn_id: String,
+    /// The digest of its message.
+    pub gist: i64,
     pub role: Option<Role>,
     /// Whether its log marks it as a copy.
     pub copied: bool,
@@ -66,6 +68,7 @@ impl From<&TurnHead> for Outline {
             id,
             session,
             turn_id,
+            gist: head.gist,
             role: Some(head.role),
             copied: head.copied,
             parent_session,
@@ -96,6 +99,7 @@ pub async fn count(store: &Store) -> sqlx::Result<i64> {
 
 /// Adds rules to the database and to its copy, and gives each the rules that only the other has.
 pub async fn add(store: &Store, new: &[String]) -> anyhow::Result<()> {
+    drafts::sweep(&store.folder);
     let path = store.folder.join(COPY_FILE);
     let copy = if_found(fs::read(&path))?.unwrap_or_default();
     let copy = String::from_utf8_lossy(&copy);
@@ -140,7 +144,7 @@ pub async fn ledger_sessions(store: &Store, start: &str) -> sqlx::Result<Vec<Str
 /// The turns of the index that pass a test.
 pub async fn indexed(store: &Store, keep: impl Fn(&Outline) -> bool) -> sqlx::Result<Vec<Outline>> {
     let all = sqlx::query_as(
-        "SELECT key, id, session, turn_id, role, copied, parent_session, at, changed_at, cwd,
+        "SELECT key, id, session, turn_id, gist, role, copied, parent_session, at, changed_at, cwd,
              session_cwd, repo_root, repo, note
          FROM turns",
     );

@@ -8,14 +8,26 @@ use sqlx::{AssertSqlSafe, SqliteConnection};
 
 use crate::store::Store;
 
+const MAX_AWAITED_BYTES: u64 = 20 << 20;
+
 pub async fn request(db: &mut SqliteConnection) -> sqlx::Result<()> {
     sqlx::query("UPDATE privacy SET scrub_due = 1").execute(db).await.map(drop)
 }
 
-/// Writes both files anew. If that fails, it stays due.
-pub async fn now(store: &Store) -> Result<()> {
+/// Writes both files anew: small ones at once, and others in the background. It stays due until done.
+pub async fn soon(store: &Store) -> Result<()> {
     request(&mut *store.writer.acquire().await?).await?;
-    if_due(store).await
+    let bytes: u64 = store.files().iter().filter_map(|it| Some(it.metadata().ok()?.len())).sum();
+    if bytes <= MAX_AWAITED_BYTES {
+        return if_due(store).await;
+    }
+    let store = store.clone();
+    tokio::spawn(async move {
+        if let Err(error) = if_due(&store).await {
+            tracing::warn!("{error:#}");
+        }
+    });
+    Ok(())
 }
 
 /// Writes both files anew, if that has been asked for. Other writers wait, and readers do not.
