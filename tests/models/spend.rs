@@ -137,3 +137,18 @@ fn a_log_that_our_own_call_leaves_is_never_drawn() {
     home.claude_log(home.path()).turn("Why?", "Because.");
     assert_eq!(home.stillroom(&["draw"]).env("PATH", path).json()["turns_selected"], 1);
 }
+
+#[test]
+fn a_lone_greeting_costs_one_call_unless_work_followed_it() {
+    let home = Home::new();
+    home.claude_log(home.path()).turn("hello", "Hello.");
+    assert_eq!(
+        (home.json(&["draw"])["turns_pending"].take(), home.model.calls().len()),
+        (json!(0), 1)
+    );
+    home.claude_log(home.path()).prompt("go on").edit("main.rs").answer("Done.");
+    assert_eq!(
+        (home.json(&["draw"])["turns_pending"].take(), home.model.calls().len()),
+        (json!(0), 3)
+    );
+}

@@ -24,10 +24,16 @@ use crate::{
         },
         vault::Edit,
     },
+    logs::Kind,
     model::tasks::{self, Draft, Extract, Extracted},
     privacy::{Blocklist, Lease},
-    store::history::turns::{self, Feedstock, StoredTurn},
+    store::history::{
+        events,
+        turns::{self, Feedstock, StoredTurn},
+    },
 };
+
+const GREETING_BYTES: usize = 8;
 
 pub struct Drawer<'a> {
     pub stage: StageContext<'a>,
@@ -71,13 +77,19 @@ impl Drawer<'_> {
                 };
             tally.acquired += u64::from(turn.note.is_none());
             tally.drafted += 1;
+            let is_done = types.is_empty() && batch.len() == 1 && self.is_greeting(turn).await?;
+            if is_done {
+                tally.extracted += 1;
+                tally.greetings.push(turn.id.clone());
+            }
 
             let (path, blank) = self.feedstock(turn);
             written.push(path.clone());
             edits.push(Edit::update(path, blank, move |old| {
                 ensure!(old.drafted_at.is_none(), "it was drawn meanwhile");
 
-                Ok(Feedstock { summary, types, drafted_at: Some(now), ..old })
+                let extracted_at = is_done.then_some(now);
+                Ok(Feedstock { summary, types, drafted_at: Some(now), extracted_at, ..old })
             }));
         }
         if tally.drafted > 0 {
@@ -183,6 +195,16 @@ impl Drawer<'_> {
             self.commit(edits, written).await?;
         }
         Ok(())
+    }
+
+    /// Whether a turn is a word and its reply, with no work between them. If the draft finds nothing
+    /// in such a turn, a call to extract from it alone would be wasted.
+    async fn is_greeting(&self, turn: &StoredTurn) -> Result<bool> {
+        if turn.prompt.len() > GREETING_BYTES {
+            return Ok(false);
+        }
+        let events = events::of_turns(&self.stage.knowledge.store, &[turn.key]).await?;
+        Ok(events.values().flatten().all(|event| matches!(event.kind, Kind::Prompt | Kind::Reply)))
     }
 
     /// The turns that were forgotten or excluded since they were read. Nothing about them is kept.

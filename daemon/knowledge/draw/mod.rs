@@ -72,6 +72,8 @@ pub struct Tally {
     unresolved: Vec<String>,
     /// Turns whose call was dropped, because it held something that is being forgotten.
     interrupted: Vec<String>,
+    /// Turns that are done with their draft.
+    greetings: Vec<String>,
 }
 
 /// A turn that stays where it was, for the next run.
@@ -204,6 +206,7 @@ impl Tally {
         self.suspects.extend(other.suspects);
         self.unresolved.extend(other.unresolved);
         self.interrupted.extend(other.interrupted);
+        self.greetings.extend(other.greetings);
     }
 }
 

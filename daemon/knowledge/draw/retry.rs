@@ -116,8 +116,11 @@ impl Drawer<'_> {
 
         // The index now has the drafts, so a turn drafted by an earlier run is no special case.
         let turns = turns::by_ids(&self.stage.knowledge.store, ids).await?;
-        let drafted = turns.iter().filter(|turn| turn.drafted_at.is_some());
-        tally.add(self.run_phase(Phase::Extract, &drafted.collect_vec(), context_turns).await?);
+        let drafted = turns
+            .iter()
+            .filter(|turn| turn.drafted_at.is_some() && !tally.greetings.contains(&turn.id));
+        let drafted = drafted.collect_vec();
+        tally.add(self.run_phase(Phase::Extract, &drafted, context_turns).await?);
         Ok(tally)
     }
 
