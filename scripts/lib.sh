@@ -98,8 +98,8 @@ approve_first_claim() {
     stillroom approve "$(stillroom knowledge --include-pending | jq -r '.results[0].id')" >/dev/null
 }
 
-# Has the repository `shop` hold something for each kind of recall, in a new vault. Its subject has
-# no document, so that a session's start leaves its claims to the other hooks.
+# Has the repository `shop` hold something for each kind of recall, in a new vault. Preferences
+# fill a session's opening, so that its decisions are left to the other hooks.
 readonly ON_START='Replies are written in plain words.'
 readonly ON_PROMPT='Refunds are allowed for thirty days after delivery.'
 readonly ON_FILE='Rates in vat.txt are percentages.'
@@ -108,12 +108,13 @@ readonly SEARCHED='Parcels are weighed in grams.'
 # shellcheck disable=SC2034 # The scripts that source this one use it.
 readonly ASKS_ON_REFUNDS='How long after delivery is a refund allowed?'
 stock_for_recall() {
-    local vault=$HOME/recall-vault
+    local vault=$HOME/recall-vault number
     mkdir -p "$vault"/{knowledge,masters/{subjects,templates}} shop/.almanac/pages
     cp "$checkout"/tests/samples/knowbrew-vault/masters/templates/profile.md "$vault/masters/templates"
     printf '%s\n' --- "aliases: [$HOME/shop]" --- >"$vault/masters/subjects/shop.md"
     printf '%s\n' --- 'documents: ["[[profile]]"]' --- >"$vault/masters/subjects/me.md"
-    write_claim "$vault" start me true "$ON_START"
+    write_claim "$vault" start me true "$ON_START" preference 2026-02-01
+    for number in {1..300}; do write_claim "$vault" "$number" shop true "Habit $number holds." preference; done
     write_claim "$vault" prompt shop true "$ON_PROMPT"
     write_claim "$vault" file shop true "$ON_FILE"
     write_claim "$vault" searched shop true "$SEARCHED"
@@ -126,9 +127,9 @@ stock_for_recall() {
     (cd shop && stillroom context)
 }
 
-# write_claim VAULT NAME SUBJECT APPROVED STATEMENT
+# write_claim VAULT NAME SUBJECT APPROVED STATEMENT [TYPE [DATE]]
 write_claim() {
-    printf '%s\n' --- 'created: 2026-01-01' 'organized_at: 2026-01-01' 'type: "[[decision]]"' \
+    printf '%s\n' --- "created: ${7:-2026-01-01}" 'organized_at: 2026-02-01' "type: \"[[${6:-decision}]]\"" \
         "subject: \"[[$3]]\"" 'feedstocks: ["[[fs-0]]"]' "approved: $4" --- '## Claim' "$5" \
         >"$1/knowledge/kn-$2.md"
 }
@@ -149,7 +150,7 @@ check_recall() {
     check 'the MCP search is answered' grep -qF "$SEARCHED" "$HOME/requests.jsonl"
     check 'the model hears nothing of what waits' last_request_has 0 'for your approval'
     check 'explain accounts for it' \
-        answers '[.items[].occasion] == ["start", "prompt", "file", "file"]' context --explain
+        answers '[.items[].occasion] | .[0] == "start" and . - ["start"] == ["prompt", "file", "file"]' context --explain
 }
 
 # check_continuity BREAK_OFF COMPACT START: three functions, which take a prompt. The first runs a
@@ -174,7 +175,8 @@ scripted_answers() {
         draft: {turns: [{id: "t1", summary: "Settled how amounts are stored.", types: ["decision"]}],
                 unresolved: null},
         extract: {knowledge: [{turn: "t1", quote: $claim, type: "decision", subject: "shop",
-                               statement: $claim, rationale: null}],
+                               statement: $claim, rationale: null, when: [], names: [],
+                               mistake: "Storing amounts as floats."}],
                   unresolved: null},
         brew: {actions: [{id: "n1", kind: "new", target: null, draft: null}]},
         select: {ids: ["k1"]},

@@ -70,7 +70,7 @@ scenario() {
     : >"$requests"
     jq '.viewMode = "verbose"' .claude/settings.json >settings.json && mv settings.json .claude
     check 'distill runs through a verbose CLI' answers '.documents_created == 1' distill
-    check 'select and generate are one request each' requests_made 2
+    check 'it is one request' requests_made 1
     check 'a session runs in another repository' session blog 'What is next here?'
     check 'it is not told the claim' sent_no_claim
     check 'a session runs after approval' session shop 'What is next now?'

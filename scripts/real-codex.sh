@@ -76,7 +76,7 @@ scenario() {
     approve_first_claim
     check 'distill runs through the CLI' answers '.documents_created == 1' distill
 
-    check 'each of the five tasks is one request' requests_made 5
+    check 'draft, extract, brew and generate are one request each' requests_made 4
     check "our own runs use the user's provider" all_requests '.headers["x-team"] == "blue"'
     check 'they send a strict schema' all_requests '.body.text.format.strict'
     check 'they offer no shell' all_requests "$OFFERS_A_SHELL | not"
