@@ -204,7 +204,13 @@ impl Drawer<'_> {
             return Ok(false);
         }
         let events = events::of_turns(&self.stage.knowledge.store, &[turn.key]).await?;
-        Ok(events.values().flatten().all(|event| matches!(event.kind, Kind::Prompt | Kind::Reply)))
+        let is_talk = |kind| {
+            matches!(
+                kind,
+                Kind::Prompt | Kind::Reply | Kind::Stop | Kind::ModelInput | Kind::ModelOutput
+            )
+        };
+        Ok(events.values().flatten().all(|event| is_talk(event.kind)))
     }
 
     /// The turns that were forgotten or excluded since they were read. Nothing about them is kept.
