@@ -73,6 +73,7 @@ fn the_repositorys_guidance_is_shown_but_nothing_secret_or_outside_it() {
     home.write(shop.join("CLAUDE.md"), format!("Use {token}.\n@../diary.md"));
     home.write(shop.join("AGENTS.md"), "See [style](docs/style.md).");
     home.write(shop.join("docs/style.md"), "Indent with tabs.");
+    home.write(shop.join(".agents/skills/release/SKILL.md"), "Tag first.");
     home.write(shop.with_file_name("diary.md"), "Private.");
     decide(&home, &shop, CENTS);
     home.json(&["draw"]);
@@ -81,6 +82,7 @@ fn the_repositorys_guidance_is_shown_but_nothing_secret_or_outside_it() {
         { "file": "CLAUDE.md", "text": "Use [REDACTED].\n@../diary.md" },
         { "file": "AGENTS.md", "text": "See [style](docs/style.md)." },
         { "file": "docs/style.md", "text": "Indent with tabs." },
+        { "file": ".agents/skills/release/SKILL.md", "text": "Tag first." },
     ]);
     assert_eq!(extracts(&home)[0]["guidance"], expected);
 }

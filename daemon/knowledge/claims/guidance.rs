@@ -1,11 +1,13 @@
 //! The files in which a repository instructs agents, such as `AGENTS.md`. All of this blocks.
 
 use std::{
+    fs,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use regex::Regex;
 use stillroom::agents::Agent;
 
@@ -34,7 +36,7 @@ pub fn loaded_by(agent: Agent, folder: &Path, top: &Path) -> Guidance {
     guidance
 }
 
-/// What any agent loads at the top of a repository, and then the guides that those link to.
+/// What any agent loads at the top of a repository, the guides that those link to, and its skills.
 pub fn all(top: &Path) -> Guidance {
     static LINK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[(`]([\w./-]+\.md)[#)`]").expect("the pattern is valid"));
@@ -43,7 +45,16 @@ pub fn all(top: &Path) -> Guidance {
     for index in 0..guidance.len() {
         follow(&mut guidance, index, &LINK, top);
     }
+    guidance.extend(skills(top).filter_map(|file| read(&file, top)).take(MOST_FILES));
     guidance
+}
+
+/// Every agent keeps a project's skills as `.<its folder>/skills/<name>/SKILL.md`.
+fn skills(top: &Path) -> impl Iterator<Item = PathBuf> {
+    let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+    let hidden = list(top.into()).filter(|it| it.file_name().as_encoded_bytes().starts_with(b"."));
+    let skills = hidden.flat_map(|folder| list(folder.path().join("skills")));
+    skills.map(|skill| skill.path().join("SKILL.md")).sorted()
 }
 
 pub fn is_guidance(file: &Path) -> bool {

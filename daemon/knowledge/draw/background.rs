@@ -21,9 +21,12 @@ use crate::{
     store::history::turns::{self, StoredTurn},
 };
 
-// Both grow with the batch, so that a short session stays cheap.
-const GUIDANCE_BYTES: Room = Room { least: 8_000, per_turn: 280, most: 20_000 };
+// Both grow with the batch, so that a short session stays cheap. Requests may also have some of
+// what the guidance leaves.
+const GUIDANCE_BYTES: Room = Room { least: 8_000, per_turn: 250, most: 20_000 };
 const REQUESTS_BYTES: Room = Room { least: 600, per_turn: 80, most: 3_000 };
+
+const MOST_SPARE_BYTES: usize = 5_000;
 
 /// Less of a file than this tells nothing.
 const SMALLEST_EXCERPT_BYTES: usize = 500;
@@ -60,10 +63,11 @@ impl Background {
         selected: &HashSet<&String>,
     ) -> Result<Self> {
         let Some(Shown { turn: first, .. }) = batch.first() else { return Ok(Self::default()) };
-        Ok(Self {
-            guidance: guidance(knowledge, places.of(first), batch).await?,
-            requests: requests(knowledge, first, batch, selected).await?,
-        })
+        let guidance = guidance(knowledge, places.of(first), batch).await?;
+        let spare = GUIDANCE_BYTES.for_batch(batch).saturating_sub(view::json_size(&guidance));
+        let room = REQUESTS_BYTES.for_batch(batch) + MOST_SPARE_BYTES.min(spare / 3);
+        let requests = requests(knowledge, first, batch, selected, room).await?;
+        Ok(Self { guidance, requests })
     }
 
     /// For a call that follows a failure, since one of the requests may have been the trouble.
@@ -136,6 +140,7 @@ async fn requests(
     first: &StoredTurn,
     batch: &[Shown<'_>],
     selected: &HashSet<&String>,
+    room: usize,
 ) -> Result<Vec<Request>> {
     let (store, config) = (&knowledge.store, knowledge.config.current());
     let blocklist = Blocklist::load(store, &config.privacy).await?;
@@ -145,15 +150,25 @@ async fn requests(
             && batch.iter().all(|shown| shown.turn.session != turn.session)
             && !blocklist.blocks(&turn.into())
     });
-    let typed = batch.iter().map(|shown| shown.view.user.as_str()).collect_vec();
-    Ok(choose(&turns, &typed, REQUESTS_BYTES.for_batch(batch)))
+    let typed = batch
+        .iter()
+        .flat_map(|shown| view::messages(shown.turn))
+        .map(|it| opening(it))
+        .collect_vec();
+    Ok(choose(&turns, &typed, room))
+}
+
+/// A short message, or the first line of a long one, in which the rest is mostly pasted.
+fn opening(message: &str) -> &str {
+    let is_short = message.len() <= *REQUEST_BYTES.end();
+    if is_short { message } else { message.lines().next().unwrap_or_default() }
 }
 
 /// `turns` are newest first, which settles ties.
 fn choose(turns: &[StoredTurn], typed: &[&str], room: usize) -> Vec<Request> {
     let all = turns.iter().flat_map(|turn| {
         view::messages(turn)
-            .map(|text| Request { session: turn.session.clone(), text: one_line(text) })
+            .map(|text| Request { session: turn.session.clone(), text: one_line(opening(text)) })
     });
     let short = all.filter(|it| REQUEST_BYTES.contains(&it.text.len()));
     let short = short.unique_by(|it| it.text.to_lowercase()).collect_vec();
