@@ -46,9 +46,9 @@ const HALVING_RARITY: f32 = 20.0;
 const STATEMENT_FOCUS: Focus = Focus { least: 1.0 / 3.0, per_share: 300.0, most_added: 1.0 };
 const PHRASE_FOCUS: Focus = Focus { least: 0.1, per_share: 20.0, most_added: 0.5 };
 
-/// A claim that is closer in meaning than this gains, and one that is not loses.
-const NEUTRAL_CLOSENESS: f32 = 0.35;
-const PER_CLOSENESS: f32 = 2.4;
+/// A claim that is closer in meaning than this gains. Any two texts about one project come near it.
+const NEUTRAL_CLOSENESS: f32 = 0.55;
+const PER_CLOSENESS: f32 = 5.0;
 
 /// The request stands at one end of a long prompt, most often the first. What is pasted between
 /// would match by chance. Phrases count only in the head.
@@ -220,8 +220,8 @@ impl<'a> Prompt<'a> {
     }
 
     pub fn score(&self, claim: &ClaimTerms, similarity: Option<&Similarity>) -> f32 {
-        let by_meaning =
-            similarity.map_or(0.0, |it| PER_CLOSENESS * (it.closeness - NEUTRAL_CLOSENESS));
+        let by_meaning = similarity
+            .map_or(0.0, |it| PER_CLOSENESS * (it.closeness - NEUTRAL_CLOSENESS).max(0.0));
         let by_statement = self.by_statement(claim) + by_meaning;
         match self.phrases_of(claim).map(|phrase| self.by_phrase(phrase)).reduce(f32::max) {
             Some(by_phrase) => by_phrase + by_statement,
