@@ -81,7 +81,10 @@ impl Knowledge {
             Edit::note(path.clone(), Some(claim.clone()), Some(after))
         };
         let revised = notes.trimmed.iter().chain(&notes.successors).map(revise);
-        let edits = revised.chain(deleted.cloned().map(Edit::delete)).collect();
+        let gone =
+            notes.claims.iter().map(|it| &it.claim).filter(|it| notes.names.contains(&it.id));
+        let mut edits = self.save_lines_without(&notes.documents, &gone.collect_vec()).await?;
+        edits.extend(revised.chain(deleted.cloned().map(Edit::delete)));
         let ids = notes.claims.iter().map(|it| &it.claim.id).collect_vec();
         distillations::drop_unfinished_citing(&self.store, &ids).await?;
         self.vault().commit(edits).await

@@ -99,6 +99,29 @@ fn what_was_typed_into_a_document_outlives_its_rewrite_and_its_removal() {
 }
 
 #[test]
+fn forget_keeps_typed_lines_but_none_that_repeats_a_forgotten_claim() {
+    let home = Home::new();
+    let shop = home.repository("shop", Some(ORIGIN));
+    let forgotten = shown(&home, &establish(&home, &shop, CENTS));
+    let document = home.vault().join("documents/shop/decisions.md");
+    let append = |line: &str| {
+        let text = fs::read_to_string(&document).unwrap();
+        fs::write(&document, format!("{text}\n{line}\n{CENTS} Ask Bob.\n")).unwrap();
+    };
+    append("Narwhals first.");
+    establish(&home, &shop, "Exports are kept.");
+    append("Walruses second.");
+
+    let turn = forgotten["knowledge"]["established_by"].as_str().unwrap();
+    home.json(&["forget", turn, "--yes"]);
+    assert!(!document.exists());
+    assert_eq!(
+        files_under(&home.vault().join("edits")),
+        ["Narwhals first.\n\nWalruses second.\n\n"]
+    );
+}
+
+#[test]
 fn an_approval_or_a_tag_given_before_brew_stays() {
     for (typed, expected) in
         [("approved: true", "active"), ("tags: [mine]\napproved: false", "pending")]

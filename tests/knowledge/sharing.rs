@@ -162,3 +162,30 @@ fn preferences_and_traps_go_first_when_not_everything_fits() {
         home.json(&["distill"]);
     }
 }
+
+#[test]
+fn nothing_is_imported_in_an_excluded_folder_or_out_of_one() {
+    let home = Home::new();
+    let (client, shop) = (home.repository("client", None), home.repository("shop", None));
+    home.write_config(&format!("[privacy]\nexclude_folders = ['{}']", client.display()));
+    for (cwd, folder) in [(&client, &shop), (&shop, &client)] {
+        let file = folder.join("notes.md");
+        home.write(&file, CENTS);
+        let import = home.stillroom(&["import", file.to_str().unwrap()]).cwd(cwd);
+        assert!(import.fails().contains("[privacy] excludes"));
+    }
+}
+
+#[test]
+fn exported_claims_do_not_come_back_to_the_model_as_guidance() {
+    let home = Home::new();
+    let shop = home.repository("shop", Some(ORIGIN));
+    let id = state(&home, &shop, &[BRIEF]);
+    home.write(shop.join("AGENTS.md"), "Never push.\n");
+    assert_eq!(home.stillroom(&["export"]).cwd(&shop).json()["claims"], 1);
+    home.json(&["reject", &id]);
+    super::decide(&home, &shop, CENTS);
+    home.json(&["draw"]);
+    let guidance = &home.model.calls()[1].input["guidance"];
+    assert_eq!(*guidance, json!([{ "file": "AGENTS.md", "text": "Never push." }]));
+}

@@ -135,6 +135,12 @@ impl Knowledge {
     }
 }
 
+/// A file without our block, whose claims may since have been withdrawn or forgotten. Nothing is
+/// left of one whose markers are damaged.
+pub fn without_block(text: &str) -> String {
+    marked_block::remove(text, BLOCK).unwrap_or_default()
+}
+
 impl Exported {
     pub fn has(&self, checksum: u32) -> bool {
         self.0.contains(&checksum)

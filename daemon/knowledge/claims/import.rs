@@ -22,11 +22,13 @@ use crate::{
     fs::{
         files,
         front_matter::{Envelope, Fields},
+        paths::resolve_links,
         stamp::Stamp,
     },
     knowledge::{
         Claim, Filed, Knowledge, SubjectChoice, note::Sections, subject::Location, vault::Edit,
     },
+    privacy::Blocklist,
     redact::redact,
     store::knowledge::{shared_claims, vault::ClaimFilter},
 };
@@ -64,6 +66,7 @@ impl Knowledge {
         let _alone = self.remembering.lock().await;
         let vault = self.vault();
         self.index.refresh_all(&vault).await?;
+        self.ensure_not_excluded(&import.cwd).await?;
         let (masters, location) =
             (vault.masters().await?, self.locate_to_register(import.cwd).await?);
         let subject = import.subject.resolve(&location, &masters)?;
@@ -74,6 +77,9 @@ impl Knowledge {
             paths.into_iter().map(read).collect::<Result<Vec<_>>>()
         });
         let read = read.await?;
+        for (path, ..) in &read {
+            self.ensure_not_excluded(resolve_links(path).parent().unwrap_or(path)).await?;
+        }
 
         let filter = ClaimFilter { subject: Some(&subject.name), ..ClaimFilter::default() };
         let known = self.index.claims(&filter).await?;
@@ -120,6 +126,15 @@ impl Knowledge {
         }
         let files = read.into_iter().map(|(path, ..)| path).collect();
         Ok(Imported { files, claims: self.get(&ids).await?, skipped, warnings })
+    }
+
+    async fn ensure_not_excluded(&self, folder: &Path) -> Result<()> {
+        let is_excluded =
+            Blocklist::excludes(&self.store, &self.config.current().privacy, folder).await?;
+        let hint =
+            format!("[privacy] excludes {}, so nothing is imported from it.", folder.display());
+        ensure!(!is_excluded, Fault::Precondition(hint));
+        Ok(())
     }
 
     fn memory_folders(&self, location: &Location) -> Vec<PathBuf> {

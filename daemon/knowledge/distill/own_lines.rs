@@ -1,10 +1,10 @@
-//! Saves what a person typed into a document, before distill rewrites or removes it.
+//! Saves what a person typed into a document, before distill or forget rewrites or removes it.
 //!
 //! The lines move to a note of their own, which is never injected: one of them may reword a claim
 //! that has since been withdrawn.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -14,11 +14,14 @@ use itertools::Itertools;
 use super::documents::Distillation;
 use crate::{
     fault::Warning,
-    fs::front_matter::{Envelope, Fields},
+    fs::{
+        files,
+        front_matter::{Envelope, Fields},
+    },
     knowledge::{
-        Knowledge,
-        note::{Document, Render},
-        vault::{Edit, Vault},
+        Claim, Knowledge,
+        note::{Document, Parse, Render, Sections},
+        vault::{Edit, Vault, scan, stem},
     },
     search::words,
     store::knowledge::distillations,
@@ -54,6 +57,45 @@ impl Knowledge {
         vault.commit(edits).await.map(|()| warning)
     }
 
+    /// The edits that save the typed lines of `documents`, which are to be deleted, and that take
+    /// out of all saved lines those that repeat a `forgotten` claim.
+    pub(in crate::knowledge) async fn save_lines_without(
+        &self,
+        documents: &[PathBuf],
+        forgotten: &[&Claim],
+    ) -> Result<Vec<Edit>> {
+        let vault = self.vault();
+        let read = vault.blocking(|vault| {
+            let paths = scan::list(&vault.edits_folder())?.into_iter().map(|file| file.path);
+            Ok(paths
+                .filter_map(|path| files::read_text(&path).ok().map(|text| (path, text)))
+                .collect())
+        });
+        let before: BTreeMap<PathBuf, String> = read.await?;
+        let mut after = before.clone();
+        for path in documents {
+            let Ok(text) = tokio::fs::read_to_string(path).await else { continue };
+            let Ok(document) = Document::parse(&stem(path), &text) else { continue };
+            let mut typed = self.typed_lines(&vault, path, &document).await?;
+            typed.extend(own_front_matter(&text, &document));
+            if !typed.is_empty() {
+                *after.entry(vault.edits_path(&document.id())).or_default() +=
+                    &(typed.join("\n") + "\n\n");
+            }
+        }
+        let is_kept = |line: &&str| !forgotten.iter().any(|claim| repeats(line, claim));
+        let edit = |(path, text): (PathBuf, String)| {
+            let kept: String = text.split_inclusive('\n').filter(is_kept).collect();
+            let is_blank = kept.trim().is_empty();
+            match before.get(&path) {
+                Some(old) => (*old != kept)
+                    .then(|| Edit::replace(path, old.clone(), (!is_blank).then_some(kept))),
+                None => (!is_blank).then(|| Edit::append(path, kept)),
+            }
+        };
+        Ok(after.into_iter().filter_map(edit).collect())
+    }
+
     async fn typed_lines(
         &self,
         vault: &Vault,
@@ -80,6 +122,22 @@ impl Knowledge {
         }
         Ok(lines.into_iter().map(str::to_owned).collect())
     }
+}
+
+/// Whether a line has most of a claim's statement, or little that the claim does not say.
+fn repeats(line: &str, claim: &Claim) -> bool {
+    let telling = |text| -> HashSet<_> {
+        words::split(text)
+            .filter(|word| !words::is_stop_word(&word.folded()))
+            .map(words::Word::term)
+            .collect()
+    };
+    let is_mostly_in =
+        |part: &HashSet<String>, whole| 2 * part.intersection(whole).count() > part.len();
+    let Sections { statement, rationale, .. } = claim.sections();
+    let (line, statement) = (telling(line), telling(statement));
+    let said = &statement | &telling(rationale);
+    is_mostly_in(&statement, &line) || is_mostly_in(&line, &said)
 }
 
 pub fn checksum(line: &str) -> u32 {

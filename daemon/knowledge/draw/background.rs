@@ -13,7 +13,10 @@ use super::{
 };
 use crate::{
     fs::git::{self, Repository, canonical_remote},
-    knowledge::{Knowledge, claims::guidance},
+    knowledge::{
+        Knowledge,
+        claims::{export, guidance},
+    },
     model::tasks::GuidanceFile,
     privacy::Blocklist,
     redact::redact,
@@ -104,7 +107,7 @@ async fn guidance(
         {
             continue;
         }
-        let text = abridge(&redact(&text), left);
+        let text = abridge(&redact(&export::without_block(&text)), left);
         left = left.saturating_sub(text.len());
         let file = file.strip_prefix(&top).unwrap_or(&file).display().to_string();
         shown.push(GuidanceFile { file, text });

@@ -75,7 +75,11 @@ impl Vault {
 
     /// Where the lines are kept that a person typed into a document.
     pub fn edits_path(&self, document_id: &str) -> PathBuf {
-        self.root.join(format!("edits/{document_id}.md"))
+        self.edits_folder().join(format!("{document_id}.md"))
+    }
+
+    pub fn edits_folder(&self) -> PathBuf {
+        self.root.join("edits")
     }
 
     /// A path as the user knows it from inside the vault.
