@@ -81,7 +81,7 @@ pub async fn write(
 ) -> Result<Vec<Key>> {
     let mut keys = Vec::new();
     while !appends.is_empty() {
-        // Two logs that have the same turn take their turns.
+        // One statement cannot write a turn twice, so a second log's copy of it waits.
         let mut ids = HashSet::new();
         let distinct = appends.iter().take_while(|append| ids.insert(&append.head.id)).count();
         let rest = appends.split_off(distinct);
@@ -142,8 +142,8 @@ async fn write_distinct(
     )
     .await?;
 
-    let is_settled = |append: &Append| append.prepared.first() > 0 && !append.head.copied;
-    let opened = written.iter().zip(&appends).filter(|(_, append)| !is_settled(append));
+    let is_continued = |append: &Append| append.prepared.first() > 0 && !append.head.copied;
+    let opened = written.iter().zip(&appends).filter(|(_, append)| !is_continued(append));
     copies::after_adding(db, &opened.map(|(turn, _)| turn.key).collect_vec()).await?;
 
     // A turn's first row also holds its summary. These come last and all at once, since FTS5
@@ -156,11 +156,15 @@ async fn write_distinct(
     Ok(written.into_iter().map(|turn| turn.key).collect())
 }
 
+/// A turn that is read from its start replaces the stored one if it is newer, or is read by a new
+/// version of its format, or has as much and the stored one has lost its log. Otherwise only
+/// events beyond the stored ones count.
 fn merge(stored: &Filed, Append { head, filing, prepared }: &Append, mirror: bool) -> Merge {
     let is_same_log = stored.log == filing.log;
     let is_other_version = stored.version != head.version;
     // Otherwise a backup would take over every turn that it has too.
-    let may_take_over = is_same_log || stored.kept || stored.pass < 0 || is_other_version;
+    let is_from_the_archive = stored.pass < 0;
+    let may_take_over = is_same_log || stored.kept || is_from_the_archive || is_other_version;
     let is_newer = head.changed_at > stored.changed_at;
     let is_as_new = head.changed_at >= stored.changed_at;
     let (first, end, count) = (prepared.first(), prepared.end(), stored.event_count);

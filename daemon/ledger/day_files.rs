@@ -175,20 +175,20 @@ pub fn list_with_copies(data: &Path) -> Result<HashMap<String, Stamp>, Blocker> 
 }
 
 #[derive(Default)]
-struct Step {
+struct ImportBatch {
     /// Deleted or rewritten.
     forgotten: Vec<String>,
     read: Vec<(Day, Vec<Indexed>)>,
     more: bool,
 }
 
-fn read_step(data: &Path, changed: Vec<String>, known: Vec<Day>) -> Result<Step, Blocker> {
+fn read_step(data: &Path, changed: Vec<String>, known: Vec<Day>) -> Result<ImportBatch, Blocker> {
     let (mut known, gone): (HashMap<_, _>, HashMap<_, _>) = known
         .into_iter()
         .map(|day| (day.name.clone(), day))
         .partition(|(name, _)| changed.contains(name));
     let (mut step, mut budget) =
-        (Step { forgotten: gone.into_keys().collect(), ..Step::default() }, STEP);
+        (ImportBatch { forgotten: gone.into_keys().collect(), ..ImportBatch::default() }, STEP);
     for name in changed {
         let path = data.join(&name);
         let tail = Tail::open(&path).map_err(Blocker::at(&path))?;

@@ -27,19 +27,19 @@ const VERSION: u64 = 1;
 #[derive(Serialize)]
 pub struct StateFile {
     pub closeout: Closeout,
-    pub files: BTreeMap<String, Entry>,
+    pub files: BTreeMap<String, LogState>,
     version: u64,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Entry {
+pub struct LogState {
     pub emitted_source_keys: BTreeSet<String>,
     pub mtime_ns: i64,
     pub size: i64,
 }
 
-impl Entry {
+impl LogState {
     pub fn matches(&self, stamp: Stamp) -> bool {
         (self.size, self.mtime_ns) == (stamp.size, stamp.modified_ns)
     }

@@ -86,9 +86,10 @@ pub enum Kind {
     /// A message in the user's role as the model got it, where a log has that apart. ag-ledger's
     /// rows cite these. The text is what a person typed of it, which may be nothing.
     ModelInput,
-    /// Likewise a reply as the model gave it. The subject is its phase.
+    /// A reply as the model gave it, where a log has that apart. The subject is its phase.
     ModelOutput,
-    /// One of those two that was copied from another session. It only counts.
+    /// Stands for such a message or reply that a fork copied. It gives no row, but ag-ledger's
+    /// numbering of turns depends on it.
     CopiedInput,
     CopiedOutput,
 }

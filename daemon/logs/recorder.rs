@@ -2,6 +2,7 @@
 
 use std::{mem, ops::Range};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use stillroom::{text::cut_end, time::Time};
 
@@ -11,7 +12,11 @@ use super::{
     tool_output,
     turn::FALLBACK_PREFIX,
 };
-use crate::{digest, fs::git, redact::redact};
+use crate::{
+    digest,
+    fs::git,
+    redact::{self, redact},
+};
 
 /// The most that one turn keeps of commands, errors and added lines.
 const MAX_WORK_BYTES: usize = 8 << 20;
@@ -180,9 +185,12 @@ impl Recorder {
         }
         let millis = at.map(|at| at.timestamp_millis());
         let signature = digest::short(format!("{millis:?}\0{}", event.text));
-        let id = if self.session.subagent { DELEGATED_ID } else { &event.subject };
+        let id = match self.session.subagent {
+            true => DELEGATED_ID.to_owned(),
+            false => numbered(&mut self.ids, &event.subject),
+        };
         self.open = Some(Turn {
-            id: numbered(&mut self.ids, id),
+            id,
             signature: numbered(&mut self.simultaneous.1, &signature),
             gist,
             session: self.session.clone(),
@@ -271,13 +279,11 @@ impl Recorder {
 
     /// What a shell command printed, and whether it failed.
     pub fn ran(&mut self, command: &str, output: &str, failed: bool) {
-        if tool_output::is_our_own(command) {
-            return;
-        }
         let output = without_escapes(output);
-        if failed {
+        let is_ours = tool_output::is_our_own(command);
+        if failed && !is_ours {
             self.failed(command, &output);
-        } else if !tool_output::only_reads(command) {
+        } else if !is_ours && !tool_output::only_reads(command) {
             self.record(Kind::Errors, "", &tool_output::error_lines(&output));
         }
         let mut commits = tool_output::commits(command, &output);
@@ -294,7 +300,22 @@ impl Recorder {
 
     /// `call` is a tool's name, or a command that is already redacted.
     pub fn failed(&mut self, call: &str, output: &str) {
-        self.record(Kind::Failure, &cut_end(call, COMMAND_NAME_BYTES), output);
+        let failure = Event::new(Kind::Failure, &cut_end(call, COMMAND_NAME_BYTES), output);
+        let mut errors = String::new();
+        if output.len() > Kind::Failure.max_bytes() {
+            let all = tool_output::error_lines(&without_escapes(output));
+            errors = all.lines().filter(|line| !failure.text.contains(line)).join("\n");
+        }
+        self.add(failure);
+        self.record(Kind::Errors, "", &errors);
+    }
+
+    /// What a person answered. Often only the question shows that it is a secret.
+    pub fn answered(&mut self, question: &str, answer: &str) {
+        let asked = question.trim_end_matches(|it: char| !it.is_alphanumeric());
+        let is_secret = !answer.trim().contains(' ')
+            && !redact(&format!("{asked}: {answer}")).ends_with(answer);
+        self.record(Kind::Input, "", if is_secret { redact::MARK } else { answer });
     }
 
     pub fn spent(&mut self, Tokens { input_tokens, output_tokens }: Tokens) {

@@ -1,9 +1,13 @@
 //! What is worth keeping of an edit, and of what a command printed. Pure.
+//!
+//! A text is redacted before lines are picked from it, since another line may show the secret.
 
-use std::{collections::HashSet, sync::LazyLock};
+use std::{borrow::Cow, collections::HashSet, sync::LazyLock};
 
 use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
+
+use crate::redact::redact;
 
 /// What these print is the content of files or a list of them, however much it looks like an error.
 const READERS: &[&str] = &[
@@ -52,6 +56,8 @@ pub fn only_reads(script: &str) -> bool {
 
 fn reads(words: &[&str]) -> bool {
     match program(words) {
+        // The errors in a log file did happen.
+        "cat" | "head" | "tail" if words.iter().any(|word| word.ends_with(".log")) => false,
         "git" => words[1..].iter().take(3).any(|word| GIT_READERS.contains(word)),
         other => READERS.contains(&other),
     }
@@ -65,11 +71,22 @@ pub fn purposes(script: &str) -> Vec<(&str, Option<&str>)> {
 }
 
 pub fn is_our_own(script: &str) -> bool {
-    simple_commands(script).any(|words| OUR_PROGRAMS.contains(&program(&words)))
+    let only_writes = |word: &&str| word.starts_with("app") || matches!(*word, "=" | "sync");
+    simple_commands(script).any(|words| {
+        OUR_PROGRAMS.contains(&program(&words)) && !words[1..].iter().take(1).any(only_writes)
+    })
 }
 
 /// The lines that look like errors, each once.
 pub fn error_lines(output: &str) -> String {
+    let lines = pick_errors(output);
+    match if lines.is_empty() { output.into() } else { redact(output) } {
+        Cow::Borrowed(_) => lines,
+        Cow::Owned(redacted) => pick_errors(&redacted),
+    }
+}
+
+fn pick_errors(output: &str) -> String {
     static ERROR: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?i)error|exception|traceback|panic|fatal|fail|warning|denied|refused|rejected|conflict|undefined|unexpected|invalid|unable to|cannot|can't|could not|not found|no such|timed out|deprecated",
@@ -132,13 +149,26 @@ pub fn new_branch<'a>(script: &str, output: &'a str) -> Option<&'a str> {
 
 /// The lines of `new` that `old` lacks.
 pub fn added_lines(old: &str, new: &str) -> String {
+    let new = redact(new);
+    let old = if matches!(new, Cow::Owned(_)) { redact(old) } else { old.into() };
     let old: HashSet<_> = old.lines().map(str::trim).collect();
     code(new.lines().filter(|line| !old.contains(line.trim())))
 }
 
 /// The lines that a diff or a patch adds.
 pub fn added_by_diff<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    code(lines.filter(|line| !line.starts_with("+++ ")).filter_map(|line| line.strip_prefix('+')))
+    let (mut context, mut new) = (String::new(), String::new());
+    for line in lines.filter(|line| !line.starts_with("+++ ")) {
+        match line.split_at_checked(1) {
+            Some(("+", added)) => new.extend([added, "\n"]),
+            Some((" ", kept)) => {
+                context.extend([kept, "\n"]);
+                new.extend([kept, "\n"]);
+            }
+            _ => {}
+        }
+    }
+    added_lines(&context, &new)
 }
 
 /// Without indentation, and without the lines that are only punctuation.
@@ -155,6 +185,8 @@ mod tests {
         assert!(only_reads("cd a && rg 'x|make' src | head -3; git -C b log"));
         assert!(!only_reads("cat a | python3") && !only_reads("RUST_LOG=1 cargo test 2>&1 | tail"));
         assert!(is_our_own("cd a && ~/bin/stillroom search x") && !is_our_own("cd stillroom"));
+        assert!(!is_our_own("make && ag-ledger append done") && !is_our_own("almanac = load()"));
+        assert!(!only_reads("tail server.log"));
     }
 
     #[test]
@@ -187,6 +219,15 @@ mod tests {
         for script in ["echo git commit -m 'a'", "git commit -m \"$a\"", "git commit; x -m 'a'"] {
             assert_eq!(commit_subject(script), None, "{script}");
         }
+    }
+
+    #[test]
+    fn lines_are_picked_after_their_neighbours_have_shown_a_secret() {
+        let private = |text| format!("<private>\n{text}\n</private>");
+        let diff = [" - name: DB_PASSWORD", "+  value: 9f86d081884c7d659a2feaa0c55ad015"];
+        assert!(!added_lines(&private("old"), &private("salary")).contains("salary"));
+        assert!(!added_by_diff(diff.into_iter()).contains("9f86"));
+        assert!(!error_lines(&private("a loan was denied")).contains("loan"));
     }
 
     #[test]

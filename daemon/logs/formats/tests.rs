@@ -271,6 +271,47 @@ mod claude {
     }
 
     #[test]
+    fn a_long_failure_keeps_its_errors_and_an_interrupted_command_is_kept() {
+        let bash = |output: String| {
+            let result = json!({"content": output, "is_error": true});
+            call("Bash", json!({"command": "make"}), result, json!({}))
+        };
+        let passes = "ok pkg\n".repeat(300);
+        let turn = one_turn(&[bash(format!("{passes}error: wombat\n{passes}"))]);
+        assert!(events(&turn).contains(&(Kind::Errors, "", "error: wombat")));
+        let turn = one_turn(&[bash("[Request interrupted by user for tool use]".into())]);
+        assert_eq!(Outcome::of(&turn.events).commands, ["make"]);
+    }
+
+    #[test]
+    fn an_answer_is_redacted_by_its_question() {
+        let answers = json!({"What is the database password?": "hunter2", "Which store?": "Redis"});
+        let more = json!({"toolUseResult": {"answers": answers}});
+        let turn = one_turn(&[call("AskUserQuestion", json!({}), json!({}), more)]);
+        assert_eq!(Outcome::of(&turn.events).inputs, ["[REDACTED]", "Redis"]);
+    }
+
+    #[test]
+    fn typed_words_beside_or_like_a_wrapper_are_kept() {
+        let block = |text| json!({"type": "text", "text": text});
+        let feed = "<channel><title>Feed</title></channel> why does this fail?";
+        let compact = "<command-name>/compact</command-name><command-args>keep the zebra notes</command-args>";
+        let printed = "<local-command-stdout>Done</local-command-stdout>";
+        let turns = parse(
+            Agent::Claude,
+            &[
+                user("1", feed),
+                user("2", r#"<channel source="a">one</channel><channel source="a">two</channel>"#),
+                user("3", json!([block(printed), block("go on")])),
+                user("4", compact),
+                user("5", printed),
+            ],
+        );
+        assert_eq!(said(&turns), [(feed, None), ("one\n\ntwo", None), ("go on", None)]);
+        assert!(events(&turns[2]).contains(&(Kind::Shell, "", "/compact keep the zebra notes")));
+    }
+
+    #[test]
     fn errors_plans_and_added_lines_are_kept_and_other_output_is_not() {
         let shell = |command: &str, output: &str, failed: bool| {
             // Long enough for the line to be searched for what nothing reads.
@@ -511,6 +552,13 @@ mod codex {
         let payload = json!({"message": "Why?", "type": "user_message"});
         let turns = parse(Agent::Codex, &[json!({"payload": payload, "type": "event_msg"})]);
         assert_eq!(said(&turns), [("Why?", None)]);
+    }
+
+    #[test]
+    fn a_subagents_turn_keeps_its_id_when_its_prompt_is_logged_twice() {
+        let header = record("session_meta", json!({"id": "s", "source": {"subagent": "review"}}));
+        let turns = parse(Agent::Codex, &[header, item("user", "Review"), prompt("Review")]);
+        assert_eq!(ids(&turns), ["delegated"]);
     }
 
     #[test]

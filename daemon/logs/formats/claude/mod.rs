@@ -28,7 +28,7 @@ use super::{
 use crate::{
     digest,
     logs::{
-        Kind, OWN_RUN_MARK, Recent, Session, Tokens,
+        Kind, OWN_RUN_MARK, Recent, Session, Starter, Tokens,
         recorder::{Prompt, Recorder},
         turn::fallback_id,
     },
@@ -130,7 +130,7 @@ impl Claude {
             ("assistant", _) => self.read_assistant(record, recorder),
             ("attachment", _) => return self.read_attachment(&line, recorder),
             ("queue-operation", _) => self.read_queue(&line, recorder)?,
-            ("system", Some("local_command")) => self.command = None,
+            ("system", Some("local_command")) => self.end_command(recorder),
             ("system", Some("turn_duration" | "stop_hook_summary")) => self.stop(false, recorder),
             ("ai-title" | "custom-title", _) => {
                 let title = record.custom_title.as_deref().or(record.ai_title.as_deref());
@@ -179,20 +179,37 @@ impl Claude {
         }
         match speech {
             Speech::Relayed(text) => self.read_typed(&text, line, recorder),
-            Speech::Automatic(starter, text) => {
-                let prompt = Prompt::automatic(starter, &line.id(), line.at, &text);
-                if self.begin(&prompt, record, recorder) {
-                    recorder.notify(prompt);
-                }
-            }
+            Speech::Automatic(starter, text) => self.read_automatic(starter, &text, line, recorder),
             Speech::Notification(text) => self.read_notification(&text, recorder),
             _ if record.is_flagged_as_machine() => {}
             Speech::Person(text) if record.prompt_source.as_deref() != Some("system") => {
                 self.read_typed(&text, line, recorder);
             }
+            Speech::Person(text) => self.read_automatic(Starter::Harness, &text, line, recorder),
             Speech::Command(text) => self.command = line.prompt(&text),
             Speech::Interruption => self.stop(true, recorder),
-            Speech::Person(_) | Speech::Machine => self.command = None,
+            Speech::Machine => self.end_command(recorder),
+        }
+    }
+
+    fn read_automatic(
+        &mut self,
+        starter: Starter,
+        text: &str,
+        line: &Line,
+        recorder: &mut Recorder,
+    ) {
+        self.command = None;
+        let prompt = Prompt::automatic(starter, &line.id(), line.at, text);
+        if self.begin(&prompt, &line.record, recorder) {
+            recorder.notify(prompt);
+        }
+    }
+
+    /// The slash command proved to be built in, as `/compact keep the notes` is.
+    fn end_command(&mut self, recorder: &mut Recorder) {
+        if let Some(command) = self.command.take().filter(|it| speaker::has_prose(it.text())) {
+            recorder.record_once(Kind::Shell, command.text());
         }
     }
 

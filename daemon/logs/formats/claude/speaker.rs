@@ -64,7 +64,16 @@ pub enum Speech {
 
 pub fn classify(blocks: &[Block], origin: Option<&Origin>) -> Speech {
     let parts = blocks.iter().filter_map(Block::text).map(without_preambles);
-    let text = parts.filter(|part| !part.trim().is_empty()).join("\n");
+    let mut parts = parts.filter(|part| !part.trim().is_empty()).collect_vec();
+    // One record can join the CLI's own text with what was typed next.
+    if parts.last().is_some_and(|last| !is_from_a_machine(last))
+        && origin.is_none_or(|it| it.kind == "human")
+    {
+        parts.retain(|part| {
+            !part.starts_with("<local-command-") && !part.starts_with("<task-notification>")
+        });
+    }
+    let text = parts.join("\n");
     let text = text.trim();
     let origin = origin.map(|origin| origin.kind.as_str());
     let labelled_human = origin == Some("human");
@@ -107,16 +116,14 @@ fn from_elsewhere(text: &str, origin: Option<&str>) -> Option<Speech> {
     if text.starts_with("<task-notification>") || origin == Some("task-notification") {
         return Some(Speech::Notification(text.to_owned()));
     }
-    if let Some(message) = wrapped(text, "channel") {
-        return Some(Speech::Relayed(message.to_owned()));
+    if text.starts_with("<channel ") && wrapped(text, "channel").is_some() {
+        return Some(Speech::Relayed(all_elements(text, "channel")));
     }
     let is_heading = |line: &str| WRAPPER_HEADINGS.iter().any(|end| line.trim_end().ends_with(end));
     let body = text.split_once('\n').filter(|(line, _)| is_heading(line)).map_or(text, |it| it.1);
     for &(tag, starter) in WRAPPERS {
         if wrapped(body, tag).is_some() {
-            let closing = format!("</{tag}>");
-            let mut all = body.split_inclusive(&closing).filter_map(|part| element(part, tag));
-            return Some(Speech::Automatic(starter, all.join("\n\n")));
+            return Some(Speech::Automatic(starter, all_elements(body, tag)));
         }
     }
     let starter = match origin? {
@@ -128,10 +135,15 @@ fn from_elsewhere(text: &str, origin: Option<&str>) -> Option<Speech> {
     Some(Speech::Automatic(starter, text.to_owned()))
 }
 
+fn all_elements(text: &str, tag: &str) -> String {
+    text.split_inclusive(&format!("</{tag}>")).filter_map(|part| element(part, tag)).join("\n\n")
+}
+
 /// The queue also holds commands, and in some versions notes of background tasks in JSON.
 pub fn is_queued_message(text: &str) -> bool {
     let name = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
-    name.is_none_or(|name| name.contains('/')) && !text.starts_with(r#"{"task_id":"#)
+    name.is_none_or(|name| name.contains('/') || has_prose(text))
+        && !text.starts_with(r#"{"task_id":"#)
 }
 
 /// A plan that is accepted into a fresh context comes as a prompt. The agent wrote it, so all that
@@ -154,12 +166,18 @@ pub fn refusal_reason(error: &str) -> Option<&str> {
 }
 
 pub fn is_refusal(error: &str) -> bool {
-    const STARTS: [&str; 3] = [
-        "The user doesn't want to",
-        "Permission for this tool use was denied",
-        "[Request interrupted by user",
-    ];
-    STARTS.iter().any(|start| error.starts_with(start))
+    const STARTS: [&str; 2] =
+        ["The user doesn't want to", "Permission for this tool use was denied"];
+    STARTS.iter().any(|start| error.starts_with(start)) || is_interruption(error)
+}
+
+pub fn is_interruption(error: &str) -> bool {
+    error.starts_with("[Request interrupted by user")
+}
+
+/// Whether the arguments of a slash command are something said, and no name or setting.
+pub fn has_prose(command: &str) -> bool {
+    command.split_whitespace().count() > 3
 }
 
 fn without_preambles(mut text: &str) -> &str {

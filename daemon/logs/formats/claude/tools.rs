@@ -8,13 +8,13 @@ use serde_json::Value;
 
 use super::{
     record::{Block, Record},
-    speaker::{is_refusal, refusal_reason},
+    speaker::{is_interruption, is_refusal, refusal_reason},
 };
 use crate::logs::{
     Event, Kind,
     formats::json::{checklist, field, items, loose, output_text},
     recorder::Recorder,
-    tool_output::{added_lines, is_our_own},
+    tool_output::{added_lines, error_lines, is_our_own},
 };
 
 /// More than an agent calls at once.
@@ -35,7 +35,7 @@ struct Call {
 impl Calls {
     /// Whether the output of a call that succeeds is needed.
     pub fn awaits_output(&self) -> bool {
-        self.0.iter().any(|call| call.tool == "Bash")
+        self.0.iter().any(|call| matches!(&*call.tool, "Bash" | "BashOutput" | "TaskOutput"))
     }
 
     pub fn read_call(&mut self, block: &Block, recorder: &mut Recorder) {
@@ -134,6 +134,12 @@ fn read_error(
 ) {
     let content = loose(block.content);
     let error = output_text(&content);
+    // It was under way, and may have done its work.
+    if let Some(command) =
+        event.clone().filter(|it| it.kind == Kind::Command && is_interruption(&error))
+    {
+        recorder.add(command);
+    }
     if is_refusal(&error) || record.user_feedback.is_some() {
         let reason = refusal_reason(&error).filter(|_| record.user_feedback.is_none());
         return recorder.record(Kind::Input, "", reason.unwrap_or_default());
@@ -181,13 +187,19 @@ fn read_success(
                 _ => {}
             }
         }
-        ("TaskOutput", _) => recorder.record_once(Kind::Report, field(&result()["task"], "result")),
+        ("TaskOutput", _) if result()["task"]["result"].is_string() => {
+            recorder.record_once(Kind::Report, field(&result()["task"], "result"));
+        }
+        // What a command in the background has printed so far.
+        ("TaskOutput" | "BashOutput", _) => {
+            recorder.record_once(Kind::Errors, &error_lines(&output_text(&loose(block.content))));
+        }
         ("AskUserQuestion", _) => {
             let result = result();
-            let values = |key| result[key].as_object().into_iter().flat_map(|it| it.values());
-            let notes = values("annotations").map(|annotation| &annotation["notes"]);
-            for typed in values("answers").chain(notes).map(output_text).unique() {
-                recorder.record(Kind::Input, "", &typed);
+            let by_question = |key| result[key].as_object().into_iter().flatten();
+            let notes = by_question("annotations").map(|(question, it)| (question, &it["notes"]));
+            for (question, typed) in by_question("answers").chain(notes).unique_by(|it| it.1) {
+                recorder.answered(question, &output_text(typed));
             }
         }
         _ => {}

@@ -113,10 +113,11 @@ impl Calls {
             }
             Call::Question => {
                 let answers = embedded_json(&output);
-                let answers = answers["answers"].as_object().into_iter().flat_map(|it| it.values());
-                for answer in answers.flat_map(|it| items(it, "answers")).filter_map(Value::as_str)
-                {
-                    recorder.record(Kind::Input, "", answer.trim_start_matches("user_note:"));
+                // Each is under the id of its question, such as `db_password`.
+                for (id, given) in answers["answers"].as_object().into_iter().flatten() {
+                    for answer in items(given, "answers").filter_map(Value::as_str) {
+                        recorder.answered(id, answer.trim_start_matches("user_note:").trim());
+                    }
                 }
             }
             Call::Subagents => record_reports(&embedded_json(&output), recorder),
