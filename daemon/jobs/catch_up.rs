@@ -34,7 +34,7 @@ impl Jobs {
     /// Brings the index up to date with the logs and the vault. A fault in one spares the other.
     pub async fn catch_up(&self, reporter: &Reporter) -> Result<()> {
         let logs = self.ingest.catch_up(reporter);
-        let (logs, vault) = tokio::join!(logs, self.knowledge.refresh_all());
+        let (logs, vault) = tokio::join!(logs, self.knowledge.rescan());
         let failure = vault.err().map(|error| explain(&error));
         stages::record(&self.store, Stage::Vault, failure.as_deref()).await;
         self.caught_up_once.send_replace(true);

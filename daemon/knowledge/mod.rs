@@ -73,7 +73,13 @@ impl Knowledge {
         }
     }
 
-    /// Indexes the whole vault. Creates nothing if there is none yet.
+    /// Looks at every note, whatever the watcher says.
+    pub async fn rescan(&self) -> Result<()> {
+        self.index.distrust_hints();
+        self.refresh_all().await
+    }
+
+    /// Catches up with the whole vault. Creates nothing if there is none yet.
     pub async fn refresh_all(&self) -> Result<()> {
         let vault = self.vault();
         if let Err(error) = self.swept.get_or_try_init(|| vault.sweep()).await {

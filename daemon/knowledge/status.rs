@@ -42,7 +42,7 @@ impl Knowledge {
         if reread {
             sql::forget_stamps(&self.store).await?;
         }
-        let outcome = self.refresh_all().await;
+        let outcome = self.rescan().await;
         let failure = outcome.as_ref().err().map(explain);
         stages::record(&self.store, Stage::Vault, failure.as_deref()).await;
         outcome?;

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use itertools::Itertools;
 use tokio::task::spawn_blocking;
 
-use super::{Index, renamed_among};
+use super::{Index, Reliability, renamed_among};
 use crate::{
     fs::{files::MarkdownFile, stamp::Stamp},
     knowledge::{
@@ -39,6 +39,23 @@ impl Index {
 
     pub(super) async fn catch_up_with_feedstocks(&self, vault: &Vault) -> Result<()> {
         let _indexing = self.feedstocks.lock().await;
+        self.feedstock_watch.retry().await;
+        let is_exact = self.feedstock_watch.catch_up(vault).await? == Reliability::Exact;
+        let hints = self.feedstock_watch.hints();
+        match hints.paths.as_deref().filter(|_| is_exact) {
+            Some([]) => {}
+            Some(paths) => {
+                let id = |feedstock: &Feedstock| feedstock.id.clone();
+                self.save_feedstocks(self.scan(vault, Folder::Feedstocks, Some(paths), id).await?)
+                    .await?;
+            }
+            None => self.scan_all_feedstocks(vault).await?,
+        }
+        self.feedstock_watch.dismiss(&hints);
+        Ok(())
+    }
+
+    async fn scan_all_feedstocks(&self, vault: &Vault) -> Result<()> {
         let known = sql::stamps(&self.store, Folder::Feedstocks).await?;
         let stale = vault.blocking(|vault| scan::stale(vault, Folder::Feedstocks, known)).await?;
         let read = |batch: Stale| spawn_blocking(move || batch.read());

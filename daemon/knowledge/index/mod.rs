@@ -47,6 +47,8 @@ pub struct Index {
     store: Store,
     config: Arc<ConfigFile>,
     watch: Watch,
+    /// Apart, since feedstocks are many and no hook needs them.
+    feedstock_watch: Watch,
     invalidations: Invalidations,
     /// The problems that the last reconciliation found. Unset until one has run to its end.
     claims: Mutex<Option<Problems>>,
@@ -82,13 +84,15 @@ impl TryFrom<ClaimRow> for Filed {
 
 impl Index {
     pub fn new(store: Store, config: Arc<ConfigFile>) -> Self {
-        let watch = Watch::new(store.folder());
+        let cookies = store.folder().join("cookies");
+        let feedstocks = |vault: &Vault| vec![vault.folder(Folder::Feedstocks)];
         Self {
             store,
             config,
             applied_privacy: Mutex::default(),
             must_settle_all: AtomicBool::default(),
-            watch,
+            watch: Watch::new(cookies.join("notes"), Vault::injected_folders),
+            feedstock_watch: Watch::new(cookies.join("feedstocks"), feedstocks),
             invalidations: Invalidations::default(),
             claims: Mutex::new(None),
             feedstocks: Mutex::new(()),
@@ -143,13 +147,18 @@ impl Index {
         let notes = async {
             self.claims.lock().await.take_if(|problems| problems.is_lagging);
             self.watch.retry().await;
-            self.watch.catch_up(vault).await?;
-            self.catch_up(vault, ScanScope::Everything).await
+            self.refresh(vault).await
         };
         let (feedstocks, notes) = tokio::join!(self.catch_up_with_feedstocks(vault), notes);
         feedstocks.and(notes)?;
         self.catch_up(vault, ScanScope::Hints).await?;
         recovered
+    }
+
+    /// Has the next refresh look at every note, whatever the watches say.
+    pub fn distrust_hints(&self) {
+        self.watch.mark_all_changed();
+        self.feedstock_watch.mark_all_changed();
     }
 
     pub fn generation(&self) -> watch::Receiver<u64> {

@@ -28,6 +28,7 @@ impl Index {
         let mut applied = self.applied_privacy.lock().await;
         if applied.as_ref() != Some(&due) && withheld::settings(&self.store).await? != due {
             vault::forget_stamps(&self.store).await?;
+            self.distrust_hints();
             self.catch_up_with_feedstocks(vault).await?;
             self.must_settle_all.store(true, Ordering::Relaxed);
             self.scan_and_settle(vault, ScanScope::Everything).await?;

@@ -51,8 +51,12 @@ impl Vault {
     }
 
     /// The folders that decide what a session is given.
-    pub fn injected_folders(&self) -> [PathBuf; 3] {
-        [self.folder(Folder::Knowledge), self.folder(Folder::Documents), self.root.join("masters")]
+    pub fn injected_folders(&self) -> Vec<PathBuf> {
+        vec![
+            self.folder(Folder::Knowledge),
+            self.folder(Folder::Documents),
+            self.root.join("masters"),
+        ]
     }
 
     pub fn claim_path(&self, id: &str) -> PathBuf {

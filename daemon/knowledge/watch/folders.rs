@@ -30,14 +30,12 @@ pub struct FolderWatch {
 /// The watched folders, each with its inode if it exists. No event tells that a folder above
 /// them was moved or mounted over.
 #[derive(PartialEq, Eq)]
-pub struct WatchedRoots([(PathBuf, Option<i64>); 3]);
+pub struct WatchedRoots(Vec<(PathBuf, Option<i64>)>);
 
 impl WatchedRoots {
-    pub fn of(vault: &Vault) -> Self {
-        Self(vault.injected_folders().map(|folder| {
-            let inode = Stamp::read(&folder).ok().map(|stamp| stamp.inode);
-            (folder, inode)
-        }))
+    pub fn of(tops: &[PathBuf]) -> Self {
+        let inode = |folder| Stamp::read(folder).ok().map(|stamp| stamp.inode);
+        Self(tops.iter().map(|folder| (folder.clone(), inode(folder.as_path()))).collect())
     }
 
     fn present(&self) -> impl Iterator<Item = &PathBuf> {
@@ -46,9 +44,9 @@ impl WatchedRoots {
 }
 
 impl FolderWatch {
-    pub fn start(vault: &Vault, cookies: PathBuf, inbox: Arc<Inbox>) -> Self {
-        let roots = WatchedRoots::of(vault);
-        let mut folders: HashSet<_> = vault.injected_folders().into();
+    pub fn start(vault: &Vault, tops: Vec<PathBuf>, cookies: PathBuf, inbox: Arc<Inbox>) -> Self {
+        let roots = WatchedRoots::of(&tops);
+        let mut folders: HashSet<_> = tops.iter().cloned().collect();
         let mut has_blind_spot = false;
         for top in roots.present() {
             let walk = WalkDir::new(top).follow_links(true).into_iter();
@@ -64,7 +62,7 @@ impl FolderWatch {
                 }
             }
         }
-        let relay = Relay { tops: vault.injected_folders(), folders, cookies, inbox };
+        let relay = Relay { tops, folders, cookies, inbox };
         let watcher = watch(vault, relay).inspect_err(|error| {
             tracing::debug!("the vault cannot be watched, so each reader scans it: {error}");
         });
@@ -90,7 +88,7 @@ fn watch(vault: &Vault, relay: Relay) -> Result<Watcher> {
 
 /// Sorts events into the inbox.
 struct Relay {
-    tops: [PathBuf; 3],
+    tops: Vec<PathBuf>,
     /// The tops and all below them. An event does not always say that its path was a folder.
     folders: HashSet<PathBuf>,
     cookies: PathBuf,

@@ -7,12 +7,7 @@
 mod folders;
 mod inbox;
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use stillroom::places::open_private;
@@ -43,15 +38,17 @@ pub enum Reliability {
 }
 
 pub struct Watch {
+    /// The folders that it covers.
+    tops: fn(&Vault) -> Vec<PathBuf>,
     cookies: PathBuf,
     inbox: Arc<Inbox>,
     current: Mutex<Option<FolderWatch>>,
 }
 
 impl Watch {
-    pub fn new(state_folder: &Path) -> Self {
-        let cookies = state_folder.join("cookies");
-        Self { cookies, inbox: Arc::default(), current: Mutex::new(None) }
+    /// `cookies` is a folder for this watch alone.
+    pub fn new(cookies: PathBuf, tops: fn(&Vault) -> Vec<PathBuf>) -> Self {
+        Self { tops, cookies, inbox: Arc::default(), current: Mutex::new(None) }
     }
 
     /// Brings the hints up to date. Starts watching afresh if the vault's folders have changed.
@@ -60,8 +57,9 @@ impl Watch {
         let is_exact = current.as_ref().is_some_and(|it| it.reliability == Reliability::Exact);
         let cookie = is_exact.then(|| self.inbox.next_cookie());
         let path = cookie.map(|number| self.cookies.join(number.to_string()));
+        let tops = self.tops;
         let look = move |vault: &Vault| {
-            Ok((WatchedRoots::of(vault), path.map_or(Ok(()), touch_and_remove)))
+            Ok((WatchedRoots::of(&tops(vault)), path.map_or(Ok(()), touch_and_remove)))
         };
         let (roots, made) = vault.blocking(look).await?;
 
@@ -78,8 +76,9 @@ impl Watch {
         }
         *current = None;
         let (cookies, inbox) = (self.cookies.clone(), Arc::clone(&self.inbox));
-        let started =
-            vault.blocking(move |vault| Ok(FolderWatch::start(vault, cookies, inbox))).await?;
+        let started = vault
+            .blocking(move |vault| Ok(FolderWatch::start(vault, tops(vault), cookies, inbox)))
+            .await?;
         self.inbox.mark_all_changed();
         Ok(current.insert(started).reliability)
     }
@@ -96,6 +95,10 @@ impl Watch {
 
     pub fn dismiss(&self, hints: &Hints) {
         self.inbox.dismiss(hints);
+    }
+
+    pub fn mark_all_changed(&self) {
+        self.inbox.mark_all_changed();
     }
 
     pub fn mark_changed(&self, paths: Vec<PathBuf>) {
