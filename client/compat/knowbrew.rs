@@ -104,7 +104,7 @@ pub fn turn_hit(found: &TurnHit) -> Value {
         "types": turn.types,
         "started_by": if turn.started_by == "person" { "" } else { &turn.started_by },
         "rewound": turn.rewound.then_some(true),
-        "question": if found.matched == "prompt" && found.question == found.excerpt { "" } else { &found.question },
+        "question": if found.excerpt.starts_with(found.question.trim_end_matches('…')) { "" } else { &found.question },
         "matched": found.matched,
     });
     let hit = json::without_empty(hit, &["types", "started_by", "rewound", "question", "matched"]);

@@ -44,6 +44,8 @@ const POLL: Duration = Duration::from_millis(if cfg!(target_os = "linux") { 900 
 const BURST: Duration = Duration::from_millis(10);
 /// How soon to survey again after a failure, or where there are no file events.
 const RESURVEY: Duration = Duration::from_secs(5);
+/// Each copy to the archive waits for the disk, so live turns are copied together.
+const ARCHIVE_WITHIN: Duration = Duration::from_secs(10);
 
 pub struct Worker {
     store: Store,
@@ -62,8 +64,8 @@ pub struct Worker {
     indexer: Indexer,
     /// Forgotten only once the queue is empty, so that a log under a new name takes over first.
     gone: Vec<String>,
-    /// Set by a survey. Turns are compacted and archived once the queue is empty.
-    upkeep_due: bool,
+    /// When turns are next compacted and archived, once the queue is empty.
+    upkeep_due: Option<Instant>,
     unsaved: UnsavedStates,
     waiters: Vec<Waiter>,
     survey_due: Option<Instant>,
@@ -85,7 +87,7 @@ impl Worker {
             unwritten: Vec::new(),
             indexer: Indexer::default(),
             gone: Vec::new(),
-            upkeep_due: false,
+            upkeep_due: None,
             unsaved: UnsavedStates::default(),
             waiters: Vec::new(),
             survey_due: None,
@@ -148,7 +150,7 @@ impl Worker {
     }
 
     async fn upkeep(&mut self) -> Result<()> {
-        if mem::take(&mut self.upkeep_due) {
+        if self.upkeep_due.take_if(|due| *due <= Instant::now()).is_some() {
             archive::compact(&self.store).await?;
             if self.settings.archive {
                 archive::copy(&self.store).await?;
@@ -238,7 +240,7 @@ impl Worker {
         self.queue =
             plan.unread.into_iter().map(|unread| (unread.file.path.clone(), unread)).collect();
         self.gone = plan.gone;
-        (self.worked, self.upkeep_due) = (true, true);
+        (self.worked, self.upkeep_due) = (true, Some(Instant::now()));
         let leftovers =
             if self.settings.archive { None } else { archive::leftovers(&self.store).await? };
         self.handle.state.send_modify(|state| {

@@ -73,11 +73,10 @@ fn here_keeps_the_notes_of_this_repositorys_subject() {
     let home = home_with_vault();
     let shop = home.repository("shop", None);
     home.stillroom(&["remember", "Discounts round to cents."]).cwd(&shop).json();
-    // `search` also finds the turn that `remember` has recorded.
-    for (command, total) in [("knowledge", 1), ("search", 2)] {
+    for command in ["knowledge", "search"] {
         let args = [command, "cents", "--here", "--include-pending"];
         let reply = home.stillroom(&args).cwd(&shop).json();
-        assert_eq!(json!([reply["total"], reply["results"][0]["subject"]]), json!([total, "shop"]));
+        assert_eq!(json!([reply["total"], reply["results"][0]["subject"]]), json!([1, "shop"]));
     }
     assert_eq!(home.stillroom(&["document", "--here"]).cwd(&shop).json()["total"], 0);
 }
