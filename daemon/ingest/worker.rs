@@ -296,6 +296,7 @@ impl Worker {
         if readings.is_empty() {
             return Ok(Reopened(false));
         }
+        self.upkeep_due.get_or_insert(Instant::now() + ARCHIVE_WITHIN);
         let (privacy, keep) = (&self.settings.privacy, self.settings.archive);
         commit::readings(&self.store, &mut readings, privacy, &mut self.unsaved, keep).await
     }

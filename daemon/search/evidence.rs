@@ -170,6 +170,13 @@ impl Postings {
         Self { counts: weighed.collect::<Self>().counts, positions }
     }
 
+    /// For a phrase with a word whose positions were not read: takes it to stand, in the records
+    /// that have it, wherever another of its words does.
+    pub fn near(self, word: &[Position]) -> Self {
+        let positions = self.keys().flat_map(|key| positions::in_record(word, key)).copied();
+        Self { positions: positions.collect(), ..self }
+    }
+
     /// The occurrences in a record, scaled by its length over the usual length.
     pub fn frequency(&self, key: Key, relative_length: f32) -> f32 {
         self.count(key) / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length)

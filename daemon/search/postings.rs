@@ -157,7 +157,7 @@ impl TextIndex {
         let mut postings = Postings::default();
         for spelling in term.spellings.iter().filter(|_| size > 0) {
             let words = spelling.terms().iter().map(|word| located.get(word).map(Vec::as_slice));
-            let found = match (spelling, words.collect::<Option<Vec<_>>>()) {
+            let found = match (spelling, words.clone().collect::<Option<Vec<_>>>()) {
                 (Spelling::Phrase(_), Some(words)) => {
                     Postings::at(positions::of_phrase(&words), self.columns)
                 }
@@ -166,7 +166,9 @@ impl TextIndex {
                         Some(word) => self.occurrences(db, word).await?,
                         None => self.matching(db, quoted(spelling)).await?,
                     };
-                    keys::parse(list.as_deref()).map(|key| (key, 1.0)).collect()
+                    let counted: Postings =
+                        keys::parse(list.as_deref()).map(|key| (key, 1.0)).collect();
+                    counted.near(words.flatten().min_by_key(|word| word.len()).unwrap_or_default())
                 }
             };
             postings = postings.or(found);
