@@ -86,7 +86,8 @@ impl Question {
             || keywords.iter().any(Keyword::is_clause);
         let verbatim = Some(words::split(text).take(LONGEST_PHRASE + 1).collect_vec())
             .filter(|words| keywords.len() > 1 && words.len() <= LONGEST_PHRASE);
-        let pairs = split_pairs(text).take(if is_sentence { MAX_TERMS } else { 0 });
+        let pairs =
+            split_pairs(text).take(if is_sentence && verbatim.is_some() { MAX_TERMS } else { 0 });
         let unfinished = keywords.pop_if(|it| is_unfinished && !it.is_quoted);
         if unfinished.is_some() || !keywords.iter().all(Keyword::is_filler) {
             keywords.retain(|it| !it.is_filler());
@@ -369,7 +370,7 @@ mod tests {
     fn a_pasted_page_keeps_its_most_telling_words() {
         let filler = ('a'..='z').cartesian_product('a'..='z').map(|(a, b)| format!("x{a}{b}"));
         let page = format!("{} E0277", filler.format(" "));
-        assert_eq!(parse(&page).terms.len(), MAX_TERMS);
+        assert_eq!(parse(&page).keywords().count(), MAX_TERMS);
         assert!(terms(&page, Role::Keyword).contains("e0277"));
     }
 }

@@ -25,7 +25,8 @@ impl Turns {
             let earlier = self.0.remove(&turn.position).unwrap_or_default();
             assert_eq!(earlier.events.len(), turn.earlier_events as usize);
             let events = [earlier.events, turn.events].concat();
-            self.0.insert(turn.position, Turn { events, earlier_events: 0, ..turn });
+            let rewound = turn.rewound || earlier.rewound;
+            self.0.insert(turn.position, Turn { events, rewound, earlier_events: 0, ..turn });
         }
         for (position, turn) in &mut self.0 {
             turn.copied |= copied_before.is_some_and(|end| *position < end);

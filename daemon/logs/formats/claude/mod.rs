@@ -393,6 +393,6 @@ impl Claude {
     }
 
     fn is_new(&mut self, prompt: &Prompt) -> bool {
-        self.seen.insert(digest::number(prompt.id()) ^ prompt.gist(), ()).is_none()
+        self.seen.insert(digest::number(prompt.id()).wrapping_add(prompt.gist()), ()).is_none()
     }
 }
