@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -17,22 +17,12 @@ use crate::{
     privacy::Blocklist,
     redact::redact,
     search::{
-        Found, Query,
+        Filter, Found, Query,
         excerpt::{Excerpt, Excerpter},
         notes::{self, Kind},
     },
     store::nanos,
 };
-
-pub struct SearchScope<'a> {
-    /// The wiki around this folder is searched, registered or not.
-    pub folder: Option<&'a Path>,
-    /// Whether the registered wikis are searched too.
-    pub is_everywhere: bool,
-    pub include_archived: bool,
-    /// A wiki in a place that this excludes is not even read.
-    pub privacy: &'a Privacy,
-}
 
 pub struct FoundPage {
     pub slug: String,
@@ -48,26 +38,28 @@ pub struct FoundPage {
 struct PageFilter(HashMap<String, Arc<FoundPage>>);
 
 impl Almanac {
-    /// A wiki that cannot be read is passed over with a warning. This registers nothing.
+    /// A wiki that cannot be read is passed over with a warning, and an excluded one is not read.
+    /// This registers nothing.
     pub async fn ranked_search(
         &self,
         query: &Query,
-        scope: SearchScope<'_>,
+        filter: &Filter,
+        privacy: &Privacy,
     ) -> Result<Found<Arc<FoundPage>>> {
         let mut warnings = Vec::new();
         let mut warn = |error: anyhow::Error| warnings.push(Warning::new("", format!("{error:#}")));
         let registered = self.with_registry(|registry| registry.named_wikis()).await;
         let registered = registered.map_err(&mut warn).unwrap_or_default();
-        let here = match scope.folder {
+        let here = match filter.here.as_deref().or(filter.cwd.as_deref()) {
             Some(folder) => self.around(folder).await?,
             None => None,
         };
-        let others = registered.iter().map(|(_, wiki)| wiki).filter(|_| scope.is_everywhere);
+        let others = registered.iter().map(|(_, wiki)| wiki).filter(|_| filter.here.is_none());
         let wikis: Vec<&Wiki> = here.iter().chain(others).unique().collect();
 
         let (mut admitted, mut seen, mut left_out) = (HashMap::new(), HashSet::new(), Vec::new());
         for wiki in wikis {
-            if Blocklist::excludes(&self.store, scope.privacy, &wiki.root).await? {
+            if Blocklist::excludes(&self.store, privacy, &wiki.root).await? {
                 continue;
             }
             let Ok(catalog) = self.catalog(wiki).await.map_err(&mut warn) else { continue };
@@ -81,7 +73,7 @@ impl Almanac {
             let dates = self.dates(&catalog).await;
             let name = registered.iter().find(|it| it.1 == *wiki).map(|(name, _)| name);
             for entry in catalog.pages.values() {
-                let is_wanted = scope.include_archived || !entry.page().is_archived();
+                let is_wanted = filter.include_retired || !entry.page().is_archived();
                 // The worktrees of a repository hold the same pages.
                 if is_wanted && seen.insert((entry.key, entry.parsed.digest)) {
                     let found = FoundPage {
@@ -105,7 +97,7 @@ impl Almanac {
     }
 }
 
-impl notes::Filter for PageFilter {
+impl notes::Collection for PageFilter {
     const KIND: Kind = Kind::Page;
     type Note = Arc<FoundPage>;
 

@@ -2,35 +2,22 @@
 //!
 //! To add a kind, name it in [`Kind`] and [`Record`], and give it an arm in each `match`.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::Path, sync::Arc};
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use itertools::Itertools;
-use stillroom::agents::Agent;
 
 use super::checkouts::{self, Checkouts};
 use crate::{
-    almanac::{
-        Almanac,
-        ranked_search::{FoundPage, SearchScope},
-    },
+    almanac::{Almanac, ranked_search::FoundPage},
     config::ConfigFile,
-    knowledge::{
-        Filed, Knowledge, Status,
-        query::{claims, documents},
-    },
+    knowledge::{Filed, Knowledge, Status, query::documents},
     search::{
-        Found, Hit, Query,
+        Filter, Found, Hit, Kind, Query,
         turns::{self, FoundTurn},
     },
-    store::{
-        Store,
-        history::{sessions, turns::Place},
-    },
+    store::{Store, history::turns::Place},
 };
 
 /// A match from the caller's own repository is worth this much more than one as good from another.
@@ -41,38 +28,11 @@ const APPROVAL_WEIGHT: f32 = 1.25;
 /// How many approved notes or pages that answer the question come before everything else.
 const LEADING_ANSWERS: usize = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Claim,
-    Document,
-    Page,
-    Turn,
-}
-
 pub enum Record {
     Claim(Filed),
     Document(documents::FiledDocument),
     Page(Arc<FoundPage>),
     Turn(turns::FoundTurn),
-}
-
-/// A filter on something that a kind of record does not have leaves that kind out.
-#[derive(Default)]
-pub struct Filter {
-    /// With none, all.
-    pub kinds: Vec<Kind>,
-    pub subject: Option<String>,
-    /// A folder, which stands for its repository.
-    pub here: Option<PathBuf>,
-    /// The caller's folder, whose wiki is searched even if it is not registered.
-    pub cwd: Option<PathBuf>,
-    /// A type of knowledge.
-    pub r#type: Option<String>,
-    pub agent: Option<Agent>,
-    /// An id, or the start of one.
-    pub session: Option<String>,
-    pub include_pending: bool,
-    pub include_retired: bool,
 }
 
 pub struct Searcher<'a> {
@@ -120,55 +80,18 @@ impl Searcher<'_> {
         Ok(merge(kinds, &query))
     }
 
-    pub async fn claims(&self, query: &Query, filter: &Filter) -> Result<Found<Filed>> {
-        let filter = claims::Filter {
-            subject: filter.subject.clone(),
-            subjects: self.subjects_here(filter).await?,
-            kind: filter.r#type.clone(),
-            include_pending: filter.include_pending,
-            include_retired: filter.include_retired,
-        };
-        self.knowledge.search(query, &filter).await
-    }
-
-    pub async fn documents(
-        &self,
-        query: &Query,
-        filter: &Filter,
-        template: Option<String>,
-    ) -> Result<Found<documents::FiledDocument>> {
-        let (subject, subjects) = (filter.subject.clone(), self.subjects_here(filter).await?);
-        let filter = documents::Filter { subject, subjects, template };
-        self.knowledge.search_documents(query, &filter).await
-    }
-
     pub async fn turns(&self, query: &Query, filter: &Filter) -> Result<Found<turns::FoundTurn>> {
-        let mut narrowed = turns::Filter { agent: filter.agent, ..turns::Filter::default() };
-        if let Some(typed) = &filter.session {
-            narrowed.session = Some(sessions::expand(self.store, typed.clone()).await?);
-        }
         if let Some(kind) = &filter.r#type {
             self.knowledge.check_type(kind).await?;
-            narrowed.kind = Some(kind.clone());
         }
+        let mut places = turns::Places::default();
         if let Some(name) = &filter.subject {
-            narrowed.subject = Some(self.knowledge.turns_of(name.clone()).await?);
+            places.of_subject = self.knowledge.places_of(name).await?;
         }
         if let Some(folder) = &filter.here {
-            narrowed.places = Some(checkouts::places(self.store, folder).await?);
+            places.here = checkouts::places(self.store, folder).await?;
         }
-        turns::search(self.store, query, &narrowed).await
-    }
-
-    async fn pages(&self, query: &Query, filter: &Filter) -> Result<Found<Arc<FoundPage>>> {
-        let config = self.config.current();
-        let scope = SearchScope {
-            folder: filter.here.as_deref().or(filter.cwd.as_deref()),
-            is_everywhere: filter.here.is_none(),
-            include_archived: filter.include_retired,
-            privacy: &config.privacy,
-        };
-        self.almanac.ranked_search(query, scope).await
+        turns::search(self.store, query, filter, &places).await
     }
 
     async fn each_kind(&self, query: &Query, filter: &Filter) -> Result<Vec<Found<Record>>> {
@@ -178,34 +101,16 @@ impl Searcher<'_> {
 
     async fn one(&self, kind: Kind, query: &Query, filter: &Filter) -> Result<Found<Record>> {
         Ok(match kind {
-            Kind::Claim => self.claims(query, filter).await?.map(Record::Claim),
-            Kind::Document => self.documents(query, filter, None).await?.map(Record::Document),
-            Kind::Page => self.pages(query, filter).await?.map(Record::Page),
+            Kind::Claim => self.knowledge.search(query, filter).await?.map(Record::Claim),
+            Kind::Document => {
+                self.knowledge.search_documents(query, filter).await?.map(Record::Document)
+            }
+            Kind::Page => {
+                let privacy = &self.config.current().privacy;
+                self.almanac.ranked_search(query, filter, privacy).await?.map(Record::Page)
+            }
             Kind::Turn => self.turns(query, filter).await?.map(Record::Turn),
         })
-    }
-
-    async fn subjects_here(&self, filter: &Filter) -> Result<Option<Vec<String>>> {
-        let Some(folder) = filter.here.clone() else { return Ok(None) };
-        self.knowledge.subjects_at(folder).await.map(Some)
-    }
-}
-
-impl Kind {
-    /// Of two hits that are as good, the one of the earlier kind leads.
-    const ALL: [Self; 4] = [Self::Claim, Self::Document, Self::Page, Self::Turn];
-}
-
-impl Filter {
-    fn admits(&self, kind: Kind) -> bool {
-        let is_of_a_session = self.agent.is_some() || self.session.is_some();
-        let has_what_is_asked = match kind {
-            Kind::Claim => !is_of_a_session,
-            Kind::Document => !is_of_a_session && self.r#type.is_none(),
-            Kind::Page => !is_of_a_session && self.r#type.is_none() && self.subject.is_none(),
-            Kind::Turn => true,
-        };
-        has_what_is_asked && (self.kinds.is_empty() || self.kinds.contains(&kind))
     }
 }
 

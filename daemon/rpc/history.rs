@@ -17,7 +17,8 @@ use super::{
 use crate::{
     fs::paths::normalize,
     logs::{Event, Outcome},
-    recall::{self, search::Filter},
+    recall,
+    search::Filter,
     store::history::{
         events,
         sessions::{self, Session},

@@ -17,7 +17,7 @@ use crate::{
     jobs::Work,
     knowledge::{Caller, distill, draw},
     progress::Reporter,
-    recall::search::Filter,
+    search::Filter,
 };
 
 #[tonic::async_trait]
@@ -114,7 +114,7 @@ impl Knowledge for Api {
         };
         // Claims are ordered by the times of their turns.
         let incomplete = self.warm_up().await;
-        let found = self.searcher().claims(&self.query(query)?, &filter).await.map_err(status)?;
+        let found = self.knowledge.search(&self.query(query)?, &filter).await.map_err(status)?;
         let warnings = self.search_warnings(found.warnings, incomplete);
         Ok(Response::new(v1::SearchClaimsResponse {
             claims: self.claim_hits(found.hits, &cwd).await?,

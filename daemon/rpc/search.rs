@@ -20,9 +20,9 @@ use crate::{
     fs::paths::normalize,
     knowledge::{Filed, query::documents::FiledDocument},
     logs,
-    recall::search::{Filter, Kind, Record, Searcher},
+    recall::search::{Record, Searcher},
     redact::redact,
-    search::{Hit, Query, excerpt::Excerpt, turns::FoundTurn, vectors::Mode},
+    search::{Filter, Hit, Kind, Query, excerpt::Excerpt, turns::FoundTurn, vectors::Mode},
 };
 
 /// How much of a turn's message a hit shows.
@@ -43,6 +43,7 @@ impl Search for Api {
             subject: present(request.subject),
             r#type: present(request.r#type),
             session: present(request.session),
+            template: None,
             include_pending: request.include_pending,
             include_retired: request.include_retired,
         };

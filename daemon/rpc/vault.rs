@@ -20,8 +20,8 @@ use crate::{
     fs::{files, paths::normalize},
     knowledge::{Export, Import, Imported, IndexStatus, Remembered, Statement, SubjectChoice},
     progress::Reporter,
-    recall::search::Filter,
     redact::redact,
+    search::Filter,
 };
 
 /// How long `Remember` waits for the caller's turn to be indexed. A first indexing takes longer.
@@ -126,9 +126,14 @@ impl Vault for Api {
         let v1::SearchDocumentsRequest { query, subject, template, with_text } =
             request.into_inner();
         let here = search::here(query.as_ref())?;
-        let filter = Filter { subject: present(subject), here, ..Filter::default() };
-        let (query, template) = (self.query(query)?, present(template));
-        let found = self.searcher().documents(&query, &filter, template).await.map_err(status)?;
+        let filter = Filter {
+            subject: present(subject),
+            template: present(template),
+            here,
+            ..Filter::default()
+        };
+        let query = self.query(query)?;
+        let found = self.knowledge.search_documents(&query, &filter).await.map_err(status)?;
         let hits = found.hits.into_iter();
         let mut documents: Vec<_> =
             hits.map(|hit| search::document(hit.record, hit.excerpt)).collect();

@@ -10,6 +10,7 @@ mod embedding;
 mod english;
 mod evidence;
 pub mod excerpt;
+mod filter;
 mod fusion;
 mod keys;
 mod languages;
@@ -27,6 +28,7 @@ pub mod words;
 use chrono::Local;
 use stillroom::time::Time;
 
+pub use self::filter::{Filter, Kind};
 use self::{
     excerpt::Excerpt,
     question::Question,

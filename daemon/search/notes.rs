@@ -1,7 +1,7 @@
 //! Claims, documents and any other kind of note: a name, a title and a body.
 //!
-//! To add a kind, name it in [`Kind`], [`put`] its notes as they change, and give its filters a
-//! [`Filter`]. A trigger on its own table that deletes from `notes` keeps the two in step.
+//! To add a kind, name it in [`Kind`], [`put`] its notes as they change, and implement
+//! [`Collection`]. A trigger on its own table that deletes from `notes` keeps the two in step.
 
 use std::collections::HashMap;
 
@@ -30,8 +30,8 @@ const INDEX: TextIndex =
 const ANSWER_COVERAGE: f32 = 0.6;
 const NOTES_PER_STATEMENT: usize = 500;
 
-/// The filters of one search for one kind of note.
-pub trait Filter: Sync {
+/// The notes of one kind, as the filter of one search narrows them.
+pub trait Collection: Sync {
     const KIND: Kind;
     type Note;
 
@@ -83,7 +83,11 @@ pub async fn remove(db: &mut SqliteConnection, kind: Kind, names: &[String]) -> 
 }
 
 /// The best matches, or with no keywords the newest notes.
-pub async fn search<F: Filter>(store: &Store, query: &Query, filter: &F) -> Result<Found<F::Note>> {
+pub async fn search<F: Collection>(
+    store: &Store,
+    query: &Query,
+    filter: &F,
+) -> Result<Found<F::Note>> {
     let question = query.question();
     let probe = query.probe(question.as_ref()).await?;
     let candidates = match (&question, &probe) {
@@ -115,7 +119,7 @@ pub async fn search<F: Filter>(store: &Store, query: &Query, filter: &F) -> Resu
 /// The notes that pass all filters, in the order of their names.
 async fn admit(
     query: &Query,
-    filter: &impl Filter,
+    filter: &impl Collection,
     among: Option<&[String]>,
 ) -> Result<Vec<(String, i64)>> {
     let (since, until) = query.time_range();
@@ -124,7 +128,7 @@ async fn admit(
 }
 
 /// Beside the words, or instead of them.
-async fn by_meaning<F: Filter>(
+async fn by_meaning<F: Collection>(
     store: &Store,
     query: &Query,
     question: &Question,
@@ -156,7 +160,7 @@ async fn by_meaning<F: Filter>(
     Ok(method.fuse(by_words, newcomers, &neighbours, query.limit))
 }
 
-async fn by_text<F: Filter>(
+async fn by_text<F: Collection>(
     store: &Store,
     query: &Query,
     question: &Question,

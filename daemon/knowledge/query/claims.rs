@@ -8,7 +8,7 @@ use regex::Regex;
 use crate::{
     knowledge::{Claim, Filed, Knowledge, Status},
     search::{
-        Found, Query,
+        Filter, Found, Query,
         excerpt::{Excerpt, Excerpter},
         notes::{self, Entry, Kind},
     },
@@ -18,32 +18,29 @@ use crate::{
     },
 };
 
-#[derive(Default)]
-pub struct Filter {
-    pub subject: Option<String>,
-    /// The subjects of a place, of which a claim must have one.
-    pub subjects: Option<Vec<String>>,
-    pub kind: Option<String>,
-    pub include_pending: bool,
-    /// Adds superseded and invalidated claims.
-    pub include_retired: bool,
-}
-
 struct Claims<'a> {
     store: &'a Store,
     filter: &'a Filter,
+    /// Those of the filter's `here`.
+    subjects: Option<Vec<String>>,
 }
 
 impl Knowledge {
     pub async fn search(&self, query: &Query, filter: &Filter) -> Result<Found<Filed>> {
         self.index.refresh(&self.vault()).await?;
-        if let Some(kind) = &filter.kind {
+        if let Some(kind) = &filter.r#type {
             self.check_type(kind).await?;
         }
-        let claims = Claims { store: &self.store, filter };
+        let claims =
+            Claims { store: &self.store, filter, subjects: self.subjects_here(filter).await? };
         let mut found = notes::search(&self.store, query, &claims).await?;
         found.warnings.extend(self.index.warnings().await?);
         Ok(found)
+    }
+
+    pub(super) async fn subjects_here(&self, filter: &Filter) -> Result<Option<Vec<String>>> {
+        let Some(folder) = filter.here.clone() else { return Ok(None) };
+        self.subjects_at(folder).await.map(Some)
     }
 
     /// The names of the subjects that a folder belongs to.
@@ -54,7 +51,7 @@ impl Knowledge {
     }
 }
 
-impl notes::Filter for Claims<'_> {
+impl notes::Collection for Claims<'_> {
     const KIND: Kind = Kind::Claim;
     type Note = Filed;
 
@@ -70,8 +67,8 @@ impl notes::Filter for Claims<'_> {
         let filter = ClaimFilter {
             statuses: Some(shown.collect()),
             subject: filter.subject.as_deref(),
-            subjects: filter.subjects.as_deref(),
-            kind: filter.kind.as_deref(),
+            subjects: self.subjects.as_deref(),
+            kind: filter.r#type.as_deref(),
             ids: among,
             ..ClaimFilter::default()
         };

@@ -8,7 +8,7 @@ use stillroom::time::Time;
 use crate::{
     knowledge::{Knowledge, Status, note::Document},
     search::{
-        Found, Query,
+        Filter, Found, Query,
         excerpt::{Excerpt, Excerpter},
         notes::{self, Entry, Kind},
     },
@@ -17,14 +17,6 @@ use crate::{
         nanos,
     },
 };
-
-#[derive(Default)]
-pub struct Filter {
-    pub subject: Option<String>,
-    /// The subjects of a place, of which a document must have one.
-    pub subjects: Option<Vec<String>>,
-    pub template: Option<String>,
-}
 
 #[derive(Clone)]
 pub struct FiledDocument {
@@ -50,9 +42,15 @@ impl Knowledge {
         if !documents.is_empty() {
             active.extend(sql::ids_with(&self.store, Status::Active.name()).await?);
         }
+        let subjects = self.subjects_here(filter).await?;
+        let passes = |document: &Document| {
+            filter.subject.as_ref().is_none_or(|it| *it == document.subject)
+                && subjects.as_ref().is_none_or(|it| it.contains(&document.subject))
+                && filter.template.as_ref().is_none_or(|it| *it == document.template)
+        };
         let mut admitted = Vec::new();
         for (row, document) in documents {
-            if filter.admits(&document) {
+            if passes(&document) {
                 let is_outdated = !document.claims.iter().all(|id| active.contains(id));
                 let modified = row.stamp.modified();
                 admitted.push(FiledDocument { document, path: row.path, modified, is_outdated });
@@ -64,15 +62,7 @@ impl Knowledge {
     }
 }
 
-impl Filter {
-    fn admits(&self, document: &Document) -> bool {
-        self.subject.as_ref().is_none_or(|it| *it == document.subject)
-            && self.subjects.as_ref().is_none_or(|it| it.contains(&document.subject))
-            && self.template.as_ref().is_none_or(|it| *it == document.template)
-    }
-}
-
-impl notes::Filter for Admitted {
+impl notes::Collection for Admitted {
     const KIND: Kind = Kind::Document;
     type Note = FiledDocument;
 

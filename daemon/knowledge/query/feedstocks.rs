@@ -11,7 +11,6 @@ use crate::{
     fault::Fault,
     knowledge::{Knowledge, subject::Location, vault::Edit},
     redact::redact,
-    search::turns::OfSubject,
     store::history::{
         checkouts::{self, Checkout},
         turns::{self, Feedstock, Place},
@@ -20,16 +19,16 @@ use crate::{
 
 impl Knowledge {
     /// What a search needs to know of a subject. An unknown one has no places.
-    pub async fn turns_of(&self, name: String) -> Result<OfSubject> {
+    pub async fn places_of(&self, name: &str) -> Result<Vec<Place>> {
         let vault = self.vault();
         self.index.refresh(&vault).await?;
-        let subject = vault.masters().await?.subjects.remove(&name);
+        let subject = vault.masters().await?.subjects.remove(name);
         let known = checkouts::all(&self.store).await?;
         let mut places = turns::places(&self.store).await?;
         places.retain(|place| {
             subject.as_ref().is_some_and(|it| location(place, &known).belongs_to(it))
         });
-        Ok(OfSubject { name, places })
+        Ok(places)
     }
 
     /// Does for one turn what the first step of a draw would. Returns the turn's full id.

@@ -3,11 +3,10 @@
 
 use chrono::Utc;
 use sqlx::{SqliteConnection, query_scalar, types::Json};
-use stillroom::agents::Agent;
 
 use crate::{
     search::{
-        Query,
+        Filter, Query,
         keys::{self, Key, KeySet},
     },
     store::{
@@ -16,63 +15,54 @@ use crate::{
     },
 };
 
+/// Where turns were taken that pass a filter's `here`, and its `subject`.
 #[derive(Default)]
-pub struct Filter {
-    pub agent: Option<Agent>,
-    pub session: Option<String>,
-    pub kind: Option<String>,
-    pub subject: Option<OfSubject>,
-    /// Where a turn must have been taken.
-    pub places: Option<Vec<Place>>,
+pub struct Places {
+    pub here: Vec<Place>,
+    /// The turns that the subject's claims cite pass too.
+    pub of_subject: Vec<Place>,
 }
 
-/// Admits the turns that a subject's claims cite, and those in its places.
-pub struct OfSubject {
-    pub name: String,
-    pub places: Vec<Place>,
-}
-
-impl Filter {
-    /// The finished turns that pass. Keys up to `last` that no turn has may be among them.
-    pub(super) async fn admitted(
-        &self,
-        db: &mut SqliteConnection,
-        query: &Query,
-        last: Key,
-    ) -> sqlx::Result<KeySet> {
-        let mut conditions = Vec::new();
-        if query.since.or(query.until).is_some() {
-            let (since, until) = query.time_range();
-            let sql = "SELECT group_concat(key) FROM turns WHERE at BETWEEN ? AND ?";
-            conditions.push(query_scalar(sql).bind(since).bind(until));
-        }
-        if let Some(agent) = self.agent {
-            let sql = "SELECT group_concat(key) FROM turns WHERE agent = ?";
-            conditions.push(query_scalar(sql).bind(agent));
-        }
-        if let Some(session) = &self.session {
-            let sql = "SELECT group_concat(key) FROM turns WHERE session = ?";
-            conditions.push(query_scalar(sql).bind(session));
-        }
-        if let Some(kind) = &self.kind {
-            let sql = "SELECT group_concat(turns.key) FROM turns, json_each(types)
-                       WHERE types <> '[]' AND value = ?";
-            conditions.push(query_scalar(sql).bind(kind));
-        }
-
-        let mut admitted = keys::up_to(last);
-        admitted.difference_with(&unlisted(db).await?);
-        for condition in conditions {
-            admitted &= keys::set(condition.fetch_one(&mut *db).await?);
-        }
-        if let Some(places) = &self.places {
-            admitted &= in_places(db, places).await?;
-        }
-        if let Some(OfSubject { name, places }) = &self.subject {
-            admitted &= &in_places(db, places).await? | &cited_by(db, name).await?;
-        }
-        Ok(admitted)
+/// The finished turns that pass. Keys up to `last` that no turn has may be among them.
+pub async fn admitted(
+    db: &mut SqliteConnection,
+    query: &Query,
+    (filter, places): (&Filter, &Places),
+    session: Option<&str>,
+    last: Key,
+) -> sqlx::Result<KeySet> {
+    let mut conditions = Vec::new();
+    if query.since.or(query.until).is_some() {
+        let (since, until) = query.time_range();
+        let sql = "SELECT group_concat(key) FROM turns WHERE at BETWEEN ? AND ?";
+        conditions.push(query_scalar(sql).bind(since).bind(until));
     }
+    if let Some(agent) = filter.agent {
+        let sql = "SELECT group_concat(key) FROM turns WHERE agent = ?";
+        conditions.push(query_scalar(sql).bind(agent));
+    }
+    if let Some(session) = session {
+        let sql = "SELECT group_concat(key) FROM turns WHERE session = ?";
+        conditions.push(query_scalar(sql).bind(session));
+    }
+    if let Some(kind) = &filter.r#type {
+        let sql = "SELECT group_concat(turns.key) FROM turns, json_each(types)
+                       WHERE types <> '[]' AND value = ?";
+        conditions.push(query_scalar(sql).bind(kind));
+    }
+
+    let mut admitted = keys::up_to(last);
+    admitted.difference_with(&unlisted(db).await?);
+    for condition in conditions {
+        admitted &= keys::set(condition.fetch_one(&mut *db).await?);
+    }
+    if filter.here.is_some() {
+        admitted &= in_places(db, &places.here).await?;
+    }
+    if let Some(name) = &filter.subject {
+        admitted &= &in_places(db, &places.of_subject).await? | &cited_by(db, name).await?;
+    }
+    Ok(admitted)
 }
 
 /// Running turns, subagents' work and forks' copies, unless they have a feedstock. And what

@@ -12,11 +12,11 @@ use itertools::Itertools;
 use sqlx::{SqliteConnection, types::Json};
 
 pub use self::{
-    filter::{Filter, OfSubject},
+    filter::Places,
     index::{Words, having_word, index, naming_any_file, reindex},
 };
 use super::{
-    Found, Hit, Query,
+    Filter, Found, Hit, Query,
     excerpt::{Excerpt, Excerpter},
     keys::{self, Key, KeySet},
     postings,
@@ -26,7 +26,7 @@ use crate::{
     logs::{Event, Kind},
     store::{
         Store,
-        history::{events, turns::StoredTurn},
+        history::{events, sessions, turns::StoredTurn},
     },
 };
 
@@ -41,13 +41,19 @@ pub async fn search(
     store: &Store,
     query: &Query,
     filter: &Filter,
+    places: &Places,
 ) -> anyhow::Result<Found<FoundTurn>> {
     let question = query.question();
     let probe = query.probe(question.as_ref()).await?;
+    let session = match &filter.session {
+        Some(typed) => Some(sessions::expand(store, typed.clone()).await?),
+        None => None,
+    };
     // One snapshot, so that the steps agree with each other while ingest writes.
     let mut db = store.reader().begin().await?;
     let keys = postings::key_range(&mut db, "turns").await?;
-    let admitted = filter.admitted(&mut db, query, *keys.end()).await?;
+    let admitted =
+        filter::admitted(&mut db, query, (filter, places), session.as_deref(), *keys.end()).await?;
     let candidates = match (&question, &probe) {
         (Some(question), Some(probe)) => {
             meaning::candidates(&mut db, probe, (query, question), keys, &admitted).await?
