@@ -16,8 +16,8 @@ use crate::{
     store::{history::logs::Log, nanos},
 };
 
-/// Bounds memory, and how long a live turn waits. The items are turns.
-const BUDGET: Budget = Budget { bytes: 32 << 20, items: 400 };
+/// For each batch. It bounds memory, and how long a live turn waits. The items are turns.
+const BUDGET: Budget = Budget { bytes: 12 << 20, items: 200 };
 pub const MAX_LOGS: usize = 64;
 /// A log with more types of record that we do not know is in some other format.
 const MAX_UNKNOWN_TYPES: usize = 16;

@@ -4,11 +4,14 @@ use std::{
     mem,
     path::{Path, PathBuf},
     sync::Arc,
+    thread::available_parallelism,
     time::Duration,
 };
 
 use anyhow::{Result, bail};
+use futures_util::future::try_join_all;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use tokio::{
     task::spawn_blocking,
     time::{Instant, sleep, timeout},
@@ -44,6 +47,8 @@ const POLL: Duration = Duration::from_millis(if cfg!(target_os = "linux") { 900 
 const BURST: Duration = Duration::from_millis(10);
 /// How soon to survey again after a failure, or where there are no file events.
 const RESURVEY: Duration = Duration::from_secs(5);
+/// More readers would only wait for the one writer.
+const MAX_THREADS: usize = 3;
 /// Each copy to the archive waits for the disk, so live turns are copied together.
 const ARCHIVE_WITHIN: Duration = Duration::from_secs(10);
 
@@ -60,8 +65,10 @@ pub struct Worker {
     queue: IndexMap<PathBuf, Unread>,
     /// Read, and written while the next step is read. Empty whenever the queue is.
     unwritten: Vec<Reading>,
-    /// Kept from one step to the next, and no longer.
-    indexer: Indexer,
+    /// How many threads read at once.
+    threads: usize,
+    /// One for each of them, kept from one step to the next and no longer.
+    indexers: Vec<Indexer>,
     /// Forgotten only once the queue is empty, so that a log under a new name takes over first.
     gone: Vec<String>,
     /// When turns are next compacted and archived, once the queue is empty.
@@ -85,7 +92,8 @@ impl Worker {
             active: ActiveLogs::default(),
             queue: IndexMap::new(),
             unwritten: Vec::new(),
-            indexer: Indexer::default(),
+            threads: available_parallelism().map_or(1, usize::from).min(MAX_THREADS),
+            indexers: Vec::new(),
             gone: Vec::new(),
             upkeep_due: None,
             unsaved: UnsavedStates::default(),
@@ -253,30 +261,40 @@ impl Worker {
 
     async fn read_step(&mut self) -> Result<Reopened> {
         let next = self.queue.values().rev().take(reader::MAX_LOGS);
-        let files: Vec<_> = next.map(|unread| unread.file.clone()).collect();
-        let saved = self.saved_states(&files).await?;
-        let indexer = mem::take(&mut self.indexer);
-        let reading = spawn_blocking(move || Batch::read(&files, saved, indexer));
-        let (reopened, step) = tokio::join!(self.write(), reading);
+        let files = next.map(|unread| unread.file.clone()).collect_vec();
+        let mut saved = self.saved_states(&files).await?;
+        let share = |first| files.iter().skip(first).step_by(self.threads).cloned().collect_vec();
+        let shares = (0..self.threads.min(files.len())).map(share).collect_vec();
+        let read = |files: &Vec<LogFile>| {
+            let keys = files.iter().map(LogFile::key).collect_vec();
+            let saved = saved.extract_if(.., |log| keys.contains(&log.head.path)).collect();
+            let (files, indexer) = (files.clone(), self.indexers.pop().unwrap_or_default());
+            spawn_blocking(move || Batch::read(&files, saved, indexer))
+        };
+        let reading = try_join_all(shares.iter().map(read));
+        let (reopened, batches) = tokio::join!(self.write(), reading);
         if let Reopened(true) = reopened? {
             // The step is dropped, as it may start from a cursor that no longer holds.
             return Ok(Reopened(true));
         }
-        let Batch { readings, finished, bytes_of_unfinished, indexer } = step?;
-        self.unwritten = readings;
-
-        let finished = self.queue.drain(self.queue.len() - finished..);
-        self.bytes_done += finished.map(|(_, unread)| unread.bytes).sum::<u64>();
-        match self.queue.last_mut() {
-            Some((_, unread)) => {
-                let read = bytes_of_unfinished.min(unread.bytes);
-                (unread.bytes, self.bytes_done) = (unread.bytes - read, self.bytes_done + read);
-                self.indexer = indexer;
-                Ok(Reopened(false))
+        for (files, batch) in shares.iter().zip(batches?) {
+            self.unwritten.extend(batch.readings);
+            self.indexers.push(batch.indexer);
+            for file in &files[..batch.finished] {
+                self.bytes_done += self.queue.shift_remove(&file.path).map_or(0, |it| it.bytes);
             }
-            // There is no next step to write this one.
-            None => self.write().await,
+            let unfinished = files.get(batch.finished);
+            if let Some(unread) = unfinished.and_then(|file| self.queue.get_mut(&file.path)) {
+                let read = batch.bytes_of_unfinished.min(unread.bytes);
+                (unread.bytes, self.bytes_done) = (unread.bytes - read, self.bytes_done + read);
+            }
         }
+        if !self.queue.is_empty() {
+            return Ok(Reopened(false));
+        }
+        // There is no next step to write this one.
+        self.indexers.clear();
+        self.write().await
     }
 
     /// What is stored of these logs, and then what is about to be.

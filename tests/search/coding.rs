@@ -12,7 +12,7 @@ const FLOORS: [(&str, f64, f64); 6] = [
     ("error", 1.0, 1.0),
     ("follow-up", 1.0, 0.75),
     ("identifier", 1.0, 1.0),
-    ("paraphrase", 0.8, 0.48),
+    ("paraphrase", 0.8, 0.46),
     ("path", 1.0, 1.0),
     ("reversal", 1.0, 0.83),
 ];

@@ -10,8 +10,8 @@ use crate::{
     store::{ROWS_PER_INSERT, Store, history::turns::Key},
 };
 
-/// The fastest. Higher levels gain a tenth.
-const COMPRESSION_LEVEL: i32 = 1;
+/// Events are stored twice, with the archive. This gains 8% on the fastest level, and higher ones little.
+const COMPRESSION_LEVEL: i32 = 6;
 
 /// Some events of a turn, one after another.
 #[derive(Clone, Debug, sqlx::FromRow)]
