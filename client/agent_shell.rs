@@ -6,7 +6,7 @@ use stillroom::{OWN_RUN_VARIABLE, agents::Agent, places::Environment};
 /// A variable that shows this to be an agent's shell, if any is set.
 pub fn mark(environment: &Environment) -> Option<&'static str> {
     let rows = Agent::ALL.into_iter().map(Agent::traits);
-    let marks = rows.flat_map(|row| row.shell_variables.iter().chain([&row.session_variable]));
+    let marks = rows.flat_map(|row| row.shell_variables.iter().chain(&row.session_variable));
     marks.copied().chain([OWN_RUN_VARIABLE]).find(|name| environment.text(name).is_some())
 }
 
@@ -25,7 +25,7 @@ pub fn refuse_approval(environment: &Environment) -> Result<()> {
 
 /// The sessions that this process runs in. One agent may have started another.
 pub fn sessions(environment: &Environment) -> Vec<String> {
-    let named = Agent::ALL.iter().filter_map(|it| environment.text(it.traits().session_variable));
+    let named = Agent::ALL.iter().filter_map(|it| environment.text(it.traits().session_variable?));
     named.map(str::trim).filter(|session| !session.is_empty()).map(Into::into).collect()
 }
 

@@ -208,7 +208,7 @@ pub enum Command {
     /// Answer an agent's hook event, read from stdin; always exits 0
     #[command(after_help = "Example: stillroom hook < event.json")]
     Hook {
-        /// Ignored, so that settings may name the event
+        /// The last may name the agent. Others are ignored, so that settings may name the event
         #[arg(hide = true)]
         labels: Vec<OsString>,
     },

@@ -3,6 +3,7 @@
 //! Outside this table, only a log format, set-up and the model backends name an agent.
 
 use std::{
+    ffi::OsStr,
     fmt,
     path::{Path, PathBuf},
     str::FromStr,
@@ -21,6 +22,10 @@ use crate::{places::Environment, v1};
 pub enum Agent {
     Claude,
     Codex,
+    Pi,
+    Copilot,
+    Gemini,
+    Opencode,
 }
 
 /// One row of the table.
@@ -33,12 +38,14 @@ pub struct Traits {
     pub wire: v1::Agent,
     /// The variable that moves the agent's own folder.
     pub home_variable: &'static str,
+    /// Where that folder is within the one that the variable names, if it is not that one.
+    pub under_variable: Option<&'static str>,
     /// Its own folder, under the user's home.
     pub default_home: &'static str,
     /// Where it keeps logs, under its own folder.
     pub log_folders: &'static [&'static str],
     /// The variable that names the session to the commands that it runs.
-    pub session_variable: &'static str,
+    pub session_variable: Option<&'static str>,
     /// Other variables that mark its shell.
     pub shell_variables: &'static [&'static str],
     /// The command that goes back into a session, less the session's id, which is its last word.
@@ -60,9 +67,10 @@ const CLAUDE: Traits = Traits {
     label: "Claude Code",
     wire: v1::Agent::Claude,
     home_variable: "CLAUDE_CONFIG_DIR",
+    under_variable: None,
     default_home: ".claude",
     log_folders: &["projects"],
-    session_variable: "CLAUDE_CODE_SESSION_ID",
+    session_variable: Some("CLAUDE_CODE_SESSION_ID"),
     shell_variables: &["CLAUDECODE"],
     resume_command: Some(&["claude", "--resume"]),
     can_register: true,
@@ -77,14 +85,88 @@ const CODEX: Traits = Traits {
     label: "Codex",
     wire: v1::Agent::Codex,
     home_variable: "CODEX_HOME",
+    under_variable: None,
     default_home: ".codex",
     log_folders: &["sessions", "archived_sessions"],
-    session_variable: "CODEX_THREAD_ID",
+    session_variable: Some("CODEX_THREAD_ID"),
     shell_variables: &["CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"],
     resume_command: Some(&["codex", "resume"]),
     can_register: true,
     reports_session_end: false,
     guidance_files: &["AGENTS.override.md", "AGENTS.md"],
+    follows_imports: false,
+    memory_folder: None,
+};
+
+const PI: Traits = Traits {
+    name: "pi",
+    label: "pi",
+    wire: v1::Agent::Pi,
+    home_variable: "PI_CODING_AGENT_DIR",
+    under_variable: None,
+    default_home: ".pi/agent",
+    log_folders: &["sessions"],
+    session_variable: Some("PI_SESSION_ID"),
+    shell_variables: &["PI_CODING_AGENT"],
+    resume_command: Some(&["pi", "--session"]),
+    can_register: true,
+    reports_session_end: true,
+    guidance_files: &["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"],
+    follows_imports: false,
+    memory_folder: None,
+};
+
+const COPILOT: Traits = Traits {
+    name: "copilot",
+    label: "Copilot CLI",
+    wire: v1::Agent::Copilot,
+    home_variable: "COPILOT_HOME",
+    under_variable: None,
+    default_home: ".copilot",
+    log_folders: &["session-state"],
+    session_variable: Some("COPILOT_AGENT_SESSION_ID"),
+    shell_variables: &["COPILOT_CLI"],
+    resume_command: Some(&["copilot", "--resume"]),
+    can_register: true,
+    reports_session_end: true,
+    guidance_files: &["AGENTS.md", ".github/copilot-instructions.md", "CLAUDE.md"],
+    follows_imports: false,
+    memory_folder: None,
+};
+
+const GEMINI: Traits = Traits {
+    name: "gemini",
+    label: "Gemini CLI",
+    wire: v1::Agent::Gemini,
+    home_variable: "GEMINI_CLI_HOME",
+    under_variable: Some(".gemini"),
+    default_home: ".gemini",
+    log_folders: &["tmp"],
+    session_variable: None,
+    shell_variables: &["GEMINI_CLI"],
+    resume_command: Some(&["gemini", "--resume"]),
+    can_register: true,
+    reports_session_end: true,
+    guidance_files: &["GEMINI.md"],
+    follows_imports: true,
+    memory_folder: None,
+};
+
+/// It has a folder among the user's data, and another among their settings.
+const OPENCODE: Traits = Traits {
+    name: "opencode",
+    label: "opencode",
+    wire: v1::Agent::Opencode,
+    home_variable: "XDG_DATA_HOME",
+    under_variable: None,
+    default_home: ".local/share",
+    log_folders: &["opencode"],
+    session_variable: Some("OPENCODE_SESSION_ID"),
+    shell_variables: &["OPENCODE"],
+    resume_command: Some(&["opencode", "--session"]),
+    can_register: true,
+    reports_session_end: false,
+    guidance_files: &["AGENTS.md"],
     follows_imports: false,
     memory_folder: None,
 };
@@ -98,7 +180,8 @@ fn claude_memory_folder(project: &Path) -> PathBuf {
 }
 
 impl Agent {
-    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
+    pub const ALL: [Self; 6] =
+        [Self::Claude, Self::Codex, Self::Pi, Self::Copilot, Self::Gemini, Self::Opencode];
 
     /// The one agent whose logs ag-ledger read.
     pub const OF_AG_LEDGER: Self = Self::Codex;
@@ -107,6 +190,10 @@ impl Agent {
         match self {
             Self::Claude => &CLAUDE,
             Self::Codex => &CODEX,
+            Self::Pi => &PI,
+            Self::Copilot => &COPILOT,
+            Self::Gemini => &GEMINI,
+            Self::Opencode => &OPENCODE,
         }
     }
 
@@ -120,9 +207,11 @@ impl Agent {
 
     /// The folder that the agent would use if it were started in this environment.
     pub fn home(self, environment: &Environment) -> PathBuf {
-        environment
-            .path(self.traits().home_variable)
-            .unwrap_or_else(|| self.usual_home(environment))
+        let Traits { home_variable, under_variable, .. } = self.traits();
+        match environment.path(home_variable) {
+            Some(named) => named.iter().chain(under_variable.map(OsStr::new)).collect(),
+            None => self.usual_home(environment),
+        }
     }
 
     /// Its folder when no variable moves it.
@@ -133,15 +222,6 @@ impl Agent {
     /// The folders of logs within one of its folders.
     pub fn log_folders(self, home: &Path) -> impl Iterator<Item = PathBuf> {
         self.traits().log_folders.iter().map(move |name| home.join(name))
-    }
-
-    /// The agent and the folder of its own that a log's path points to.
-    pub fn owning(log: &Path) -> Option<(Self, &Path)> {
-        log.ancestors().skip(1).find_map(|folder| {
-            let keeps_logs_here =
-                |agent: &Self| agent.traits().log_folders.iter().any(|name| folder.ends_with(name));
-            Self::ALL.into_iter().find(keeps_logs_here).zip(folder.parent())
-        })
     }
 }
 

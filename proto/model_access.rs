@@ -115,7 +115,8 @@ pub fn named_by(entry: &toml::Table) -> Vec<String> {
 /// gives its hooks and its shell the `env` of the project's settings.
 pub fn marks_a_project(name: &str) -> bool {
     let marks = |agent: &Agent| {
-        name == agent.traits().session_variable || agent.traits().shell_variables.contains(&name)
+        Some(name) == agent.traits().session_variable
+            || agent.traits().shell_variables.contains(&name)
     };
     name == DIRENV || name == "CLAUDE_PROJECT_DIR" || Agent::ALL.iter().any(marks)
 }

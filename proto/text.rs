@@ -64,6 +64,17 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The text without each element that has this tag. One that is never closed stays.
+pub fn without_elements(text: &str, tag: &str) -> String {
+    let (opening, closing) = (format!("<{tag}"), format!("</{tag}>"));
+    let before_element = |piece| {
+        let mut starts = str::match_indices(piece, &opening).map(|(at, _)| at);
+        let start = starts.find(|at| piece[at + opening.len()..].starts_with(['>', ' ']));
+        start.filter(|_| piece.ends_with(&closing)).map_or(piece, |at| &piece[..at])
+    };
+    text.split_inclusive(&closing).map(before_element).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,5 +1,6 @@
 //! The real binaries, end to end. All suites share one test binary, which links once.
 
+mod agents;
 mod almanac;
 mod compatibility;
 mod config;

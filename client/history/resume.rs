@@ -68,6 +68,9 @@ fn profile(client: &Client, resume: &ResumeCommand) -> Option<Profile> {
     }
     let profiles = SavedPlaces::read(&client.state).unwrap_or_default().profiles.into_iter();
     match profiles.filter(|it| it.0 == agent).map(|it| it.1).find(has_the_log) {
+        Some(home) if agent.traits().under_variable.is_some() => {
+            Some((variable, home.parent().map(Path::to_owned)))
+        }
         Some(home) => Some((variable, Some(home))),
         None => has_the_log(&agent.usual_home(shell)).then_some((variable, None)),
     }

@@ -3,19 +3,18 @@
 use std::{num::NonZeroU32, path::Path};
 
 use anyhow::Result;
-use serde_json::{Map, json};
 use stillroom::{
-    agents::Agent,
     places::Environment,
     saved_places::SavedPlaces,
     text::cut_middle,
     v1::{
-        EndSessionRequest, InjectRequest, InjectResponse, NoticeLogRequest,
+        EndSessionRequest, InjectRequest, NoticeLogRequest,
         inject_request::{Compaction, Files, Moment, Start},
     },
 };
 
 use super::{
+    dialect::Dialect,
     event::{Event, Kind},
     files::Mention,
     missed::{self, Marker},
@@ -45,6 +44,7 @@ pub enum Role {
 pub struct Hook {
     pub tool: Tool,
     pub role: Role,
+    pub dialect: Dialect,
     pub environment: Environment,
 }
 
@@ -69,6 +69,9 @@ impl Hook {
         let event = event
             .unwrap_or_else(|| if self.role == Role::Any { Event::default() } else { by_hand() });
         let Event { name, session, subagent, cwd, log, kind } = event;
+        let implied = self.dialect.log_of(&session, &self.environment).filter(|_| log.is_empty());
+        let log = implied.map_or(log, |path| path.to_string_lossy().into_owned());
+        let output = |response| self.dialect.output(&name, response);
         let state = self.environment.state_folder();
         let marker = Marker::of(&state, &session).filter(|_| subagent.is_empty());
         let folder = self.environment.absolute(Path::new(&cwd));
@@ -86,32 +89,37 @@ impl Hook {
             (Role::Any, Kind::SessionStart { source }) => {
                 marker.iter().for_each(|marker| marker.leave(&source));
                 let opening = inject(self.starting(source, None)).await?;
-                return Ok(Answer { text: output(&name, opening), opened: marker });
+                return Ok(Answer { text: output(opening), opened: marker });
             }
             (Role::Any, Kind::Prompt(prompt)) => {
                 let prompt = Moment::Prompt(cut_middle(&prompt, PROMPT_BYTES).into_owned());
                 let Some(source) = marker.as_ref().and_then(Marker::source) else {
-                    return Ok(output(&name, inject(prompt).await?).into());
+                    return Ok(output(inject(prompt).await?).into());
                 };
                 let mut both = inject(self.starting(source, None)).await?;
                 if both.context.len() <= LONGEST_SHARED_OPENING {
                     both.context += &inject(prompt).await?.context;
                 }
-                return Ok(Answer { text: output(&name, both), opened: marker });
+                return Ok(Answer { text: output(both), opened: marker });
             }
-            (Role::Any | Role::Draw, Kind::Stop) => {
+            (Role::Any | Role::Draw, Kind::Stop) if !log.is_empty() => {
                 let request = NoticeLogRequest { path: log.clone() };
                 self.connect(&log).await?.history().notice_log(request).await?;
                 None
             }
-            (Role::Any, Kind::SessionEnd) => {
+            (Role::Any, Kind::SessionEnd) if !log.is_empty() => {
                 let request = EndSessionRequest { path: log.clone() };
                 self.connect(&log).await?.scribe().end_session(request).await?;
                 missed::sweep(&state);
                 None
             }
             (Role::Any, Kind::Files(mentions)) => Some(self.files(mentions, &folder)),
-            (Role::Any, Kind::Compaction) => Some(Moment::Compaction(Compaction {})),
+            (Role::Any, Kind::Compaction) => {
+                if !self.dialect.reopens_after_compaction() {
+                    marker.iter().for_each(|marker| marker.leave("compact"));
+                }
+                Some(Moment::Compaction(Compaction {}))
+            }
             _ => None,
         };
         let Some(moment) = moment else { return Ok(Answer::default()) };
@@ -119,14 +127,15 @@ impl Hook {
             // There is nothing to ask, but a dead daemon is revived all the same.
             return self.connect(&log).await.map(|_| Answer::default());
         }
-        Ok(output(&name, inject(moment).await?).into())
+        Ok(output(inject(moment).await?).into())
     }
 
     /// Starts the daemon if none runs, and has it follow the profile that this hook runs in.
     async fn connect(&self, log: &str) -> Result<Connection> {
         let (shell, state) = (&self.environment, self.environment.state_folder());
         let log = Path::new(log);
-        let owner = Agent::owning(log).filter(|(_, home)| *home != shell.home && log.is_file());
+        let owner =
+            self.dialect.profile_of(log).filter(|(_, home)| *home != shell.home && log.is_file());
         // A profile that cannot be saved is no reason to leave the session without an answer.
         let _ = SavedPlaces::update(&state, |saved| {
             saved.follow_profiles(shell);
@@ -140,7 +149,7 @@ impl Hook {
             source,
             max_tokens: max_tokens.map_or(0, NonZeroU32::get),
             program: self.tool.name().into(),
-            takes_notice: self.role == Role::Any,
+            takes_notice: self.role == Role::Any && self.dialect.takes_notice(),
         })
     }
 
@@ -154,17 +163,4 @@ impl Hook {
             paths: paths.map(|path| path.to_string_lossy().into_owned()).collect(),
         })
     }
-}
-
-/// Codex drops the whole output if it holds a key that Codex does not know.
-fn output(event: &str, InjectResponse { context, notice }: InjectResponse) -> String {
-    let mut output = Map::new();
-    if !context.is_empty() {
-        let specific = json!({ "hookEventName": event, "additionalContext": context });
-        output.insert("hookSpecificOutput".into(), specific);
-    }
-    if !notice.is_empty() {
-        output.insert("systemMessage".into(), notice.into());
-    }
-    if output.is_empty() { String::new() } else { format!("{}\n", json!(output)) }
 }

@@ -4,7 +4,7 @@ use std::io::{self, BufRead};
 
 use serde::Deserialize;
 use serde_json::{Deserializer, Value};
-use stillroom::json;
+use stillroom::{json, text::without_elements};
 
 use super::files::{self, Mention};
 
@@ -47,6 +47,10 @@ struct Payload {
     hook_event_name: Value,
     session_id: Value,
     agent_id: Value,
+    /// Copilot CLI gives a subagent a session of its own, and names the person's here.
+    parent_agent_id: Value,
+    /// Cursor runs Claude Code's hooks, and sends events of its own.
+    cursor_version: Value,
     cwd: Value,
     source: Value,
     prompt: Value,
@@ -73,17 +77,24 @@ impl Event {
 
     fn from_payload(payload: Payload) -> Self {
         let (name, log) = (text(payload.hook_event_name), text(payload.transcript_path));
+        let is_delegated = !payload.parent_agent_id.is_null();
         let kind = match name.as_str() {
+            _ if !payload.cursor_version.is_null() => Kind::Other,
+            "UserPromptSubmit" | "Stop" if is_delegated => Kind::Other,
+            // Gemini CLI puts what an earlier hook gave before the prompt.
+            "BeforeAgent" => Kind::Prompt(without_elements(&text(payload.prompt), "hook_context")),
             "SessionStart" => Kind::SessionStart { source: text(payload.source) },
             "UserPromptSubmit" => Kind::Prompt(text(payload.prompt)),
-            "PreToolUse" | "PostToolUse" => Kind::Files(files::named_by(&payload.tool_input)),
+            "PreToolUse" | "PostToolUse" | "AfterTool" => {
+                Kind::Files(files::named_by(&payload.tool_input))
+            }
             "PreCompact" | "PostCompact" => Kind::Compaction,
-            "Stop" if !log.is_empty() => Kind::Stop,
-            "SessionEnd" if !log.is_empty() => Kind::SessionEnd,
+            "Stop" | "AfterAgent" => Kind::Stop,
+            "SessionEnd" => Kind::SessionEnd,
             _ => Kind::Other,
         };
-        let [session, subagent, cwd] =
-            [payload.session_id, payload.agent_id, payload.cwd].map(text);
+        let session = if is_delegated { payload.parent_agent_id } else { payload.session_id };
+        let [session, subagent, cwd] = [session, payload.agent_id, payload.cwd].map(text);
         Self { name, session, subagent, cwd, log, kind }
     }
 }
@@ -109,7 +120,7 @@ mod tests {
         let start = read(r#"{"hook_event_name": "SessionStart", "cwd": [], "new": {}}"#).unwrap();
         assert_eq!((&*start.cwd, start.kind), ("", Kind::SessionStart { source: String::new() }));
         let stop = r#"{"hook_event_name": "Stop", "transcript_path": null}"#;
-        assert_eq!(read(stop).unwrap().kind, Kind::Other);
+        assert_eq!(read(stop).unwrap().log, "");
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Which files a tool call reads or edits. Pure.
 //!
-//! Claude Code's tools name their file. Codex edits by patch and reads through the shell, so
+//! Most agents' tools name their file. Codex edits by patch and reads through the shell, so
 //! there the names are picked out of the text.
 
 use std::path::{Path, PathBuf};
@@ -26,14 +26,17 @@ pub enum Mention {
 
 pub fn named_by(tool_input: &Value) -> Vec<Mention> {
     let field = |keys: &[&str]| keys.iter().map(|&key| &tool_input[key]).find(|it| !it.is_null());
-    if let Some(path) = field(&["file_path", "notebook_path"]).and_then(Value::as_str) {
+    if let Some(path) =
+        field(&["file_path", "notebook_path", "filePath", "path"]).and_then(Value::as_str)
+    {
         return vec![Mention::File(path.into())];
     }
-    let command = match field(&["command", "cmd", "patch", "input"]).unwrap_or(tool_input) {
-        Value::String(command) => command.clone(),
-        Value::Array(words) => shell_words::join(words.iter().filter_map(Value::as_str)),
-        _ => return Vec::new(),
-    };
+    let command =
+        match field(&["command", "cmd", "patch", "patchText", "input"]).unwrap_or(tool_input) {
+            Value::String(command) => command.clone(),
+            Value::Array(words) => shell_words::join(words.iter().filter_map(Value::as_str)),
+            _ => return Vec::new(),
+        };
     let folder = Path::new(tool_input["workdir"].as_str().unwrap_or_default());
     let patched = patched(&command).map(|path| Mention::File(folder.join(path))).collect_vec();
     let mentions =

@@ -4,6 +4,7 @@
 //! nothing to stderr, and prints either its whole answer or nothing.
 
 mod answer;
+mod dialect;
 mod event;
 mod files;
 mod missed;
@@ -23,6 +24,7 @@ use stillroom::{OWN_RUN_VARIABLE, places::Environment};
 
 use self::{
     answer::{Answer, Hook, Role},
+    dialect::Dialect,
     event::Event,
 };
 use crate::{
@@ -74,6 +76,7 @@ pub fn run(tool: Tool, words: Vec<OsString>) {
 }
 
 fn answer(tool: Tool, words: Vec<OsString>) -> Result<Answer> {
+    let dialect = Dialect(words.last().and_then(|word| word.to_str()?.parse().ok()));
     let role = match usual_role(&words) {
         Some(role) => role,
         None => match Args::parse_as(tool, words).map(|args| args.command) {
@@ -92,7 +95,7 @@ fn answer(tool: Tool, words: Vec<OsString>) -> Result<Answer> {
     }
     let stdin = io::stdin().lock();
     let event = if stdin.is_terminal() { None } else { Event::read(stdin)? };
-    client::runtime()?.block_on(Hook { tool, role, environment }.answer(event))
+    client::runtime()?.block_on(Hook { tool, role, dialect, environment }.answer(event))
 }
 
 /// Building the parser for every command would take a good part of a hook's time, so the lines

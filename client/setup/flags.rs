@@ -71,7 +71,7 @@ pub struct Init {
     /// Keep history after its log is deleted [default: yes]
     #[arg(long, value_name = YES_OR_NO)]
     pub archive: Option<bool>,
-    /// Register with `claude`, `codex`, `claude,codex` or `none` [default: those with a folder]
+    /// The agents to register with, as in `claude,codex,pi`, or `none` [default: those with a folder]
     #[arg(long, value_name = "LIST", value_parser = agents)]
     pub agents: Option<Agents>,
     /// Let Codex run our read commands and ledger appends outside its sandbox [default: no]

@@ -72,7 +72,9 @@ impl Installation {
 }
 
 fn place_variables() -> impl Iterator<Item = &'static str> {
-    PLACE_VARIABLES.into_iter().chain(Agent::ALL.map(|agent| agent.traits().home_variable))
+    let homes = Agent::ALL.into_iter().map(|agent| agent.traits().home_variable);
+    let is_own = |name: &&str| XDG_VARIABLES.iter().all(|(shared, _)| shared != name);
+    PLACE_VARIABLES.into_iter().chain(homes.filter(is_own))
 }
 
 /// The absolute folders of the `PATH`.

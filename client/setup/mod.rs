@@ -14,6 +14,7 @@ mod links;
 pub mod manual;
 mod old_tools;
 mod plan;
+mod plugins;
 mod profile;
 mod questions;
 mod receipt;

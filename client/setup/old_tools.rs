@@ -26,6 +26,7 @@ impl Leftover {
         let hooks = match profile.agent {
             Agent::Claude => Self { path: profile.path(Part::Hooks), without: without_hooks },
             Agent::Codex => Self { path: profile.path(Part::Server), without: without_tables },
+            _ => return Vec::new(),
         };
         let usage = Self { path: profile.path(Part::Usage), without: without_section };
         [hooks, usage].into_iter().filter(Self::is_there).collect()

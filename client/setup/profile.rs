@@ -10,14 +10,13 @@ use stillroom::{agents::Agent, marked_block, places::Environment, text::read_fil
 use super::{
     edit::hooks::{self, Hook},
     installation::Installation,
-    server,
+    plugins, server,
 };
 
 /// The hook gives up long before this. Codex allows SessionEnd no more.
 const HOOK_TIMEOUT_SECONDS: u32 = 3;
 
-pub const EVENTS: [&str; 5] =
-    ["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"];
+pub const USAGE: &str = include_str!("usage.md");
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Profile {
@@ -25,6 +24,9 @@ pub struct Profile {
     pub folder: PathBuf,
     /// The file that lists its MCP servers.
     servers: PathBuf,
+    /// Where its folders of logs are, if not in `folder`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    data: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,15 +43,25 @@ pub enum Part {
 impl Profile {
     /// The profile that the agent would use if it were started here.
     pub fn of(agent: Agent, environment: &Environment) -> Self {
-        let folder = agent.home(environment);
+        let (folder, data) = match (agent, agent.home(environment)) {
+            (Agent::Opencode, data) => {
+                (environment.xdg("XDG_CONFIG_HOME", ".config").join("opencode"), Some(data))
+            }
+            (_, home) => (home, None),
+        };
         let servers = match agent {
             Agent::Claude if environment.path(agent.traits().home_variable).is_none() => {
                 environment.home.join(".claude.json")
             }
             Agent::Claude => folder.join(".claude.json"),
             Agent::Codex => folder.join("config.toml"),
+            Agent::Copilot => folder.join("mcp-config.json"),
+            Agent::Gemini => folder.join("settings.json"),
+            // It reads this beside an `opencode.jsonc`.
+            Agent::Opencode => folder.join("opencode.json"),
+            _ => folder.join("mcp.json"),
         };
-        Self { agent, folder, servers }
+        Self { agent, folder, servers, data }
     }
 
     /// Of each agent that we can register with.
@@ -64,7 +76,16 @@ impl Profile {
 
     /// The folders of its logs.
     pub fn sources(&self) -> Vec<(Agent, PathBuf)> {
-        self.agent.log_folders(&self.folder).map(|folder| (self.agent, folder)).collect()
+        self.agent
+            .log_folders(self.data.as_ref().unwrap_or(&self.folder))
+            .map(|folder| (self.agent, folder))
+            .collect()
+    }
+
+    /// What it gets when it is registered. opencode's plugin brings the usage notes.
+    pub fn parts(&self) -> impl Iterator<Item = Part> + use<> {
+        let usage = (self.agent != Agent::Opencode).then_some(Part::Usage);
+        [Part::Hooks, Part::Server].into_iter().chain(usage)
     }
 
     /// Where a part belongs now.
@@ -77,35 +98,59 @@ impl Profile {
         [self.usual_path(part)].into_iter().chain(self.overriding_file(part))
     }
 
-    /// Codex reads this in place of `AGENTS.md`, unless it is blank.
+    /// The same, and a file that held the part until another took its place.
+    pub fn past_paths(&self, part: Part) -> impl Iterator<Item = PathBuf> + use<> {
+        let is_pi_usage = matches!((part, self.agent), (Part::Usage, Agent::Pi));
+        self.paths(part).chain(is_pi_usage.then(|| self.folder.join("CLAUDE.md")))
+    }
+
+    /// What the agent reads in place of `AGENTS.md`, unless it is blank. pi falls back on a
+    /// `CLAUDE.md`, which a new `AGENTS.md` would hide.
     fn overriding_file(&self, part: Part) -> Option<PathBuf> {
-        let path = self.folder.join("AGENTS.override.md");
-        let has_text = || read_file(&path).is_ok_and(|text| !text.trim().is_empty());
-        (matches!((part, self.agent), (Part::Usage, Agent::Codex)) && has_text()).then_some(path)
+        let names: &[&str] = match (part, self.agent) {
+            (Part::Usage, Agent::Pi) if !self.usual_path(part).exists() => {
+                &["AGENTS.override.md", "CLAUDE.md"]
+            }
+            (Part::Usage, Agent::Codex | Agent::Pi) => &["AGENTS.override.md"],
+            _ => &[],
+        };
+        let has_text = |path: &PathBuf| read_file(path).is_ok_and(|text| !text.trim().is_empty());
+        names.iter().map(|name| self.folder.join(name)).find(has_text)
     }
 
     fn usual_path(&self, part: Part) -> PathBuf {
-        match (part, self.agent) {
-            (Part::Hooks, Agent::Claude) => self.folder.join("settings.json"),
-            (Part::Hooks, Agent::Codex) => self.folder.join("hooks.json"),
-            (Part::Server, _) => self.servers.clone(),
-            (Part::Usage, Agent::Claude) => self.folder.join("CLAUDE.md"),
-            (Part::Usage, Agent::Codex) => self.folder.join("AGENTS.md"),
-            (Part::Rules { .. }, _) => self.folder.join("rules/stillroom.rules"),
-        }
+        self.folder.join(match (part, self.agent) {
+            (Part::Server, _) => return self.servers.clone(),
+            (Part::Hooks, Agent::Codex) => "hooks.json",
+            (Part::Hooks, Agent::Pi) => "extensions/stillroom.js",
+            (Part::Hooks, Agent::Copilot) => "hooks/stillroom.json",
+            (Part::Hooks, Agent::Opencode) => "plugins/stillroom.js",
+            (Part::Hooks, _) => "settings.json",
+            (Part::Usage, Agent::Claude) => "CLAUDE.md",
+            (Part::Usage, Agent::Copilot) => "copilot-instructions.md",
+            (Part::Usage, Agent::Gemini) => "GEMINI.md",
+            (Part::Usage, _) => "AGENTS.md",
+            (Part::Rules { .. }, _) => "rules/stillroom.rules",
+        })
     }
 
     /// The text of the part's file, with the part in it.
     pub fn with(&self, part: Part, text: &str, installation: &Installation) -> Result<String> {
-        match (part, self.agent) {
-            (Part::Hooks, _) => {
-                let command = installation.shell_command(&["hook"]);
-                hooks::add(text, &EVENTS.map(|event| self.hook(event, &command)), is_our_hook)
+        match part {
+            Part::Hooks => {
+                let command = installation.shell_command(&match self.agent {
+                    Agent::Claude | Agent::Codex => vec!["hook"],
+                    other => vec!["hook", other.name()],
+                });
+                if let Some(plugin) = self.plugin() {
+                    return plugins::render(text, plugin, &command);
+                }
+                let entries = self.events().iter().map(|event| self.hook(event, &command));
+                hooks::add(text, &entries.collect::<Vec<_>>(), is_our_hook)
             }
-            (Part::Server, Agent::Claude) => server::add_to_claude(text, installation),
-            (Part::Server, Agent::Codex) => server::add_to_codex(text, installation),
-            (Part::Usage, _) => marked_block::add(text, "stillroom", include_str!("usage.md")),
-            (Part::Rules { for_aliases }, _) => {
+            Part::Server => server::add(self.agent, text, installation),
+            Part::Usage => marked_block::add(text, "stillroom", USAGE),
+            Part::Rules { for_aliases } => {
                 let client = json!(installation.client).to_string();
                 let aliases = if for_aliases { include_str!("alias.rules") } else { "" };
                 Ok(include_str!("sandbox.rules").replace("@CLIENT@", &client) + aliases)
@@ -113,31 +158,62 @@ impl Profile {
         }
     }
 
-    /// The text of the part's file, without the part.
+    /// The text of the part's file, without the part. Two parts that share a file go together,
+    /// since only then is it as it first was.
     pub fn without(&self, part: Part, text: &str) -> Result<String> {
-        match (part, self.agent) {
-            (Part::Hooks, _) => hooks::remove(text, is_our_hook),
-            (Part::Server, Agent::Claude) => server::remove_from_claude(text),
-            (Part::Server, Agent::Codex) => server::remove_from_codex(text),
-            (Part::Usage, _) => marked_block::remove(text, "stillroom"),
-            (Part::Rules { .. }, _) => Ok(String::new()),
+        match part {
+            Part::Hooks | Part::Server if self.path(Part::Hooks) == self.servers => {
+                hooks::remove(&server::remove(self.agent, text)?, is_our_hook)
+            }
+            Part::Hooks if self.plugin().is_some() => Ok(plugins::remove(text)),
+            Part::Hooks => hooks::remove(text, is_our_hook),
+            Part::Server => server::remove(self.agent, text),
+            Part::Usage => marked_block::remove(text, "stillroom"),
+            Part::Rules { .. } => Ok(String::new()),
+        }
+    }
+
+    /// What stands in for the hooks, where an agent has none in its settings.
+    pub fn plugin(&self) -> Option<&'static str> {
+        match self.agent {
+            Agent::Pi => Some(plugins::PI),
+            Agent::Opencode => Some(plugins::OPENCODE),
+            _ => None,
+        }
+    }
+
+    /// The events that we have hooks for.
+    pub fn events(&self) -> &'static [&'static str] {
+        match self.agent {
+            // Its `PreCompress` comes before every request, whether or not it compresses.
+            Agent::Gemini => {
+                &["SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd"]
+            }
+            Agent::Copilot => &[
+                "SessionStart",
+                "UserPromptSubmit",
+                "PostToolUse",
+                "PreCompact",
+                "Stop",
+                "SessionEnd",
+            ],
+            _ => &["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"],
         }
     }
 
     pub fn hook<'a>(&self, event: &'a str, command: &'a str) -> Hook<'a> {
-        // Codex has no tool for reading but its shell.
-        let file_tools = match self.agent {
-            Agent::Claude => "Read|Edit|MultiEdit|Write|NotebookEdit",
-            Agent::Codex => "Bash|apply_patch",
+        let (file_tools, units_a_second) = match self.agent {
+            // It has no tool for reading but its shell.
+            Agent::Codex => ("Bash|apply_patch", 1),
+            Agent::Gemini => ("^(read_file|write_file|replace)$", 1_000),
+            _ => ("Read|Edit|MultiEdit|Write|NotebookEdit", 1),
         };
-        let matcher = (event == "PostToolUse").then_some(file_tools);
-        Hook { event, matcher, command, timeout_seconds: HOOK_TIMEOUT_SECONDS }
+        let matcher = matches!(event, "PostToolUse" | "AfterTool").then_some(file_tools);
+        Hook { event, matcher, command, timeout: HOOK_TIMEOUT_SECONDS * units_a_second }
     }
 }
 
 impl Part {
-    /// What every registered agent gets.
-    pub const USUAL: [Self; 3] = [Self::Hooks, Self::Server, Self::Usage];
     pub const RULES: Self = Self::Rules { for_aliases: false };
 
     pub fn name(self) -> &'static str {

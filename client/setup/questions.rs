@@ -234,7 +234,7 @@ fn model_work(
 fn registration(plan: &mut Plan, flags: &Init, environment: &Environment) -> Result<()> {
     if flags.agents.is_none() {
         let mut chosen = Vec::new();
-        for profile in Profile::all(environment) {
+        for profile in Profile::all(environment).into_iter().filter(|it| it.folder.is_dir()) {
             let label = profile.label();
             let question = format!("Register with {label}: hooks, MCP server and usage notes?");
             if confirm(&question, plan.profiles.contains(&profile))? {

@@ -75,10 +75,15 @@ impl Receipt {
         }
         self.expect_folders(path);
         file::replace(path, before.as_deref(), &after)?;
-        // Otherwise this is an update, and the original is the one on record.
-        if file::in_own_style(text, &remove)? == text {
+        let target = file::target(path);
+        let original = match file::in_own_style(text, &remove)? {
+            bare if bare == text => Some(before.clone()),
+            // This is an update, and the original is the one on record.
+            bare => self.files.get(&target).map(|original| original.restore(bare)),
+        };
+        if let Some(original) = original {
             let bare = file::in_own_style(&after, &remove)?;
-            self.files.insert(file::target(path), Original::new(before.as_deref(), &bare));
+            self.files.insert(target, Original::new(original.as_deref(), &bare));
         }
         Ok(true)
     }

@@ -151,7 +151,7 @@ impl<'a> Setup<'a> {
         if rules.is_none() {
             self.remove_part(profile, Part::RULES);
         }
-        for part in Part::USUAL.into_iter().chain(rules) {
+        for part in profile.parts().chain(rules) {
             let path = profile.path(part);
             let outcome = self.receipt.add(
                 &path,
@@ -166,14 +166,14 @@ impl<'a> Setup<'a> {
     }
 
     fn unregister(&mut self, profile: &Profile) {
-        for part in Part::USUAL.into_iter().chain([Part::RULES]) {
+        for part in profile.parts().chain([Part::RULES]) {
             self.remove_part(profile, part);
         }
         self.receipt.profiles.retain(|registered| registered != profile);
     }
 
     fn remove_part(&mut self, profile: &Profile, part: Part) {
-        for path in profile.paths(part) {
+        for path in profile.past_paths(part) {
             let outcome = self.receipt.remove(&path, |text| profile.without(part, text));
             self.journal.removed(&title(profile, part), &path, outcome);
         }

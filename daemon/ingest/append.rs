@@ -10,7 +10,7 @@ use itertools::Itertools;
 use sqlx::SqliteConnection;
 
 use crate::{
-    logs::{Event, Kind, Outcome},
+    logs::{Event, Kind, Outcome, formats::layout_of},
     privacy::Blocklist,
     search::{self, turns::Words, words::Indexer},
     store::history::{
@@ -160,6 +160,7 @@ async fn write_distinct(
 /// version of its format, or has as much and the stored one has lost its log. Otherwise only
 /// events beyond the stored ones count.
 fn merge(stored: &Filed, Append { head, filing, prepared }: &Append, mirror: bool) -> Merge {
+    let mirror = mirror || layout_of(head.agent).rewinds_by_deleting;
     let is_same_log = stored.log == filing.log;
     let is_other_version = stored.version != head.version;
     // Otherwise a backup would take over every turn that it has too.

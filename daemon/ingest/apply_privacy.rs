@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     config::Privacy,
-    logs::Event,
+    logs::{Event, source::is_there},
     privacy::{Blocklist, exclusions},
     redact::redact,
     search::words::Indexer,
@@ -88,7 +88,7 @@ async fn apply_to_archive(
             forgotten.blocks(&(&outline).into())
                 || blocklist.blocks(&(&outline).into())
                     && !turn.gone
-                    && Path::new(&turn.log).exists()
+                    && is_there(Path::new(&turn.log))
         });
         archive::remove(store, &blocked.iter().map(|turn| &*turn.head.id).collect_vec()).await?;
         if has_new_settings {

@@ -15,6 +15,7 @@ use crate::{
     config::Privacy,
     logs::{
         Starter, Turn, feedstock_id,
+        formats::layout_of,
         source::{self, believable},
     },
     origin::origins,
@@ -141,6 +142,10 @@ async fn revise(
     }
     let is_read_to_its_end = log.head.caught_up && log.head.error.is_none();
     if is_read_to_its_end && log.revision > 0 {
+        if layout_of(log.head.agent).rewinds_by_deleting && log.head.cursor.stamp.size > 0 {
+            let undone = filing::older_than(db, filing.log, log.pass).await?;
+            filing::rewind(db, &undone).await?;
+        }
         return retire_passes_before(db, filing.log, log.pass, keep).await;
     }
     Ok(Reopened(false))

@@ -29,7 +29,11 @@ impl Ingest {
         );
         let checks = [
             Some(folders(sources)),
-            Check::of_warnings("sources", &unlisted, "Give your user access to that folder."),
+            Check::of_warnings(
+                "sources",
+                &unlisted,
+                "Give your user access to it. If its version is unknown, upgrade stillroom.",
+            ),
             Check::of_warnings(
                 "sources",
                 &damage,
@@ -74,7 +78,7 @@ fn turns(barren: &[String], unknown: &[(String, u64, String)]) -> Check {
         (None, Some((.., log))) => {
             let types = unknown.iter().take(5).map(|(name, count, _)| format!("{name} ({count})"));
             format!(
-                "records of unknown types hold text that is not kept: {}. See {log}",
+                "records of unknown types or versions may hold text that is not kept: {}. See {log}",
                 types.format(", ")
             )
         }

@@ -3,10 +3,14 @@
 use std::{collections::HashMap, ffi::OsStr, path::Path};
 
 use itertools::Itertools;
+use stillroom::agents::Agent;
 
 use crate::{
     fs::stamp::Stamp,
-    logs::source::{LogFile, Survey},
+    logs::{
+        formats::layout_of,
+        source::{LogFile, Survey},
+    },
     store::history::logs::LogHead,
 };
 
@@ -27,18 +31,17 @@ pub struct Plan {
 }
 
 pub fn plan(survey: &Survey, known: Vec<LogHead>) -> Plan {
-    let identity = |path: &Path, stamp: Stamp| (stamp.inode, path.file_name().map(OsStr::to_owned));
     let mut missing: HashMap<_, _> = known.iter().map(|head| (head.path.as_str(), head)).collect();
     let on_disk: Vec<_> =
         survey.files.iter().map(|(key, file)| (key, file, missing.remove(key.as_str()))).collect();
     let mut movable: HashMap<_, _> = (missing.values())
-        .map(|&head| (identity(Path::new(&head.path), head.cursor.stamp), head))
+        .map(|&head| (identity(Path::new(&head.path), head.agent, head.cursor.stamp), head))
         .collect();
 
     let mut plan = Plan::default();
     for (key, file, head) in on_disk {
         let head = head.or_else(|| {
-            let moved = movable.remove(&identity(&file.path, file.stamp))?;
+            let moved = movable.remove(&identity(&file.path, file.agent, file.stamp))?;
             plan.moved.push((moved.path.clone(), key.clone()));
             missing.remove(moved.path.as_str())
         });
@@ -58,11 +61,16 @@ pub fn plan(survey: &Survey, known: Vec<LogHead>) -> Plan {
     plan
 }
 
+/// What a move keeps. An inode alone may have passed to another file, and some agents give all
+/// their logs one name.
+fn identity(path: &Path, agent: Agent, stamp: Stamp) -> (i64, Option<&OsStr>, &str) {
+    (stamp.inode, path.file_name(), (layout_of(agent).session)(path))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::logs::{formats, source::Cursor};
-    use stillroom::agents::Agent;
 
     fn stamp(inode: i64) -> Stamp {
         Stamp { inode, size: 10, modified_ns: -inode }

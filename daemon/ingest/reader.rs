@@ -1,16 +1,13 @@
 //! Reads what is new in some logs, for one transaction to write. All of this blocks.
 
-use std::{collections::HashMap, fs::Metadata, io, mem};
-
-use stillroom::time::Time;
+use std::{collections::HashMap, io, mem};
 
 use super::append::Prepared;
 use crate::{
-    fs::stamp::Stamp,
     logs::{
         Changes, Parser,
         formats::Unread,
-        source::{Budget, LogFile, Tail, log_stem},
+        source::{self, Budget, LogFile, Records},
     },
     search::words::Indexer,
     store::{history::logs::Log, nanos},
@@ -78,8 +75,8 @@ fn read(
     budget: &mut Budget,
     indexer: &mut Indexer,
 ) -> Option<Reading> {
-    let tail = match Tail::open(&file.path) {
-        Ok(tail) => tail,
+    let records = match Records::open(file) {
+        Ok(records) => records,
         // The scan that follows a move or a deletion deals with it.
         Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
         Err(error) => {
@@ -89,23 +86,21 @@ fn read(
             return Some(Reading { log, changes, prepared, parent: None, resumed: false });
         }
     };
-    if saved.as_ref().is_some_and(|log| log.head.is_current(file.agent, tail.stamp())) {
+    if saved.as_ref().is_some_and(|log| log.head.is_current(file.agent, records.stamp())) {
         return None;
     }
     let intact = |log: &&Log| {
-        log.head.is_read_by_this_format(file.agent) && tail.continues(&log.head.cursor)
+        log.head.is_read_by_this_format(file.agent) && records.continues(&log.head.cursor)
     };
     let resumable =
         saved.as_ref().filter(intact).and_then(|log| serde_json::from_str(&log.parser).ok());
     let resumed = resumable.is_some();
     let (mut log, mut parser) = match (saved, resumable) {
         (Some(log), Some(parser)) => (log, parser),
-        (saved, _) => {
-            (restart(file, saved, tail.metadata()), Parser::new(file.agent, log_stem(&file.path)?))
-        }
+        (saved, _) => (restart(file, saved, &records), source::parser(&file.path, file.agent)),
     };
 
-    let outcome = tail.read(&mut log.head.cursor, budget, |position, line| {
+    let outcome = records.read(&mut log.head.cursor, budget, |position, line| {
         let before = parser.buffered_turns();
         match line.map_or(Err(Unread::Damaged), |line| parser.read_line(position.line, line)) {
             Err(Unread::Damaged) => {
@@ -149,10 +144,8 @@ fn note(log: &mut Log, parser: &Parser, changes: &Changes) {
     }
 }
 
-fn restart(file: &LogFile, saved: Option<Log>, metadata: &Metadata) -> Log {
-    // A restored backup is born late but keeps its modification time.
-    let born_at = metadata.created().map_or(i64::MAX, |time| nanos(Time::from(time)));
-    let fresh = Log::unread(file, born_at.min(Stamp::of(metadata).modified_ns));
+fn restart(file: &LogFile, saved: Option<Log>, records: &Records) -> Log {
+    let fresh = Log::unread(file, nanos(records.born_at()));
     match saved {
         Some(Log { pass, revision, session, born_at, .. }) => {
             Log { pass: pass + 1, revision: revision + 1, session, born_at, ..fresh }

@@ -3,12 +3,15 @@
 use std::{
     cmp::Reverse,
     collections::HashMap,
+    mem,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
 };
 
 use chrono::TimeDelta;
 use itertools::Itertools;
+use stillroom::agents::Agent;
+use tokio::task::spawn_blocking;
 
 use super::inbox::Inbox;
 use crate::{
@@ -17,7 +20,7 @@ use crate::{
         stamp::Stamp,
         watch::{Change, Watcher},
     },
-    logs::source::{LogFile, Root, Survey, log_stem, survey},
+    logs::source::{LogFile, Root, Survey, may_be_a_log, sessions_in, survey},
 };
 
 /// Watches are shared with the agents and editors. A log in a folder beyond these is noticed by
@@ -33,7 +36,7 @@ pub struct LogWatch(Arc<Mutex<Watcher>>);
 impl LogWatch {
     pub fn new(inbox: Arc<Inbox>) -> Self {
         Self(Arc::new(Mutex::new(Watcher::new(move |change| match change {
-            Change::At { path, .. } if log_stem(&path).is_some() => inbox.notice(path),
+            Change::At { path, .. } if may_be_a_log(&path) => inbox.notice(path),
             Change::At { path, may_be_a_folder } => {
                 if may_be_a_folder && (path.is_dir() || path.extension().is_none()) {
                     inbox.request_survey();
@@ -66,7 +69,7 @@ impl LogWatch {
 /// The roots, and below them the folders in which something happened last, with those above them.
 fn worth_watching(survey: &Survey, roots: &[Root]) -> Vec<PathBuf> {
     let mut changed = HashMap::<&Path, i64>::new();
-    let of_logs = survey.files.values().filter_map(|file| Some((file.path.parent()?, file.stamp)));
+    let of_logs = survey.plain_files().filter_map(|file| Some((file.path.parent()?, file.stamp)));
     let is_root = |folder: &Path| roots.iter().any(|root| root.folder == folder);
     let may_get_logs = survey.folders.iter().filter(|(folder, stamp)| {
         folder.parent().is_some_and(is_root) || survey.began_at - stamp.modified() < NEW_FOLDER
@@ -118,12 +121,66 @@ impl ActiveLogs {
     }
 }
 
+/// The databases of sessions, which are polled. An agent writes to one many times a second, and a
+/// file event would not say which session has changed.
+#[derive(Default)]
+pub struct Databases(Vec<Database>);
+
+struct Database {
+    path: PathBuf,
+    agent: Agent,
+    /// Of the file and of its write-ahead log, just before the sessions were listed.
+    stamps: [Option<Stamp>; 2],
+    sessions: HashMap<PathBuf, Stamp>,
+}
+
+impl Databases {
+    pub fn of(survey: &Survey) -> Self {
+        let database = |(path, agent): &(PathBuf, Agent)| {
+            let sessions = survey.files.values().filter(|log| log.path.parent() == Some(path));
+            let sessions = sessions.map(|log| (log.path.clone(), log.stamp)).collect();
+            Database { path: path.clone(), agent: *agent, stamps: [None; 2], sessions }
+        };
+        Self(survey.databases.iter().map(database).collect())
+    }
+
+    /// Whether a path is that of one of them, or of a session in one.
+    pub fn cover(&self, path: &Path) -> bool {
+        self.0.iter().any(|database| path.starts_with(&database.path))
+    }
+
+    /// The sessions that are new or have changed, or nothing if it takes a survey to tell.
+    pub async fn changed(&mut self) -> Option<Vec<LogFile>> {
+        let mut changed = Vec::new();
+        for Database { path, agent, stamps, sessions } in &mut self.0 {
+            let now = [&*path, &path.with_extension("db-wal")].map(|it| Stamp::read(it).ok());
+            if mem::replace(stamps, now) == now {
+                continue;
+            }
+            let (path, agent) = (path.clone(), *agent);
+            let listed = match spawn_blocking(move || sessions_in(&path, agent)).await.ok()? {
+                Ok((listed, _)) => listed,
+                // A survey has reported it, and another would do no better.
+                Err(_) if sessions.is_empty() && now[0].is_some() => continue,
+                Err(_) => return None,
+            };
+            let count = listed.len();
+            let is_changed =
+                |log: &LogFile| sessions.insert(log.path.clone(), log.stamp) != Some(log.stamp);
+            changed.extend(listed.into_iter().filter(is_changed));
+            if sessions.len() > count {
+                return None;
+            }
+        }
+        Some(changed)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::fs;
 
     use super::*;
-    use stillroom::agents::Agent;
 
     #[test]
     fn polling_sees_growth_without_any_event() {

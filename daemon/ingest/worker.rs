@@ -25,13 +25,16 @@ use super::{
     inbox::Waiter,
     plan::{Unread, plan},
     reader::{self, Batch, Reading},
-    watch::{ActiveLogs, LogWatch},
+    watch::{ActiveLogs, Databases, LogWatch},
 };
 use crate::{
     config::{Config, ConfigFile, Feature},
     fault::explain,
     fs::paths::normalize,
-    logs::source::{LogFile, Root, log_stem},
+    logs::{
+        formats::{Storage, layout_of},
+        source::{LogFile, Root, is_there},
+    },
     privacy::UnsavedStates,
     search::words::Indexer,
     store::{
@@ -61,6 +64,7 @@ pub struct Worker {
     roots: Vec<Root>,
     watch: LogWatch,
     active: ActiveLogs,
+    databases: Databases,
     /// The most urgent last.
     queue: IndexMap<PathBuf, Unread>,
     /// Read, and written while the next step is read. Empty whenever the queue is.
@@ -90,6 +94,7 @@ impl Worker {
             roots: Vec::new(),
             watch: LogWatch::new(Arc::clone(&handle.inbox)),
             active: ActiveLogs::default(),
+            databases: Databases::default(),
             queue: IndexMap::new(),
             unwritten: Vec::new(),
             threads: available_parallelism().map_or(1, usize::from).min(MAX_THREADS),
@@ -171,14 +176,14 @@ impl Worker {
     /// which another profile hides from this one. One that the config no longer names is not kept.
     async fn forget(&self, key: &str) -> Result<Reopened> {
         let path = Path::new(key);
-        let still_counts = match self.in_sources(path) {
-            Some(file) => file.is_some(),
-            None => !self.settings.names_sources && path.exists(),
+        let (still_counts, is_deleted) = match self.in_sources(path) {
+            Some(file) => (file.is_some(), !path.exists()),
+            None => (!self.settings.names_sources && is_there(path), !is_there(path)),
         };
         if still_counts {
             return Ok(Reopened(false));
         }
-        commit::deletion(&self.store, key, self.settings.archive && !path.exists()).await
+        commit::deletion(&self.store, key, self.settings.archive && is_deleted).await
     }
 
     async fn take_hints(&mut self) -> Result<()> {
@@ -193,12 +198,15 @@ impl Worker {
         hints.survey |=
             self.follow_roots() || self.survey_due.is_some_and(|due| due <= Instant::now());
 
+        hints.paths.retain(|path| !self.databases.cover(path));
+        let mut sessions = self.databases.changed().await;
         let named: Vec<_> = hints.paths.iter().filter_map(|path| self.in_sources(path)).collect();
-        if hints.survey || named.iter().any(Option::is_none) {
+        named.iter().flatten().for_each(|file| self.active.add(file));
+        if hints.survey || named.iter().any(Option::is_none) || sessions.is_none() {
             self.survey().await?;
+            sessions = None;
         }
-        for file in named.into_iter().flatten() {
-            self.active.add(&file);
+        for file in named.into_iter().flatten().chain(sessions.into_iter().flatten()) {
             let bytes = self.queue.shift_remove(&file.path).map_or(0, |queued| queued.bytes);
             self.queue.insert(file.path.clone(), Unread { file, bytes });
         }
@@ -213,10 +221,13 @@ impl Worker {
 
     /// For the path of a log in the sources: the log, or nothing if it is no longer there.
     fn in_sources(&self, path: &Path) -> Option<Option<LogFile>> {
-        log_stem(path)?;
         let under_a_root = |path: PathBuf| {
             let root = self.roots.iter().rfind(|root| path.starts_with(&root.folder))?;
-            Some(LogFile::at(&path, root.agent))
+            match (layout_of(root.agent).storage)(&path)? {
+                Storage::Lines | Storage::Document => Some(LogFile::at(&path, root.agent)),
+                // Only a survey finds what a database holds.
+                Storage::Database | Storage::Session => Some(None),
+            }
         };
         under_a_root(normalize(path)).or_else(|| under_a_root(path.canonicalize().ok()?))
     }
@@ -232,7 +243,8 @@ impl Worker {
         let (survey, known) = tokio::join!(surveying, logs::heads(&self.store));
         let (survey, unwatched) = survey?;
         self.survey_due = unwatched.as_ref().map(|_| Instant::now() + RESURVEY);
-        self.active = ActiveLogs::among(survey.files.values());
+        self.active = ActiveLogs::among(survey.plain_files());
+        self.databases = Databases::of(&survey);
         let mut plan = plan(&survey, known?);
 
         if !plan.moved.is_empty() {

@@ -11,6 +11,7 @@ use stillroom::time::Time;
 
 use super::{Jobs, Work, background::Cause, queue::QueuedJob};
 use crate::{
+    fs::paths::resolve_links,
     knowledge::draw::{Selection, TURNS_PER_DRAFT},
     progress::Reporter,
     store::jobs::stops::{self, Stop, Undrawn},
@@ -32,7 +33,7 @@ impl Jobs {
         self.ingest.notice(log.clone());
         if self.config.current().draw.auto {
             // The index knows a log by its real path.
-            let log = tokio::fs::canonicalize(&log).await.unwrap_or(log);
+            let log = tokio::task::spawn_blocking(move || resolve_links(&log)).await?;
             stops::queue(&self.store, &log.to_string_lossy()).await?;
             self.wake();
         }

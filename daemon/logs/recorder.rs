@@ -330,6 +330,11 @@ impl Recorder {
         self.end(false);
     }
 
+    /// The agent had only seemed to finish.
+    pub fn go_on(&mut self) {
+        self.change(|turn| turn.finished = false);
+    }
+
     /// The log says that the agent has stopped. If `cut_short`, it did not get to finish.
     pub fn stop(&mut self, cut_short: bool) {
         self.end(cut_short);

@@ -8,6 +8,7 @@ use stillroom::text::{cut_end, one_line};
 use super::checkouts;
 use crate::{
     fault::Fault,
+    logs::source::is_there,
     search::turns::having_word,
     store::{
         Store,
@@ -95,7 +96,7 @@ pub async fn resumption(store: &Store, typed: &str) -> Result<Resumption> {
     let words = words
         .ok_or_else(|| refuse(format!("{} cannot be told to resume this session", agent.label)))?;
     let log =
-        sessions::logs(store, &id).await?.into_iter().map(PathBuf::from).find(|log| log.exists());
+        sessions::logs(store, &id).await?.into_iter().map(PathBuf::from).find(|log| is_there(log));
     let log = log.ok_or_else(|| {
         refuse(format!("the log of this session is gone, so {} cannot resume it", agent.label))
     })?;

@@ -4,9 +4,10 @@ use std::{fs, path::PathBuf};
 
 use itertools::Itertools;
 use serde_json::Value;
+use stillroom::agents::Agent;
 use walkdir::WalkDir;
 
-use crate::support::{Home, Log};
+use crate::support::{Home, Log, Session};
 
 /// In the order in which they depend on each other.
 pub const STAGES: [&[&str]; 4] = [&["sync", "--all"], &["draw"], &["brew"], &["distill"]];
@@ -15,6 +16,8 @@ pub struct World {
     home: Home,
     pub repositories: [PathBuf; 2],
     logs: Vec<Log>,
+    /// One of each other agent.
+    sessions: [Session; 4],
     decisions: u32,
     random: fastrand::Rng,
 }
@@ -36,10 +39,18 @@ impl World {
         let repository =
             |name| home.repository(name, Some(&format!("git@example.com:acme/{name}")));
         let repositories = ["blog", "shop"].map(repository);
-        Self { home, repositories, logs: Vec::new(), decisions: 0, random: super::random() }
+        let sessions = Session::AGENTS.map(|agent| Session::new(&home, agent, &repositories[1]));
+        Self {
+            home,
+            repositories,
+            sessions,
+            logs: Vec::new(),
+            decisions: 0,
+            random: super::random(),
+        }
     }
 
-    /// Adds turns to old sessions and new ones, of both agents. Some decisions are repeated.
+    /// Adds turns to old sessions and new ones, of every agent. Some decisions are repeated.
     pub fn grow(&mut self, turns: usize) {
         for turn in 0..turns {
             if self.logs.is_empty() || self.random.u8(..4) == 0 {
@@ -58,6 +69,9 @@ impl World {
                 .edit("schema.sql")
                 .answer("Done.");
         }
+        for session in &mut self.sessions {
+            session.turn("Tidy the schema.", "Tidied.");
+        }
     }
 
     /// A session with a decision of its own, and one that others may repeat.
@@ -75,11 +89,12 @@ impl World {
 
     /// The config of an installation that reads this history.
     pub fn config(&self) -> String {
-        let [claude, codex] = [".claude/projects", ".codex/sessions"].map(|it| self.home.join(it));
-        format!(
-            "sources = [{{ agent = 'claude', paths = [{claude:?}] }}, {{ agent = 'codex', paths = [{codex:?}] }}]\n\
-             llm.daily_tokens = 0\n"
-        )
+        let source = |agent: Agent| {
+            let folders =
+                agent.log_folders(&self.home.join(agent.traits().default_home)).collect_vec();
+            format!("{{ agent = '{agent}', paths = {folders:?} }}")
+        };
+        format!("sources = [{}]\nllm.daily_tokens = 0\n", Agent::ALL.map(source).join(", "))
     }
 
     pub fn installation(&self) -> Home {

@@ -2,6 +2,7 @@
 
 mod contexts;
 mod continuity;
+mod dialects;
 mod files;
 mod mcp;
 mod privacy;

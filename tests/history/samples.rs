@@ -14,21 +14,23 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 use serde_json::{Value, json};
+use stillroom::agents::Agent;
 use walkdir::WalkDir;
 
 use super::column;
 use crate::support::Home;
 
-const AGENTS: [&str; 2] = ["claude", "codex"];
+/// Those whose logs are files.
+const AGENTS: [Agent; 5] = [Agent::Claude, Agent::Codex, Agent::Pi, Agent::Copilot, Agent::Gemini];
 
 /// Every sample file, by its place in a home.
 fn sample_files() -> Vec<(PathBuf, Vec<u8>)> {
-    let of_agent = |agent| {
-        let root = Home::sample(agent);
+    let of_agent = |agent: Agent| {
+        let root = Home::sample(agent.name());
         let files = WalkDir::new(&root).sort_by_file_name().into_iter().map(Result::unwrap);
         files.filter(|entry| entry.file_type().is_file()).map(move |entry| {
-            let place =
-                PathBuf::from(format!(".{agent}")).join(entry.path().strip_prefix(&root).unwrap());
+            let place = PathBuf::from(agent.traits().default_home)
+                .join(entry.path().strip_prefix(&root).unwrap());
             (place, fs::read(entry.path()).unwrap())
         })
     };
@@ -51,11 +53,11 @@ fn assert_all_as_expected(home: &Home) -> Vec<String> {
     let synced = home.json(&["sync"]);
     let (mut sessions, mut ids) = (0, Vec::new());
     for agent in AGENTS {
-        let expected = fs::read(Home::sample(agent).join("expected.json")).unwrap();
+        let expected = fs::read(Home::sample(agent.name()).join("expected.json")).unwrap();
         for session in serde_json::from_slice::<Vec<Value>>(&expected).unwrap() {
             let shown = home.json(&["session", "show", session["session"].as_str().unwrap()]);
             assert_eq!(essence(&shown), essence(&session));
-            assert_eq!(shown["agent"], agent);
+            assert_eq!(shown["agent"], agent.name());
             ids.extend(column(&shown["turns"], "id").into_iter().map(str::to_owned));
             sessions += 1;
         }
@@ -76,7 +78,7 @@ fn read_whole() -> Vec<String> {
 
 #[test]
 fn whole_files_come_out_exactly() {
-    assert_eq!(read_whole().len(), 57);
+    assert_eq!(read_whole().len(), 66);
 }
 
 proptest! {
@@ -89,7 +91,9 @@ proptest! {
         let (home, files) = (Home::new(), sample_files());
         for round in 0..16 {
             for ((path, bytes), cuts) in files.iter().zip(&cuts) {
-                let inner = cuts.iter().map(|cut| cut.index(bytes.len())).sorted();
+                // What lies beside a log is there before it.
+                let is_log = path.extension().is_some_and(|it| it == "jsonl");
+                let inner = cuts.iter().map(|cut| if is_log { cut.index(bytes.len()) } else { bytes.len() }).sorted();
                 let bounds = [0].into_iter().chain(inner).chain([bytes.len()]).collect_vec();
                 let path = if round == 0 { home.write(path, "") } else { home.join(path) };
                 let mut file = OpenOptions::new().append(true).open(path).unwrap();

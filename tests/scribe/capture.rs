@@ -6,9 +6,10 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use stillroom::agents::Agent;
 
 use super::{App, STRIPE, TOKEN, chat::*};
-use crate::support::{Log, wait_for};
+use crate::support::{Log, Session, wait_for};
 
 #[test]
 fn a_writer_and_a_reviewer_fold_each_turn_in_once() {
@@ -181,6 +182,26 @@ fn a_session_that_ended_without_a_daemon_is_captured_until_all_is_uninstalled() 
     app.home.json(&["uninstall", "--yes"]);
     let said = app.almanac(&["hook", "uninstall"]).succeeds();
     assert_eq!(said, "almanac: SessionEnd hook not installed\n");
+}
+
+#[test]
+fn sessions_whose_events_name_no_log_are_captured_too() {
+    let app = App::with_wiki();
+    app.home.write_config("almanac.idle = '1ms'");
+    app.almanac(&["hook", "install"]).succeeds();
+    app.chat.script([say("Nothing."), say("Nothing.")]);
+    let mut copilot = Session::new(&app.home, Agent::Copilot, &app.root);
+    copilot.turn("With Copilot.", "Yes.");
+    let end = json!({ "hook_event_name": "SessionEnd", "session_id": copilot.id }).to_string();
+    wait_for("its capture", || {
+        app.home.stillroom(&["hook", "copilot"]).stdin(&*end).succeeds();
+        !app.chat.inputs().is_empty()
+    });
+    Session::new(&app.home, Agent::Opencode, &app.root).turn("With opencode.", "Yes.");
+    wait_for("the capture of a quiet session", || app.chat.inputs().len() == 2);
+    let prompts: Vec<_> =
+        app.chat.inputs().iter().map(|it| it["turns"][0]["user"].clone()).collect();
+    assert_eq!(prompts, ["With Copilot.", "With opencode."]);
 }
 
 #[test]

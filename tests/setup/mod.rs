@@ -2,6 +2,7 @@
 
 mod doctor;
 mod manual;
+mod other_agents;
 mod registration;
 mod service;
 mod settings;

@@ -5,6 +5,7 @@ mod daemon;
 mod home;
 mod log;
 mod model;
+mod other_agents;
 
 use std::{
     thread,
@@ -19,6 +20,7 @@ pub use self::{
     home::Home,
     log::{Log, age},
     model::Fault,
+    other_agents::{OPENCODE_DB, Session},
 };
 
 pub const CLIENT: &str = env!("CARGO_BIN_EXE_stillroom");

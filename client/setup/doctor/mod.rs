@@ -58,10 +58,14 @@ pub async fn checks(client: &Client, request: DoctorRequest) -> Vec<Check> {
 fn own_checks(environment: &Environment, daemon: Option<&DoctorResponse>) -> Vec<Check> {
     let receipt = Receipt::read(&environment.state_folder());
     let mut checks = daemon.map(|it| places(environment, &receipt, it)).unwrap_or_default();
-    for profile in Profile::all(environment) {
-        if !profile.folder.is_dir() {
-            checks.push(ok("hooks", format!("{} has no folder here", profile.label())));
-        } else if receipt.declined.contains(&profile) {
+    let (present, absent): (Vec<_>, Vec<_>) =
+        Profile::all(environment).into_iter().partition(|profile| profile.folder.is_dir());
+    if !absent.is_empty() {
+        let labels = absent.iter().map(Profile::label).format(", ");
+        checks.push(ok("hooks", format!("there is no folder here for {labels}")));
+    }
+    for profile in present {
+        if receipt.declined.contains(&profile) {
             checks.push(ok("hooks", format!("{} was left out in `init`", profile.label())));
         } else {
             checks.extend(registration::check(&profile, environment));

@@ -12,7 +12,8 @@ use crate::setup::{
     edit::{file, hooks, json},
     installation::find_program,
     old_tools::Leftover,
-    profile::{EVENTS, Part, Profile, hook_program, is_our_hook},
+    plugins,
+    profile::{Part, Profile, hook_program, is_our_hook},
     server,
 };
 
@@ -32,7 +33,11 @@ pub fn check(profile: &Profile, environment: &Environment) -> Vec<Check> {
         warning("hooks", detail, "Run `stillroom init --replace-old-hooks`.")
     });
     [
-        examine("hooks", Part::Hooks, check_hooks),
+        examine(
+            "hooks",
+            Part::Hooks,
+            if profile.plugin().is_some() { check_plugin } else { check_hooks },
+        ),
         leftovers.collect(),
         examine("mcp", Part::Server, check_server),
         hidden_usage_notes(profile).into_iter().collect(),
@@ -56,8 +61,11 @@ fn check_hooks(profile: &Profile, text: &str, environment: &Environment) -> Resu
     let mut ours = hooks::list(text)?;
     ours.retain(|entry| is_our_hook(&entry.command));
     let mut programs = ours.iter().filter_map(|entry| hook_program(&entry.command));
-    let missing =
-        EVENTS.iter().filter(|&&event| ours.iter().all(|it| it.event != event)).join(", ");
+    let missing = profile
+        .events()
+        .iter()
+        .filter(|&&event| ours.iter().all(|it| it.event != event))
+        .join(", ");
 
     let mut checks = vec![if let Some(gone) = programs.find(|it| is_gone(it, environment)) {
         failure("hooks", format!("{label}'s hooks run {gone}, which is not there"), REGISTER)
@@ -65,6 +73,10 @@ fn check_hooks(profile: &Profile, text: &str, environment: &Environment) -> Resu
         warning("hooks", format!("{label} has no hook of ours for {missing}"), REGISTER)
     } else if json::read(text)?["disableAllHooks"] == true {
         let fix = format!("Remove `disableAllHooks` from {}.", profile.path(Part::Hooks).display());
+        warning("hooks", format!("{label} has all hooks turned off"), fix)
+    } else if json::read(text)?["hooksConfig"]["enabled"] == false {
+        let fix =
+            format!("Remove `hooksConfig.enabled` from {}.", profile.path(Part::Hooks).display());
         warning("hooks", format!("{label} has all hooks turned off"), fix)
     } else {
         ok("hooks", format!("{label} has all of them"))
@@ -75,13 +87,23 @@ fn check_hooks(profile: &Profile, text: &str, environment: &Environment) -> Resu
     Ok(checks)
 }
 
+fn check_plugin(profile: &Profile, text: &str, environment: &Environment) -> Result<Vec<Check>> {
+    let label = profile.label();
+    Ok(vec![match plugins::command_in(text).as_deref().and_then(hook_program) {
+        None => warning("hooks", format!("{label} does not have our plugin"), REGISTER),
+        Some(gone) if is_gone(&gone, environment) => {
+            failure("hooks", format!("{label}'s plugin runs {gone}, which is not there"), REGISTER)
+        }
+        Some(_) if text.ends_with(&plugins::body(profile.plugin().unwrap_or_default())) => {
+            ok("hooks", format!("{label} has our plugin"))
+        }
+        Some(_) => warning("hooks", format!("{label} has another version of our plugin"), REGISTER),
+    }])
+}
+
 fn check_server(profile: &Profile, text: &str, environment: &Environment) -> Result<Vec<Check>> {
     let label = profile.label();
-    let command = match profile.agent {
-        Agent::Claude => server::command_in_claude(text)?,
-        Agent::Codex => server::command_in_codex(text)?,
-    };
-    Ok(vec![match command {
+    Ok(vec![match server::command(profile.agent, text)? {
         None => warning("mcp", format!("{label} does not have the server"), REGISTER),
         Some(gone) if is_gone(&gone, environment) => {
             failure("mcp", format!("{label}'s server is {gone}, which is not there"), REGISTER)

@@ -1,4 +1,4 @@
-//! Hook entries in Claude Code's `settings.json` and Codex's `hooks.json`, which share a format.
+//! Hook entries in the format of Claude Code's `settings.json`, which other agents share.
 //!
 //! An entry is known by its command. Codex trusts one by its place and its content, so a new
 //! entry goes last and an existing one is changed as little as possible.
@@ -17,7 +17,8 @@ pub struct Hook<'a> {
     /// The tools that it is for, if the event is about one.
     pub matcher: Option<&'a str>,
     pub command: &'a str,
-    pub timeout_seconds: u32,
+    /// In the agent's own unit.
+    pub timeout: u32,
 }
 
 /// An entry that a file holds.
@@ -91,7 +92,7 @@ impl InstalledHook {
 impl Hook<'_> {
     fn group(&self) -> Value {
         let handler =
-            json!({ "type": "command", "command": self.command, "timeout": self.timeout_seconds });
+            json!({ "type": "command", "command": self.command, "timeout": self.timeout });
         match self.matcher {
             Some(matcher) => json!({ "matcher": matcher, "hooks": [handler] }),
             None => json!({ "hooks": [handler] }),

@@ -10,6 +10,7 @@ use super::{Scribe, dialogue::Exchange, loose_log};
 use crate::{
     fault::Fault,
     fs::paths::resolve_links,
+    logs::source::is_there,
     privacy::Blocklist,
     store::{
         almanac::captures,
@@ -65,7 +66,7 @@ impl Scribe {
 
     /// The index is asked first, since it knows which turns a fork has copied.
     async fn in_log(&self, path: &Path) -> Result<(String, Vec<Exchange>)> {
-        if !path.is_file() {
+        if path.is_dir() || !is_there(path) {
             bail!(Fault::NotFound(format!("transcript not found: {}", path.display())));
         }
         let real = resolve_links(path).to_string_lossy().into_owned();

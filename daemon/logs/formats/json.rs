@@ -55,6 +55,23 @@ pub fn output_text(output: &Value) -> Cow<'_, str> {
     }
 }
 
+/// Every string within a value, each on a line of its own.
+pub fn strings(value: &Value) -> String {
+    let inner = match value {
+        Value::String(text) => return text.clone(),
+        Value::Array(values) => values.iter().collect(),
+        Value::Object(fields) => fields.values().collect(),
+        _ => Vec::new(),
+    };
+    inner.into_iter().map(strings).filter(|text| !text.is_empty()).join("\n")
+}
+
+/// The sum of the counts at some JSON pointers.
+pub fn sum(object: &Value, pointers: &[&str]) -> i64 {
+    let counts = pointers.iter().filter_map(|pointer| object.pointer(pointer)?.as_i64());
+    counts.fold(0, i64::saturating_add)
+}
+
 /// A task list in Markdown, from items that each have a text under `key`, and a `status`.
 pub fn checklist<'a>(tasks: impl Iterator<Item = &'a Value>, key: &str) -> String {
     let mark = |task| if field(task, "status") == "completed" { 'x' } else { ' ' };

@@ -5,10 +5,16 @@
 //! resumed later with the same result, and neither its state nor its output holds a secret.
 
 mod bulk;
+mod calls;
 mod claude;
 mod codex;
+mod copilot;
 mod damage;
+mod gemini;
 mod json;
+mod layout;
+mod opencode;
+mod pi;
 #[cfg(test)]
 pub mod tests;
 
@@ -18,7 +24,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stillroom::agents::Agent;
 
-use self::{bulk::Bulk, claude::Claude, codex::Codex};
+pub use self::layout::{Layout, Storage};
+use self::{
+    bulk::Bulk, claude::Claude, codex::Codex, copilot::Copilot, gemini::Gemini, opencode::Opencode,
+    pi::Pi,
+};
 use super::{
     Changes, Session,
     recorder::{Beginning, Recorder},
@@ -26,6 +36,9 @@ use super::{
 
 /// A string with this many words is something that was said, and no name or id.
 const WORDS_IN_PROSE: usize = 4;
+
+/// Stands for a message that is only a picture.
+const IMAGE: &str = "[Image]";
 
 /// Reads one log.
 #[derive(Debug, Serialize, Deserialize)]
@@ -38,6 +51,10 @@ pub struct Parser {
 enum Format {
     Claude(Box<Claude>),
     Codex(Box<Codex>),
+    Pi(Box<Pi>),
+    Copilot(Copilot),
+    Gemini(Box<Gemini>),
+    Opencode(Opencode),
 }
 
 /// What a format makes of a record that is valid JSON.
@@ -48,6 +65,18 @@ enum Shape {
     Known,
     /// The record's type, which is new to us.
     Unknown(String),
+    /// It was read, and says that the log is in this later version of its format.
+    Newer(u64),
+}
+
+impl Shape {
+    fn known_if(is_known: bool, kind: &str) -> Self {
+        if is_known { Self::Known } else { Self::Unknown(kind.to_owned()) }
+    }
+
+    fn of_version(version: Option<u64>, known: u64) -> Self {
+        version.filter(|&version| version > known).map_or(Self::Known, Self::Newer)
+    }
 }
 
 /// Why a line, or a part of one, gave nothing.
@@ -55,7 +84,7 @@ enum Shape {
 pub enum Unread {
     /// It held no readable record.
     Damaged,
-    /// It holds text, in a record of this unknown type.
+    /// It holds text, in a record of this unknown type. Or it names an unknown version.
     Unknown(String),
 }
 
@@ -63,16 +92,18 @@ pub enum Unread {
 pub fn version(agent: Agent) -> i64 {
     /// Raise this for a change to what all formats share: events, the recorder, redaction.
     const SHARED: i64 = 1;
-    SHARED
-        + match agent {
-            Agent::Claude => claude::VERSION,
-            Agent::Codex => codex::VERSION,
-        }
+    SHARED + layout_of(agent).version
 }
 
-/// Whether a file or a folder among an agent's logs holds JSON Lines of some other kind.
-pub fn is_no_log(path: &Path) -> bool {
-    claude::is_no_log(path)
+pub fn layout_of(agent: Agent) -> &'static Layout {
+    match agent {
+        Agent::Claude => &claude::LAYOUT,
+        Agent::Codex => &codex::LAYOUT,
+        Agent::Pi => &pi::LAYOUT,
+        Agent::Copilot => &copilot::LAYOUT,
+        Agent::Gemini => &gemini::LAYOUT,
+        Agent::Opencode => &opencode::LAYOUT,
+    }
 }
 
 /// Whether what a hook is given as a prompt came from another agent, a scheduler or the CLI itself.
@@ -81,13 +112,23 @@ pub fn is_from_a_machine(prompt: &str) -> bool {
 }
 
 impl Parser {
-    /// `stem` is the file's name without extensions. It names a session that the log does not.
-    pub fn new(agent: Agent, stem: &str) -> Self {
-        let (format, session) = match agent {
-            Agent::Claude => (Format::Claude(Claude::new(stem).into()), stem),
-            Agent::Codex => (Format::Codex(Box::default()), codex::session_in_name(stem)),
+    /// The log's path names a session that the log does not.
+    pub fn new(agent: Agent, path: impl AsRef<Path>) -> Self {
+        let path = path.as_ref();
+        let format = match agent {
+            Agent::Claude => Format::Claude(Claude::new(layout::stem(path)).into()),
+            Agent::Codex => Format::Codex(Box::default()),
+            Agent::Pi => Format::Pi(Box::default()),
+            Agent::Copilot => Format::Copilot(Copilot::new(path)),
+            Agent::Gemini => Format::Gemini(Gemini::new(path).into()),
+            Agent::Opencode => Format::Opencode(Opencode::default()),
         };
-        Self { format, recorder: Recorder::new(session) }
+        Self { format, recorder: Recorder::new((layout_of(agent).session)(path)) }
+    }
+
+    /// Names the session's working directory, for a log that does not.
+    pub fn locate(&mut self, cwd: &str) {
+        self.recorder.locate(Some(cwd), None, None);
     }
 
     /// Takes the next line, which has this number. Whatever can be saved of a damaged one is used.
@@ -98,10 +139,11 @@ impl Parser {
         if line.trim_ascii().is_empty() {
             return Ok(());
         }
-        let emptied = self.bulk(line).emptied(line);
+        let emptied = self.bulk(line).map_or(line.into(), |bulk| bulk.emptied(line));
         let sound = str::from_utf8(&emptied).ok().filter(|text| text.starts_with('{'));
         match sound.map(|text| self.read(text, line)) {
             Some(Ok(Shape::Unknown(shape))) if holds_prose(&emptied) => Err(Unread::Unknown(shape)),
+            Some(Ok(Shape::Newer(version))) => Err(Unread::Unknown(format!("version {version}"))),
             Some(Ok(_)) => Ok(()),
             _ => self.read_damaged(line),
         }
@@ -136,10 +178,11 @@ impl Parser {
         whole.then_some(()).ok_or(Unread::Damaged)
     }
 
-    fn bulk(&self, line: &[u8]) -> &'static Bulk {
+    fn bulk(&self, line: &[u8]) -> Option<&'static Bulk> {
         match &self.format {
-            Format::Claude(format) => format.bulk(line),
-            Format::Codex(format) => format.bulk(line),
+            Format::Claude(format) => Some(format.bulk(line)),
+            Format::Codex(format) => Some(format.bulk(line)),
+            _ => None,
         }
     }
 
@@ -148,6 +191,10 @@ impl Parser {
         match &mut self.format {
             Format::Claude(format) => format.read(record, on_disk, &mut self.recorder),
             Format::Codex(format) => format.read(record, on_disk, &mut self.recorder),
+            Format::Pi(format) => format.read(record, on_disk, &mut self.recorder),
+            Format::Copilot(format) => format.read(record, on_disk, &mut self.recorder),
+            Format::Gemini(format) => format.read(record, &mut self.recorder),
+            Format::Opencode(format) => format.read(record, &mut self.recorder),
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    ffi::OsStr,
     io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
@@ -11,10 +10,11 @@ use chrono::Utc;
 use stillroom::{agents::Agent, time::Time};
 use walkdir::WalkDir;
 
+use super::database;
 use crate::{
     fault::Warning,
     fs::{paths::resolve_links, stamp::Stamp},
-    logs::formats::is_no_log,
+    logs::formats::{Storage, layout_of},
 };
 
 /// A folder of logs. It need not exist yet.
@@ -71,25 +71,62 @@ pub(super) fn is_compressed(path: &Path) -> bool {
     path.as_os_str().as_encoded_bytes().ends_with(b".zst")
 }
 
-/// A log's file name without its extensions, or nothing if the path is not that of a log.
-pub fn log_stem(path: &Path) -> Option<&str> {
-    let stem = without_extensions(path.file_name()?)?;
-    (!is_no_log(path)).then_some(stem)
+/// Whether some agent would take this for a log, or for a database of them.
+pub fn may_be_a_log(path: &Path) -> bool {
+    Agent::ALL.into_iter().any(|agent| (layout_of(agent).storage)(path).is_some())
 }
 
-fn without_extensions(name: &OsStr) -> Option<&str> {
-    let name = name.to_str()?;
-    name.strip_suffix(".zst").unwrap_or(name).strip_suffix(".jsonl")
+/// Whether a log is on disk. For a session in a database, only the database is looked for.
+pub fn is_there(log: &Path) -> bool {
+    log.exists() || log.parent().is_some_and(Path::is_file)
+}
+
+/// The logs in a database, and whether it has no others that cannot be read. This blocks.
+pub fn sessions_in(database: &Path, agent: Agent) -> io::Result<(Vec<LogFile>, bool)> {
+    let database::Listing { sessions, is_known_version } = database::list(database)?;
+    let log = |(id, stamp)| LogFile { path: database.join::<String>(id), agent, stamp };
+    Ok((sessions.into_iter().map(log).collect(), is_known_version))
 }
 
 #[derive(Default)]
 pub struct Survey {
     pub began_at: Time,
     pub files: HashMap<String, LogFile>,
+    /// The files that hold sessions. Those are among `files`.
+    pub databases: Vec<(PathBuf, Agent)>,
     pub folders: Vec<(PathBuf, Stamp)>,
-    /// Folders that are missing or unreadable. A log under one of them is not known to be gone.
+    /// Folders and databases that are missing or unreadable. A log under one of them is not known to be gone.
     pub unseen: Vec<PathBuf>,
     pub warnings: Vec<Warning>,
+}
+
+impl Survey {
+    /// The logs that are files of their own.
+    pub fn plain_files(&self) -> impl Iterator<Item = &LogFile> {
+        self.files
+            .values()
+            .filter(|log| self.databases.iter().all(|(it, _)| log.path.parent() != Some(it)))
+    }
+
+    fn add(&mut self, logs: impl IntoIterator<Item = LogFile>) {
+        self.files.extend(logs.into_iter().map(|log| (log.key(), log)));
+    }
+
+    fn add_database(&mut self, path: PathBuf, agent: Agent) {
+        let trouble = match sessions_in(&path, agent) {
+            Ok((sessions, is_known_version)) => {
+                self.add(sessions);
+                let label = agent.traits().label;
+                (!is_known_version).then(|| format!("is from an unknown version of {label}"))
+            }
+            Err(error) => Some(format!("cannot be read: {error}")),
+        };
+        if let Some(reason) = trouble {
+            self.warnings.push(Warning::new(&path, reason));
+            self.unseen.push(path.clone());
+        }
+        self.databases.push((path, agent));
+    }
 }
 
 /// This blocks.
@@ -100,25 +137,30 @@ pub fn survey(roots: &[Root]) -> Survey {
             survey.unseen.push(root.folder.clone());
             continue;
         }
-        let walk = WalkDir::new(&root.folder).follow_links(true).into_iter();
-        for entry in walk.filter_entry(|entry| !is_no_log(entry.path())) {
+        let layout = layout_of(root.agent);
+        let walk =
+            WalkDir::new(&root.folder).follow_links(true).into_iter().filter_entry(|entry| {
+                !(entry.depth() > 0
+                    && entry.file_type().is_dir()
+                    && (layout.skips_folder)(entry.path()))
+            });
+        for entry in walk {
             match entry {
-                Ok(entry) if without_extensions(entry.file_name()).is_some() => {
-                    survey.files.extend(
-                        LogFile::at(entry.path(), root.agent).map(|file| (file.key(), file)),
-                    );
-                }
                 Ok(entry) if entry.file_type().is_dir() => {
                     let stamp = entry.metadata().map(|metadata| Stamp::of(&metadata));
                     survey.folders.extend(stamp.ok().map(|stamp| (entry.into_path(), stamp)));
                 }
-                Ok(_) => {}
+                Ok(entry) => match (layout.storage)(entry.path()) {
+                    Some(Storage::Database) => survey.add_database(entry.into_path(), root.agent),
+                    Some(_) => survey.add(LogFile::at(entry.path(), root.agent)),
+                    None => {}
+                },
                 Err(error) => {
                     let path = error.path().unwrap_or(&root.folder);
                     // A folder that was just deleted is gone. One behind a dangling link is only away.
                     let matters = |cause: &&io::Error| {
                         cause.kind() != ErrorKind::NotFound
-                            || path.is_symlink() && log_stem(path).is_none()
+                            || path.is_symlink() && (layout.storage)(path).is_none()
                     };
                     if let Some(cause) = error.io_error().filter(matters) {
                         survey

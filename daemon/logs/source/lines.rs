@@ -6,7 +6,7 @@ use std::{
 };
 
 /// An agent has written lines of over 50 MiB, by repeating images.
-const MOST_LINE_BYTES: usize = 128 << 20;
+pub const MOST_LINE_BYTES: usize = 128 << 20;
 /// Small enough to stay in the processor's cache between the read and the parse.
 const BUFFER_BYTES: usize = 64 << 10;
 

@@ -1,7 +1,10 @@
-//! Reads files of JSON Lines that other programs append to, move, compress and rewrite.
+//! Reads the logs that other programs append to, move, compress and rewrite. Most are files of JSON
+//! Lines, which are read here.
 
+mod database;
 mod find;
 mod lines;
+mod records;
 
 use std::{
     fs::{File, Metadata},
@@ -13,9 +16,12 @@ use std::{
 use chrono::{TimeDelta, Utc};
 use stillroom::{agents::Agent, time::Time};
 
-pub use self::find::{LogFile, Root, Source, Survey, log_stem, survey};
 use self::lines::{Line, Lines};
-use super::{Changes, Parser, Turn};
+pub use self::{
+    find::{LogFile, Root, Source, Survey, is_there, may_be_a_log, sessions_in, survey},
+    records::{Records, parser},
+};
+use super::{Changes, Turn};
 use crate::{digest, fs::stamp::Stamp};
 
 const FINGERPRINT_BYTES: u64 = 1024;
@@ -57,6 +63,11 @@ impl Budget {
 
     pub fn is_spent(self) -> bool {
         self.bytes == 0 || self.items == 0
+    }
+
+    fn spend(&mut self, bytes: usize, items: usize) {
+        self.bytes = self.bytes.saturating_sub(bytes as u64);
+        self.items = self.items.saturating_sub(items);
     }
 }
 
@@ -123,10 +134,7 @@ impl Tail {
             let kept = take(Position { line: cursor.lines + 1, offset: cursor.offset }, content);
             cursor.lines += i64::from(ended);
             cursor.offset += length as i64;
-            *budget = Budget {
-                bytes: budget.bytes.saturating_sub(length as u64),
-                items: budget.items.saturating_sub(kept),
-            };
+            budget.spend(length, kept);
         }
         Ok(false)
     }
@@ -156,9 +164,9 @@ impl Tail {
 
 /// Reads a whole log that the index does not hold, and keeps nothing of it. Damaged lines are skipped.
 pub fn read_once(path: &Path, agent: Agent) -> io::Result<Vec<Turn>> {
-    let stem = log_stem(path).or_else(|| path.file_stem()?.to_str()).unwrap_or_default();
-    let (mut parser, mut budget) = (Parser::new(agent, stem), Budget::ENDLESS);
-    Tail::open(path)?.read(&mut Cursor::default(), &mut budget, |position, line| {
+    let file = LogFile { path: path.to_owned(), agent, stamp: Stamp::default() };
+    let (mut parser, mut budget) = (parser(path, agent), Budget::ENDLESS);
+    Records::open(&file)?.read(&mut Cursor::default(), &mut budget, |position, line| {
         let _ = parser.read_line(position.line, line.unwrap_or_default());
         0
     })?;

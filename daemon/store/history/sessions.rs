@@ -119,7 +119,8 @@ pub async fn get(store: &Store, id: &str) -> sqlx::Result<Option<Session>> {
 /// The paths of a session's logs, the latest first. They need not exist any more.
 pub async fn logs(store: &Store, id: &str) -> sqlx::Result<Vec<String>> {
     let query = sqlx::query_scalar(
-        "SELECT path FROM logs WHERE id IN (SELECT log FROM turns WHERE session = ?) ORDER BY modified_ns DESC",
+        "SELECT path FROM logs WHERE id IN (SELECT log FROM turns WHERE session = ?) AND NOT gone
+         ORDER BY modified_ns DESC",
     );
     query.bind(id).fetch_all(store.reader()).await
 }

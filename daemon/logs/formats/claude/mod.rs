@@ -22,8 +22,9 @@ use self::{
     tools::Calls,
 };
 use super::{
-    Bulk, Read, Shape,
+    Bulk, IMAGE, Layout, Read, Shape,
     json::{element, parse_raw},
+    layout::lines,
 };
 use crate::{
     digest,
@@ -34,8 +35,11 @@ use crate::{
     },
 };
 
-/// Raise this when the reading of this format changes.
-pub const VERSION: i64 = 1;
+pub const LAYOUT: Layout = Layout {
+    storage: |path| lines(path).filter(|_| !is_no_log(path)),
+    skips_folder: is_no_log,
+    ..Layout::of_lines(1)
+};
 
 /// How the types of records start that are bookkeeping, or second copies of what others hold.
 const NOISE: &[&str] = &[
@@ -90,7 +94,7 @@ impl Line<'_> {
 }
 
 /// Spilled tool output, and the journal of a workflow.
-pub fn is_no_log(path: &Path) -> bool {
+fn is_no_log(path: &Path) -> bool {
     let in_folder = |name, depth| path.ancestors().nth(depth).is_some_and(|it| it.ends_with(name));
     in_folder("tool-results", 0)
         || in_folder("tool-results", 1)
@@ -168,11 +172,7 @@ impl Claude {
                 self.calls.read_results(record, recorder);
                 if let (Speech::Person(text), false) = (&speech, record.is_flagged_as_machine()) {
                     // A picture beside a result is the tool's.
-                    recorder.record(
-                        Kind::Input,
-                        "",
-                        text.strip_prefix(speaker::IMAGE).unwrap_or(text),
-                    );
+                    recorder.record(Kind::Input, "", text.strip_prefix(IMAGE).unwrap_or(text));
                 }
             }
             return;

@@ -1,5 +1,6 @@
 //! Tells a person's words from the text that Claude Code writes in the user's role.
 
+use crate::logs::formats::IMAGE;
 use std::{borrow::Cow, sync::LazyLock};
 
 use itertools::Itertools;
@@ -10,9 +11,6 @@ use crate::logs::{
     Starter,
     formats::json::{element, wrapped},
 };
-
-/// Stands for a message that is only a picture.
-pub const IMAGE: &str = "[Image]";
 
 /// How machine text starts, for versions that do not label the author.
 const MACHINE_STARTS: &[&str] = &[

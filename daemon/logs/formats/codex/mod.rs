@@ -14,16 +14,17 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Result;
 use stillroom::time::Time;
 
-pub use self::speaker::is_from_a_machine;
 use self::{
     envelope::{Envelope, Payload},
     lineage::{Lineage, time_in_id},
     record::{Event, Header, Item, Part, TokenCount, TurnContext, joined},
     tools::Calls,
 };
+pub use self::{speaker::is_from_a_machine, tools::edits_of_patch};
 use super::{
-    Bulk, Read, Shape,
+    Bulk, IMAGE, Layout, Read, Shape,
     json::{field, loose, output_text, parse_raw, wrapped},
+    layout::stem,
 };
 use crate::{
     digest,
@@ -34,11 +35,10 @@ use crate::{
     },
 };
 
-/// Raise this when the reading of this format changes.
-pub const VERSION: i64 = 1;
+pub const LAYOUT: Layout =
+    Layout { session: |path| session_in_name(stem(path)), ..Layout::of_lines(1) };
 
 /// Stands for a message that is only a picture.
-const IMAGE: &str = "[Image]";
 /// How the ids of the turns start that were imported from another agent's session.
 const IMPORTED: &str = "external-import-";
 const END_OF_IMPORT: &str = "<EXTERNAL SESSION IMPORTED>";

@@ -243,7 +243,7 @@ fn ran(command: &str, output: &str, exit_code: Option<i64>, recorder: &mut Recor
     recorder.ran(command, output, exit_code.is_some_and(|code| code != 0));
 }
 
-fn edits_of_patch(patch: &str, folder: &Path) -> Vec<(Event, Option<String>)> {
+pub fn edits_of_patch(patch: &str, folder: &Path) -> Vec<(Event, Option<String>)> {
     let absolute = |path: &str| {
         folder.join(path.trim()).components().collect::<PathBuf>().to_string_lossy().into_owned()
     };
