@@ -55,6 +55,17 @@ link_program() {
     ln -s "$(realpath "$path")" "$2"
 }
 
+# Links the program that $CLAUDE names, or one from npm, into SCRATCH/bin.
+provide_claude() {
+    local claude=${CLAUDE:-}
+    if [[ -z $claude ]]; then
+        npm install --silent --ignore-scripts --prefix "$1/npm" @anthropic-ai/claude-code
+        claude=$(find "$1"/npm/node_modules/@anthropic-ai/claude-code-linux-* \
+            -type f -name claude | sort | sed -n 1p)
+    fi
+    link_program "$claude" "$1/bin/claude"
+}
+
 # Runs a command in the background until the scenario ends.
 serve() {
     "$@" &

@@ -12,15 +12,7 @@ set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-provide() {
-    local claude=${CLAUDE:-}
-    if [[ -z $claude ]]; then
-        npm install --silent --ignore-scripts --prefix "$1/npm" @anthropic-ai/claude-code
-        claude=$(find "$1"/npm/node_modules/@anthropic-ai/claude-code-linux-* \
-            -type f -name claude | sort | sed -n 1p)
-    fi
-    link_program "$claude" "$1/bin/claude"
-}
+provide() { provide_claude "$1"; }
 
 # Runs a session in a folder, and leaves the requests that it made in $requests.
 session() {
