@@ -26,6 +26,7 @@ pub enum Agent {
     Copilot,
     Gemini,
     Opencode,
+    Qwen,
 }
 
 /// One row of the table.
@@ -171,6 +172,24 @@ const OPENCODE: Traits = Traits {
     memory_folder: None,
 };
 
+const QWEN: Traits = Traits {
+    name: "qwen",
+    label: "Qwen Code",
+    wire: v1::Agent::Qwen,
+    home_variable: "QWEN_HOME",
+    under_variable: None,
+    default_home: ".qwen",
+    log_folders: &["projects"],
+    session_variable: Some("QWEN_CODE_SESSION_ID"),
+    shell_variables: &["QWEN_CODE"],
+    resume_command: Some(&["qwen", "--resume"]),
+    can_register: false,
+    reports_session_end: false,
+    guidance_files: &["QWEN.md", "AGENTS.md"],
+    follows_imports: true,
+    memory_folder: None,
+};
+
 /// Each UTF-16 unit of the project's path that is no ASCII letter or digit becomes a dash.
 fn claude_memory_folder(project: &Path) -> PathBuf {
     let plain =
@@ -180,8 +199,15 @@ fn claude_memory_folder(project: &Path) -> PathBuf {
 }
 
 impl Agent {
-    pub const ALL: [Self; 6] =
-        [Self::Claude, Self::Codex, Self::Pi, Self::Copilot, Self::Gemini, Self::Opencode];
+    pub const ALL: [Self; 7] = [
+        Self::Claude,
+        Self::Codex,
+        Self::Pi,
+        Self::Copilot,
+        Self::Gemini,
+        Self::Opencode,
+        Self::Qwen,
+    ];
 
     /// The one agent whose logs ag-ledger read.
     pub const OF_AG_LEDGER: Self = Self::Codex;
@@ -194,6 +220,7 @@ impl Agent {
             Self::Copilot => &COPILOT,
             Self::Gemini => &GEMINI,
             Self::Opencode => &OPENCODE,
+            Self::Qwen => &QWEN,
         }
     }
 

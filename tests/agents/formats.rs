@@ -131,3 +131,22 @@ fn an_old_gemini_chat_finds_its_folder_and_survives_being_half_written() {
     assert_eq!(home.json(&["session", "show", "chat"])["cwd"], "/work/shop");
     assert_eq!(complaints(&home), "");
 }
+
+#[test]
+fn qwen_marks_a_rewind_and_keeps_what_it_adds_out_of_a_prompt() {
+    let home = Home::new();
+    let added = "<qwen:user-prompt-submit-context>Notes.</qwen:user-prompt-submit-context>";
+    let lines = [
+        ("a", None, "user", None, format!("One.{added}")),
+        ("b", Some("a"), "user", None, "Two.".into()),
+        ("c", Some("a"), "system", Some("rewind"), String::new()),
+        ("d", Some("c"), "user", Some("notification"), "<task-notification/>".into()),
+        ("e", Some("d"), "user", None, "Three.".into()),
+    ]
+    .map(|(id, parent, kind, subtype, text)| {
+        let message = json!({"parts": [{"text": text}]});
+        json!({"uuid": id, "parentUuid": parent, "sessionId": "chat", "type": kind, "subtype": subtype, "message": message})
+    });
+    home.write(".qwen/projects/-shop/chats/chat.jsonl", lines.iter().join("\n"));
+    assert_eq!(prompts(&home, "chat"), ["One.", "undone: Two.", "Three."]);
+}

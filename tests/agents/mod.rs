@@ -50,7 +50,7 @@ fn opencode_sample(version: u8) -> String {
 
 #[test]
 fn the_recorded_sessions_keep_their_work_and_none_of_our_injections() {
-    let of_files = [Agent::Pi, Agent::Copilot, Agent::Gemini].map(|agent| (agent, 0));
+    let of_files = [Agent::Pi, Agent::Copilot, Agent::Gemini, Agent::Qwen].map(|agent| (agent, 0));
     for (agent, version) in of_files.into_iter().chain([1, 2].map(|it| (Agent::Opencode, it))) {
         let home = Home::new();
         match agent {

@@ -21,7 +21,8 @@ use super::column;
 use crate::support::Home;
 
 /// Those whose logs are files.
-const AGENTS: [Agent; 5] = [Agent::Claude, Agent::Codex, Agent::Pi, Agent::Copilot, Agent::Gemini];
+const AGENTS: [Agent; 6] =
+    [Agent::Claude, Agent::Codex, Agent::Pi, Agent::Copilot, Agent::Gemini, Agent::Qwen];
 
 /// Every sample file, by its place in a home.
 fn sample_files() -> Vec<(PathBuf, Vec<u8>)> {
@@ -78,7 +79,7 @@ fn read_whole() -> Vec<String> {
 
 #[test]
 fn whole_files_come_out_exactly() {
-    assert_eq!(read_whole().len(), 66);
+    assert_eq!(read_whole().len(), 68);
 }
 
 proptest! {

@@ -15,6 +15,7 @@ mod json;
 mod layout;
 mod opencode;
 mod pi;
+mod qwen;
 #[cfg(test)]
 pub mod tests;
 
@@ -27,7 +28,7 @@ use stillroom::agents::Agent;
 pub use self::layout::{Layout, Storage};
 use self::{
     bulk::Bulk, claude::Claude, codex::Codex, copilot::Copilot, gemini::Gemini, opencode::Opencode,
-    pi::Pi,
+    pi::Pi, qwen::Qwen,
 };
 use super::{
     Changes, Session,
@@ -55,6 +56,7 @@ enum Format {
     Copilot(Copilot),
     Gemini(Box<Gemini>),
     Opencode(Opencode),
+    Qwen(Box<Qwen>),
 }
 
 /// What a format makes of a record that is valid JSON.
@@ -103,6 +105,7 @@ pub fn layout_of(agent: Agent) -> &'static Layout {
         Agent::Copilot => &copilot::LAYOUT,
         Agent::Gemini => &gemini::LAYOUT,
         Agent::Opencode => &opencode::LAYOUT,
+        Agent::Qwen => &qwen::LAYOUT,
     }
 }
 
@@ -122,6 +125,7 @@ impl Parser {
             Agent::Copilot => Format::Copilot(Copilot::new(path)),
             Agent::Gemini => Format::Gemini(Gemini::new(path).into()),
             Agent::Opencode => Format::Opencode(Opencode::default()),
+            Agent::Qwen => Format::Qwen(Box::default()),
         };
         Self { format, recorder: Recorder::new((layout_of(agent).session)(path)) }
     }
@@ -194,6 +198,7 @@ impl Parser {
             Format::Pi(format) => format.read(record, on_disk, &mut self.recorder),
             Format::Copilot(format) => format.read(record, on_disk, &mut self.recorder),
             Format::Gemini(format) => format.read(record, &mut self.recorder),
+            Format::Qwen(format) => format.read(record, &mut self.recorder),
             Format::Opencode(format) => format.read(record, &mut self.recorder),
         }
     }
