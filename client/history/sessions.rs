@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use stillroom::{
     agents::Agent,
-    text::{counted, cut_end},
+    text::counted,
     time::{self, Time},
     v1::{
         GetSessionRequest, GetSessionResponse, ListSessionsRequest, ListSessionsResponse, Session,
@@ -190,14 +190,12 @@ impl Report for SessionList {
                 "`stillroom status` shows where logs are looked for."
             });
         }
-        let ids = sessions.iter().map(|it| accent(words::short_session(&it.id)).width());
-        let margin = ids.max().unwrap_or_default().min(page.width() / 2) + 2;
-        let room = page.width() - margin;
+        let names_folders = !sessions.iter().map(|it| &it.cwd).all_equal();
         for session in sessions {
             let id = accent(words::short_session(&session.id));
-            let padding = blank(margin.saturating_sub(id.width()).max(2));
-            page.row([id, padding, plain(&session.title).cut(room)]);
-            page.row([blank(margin), dim(facts(session).join(" · ")).cut(room)]);
+            let room = page.width().saturating_sub(id.width() + 2);
+            page.row([id, blank(2), plain(&session.title).cut(room)]);
+            page.row([blank(2), dim(facts(session, names_folders)).cut(page.width() - 2)]);
         }
         let more = if self.has_more { "Raise --limit for more. " } else { "" };
         page.hint(format!(
@@ -210,19 +208,12 @@ impl Report for SessionList {
     }
 }
 
-fn facts(session: &Session) -> Vec<String> {
-    let place = [words::base_name(&session.cwd), &session.branch]
-        .into_iter()
-        .filter(|it| !it.is_empty())
-        .join("@");
-    let mut facts = vec![
-        words::ago(session.last_turn_at),
-        words::agent(session.agent()).into(),
-        cut_end(&place, 32).into(),
-    ];
-    facts.extend(amounts(session));
-    facts.retain(|fact| !fact.is_empty());
-    facts
+fn facts(session: &Session, with_folder: bool) -> String {
+    let folder = if with_folder { words::base_name(&session.cwd) } else { "" };
+    let when_and_who = [words::ago(session.last_turn_at), words::agent(session.agent()).into()];
+    let place = [folder, &session.branch].into_iter().filter(|it| !it.is_empty()).join("@");
+    let facts = when_and_who.into_iter().chain(amounts(session)).chain([place]);
+    facts.filter(|fact| !fact.is_empty()).join(", ")
 }
 
 fn amounts(session: &Session) -> impl Iterator<Item = String> {

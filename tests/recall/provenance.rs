@@ -180,6 +180,18 @@ fn a_line_that_no_edit_shows_whole_goes_to_the_only_writer_of_its_commit() {
 }
 
 #[test]
+fn one_line_that_a_persons_own_code_reuses_is_not_the_agents() {
+    let shop = Shop::new();
+    let line = "let total = cart.total();\n";
+    let file = shop.folder.join("cart.rs");
+    shop.session("Try it").call("Write", json!({ "file_path": file, "content": line }));
+    shop.append("cart.rs", line);
+    (0..8).for_each(|number| shop.append("cart.rs", &format!("check_by_hand({number});\n")));
+    shop.commit(1, "By hand");
+    assert_eq!(shop.why("cart.rs:1")["total"], 0);
+}
+
+#[test]
 fn lines_need_no_commit_and_a_later_copy_takes_no_credit() {
     let shop = Shop::new();
     shop.append("cart.rs", BY_HAND);

@@ -33,6 +33,9 @@ const TELLING_BYTES: usize = 12;
 const COMMIT_SHARE: f64 = 0.4;
 /// The share of a common line's neighbours that its session must have written too.
 const NEIGHBOUR_SHARE: f64 = 0.66;
+/// With more neighbours than this, any line needs that share of them to be from some session.
+const FEW_NEIGHBOURS: usize = 5;
+const KNOWN_SHARE: f64 = 0.33;
 /// git drops fractions of a second.
 const EDIT_DELAY: TimeDelta = TimeDelta::seconds(2);
 /// A command is logged once it has ended, and may have gone on to commit.
@@ -218,17 +221,18 @@ impl<'a> Passage<'a> {
         let write = preferring(committer, self.writes_of(at).collect())?;
         let session = write.work.credited_session.as_str();
         let is_unique = self.counts.get(&squeezed(&self.lines[at].text)) == Some(&1);
-        let is_borne_out = || {
-            let near = at.saturating_sub(NEIGHBOURS)..self.lines.len().min(at + NEIGHBOURS + 1);
-            let near = near.filter(|&it| self.is_witness(it, at)).collect_vec();
-            let by_session =
-                |it: &&usize| self.writes_of(**it).any(|it| it.work.credited_session == session);
-            !near.is_empty()
-                && near.iter().filter(by_session).count() as f64
-                    >= NEIGHBOUR_SHARE * near.len() as f64
+        let near = at.saturating_sub(NEIGHBOURS)..self.lines.len().min(at + NEIGHBOURS + 1);
+        let near = near.filter(|&it| self.is_witness(it, at)).collect_vec();
+        let share = |is_it: &dyn Fn(Write) -> bool| {
+            let written = near.iter().filter(|&&it| self.writes_of(it).any(is_it));
+            written.count() as f64 / near.len().max(1) as f64
         };
-        (Some(session) == committer || is_unique && write.has_path || is_borne_out())
-            .then_some(write)
+        // Someone else's new code may well reuse one line.
+        let is_borrowed = || near.len() > FEW_NEIGHBOURS && share(&|_| true) < KNOWN_SHARE;
+        let is_sure = Some(session) == committer
+            || is_unique && write.has_path && !is_borrowed()
+            || share(&|it| it.work.credited_session == session) >= NEIGHBOUR_SHARE;
+        is_sure.then_some(write)
     }
 
     /// For a line that says too little to be looked up: the write of the nearest lines that do, if

@@ -198,17 +198,22 @@ pub async fn explain(
 /// What is on the disk comes first, so a file may have a name like `a:1` or `HEAD`.
 async fn answer(store: &Store, question: &Question<'_>) -> Result<Answer> {
     let exists = tokio::fs::symlink_metadata(question.path).await.is_ok();
-    if let Some((typed, cwd)) = question.typed.filter(|_| !exists) {
-        if let Some((file, lines)) = question.path.to_str().and_then(split_lines)
-            && tokio::fs::metadata(file).await.is_ok_and(|it| it.is_file())
-        {
-            return of_lines(store, Path::new(file), lines).await;
-        }
-        if let Some(answer) = of_commit(store, typed, cwd).await? {
-            return Ok(answer);
-        }
+    let Some((typed, cwd)) = question.typed.filter(|_| !exists) else {
+        return of_path(store, question.path, exists).await;
+    };
+    if let Some((file, lines)) = question.path.to_str().and_then(split_lines)
+        && tokio::fs::metadata(file).await.is_ok_and(|it| it.is_file())
+    {
+        return of_lines(store, Path::new(file), lines).await;
     }
-    of_path(store, question.path, exists).await
+    match of_commit(store, typed, cwd).await {
+        Ok(Some(answer)) => Ok(answer),
+        Ok(None) => of_path(store, question.path, false).await,
+        // The edits of a deleted file are known without git.
+        Err(error) => Some(of_path(store, question.path, false).await?)
+            .filter(|it| !it.findings.is_empty())
+            .ok_or(error),
+    }
 }
 
 async fn of_lines(store: &Store, file: &Path, lines: RangeInclusive<usize>) -> Result<Answer> {
