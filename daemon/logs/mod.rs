@@ -29,5 +29,5 @@ pub const RECAP_HEADING: &str = "# stillroom recap";
 /// How the name of the folder starts in which we run an agent as a model.
 pub const OWN_RUN_FOLDER: &str = "stillroom-call-";
 
-/// What a log of one of our own model runs names as its origin.
+/// How the first release labelled its own model runs, in logs that may still be on disk.
 pub const OWN_RUN_MARK: &str = "stillroom";

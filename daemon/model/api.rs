@@ -51,7 +51,7 @@ impl Api {
     pub const NAME: &str = "api";
 
     pub fn new(variables: &JobVariables) -> Result<Self, ModelError> {
-        let url = endpoint(variables.api_url().unwrap_or(OPENAI));
+        let url = endpoint(variables.address(&super::variables::API_URL_NAMES)?.unwrap_or(OPENAI));
         let url = url.ok_or(ModelError::BadUrl(KIND.setting))?;
         let kind = if is_azure(&url) { ServerKind { sign: sign_for_azure, ..KIND } } else { KIND };
         let server = Server::new(url, variables.api_key(), kind, variables);

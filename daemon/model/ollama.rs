@@ -31,7 +31,7 @@ impl Ollama {
     pub const NAME: &str = "ollama";
 
     pub fn new(variables: &JobVariables) -> Result<Self, ModelError> {
-        let url = endpoint(variables.get(KIND.setting).unwrap_or(DEFAULT_HOST));
+        let url = endpoint(variables.address(&[KIND.setting])?.unwrap_or(DEFAULT_HOST));
         Ok(Self(Server::new(url.ok_or(ModelError::BadUrl(KIND.setting))?, None, KIND, variables)))
     }
 

@@ -23,7 +23,7 @@ use crate::{config::ConfigFile, digest};
 /// In the state folder: a digest of where the last command's calls went, unless to the default.
 const LAST_ROUTE_FILE: &str = "last-route";
 
-const API_URL_NAMES: [&str; 2] = ["STILLROOM_API_URL", "KNOWBREW_API_URL"];
+pub const API_URL_NAMES: [&str; 2] = ["STILLROOM_API_URL", "KNOWBREW_API_URL"];
 
 /// The variables of whoever asked for model work. Automatic work has no caller.
 pub type CallerVariables<'a> = Option<&'a model_access::Variables>;
@@ -34,6 +34,8 @@ pub struct JobVariables {
     values: model_access::Variables,
     /// Why a provider's CLI or API might not be reached as the person chose, if so.
     doubt: Option<String>,
+    /// Those of our own variables that a project's shell has set to something other than the record.
+    foreign: Vec<String>,
 }
 
 impl JobVariables {
@@ -88,6 +90,11 @@ impl JobVariables {
         });
 
         let is_own = |name: &str| Group::of(name) == Some(Group::Own);
+        let overrides = |(name, value): &(&String, &String)| {
+            is_own(name) && recorded.get(*name).is_none_or(|it| is_command && it != *value)
+        };
+        let foreign = shell.iter().filter(overrides).filter(|_| is_projects && is_recorded);
+        let foreign = foreign.map(|(name, _)| name.clone()).collect();
         if is_command && names_an_api(&shell) {
             recorded.retain(|name, _| !is_own(name));
         }
@@ -104,7 +111,7 @@ impl JobVariables {
         let (weaker, stronger) = if is_command { (recorded, shell) } else { (shell, recorded) };
         let mut values: model_access::Variables = weaker.into_iter().chain(stronger).collect();
         values.retain(|name, value| !value.is_empty() && !marks_a_project(name));
-        Self { values, doubt }
+        Self { values, doubt, foreign }
     }
 
     /// While `init` has recorded nothing, the person's commands are the only sign of their choice.
@@ -128,6 +135,16 @@ impl JobVariables {
     /// These variables, unless they might lead a provider's CLI or API to the wrong place.
     pub fn for_provider(&self) -> Result<&Self, ModelError> {
         self.doubt.clone().map_or(Ok(self), |doubt| Err(ModelError::DoubtfulDestination(doubt)))
+    }
+
+    /// The first of these variables that is set, unless it may be one project's.
+    pub fn address(&self, names: &[&str]) -> Result<Option<&str>, ModelError> {
+        match self.foreign.iter().find(|name| names.contains(&name.as_str())) {
+            Some(name) => {
+                Err(ModelError::DoubtfulDestination(format!("{name} may be one project's setting")))
+            }
+            None => Ok(self.first_of(names)),
+        }
     }
 
     pub fn api_url(&self) -> Option<&str> {
@@ -213,6 +230,18 @@ mod tests {
         assert_eq!(chosen(own, recorded, false, "").as_deref(), Some(recorded));
         assert_eq!(chosen("ANTHROPIC_API_KEY=mine", recorded, true, "").as_deref(), Some(recorded));
         assert_eq!(chosen("", "ANTHROPIC_API_KEY=k", true, "").as_deref(), Some(""));
+    }
+
+    #[test]
+    fn a_projects_shell_cannot_name_another_api_than_the_recorded_one() {
+        let is_used = |shell, recorded| {
+            let chosen = JobVariables::choose(parse(shell), parse(recorded), true, &parse(""));
+            chosen.address(&API_URL_NAMES).is_ok()
+        };
+        let toy = "DIRENV_DIR=x STILLROOM_API_URL=toy";
+        assert!(!is_used(toy, DEFAULT));
+        assert!(is_used(toy, "ANTHROPIC_BASE_URL= STILLROOM_API_URL=toy"));
+        assert!(is_used("STILLROOM_API_URL=mine", DEFAULT));
     }
 
     #[test]

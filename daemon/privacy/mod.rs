@@ -112,6 +112,21 @@ impl Blocklist {
         Ok(blocklist.blocks(&Provenance::in_folder("", Utc::now(), Some(&folder), &origins)))
     }
 
+    /// Those of these folders that the config excludes, by their path or as a repository's top.
+    pub async fn excluded_among(
+        store: &Store,
+        privacy: &Privacy,
+        mut folders: Vec<PathBuf>,
+    ) -> Result<Vec<PathBuf>> {
+        let tops = folders.iter().filter(|folder| folder.join(".git").exists());
+        let (blocklist, origins) =
+            Self::for_folders(store, privacy, tops.filter_map(|it| it.to_str()).collect()).await?;
+        folders.retain(|it| {
+            blocklist.blocks(&Provenance::in_folder("", Time::MAX_UTC, it.to_str(), &origins))
+        });
+        Ok(folders)
+    }
+
     /// Adds these rules to what is forgotten, for good.
     pub async fn record(&self, store: &Store) -> Result<()> {
         let rules: Vec<_> = self.0.iter().map(serde_json::to_string).try_collect()?;

@@ -24,6 +24,7 @@ use crate::{
         Blame, ModelError,
         agent::{Assignment, Event, Fence, Host, ModelAgent},
     },
+    privacy::Blocklist,
     progress::Progress,
     redact::redact,
     store::almanac::captures,
@@ -68,7 +69,10 @@ impl<'a> Run<'a> {
         let (root, folder) = (wiki.root.clone(), wiki.folder());
         let (transcript, log) = transcript::open(wiki, name)?;
         let at_start = scribe.almanac.catalog(wiki).await?;
-        let fence = Arc::new(spawn_blocking(move || Fence::around(&root, &folder)).await?);
+        let mut fence = spawn_blocking(move || Fence::around(&root, &folder)).await?;
+        let privacy = &scribe.config.current().privacy;
+        fence.hide(Blocklist::excluded_among(&scribe.store, privacy, fence.folders()).await?);
+        let fence = Arc::new(fence);
         let id = Uuid::new_v4().to_string();
         let journal = Journal::begin(scribe.runs().join(&id), &fence.writable)
             .with_context(|| format!("cannot keep a journal in {}", scribe.runs().display()))?;

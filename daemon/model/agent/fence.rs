@@ -18,7 +18,7 @@ pub struct Fence {
     pub root: PathBuf,
     /// The one folder that may be written.
     pub writable: PathBuf,
-    /// What git ignores, and what is named like a secret.
+    /// What git ignores, what is named like a secret, and what the config excludes.
     hidden: Vec<PathBuf>,
     files: Vec<PathBuf>,
 }
@@ -46,6 +46,18 @@ impl Fence {
         let files = files.into_iter().map(ignore::DirEntry::into_path);
         let files = files.filter(|path| !is_secret(path) && !path.starts_with(&writable)).collect();
         Self { root, writable, hidden, files }
+    }
+
+    /// The folders below the root that hold a readable file, however deep.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        let above = self.files.iter().flat_map(|file| file.ancestors().skip(1));
+        let below = above.filter(|folder| folder.starts_with(&self.root) && *folder != self.root);
+        below.collect::<HashSet<_>>().into_iter().map(Path::to_owned).collect()
+    }
+
+    pub fn hide(&mut self, folders: Vec<PathBuf>) {
+        self.files.retain(|file| !folders.iter().any(|folder| file.starts_with(folder)));
+        self.hidden.extend(folders);
     }
 
     /// The files that may be listed, in order. This blocks.
@@ -149,6 +161,18 @@ mod tests {
                 prop_assert_ne!(real, root.join("local"));
             }
         });
+    }
+
+    #[test]
+    fn a_hidden_folder_is_neither_listed_nor_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        fs::create_dir(root.join("client")).unwrap();
+        fs::write(root.join("client/pay.md"), "").unwrap();
+        let mut fence = Fence::around(&root, &root.join("wiki"));
+        assert!(fence.readable("client/pay.md".as_ref()).is_ok());
+        fence.hide(fence.folders());
+        assert!(fence.files().is_empty() && fence.readable("client/pay.md".as_ref()).is_err());
     }
 
     #[test]
