@@ -41,8 +41,8 @@ impl Prepared {
         edits.filter_map(|edit| Some(edit.subject.rsplit_once('/')?.0))
     }
 
-    pub fn without_excluded_edits(mut self, blocklist: &Blocklist) -> Self {
-        if !blocklist.blank_edits(&mut self.events) {
+    pub fn without_blocked_text(mut self, session: &str, blocklist: &Blocklist) -> Self {
+        if !blocklist.blank_events(session, &mut self.events) {
             return self;
         }
         Self::new(self.first(), self.events, &mut Indexer::default())

@@ -27,7 +27,10 @@ use crate::{
             turns::{self, Key},
         },
         knowledge::{injections, vault},
-        privacy::forgotten::{self, AppliedPrivacy, Outline},
+        privacy::{
+            exclusions::add_session_folders,
+            forgotten::{self, AppliedPrivacy, Outline},
+        },
     },
 };
 
@@ -47,12 +50,15 @@ pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
     let has_new_settings = due.settings != done.settings;
 
     apply_to_archive(store, [&forgotten, &blocklist], has_new_settings).await?;
-    if has_new_settings {
-        redact_index(store, &blocklist).await?;
-    }
+    redact_index(store, &blocklist, has_new_settings).await?;
 
     let blocked = forgotten::indexed(store, |turn| blocklist.blocks(&turn.into())).await?;
     let keys: Vec<_> = blocked.iter().filter_map(|turn| turn.key).collect();
+    if privacy.excludes_anything() {
+        let moved_on = blocked.iter().filter(|turn| turn.session_cwd != turn.cwd);
+        let folders = moved_on.filter_map(|turn| Some((&turn.session, turn.session_cwd.as_ref()?)));
+        add_session_folders(store, &folders.unique().collect_vec()).await?;
+    }
     let mut sessions = blocklist.blocked_recipients(store).await?;
     sessions.extend(blocked.iter().map(|turn| turn.session.clone()));
     let notes: Vec<_> = blocked.into_iter().filter_map(|turn| turn.note).collect();
@@ -98,7 +104,7 @@ async fn apply_to_archive(
                 // A turn that is excluded as a whole is kept as it is.
                 let is_served = !blocklist.blocks(&(&Outline::from(&turn.head)).into());
                 let changed = redact_again(&mut turn.head, &mut events)
-                    | (is_served && blocklist.blank_edits(&mut events));
+                    | (is_served && blocklist.blank_events(&turn.head.session, &mut events));
                 if changed {
                     turn.parts = vec![Part::pack(0, &events)];
                 }
@@ -109,19 +115,23 @@ async fn apply_to_archive(
     }
 }
 
-async fn redact_index(store: &Store, blocklist: &Blocklist) -> Result<()> {
+/// With no new settings, only sessions that have lost a turn can change.
+async fn redact_index(store: &Store, blocklist: &Blocklist, has_new_settings: bool) -> Result<()> {
     let (mut last, mut indexer) = (Key::default(), Indexer::default());
     loop {
         let mut db = store.write().await?;
-        let turns = filing::heads_after(&mut db, last, TURNS_AT_ONCE).await?;
+        let mut turns = filing::heads_after(&mut db, last, TURNS_AT_ONCE).await?;
+        let Some(turn) = turns.last() else { return Ok(()) };
+        last = turn.key;
+        turns.retain(|turn| has_new_settings || blocklist.has_a_turn_of(&turn.head.session));
         let keys = turns.iter().map(|turn| turn.key).collect_vec();
-        let Some(&key) = keys.last() else { return Ok(()) };
-        last = key;
         let mut all_events = events::load(&mut db, &keys).await?;
         let (mut changed, mut appends) = (Vec::new(), Vec::new());
         for filing::HeadRow { key, mut head, filing } in turns {
             let mut events = all_events.remove(&key).unwrap_or_default();
-            if redact_again(&mut head, &mut events) | blocklist.blank_edits(&mut events) {
+            if redact_again(&mut head, &mut events)
+                | blocklist.blank_events(&head.session, &mut events)
+            {
                 changed.push(key);
                 appends.push(Append {
                     head,

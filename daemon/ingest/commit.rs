@@ -84,7 +84,7 @@ pub async fn readings(
         appends.extend(admitted.into_iter().map(|(turn, prepared)| Append {
             head: head(turn, log, &origins),
             filing: Filing { settled_at: if turn.finished { 0 } else { settled_at }, ..filing },
-            prepared: prepared.without_excluded_edits(&blocklist),
+            prepared: prepared.without_blocked_text(&turn.session.id, &blocklist),
         }));
         filings.push(filing);
     }

@@ -184,7 +184,7 @@ impl<'a> Outcome<'a> {
             inputs: texts(Kind::Input).collect(),
             files: all(Kind::Edit).map(|event| event.subject.as_str()).unique().collect(),
             commands: texts(Kind::Command).unique().collect(),
-            title: texts(Kind::Title).next_back(),
+            title: texts(Kind::Title).next_back().filter(|title| !title.is_empty()),
         }
     }
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use tokio::{task::spawn_blocking, time::timeout};
 
+use super::Place;
 use crate::{
     config::Privacy,
     digest,
@@ -16,7 +17,10 @@ use crate::{
     origin::LOOKUP_DEADLINE,
     store::{
         Store,
-        history::{checkouts, identities},
+        history::{
+            checkouts::{self, Checkout},
+            identities,
+        },
         privacy::exclusions,
     },
 };
@@ -69,10 +73,33 @@ pub async fn check_all(store: &Store, privacy: &Privacy) -> sqlx::Result<()> {
     Ok(())
 }
 
-/// Starts with [`Privacy::digest`], and changes whenever another repository is found to be excluded.
+/// Each folder that a repository has been in, if it once had a checkout that passes a test.
+pub async fn folders_over_time(
+    store: &Store,
+    is_meant: impl Fn(&Checkout) -> bool,
+) -> sqlx::Result<Vec<Place>> {
+    let all = checkouts::all(store).await?;
+    let lineages = all.iter().filter(|it| is_meant(it)).map(|it| it.lineage).collect_vec();
+    let roots = all.iter().filter(|it| lineages.contains(&it.lineage)).map(|it| &it.root).unique();
+    // A folder that another repository has had too cannot stand for this one.
+    let is_own =
+        |root: &&String| all.iter().all(|it| it.root != **root || lineages.contains(&it.lineage));
+    Ok(roots
+        .filter(is_own)
+        .map(|root| Place::Repository { root: root.into(), remote: None })
+        .collect())
+}
+
+/// Starts with [`Privacy::digest`], and changes whenever another repository or session is found to be excluded.
 pub async fn digest(store: &Store, privacy: &Privacy) -> sqlx::Result<String> {
     let matches = exclusions::matches(store, &privacy.exclude_repositories).await?;
-    Ok(privacy.digest() + &matches.iter().map(|(_, root)| digest::short(root)).join(""))
+    let sessions = if privacy.excludes_anything() {
+        exclusions::session_folders(store).await?
+    } else {
+        Vec::new()
+    };
+    Ok(privacy.digest()
+        + &matches.iter().chain(&sessions).map(|(_, it)| digest::short(it)).join(""))
 }
 
 /// Names each exclusion that matches nothing, and each folder whose turns wait.

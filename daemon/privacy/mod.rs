@@ -57,6 +57,9 @@ impl Blocklist {
 
     /// What the config excludes.
     pub async fn excluded(store: &Store, privacy: &Privacy) -> Result<Self> {
+        if !privacy.excludes_anything() {
+            return Ok(Self(Vec::new()));
+        }
         // A log may name a folder by a link to it, or the config may.
         let spellings =
             privacy.exclude_folders.iter().flat_map(|it| [it.clone(), resolve_links(it)]);
@@ -67,12 +70,24 @@ impl Blocklist {
         let remotes = privacy.exclude_repositories.iter();
         let remotes = remotes.flat_map(|it| [redact(it).to_lowercase(), it.clone()]);
         let remotes = remotes.dedup().map(|prefix| Place::Remote { prefix });
-        let places = folders.chain(remotes).collect_vec();
+        let mut places = folders.chain(remotes).collect_vec();
+        let is_inside = |root: &Path| {
+            privacy.exclude_folders.iter().any(|it| root.starts_with(resolve_links(it)))
+        };
+        places
+            .extend(exclusions::folders_over_time(store, |it| is_inside(it.root.as_ref())).await?);
         let matches = sql::exclusions::matches(store, &privacy.exclude_repositories).await?;
         let roots = matches
             .into_iter()
             .map(|(_, root)| Place::Repository { root: root.into(), remote: None });
-        Ok(Self(places.into_iter().chain(roots).map(|place| Rule::Excluded { place }).collect()))
+        let rules = places.into_iter().chain(roots).map(|place| Rule::Excluded { place });
+        let mut blocklist = Self(rules.collect());
+        for (session, folder) in sql::exclusions::session_folders(store).await? {
+            if blocklist.blocks_path(&folder) {
+                blocklist.0.push(Rule::Session { session });
+            }
+        }
+        Ok(blocklist)
     }
 
     /// Both what is forgotten and what is excluded.
@@ -150,16 +165,24 @@ impl Blocklist {
         self.0.iter().any(|rule| rule.covers(provenance))
     }
 
-    /// Whether an event holds lines that a turn elsewhere added to a file in an excluded place.
-    fn blocks_edit(&self, event: &Event) -> bool {
-        let origins = HashMap::new();
-        let place = Provenance::in_folder("", Time::MAX_UTC, Some(&event.subject), &origins);
-        event.kind == Kind::Edit && !event.text.is_empty() && self.blocks(&place)
+    /// Whether a path lies in an excluded place. No rule of `forget` reaches to the end of time.
+    fn blocks_path(&self, path: &str) -> bool {
+        self.blocks(&Provenance::in_folder("", Time::MAX_UTC, Some(path), &HashMap::new()))
     }
 
-    /// Takes the lines out of each such event, and says whether there were any.
-    pub fn blank_edits(&self, events: &mut [Event]) -> bool {
-        let blocked = events.iter_mut().filter(|event| self.blocks_edit(event));
+    pub fn has_a_turn_of(&self, session: &str) -> bool {
+        self.0.iter().any(|rule| rule.session() == Some(session))
+    }
+
+    /// Empties the events of an admitted turn that may repeat what is blocked, and says whether
+    /// there were any: lines added to an excluded file, and the title of a session that lost a turn.
+    pub fn blank_events(&self, session: &str, events: &mut [Event]) -> bool {
+        let blocked = events.iter_mut().filter(|event| match event.kind {
+            _ if event.text.is_empty() => false,
+            Kind::Edit => self.blocks_path(&event.subject),
+            Kind::Title => self.has_a_turn_of(session),
+            _ => false,
+        });
         blocked.map(|event| event.text.clear()).count() > 0
     }
 

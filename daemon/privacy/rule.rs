@@ -86,6 +86,7 @@ impl Rule {
         let place = match place {
             None => "every folder".to_owned(),
             Some(Place::Remote { prefix }) => format!("every repository at or under {prefix}"),
+            Some(Place::Repository { root, .. }) => format!("the repository in {}", root.display()),
             Some(place) => format!("{} and the folders below it", place.within()?.display()),
         };
         Some(format!("{place}, before {}", time.with_timezone(&Local).format("%Y-%m-%d %H:%M")))

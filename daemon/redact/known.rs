@@ -58,6 +58,20 @@ const PLACES: &[(&str, &str)] = &[
         "sudo -S|chpasswd",
         r#"echo ["']?(?:[a-z]+:)?(?<secret>[^\s"']+)["']? ?\| ?(?:sudo -S|(?:sudo )?chpasswd)"#,
     ),
+    // A variable's default.
+    (
+        r"(?:env|environ\.get|ENV\.fetch)\(",
+        r#"(?:env|environ\.get|ENV\.fetch)\(["'][A-Z_]*(?:SECRET|PASSWORD|TOKEN|SECRET_KEY|API_KEY)["'], ?["'](?<secret>[^"'\n]+)["']"#,
+    ),
+    (
+        "(?:word|phrase) is ",
+        r#"(?i-u:pass(?:word|phrase)) is (?:'(?<secret>[^'\n]+)'|"(?<bare>[^"\n]+)")"#,
+    ),
+    (
+        "(?i-u:app password)",
+        r"(?i-u:app password)(?::| is)? (?<secret>[a-z]{4} [a-z]{4} [a-z]{4} [a-z]{4})(?-u:\b)",
+    ),
+    ("PIN", r"(?-u:\b)PIN(?: code)?(?::| is) (?<secret>[0-9]{4,8})(?-u:\b)"),
     ("assword>", r"<[Pp]assword>(?<secret>[^<\n]+)</[Pp]assword>"),
     ("machine ", r"machine [!-~]+[ \t\r\n]+login [!-~]+[ \t\r\n]+password (?<secret>\S+)"),
 ];

@@ -300,6 +300,8 @@ fn a_value_that_could_be_anything_goes_where_secrets_are_spoken_of() {
         "try «f1b2c3d4e5f6a7b8c9d0e1f2a3b4c5d6» as the api key",
         "heroku config:set MAILGUN=«f1b2c3d4e5f6a7b8c9d0e1f2a3b4c5d6»",
         "Twilio(account, '«f1b2c3d4e5f6a7b8c9d0e1f2a3b4c5d6»') corp/admin:«hunter2»@10.0.0.1",
+        "os.environ.get('SECRET_KEY', '«sunshine-dev»'), and the passphrase is '«blue tiger lamp»'",
+        "app password: «abcd efgh ijkl mnop», PIN: «482913»",
         "set -gx API_TOKEN «f5abe3f2-13c5-414d-83eb-daefe962b69c»",
         r#"{"auth": "«YWxpY2U6czNjcmV0WGs5bQ==»"}"#,
         "echo «hunter» | sudo -S ls; redis-cli -a «hunter» ping",

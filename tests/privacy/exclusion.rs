@@ -144,6 +144,38 @@ fn lines_that_a_turn_elsewhere_adds_to_an_excluded_place_are_not_kept() {
 }
 
 #[test]
+fn a_folders_exclusion_follows_its_repository_when_it_is_moved() {
+    let home = Home::new();
+    home.write_config("[privacy]\nexclude_folders = ['~/client']");
+    let (old, new) = (home.repository("client/app", None), home.join("app"));
+    home.claude_log(&old).turn("One", "Yes.");
+    assert_eq!(turns(&home), 0);
+
+    fs::rename(old, &new).unwrap();
+    home.claude_log(&new).turn("Two", "Yes.");
+    assert_eq!(turns(&home), 0);
+}
+
+#[test]
+fn the_claims_of_a_session_that_began_in_an_excluded_place_are_withheld() {
+    let home = Home::new();
+    let (client, app) = (home.repository("client", None), home.repository("app", None));
+    let log = home.claude_log(&client);
+    log.turn("Hello", "Yes.");
+    let first = fs::read_to_string(&log.path).unwrap();
+    log.turn("Decision: Pay is zqhidden.", "Yes.");
+    let second = &fs::read_to_string(&log.path).unwrap()[first.len()..];
+    let moved = second.replace(client.to_str().unwrap(), app.to_str().unwrap());
+    fs::write(&log.path, first + &moved).unwrap();
+    home.json(&["draw"]);
+    home.json(&["brew"]);
+    home.approve_all();
+
+    home.write_config("[privacy]\nexclude_folders = ['~/client']");
+    assert_not_served(&home, "app", "zqhidden");
+}
+
+#[test]
 fn an_exclusion_that_matches_nothing_is_named() {
     let home = Home::new();
     home.write_config(

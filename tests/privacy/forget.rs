@@ -132,6 +132,35 @@ fn a_later_import_into_another_agent_does_not_bring_a_turn_back() {
 }
 
 #[test]
+fn an_address_takes_the_turns_from_before_its_remote_was_renamed() {
+    let home = Home::new();
+    let shop = home.repository("shop", Some("git@example.com:acme/old"));
+    home.claude_log(&shop).turn("One", "Yes.");
+    assert_eq!(turns(&home), 1);
+    home.git(&shop, &["remote", "set-url", "origin", "git@example.com:acme/new"]);
+    home.claude_log(&shop).turn("Two", "Yes.");
+
+    assert_eq!(home.json(&["forget", "--yes", "--repo", "example.com/acme/new"])["turns"], 2);
+}
+
+#[test]
+fn a_title_in_a_later_turn_does_not_keep_a_forgotten_turns_words() {
+    let home = Home::new();
+    let log = home.claude_log("/repo");
+    let title =
+        json!({ "type": "ai-title", "aiTitle": "About zqvault7", "sessionId": log.session });
+    log.turn("The code is zqcode", "Yes.").turn("Next", "Yes.").append(&format!("{title}\n"));
+    assert_eq!(turns(&home), 2);
+    let titles = || home.json(&["session", "list"]).to_string();
+    assert!(titles().contains("zqvault7"));
+
+    home.json(&["forget", "--yes", &found(&home, "zqcode")[0]]);
+    assert!(!titles().contains("zqvault7"));
+    delete_index(&home);
+    assert_eq!((turns(&home), titles().contains("zqvault7")), (1, false));
+}
+
+#[test]
 fn nothing_goes_without_a_yes_or_from_an_agents_shell() {
     let home = Home::new();
     home.claude_log("/repo").turn("One", "Yes.");

@@ -1,6 +1,6 @@
 //! From what a person asks to forget to the rules that bar it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use chrono::Utc;
@@ -16,9 +16,9 @@ use crate::{
         paths::{normalize, resolve_links},
     },
     logs::feedstock_id,
-    privacy::{Blocklist, Place, Rule},
+    privacy::{Blocklist, Place, Rule, exclusions},
     store::{
-        history::{copies, turns::Role},
+        history::{checkouts::Checkout, copies, turns::Role},
         privacy::forgotten::{self, Outline},
     },
 };
@@ -53,7 +53,18 @@ impl Eraser<'_> {
             Target::Span { repository, before } => {
                 // What has not happened yet is for an exclusion to keep out.
                 let time = before.into_iter().fold(Utc::now(), Time::min);
-                let places = repository.map(places).transpose()?;
+                let mut places = repository.map(places).transpose()?;
+                if let Some(places) = &mut places
+                    && let [Place::Remote { prefix }] = &places[..]
+                {
+                    // Its turns from before a rename name another remote.
+                    let has_it = |it: &Checkout| {
+                        let remote = it.remote.as_deref().and_then(git::canonical_remote);
+                        remote.is_some_and(|remote| Path::new(&remote).starts_with(prefix))
+                    };
+                    let folders = exclusions::folders_over_time(self.store, has_it).await?;
+                    places.extend(folders);
+                }
                 let places = places.map_or(vec![None], |it| it.into_iter().map(Some).collect());
                 let rules = places.into_iter().map(|place| Rule::Before { time, place });
                 Ok((Blocklist::new(rules.collect()), Vec::new()))

@@ -36,3 +36,14 @@ pub async fn remove_unreadable(store: &Store, folder: &str) -> sqlx::Result<()> 
     let delete = sqlx::query("DELETE FROM unreadable_folders WHERE folder = ?");
     delete.bind(folder).execute(&store.durable).await.map(drop)
 }
+
+/// Sessions that an exclusion has met, each with the folder that it began in.
+pub async fn session_folders(store: &Store) -> sqlx::Result<Vec<(String, String)>> {
+    sqlx::query_as("SELECT * FROM session_folders").fetch_all(&store.durable).await
+}
+
+pub async fn add_session_folders(store: &Store, rows: &[(&String, &String)]) -> sqlx::Result<()> {
+    let sql =
+        "INSERT OR IGNORE INTO session_folders SELECT value ->> 0, value ->> 1 FROM json_each(?)";
+    sqlx::query(sql).bind(Json(rows)).execute(&store.durable).await.map(drop)
+}
