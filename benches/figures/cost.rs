@@ -13,8 +13,8 @@ use serde_json::Value;
 use crate::installation::{CLIENT, Installation};
 
 const TURNS: u32 = 900;
-const MOST_CALLS_PER_TURN: f64 = 0.2;
-const MOST_BYTES_PER_TURN: f64 = 3_000.0;
+const MAX_CALLS_PER_TURN: f64 = 0.2;
+const MAX_BYTES_PER_TURN: f64 = 3_000.0;
 
 pub fn draw() -> Result<()> {
     let (installation, turns) = (Installation::new()?, TURNS.to_string());
@@ -32,11 +32,11 @@ pub fn draw() -> Result<()> {
     let sizes = fs::read_to_string(&record)?.lines().map(size).collect::<Result<Vec<_>>>()?;
     let calls = sizes.len() as f64 / f64::from(TURNS);
     let bytes = sizes.iter().sum::<f64>() / f64::from(TURNS);
-    println!("  calls per turn: {calls:.3} (at most {MOST_CALLS_PER_TURN})");
-    println!("  bytes of request per turn: {bytes:.0} (at most {MOST_BYTES_PER_TURN})");
+    println!("  calls per turn: {calls:.3} (at most {MAX_CALLS_PER_TURN})");
+    println!("  bytes of request per turn: {bytes:.0} (at most {MAX_BYTES_PER_TURN})");
     println!("  calls: {}, estimated {}", sizes.len(), estimate["calls"]);
     println!("  tokens: {}, estimated {}", report["usage"]["total_tokens"], estimate["tokens"]);
-    ensure!(calls <= MOST_CALLS_PER_TURN && bytes <= MOST_BYTES_PER_TURN, "a draw costs too much");
+    ensure!(calls <= MAX_CALLS_PER_TURN && bytes <= MAX_BYTES_PER_TURN, "a draw costs too much");
     Ok(())
 }
 

@@ -102,7 +102,7 @@ fn repository(client: &Client, given: String) -> Result<Repository> {
 }
 
 /// The JSON has them all.
-const MOST_DAY_FILES: usize = 10;
+const MAX_DAY_FILES: usize = 10;
 
 impl Report for ForgetResponse {
     fn json(&self) -> Value {
@@ -176,7 +176,7 @@ fn list(page: &mut Page, heading: &str, items: &[String]) {
 
 fn day_files(page: &mut Page, rows: &[CitingRow]) {
     let files = rows.chunk_by(|one, next| one.path == next.path).collect_vec();
-    for rows in files.iter().take(MOST_DAY_FILES) {
+    for rows in files.iter().take(MAX_DAY_FILES) {
         let span = |run: &[CitingRow]| {
             [&run[0], &run[run.len() - 1]].map(|row| row.line).iter().dedup().join("-")
         };
@@ -184,7 +184,7 @@ fn day_files(page: &mut Page, rows: &[CitingRow]) {
         let mut spans = rows.chunk_by(|one, next| one.line + 1 == next.line).map(span);
         page.block(&format!("lines {}", spans.join(", ")));
     }
-    if let Some(more @ 1..) = files.len().checked_sub(MOST_DAY_FILES) {
+    if let Some(more @ 1..) = files.len().checked_sub(MAX_DAY_FILES) {
         page.say(format!("--json lists the rows of {}.", counted(more as u64, "more day file")));
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use stillroom::text::cut_end;
 
 /// About 6,000 tokens. However much there is, an answer must leave room for the work.
-const MOST_BYTES: usize = 24_000;
+const MAX_BYTES: usize = 24_000;
 
 /// Anything shorter is not worth cutting.
 const SHORTEST_CUT: usize = 64;
@@ -15,7 +15,7 @@ const SHORTEST_CUT: usize = 64;
 pub fn line(mut reply: Value, way_to_more: &str) -> String {
     let mut cut = IndexMap::new();
     // The keys that are added take their room too.
-    while size(&reply) + size(&notes(&cut)) + way_to_more.len() + 40 > MOST_BYTES
+    while size(&reply) + size(&notes(&cut)) + way_to_more.len() + 40 > MAX_BYTES
         && let Some((place, note)) = halve(&mut reply, String::new())
     {
         cut.entry(place).or_insert(note);
@@ -42,7 +42,7 @@ fn halve(value: &mut Value, place: String) -> Option<(String, String)> {
             let count = items.len();
             let largest = items.iter_mut().max_by_key(|item| size(item))?;
             // A few large items are better each shortened than dropped.
-            if size(largest) > MOST_BYTES / 8 || count == 1 {
+            if size(largest) > MAX_BYTES / 8 || count == 1 {
                 return halve(largest, place + "[]");
             }
             // A ledger's latest rows are its last. Any other list has its best first.
@@ -89,7 +89,7 @@ mod tests {
             let reply = json!({ "turns": vec![turn; turns] });
             let text = line(reply.clone(), "Ask again.");
             let bounded: Value = serde_json::from_str(&text).unwrap();
-            prop_assert!(text.len() <= MOST_BYTES && !text.contains('<'));
+            prop_assert!(text.len() <= MAX_BYTES && !text.contains('<'));
             prop_assert_eq!(bounded["more"] == "Ask again.", bounded != reply);
             prop_assert_eq!(bounded["turns"][0]["id"] == "fs-1", turns > 0);
         }

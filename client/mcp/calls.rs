@@ -35,7 +35,7 @@ use crate::{
 const RESULTS: u32 = 8;
 const CHANGES: u32 = 5;
 const ROWS: u32 = 20;
-const MOST_ITEMS: u32 = 50;
+const MAX_ITEMS: u32 = 50;
 /// What the results take unless a number is asked for. With the rest of the reply, that is 3 kB.
 const RESULTS_BYTES: usize = 2_850;
 
@@ -247,7 +247,7 @@ fn words(text: &str) -> Vec<String> {
 }
 
 fn count(asked: Option<NonZeroU32>, default: u32) -> u32 {
-    asked.map_or(default, NonZeroU32::get).min(MOST_ITEMS)
+    asked.map_or(default, NonZeroU32::get).min(MAX_ITEMS)
 }
 
 fn first_instant(since: Option<String>) -> Result<Option<Time>> {

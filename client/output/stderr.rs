@@ -10,7 +10,7 @@ use super::{
 };
 
 /// More than this would push the result off the screen.
-pub const MOST_WARNINGS: usize = 20;
+pub const MAX_WARNINGS: usize = 20;
 
 pub fn error(program: &str, message: &str) {
     note(&format!("{program}: {message}"));
@@ -29,11 +29,11 @@ pub fn page(draw: impl FnOnce(&mut Page)) {
 
 pub fn warnings(warnings: &[Warning]) {
     let label = alert("warning:");
-    for Warning { path, reason } in warnings.iter().take(MOST_WARNINGS) {
+    for Warning { path, reason } in warnings.iter().take(MAX_WARNINGS) {
         let message = if path.is_empty() { reason.clone() } else { format!("{path}: {reason}") };
         write(&format!("{label} {}", neutralise(&one_line(&message))));
     }
-    if let more @ 1.. = warnings.len().saturating_sub(MOST_WARNINGS) {
+    if let more @ 1.. = warnings.len().saturating_sub(MAX_WARNINGS) {
         write(&format!("{label} and {more} more, which the JSON output lists"));
     }
 }

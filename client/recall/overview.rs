@@ -49,8 +49,8 @@ pub async fn run(client: &Client) -> Result<()> {
 
 const MARGIN: usize = 9;
 const GAUGE: usize = 20;
-const MOST_NAMES: usize = 3;
-const MOST_PROBLEMS: usize = 4;
+const MAX_NAMES: usize = 3;
+const MAX_PROBLEMS: usize = 4;
 
 struct Overview {
     status: StatusResponse,
@@ -162,17 +162,17 @@ impl Report for Overview {
         if problems.is_empty() {
             line("Health", good("All is well"));
         }
-        for (number, problem) in problems.iter().take(MOST_PROBLEMS).enumerate() {
+        for (number, problem) in problems.iter().take(MAX_PROBLEMS).enumerate() {
             line(if number == 0 { "Health" } else { "" }, alert(problem));
         }
-        if let more @ 1.. = problems.len().saturating_sub(MOST_PROBLEMS) {
+        if let more @ 1.. = problems.len().saturating_sub(MAX_PROBLEMS) {
             let lister = if self.findings.is_empty() { "status" } else { "doctor" };
             line("", alert(format!("and {more} more, which `stillroom {lister}` lists")));
         }
         line("", dim(format!("{} indexed", words::turns_in_sessions(index.turns, index.sessions))));
         line("Today", plain(self.work()));
         if !self.today.files.is_empty() {
-            let files = self.today.files.iter().take(MOST_NAMES);
+            let files = self.today.files.iter().take(MAX_NAMES);
             let names = files.map(|file| words::base_name(&file.name)).join(", ");
             line("", dim(format!("Most edited: {names}")));
         }
@@ -198,7 +198,7 @@ impl Report for Overview {
 /// Such as ": shop 12, docs 3", or nothing.
 fn leaders<'a>(counts: impl Iterator<Item = (&'a str, u64)>) -> String {
     let mut named = counts.map(|(name, count)| format!("{name} {count}"));
-    let first = named.by_ref().take(MOST_NAMES).join(", ");
+    let first = named.by_ref().take(MAX_NAMES).join(", ");
     let rest = if named.next().is_some() { ", …" } else { "" };
     if first.is_empty() { first } else { format!(": {first}{rest}") }
 }

@@ -22,7 +22,7 @@ use crate::{
     output::words,
 };
 
-const MOST_HITS: u32 = 100;
+const MAX_HITS: u32 = 100;
 
 #[derive(Clone, Copy)]
 pub struct Link<'a> {
@@ -103,7 +103,7 @@ impl Link<'_> {
         let keywords = query.split_whitespace().map(str::to_owned).collect();
         let unfinished = !query.ends_with(' ');
         let request = SearchRequest {
-            query: Some(Query { keywords, limit: MOST_HITS, unfinished, ..Query::default() }),
+            query: Some(Query { keywords, limit: MAX_HITS, unfinished, ..Query::default() }),
             include_pending: true,
             cwd: self.cwd.into(),
             ..SearchRequest::default()

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 /// As many as Linux follows.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// Resolves `.` and `..` in an absolute path by its spelling alone.
 pub fn normalize(path: &Path) -> PathBuf {
@@ -20,7 +20,7 @@ pub fn normalize(path: &Path) -> PathBuf {
 /// Resolves as much of a path as exists, dangling links included, so that a folder has the same
 /// name while its disk is away.
 pub fn resolve_links(path: &Path) -> PathBuf {
-    resolve_through(path, MOST_LINKS)
+    resolve_through(path, MAX_LINKS)
 }
 
 /// It calls itself only for a link, so no path is too deep for the stack.

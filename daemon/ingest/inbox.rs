@@ -10,7 +10,7 @@ use std::{
 use tokio::sync::{Notify, oneshot};
 
 /// Past this many changed files, looking at everything is no slower.
-const MOST_PATHS: usize = 4_096;
+const MAX_PATHS: usize = 4_096;
 
 pub type Waiter = oneshot::Sender<Result<(), String>>;
 
@@ -23,30 +23,30 @@ pub struct Inbox {
 #[derive(Default)]
 pub struct Hints {
     pub paths: HashSet<PathBuf>,
-    pub survey: bool,
-    /// To be told once a survey made after their arrival has been worked off.
+    pub scan: bool,
+    /// To be told once a scan made after their arrival has been worked off.
     pub waiters: Vec<Waiter>,
 }
 
 impl Inbox {
     pub fn notice(&self, path: PathBuf) {
         self.post(|hints| {
-            if hints.paths.len() < MOST_PATHS {
+            if hints.paths.len() < MAX_PATHS {
                 hints.paths.insert(path);
             } else {
-                hints.survey = true;
+                hints.scan = true;
             }
         });
     }
 
-    pub fn request_survey(&self) {
-        self.post(|hints| hints.survey = true);
+    pub fn request_scan(&self) {
+        self.post(|hints| hints.scan = true);
     }
 
     pub fn request_catch_up(&self) -> oneshot::Receiver<Result<(), String>> {
         let (waiter, outcome) = oneshot::channel();
         self.post(|hints| {
-            hints.survey = true;
+            hints.scan = true;
             hints.waiters.push(waiter);
         });
         outcome

@@ -93,7 +93,7 @@ impl Ingest {
     pub async fn privacy_applied(&self, store: &Store, privacy: &Privacy) -> Result<()> {
         let (due, mut state) = (privacy.digest(), self.state.subscribe());
         let reporter = Reporter::default();
-        // It asks for a survey only once it is polled.
+        // It asks for a scan only once it is polled.
         let mut catching_up = pin!(self.catch_up(&reporter));
         while !due.is_empty() && !forgotten::applied(store).await?.settings.starts_with(&due) {
             tokio::select! {
@@ -113,7 +113,7 @@ impl Ingest {
         [&state.unlisted[..], state.unwatched.as_slice(), state.leftovers.as_slice()].concat()
     }
 
-    /// Returns once the sources have been surveyed, and no log waits to be read.
+    /// Returns once the sources have been scanned, and no log waits to be read.
     pub async fn at_rest(&self) {
         let mut state = self.state.subscribe();
         // The sender lives in `self`, so waiting cannot fail.

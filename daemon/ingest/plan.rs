@@ -9,7 +9,7 @@ use crate::{
     fs::stamp::Stamp,
     logs::{
         formats::layout_of,
-        source::{LogFile, Survey},
+        source::{LogFile, Scan},
     },
     store::history::logs::LogHead,
 };
@@ -30,10 +30,10 @@ pub struct Plan {
     pub gone: Vec<String>,
 }
 
-pub fn plan(survey: &Survey, known: Vec<LogHead>) -> Plan {
+pub fn plan(scan: &Scan, known: Vec<LogHead>) -> Plan {
     let mut missing: HashMap<_, _> = known.iter().map(|head| (head.path.as_str(), head)).collect();
     let on_disk: Vec<_> =
-        survey.files.iter().map(|(key, file)| (key, file, missing.remove(key.as_str()))).collect();
+        scan.files.iter().map(|(key, file)| (key, file, missing.remove(key.as_str()))).collect();
     let mut movable: HashMap<_, _> = (missing.values())
         .map(|&head| (identity(Path::new(&head.path), head.agent, head.cursor.stamp), head))
         .collect();
@@ -56,7 +56,7 @@ pub fn plan(survey: &Survey, known: Vec<LogHead>) -> Plan {
     }
     plan.unread.sort_by_key(|unread| unread.file.stamp.modified_ns);
     let is_seen =
-        |path: &&str| !survey.unseen.iter().any(|folder| Path::new(path).starts_with(folder));
+        |path: &&str| !scan.unseen.iter().any(|folder| Path::new(path).starts_with(folder));
     plan.gone = missing.into_keys().filter(is_seen).map(str::to_owned).sorted().collect();
     plan
 }
@@ -94,14 +94,14 @@ mod tests {
         let file = |(path, inode): (&str, i64)| {
             (path.into(), LogFile { path: path.into(), agent: Agent::Codex, stamp: stamp(inode) })
         };
-        let survey = Survey {
+        let scan = Scan {
             files: on_disk.map(file).into(),
             unseen: vec!["/away".into()],
-            ..Survey::default()
+            ..Scan::default()
         };
 
         let plan = plan(
-            &survey,
+            &scan,
             vec![head("/live/a.jsonl", 1), head("/live/b.jsonl", 2), head("/away/c.jsonl", 3)],
         );
 

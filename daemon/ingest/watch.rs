@@ -20,11 +20,11 @@ use crate::{
         stamp::Stamp,
         watch::{Change, Watcher},
     },
-    logs::source::{LogFile, Root, Survey, may_be_a_log, sessions_in, survey},
+    logs::source::{LogFile, Root, Scan, may_be_a_log, scan, sessions_in},
 };
 
 /// Watches are shared with the agents and editors. A log in a folder beyond these is noticed by
-/// its session's hook, or by the next survey.
+/// its session's hook, or by the next scan.
 const MAX_WATCHES: usize = 512;
 /// For this long, a folder without logs may yet get its first.
 const NEW_FOLDER: TimeDelta = TimeDelta::days(2);
@@ -39,20 +39,20 @@ impl LogWatch {
             Change::At { path, .. } if may_be_a_log(&path) => inbox.notice(path),
             Change::At { path, may_be_a_folder } => {
                 if may_be_a_folder && (path.is_dir() || path.extension().is_none()) {
-                    inbox.request_survey();
+                    inbox.request_scan();
                 }
             }
-            Change::Lost => inbox.request_survey(),
+            Change::Lost => inbox.request_scan(),
         }))))
     }
 
     /// Finds the logs, and watches the folders that matter. Also says why it cannot. This blocks.
-    pub fn survey(&self, roots: &[Root]) -> (Survey, Option<Warning>) {
+    pub fn scan(&self, roots: &[Root]) -> (Scan, Option<Warning>) {
         let mut watcher = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let found = survey(roots);
+        let found = scan(roots);
         match watcher.watch(worth_watching(&found, roots)) {
             // Files that landed in a folder before its watch existed are never reported.
-            Ok(true) => (survey(roots), None),
+            Ok(true) => (scan(roots), None),
             Ok(false) => (found, None),
             Err(error) => {
                 let reason =
@@ -67,12 +67,12 @@ impl LogWatch {
 }
 
 /// The roots, and below them the folders in which something happened last, with those above them.
-fn worth_watching(survey: &Survey, roots: &[Root]) -> Vec<PathBuf> {
+fn worth_watching(scan: &Scan, roots: &[Root]) -> Vec<PathBuf> {
     let mut changed = HashMap::<&Path, i64>::new();
-    let of_logs = survey.plain_files().filter_map(|file| Some((file.path.parent()?, file.stamp)));
+    let of_logs = scan.plain_files().filter_map(|file| Some((file.path.parent()?, file.stamp)));
     let is_root = |folder: &Path| roots.iter().any(|root| root.folder == folder);
-    let may_get_logs = survey.folders.iter().filter(|(folder, stamp)| {
-        folder.parent().is_some_and(is_root) || survey.began_at - stamp.modified() < NEW_FOLDER
+    let may_get_logs = scan.folders.iter().filter(|(folder, stamp)| {
+        folder.parent().is_some_and(is_root) || scan.began_at - stamp.modified() < NEW_FOLDER
     });
     for (folder, stamp) in of_logs.chain(may_get_logs.map(|(folder, stamp)| (&**folder, *stamp))) {
         for folder in folder.ancestors().take_while(|folder| !is_root(folder)) {
@@ -135,13 +135,13 @@ struct Database {
 }
 
 impl Databases {
-    pub fn of(survey: &Survey) -> Self {
+    pub fn of(scan: &Scan) -> Self {
         let database = |(path, agent): &(PathBuf, Agent)| {
-            let sessions = survey.files.values().filter(|log| log.path.parent() == Some(path));
+            let sessions = scan.files.values().filter(|log| log.path.parent() == Some(path));
             let sessions = sessions.map(|log| (log.path.clone(), log.stamp)).collect();
             Database { path: path.clone(), agent: *agent, stamps: [None; 2], sessions }
         };
-        Self(survey.databases.iter().map(database).collect())
+        Self(scan.databases.iter().map(database).collect())
     }
 
     /// Whether a path is that of one of them, or of a session in one.
@@ -149,7 +149,7 @@ impl Databases {
         self.0.iter().any(|database| path.starts_with(&database.path))
     }
 
-    /// The sessions that are new or have changed, or nothing if it takes a survey to tell.
+    /// The sessions that are new or have changed, or nothing if it takes a scan to tell.
     pub async fn changed(&mut self) -> Option<Vec<LogFile>> {
         let mut changed = Vec::new();
         for Database { path, agent, stamps, sessions } in &mut self.0 {
@@ -160,7 +160,7 @@ impl Databases {
             let (path, agent) = (path.clone(), *agent);
             let listed = match spawn_blocking(move || sessions_in(&path, agent)).await.ok()? {
                 Ok((listed, _)) => listed,
-                // A survey has reported it, and another would do no better.
+                // A scan has reported it, and another would do no better.
                 Err(_) if sessions.is_empty() && now[0].is_some() => continue,
                 Err(_) => return None,
             };

@@ -48,8 +48,8 @@ use crate::{
 const POLL: Duration = Duration::from_millis(if cfg!(target_os = "linux") { 900 } else { 400 });
 /// An agent writes several records in a burst, and they are best read together.
 const BURST: Duration = Duration::from_millis(10);
-/// How soon to survey again after a failure, or where there are no file events.
-const RESURVEY: Duration = Duration::from_secs(5);
+/// How soon to scan again after a failure, or where there are no file events.
+const RESCAN: Duration = Duration::from_secs(5);
 /// More readers would only wait for the one writer.
 const MAX_THREADS: usize = 3;
 /// Each copy to the archive waits for the disk, so live turns are copied together.
@@ -58,7 +58,7 @@ const ARCHIVE_WITHIN: Duration = Duration::from_secs(10);
 pub struct Worker {
     store: Store,
     config: Arc<ConfigFile>,
-    /// The settings of the last survey.
+    /// The settings of the last scan.
     settings: Arc<Config>,
     handle: Ingest,
     roots: Vec<Root>,
@@ -79,7 +79,7 @@ pub struct Worker {
     upkeep_due: Option<Instant>,
     unsaved: UnsavedStates,
     waiters: Vec<Waiter>,
-    survey_due: Option<Instant>,
+    scan_due: Option<Instant>,
     bytes_done: u64,
     /// Whether anything has been done since the stage's state was last recorded.
     worked: bool,
@@ -103,7 +103,7 @@ impl Worker {
             upkeep_due: None,
             unsaved: UnsavedStates::default(),
             waiters: Vec::new(),
-            survey_due: None,
+            scan_due: None,
             bytes_done: 0,
             worked: false,
             handle,
@@ -119,7 +119,7 @@ impl Worker {
             if outcome.is_err() {
                 self.queue.clear();
                 self.unwritten.clear();
-                self.survey_due = Some(Instant::now() + RESURVEY);
+                self.scan_due = Some(Instant::now() + RESCAN);
             }
             if mem::take(&mut self.worked) || outcome.is_err() {
                 self.bytes_done = 0;
@@ -154,7 +154,7 @@ impl Worker {
             };
             self.worked = true;
             if reopened {
-                self.handle.inbox.request_survey();
+                self.handle.inbox.request_scan();
             } else if self.queue.is_empty() && self.gone.is_empty() && !self.waiters.is_empty() {
                 // A log that never stops growing must not keep a `sync` waiting.
                 return self.upkeep().await;
@@ -172,7 +172,7 @@ impl Worker {
         Ok(())
     }
 
-    /// The log may be back since the survey. Or it may lie in a default source of an earlier daemon,
+    /// The log may be back since the scan. Or it may lie in a default source of an earlier daemon,
     /// which another profile hides from this one. One that the config no longer names is not kept.
     async fn forget(&self, key: &str) -> Result<Reopened> {
         let path = Path::new(key);
@@ -194,16 +194,15 @@ impl Worker {
         if let Some(reason) = self.settings.blocker(Feature::Ingest) {
             bail!("{reason}");
         }
-        hints.survey |= !Arc::ptr_eq(&earlier, &self.settings);
-        hints.survey |=
-            self.follow_roots() || self.survey_due.is_some_and(|due| due <= Instant::now());
+        hints.scan |= !Arc::ptr_eq(&earlier, &self.settings);
+        hints.scan |= self.follow_roots() || self.scan_due.is_some_and(|due| due <= Instant::now());
 
         hints.paths.retain(|path| !self.databases.cover(path));
         let mut sessions = self.databases.changed().await;
         let named: Vec<_> = hints.paths.iter().filter_map(|path| self.in_sources(path)).collect();
         named.iter().flatten().for_each(|file| self.active.add(file));
-        if hints.survey || named.iter().any(Option::is_none) || sessions.is_none() {
-            self.survey().await?;
+        if hints.scan || named.iter().any(Option::is_none) || sessions.is_none() {
+            self.scan().await?;
             sessions = None;
         }
         for file in named.into_iter().flatten().chain(sessions.into_iter().flatten()) {
@@ -225,27 +224,27 @@ impl Worker {
             let root = self.roots.iter().rfind(|root| path.starts_with(&root.folder))?;
             match (layout_of(root.agent).storage)(&path)? {
                 Storage::Lines | Storage::Document => Some(LogFile::at(&path, root.agent)),
-                // Only a survey finds what a database holds.
+                // Only a scan finds what a database holds.
                 Storage::Database | Storage::Session => Some(None),
             }
         };
         under_a_root(normalize(path)).or_else(|| under_a_root(path.canonicalize().ok()?))
     }
 
-    async fn survey(&mut self) -> Result<()> {
-        // This survey is the one that any reopened logs need.
+    async fn scan(&mut self) -> Result<()> {
+        // This scan is the one that any reopened logs need.
         let _ = self.write().await?;
         apply_privacy(&self.store, &self.settings.privacy).await?;
         self.publish();
         archive::follow_setting(&self.store, &self.settings).await?;
         let (roots, watch) = (self.roots.clone(), self.watch.clone());
-        let surveying = spawn_blocking(move || watch.survey(&roots));
-        let (survey, known) = tokio::join!(surveying, logs::heads(&self.store));
-        let (survey, unwatched) = survey?;
-        self.survey_due = unwatched.as_ref().map(|_| Instant::now() + RESURVEY);
-        self.active = ActiveLogs::among(survey.plain_files());
-        self.databases = Databases::of(&survey);
-        let mut plan = plan(&survey, known?);
+        let scanning = spawn_blocking(move || watch.scan(&roots));
+        let (scan, known) = tokio::join!(scanning, logs::heads(&self.store));
+        let (scan, unwatched) = scan?;
+        self.scan_due = unwatched.as_ref().map(|_| Instant::now() + RESCAN);
+        self.active = ActiveLogs::among(scan.plain_files());
+        self.databases = Databases::of(&scan);
+        let mut plan = plan(&scan, known?);
 
         if !plan.moved.is_empty() {
             let mut db = self.store.write().await?;
@@ -264,7 +263,7 @@ impl Worker {
         let leftovers =
             if self.settings.archive { None } else { archive::leftovers(&self.store).await? };
         self.handle.state.send_modify(|state| {
-            state.unlisted.clone_from(&survey.warnings);
+            state.unlisted.clone_from(&scan.warnings);
             state.unwatched = unwatched;
             state.leftovers = leftovers;
         });

@@ -23,7 +23,7 @@ use crate::{
     config::{Config, sources_in},
     fault::{Fault, Warning},
     fs::{paths::resolve_links, stamp::Stamp},
-    logs::source::{Root, Source, survey},
+    logs::source::{Root, Source, scan},
     progress::Reporter,
     store::{
         jobs::stages::Backlog,
@@ -195,7 +195,7 @@ impl Ledger {
         let mut logs = cursors::logs(&self.store, ledger.id, since, false).await?;
         logs.retain(|log| inside.iter().any(|root| Path::new(&log.path).starts_with(&root.folder)));
         if !outside.is_empty() {
-            let files = spawn_blocking(move || survey(&outside).files).await?;
+            let files = spawn_blocking(move || scan(&outside).files).await?;
             let mut seen: HashMap<_, _> = cursors::all(&self.store, ledger.id).await?;
             for (path, file) in files {
                 let (stamp, is_due) = seen.remove(&path).unwrap_or_default();

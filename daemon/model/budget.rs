@@ -18,11 +18,11 @@ use crate::store::{
 /// Text has about four bytes a token. Counting three leaves room for the answer.
 const BYTES_PER_TOKEN: usize = 3;
 /// What even the shortest question may draw in reply.
-const LEAST_ANSWER_TOKENS: usize = 200;
+const MIN_ANSWER_TOKENS: usize = 200;
 
 /// What a call with a request of this size is expected to cost, answer included.
 pub fn tokens_for(request_bytes: usize) -> u32 {
-    (request_bytes / BYTES_PER_TOKEN + LEAST_ANSWER_TOKENS).try_into().unwrap_or(u32::MAX)
+    (request_bytes / BYTES_PER_TOKEN + MIN_ANSWER_TOKENS).try_into().unwrap_or(u32::MAX)
 }
 
 pub struct Budget {

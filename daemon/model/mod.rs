@@ -44,7 +44,7 @@ use crate::{
 };
 
 /// How often automatic work asks one and the same question to brew or distill.
-const MOST_REPEATS: u32 = 4;
+const MAX_REPEATS: u32 = 4;
 const ACCESS_CHECK_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// The configured backend, with one caller's access to it. Calls may run concurrently.
@@ -109,7 +109,7 @@ impl Model {
         let question =
             counts_repeats.then(|| digest::full(format!("{:?}{}", call.model, call.input)));
         if let Some(question) = &question
-            && attempts::of(&self.store, question).await? >= MOST_REPEATS
+            && attempts::of(&self.store, question).await? >= MAX_REPEATS
         {
             return Err(ModelError::GivenUp);
         }

@@ -22,7 +22,7 @@ const DEFAULT_HOST: &str = "127.0.0.1";
 const DEFAULT_PORT: u16 = 11434;
 
 /// Each change of the context's size reloads the model, so this is enough for most calls.
-const LEAST_CONTEXT: u32 = 16_384;
+const MIN_CONTEXT: u32 = 16_384;
 const ROOM_TO_THINK: u32 = 4_096;
 
 pub struct Ollama(Server);
@@ -90,7 +90,7 @@ pub fn chat_body(model: Option<&str>, messages: &Value, bytes: usize) -> Value {
         "model": model,
         "messages": messages,
         "stream": false,
-        "options": { "num_ctx": needed.next_power_of_two().max(LEAST_CONTEXT) },
+        "options": { "num_ctx": needed.next_power_of_two().max(MIN_CONTEXT) },
         // By default, what does not fit is dropped without a word.
         "truncate": false,
         "shift": false,

@@ -8,7 +8,7 @@ use std::mem;
 use indexmap::IndexMap;
 
 /// More than one step of reading can touch, so a long log's state lasts until its next step.
-const MOST_STATES: usize = 512;
+const MAX_STATES: usize = 512;
 
 /// By log, with the offset that each belongs to. The latest stands last.
 #[derive(Default)]
@@ -28,7 +28,7 @@ impl UnsavedStates {
         if self.0.shift_remove(log).is_some() || blocked {
             self.0.insert(log.to_owned(), (offset, mem::take(state)));
         }
-        if self.0.len() > MOST_STATES {
+        if self.0.len() > MAX_STATES {
             self.0.shift_remove_index(0);
         }
     }

@@ -21,7 +21,7 @@ use crate::{
     },
 };
 
-const MOST_FILES: usize = 50;
+const MAX_FILES: usize = 50;
 
 /// Each list of counts has the largest first.
 pub struct Stats {
@@ -78,7 +78,7 @@ pub async fn gather(
         (Injected { statement: claim.statement().to_owned(), id: claim.id, last_at }, count)
     });
     let mut files = ranked(edits.iter().map(|edited| (File::of(edited), edited.turns)));
-    files.truncate(MOST_FILES);
+    files.truncate(MAX_FILES);
     Ok(Stats {
         sessions: stints.iter().unique_by(|it| (it.agent.name(), &it.session)).count() as u64,
         days: summed(stints.iter().map(|it| (day_of(it.at), it.turns))),

@@ -32,7 +32,7 @@ const EVENT_BYTES: usize = 70;
 
 /// Of a message or an answer, in an outline or as a neighbour's first line.
 const LINE_BYTES: usize = 120;
-const MOST_AROUND: u32 = 50;
+const MAX_AROUND: u32 = 50;
 
 #[tonic::async_trait]
 impl History for Api {
@@ -77,7 +77,7 @@ impl History for Api {
                     "there is no page {page}: this turn has {has}"
                 )));
             };
-            let around = request.get_ref().around.min(MOST_AROUND);
+            let around = request.get_ref().around.min(MAX_AROUND);
             let [before, after] =
                 sessions::around(&self.store, &turn, around.max(1)).await.map_err(status)?;
             let asked_for = |side: Vec<StoredTurn>| {

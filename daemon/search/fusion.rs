@@ -16,7 +16,7 @@ use crate::config::Fusion;
 /// Meaning's part in a fused score. Anything from 0.3 to 0.5 measures about the same.
 const MEANING_SHARE: f32 = 0.4;
 /// A record that no word matches must be this close, or every query would find something.
-const LEAST_CLOSENESS: f32 = 0.33;
+const MIN_CLOSENESS: f32 = 0.33;
 /// knowbrew's: the fewest records that each ranking contributes, and what is added to each rank.
 const DEPTH: usize = 50;
 const RANK_OFFSET: f32 = 60.0;
@@ -40,7 +40,7 @@ pub struct Neighbours<K> {
 impl Method {
     /// Whether a record can be found by its meaning alone.
     pub fn reaches(self, similarity: Similarity) -> bool {
-        self == Self::Nearest || similarity.closeness >= LEAST_CLOSENESS
+        self == Self::Nearest || similarity.closeness >= MIN_CLOSENESS
     }
 
     /// Keeps of a whole scan what [`Self::fuse`] needs.

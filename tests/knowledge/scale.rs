@@ -6,7 +6,7 @@ use super::{CENTS, ORIGIN, decide, learn, shown};
 use crate::support::Home;
 
 const CLAIMS: usize = 5000;
-const MOST_REQUEST_BYTES: usize = 64_000;
+const MAX_REQUEST_BYTES: usize = 64_000;
 
 #[test]
 fn a_subject_with_five_thousand_claims_brews_and_distills() {
@@ -30,5 +30,5 @@ fn a_subject_with_five_thousand_claims_brews_and_distills() {
     assert_eq!(shown(&home, &id)["knowledge"]["supersedes"][0], "kn-4321");
 
     let largest = home.model.calls().iter().map(|call| call.body.to_string().len()).max().unwrap();
-    assert!(largest < MOST_REQUEST_BYTES, "{largest}");
+    assert!(largest < MAX_REQUEST_BYTES, "{largest}");
 }

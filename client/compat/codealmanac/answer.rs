@@ -33,7 +33,7 @@ pub fn complain(message: &str) {
 }
 
 pub fn warn(warnings: &[String]) {
-    let (shown, more) = warnings.split_at(warnings.len().min(stderr::MOST_WARNINGS));
+    let (shown, more) = warnings.split_at(warnings.len().min(stderr::MAX_WARNINGS));
     for warning in shown {
         complain(warning);
     }

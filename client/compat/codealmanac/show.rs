@@ -13,7 +13,7 @@ use crate::output::{Printer, layout::Page, words, write, write_page};
 
 const HEADER_LABELS: usize = 12;
 /// A longer list gets a line for each item.
-const MOST_ON_A_LINE: usize = 3;
+const MAX_ON_A_LINE: usize = 3;
 
 #[derive(Debug, clap::Args)]
 pub struct ViewFlags {
@@ -149,9 +149,7 @@ impl PageField {
 
     fn section(&self) -> Vec<String> {
         match self {
-            Self::List(label, items) if items.len() > MOST_ON_A_LINE => {
-                listed(label, items.clone())
-            }
+            Self::List(label, items) if items.len() > MAX_ON_A_LINE => listed(label, items.clone()),
             Self::Line(label, items) | Self::List(label, items) => {
                 vec![labelled(0, label, &items.join(", "))]
             }

@@ -14,7 +14,7 @@ pub type Row = Vec<Cell>;
 const SHADES: [&str; 4] = ["░░", "▒▒", "▓▓", "██"];
 const DAY_LABELS: [&str; 7] = ["Mon", "", "Wed", "", "Fri", "", "Sun"];
 const MARGIN: usize = 4;
-const MOST_BARS: usize = 5;
+const MAX_BARS: usize = 5;
 
 /// A column for each week from `first` to `last`, or for as many of the latest as fit.
 pub fn calendar(
@@ -60,7 +60,7 @@ pub fn calendar(
 /// The first few counts under a title, in rows of exactly `width` columns. With none, no rows.
 pub fn bars(title: &str, counts: &[(&str, u64)], width: usize) -> Vec<Row> {
     let Some(largest) = counts.iter().map(|&(_, count)| count).max() else { return Vec::new() };
-    let counts = &counts[..counts.len().min(MOST_BARS)];
+    let counts = &counts[..counts.len().min(MAX_BARS)];
     let digits = HumanCount(largest).to_string().len().max(5);
     let longest = counts.iter().map(|(name, _)| plain(name).width()).max().unwrap_or_default();
     let name_width = longest.max(14).min(width - digits - 11);

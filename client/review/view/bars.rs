@@ -16,7 +16,7 @@ use super::{
 use crate::review::model::{App, List, Mode, Notice, View};
 
 const OFFLINE: &str = "The daemon is not running. Your next decision starts it.";
-const MOST_NOTICE_LINES: usize = 4;
+const MAX_NOTICE_LINES: usize = 4;
 
 pub fn header(frame: &mut Frame, area: Rect, app: &App) {
     let (mut tabs, mut rule) = (Line::default(), Line::default());
@@ -58,7 +58,7 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
         }
         None => vec![status_rule(app, width)],
     };
-    lines.truncate(MOST_NOTICE_LINES);
+    lines.truncate(MAX_NOTICE_LINES);
     let is_filtering = matches!(app.mode, Mode::Filter);
     lines.push(if is_filtering { Line::default() } else { hints(app, width) });
     let height = panes::height_of(&lines);

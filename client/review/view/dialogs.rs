@@ -42,7 +42,7 @@ const MOVING: &[(&str, &str)] = &[
     ("q", "quit"),
 ];
 const LEGEND: &str = "Each decision is written to its note at once. ± replaces an older claim.";
-const MOST_CHOICES: usize = 10;
+const MAX_CHOICES: usize = 10;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     match &app.mode {
@@ -76,7 +76,7 @@ fn pick(frame: &mut Frame, area: Rect, picker: &Picker) {
         Field::Subject => ("Subject", "Type to narrow, or a new name"),
     };
     let title = format!("{noun} of {}", counted(picker.claims.len() as u64, "claim"));
-    let inside = open(frame, area, &title, 44, 1 + MOST_CHOICES.min(picker.names.len() + 1));
+    let inside = open(frame, area, &title, 44, 1 + MAX_CHOICES.min(picker.names.len() + 1));
     let [prompt, rest] =
         Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
     bars::prompt(frame, prompt, "›", &picker.input, placeholder);

@@ -13,7 +13,7 @@ use stillroom::{
 };
 
 /// As many as Linux follows.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// Rewrites a file, and says whether that changed it. A missing file reads as empty.
 pub fn edit(path: &Path, change: impl FnOnce(&str) -> Result<String>) -> Result<bool> {
@@ -68,7 +68,7 @@ pub fn delete(path: &Path) -> Result<bool> {
 /// Where a link leads, even if nothing is there yet.
 pub fn target(path: &Path) -> PathBuf {
     let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    let chain = std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS);
+    let chain = std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS);
     fs::canonicalize(path).ok().or_else(|| chain.last()).unwrap_or_else(|| path.to_owned())
 }
 

@@ -11,7 +11,7 @@ use super::journal::Change;
 use crate::almanac::{Catalog, catalog::PageEntry, reference::FileRef};
 
 /// A larger wiki is for the agent to search.
-const MOST_PAGES: usize = 300;
+const MAX_PAGES: usize = 300;
 const DIFF_BYTES: usize = 16_000;
 
 /// The live pages, the newest first.
@@ -29,7 +29,7 @@ pub fn listing<'a>(catalog: &Catalog, entries: impl Iterator<Item = &'a PageEntr
             "files": entry.files.iter().map(FileRef::path).collect_vec(),
         })
     };
-    entries.take(MOST_PAGES).map(describe).collect()
+    entries.take(MAX_PAGES).map(describe).collect()
 }
 
 /// `folder` is the wiki's, from the repository.

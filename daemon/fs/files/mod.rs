@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The size of the largest note or page that is read.
-pub const MOST_MEBIBYTES: u64 = 4;
+pub const MAX_MEBIBYTES: u64 = 4;
 
 /// A Markdown file, or a subfolder that could not be listed.
 pub struct MarkdownFile<S = Stamp> {
@@ -101,12 +101,11 @@ pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 /// Reads a note or a page, and refuses one that no person could have written.
 pub fn read_text(path: &Path) -> io::Result<String> {
     let file = File::open(path)?;
-    if file.metadata()?.len() > MOST_MEBIBYTES << 20 {
-        let reason =
-            format!("it is larger than {MOST_MEBIBYTES} MiB. Shorten it, or move it away.");
+    if file.metadata()?.len() > MAX_MEBIBYTES << 20 {
+        let reason = format!("it is larger than {MAX_MEBIBYTES} MiB. Shorten it, or move it away.");
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
     }
-    stillroom::text::read(file.take(MOST_MEBIBYTES << 20))
+    stillroom::text::read(file.take(MAX_MEBIBYTES << 20))
 }
 
 /// Takes a missing file for a result, not a failure.

@@ -12,7 +12,7 @@ use stillroom::time::Time;
 use super::history::run_split;
 
 /// Of a larger commit, the rest is not read.
-const MOST_DIFF_LINES: usize = 50_000;
+const MAX_DIFF_LINES: usize = 50_000;
 /// Starts with a character that no path and no line of a diff starts with.
 const FORMAT: &str = "--format=/%H %at %ct %s";
 /// Whatever the person's settings are. No program that the repository names is run.
@@ -103,7 +103,7 @@ pub async fn patch(top: &Path, hash: &str) -> Result<Patch> {
     let read = |line: &str| {
         reader.read(line);
         count += 1;
-        if count < MOST_DIFF_LINES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if count < MAX_DIFF_LINES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     read_text(top, &[&PLAIN_LOG[..], &options].concat(), "", b'\n', read).await?;
     Ok(reader.patch)

@@ -17,8 +17,8 @@ use crate::{
     search,
 };
 
-const MOST_HEADS: usize = 200;
-const MOST_REJECTED: usize = 50;
+const MAX_HEADS: usize = 200;
+const MAX_REJECTED: usize = 50;
 
 /// The unbrewed claims: those to ask about, and those in the very words of a rejected claim.
 pub fn inputs_and_repeats(claims: &Claims) -> (Vec<&Claim>, Vec<&Claim>) {
@@ -40,8 +40,8 @@ impl<'a> Question<'a> {
         let rejected =
             claims.values().filter(|it| it.status() == Status::Invalidated).collect_vec();
         let inputs = batch.to_vec();
-        let heads = closest(lifecycle::heads(claims).collect(), &inputs, MOST_HEADS);
-        Self { heads, rejected: closest(rejected, &inputs, MOST_REJECTED), inputs }
+        let heads = closest(lifecycle::heads(claims).collect(), &inputs, MAX_HEADS);
+        Self { heads, rejected: closest(rejected, &inputs, MAX_REJECTED), inputs }
     }
 
     pub fn task(&self, subject: &str, masters: &Masters, guides: &[String]) -> Brew {
@@ -157,7 +157,7 @@ mod tests {
         )]));
         let input = Claim::example("new", Status::Unbrewed, "The ledger is in PostgreSQL.");
         let question = Question::new(&[&input], &claims);
-        assert_eq!((question.heads.len(), question.heads[0].id.as_str()), (MOST_HEADS, "old"));
+        assert_eq!((question.heads.len(), question.heads[0].id.as_str()), (MAX_HEADS, "old"));
     }
 
     #[test]

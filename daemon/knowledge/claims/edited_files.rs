@@ -4,7 +4,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-const MOST_FILES: usize = 20;
+const MAX_FILES: usize = 20;
 
 /// Ends a line of evidence with the files, if there are any. Those under `top` are named from it.
 pub fn list(files: &[String], top: Option<&Path>) -> String {
@@ -12,7 +12,7 @@ pub fn list(files: &[String], top: Option<&Path>) -> String {
         let relative = top.and_then(|top| Path::new(file).strip_prefix(top).ok()?.to_str());
         format!("- `{}`", relative.unwrap_or(file).replace(char::is_control, " "))
     };
-    let list = files.iter().take(MOST_FILES).map(item).join("\n");
+    let list = files.iter().take(MAX_FILES).map(item).join("\n");
     if list.is_empty() { list } else { format!(" Files edited:\n\n{list}") }
 }
 

@@ -14,7 +14,7 @@ use stillroom::agents::Agent;
 use crate::fs::files;
 
 /// Bounds a web of imports.
-const MOST_FILES: usize = 16;
+const MAX_FILES: usize = 16;
 
 /// The texts by their real paths, in the order in which they were found.
 pub type Guidance = IndexMap<PathBuf, String>;
@@ -45,7 +45,7 @@ pub fn all(top: &Path) -> Guidance {
     for index in 0..guidance.len() {
         follow(&mut guidance, index, &LINK, top);
     }
-    guidance.extend(skills(top).filter_map(|file| read(&file, top)).take(MOST_FILES));
+    guidance.extend(skills(top).filter_map(|file| read(&file, top)).take(MAX_FILES));
     guidance
 }
 
@@ -68,7 +68,7 @@ pub fn is_guidance(file: &Path) -> bool {
 fn follow(guidance: &mut Guidance, index: usize, pattern: &Regex, top: &Path) {
     let Some((file, text)) = guidance.get_index(index) else { return };
     let named = pattern.captures_iter(text).map(|found| file.with_file_name(&found[1]));
-    let room = MOST_FILES.saturating_sub(guidance.len());
+    let room = MAX_FILES.saturating_sub(guidance.len());
     let found: Vec<_> = named.filter_map(|file| read(&file, top)).take(room).collect();
     guidance.extend(found);
 }

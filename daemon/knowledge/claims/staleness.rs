@@ -31,13 +31,13 @@ use crate::{
 /// A larger file is data or generated, and only its name counts.
 const LARGEST_FILE: i64 = 512 << 10;
 // A search gives up at either bound, and then calls nothing missing.
-const MOST_FILES: usize = 100_000;
-const MOST_BYTES: i64 = 256 << 20;
+const MAX_FILES: usize = 100_000;
+const MAX_BYTES: i64 = 256 << 20;
 /// A hook does not look for a missing name again until this many times the last search has passed.
 const REST_PER_SEARCH: u32 = 20;
 /// A hook waits this long for a search, which then goes on for the next hook.
 const HOOK_TIMEOUT: Duration = Duration::from_millis(60);
-const MOST_REMEMBERED: usize = 20_000;
+const MAX_REMEMBERED: usize = 20_000;
 
 /// What a word must end in to be taken for a file's name, if it has no folder.
 const EXTENSIONS: &str = "c cc cpp cs css ex go h html java js json jsx kt lock md php proto py rb rs \
@@ -213,7 +213,7 @@ impl NameCache {
         is_for_hook: bool,
     ) -> BTreeSet<Needle> {
         let mut cache = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if cache.values().map(BTreeMap::len).sum::<usize>() > MOST_REMEMBERED {
+        if cache.values().map(BTreeMap::len).sum::<usize>() > MAX_REMEMBERED {
             cache.clear();
         }
         let findings = cache.entry(top.to_owned()).or_default();
@@ -267,8 +267,8 @@ fn search(
     let (mut paths, start, mut findings) = (paths, Instant::now(), Vec::new());
     let (mut files, mut bytes) = (0, 0);
     while !(endings.is_empty() && wanted.is_empty())
-        && files < MOST_FILES
-        && bytes < MOST_BYTES
+        && files < MAX_FILES
+        && bytes < MAX_BYTES
         && let Some(path) = paths.next()
     {
         files += 1;
@@ -292,7 +292,7 @@ fn search(
         }
         findings.extend(found.into_iter().map(|needle| (needle, Finding::In(path.clone(), stamp))));
     }
-    let is_missing = files < MOST_FILES && bytes < MOST_BYTES;
+    let is_missing = files < MAX_FILES && bytes < MAX_BYTES;
     let until = Instant::now() + start.elapsed() * REST_PER_SEARCH;
     let rest = endings.into_iter().map(Needle::Path).chain(wanted.into_iter().map(Needle::Word));
     findings.extend(rest.map(|needle| (needle, Finding::Nowhere { is_missing, until })));

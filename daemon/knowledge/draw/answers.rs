@@ -19,7 +19,7 @@ use crate::{
 };
 
 const SUMMARY_BYTES: usize = 1_000;
-const MOST_PHRASES: usize = 10;
+const MAX_PHRASES: usize = 10;
 const PHRASE_BYTES: usize = 80;
 /// The type that only a person's own words can show.
 const PREFERENCE: &str = "preference";
@@ -60,7 +60,7 @@ pub fn claim(
         statement: &statement,
         rationale: &line(&answer.rationale),
         prevents: &line(&answer.mistake),
-        when: &sections::list(phrases.map(String::as_str).take(MOST_PHRASES)),
+        when: &sections::list(phrases.map(String::as_str).take(MAX_PHRASES)),
         rests_on: &rests_on(answer.names.as_deref(), &statement),
         evidence: &evidence,
     };

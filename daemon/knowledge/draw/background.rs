@@ -29,7 +29,7 @@ use crate::{
 const GUIDANCE_BYTES: Room = Room { least: 8_000, per_turn: 250, most: 20_000 };
 const REQUESTS_BYTES: Room = Room { least: 600, per_turn: 80, most: 3_000 };
 
-const MOST_SPARE_BYTES: usize = 5_000;
+const MAX_SPARE_BYTES: usize = 5_000;
 
 /// Less of a file than this tells nothing.
 const SMALLEST_EXCERPT_BYTES: usize = 500;
@@ -68,7 +68,7 @@ impl Background {
         let Some(Shown { turn: first, .. }) = batch.first() else { return Ok(Self::default()) };
         let guidance = guidance(knowledge, places.of(first), batch).await?;
         let spare = GUIDANCE_BYTES.for_batch(batch).saturating_sub(view::json_size(&guidance));
-        let room = REQUESTS_BYTES.for_batch(batch) + MOST_SPARE_BYTES.min(spare / 3);
+        let room = REQUESTS_BYTES.for_batch(batch) + MAX_SPARE_BYTES.min(spare / 3);
         let requests = requests(knowledge, first, batch, selected, room).await?;
         Ok(Self { guidance, requests })
     }

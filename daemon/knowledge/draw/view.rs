@@ -32,8 +32,8 @@ const REPLY_BYTES: usize = 900;
 /// A longer block is a listing or a log, not a command or a rule.
 const CODE_BLOCK_BYTES: usize = 300;
 
-const MOST_FAILURES: usize = 5;
-const MOST_COMMITS: usize = 8;
+const MAX_FAILURES: usize = 5;
+const MAX_COMMITS: usize = 8;
 const COMMAND_BYTES: usize = 160;
 const ERROR_BYTES: usize = 300;
 const REMARK_BYTES: usize = 300;
@@ -120,7 +120,7 @@ pub async fn in_full(store: &Store, turn: &StoredTurn) -> Result<tasks::Turn> {
         user: cut_middle(&typed, USER_BYTES).into_owned(),
         failures: failures(&events, answer),
         assistant: shorten(answer, REPLY_BYTES),
-        commits: commits.unique().take(MOST_COMMITS).collect(),
+        commits: commits.unique().take(MAX_COMMITS).collect(),
         ..Default::default()
     })
 }
@@ -160,7 +160,7 @@ fn failures(events: &[Event], answer: &str) -> Vec<FailedCall> {
     // Another tool's failure that the agent passes over in silence is a slip, like an edit that missed.
     let telling = failed.filter(|(_, is_command, call)| *is_command || !call.remarks.is_empty());
     let ranked = telling.sorted_by_key(|(_, is_command, it)| (it.remarks.is_empty(), !is_command));
-    let kept = ranked.unique_by(|(.., call)| call.error.clone()).take(MOST_FAILURES);
+    let kept = ranked.unique_by(|(.., call)| call.error.clone()).take(MAX_FAILURES);
     kept.sorted_by_key(|(at, ..)| *at).map(|(.., call)| call).collect()
 }
 

@@ -302,7 +302,7 @@ fn fill_rows<N: Serialize>(changes: &mut Changes<N>, resolve: impl Fn(&mut N)) -
 }
 
 /// Beyond this many, deriving everything again costs no more.
-const MOST_CLAIMS: usize = 1_000;
+const MAX_CLAIMS: usize = 1_000;
 
 /// What has changed in the index, for whoever caches something that is derived from it.
 pub enum Invalidation {
@@ -320,7 +320,7 @@ impl Invalidations {
         *pending = Some(
             match (pending.take().unwrap_or(Invalidation::Claims(BTreeSet::new())), invalidation) {
                 (Invalidation::Claims(mut old), Invalidation::Claims(new))
-                    if old.len() + new.len() <= MOST_CLAIMS =>
+                    if old.len() + new.len() <= MAX_CLAIMS =>
                 {
                     old.extend(new);
                     Invalidation::Claims(old)

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// A claim that was said again and again shows only this many of its turns.
-const MOST_SOURCES: usize = 5;
+const MAX_SOURCES: usize = 5;
 
 pub struct Dossier {
     pub filed: Filed,
@@ -39,7 +39,7 @@ impl Knowledge {
         let filed = Filed::try_from(sql::claim(&self.store, id).await?)?;
         let replaced = self.known(&filed.claim.supersedes).await?;
         let mut sources = Vec::new();
-        for citation in citations(&filed.claim).into_iter().take(MOST_SOURCES) {
+        for citation in citations(&filed.claim).into_iter().take(MAX_SOURCES) {
             let turn =
                 turns::by_ids(&self.store, std::slice::from_ref(&citation.turn)).await?.pop();
             let logged = turn.as_ref().filter(|turn| turn.role.is_some());

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::mpsc};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Vault, stem};
-use crate::{fs::files::MOST_MEBIBYTES, knowledge::note::Render};
+use crate::{fs::files::MAX_MEBIBYTES, knowledge::note::Render};
 
 pub struct Edit {
     pub(super) path: PathBuf,
@@ -86,7 +86,7 @@ impl Edit {
 /// Refuses a note that could not be read back.
 fn render<N: Render>(note: &N, stem: &str) -> Result<String> {
     let text = note.render();
-    ensure!(text.len() as u64 <= MOST_MEBIBYTES << 20, "it would pass {MOST_MEBIBYTES} MiB");
+    ensure!(text.len() as u64 <= MAX_MEBIBYTES << 20, "it would pass {MAX_MEBIBYTES} MiB");
     N::parse(stem, &text).context("it could not be read back")?;
     Ok(text)
 }

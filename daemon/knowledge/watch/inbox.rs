@@ -12,7 +12,7 @@ use std::{
 use tokio::sync::watch;
 
 /// Beyond this many, looking at every note costs no more.
-const MOST_PATHS: usize = 2_000;
+const MAX_PATHS: usize = 2_000;
 
 #[derive(Default)]
 pub struct Inbox {
@@ -51,7 +51,7 @@ impl Inbox {
         let mut changed = self.changed();
         changed.count += 1;
         let number = changed.count;
-        if changed.paths.len() < MOST_PATHS {
+        if changed.paths.len() < MAX_PATHS {
             changed.paths.insert(path, number);
         } else {
             changed.everything = Some(number);
@@ -126,7 +126,7 @@ mod tests {
         inbox.dismiss(&taken);
         assert_eq!(inbox.hints().paths, Some(vec!["a".into()]));
 
-        (0..=MOST_PATHS).for_each(|number| inbox.mark_changed(number.to_string().into()));
+        (0..=MAX_PATHS).for_each(|number| inbox.mark_changed(number.to_string().into()));
         assert_eq!(inbox.hints().paths, None);
         inbox.dismiss(&inbox.hints());
         assert!(inbox.hints().is_empty());

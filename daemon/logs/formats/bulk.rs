@@ -9,7 +9,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use wide::u8x64;
 
 /// A shorter line has too little to empty.
-const LEAST_LINE_BYTES: usize = 500;
+const MIN_LINE_BYTES: usize = 500;
 const BLOCK: usize = 64;
 
 /// Where such strings start in one format.
@@ -26,7 +26,7 @@ impl Bulk {
 
     pub fn emptied<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
         let (mut kept, mut rest, mut from) = (Vec::new(), line, 0);
-        while rest.len() >= LEAST_LINE_BYTES
+        while rest.len() >= MIN_LINE_BYTES
             && let Some(opening) = self.0.find_at(rest, from)
         {
             let (before, value) = rest.split_at(opening.end());
@@ -81,7 +81,7 @@ mod tests {
 
         #[test]
         fn fuzz_only_the_named_strings_are_emptied(text in r#"([a"\\\n]|"bulk":"){0,200}"#) {
-            let padding = "p".repeat(LEAST_LINE_BYTES);
+            let padding = "p".repeat(MIN_LINE_BYTES);
             let record = |bulk| json!([{"bulk": bulk, "no bulk": text}, {"bulk": bulk}, padding]);
             let line = record(text.as_str()).to_string();
             let emptied = Bulk::after(&[r#"bulk":""#]).emptied(line.as_bytes());

@@ -4,7 +4,7 @@ use serde_json::value::RawValue;
 use stillroom::{json, text::without_bom};
 
 /// Bounds the search for whole records in a torn line.
-const MOST_ATTEMPTS: usize = 2_000;
+const MAX_ATTEMPTS: usize = 2_000;
 
 /// Makes a line valid text: drops NULs and a byte order mark, and replaces half characters.
 pub fn mend(line: &[u8]) -> String {
@@ -15,7 +15,7 @@ pub fn mend(line: &[u8]) -> String {
 pub fn split(line: &str) -> (Vec<&str>, bool) {
     let (mut records, mut whole) = (Vec::new(), true);
     let mut rest = line.trim();
-    for _ in 0..MOST_ATTEMPTS {
+    for _ in 0..MAX_ATTEMPTS {
         if rest.is_empty() {
             return (records, whole);
         }

@@ -89,7 +89,7 @@ pub fn sessions_in(database: &Path, agent: Agent) -> io::Result<(Vec<LogFile>, b
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct Scan {
     pub began_at: Time,
     pub files: HashMap<String, LogFile>,
     /// The files that hold sessions. Those are among `files`.
@@ -100,7 +100,7 @@ pub struct Survey {
     pub warnings: Vec<Warning>,
 }
 
-impl Survey {
+impl Scan {
     /// The logs that are files of their own.
     pub fn plain_files(&self) -> impl Iterator<Item = &LogFile> {
         self.files
@@ -130,11 +130,11 @@ impl Survey {
 }
 
 /// This blocks.
-pub fn survey(roots: &[Root]) -> Survey {
-    let mut survey = Survey { began_at: Utc::now(), ..Survey::default() };
+pub fn scan(roots: &[Root]) -> Scan {
+    let mut scan = Scan { began_at: Utc::now(), ..Scan::default() };
     for root in roots {
         if root.inode.is_none() {
-            survey.unseen.push(root.folder.clone());
+            scan.unseen.push(root.folder.clone());
             continue;
         }
         let layout = layout_of(root.agent);
@@ -148,11 +148,11 @@ pub fn survey(roots: &[Root]) -> Survey {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {
                     let stamp = entry.metadata().map(|metadata| Stamp::of(&metadata));
-                    survey.folders.extend(stamp.ok().map(|stamp| (entry.into_path(), stamp)));
+                    scan.folders.extend(stamp.ok().map(|stamp| (entry.into_path(), stamp)));
                 }
                 Ok(entry) => match (layout.storage)(entry.path()) {
-                    Some(Storage::Database) => survey.add_database(entry.into_path(), root.agent),
-                    Some(_) => survey.add(LogFile::at(entry.path(), root.agent)),
+                    Some(Storage::Database) => scan.add_database(entry.into_path(), root.agent),
+                    Some(_) => scan.add(LogFile::at(entry.path(), root.agent)),
                     None => {}
                 },
                 Err(error) => {
@@ -163,14 +163,13 @@ pub fn survey(roots: &[Root]) -> Survey {
                             || path.is_symlink() && (layout.storage)(path).is_none()
                     };
                     if let Some(cause) = error.io_error().filter(matters) {
-                        survey
-                            .warnings
+                        scan.warnings
                             .push(Warning::new(path, format!("cannot be listed: {cause}")));
-                        survey.unseen.push(path.to_owned());
+                        scan.unseen.push(path.to_owned());
                     }
                 }
             }
         }
     }
-    survey
+    scan
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 /// An agent has written lines of over 50 MiB, by repeating images.
-pub const MOST_LINE_BYTES: usize = 128 << 20;
+pub const MAX_LINE_BYTES: usize = 128 << 20;
 /// Small enough to stay in the processor's cache between the read and the parse.
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -45,7 +45,7 @@ impl<R: Read> Lines<R> {
                 return Ok(Line { content, length: piece, ended });
             }
             length += piece;
-            let fits = length <= MOST_LINE_BYTES;
+            let fits = length <= MAX_LINE_BYTES;
             if fits {
                 self.joined.extend_from_slice(&available[..piece]);
             }
@@ -64,12 +64,12 @@ mod tests {
     #[test]
     fn lines_of_any_length_come_whole_until_the_limit() {
         let line = |length: usize| io::repeat(b'x').take(length as u64 - 1).chain(&b"\n"[..]);
-        let source = line(3).chain(line(3 * BUFFER_BYTES)).chain(line(MOST_LINE_BYTES + 1));
+        let source = line(3).chain(line(3 * BUFFER_BYTES)).chain(line(MAX_LINE_BYTES + 1));
         let mut lines = Lines::new(source.chain(&b"{}\nhalf"[..]));
         for expected in [
             (Some(3), 3, true),
             (Some(3 * BUFFER_BYTES), 3 * BUFFER_BYTES, true),
-            (None, MOST_LINE_BYTES + 1, true),
+            (None, MAX_LINE_BYTES + 1, true),
             (Some(3), 3, true),
             (Some(4), 4, false),
             (Some(0), 0, false),

@@ -18,7 +18,7 @@ use stillroom::{agents::Agent, time::Time};
 
 use self::lines::{Line, Lines};
 pub use self::{
-    find::{LogFile, Root, Source, Survey, is_there, may_be_a_log, sessions_in, survey},
+    find::{LogFile, Root, Scan, Source, is_there, may_be_a_log, scan, sessions_in},
     records::{Records, parser},
 };
 use super::{Changes, Turn};

@@ -5,7 +5,7 @@ use std::{fs, io, path::Path};
 use serde::de::IgnoredAny;
 use stillroom::{agents::Agent, json, text, time::Time};
 
-use super::{Budget, Cursor, LogFile, Position, Tail, database::Session, lines::MOST_LINE_BYTES};
+use super::{Budget, Cursor, LogFile, Position, Tail, database::Session, lines::MAX_LINE_BYTES};
 use crate::{
     fs::stamp::Stamp,
     logs::{
@@ -87,7 +87,7 @@ pub fn parser(path: &Path, agent: Agent) -> Parser {
 
 /// One that is half written is an error, and not an empty log: its turns must stay.
 fn whole_document(path: &Path, stamp: Stamp) -> io::Result<String> {
-    if stamp.size > MOST_LINE_BYTES as i64 {
+    if stamp.size > MAX_LINE_BYTES as i64 {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
     let document = text::without_bom(&json::mend(&fs::read(path)?)).trim().to_owned();

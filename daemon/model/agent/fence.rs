@@ -24,7 +24,7 @@ pub struct Fence {
 }
 
 impl Fence {
-    /// Surveys the repository. This blocks.
+    /// Scans the repository. This blocks.
     pub fn around(root: &Path, writable: &Path) -> Self {
         let (root, writable) = (resolve_links(root), resolve_links(writable));
         // Outside git, the rules of the folders above would be those of some other repository.

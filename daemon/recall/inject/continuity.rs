@@ -29,9 +29,9 @@ use crate::{
 /// For how long work that was left open is pointed to.
 const RECENT: TimeDelta = TimeDelta::days(3);
 /// How many of the latest sessions are looked at. A hook has little time.
-const MOST_SESSIONS: usize = 10;
+const MAX_SESSIONS: usize = 10;
 
-const MOST_BYTES: usize = 3_000;
+const MAX_BYTES: usize = 3_000;
 const TASK_BYTES: usize = 200;
 const CORRECTION_BYTES: usize = 400;
 
@@ -46,7 +46,7 @@ pub async fn note(
     source: Source,
     budget: usize,
 ) -> Option<ListItem> {
-    let (session, budget) = (&caller.thread.session, (budget / 2).min(MOST_BYTES));
+    let (session, budget) = (&caller.thread.session, (budget / 2).min(MAX_BYTES));
     // A subagent has a task of its own.
     let is_wanted = switches.on_start && caller.thread.subagent.is_empty();
     let note = match source {
@@ -116,7 +116,7 @@ async fn open_work(store: &Store, own_session: &str, cwd: &Path) -> Result<Optio
     let places = recent.into_iter().filter(|place| checkouts.hold(place)).collect();
     let scope = Scope { places: Some(places), since: Some(now - RECENT) };
     for session in
-        work::latest_sessions(store, &scope, &[own_session.to_owned()], MOST_SESSIONS).await?
+        work::latest_sessions(store, &scope, &[own_session.to_owned()], MAX_SESSIONS).await?
     {
         let last = work::last_turns(store, &Scope::default(), &session, 1).await?.pop();
         let Some(last) = last else { continue };

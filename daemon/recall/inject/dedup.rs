@@ -26,7 +26,7 @@ use crate::{
     },
 };
 
-const MOST_CONTEXTS: usize = 128;
+const MAX_CONTEXTS: usize = 128;
 /// How long changes are gathered before they are saved.
 const GATHERING: Duration = Duration::from_millis(200);
 
@@ -151,7 +151,7 @@ impl Dedup {
 impl State {
     fn context(&mut self, thread: &Thread) -> &mut Context {
         let known = self.contexts.shift_remove(thread);
-        if self.contexts.len() >= MOST_CONTEXTS {
+        if self.contexts.len() >= MAX_CONTEXTS {
             self.contexts.shift_remove_index(0);
         }
         self.contexts.entry(thread.clone()).or_insert(known.unwrap_or_default())

@@ -13,9 +13,9 @@ use super::{
 use crate::{almanac::Mention, fs::paths::resolve_links, store::knowledge::injections::Kind};
 
 /// One tool call may name many files, and one file may have a long history.
-const MOST_FILES: usize = 8;
-const MOST_CLAIMS: usize = 5;
-const MOST_PAGES: usize = 3;
+const MAX_FILES: usize = 8;
+const MAX_CLAIMS: usize = 5;
+const MAX_PAGES: usize = 3;
 const TITLE_BYTES: usize = 120;
 
 impl Injector {
@@ -25,7 +25,7 @@ impl Injector {
         caller: &HookCaller,
     ) -> Result<Vec<ItemList>> {
         let mut parts = Vec::new();
-        for file in files.iter().take(MOST_FILES) {
+        for file in files.iter().take(MAX_FILES) {
             parts.extend(self.about(&resolve_links(file), caller).await?);
         }
         Ok(parts)
@@ -42,10 +42,10 @@ impl Injector {
         let name = one_line(&view.relative(file).to_string_lossy());
 
         let reason = format!("it is tied to {name}");
-        let ids = view.linked_to(file, MOST_CLAIMS).await?;
+        let ids = view.linked_to(file, MAX_CLAIMS).await?;
         let reasons = ids.into_iter().map(|id| (id, reason.clone())).collect();
         let claims = self.claim_items(&view, reasons, caller).await?;
-        let pages = pages.iter().take(MOST_PAGES).map(|page| pointer(page, &name)).collect();
+        let pages = pages.iter().take(MAX_PAGES).map(|page| pointer(page, &name)).collect();
         Ok(vec![
             ItemList { heading: format!("Approved claims tied to {name}:"), entries: claims },
             ItemList {

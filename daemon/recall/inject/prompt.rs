@@ -23,14 +23,14 @@ use crate::{
     store::{Store, knowledge::injections},
 };
 
-const MOST_CLAIMS: usize = 3;
+const MAX_CLAIMS: usize = 3;
 /// If the prompt is not embedded by then, its words decide alone.
 const EMBEDDING_TIMEOUT: Duration = Duration::from_millis(80);
 
 const PROMPTS_IN_HISTORY: u32 = 1_000;
 /// An older history is still used, while a new one is read.
 const HISTORY_LASTS: Duration = Duration::from_secs(60);
-const MOST_HISTORIES: usize = 8;
+const MAX_HISTORIES: usize = 8;
 
 /// The prompt histories of the latest repositories, by main worktree.
 #[derive(Default)]
@@ -93,7 +93,7 @@ fn pick(
     }
     let scored = candidates.into_iter().map(|it| (prompt.score(&it.terms, alike.get(&*it.id)), it));
     let with_reason = |it: &Candidate| (it.id.to_string(), prompt.reason(&it.terms));
-    relevance::best(scored, MOST_CLAIMS).into_iter().map(with_reason).collect()
+    relevance::best(scored, MAX_CLAIMS).into_iter().map(with_reason).collect()
 }
 
 impl Histories {
@@ -119,7 +119,7 @@ impl Histories {
             injections::latest_prompts(&store, root.as_deref(), PROMPTS_IN_HISTORY).await?;
         let history = Arc::new(spawn_blocking(move || History::new(&prompts)).await?);
         let mut cached = self.cached();
-        if cached.len() >= MOST_HISTORIES && !cached.contains_key(&root) {
+        if cached.len() >= MAX_HISTORIES && !cached.contains_key(&root) {
             cached.clear();
         }
         cached.insert(root, (Instant::now(), Arc::clone(&history)));

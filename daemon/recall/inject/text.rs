@@ -59,7 +59,7 @@ pub fn age(since: Time, now: Time) -> String {
 }
 
 /// Injections add up over a session, so each stays far below the agents' cap of 10,000.
-const MOST_BYTES: usize = 3_000;
+const MAX_BYTES: usize = 3_000;
 /// A longer statement is cut. Its id leads to the rest.
 pub const STATEMENT_BYTES: usize = 600;
 
@@ -78,7 +78,7 @@ pub fn render(
     budget: usize,
     is_new: &dyn Fn(&Item) -> bool,
 ) -> (String, Vec<Item>) {
-    let budget = budget.min(MOST_BYTES).saturating_sub(wrap("").len());
+    let budget = budget.min(MAX_BYTES).saturating_sub(wrap("").len());
     let (mut text, mut given, mut seen) = (PREAMBLE.to_owned(), Vec::new(), HashSet::new());
     for ItemList { heading, entries } in parts {
         let mut opening = format!("\n\n{heading}");
@@ -122,7 +122,7 @@ mod tests {
             let part =
                 || ItemList { heading: "Claims:".into(), entries: (0..20).map(entry).collect() };
             let (text, given) = render(vec![part(), part()], budget, &|item| item.id != "0");
-            assert!(text.len() <= budget.min(MOST_BYTES));
+            assert!(text.len() <= budget.min(MAX_BYTES));
             assert_eq!(text.matches("\n- ").count(), given.len());
             assert!(given.iter().map(|it| it.id.parse()).eq((1..=given.len()).map(Ok)));
             assert_eq!(text.matches('<').count(), if given.is_empty() { 0 } else { 2 });

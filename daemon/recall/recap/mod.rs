@@ -24,14 +24,14 @@ use crate::{
     },
 };
 
-const MOST_SESSIONS: usize = 5;
+const MAX_SESSIONS: usize = 5;
 const TURNS_OF_EACH: usize = 3;
 /// When one session is asked for.
 const TURNS_OF_ONE: usize = 10;
 /// How many of the last turns a failure is looked for in.
 const TURNS_OF_A_FAILURE: usize = 3;
 /// How many turns with tasks, or with commits, are read.
-const MOST_LANDMARK_TURNS: u32 = 20;
+const MAX_LANDMARK_TURNS: u32 = 20;
 
 pub enum Subject<'a> {
     /// The repository around a folder, or else the folder and those below it, without the sessions
@@ -97,7 +97,7 @@ pub async fn recap(store: &Store, subject: Subject<'_>, since: Option<Time>) -> 
         Subject::Folder { folder, askers } => {
             let scope = Scope { places: Some(checkouts::places(store, folder).await?), since };
             // Here and below, one more than is shown tells whether there are more.
-            let ids = work::latest_sessions(store, &scope, askers, MOST_SESSIONS + 1).await?;
+            let ids = work::latest_sessions(store, &scope, askers, MAX_SESSIONS + 1).await?;
             (scope, ids, TURNS_OF_EACH)
         }
         Subject::Session(typed) => (
@@ -106,8 +106,8 @@ pub async fn recap(store: &Store, subject: Subject<'_>, since: Option<Time>) -> 
             TURNS_OF_ONE,
         ),
     };
-    let mut has_more = ids.len() > MOST_SESSIONS;
-    ids.truncate(MOST_SESSIONS);
+    let mut has_more = ids.len() > MAX_SESSIONS;
+    ids.truncate(MAX_SESSIONS);
 
     let mut sessions = Vec::new();
     for id in &ids {
@@ -161,7 +161,7 @@ async fn of_session(store: &Store, id: &str, last: Vec<EndedTurn>) -> Result<Opt
 
 /// The events of a session's latest turns that have one of these kinds.
 async fn with_landmarks(store: &Store, session: &str, kinds: &[Kind]) -> Result<Vec<Event>> {
-    let turns = landmarks::turns_with(store, session, kinds, MOST_LANDMARK_TURNS).await?;
+    let turns = landmarks::turns_with(store, session, kinds, MAX_LANDMARK_TURNS).await?;
     Ok(in_order(store, &turns).await?.concat())
 }
 

@@ -14,7 +14,7 @@ use crate::{
 /// A shorter message, such as a greeting, states no goal.
 const GOAL_BYTES: usize = 16;
 /// After so many later ones were put right, a failure is of no more interest.
-const MOST_FAILURES: usize = 20;
+const MAX_FAILURES: usize = 20;
 
 /// The first request that says something.
 pub fn goal(requests: &[Request]) -> Option<&str> {
@@ -103,5 +103,5 @@ pub fn standing_failure<'a>(events: &[&'a Event]) -> Option<&'a Event> {
         !purposes.iter().any(|purpose| rerun.contains(purpose))
     };
     let failures = events.iter().enumerate().filter(|(_, event)| event.kind == Kind::Failure);
-    failures.rev().take(MOST_FAILURES).find(stands).map(|(_, failure)| *failure)
+    failures.rev().take(MAX_FAILURES).find(stands).map(|(_, failure)| *failure)
 }

@@ -41,9 +41,9 @@ use crate::{
 };
 
 /// Of a commit with more files, those with the most new lines are looked up.
-const MOST_FILES: usize = 50;
+const MAX_FILES: usize = 50;
 /// For a range of lines, at most so many commits are read whole.
-const MOST_PATCHES: usize = 3;
+const MAX_PATCHES: usize = 3;
 
 /// The turn that ran `git commit` for each of some commits, by the commit's hash.
 pub async fn committers(
@@ -95,7 +95,7 @@ pub async fn of_commit(
 
     patch.files.retain(|file| !file.added.is_empty());
     patch.files.sort_by_key(|file| Reverse(file.added.len()));
-    patch.files.truncate(MOST_FILES);
+    patch.files.truncate(MAX_FILES);
     let paths =
         patch.files.iter().flat_map(|file| [&file.path].into_iter().chain(&file.renamed_from));
     let candidates =
@@ -222,7 +222,7 @@ async fn credit_by_commit(
     lines: &mut [Attribution],
 ) -> Result<()> {
     let open = lines.iter().filter(|it| it.finding.is_none()).filter_map(|it| it.hash.clone());
-    for hash in open.unique().take(MOST_PATCHES).collect_vec() {
+    for hash in open.unique().take(MAX_PATCHES).collect_vec() {
         let mut writers =
             of_commit(store, checkouts, changes::patch(&checkouts.here, &hash).await?).await?;
         writers.retain(|it| it.basis == Basis::Lines);

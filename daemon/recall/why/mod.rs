@@ -45,7 +45,7 @@ const REQUEST_BYTES: usize = 400;
 const ANSWER_BYTES: usize = 600;
 const REMARK_BYTES: usize = 400;
 /// Of a commit's files, so many are looked for in the wiki.
-const MOST_FILES_FOR_PAGES: usize = 20;
+const MAX_FILES_FOR_PAGES: usize = 20;
 /// Of an argument, as an error quotes it.
 const QUOTED_BYTES: usize = 200;
 
@@ -135,7 +135,7 @@ pub async fn explain(
     let Answer { subject, findings, files, exists, mut warnings } =
         answer(store, &question).await?;
     let mut pages = Vec::new();
-    for file in files.iter().take(MOST_FILES_FOR_PAGES) {
+    for file in files.iter().take(MAX_FILES_FOR_PAGES) {
         match almanac.pages_mentioning(file).await {
             Ok(found) => pages.extend(found),
             Err(error) => warnings.push(Warning::new("", format!("{error:#}"))),

@@ -13,7 +13,7 @@ use crate::fs::paths::normalize;
 pub const FILE_NAME: &str = "manifest.json";
 
 /// No passage is longer, and attention's memory grows with the square of this.
-const MOST_TOKENS: usize = 512;
+const MAX_TOKENS: usize = 512;
 /// Leaves room for the special tokens and some text.
 const FEWEST_TOKENS: usize = 8;
 
@@ -111,8 +111,8 @@ impl Manifest {
             id: required("id", &keys.id)?,
             dimension: NonZero::new(keys.dimension).context("`dimension` is missing")?,
             max_tokens: match keys.max_length {
-                0 => MOST_TOKENS,
-                length => length.clamp(FEWEST_TOKENS, MOST_TOKENS),
+                0 => MAX_TOKENS,
+                length => length.clamp(FEWEST_TOKENS, MAX_TOKENS),
             },
             weights: file("model_file", &keys.model_file)?,
             query_prefix: keys.query_prefix,

@@ -14,7 +14,7 @@ use crate::{
 
 /// A session that is resumed after this long may be given an item again.
 const KEPT_FOR: TimeDelta = TimeDelta::days(30);
-const MOST_KEPT: i64 = 50_000;
+const MAX_KEPT: i64 = 50_000;
 const NANOS_PER_DAY: i64 = 86_400_000_000_000;
 
 /// One conversation with a model: a session's own, or that of one of its subagents.
@@ -127,7 +127,7 @@ pub async fn save(store: &Store, changes: &[Change], now: Time) -> sqlx::Result<
     }
     let prune =
         "DELETE FROM injections WHERE at < ? OR key <= (SELECT max(key) FROM injections) - ?";
-    sqlx::query(prune).bind(nanos(now - KEPT_FOR)).bind(MOST_KEPT).execute(&mut *db).await?;
+    sqlx::query(prune).bind(nanos(now - KEPT_FOR)).bind(MAX_KEPT).execute(&mut *db).await?;
     db.commit().await?;
 
     if !claims.is_empty() {

@@ -183,7 +183,7 @@ CREATE TABLE privacy (
     forgotten INTEGER NOT NULL,
     -- Whether removed words may still lie in free pages, or in old segments of a text index.
     scrub_due INTEGER NOT NULL,
-    -- `index.archive`. NULL has the next survey put back what only the archive holds.
+    -- `index.archive`. NULL has the next scan put back what only the archive holds.
     archive_on INTEGER
 ) STRICT;
 
