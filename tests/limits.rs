@@ -95,7 +95,7 @@ fn what_passes_a_limit_is_named_and_the_daemon_goes_on() {
     let run = |args: &[&str]| home.stillroom(args).cwd(&shop);
     let long = "金/".repeat(25_000);
     assert!(run(&["why", &long]).fails().contains("4096 bytes"));
-    assert!(run(&["show", &long]).fails().contains("no turn has the id"));
+    assert!(run(&["show", &long]).fails().contains("has the id"));
     assert!(run(&["remember", &long]).fails().contains("at most 64 KiB"));
     assert_eq!(run(&["why", &"a/".repeat(2_000)]).json()["total"], 0);
 

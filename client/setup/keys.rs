@@ -13,7 +13,7 @@ use stillroom::{
     places::Environment,
 };
 
-use super::receipt::Receipt;
+use super::{file, receipt::Receipt};
 
 const HEADING: &str = "\
 # Keys for automatic work, one NAME=value a line. Keep this file private (mode 600).
@@ -47,7 +47,14 @@ pub fn add(
         fs::set_permissions(path, Permissions::from_mode(0o600))
             .with_context(|| format!("cannot make {} private", path.display()))?;
     }
-    receipt.add(path, |text| Ok(with(text, block, &keys)), without_ours)
+    let has_new_block = receipt.add(path, |text| Ok(with(text, block, &[])), without_ours)?;
+    // Keys are the user's, so they go in past the receipt, and `uninstall` leaves them.
+    let before = file::read(path)?.unwrap_or_default();
+    let after = file::in_own_style(&before, |text| Ok(with(text, None, &keys)))?;
+    if after != before {
+        file::replace(path, Some(&before), &after)?;
+    }
+    Ok(has_new_block || after != before)
 }
 
 /// Removes the file, unless it holds anything of the user's.

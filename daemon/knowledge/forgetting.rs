@@ -91,7 +91,10 @@ impl Knowledge {
     }
 
     /// Takes what was erased out of the index, and withholds what could not be.
-    pub async fn reindex_after_erasing(&self) -> Result<()> {
+    pub async fn reindex_after_erasing(&self, is_all_erased: bool) -> Result<()> {
+        if !is_all_erased {
+            self.index.forget_stamps().await?;
+        }
         self.index.refresh_all(&self.vault()).await
     }
 }

@@ -60,6 +60,20 @@ pub fn stemmer_of(text: &str) -> Option<Stemmer> {
     LATIN.iter().find(|it| it.0 == language).map(|it| Stemmer::create(it.1))
 }
 
+/// Whether a word without accents is very common in one of those languages, and not in English.
+#[rustfmt::skip]
+pub fn is_common_word(word: &str) -> bool {
+    matches!(word,
+        "al" | "alle" | "att" | "auf" | "aus" | "avec" | "bir" | "bitte" | "che" | "com" | "como" | "con"
+        | "cu" | "da" | "dan" | "dans" | "das" | "de" | "dei" | "del" | "della" | "dem" | "den" | "der"
+        | "des" | "det" | "di" | "die" | "dla" | "dos" | "du" | "een" | "egy" | "ein" | "eine" | "el"
+        | "en" | "est" | "et" | "het" | "il" | "ini" | "ist" | "ja" | "jest" | "la" | "las" | "le"
+        | "les" | "los" | "mit" | "na" | "nicht" | "nie" | "niet" | "och" | "og" | "para" | "pas"
+        | "por" | "pour" | "que" | "se" | "sind" | "um" | "uma" | "un" | "una" | "und" | "une"
+        | "untuk" | "van" | "von" | "w" | "werden" | "wird" | "yang" | "zu"
+    )
+}
+
 pub fn latin_stemmers() -> impl Iterator<Item = Stemmer> {
     LATIN.iter().map(|it| Stemmer::create(it.1))
 }

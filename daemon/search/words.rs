@@ -22,7 +22,6 @@ const SHORTEST_STEMMED: usize = 3;
 const CACHED_WORDS: usize = 56_000;
 /// Starts a stem of [`foreign_stems`], which must not meet an English term. No word has it.
 pub const FOREIGN: char = '§';
-/// A text is English if an eighth of this many first words are English stop words.
 const WORDS_SAMPLED: usize = 24;
 
 /// A run of letters and digits, or one character of a script that is written without spaces.
@@ -107,13 +106,10 @@ pub fn foreign_stems(text: &str) -> String {
     split(text).filter_map(|word| word.foreign_stem(&stemmer)).map(|stem| stem + " ").collect()
 }
 
-/// Stop words tell most English for a fraction of what it costs to detect a language.
+/// Detecting a language is slow, so it is tried only where the first words show a sign of one.
 pub fn foreign_stemmer(text: &str) -> Option<Stemmer> {
-    let sample = split(text).take(WORDS_SAMPLED);
-    let (words, english) = sample.fold((0, 0), |(words, english), word| {
-        (words + 1, english + usize::from(word.text.len() > 2 && is_stop_word(word.text)))
-    });
-    (english * 8 < words).then(|| languages::stemmer_of(text))?
+    let is_a_sign = |word: Word<'_>| !word.text.is_ascii() || languages::is_common_word(word.text);
+    split(text).take(WORDS_SAMPLED).any(is_a_sign).then(|| languages::stemmer_of(text))?
 }
 
 /// The start of a term that all of its words share. Stemming rewrites at most its last two letters.

@@ -117,6 +117,7 @@ fn why_lists_the_pages_and_registers_nothing() {
     };
     assert_eq!(slugs("src/booking/confirm.ts"), json!(["hold-deadlock", "booking-flow"]));
     assert_eq!(slugs("src/pay"), json!(["payment-webhooks"]));
+    repo.home.write(repo.root.join("src/pay/poll.ts"), "");
     assert_eq!(slugs("src/pay/poll.ts"), json!([]));
     assert!(!repo.home.join(".almanac").exists());
 }

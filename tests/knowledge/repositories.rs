@@ -22,7 +22,7 @@ fn shop(home: &Home, origin: Option<&str>) -> PathBuf {
 /// Whether the claim is given, and whether `feedstock --here`, `recap` and `why` find the turn.
 fn memory(home: &Home, cwd: &Path) -> [bool; 4] {
     let has_turn =
-        |args: &[&str]| home.stillroom(args).cwd(cwd).json().to_string().contains("Use cents.");
+        |args: &[&str]| home.stillroom(args).cwd(cwd).run().stdout.contains("Use cents.");
     let here = home.stillroom(&["feedstock", "--here", "cents"]).cwd(cwd).json()["total"] == 1;
     [
         context(home, cwd).contains(CENTS),

@@ -12,7 +12,7 @@ fn draw_with_result(printed: &serde_json::Value) -> Home {
     let (home, _) = with_claude("");
     home.write("printed", printed.to_string());
     let path = home.install("claude", "cat >/dev/null; echo >>~/calls; cat ~/printed");
-    home.claude_log(home.path()).turn("Why?", "Because.");
+    home.claude_log(home.path()).turn("Why is the report off?", "Because.");
     home.stillroom(&["draw"]).env("PATH", path).succeeds();
     home
 }

@@ -118,7 +118,7 @@ fn revise(text: &str, topics: &Topics, old_slugs: &HashMap<String, String>) -> R
     let key = head.and_then(|line| front_matter::key_of(line)).unwrap_or(KEY);
     let remark = head.and_then(|line| front_matter::comment(line));
     let empty = if topics.0.is_empty() { " []" } else { "" };
-    yaml += &format!("{key}:{empty}{}", remark.map_or("\n".into(), |it| format!(" {it}")));
+    yaml += &format!("{key}:{empty}{}", remark.map_or("\n".into(), |it| format!(" {it}\n")));
     for (slug, topic) in topics.iter() {
         let (fields, item) = old.remove(old_slugs.get(slug).unwrap_or(slug)).unzip();
         yaml += &render(slug, topic, fields, item.unwrap_or_default())?;

@@ -155,6 +155,13 @@ impl Index {
         recovered
     }
 
+    /// Has the next refresh read every note, even if it looks unchanged.
+    pub async fn forget_stamps(&self) -> Result<()> {
+        sql::forget_stamps(&self.store).await?;
+        self.distrust_hints();
+        Ok(())
+    }
+
     /// Has the next refresh look at every note, whatever the watches say.
     pub fn distrust_hints(&self) {
         self.watch.mark_all_changed();

@@ -13,10 +13,7 @@ use crate::{
         vault::{Vault, scan::Changes},
     },
     privacy::{Blocklist, Provenance, exclusions},
-    store::{
-        history::turns::Feedstock,
-        knowledge::{vault, withheld},
-    },
+    store::{history::turns::Feedstock, knowledge::withheld},
 };
 
 const FORGOTTEN: &str = "its turn was forgotten, so it is left out. Run that `forget` again.";
@@ -27,8 +24,7 @@ impl Index {
         let due = exclusions::digest(&self.store, &self.config.current().privacy).await?;
         let mut applied = self.applied_privacy.lock().await;
         if applied.as_ref() != Some(&due) && withheld::settings(&self.store).await? != due {
-            vault::forget_stamps(&self.store).await?;
-            self.distrust_hints();
+            self.forget_stamps().await?;
             self.catch_up_with_feedstocks(vault).await?;
             self.must_settle_all.store(true, Ordering::Relaxed);
             self.scan_and_settle(vault, ScanScope::Everything).await?;

@@ -103,7 +103,8 @@ impl Eraser<'_> {
         let notes = self.knowledge.erase(&erasure.notes).await;
         let rows = self.ledger.remove(&erasure.ledger_rows).await;
         self.ingest.catch_up(&Reporter::default()).await?;
-        let notes = notes.and(self.knowledge.reindex_after_erasing().await);
+        let reindexed = self.knowledge.reindex_after_erasing(notes.is_ok()).await;
+        let notes = notes.and(reindexed);
         scrub::soon(self.store).await?;
         notes.and(rows).and(files).context(
             "the dialogue is forgotten and no longer served, but some of its files are left. Mend \
