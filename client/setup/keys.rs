@@ -13,7 +13,7 @@ use stillroom::{
     places::Environment,
 };
 
-use super::{file, receipt::Receipt};
+use super::{edit::file, receipt::Receipt};
 
 const HEADING: &str = "\
 # Keys for automatic work, one NAME=value a line. Keep this file private (mode 600).

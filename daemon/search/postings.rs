@@ -58,7 +58,7 @@ impl TextIndex {
         // Only a complete match can have the query word for word.
         let may_be_verbatim = is_lone || evidence.has_complete();
         let terms = question.terms.iter().filter(|it| may_be_verbatim || it.role != Role::Verbatim);
-        let terms = terms.collect_vec();
+        let (pairs, terms): (Vec<_>, Vec<_>) = terms.partition(|it| it.role == Role::Pair);
         let sizes = self.estimate(db, &terms, &keys).await?;
         let rare = terms.iter().zip(&sizes).filter(|&(_, size)| (1..COUNTED).contains(size));
         let rare = rare.flat_map(|(term, _)| &term.spellings).filter_map(Spelling::word);
@@ -84,6 +84,13 @@ impl TextIndex {
                     (Some(with_all.map_or(with_term.clone(), |all| &all & &with_term)), unread - 1);
             }
             evidence.add(term.role, postings);
+        }
+        // FTS5 finds a phrase of common words only by reading all their positions.
+        let is_located = |pair: &Term| {
+            pair.spellings.iter().flat_map(Spelling::terms).all(|it| located.contains_key(it))
+        };
+        for pair in pairs.into_iter().filter(|pair| records < COUNTED || is_located(pair)) {
+            evidence.add(pair.role, self.read(db, pair, 1, &located).await?);
         }
         evidence.add_complete(with_all.iter().filter(|_| unread == 0).flat_map(KeySet::ones));
         Ok(evidence)
