@@ -97,7 +97,7 @@ fn what_passes_a_limit_is_named_and_the_daemon_goes_on() {
     assert!(run(&["why", &long]).fails().contains("4096 bytes"));
     assert!(run(&["show", &long]).fails().contains("has the id"));
     assert!(run(&["remember", &long]).fails().contains("at most 64 KiB"));
-    assert_eq!(run(&["why", &"a/".repeat(2_000)]).json()["total"], 0);
+    assert!(run(&["why", &"a/".repeat(2_000)]).fails().contains("is no file"));
 
     home.write("shop/.almanac/pages/big.md", "word ".repeat(210_000));
     assert!(run(&["search", "word"]).json()["warnings"].to_string().contains("big.md"));

@@ -34,7 +34,7 @@ use crate::{
 };
 
 /// Bounds the memory of one transaction.
-pub const TURNS_AT_ONCE: u32 = 1_000;
+pub const TURNS_AT_ONCE: u32 = 500;
 
 /// Brings the index and the archive in line with the setting, if either is new.
 pub async fn follow_setting(store: &Store, config: &Config) -> Result<()> {

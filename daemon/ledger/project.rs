@@ -44,7 +44,7 @@ use crate::{
 };
 
 /// Bounds memory, and how long a query or a manual row waits.
-const TURNS_AT_ONCE: usize = 1_000;
+const TURNS_AT_ONCE: usize = 300;
 
 #[derive(Default)]
 pub struct Tally {

@@ -9,7 +9,7 @@ use super::question::Question;
 /// What being from a time that the question names adds, as a share of the best score.
 pub(super) const DATE_BOOST: f32 = 0.5;
 /// The share of its score that the oldest candidate loses. A decision may have been reversed since.
-const AGE_PENALTY: f32 = 0.07;
+const AGE_PENALTY: f32 = 0.05;
 
 /// What a way of searching found among the records that pass the filters.
 #[derive(Clone, Default)]

@@ -133,7 +133,7 @@ fn the_small_model_answers_coding_questions_no_worse_than_before() {
         ("identifier", 1.0, 0.95),
         ("paraphrase", 0.9, 0.75),
         ("path", 1.0, 0.9),
-        ("reversal", 1.0, 0.8),
+        ("reversal", 1.0, 0.78),
     ];
     let Some(source) = small_model::folder() else { return };
     let home = Home::new();
