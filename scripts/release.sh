@@ -30,7 +30,7 @@ cargo build --profile dist --locked
 root=$scratch/$name
 mkdir -p "$root"/{bin,share/completions} "$scratch"/{home,unpacked} "$target/archives"
 cp "$target"/dist/{stillroom,stillroomd} "$root/bin"
-cp -R README.md CHANGELOG.md LICENSE SECURITY.md docs "$root"
+cp -R README.md CHANGELOG.md CONTRIBUTING.md LICENSE SECURITY.md docs "$root"
 for shell in bash zsh fish; do
   isolated "$root/bin/stillroom" completions "$shell" >"$root/share/completions/stillroom.$shell"
 done

@@ -1,5 +1,5 @@
 //! Faults that users of similar tools have met, where no feature's own suite covers them.
-//! `docs/faults.md` lists the tests of each kind.
+//! `CONTRIBUTING.md` lists the tests of each kind.
 
 use std::{fs, os::unix::fs::PermissionsExt};
 

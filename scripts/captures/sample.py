@@ -19,13 +19,14 @@ def fill(scratch: Scratch) -> list[str]:
     """Returns the ids of the approved claims."""
     home, dice = scratch.home, random.Random(1)
     vault = home / ".local/share/stillroom/vault"
-    for name in {claim["subject"] for claim in SAMPLE["claim"] if "subject" in claim}:
+    for name in {claim["subject"] for claim in SAMPLE["claim"]} - {"global"}:
         scratch.run("git", "init", "--quiet", f"src/{name}")
         append(vault / f"masters/subjects/{name}.md", f'---\naliases: ["{home}/src/{name}"]\ndocuments: [decisions]\n---\n')
+    append(vault / "masters/subjects/global.md", '---\naliases: ["*"]\n---\n')
     ids = [f"kn-{new_id(dice)}" for _ in SAMPLE["claim"]]
     for number, claim in enumerate(SAMPLE["claim"]):
         at, files = NOW - timedelta(hours=claim["hours_ago"]), claim.get("files", [])
-        folder = home / "src" / claim.get("subject", "notes")
+        folder = home / "src" / claim["subject"].replace("global", "notes")
         for file in files if not claim.get("stale") else []:
             append(folder / file, "")
         user = claim["user"].replace("«", "").replace("»", "")
@@ -36,8 +37,7 @@ def fill(scratch: Scratch) -> list[str]:
 
 def note(claim: dict[str, Any], at: datetime, turn: str, previous: str) -> str:
     keys = {"created": at.isoformat(), "type": claim["type"], "feedstocks": [turn], "approved": claim.get("approved", False)}
-    if "subject" in claim:
-        keys |= {"subject": claim["subject"], "organized_at": at.isoformat()}
+    keys |= {"subject": claim["subject"], "organized_at": at.isoformat()}
     if claim.get("replaces_previous"):
         keys["supersedes"] = [previous]
     quote = claim["user"].partition("«")[2].partition("»")[0]
