@@ -18,7 +18,7 @@ from scratch import Scratch
 
 # Name, arguments, columns and rows, keys to send, and the text that shows that the screen is ready.
 SCREENS: list[tuple[str, str, tuple[int, int], list[str], str]] = [
-    ("review", "review", (124, 27), ["j", "a"], "Replaces"),
+    ("review", "review", (124, 27), ["j", "j", "a"], "Replaces"),
     ("search", "review", (124, 20), ["3", "retry"], "Files"),
     ("stats", "stats", (92, 50), [], "Tokens"),
     ("overview", "", (80, 13), [], "Next"),

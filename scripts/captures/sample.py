@@ -27,7 +27,7 @@ def fill(scratch: Scratch) -> list[str]:
     for number, claim in enumerate(SAMPLE["claim"]):
         at, files = NOW - timedelta(hours=claim["hours_ago"]), claim.get("files", [])
         folder = home / "src" / claim["subject"].replace("global", "notes")
-        for file in files if not claim.get("stale") else []:
+        for file in files:
             append(folder / file, "")
         user = claim["user"].replace("«", "").replace("»", "")
         turn = claude_turn(home, dice, folder, at, user, claim["agent"], files)
