@@ -310,12 +310,17 @@ impl Recorder {
         self.record(Kind::Errors, "", &errors);
     }
 
-    /// What a person answered. Often only the question shows that it is a secret.
-    pub fn answered(&mut self, question: &str, answer: &str) {
-        let asked = question.trim_end_matches(|it: char| !it.is_alphanumeric());
-        let is_secret = !answer.trim().contains(' ')
-            && !redact(&format!("{asked}: {answer}")).ends_with(answer);
-        self.record(Kind::Input, "", if is_secret { redact::MARK } else { answer });
+    /// What a person answered. Often only the question shows that it is a secret. Several questions
+    /// and their answers may each stand on a line.
+    pub fn answered(&mut self, questions: &str, answers: &str) {
+        let asked =
+            questions.lines().map(|it| it.trim_end_matches(|it: char| !it.is_alphanumeric()));
+        let is_secret = |answer: &str| {
+            !answer.trim().contains(' ')
+                && asked.clone().any(|it| !redact(&format!("{it}: {answer}")).ends_with(answer))
+        };
+        let mut lines = answers.lines().map(|it| if is_secret(it) { redact::MARK } else { it });
+        self.record(Kind::Input, "", &lines.join("\n"));
     }
 
     pub fn spent(&mut self, Tokens { input_tokens, output_tokens }: Tokens) {

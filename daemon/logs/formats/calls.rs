@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{
     codex::edits_of_patch,
-    json::{field, items, strings},
+    json::{checklist, field, items, strings},
 };
 use crate::logs::{
     Event, Kind,
@@ -101,7 +101,9 @@ impl Call {
             _ if failed && self.name.contains("stillroom") => {}
             _ if failed => recorder.failed(&format!("{} {subject}", self.name), &output()),
             Tool::Delegate => recorder.record_once(Kind::Report, &output()),
-            Tool::Ask => recorder.record(Kind::Input, "", &output()),
+            Tool::Ask => {
+                recorder.answered(self.events.first().map_or("", |it| &it.text), &output())
+            }
             tool => {
                 self.events.into_iter().for_each(|event| recorder.add(event));
                 if tool == Tool::Conclude {
@@ -120,9 +122,7 @@ fn said(tool: Tool, input: &Value) -> Option<Event> {
             Event::new(Kind::Delegation, subject, first(input, &["prompt", "task"]))
         }
         Tool::Tasks => {
-            let mark = |task| if field(task, "status") == "completed" { 'x' } else { ' ' };
-            let line = |it| format!("- [{}] {}", mark(it), first(it, &["content", "description"]));
-            plain(Kind::Task, &items(input, "todos").map(line).join("\n"))
+            plain(Kind::Task, &checklist(items(input, "todos"), &["content", "description"]))
         }
         Tool::Ask => {
             let questions = items(input, "questions").chain([input]).filter_map(question);
@@ -153,6 +153,8 @@ fn done(tool: Tool, input: &Value, folder: &Path) -> Vec<Event> {
             let edits = edits_of_patch(&strings(input), folder);
             return edits.into_iter().flat_map(both_ends).collect();
         }
+        // Kept only to tell whether an answer is a secret.
+        Tool::Ask => return Vec::from_iter(said(tool, input)),
         Tool::Skill => Event::new(Kind::Skill, "", first(input, &["skill", "name", "id"])),
         Tool::Conclude => Event::new(Kind::Reply, "", &strings(input)),
         _ => return Vec::new(),

@@ -27,7 +27,12 @@ use crate::{
 pub const LAYOUT: Layout = Layout { storage, cwd_file, ..Layout::of_lines(1) };
 
 /// How the messages start that the CLI writes in the user's role.
-const MACHINE_TEXT: &[&str] = &["<session_context>", "[Function Response", "System: "];
+const MACHINE_TEXT: &[&str] = &[
+    "<session_context>",
+    "[Function Response",
+    "System: Please continue",
+    "System: Potential loop",
+];
 /// The elements that it adds to a prompt.
 const WRAPPERS: &[&str] = &["hook_context", "loaded_context"];
 /// What the CLI says to a model that has stopped short.
@@ -154,11 +159,17 @@ impl Gemini {
         match role {
             "user" if is_new => self.read_prompt(id, &content(), recorder),
             "gemini" => self.read_answer(id, message, &content(), recorder),
-            "error" if is_new && recorder.open_turn().is_some_and(|turn| !turn.finished) => {
-                recorder.failed("model", &text_of(&content()));
+            "error" if is_new => {
+                self.open_unanswered(recorder);
+                if recorder.open_turn().is_some_and(|turn| !turn.finished) {
+                    recorder.failed("model", &text_of(&content()));
+                    recorder.stop(true);
+                }
+            }
+            "info" if is_new && content() == "Request cancelled." => {
+                self.open_unanswered(recorder);
                 recorder.stop(true);
             }
-            "info" if is_new && content() == "Request cancelled." => recorder.stop(true),
             _ => {
                 return Shape::known_if(
                     matches!(role, "user" | "error" | "info" | "warning"),
@@ -187,7 +198,7 @@ impl Gemini {
         }
         let text = if text.is_empty() && has("inlineData") { IMAGE } else { text };
         let Some(prompt) = Prompt::typed(id, recorder.tick(None), text) else { return };
-        let is_doubtful = self.gists.insert(prompt.gist(), ()).is_some() || text.starts_with('/');
+        let is_doubtful = self.gists.insert(prompt.gist(), ()).is_some() || is_command(text);
         self.doubtful = Some(prompt);
         if !is_doubtful {
             self.open_turn(recorder);
@@ -199,6 +210,12 @@ impl Gemini {
             self.positions.insert(digest::number(prompt.id()), recorder.next_position());
             recorder.ask(prompt);
         }
+    }
+
+    /// A request that failed was sent, so its prompt was no echo of an earlier one.
+    fn open_unanswered(&mut self, recorder: &mut Recorder) {
+        self.doubtful.take_if(|prompt| is_command(prompt.text()));
+        self.open_turn(recorder);
     }
 
     fn read_answer(
@@ -248,6 +265,12 @@ impl Gemini {
     fn is_new(&mut self, message: &str, part: &str) -> bool {
         self.seen.insert(digest::number(format!("{message}\0{part}")), ()).is_none()
     }
+}
+
+/// A slash command, and not a path.
+fn is_command(text: &str) -> bool {
+    let name = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+    name.is_some_and(|name| !name.contains('/'))
 }
 
 /// Ends a call with the parts of a message that hold its `functionResponse`.

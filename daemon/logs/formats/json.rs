@@ -72,10 +72,15 @@ pub fn sum(object: &Value, pointers: &[&str]) -> i64 {
     counts.fold(0, i64::saturating_add)
 }
 
-/// A task list in Markdown, from items that each have a text under `key`, and a `status`.
-pub fn checklist<'a>(tasks: impl Iterator<Item = &'a Value>, key: &str) -> String {
-    let mark = |task| if field(task, "status") == "completed" { 'x' } else { ' ' };
-    tasks.map(|task| format!("- [{}] {}", mark(task), field(task, key))).join("\n")
+/// A task list in Markdown, from items that each have a text under one of `keys`, and a `status`.
+/// An empty list has a text too, since it replaces the list before it.
+pub fn checklist<'a>(tasks: impl Iterator<Item = &'a Value>, keys: &[&str]) -> String {
+    let line = |task: &Value| {
+        let is_closed = matches!(field(task, "status"), "completed" | "cancelled");
+        let text = keys.iter().find_map(|&key| task[key].as_str()).unwrap_or_default();
+        format!("- [{}] {text}", if is_closed { 'x' } else { ' ' })
+    };
+    tasks.map(line).reduce(|list, line| list + "\n" + &line).unwrap_or_else(|| "No tasks.".into())
 }
 
 /// The content of the first element with this tag, which may have attributes.

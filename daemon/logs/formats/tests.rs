@@ -141,6 +141,31 @@ proptest! {
 }
 
 #[test]
+fn gemini_keeps_a_prompt_that_failed_and_hides_a_secret_answer() {
+    let ask = json!({
+        "id": "c", "name": "ask_user", "status": "success",
+        "args": {"questions": [{"question": "What is the database password?"}]},
+        "result": [{"functionResponse": {"response": {"output": r#"{"answers":{"0":"hunter2"}}"#}}}],
+    });
+    let clear =
+        json!({"id": "d", "name": "write_todos", "status": "success", "args": {"todos": []}});
+    let prompts = ["System: Ubuntu. It fails", "/srv/a.py crashes"];
+    let turns = parse(
+        Agent::Gemini,
+        &[
+            json!({"sessionId": "s", "projectHash": "p"}),
+            json!({"id": "1", "type": "user", "content": prompts[0]}),
+            json!({"id": "2", "type": "gemini", "model": "m", "content": "", "toolCalls": [ask, clear]}),
+            json!({"id": "3", "type": "user", "content": prompts[1]}),
+            json!({"id": "4", "type": "error", "content": "Quota exceeded"}),
+        ],
+    );
+    assert_eq!(said(&turns), prompts.map(|prompt| (prompt, None)));
+    assert_eq!(Outcome::of(&turns[0].events).inputs, ["[REDACTED]"]);
+    assert!(events(&turns[0]).contains(&(Kind::Task, "", "No tasks.")));
+}
+
+#[test]
 fn feedstock_ids_are_knowbrews() {
     let (session, turn) =
         ("f5abe3f2-13c5-414d-83eb-daefe962b69c", "628ca2d2-d9dc-4684-a2f8-1cb1b2fcb37e");

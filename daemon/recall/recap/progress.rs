@@ -67,14 +67,22 @@ pub fn open_tasks<'a>(events: impl Iterator<Item = &'a Event>) -> Vec<String> {
 
 /// The hash and subject of each commit. An amend replaces the one that it rewrote.
 pub fn commits<'a>(events: impl Iterator<Item = &'a Event>) -> Vec<(String, String)> {
-    let mut hashes = IndexMap::<&str, &str>::new();
-    for Event { subject: hash, text, .. } in events.filter(|event| event.kind == Kind::Commit) {
-        let known = hashes.entry(text).or_default();
-        if !hash.is_empty() {
-            *known = hash;
+    let (mut commits, mut amends) = (Vec::<(String, String)>::new(), false);
+    for Event { kind, subject: hash, text, .. } in events {
+        if *kind == Kind::Command {
+            amends = text.contains("--amend");
+        } else if *kind == Kind::Commit {
+            let is_same = |it: &&mut (String, String)| {
+                it.1 == *text && (amends || hash.is_empty() || it.0.is_empty() || it.0 == *hash)
+            };
+            match commits.iter_mut().rfind(is_same) {
+                Some(known) if !hash.is_empty() => known.0.clone_from(hash),
+                Some(_) => {}
+                None => commits.push((hash.clone(), text.clone())),
+            }
         }
     }
-    hashes.into_iter().map(|(subject, hash)| (hash.to_owned(), subject.to_owned())).collect()
+    commits
 }
 
 /// The last failure that nothing has put right since.

@@ -73,7 +73,7 @@ fn said(tool: &str, input: impl Fn() -> Value) -> Option<Event> {
     let plain = |kind, text: &str| Event::new(kind, "", text);
     Some(match tool {
         "ExitPlanMode" => plain(Kind::Plan, field(&input(), "plan")),
-        "TodoWrite" => plain(Kind::Task, &checklist(items(&input(), "todos"), "content")),
+        "TodoWrite" => plain(Kind::Task, &checklist(items(&input(), "todos"), &["content"])),
         "AskUserQuestion" => {
             let input = input();
             let question = |it| {

@@ -58,7 +58,7 @@ impl Calls {
                 self.take(|_, call| matches!(call, Call::Shell { process: at @ Some(_), .. } if *at == asked))
             }
             "update_plan" => {
-                let steps = checklist(items(&arguments, "plan"), "step");
+                let steps = checklist(items(&arguments, "plan"), &["step"]);
                 recorder.record(
                     Kind::Task,
                     "",
