@@ -72,7 +72,8 @@ fn a_path_may_be_relative_a_folder_or_gone_but_must_be_the_same() {
     assert_eq!(requests(&home, &shop, "_"), ["wordless"]);
     assert_eq!(requests(&home, &shop, ".").len(), 6);
     assert_eq!(requests(&home, &shop, "/").len(), 7);
-    assert!(home.stillroom(&["why", "cart.rs"]).cwd(&shop).fails().contains("no file"));
+    let unknown = home.stillroom(&["why", "cart.rs"]).cwd(&shop).json();
+    assert!(unknown["total"] == 0 && unknown["warnings"].to_string().contains("no file"));
 }
 
 #[test]

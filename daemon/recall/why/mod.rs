@@ -144,12 +144,17 @@ pub async fn explain(
     if let Some((typed, _)) =
         question.typed.filter(|_| !exists && findings.is_empty() && pages.is_empty())
     {
-        return Err(Fault::NotFound(format!(
+        let unknown = format!(
             "{:?} is no file, folder or commit here, and no turn or commit had a file of that name. \
              Give a PATH, a PATH:LINE, a PATH:FIRST-LAST or a commit. To look for words, use `stillroom search`.",
             cut_end(typed, QUOTED_BYTES)
-        ))
-        .into());
+        );
+        // A script may ask about any file, here or not.
+        let names_a_file = Path::new(typed).extension().is_some() && !typed.contains([' ', ':']);
+        if !names_a_file {
+            return Err(Fault::NotFound(unknown).into());
+        }
+        warnings.push(Warning::new("", unknown));
     }
 
     let mut by_turn = IndexMap::<_, Vec<_>>::new();
