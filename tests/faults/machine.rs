@@ -44,7 +44,8 @@ fn when_watches_run_out_the_folders_are_polled_and_status_says_so() {
     assert!(home.json(&["status"])["warnings"].to_string().contains("polled"));
 
     world.grow(10);
-    wait_for_turns(&home, 16);
+    // Each growth also adds a turn for each of the four other agents.
+    wait_for_turns(&home, 16 + 2 * 4);
 
     home.json(&["daemon", "restart"]);
     world.assert_as_if_undisturbed(&home);

@@ -182,8 +182,11 @@ pub fn read_once(path: &Path, agent: Agent) -> io::Result<Vec<Turn>> {
 pub fn believable(time: Time, log_modified: Time) -> Time {
     /// Machines that share logs disagree about the time by less than this.
     const CLOCK_SKEW: TimeDelta = TimeDelta::hours(1);
+    /// Up to here, if the log's file agrees with its records, it may be our clock that is behind.
+    const SLOW_CLOCK: TimeDelta = TimeDelta::days(30);
     let now = Utc::now();
-    if time > now + CLOCK_SKEW { log_modified.min(now) } else { time }
+    let latest = log_modified.clamp(now, now + SLOW_CLOCK) + CLOCK_SKEW;
+    if time > latest { log_modified.min(now) } else { time }
 }
 
 /// When a log will have been quiet for long enough to have ended its turn.

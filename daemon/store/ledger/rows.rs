@@ -157,8 +157,10 @@ pub async fn matching(
     limit: usize,
 ) -> sqlx::Result<Vec<RowKey>> {
     // CROSS fixes the outer loop: a session's few rows, or else an index in the order wanted.
-    let tables = if conditions.session.is_some() || by_time {
+    let tables = if conditions.session.is_some() {
         "ledger_rows CROSS JOIN ledger_days"
+    } else if by_time {
+        "ledger_rows INDEXED BY ledger_rows_by_time CROSS JOIN ledger_days"
     } else {
         "ledger_days CROSS JOIN ledger_rows"
     };
