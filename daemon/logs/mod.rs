@@ -16,7 +16,7 @@ pub use self::{
     event::{Event, Kind, Outcome},
     formats::Parser,
     recent::Recent,
-    recorder::Changes,
+    recorder::{Changes, DELEGATED_ID},
     turn::{Place, Session, Starter, Tokens, Turn, feedstock_id},
 };
 

@@ -26,7 +26,7 @@ const MAX_HELD: usize = 4_096;
 const COMMAND_NAME_BYTES: usize = 200;
 
 /// The id of a subagent's only turn.
-const DELEGATED_ID: &str = "delegated";
+pub const DELEGATED_ID: &str = "delegated";
 /// Stands for a message that is only a pasted recap.
 const RECAP: &str = "[Recap]";
 

@@ -25,7 +25,7 @@ use super::{
 use crate::{
     digest,
     fs::files::if_found,
-    logs::{Event, Kind, Starter, Tokens},
+    logs::{DELEGATED_ID, Event, Kind, Starter, Tokens, feedstock_id},
 };
 
 /// The last index that held dialogue in columns, and not as events.
@@ -133,6 +133,11 @@ async fn convert_some(store: &Store) -> Result<bool> {
     let select = "SELECT rowid AS row, * FROM unconverted_turns ORDER BY rowid LIMIT 500";
     let mut turns: Vec<Unconverted> = sqlx::query_as(select).fetch_all(&mut *db).await?;
     let Some(last) = turns.last().map(|turn| turn.row) else { return Ok(false) };
+    // The first release numbered a subagent's turn if its prompt was logged twice.
+    for turn in turns.iter_mut().filter(|turn| turn.role == Role::Delegated) {
+        DELEGATED_ID.clone_into(&mut turn.turn_id);
+        turn.id = feedstock_id(turn.agent, &turn.session, DELEGATED_ID);
+    }
     turns.reverse();
     turns.sort_by(|one, other| one.id.cmp(&other.id));
     turns.dedup_by(|earlier, later| earlier.id == later.id);
