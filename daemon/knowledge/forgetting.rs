@@ -52,6 +52,11 @@ impl Knowledge {
         feedstocks: Vec<PathBuf>,
     ) -> Result<CitingNotes> {
         let mut notes = CitingNotes { feedstocks, names: turns, ..CitingNotes::default() };
+        // A run that was cut short has taken its feedstocks out of the index, and left their files.
+        self.index.distrust_hints();
+        if let Err(error) = self.index.refresh_all(&self.vault()).await {
+            tracing::warn!("cannot scan the vault before forgetting: {error:#}");
+        }
         let paths = withheld::unindexed_feedstocks(&self.store).await?;
         let read = |path: String| (read_feedstock(path.as_ref()), PathBuf::from(path));
         let others =
