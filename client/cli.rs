@@ -78,7 +78,7 @@ impl Args {
 }
 
 /// Finds the `--force` of `search why was --force removed`: an unknown option among keywords. One
-/// that has few words beside it and resembles an option is more likely a slip.
+/// that has few words beside it and resembles an option is more likely a typo.
 fn flag_in_question(error: &clap::Error, words: &[OsString]) -> Option<usize> {
     const SEARCHES: [&str; 5] = ["search", "feedstock", "knowledge", "kn", "document"];
     let unknown = error

@@ -43,7 +43,7 @@ impl Client {
     /// already. Warns if the daemon then has another config than this shell names.
     pub fn share_places(&self) {
         let shell = &self.environment;
-        // An agent may have trimmed its shell's variables.
+        // Nothing is saved from an agent's shell, since the agent may have removed variables.
         let (None, Ok(mut saved)) = (agent_shell::mark(shell), SavedPlaces::read(&self.state))
         else {
             return;

@@ -1,6 +1,7 @@
 //! The coding agents whose logs are read, in one table.
 //!
-//! Outside this table, only a log format, set-up and the model backends name an agent.
+//! Outside this table, only the log formats, the hook dialects, set-up, `compat` and the model
+//! backends name an agent.
 
 use std::{
     ffi::OsStr,

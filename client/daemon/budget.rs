@@ -27,7 +27,7 @@ pub fn summary(budget: &Budget) -> String {
     }
 }
 
-/// Says what is held back, if anything is.
+/// Prints the usage-limit pauses and the parked turns, if there are any.
 pub fn holds(budget: &Budget, page: &mut Page) {
     for pause in &budget.pauses {
         page.gap();

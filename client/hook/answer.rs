@@ -27,7 +27,8 @@ use crate::{
 /// Only the ends of a long prompt are compared with claims.
 const PROMPT_BYTES: usize = 4_000;
 
-/// Agents take 10,000 bytes from a hook, and the claims for a prompt take up to 3,000.
+/// The longest late opening that leaves room for a prompt's claims in the same answer. Agents take
+/// 10,000 bytes from a hook, and those claims take up to 3,000.
 const LONGEST_SHARED_OPENING: usize = 6_500;
 
 /// The command that the agent ran.

@@ -34,8 +34,8 @@ impl Dialect {
         }
     }
 
-    /// The agent and the folder of its own that a log's path points to. Other agents run these
-    /// hooks too, and have folders of the same names, so all of the path must fit.
+    /// The agent and its profile folder, such as `~/.claude`, going by a log's path. Other agents
+    /// run these hooks too, and have folders of the same names, so all of the path must fit.
     pub fn profile_of(self, log: &Path) -> Option<(Agent, &Path)> {
         let home_at = |agent: Agent, folder: &Path| {
             agent.traits().log_folders.iter().any(|name| folder.ends_with(name))

@@ -11,7 +11,7 @@ use super::files::{self, Mention};
 /// A Stop event carries the agent's whole last message, and a tool's event all of its output.
 const LARGEST_PAYLOAD: u64 = 16 << 20;
 
-/// An empty text was absent.
+/// A field that the agent left out is an empty string.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Event {
     /// As the agent spells it, which an answer must repeat.

@@ -1,4 +1,4 @@
-//! Remembers that a session has yet to be given its opening.
+//! Remembers that a session has yet to be given its opening: the context injected at its start.
 //!
 //! A hook that runs out of time ends at once, and can tell nobody. So the hook of a session's
 //! start leaves a marker first, and removes it once it has answered. A prompt that finds one makes

@@ -96,7 +96,7 @@ fn lean_each(object: &mut Value, list: &str, useless: &[&str]) {
     }
 }
 
-/// Drops some keys, and those that say only what goes without saying.
+/// Drops the `useless` keys, and those whose value is empty, false or the default.
 fn lean(mut object: Value, useless: &[&str]) -> Value {
     if let Some(fields) = object.as_object_mut() {
         fields.retain(|key, value| match key.as_str() {

@@ -1,4 +1,4 @@
-//! Keeps those calls to the daemon under way that the model's state asks for.
+//! Starts and cancels calls to the daemon, as the UI's state requires.
 
 use std::{future, mem, time::Duration};
 
@@ -15,18 +15,19 @@ use super::{
 };
 use crate::{exit, output::words};
 
-/// Between two looks at the waiting claims.
+/// How often the waiting claims are polled.
 const POLL: Duration = Duration::from_millis(400);
-/// Between two looks at the stale ones, which reads the files that all approved claims are about.
+/// The same for the stale ones. Each poll reads the files that all approved claims are about.
 const STALE_POLL: Duration = Duration::from_secs(2);
-/// Between two looks at the list that is not in view.
+/// The same for the list that is not in view.
 const OTHER_POLL: Duration = Duration::from_secs(15);
 /// A preview that comes this soon is in the same frame as its key, so the details do not flicker.
 const PREVIEW_TIMEOUT: Duration = Duration::from_millis(6);
 
 pub struct Calls<'a> {
     link: Link<'a>,
-    /// The outbox's job, or else a poll. Sharing one place, no listing overtakes a decision.
+    /// The outbox's job, or else a poll. They share one slot, so that no listing overtakes a
+    /// decision.
     vault: LatestCall<'a, Event>,
     preview: LatestCall<'a, Option<Event>>,
     search: LatestCall<'a, Event>,

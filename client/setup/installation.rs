@@ -11,7 +11,7 @@ use stillroom::{
     places::{Environment, LEDGER_VARIABLE, utf8},
 };
 
-/// Each of these moves something that the daemon reads or writes.
+/// Each of these overrides a path that the daemon reads or writes.
 const PLACE_VARIABLES: [&str; 5] = [
     "STILLROOM_CONFIG",
     "STILLROOM_STATE_DIR",

@@ -32,13 +32,14 @@ pub struct Receipt {
     files: BTreeMap<PathBuf, Original>,
 }
 
-/// The way back from a file with our entries taken out, to the file as it first was. The two can
-/// differ in white space, or by an empty list that was there before.
+/// A patch that turns a file with our entries taken out back into the original. The two can differ
+/// in white space, or by an empty list that was there before.
 #[derive(Serialize, Deserialize)]
 struct Original {
     existed: bool,
     /// Of the text with our entries taken out. If it differs, the user has edited the file since.
     checksum: u32,
+    /// The bytes of that text which differ from the original, and what the original had there.
     span: Range<usize>,
     held: String,
 }

@@ -39,7 +39,8 @@ impl<'a> Setup<'a> {
     }
 
     pub async fn carry_out(mut self, plan: &Plan) -> Result<Journal> {
-        // Every other answer goes into the config with the vault, so there is no going on without.
+        // Unlike later steps, a failure here ends the set-up: the config is written whole, and must
+        // not name a vault that cannot be made.
         let vault = &plan.settings.vault;
         fs::create_dir_all(vault).with_context(|| {
             format!("cannot make the vault {}. Name another with `--vault`", vault.display())

@@ -16,7 +16,7 @@ use crate::{
     redact::redact,
 };
 
-/// More pages than a hook has room for.
+/// The most pages that a hook's look-up returns. It is more than a hook can show.
 const FEW: usize = 20;
 /// Up to this many pages, a scan costs a hook next to nothing.
 const SMALL_WIKI: usize = 200;

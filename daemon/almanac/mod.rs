@@ -46,7 +46,7 @@ pub struct Almanac {
     caches: WikiCaches,
     /// Held through each of our edits to pages and topics.
     editing: Arc<Mutex<()>>,
-    /// On the session that is being captured.
+    /// Lets `forget` interrupt the capture of a session that is to be forgotten.
     pub leases: Leases,
 }
 

@@ -127,7 +127,8 @@ impl State {
                 (Document { text, ..written }, mistakes)
             }
         };
-        // Only another release can have found good what this one cannot read.
+        // The last good config fails to parse only if another release saved it. The defaults then
+        // stand in.
         let config = parse(&document, None).or_else(|_| parse(&Document::default(), None));
         let config = config.expect("the defaults are valid").with_mistakes(mistakes);
         // The patterns are in force before anything can act on the rest.

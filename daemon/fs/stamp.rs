@@ -47,7 +47,7 @@ pub fn changed_at(metadata: &Metadata) -> Option<Time> {
     Time::from_timestamp(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?)
 }
 
-/// Files that must stay the very same ones.
+/// Paths with their inodes, to tell when one of the files is deleted or replaced.
 pub struct Pinned(Vec<(Option<i64>, PathBuf)>);
 
 impl Pinned {

@@ -72,8 +72,8 @@ enum Merge {
     Ignore,
 }
 
-/// Returns the keys of the turns that were written. With `mirror`, a log that is read again
-/// replaces its turns even if it now has less of them.
+/// Returns the keys of the turns that were written. With `mirror`, a turn that is read again from
+/// the same log replaces the stored one, even if it now has fewer events.
 pub async fn write(
     db: &mut SqliteConnection,
     mut appends: Vec<Append>,
@@ -163,7 +163,9 @@ fn merge(stored: &Filed, Append { head, filing, prepared }: &Append, mirror: boo
     let mirror = mirror || layout_of(head.agent).rewinds_by_deleting;
     let is_same_log = stored.log == filing.log;
     let is_other_version = stored.version != head.version;
-    // Otherwise a backup would take over every turn that it has too.
+    // A pass of -1 marks a turn that was restored from the archive. Another log may take a turn
+    // over only in the cases below, or a backup would claim every turn that it shares with the live
+    // log.
     let is_from_the_archive = stored.pass < 0;
     let may_take_over = is_same_log || stored.kept || is_from_the_archive || is_other_version;
     let is_newer = head.changed_at > stored.changed_at;

@@ -42,6 +42,7 @@ pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
     if due == done {
         return Ok(());
     }
+    // Rules are only ever added, so a lower count means that some were lost.
     if due.forgotten < done.forgotten {
         forgotten::mark_loss(store)?;
     }
@@ -89,7 +90,8 @@ async fn apply_to_archive(
         let Some(turn) = turns.last() else { return Ok(()) };
         last.clone_from(&turn.head.id);
         let (blocked, mut turns): (Vec<_>, Vec<_>) = turns.into_iter().partition(|turn| {
-            // An exclusion may be a slip, and can be lifted, so it destroys no last copy.
+            // An exclusion may be a mistake, and can be lifted, so unlike `forget` it never deletes
+            // the only copy of a turn.
             let outline = Outline::from(&turn.head);
             forgotten.blocks(&(&outline).into())
                 || blocklist.blocks(&(&outline).into())

@@ -1,5 +1,5 @@
 //! `index.archive`: keeps a copy of each turn in the durable database, so that it outlives both its
-//! log and the index.
+//! log and the index. Also compacts the events of quiet turns, whether or not the archive is on.
 
 use std::collections::{HashMap, HashSet};
 
@@ -85,7 +85,8 @@ pub async fn leftovers(store: &Store) -> sqlx::Result<Option<Warning>> {
     Ok((turns > 0).then(|| Warning::new("", reason)))
 }
 
-/// With the archive off, a copy would outlive its log. Only what has no log any more is kept.
+/// Turns the archive off. Copies of turns that a log still has are dropped, so that they do not
+/// outlive it. Turns whose log is already gone stay in the archive, but leave the index.
 async fn wind_down(store: &Store) -> Result<()> {
     let kept = archive::kept_in_index(&mut *store.reader().acquire().await?).await?;
     if !kept.is_empty() {

@@ -38,6 +38,7 @@ pub struct Ingest {
 #[derive(Clone, Debug, Default)]
 struct State {
     backlog: Backlog,
+    /// False until the worker first reports, when an empty backlog does not yet mean "caught up".
     has_worked: bool,
     bytes_done: u64,
     bytes_left: u64,
@@ -120,7 +121,8 @@ impl Ingest {
         let _ = state.wait_for(|state| state.has_worked && state.backlog.waiting == 0).await;
     }
 
-    /// Returns once logs have been read, and no more wait, since the last such call. For one listener only.
+    /// Waits until the worker has emptied its queue since the last call. Only one task may call
+    /// this, since each signal wakes one waiter.
     pub async fn growth(&self) {
         self.grown.notified().await;
     }

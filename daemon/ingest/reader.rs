@@ -45,7 +45,7 @@ pub struct Reading {
 }
 
 impl Batch {
-    /// Reads files until the budget is spent. The last of a log's saved states counts.
+    /// Reads files until the budget is spent. If `saved` has a log twice, the later entry wins.
     pub fn read(files: &[LogFile], saved: Vec<Log>, indexer: Indexer) -> Self {
         let mut saved: HashMap<_, _> =
             saved.into_iter().map(|log| (log.head.path.clone(), log)).collect();
@@ -131,7 +131,7 @@ fn read(
 
 /// Brings a log's row up to date with what the parser has made of it.
 fn note(log: &mut Log, parser: &Parser, changes: &Changes) {
-    // A state that did not save is no cursor, and the log is then read from its start.
+    // If the state cannot be serialised it is left empty, and the log is next read from its start.
     log.parser = serde_json::to_string(parser).unwrap_or_default();
     let beginning = parser.beginning();
     (log.began_at, log.reverts_to) = (beginning.at.map(nanos), beginning.reverts_to);

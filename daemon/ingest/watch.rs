@@ -23,8 +23,8 @@ use crate::{
     logs::source::{LogFile, Root, Scan, may_be_a_log, scan, sessions_in},
 };
 
-/// Watches are shared with the agents and editors. A log in a folder beyond these is noticed by
-/// its session's hook, or by the next scan.
+/// The user's limit on inotify watches is shared with agents and editors. A log in a folder beyond
+/// these is noticed by its session's hook, or by the next scan.
 const MAX_WATCHES: usize = 512;
 /// For this long, a folder without logs may yet get its first.
 const NEW_FOLDER: TimeDelta = TimeDelta::days(2);

@@ -44,7 +44,8 @@ use crate::{
     },
 };
 
-/// Where file events can be relied on, polling is only a net beneath them, and the main idle cost.
+/// Where file events can be relied on, polling is only a fallback and the main idle cost, so it is
+/// done less often.
 const POLL: Duration = Duration::from_millis(if cfg!(target_os = "linux") { 900 } else { 400 });
 /// An agent writes several records in a burst, and they are best read together.
 const BURST: Duration = Duration::from_millis(10);
@@ -73,7 +74,8 @@ pub struct Worker {
     threads: usize,
     /// One for each of them, kept from one step to the next and no longer.
     indexers: Vec<Indexer>,
-    /// Forgotten only once the queue is empty, so that a log under a new name takes over first.
+    /// Logs that the scan did not find. They are dropped only once the queue is empty, so that a
+    /// log under a new name takes over first.
     gone: Vec<String>,
     /// When turns are next compacted and archived, once the queue is empty.
     upkeep_due: Option<Instant>,
@@ -172,8 +174,9 @@ impl Worker {
         Ok(())
     }
 
-    /// The log may be back since the scan. Or it may lie in a default source of an earlier daemon,
-    /// which another profile hides from this one. One that the config no longer names is not kept.
+    /// Drops a log that the scan did not find, unless it has come back since. While the config
+    /// names no sources, a log that still exists outside this daemon's default ones stays too: it
+    /// belongs to another profile. The archive keeps the turns only of a log that was deleted.
     async fn forget(&self, key: &str) -> Result<Reopened> {
         let path = Path::new(key);
         let (still_counts, is_deleted) = match self.in_sources(path) {
@@ -218,7 +221,8 @@ impl Worker {
         mem::replace(&mut self.roots, roots) != self.roots
     }
 
-    /// For the path of a log in the sources: the log, or nothing if it is no longer there.
+    /// `None` if the path is not that of a log in the sources. `Some(None)` if it is, but the file
+    /// is gone or is a database, so that a scan is needed.
     fn in_sources(&self, path: &Path) -> Option<Option<LogFile>> {
         let under_a_root = |path: PathBuf| {
             let root = self.roots.iter().rfind(|root| path.starts_with(&root.folder))?;
@@ -232,7 +236,7 @@ impl Worker {
     }
 
     async fn scan(&mut self) -> Result<()> {
-        // This scan is the one that any reopened logs need.
+        // `Reopened` asks for a scan, and this is one, so it can be ignored.
         let _ = self.write().await?;
         apply_privacy(&self.store, &self.settings.privacy).await?;
         self.publish();

@@ -31,7 +31,7 @@ use crate::{
     },
 };
 
-/// Why a job runs. That decides whose keys it has, and what is settled when it ends.
+/// Why a job runs. That decides whose API keys it uses, and what is marked as done when it ends.
 pub enum Cause {
     Schedule,
     FullBatch(Stop),

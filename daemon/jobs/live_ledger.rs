@@ -23,7 +23,8 @@ const FIRST_RETRY: Duration = Duration::from_millis(500);
 
 impl Jobs {
     pub async fn keep_ledger_live(self: Arc<Self>) -> Result<()> {
-        // Only at the start: installations that share a ledger close it out in the same minute.
+        // Leftover temporary files are swept only at the start. Installations that share a ledger
+        // write its state file in the same minute, so a sweep at each sync could take another's.
         let state_file = self.ledger.live_place().state_file;
         spawn_blocking(move || state_file.parent().into_iter().for_each(drafts::sweep));
         self.stop

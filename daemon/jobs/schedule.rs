@@ -1,7 +1,8 @@
 //! The loop that starts work unasked: a pass at the start, then whatever falls due.
 //!
-//! The cron scheduler only wakes it, each minute. What is due is worked out from wall-clock times in the database, so
-//! sleep, downtime, a new time zone and an edited config all come to the same thing.
+//! The cron scheduler only wakes it each minute. What is due is worked out from wall-clock times in
+//! the database, so sleep, downtime, a new time zone and an edited config all come to the same
+//! thing.
 
 use std::{sync::Arc, time::Duration};
 

@@ -29,11 +29,11 @@ use crate::{
 #[derive(Default)]
 pub struct CitingNotes {
     pub feedstocks: Vec<PathBuf>,
-    /// Those that have no other evidence.
+    /// Claims that have no other evidence, and are deleted.
     pub claims: Vec<Filed>,
-    /// Those that have. They lose their quotes from the turns.
+    /// Claims that have other evidence too. They lose their quotes from the turns.
     pub trimmed: Vec<Filed>,
-    /// Those that cite a claim that goes. The next distill writes them from what is left.
+    /// Documents that cite a deleted claim. The next distill writes them from what is left.
     pub documents: Vec<PathBuf>,
     /// Broken claims that name the turns. Only a person can tell what else they hold.
     pub broken: Vec<PathBuf>,

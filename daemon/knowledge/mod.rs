@@ -55,7 +55,7 @@ pub struct Knowledge {
     remembering: Mutex<()>,
     /// Set once the vault is rid of what an earlier daemon left half written.
     swept: OnceCell<()>,
-    /// On the turns that are being drawn.
+    /// Lets `forget` interrupt a draw that has read the turns to be forgotten.
     pub leases: Leases,
 }
 

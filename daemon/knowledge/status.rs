@@ -76,7 +76,7 @@ impl Knowledge {
     }
 }
 
-/// On macOS, opening a protected folder can hang until a person answers a dialogue.
+/// On macOS, opening a protected folder can hang until a person answers a system prompt for access.
 const TIMEOUT: Duration = Duration::from_secs(20);
 
 const ACCESS: &str = "Give your user access to it, or choose another with `stillroom init --vault \

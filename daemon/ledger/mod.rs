@@ -45,11 +45,12 @@ use crate::{
 pub struct Ledger {
     store: Store,
     config: Arc<ConfigFile>,
-    /// ExistingRows for a whole pass over the events.
+    /// Held for a whole pass over the events.
     deriving: Mutex<()>,
-    /// ExistingRows while day files are imported, and from an import to the append that relies on it.
+    /// Held while day files are imported, and from an import to the append that relies on it.
     files: Mutex<()>,
-    /// Closeouts whose state file could not be written. Without them no such blocker would become stable.
+    /// Closeouts whose state file could not be written. They are kept in memory, so that the next
+    /// sync can tell that the same failure has recurred.
     unstored: Mutex<HashMap<PathBuf, Closeout>>,
 }
 

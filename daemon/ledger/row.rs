@@ -38,7 +38,8 @@ impl Serialize for Row {
     }
 }
 
-/// Despite their names, these are the parts of a turn.
+/// The parts of a turn. In the files they are `session_start`, `notable_change` and `session_end`,
+/// as ag-ledger named them, although each turn has its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Start,

@@ -159,7 +159,7 @@ impl Event {
     }
 }
 
-/// What some events of one turn come to.
+/// A summary of some events of one turn: the prompt, the answer, and the files and commands.
 #[derive(Debug, Default, PartialEq)]
 pub struct Outcome<'a> {
     /// What opened the turn, whoever wrote it.

@@ -26,7 +26,8 @@ pub const INJECTION_TAG: &str = "stillroom-context";
 /// How the wrapped text of a recap starts.
 pub const RECAP_HEADING: &str = "# stillroom recap";
 
-/// How the name of the folder starts in which we run an agent as a model.
+/// The prefix of the temporary folder in which we run an agent's CLI as a model backend. Sessions
+/// that began in such a folder are ours, and give no turns.
 pub const OWN_RUN_FOLDER: &str = "stillroom-call-";
 
 /// How the first release labelled its own model runs, in logs that may still be on disk.

@@ -101,7 +101,8 @@ pub struct Recorder {
     open: Option<Turn>,
     next_position: u32,
     work_bytes: usize,
-    /// Whether the last that the ledger was told is that the agent called a tool.
+    /// Whether a [`Kind::Call`] has been recorded since the agent last spoke, so that a run of tool
+    /// calls gives one such event.
     calling: bool,
     /// Events that wait for a turn to open, or to see whether one does.
     held: Vec<Event>,
@@ -130,7 +131,8 @@ impl Recorder {
         Self { session, ..Self::default() }
     }
 
-    /// Moves the clock to a record's time. A record with none takes that of the one before.
+    /// Sets the current time from a record's timestamp. A record with none takes that of the one
+    /// before.
     pub fn tick(&mut self, timestamp: Option<&str>) -> Option<Time> {
         let storable = |time: &Time| time.timestamp_nanos_opt().is_some();
         self.now = timestamp.and_then(stillroom::time::parse).filter(storable).or(self.now);
@@ -138,7 +140,7 @@ impl Recorder {
         self.now
     }
 
-    /// Each value holds until a record gives a new one.
+    /// Sets the folder, branch and remote. Each keeps its value until a record gives a new one.
     pub fn locate(&mut self, cwd: Option<&str>, branch: Option<&str>, remote: Option<&str>) {
         let remote = remote.map(git::without_credentials);
         let Place { cwd: old_cwd, branch: old_branch, remote: old_remote } = &mut self.place;

@@ -1,4 +1,4 @@
-//! A turn as a log gives it, whichever agent wrote that.
+//! A turn as it is parsed from a log, in the same form for every agent.
 
 use serde::{Deserialize, Serialize};
 use stillroom::{agents::Agent, time::Time};
@@ -6,8 +6,8 @@ use stillroom::{agents::Agent, time::Time};
 use super::Event;
 use crate::digest;
 
-/// One message, usually from a person, and what the agent did up to the next. A turn that is read
-/// in several goes comes several times, each time with its new events alone.
+/// One message, usually from a person, and what the agent did up to the next. A turn that grows
+/// between readings is handed over after each, with only its new events.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     /// Unique within the session, and the same as knowbrew's.
@@ -62,7 +62,8 @@ pub enum Starter {
     /// A teammate, another session, or a subagent's parent.
     Agent,
     Scheduler,
-    /// The agent's own program, as for a stock review or the next round of work on a goal.
+    /// The agent's own program, as for a review with a built-in prompt, or the next round of work
+    /// on a goal.
     Harness,
     /// The turn is a copy of one from another agent's session.
     Import,

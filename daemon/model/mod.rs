@@ -43,7 +43,7 @@ use crate::{
     store::{Store, knowledge::attempts},
 };
 
-/// How often automatic work asks one and the same question to brew or distill.
+/// The most times that an automatic brew or distill sends an identical request.
 const MAX_REPEATS: u32 = 4;
 const ACCESS_CHECK_TIMEOUT: Duration = Duration::from_secs(15);
 

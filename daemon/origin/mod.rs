@@ -16,6 +16,8 @@ use crate::{
 /// A folder on a dead mount, or one that macOS guards, can block for good.
 pub const LOOKUP_DEADLINE: Duration = Duration::from_secs(2);
 
+/// The repository of each folder that is in one. It is also recorded, to be known once the folder
+/// is gone.
 pub async fn origins(store: &Store, folders: Vec<&str>) -> sqlx::Result<HashMap<String, Origin>> {
     let mut origins = HashMap::new();
     for folder in folders {

@@ -1,6 +1,6 @@
 //! What must stay out: the places that the config excludes, and the history that was forgotten.
 //!
-//! Whatever takes something from a log or the vault holds it against the [`Blocklist`] first.
+//! Whatever takes something from a log or the vault checks it against the [`Blocklist`] first.
 
 pub mod exclusions;
 mod leases;
@@ -165,7 +165,8 @@ impl Blocklist {
         self.0.iter().any(|rule| rule.covers(provenance))
     }
 
-    /// Whether a path lies in an excluded place. No rule of `forget` reaches to the end of time.
+    /// Whether a path lies in an excluded place. Asking about the latest possible time leaves out
+    /// the rules of `forget`, which all have an end.
     fn blocks_path(&self, path: &str) -> bool {
         self.blocks(&Provenance::in_folder("", Time::MAX_UTC, Some(path), &HashMap::new()))
     }

@@ -14,7 +14,8 @@ use tokio::net::UnixListener;
 
 use crate::fs::stamp::Pinned;
 
-/// A client that connects has this checked at once.
+/// How often to check that the socket and the databases are still there. A client's `Hello` checks
+/// that too.
 const REMOVAL_CHECK: Duration = Duration::from_secs(3);
 
 #[derive(Debug, thiserror::Error)]

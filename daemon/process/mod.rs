@@ -62,7 +62,8 @@ pub fn run(detach: bool) -> Result<()> {
     })?;
     let _lock = InstanceLock::take(&state)?;
     logging::start(&state, environment.text("STILLROOM_LOG"), !detach)?;
-    // A service's file or a person has named these. Whoever detaches a daemon only happens to.
+    // A daemon in the foreground has variables that a service's file or a person chose, so its
+    // profiles are saved. A detached one has those of whichever client started it.
     if !detach
         && let Err(error) = SavedPlaces::update(&state, |it| it.follow_profiles(&environment))
     {

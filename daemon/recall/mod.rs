@@ -24,7 +24,7 @@ use self::inject::opening;
 use crate::{fault::Warning, knowledge::Knowledge, store::history::turns::StoredTurn};
 
 const BYTES_PER_TOKEN: usize = 4;
-/// Both agents replace a longer hook output with a preview of it.
+/// Claude Code and Codex replace hook output of over 10,000 bytes with a preview of it.
 const HOOK_BYTES: usize = 9_500;
 
 pub struct Budget {

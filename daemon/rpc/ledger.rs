@@ -153,7 +153,8 @@ impl Ledger for Api {
 }
 
 impl Api {
-    /// A row added by hand may call its session anything, so a shorter name is taken as it is.
+    /// Expands the start of a session's id. A row added by hand may call its session anything, so a
+    /// very short name is matched exactly.
     async fn session_filter(&self, typed: String) -> Result<Option<String>> {
         const SHORTEST_START: usize = 8;
         if typed.len() < SHORTEST_START {

@@ -98,7 +98,8 @@ impl Api {
         Ok(Some(v1::ClaimQueue { version, ..queue.into() }))
     }
 
-    /// This one also follows from the working copies, which nothing watches.
+    /// The stale queue also depends on working copies, which nothing watches. So its version is a
+    /// digest of its content.
     async fn stale_queue(
         &self,
         request: &v1::ListQueueRequest,

@@ -106,7 +106,7 @@ impl Api {
         Searcher { store, config, knowledge, almanac }
     }
 
-    /// A config with a mistake is among them, since the model that it names is not the one in use.
+    /// Includes mistakes in the config, since the embedding model that it names may not be in use.
     pub(super) fn search_warnings(
         &self,
         found: Vec<Warning>,
@@ -128,7 +128,7 @@ impl Api {
     }
 }
 
-/// The folder to whose repository a query is held.
+/// The folder whose repository a query is limited to, if `--here` was given.
 pub fn here(query: Option<&v1::Query>) -> Result<Option<PathBuf>> {
     let folder = query.map(|query| query.here.as_str()).filter(|folder| !folder.is_empty());
     folder.map(|folder| convert::absolute("here", folder).map(normalize)).transpose()

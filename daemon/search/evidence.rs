@@ -16,7 +16,8 @@ const SATURATION: f32 = 0.9;
 /// BM25's `b`: how far a record's length counts against it.
 const LENGTH_PENALTY: f32 = 0.4;
 
-/// The most that the passage counts for, and the usual length of records at which it has half that.
+/// The best passage's weight in a score grows with the mean length of records. It tends to
+/// `PASSAGE_SHARE`, and is half of that at `PASSAGE_MATTERS_FROM` words.
 const PASSAGE_SHARE: f32 = 0.55;
 const PASSAGE_MATTERS_FROM: f32 = 100.0;
 
@@ -117,7 +118,8 @@ impl Evidence {
                 .iter()
                 .zip(counts)
                 .map(|(term, &count)| term.worth * positions::saturated(count));
-            // A column's weight is mostly against repetition, which has little part here.
+            // Column weights mostly offset repetition, which matters little within one passage, so
+            // they are flattened towards 1.
             let weight = self.columns[usize::from(column)].1;
             met.sum::<f32>() * if weight > 1.0 { weight.sqrt() } else { weight.powf(0.2) }
         });

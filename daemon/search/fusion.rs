@@ -17,7 +17,8 @@ use crate::config::Fusion;
 const MEANING_SHARE: f32 = 0.4;
 /// A record that no word matches must be this close, or every query would find something.
 const MIN_CLOSENESS: f32 = 0.33;
-/// knowbrew's: the fewest records that each ranking contributes, and what is added to each rank.
+/// The constants of reciprocal rank fusion, as in knowbrew: the fewest records that each ranking
+/// contributes, and the `k` in `1 / (k + rank)`.
 const DEPTH: usize = 50;
 const RANK_OFFSET: f32 = 60.0;
 
@@ -114,7 +115,8 @@ impl Method {
         Candidates { total: total.max(neighbours.total).max(list.len() as u64), list }
     }
 
-    /// A cosine, or a sum of reciprocal ranks, is too flat to bear what is added to a text score.
+    /// Orders the results. Cosines and sums of reciprocal ranks lie too close together for the date
+    /// boost and the age penalty, which would decide the order, so they get neither.
     pub fn best<K>(self, fused: Candidates<K>, limit: u32) -> Vec<(K, Rank)> {
         match self {
             Self::Hybrid(Fusion::Score) => fused.best(limit),

@@ -36,7 +36,7 @@ pub type Transaction = sqlx::Transaction<'static, Sqlite>;
 const INDEX_FILE: &str = "index.sqlite";
 const DURABLE_FILE: &str = "durable.sqlite";
 const READERS: u32 = 4;
-/// Negative means KiB. The system caches the file anyway.
+/// SQLite's `cache_size`, where a negative number means KiB. The system caches the file anyway.
 const READER_CACHE: &str = "-512";
 /// In pages. Each checkpoint waits for the disk twice, and a step of ingest writes a thousand.
 const CHECKPOINT_AFTER: &str = "8000";
@@ -87,6 +87,7 @@ impl Store {
         let readers = pool(READERS).connect_with(reading).await?;
         let store =
             Self { folder: folder.to_owned(), writer, readers, durable, checking: Arc::default() };
+        // Adding no rules still syncs the database's list with its copy in the state folder.
         if let Err(error) = privacy::forgotten::add(&store, &[]).await {
             tracing::warn!("cannot compare the two lists of what was forgotten: {error:#}");
         }

@@ -7,7 +7,7 @@ use stillroom::v1::Span;
 use super::{Cell, dim, neutralise, plain, strong, wrap};
 
 const GAP: &str = "  ";
-/// Past this, a line that is too long reads better than one word on each.
+/// Text is never wrapped narrower than this: an overlong line reads better than one word on each.
 const NARROWEST_COLUMN: usize = 20;
 /// Deeper than a block, so that the rest of a heading is not taken for its text.
 const OVERFLOW_INDENT: usize = 4;

@@ -51,7 +51,7 @@ struct Task {
     is_undo: bool,
 }
 
-/// Work for the world outside.
+/// A side effect for the event loop to perform.
 #[derive(Debug, PartialEq)]
 pub enum Job {
     Decide(Vec<Shown>, Decision),

@@ -39,7 +39,8 @@ pub(super) struct Contents {
     /// By subject, as are the links.
     by_subject: HashMap<String, Arc<ActiveClaims>>,
     links: HashMap<String, (Instant, Arc<FileLinks>)>,
-    /// By subject, whether the folder is one of its own, and what the session has loaded anyway.
+    /// By subject, whether the folder is one of its own, and the exported claims that the agent
+    /// already reads.
     pub openings: HashMap<(String, bool, Exported), Arc<SubjectOpening>>,
 }
 

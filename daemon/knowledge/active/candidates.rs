@@ -29,7 +29,7 @@ pub struct Candidate {
     pub terms: ClaimTerms,
     pub(super) links: Box<[FileLink]>,
     pub(super) edition: u32,
-    /// What it is known by once exported.
+    /// Of its statement, to recognise it in an exported block.
     pub(super) checksum: u32,
     priority: Reverse<(bool, Time)>,
 }

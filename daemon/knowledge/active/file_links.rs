@@ -28,7 +28,8 @@ impl FileLinks {
         Self { candidates: links.into_group_map(), claims }
     }
 
-    /// The ids of the first so many claims that have any of these links, the newest first.
+    /// The ids of the first so many claims that have any of these links, in order of priority:
+    /// standing preferences and traps first, then the most recently changed.
     fn having(&self, links: &[FileLink], most: usize) -> impl Iterator<Item = String> {
         let positions = links.iter().filter_map(|link| self.candidates.get(link)).kmerge().dedup();
         positions.take(most).map(|&position| self.claims.candidates[position].id.to_string())
@@ -36,7 +37,8 @@ impl FileLinks {
 }
 
 impl FolderView<'_> {
-    /// The ids of the claims tied to a file in the folder: those that name it, then the newest.
+    /// The ids of the claims tied to a file in the folder: those that name it, then those drawn
+    /// from a turn that edited it.
     pub async fn linked_to(&self, file: &Path, most: usize) -> Result<Vec<String>> {
         let inside = self.relative(file);
         let endings = inside.ancestors().filter_map(|start| inside.strip_prefix(start).ok());

@@ -28,7 +28,8 @@ use crate::{
 
 /// No list item is shorter, so a budget tells how many claims are worth reading.
 const SHORTEST_ITEM: usize = 64;
-/// A longer item may be passed over for those after it, so it is not counted on to fill more.
+/// The most that one item counts towards filling the budget. A longer one may be skipped for lack
+/// of room, and then shorter ones are needed in its place.
 const LONG_ITEM: usize = 256;
 /// The least that an item has besides its statement and id.
 const AROUND_ITEM: usize = "-  [, 1 day old]\n".len();
@@ -44,7 +45,7 @@ pub struct SubjectOpening {
     pub documents: Vec<OpeningDocument>,
     /// The claims that are in none of the documents, and that a distill might yet add.
     pub undistilled: Listing,
-    /// The most bytes that it was cut for.
+    /// The budget that it was built for. It can be reused for any smaller one.
     budget: usize,
     /// The notes whose change could withdraw a part of it.
     notes: Vec<(PathBuf, Stamp)>,
@@ -68,7 +69,8 @@ pub struct Listing {
 }
 
 impl FolderView<'_> {
-    /// Enough to fill `budget` bytes, without what the session has loaded anyway.
+    /// Enough to fill `budget` bytes, without the claims that the agent already reads in an
+    /// exported block.
     pub async fn opening(&self, budget: usize, exported: &Exported) -> Result<Opening> {
         let mut subjects = self.subject_openings(budget, exported).await?;
         let mut was_behind = false;
@@ -218,7 +220,8 @@ impl SubjectOpening {
 }
 
 impl Listing {
-    /// As many as fill `budget` bytes. Each costs every hook a look at its note.
+    /// As many as fill `budget` bytes. No more are kept, since every hook must `stat` the note of
+    /// each.
     fn new(mut claims: impl Iterator<Item = ClaimView>, unread: u64, budget: usize) -> Self {
         let (mut listed, mut size) = (Vec::new(), 0);
         while size < budget

@@ -22,7 +22,8 @@ use crate::{
     store::knowledge::{families, vault::NoteRow},
 };
 
-// Bounds on what a hook spends here. That on notes holds only where no event can be late.
+// Bounds on what a hook spends here. The limit on notes is lifted where file events can arrive
+// late, as on macOS, since this check alone then catches a withdrawal.
 const CHECKED_NOTES: usize = 200;
 const CHECKED_CLAIMS: usize = 80;
 

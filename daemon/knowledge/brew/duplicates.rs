@@ -19,7 +19,8 @@ pub fn join(claims: &Claims) -> Claims {
         });
         let [kept, others @ ..] = &duplicates[..] else { continue };
         let mut kept = Claim::clone(kept);
-        // An approval that was given before must not come to retire more.
+        // A claim that is already approved must not gain predecessors from a pending duplicate:
+        // that would retire them without a review.
         let may_join = |duplicate: &&&Claim| {
             duplicate.approved
                 || !duplicates[0].approved

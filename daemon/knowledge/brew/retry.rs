@@ -1,4 +1,5 @@
-//! Brews one subject's inputs, and retries in smaller batches when a call fails or is too dear.
+//! Brews one subject's inputs, and retries in smaller batches when a call fails or exceeds the
+//! budget.
 
 use std::{collections::HashMap, path::PathBuf};
 

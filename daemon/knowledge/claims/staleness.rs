@@ -33,7 +33,8 @@ const LARGEST_FILE: i64 = 512 << 10;
 // A search gives up at either bound, and then calls nothing missing.
 const MAX_FILES: usize = 100_000;
 const MAX_BYTES: i64 = 256 << 20;
-/// A hook does not look for a missing name again until this many times the last search has passed.
+/// A hook does not look for a missing name again until this many times the duration of the last
+/// search has passed.
 const REST_PER_SEARCH: u32 = 20;
 /// A hook waits this long for a search, which then goes on for the next hook.
 const HOOK_TIMEOUT: Duration = Duration::from_millis(60);

@@ -60,6 +60,7 @@ pub struct Distillation {
 /// A digest of each claim's text, by id.
 pub type Marks = BTreeMap<String, String>;
 
+/// A digest of a claim's type, statement and rationale, to tell when it has been reworded.
 pub fn mark(claim: &Claim) -> String {
     let sections = claim.sections();
     digest::short([&claim.kind, sections.statement, sections.rationale].join("\0"))

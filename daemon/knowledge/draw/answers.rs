@@ -67,7 +67,8 @@ pub fn claim(
     Some(Claim::new(record.feedstock, &kind.name, named.or(subject), sections.render(), now))
 }
 
-/// Empty where the statement alone leads to the same names. One that it lacks was made up.
+/// The text of the section that lists the names a claim rests on. Empty if the statement alone
+/// yields the same names. A name that is not in the statement was invented, and is dropped.
 fn rests_on(names: Option<&[String]>, statement: &str) -> String {
     let Some(names) = names else { return String::new() };
     let names = names.iter().map(|name| name.trim_matches(['`', ' ']).to_owned());

@@ -24,8 +24,8 @@ use crate::{
     store::history::turns::{self, StoredTurn},
 };
 
-// Both grow with the batch, so that a short session stays cheap. Requests may also have some of
-// what the guidance leaves.
+// Both grow with the batch, so that a short session stays cheap. Earlier requests may also use some
+// of the room that the guidance leaves.
 const GUIDANCE_BYTES: Room = Room { least: 8_000, per_turn: 250, most: 20_000 };
 const REQUESTS_BYTES: Room = Room { least: 600, per_turn: 80, most: 3_000 };
 

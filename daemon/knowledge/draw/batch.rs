@@ -33,6 +33,7 @@ use crate::{
     },
 };
 
+/// The longest prompt that can count as a bare greeting.
 const GREETING_BYTES: usize = 8;
 
 pub struct Drawer<'a> {

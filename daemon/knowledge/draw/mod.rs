@@ -72,7 +72,7 @@ pub struct Tally {
     unresolved: Vec<String>,
     /// Turns whose call was dropped, because it held something that is being forgotten.
     interrupted: Vec<String>,
-    /// Turns that are done with their draft.
+    /// Bare greetings, which need no extraction after their draft.
     greetings: Vec<String>,
 }
 
@@ -91,7 +91,7 @@ pub enum Phase {
     Extract,
 }
 
-/// What a selection comes to.
+/// The turns that a selection picks, and why others were left out.
 struct Chosen {
     ids: Vec<String>,
     /// How many turns there were to choose from.
@@ -176,7 +176,8 @@ impl Knowledge {
         let mut candidates = turns::undrawn(&self.store, selection.again).await?;
         candidates.retain(|turn| selection.covers(turn) && !skipped.contains(&turn.id));
         let ids: Vec<_> = candidates.iter().map(|turn| turn.id.clone()).collect();
-        // These go before the pick, or a `max` might be spent on them in every run.
+        // Turns that wait for a broken subject are dropped before `max` is applied, or they could
+        // use it up in every run.
         let waiting = subjects::for_subjects(&self.store, vault, &ids).await?;
         candidates.retain(|turn| !waiting.turns.contains(&turn.id));
         if is_automatic && candidates.iter().any(|turn| turn.headless) {

@@ -1,4 +1,4 @@
-//! Runs both phases, and retries in smaller batches when a call fails or is too dear.
+//! Runs both phases, and retries in smaller batches when a call fails or exceeds the budget.
 
 use std::{mem, slice};
 
@@ -23,7 +23,7 @@ use crate::{
     },
 };
 
-/// A turn is drawn alone once it has failed in this many draws, and parked after that many.
+/// How many draws a turn must fail in before it is drawn alone, and before it is parked.
 const FAILURES_BEFORE_ALONE: u32 = 2;
 const FAILURES_BEFORE_PARKING: u32 = 4;
 

@@ -45,14 +45,14 @@ struct RecordedPlace {
     remote: Option<String>,
 }
 
-/// The turns that took place in one spot.
+/// The turns that share one recorded folder, root and remote.
 pub struct TurnGroup {
     recorded: RecordedPlace,
     pub location: Location,
     pub turns: Vec<String>,
 }
 
-/// Finds where turns took place, asking git once for each spot.
+/// Finds where turns took place, asking git once for each group.
 pub async fn survey(store: &Store, vault: &Vault, ids: &[String]) -> Result<Vec<TurnGroup>> {
     let mut by_place = IndexMap::<_, Vec<_>>::new();
     for ids in ids.chunks(TURNS_PER_QUERY) {
@@ -154,7 +154,8 @@ pub struct Waiting {
     pub warnings: Vec<Warning>,
 }
 
-/// Any turn may hold knowledge of any type, so all wait for a broken one.
+/// Fails if there is no type, or one is broken. Any turn may hold a claim of that type, so none can
+/// be drawn.
 pub fn ensure_types(masters: &Masters) -> Result<()> {
     if let Some(Warning { path, reason }) = masters.broken_types.first() {
         bail!(Fault::Precondition(format!(
@@ -166,6 +167,7 @@ pub fn ensure_types(masters: &Masters) -> Result<()> {
     Ok(())
 }
 
+/// Those of these turns that cannot be drawn, because the note of their subject is broken.
 pub async fn for_subjects(store: &Store, vault: &Vault, ids: &[String]) -> Result<Waiting> {
     let (masters, mut waiting) = (vault.masters().await?, Waiting::default());
     if masters.broken_subjects.is_empty() {

@@ -157,7 +157,8 @@ fn failures(events: &[Event], answer: &str) -> Vec<FailedCall> {
         };
         (at, is_command(failure), call)
     });
-    // Another tool's failure that the agent passes over in silence is a slip, like an edit that missed.
+    // If a tool other than the shell fails and the agent says nothing of it, it was trivial, like
+    // an edit that did not match.
     let telling = failed.filter(|(_, is_command, call)| *is_command || !call.remarks.is_empty());
     let ranked = telling.sorted_by_key(|(_, is_command, it)| (it.remarks.is_empty(), !is_command));
     let kept = ranked.unique_by(|(.., call)| call.error.clone()).take(MAX_FAILURES);

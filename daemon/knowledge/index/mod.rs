@@ -47,7 +47,7 @@ pub struct Index {
     store: Store,
     config: Arc<ConfigFile>,
     watch: Watch,
-    /// Apart, since feedstocks are many and no hook needs them.
+    /// Feedstocks have a watch of their own, since they are many and no hook needs them.
     feedstock_watch: Watch,
     invalidations: Invalidations,
     /// The problems that the last reconciliation found. Unset until one has run to its end.

@@ -114,8 +114,8 @@ fn as_shown<'a>(Shown { id, mark: seen }: &Shown, claims: &'a Claims) -> Result<
 
 /// Every claim that differs once `decided` hold: those, and the ones that they retire or let return.
 fn with_consequences(decided: Vec<Claim>, before: &Claims, now: Time) -> Vec<Claim> {
-    // `before` is settled, so a claim that is still superseded by a missing note is so because that
-    // note is only broken.
+    // `before` has been reconciled. So if a claim still names a successor that is not in it, that
+    // successor's note is unreadable, and not deleted.
     let successors = before.values().filter_map(|claim| claim.superseded_by.clone());
     let unreadable: BTreeSet<_> = successors.filter(|id| !before.contains_key(id)).collect();
     let mut after = before.clone();

@@ -23,13 +23,15 @@ pub struct Queue {
     pub warnings: Vec<Warning>,
 }
 
-/// Stands for what a person judges: a claim's text, and what it would replace.
+/// A digest of a claim's text and of what it would replace. A decision is refused if this has
+/// changed since the claim was shown.
 pub fn mark(claim: &Claim) -> i64 {
     digest::number([&claim.body].into_iter().chain(&claim.supersedes).join("\0"))
 }
 
 impl Knowledge {
-    /// While this stays the same, so do the claims that are waiting. Asking costs next to nothing.
+    /// Refreshes the index and returns its generation. While that stays the same, so do the waiting
+    /// claims. Asking costs next to nothing.
     pub async fn edition(&self) -> Result<u64> {
         self.index.refresh(&self.vault()).await?;
         Ok(*self.generation().borrow())

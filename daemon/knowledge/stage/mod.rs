@@ -42,7 +42,7 @@ pub struct Spend {
 }
 
 pub struct Run<'a> {
-    /// Or why no call can be made, which matters only once there is work.
+    /// The model, or why no call can be made, which matters only once there is work.
     model: Result<Model, String>,
     config: Arc<ConfigFile>,
     /// The first failure that every further call would repeat.

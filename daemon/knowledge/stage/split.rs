@@ -1,4 +1,4 @@
-//! Which part of a batch to ask about next, once the whole has failed or is too dear. Pure.
+//! Which part of a batch to ask about next, once the whole has failed or exceeds the budget. Pure.
 //!
 //! A failure may be one item's doing or the backend's. So the batch's first and last items are
 //! tried alone: if both fail too, the backend is taken to be down. Otherwise the rest is halved
@@ -62,7 +62,7 @@ impl Splitter {
         self.recovered
     }
 
-    /// The items that were not got to.
+    /// The items that were never tried.
     pub fn rest(self) -> impl Iterator<Item = usize> {
         self.waiting.into_iter().rev().flatten()
     }

@@ -32,7 +32,7 @@ pub fn loose(raw: Option<&RawValue>) -> Value {
     parse_raw(raw).ok().or_else(|| mended(raw?).ok()).unwrap_or_default()
 }
 
-/// A field that is a string, or else nothing.
+/// A string field. Empty if it is missing or has another type.
 pub fn field<'a>(object: &'a Value, key: &str) -> &'a str {
     object[key].as_str().unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! Each agent's way of writing a log. Another agent takes one module here, and one variant of
+//! Each agent's way of writing a log. To add an agent, add a module here and a variant of
 //! [`Format`].
 //!
 //! Nothing here does I/O or reads a clock. A [`Parser`] can be saved between any two lines and
@@ -115,7 +115,7 @@ pub fn is_from_a_machine(prompt: &str) -> bool {
 }
 
 impl Parser {
-    /// The log's path names a session that the log does not.
+    /// The path gives the session's id, for a log that does not state one.
     pub fn new(agent: Agent, path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
         let format = match agent {
@@ -204,7 +204,8 @@ impl Parser {
     }
 }
 
-/// This knows no format, so it also sees what a format overlooks.
+/// Whether any string in a record looks like prose. It assumes no format, so it works on records of
+/// unknown types.
 fn holds_prose(record: &[u8]) -> bool {
     fn any(value: &Value) -> bool {
         match value {

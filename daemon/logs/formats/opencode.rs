@@ -101,7 +101,7 @@ impl Opencode {
             let command = calls.next().map(|call| field(&call["state"]["input"], "command"));
             return recorder.record(Kind::Shell, "", command.unwrap_or_default());
         }
-        // That is a compaction's.
+        // A compaction's summary is no reply.
         if data["summary"] == true {
             return;
         }

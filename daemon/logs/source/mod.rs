@@ -54,7 +54,7 @@ pub struct Position {
 #[derive(Clone, Copy)]
 pub struct Budget {
     pub bytes: u64,
-    /// Whatever the reader keeps in memory.
+    /// A count of whatever the caller keeps in memory, such as turns or rows.
     pub items: usize,
 }
 
@@ -124,7 +124,8 @@ impl Tail {
         mut take: impl FnMut(Position, Option<&[u8]>) -> usize,
     ) -> io::Result<bool> {
         let mut lines = Lines::new(self.bytes_from(cursor.offset.cast_unsigned())?);
-        // Resuming a compressed file means unpacking its start again, so only memory limits its stretch.
+        // Resuming a compressed file means unpacking its start again, so it ignores the budget of
+        // bytes.
         while (self.compressed || budget.bytes > 0) && budget.items > 0 {
             let Line { content, length, ended } = lines.next()?;
             if !ended && !content.is_some_and(ends_with_whole_record) {
@@ -178,7 +179,8 @@ pub fn read_once(path: &Path, agent: Agent) -> io::Result<Vec<Turn>> {
     Ok(turns)
 }
 
-/// A time in the future comes from a wrong clock. That of the log's last change is the best guess.
+/// Corrects a time that lies in the future, and so comes from a wrong clock. The log's modification
+/// time is the best guess.
 pub fn believable(time: Time, log_modified: Time) -> Time {
     /// Machines that share logs disagree about the time by less than this.
     const CLOCK_SKEW: TimeDelta = TimeDelta::hours(1);

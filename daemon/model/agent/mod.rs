@@ -172,7 +172,8 @@ impl ModelAgent {
             }
         };
         match timeout_at(limits.began + limits.in_all, work).await {
-            // Work that is put off is taken up again, and this would use up each day in vain.
+            // Work that is over budget is retried once there is budget again. A run that spent over
+            // half the daily cap by itself would waste it every day, so it fails for good.
             Ok(Err(ModelError::OverBudget(cap))) if self.totals.tokens > cap / 2 => {
                 Err(ModelError::TooCostly(cap))
             }

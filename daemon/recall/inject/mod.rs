@@ -58,7 +58,7 @@ pub struct Injector {
 pub struct HookCaller {
     pub thread: Thread,
     pub cwd: PathBuf,
-    /// If its log tells.
+    /// Known only if the session's log lies in one of the sources.
     pub agent: Option<Agent>,
 }
 
@@ -145,7 +145,8 @@ impl Injector {
             if items.iter().all(is_new) {
                 return (text, items);
             }
-            // What did not fit the first time does not take the place of what did.
+            // A resumed context has some of these already. Give only the new ones, and do not fill
+            // the freed room with items that were left out before.
             let new = items.iter().filter(|item| is_new(item)).map(|item| item.edition);
             let new: HashSet<_> = new.collect();
             opening::retain(&mut sections, |item| new.contains(&item.edition));
@@ -191,7 +192,8 @@ impl Injector {
         self.dedup.compacted(thread);
     }
 
-    /// List items for those of some claims that still stand, and that the session has not loaded.
+    /// List items for those of some claims that are still active, and that the agent has not
+    /// already read in an exported block of `AGENTS.md`.
     async fn claim_items(
         &self,
         view: &FolderView<'_>,
@@ -231,7 +233,8 @@ impl Injector {
     }
 }
 
-/// When the last one was shown. Unset until the database has been asked.
+/// When the user was last reminded that claims wait for review. Unset until the database has been
+/// asked.
 #[derive(Default)]
 pub struct Reminder(Mutex<Option<Time>>);
 

@@ -25,7 +25,8 @@ pub struct Section {
 pub enum Content {
     /// Given whole or not at all, and with it the claims that it cites.
     Document { entry: ListItem, cited: Vec<Item> },
-    /// List items, of which as many are given as fit. `more` would not have.
+    /// List items, of which as many are given as fit. `more` counts further claims, which were not
+    /// loaded because they could not fit.
     Claims { entries: Vec<ListItem>, more: u64 },
 }
 
@@ -113,7 +114,8 @@ impl Writer<'_> {
         };
         let is_whole = !claims.iter().any(|claim| self.goes_first(claim));
         let Some(text) = document.text.as_ref().filter(|_| is_whole) else {
-            // Prose cannot be trusted to have lost just one claim, so all of it goes.
+            // One claim cannot be cut out of prose, so the document is replaced by a list of its
+            // claims.
             let reason = format!("it stands in for {id}, which cannot be given whole");
             let list = self.list(
                 claims.iter().filter(|it| !self.goes_first(it)),
@@ -215,7 +217,8 @@ fn size(Section { group, heading, content }: &Section) -> usize {
 struct Page<'a> {
     text: String,
     budget: usize,
-    /// What a document that is cut leaves to the claims, so that a new approval still shows.
+    /// The bytes that a truncated document leaves free for claims, so that a new approval still
+    /// shows.
     reserve: usize,
     /// The group of the last section that was given.
     group: Option<&'a str>,

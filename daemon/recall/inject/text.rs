@@ -1,4 +1,4 @@
-//! How an item is put to an agent. Pure.
+//! Formats claims and pages as the text of an injection. Pure.
 
 use std::collections::HashSet;
 
@@ -14,7 +14,7 @@ use crate::{
     store::knowledge::injections::{Item, Kind},
 };
 
-/// An item, and the text that gives it.
+/// Text to inject, with the record that it was injected. The text may be a whole document.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ListItem {
     pub text: String,
@@ -58,7 +58,8 @@ pub fn age(since: Time, now: Time) -> String {
     format!("{} old", counted(count, unit))
 }
 
-/// Injections add up over a session, so each stays far below the agents' cap of 10,000.
+/// Injections add up over a session, so each stays far below the 10,000 bytes that agents accept
+/// from a hook.
 const MAX_BYTES: usize = 3_000;
 /// A longer statement is cut. Its id leads to the rest.
 pub const STATEMENT_BYTES: usize = 600;

@@ -29,11 +29,13 @@ pub const NEIGHBOURS: usize = 10;
 
 /// A shorter line, without its white space, is too common to count in a vote.
 const TELLING_BYTES: usize = 12;
-/// The share of a commit's new lines with which a session has made it.
+/// The share of a commit's new lines that must be traced to sessions, before any but the committer
+/// is credited.
 const COMMIT_SHARE: f64 = 0.4;
 /// The share of a common line's neighbours that its session must have written too.
 const NEIGHBOUR_SHARE: f64 = 0.66;
-/// With more neighbours than this, any line needs that share of them to be from some session.
+/// If a line has more than `FEW_NEIGHBOURS`, being unique in its file counts only if `KNOWN_SHARE`
+/// of them were written by some session.
 const FEW_NEIGHBOURS: usize = 5;
 const KNOWN_SHARE: f64 = 0.33;
 /// git drops fractions of a second.
@@ -102,6 +104,8 @@ impl<'a> Writes<'a> {
 
 /// The lines that an event wrote to a file, and whether it named the whole path.
 fn written<'a>(event: &'a Event, paths: &[&Path]) -> Option<(Vec<&'a str>, bool)> {
+    // Signs that a command writes a file: a here-document, a redirection, `tee`, or an edit in
+    // place.
     static WRITES: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"<<|\s>>?\s*[^\s&/]|\s>>?\s*/[^d]|\btee\s|\b(?:sed|perl) -\w*i")
             .expect("a valid pattern")
@@ -144,8 +148,9 @@ fn is_telling(key: &str) -> bool {
 
 /// The turns that wrote a commit's new lines, each with how many, and how many there are in all.
 ///
-/// `committer` is the session that is known to have made the commit. Any other must have written a
-/// good share. The session with the most comes first, and within it the turn with the most.
+/// `committer` is the session that is known to have made the commit. Any other is credited if every
+/// line is traced, or if [`COMMIT_SHARE`] of them are and it wrote at least two. The session with
+/// the most comes first, and within it the turn with the most.
 pub fn of_commit<'a>(
     patch: &Patch,
     candidates: &'a [Candidate],

@@ -53,7 +53,8 @@ pub async fn committers(
 ) -> Result<HashMap<String, Finding>> {
     let mut matches = landmarks::commits(store, commits).await?;
     let mut holds = HashMap::new();
-    // A session that began elsewhere may have committed here. It then takes both to be sure.
+    // A session that began elsewhere may have committed here. That counts only if both the hash and
+    // the subject match.
     matches.retain(|CommitMatch { landmark, has_hash, has_subject, has_time, .. }| {
         let work = &landmark.work;
         *has_hash && *has_subject
@@ -269,7 +270,7 @@ fn ranges(numbers: &[usize]) -> String {
     format!("{noun} {}", numbers.chunk_by(|a, b| a + 1 == *b).map(range).join(", "))
 }
 
-/// When a turn that wrote some of a commit began.
+/// The period in which a turn must have begun to have written part of a commit.
 fn period(commit: &Commit) -> RangeInclusive<Time> {
     commit.authored - REACH..=commit.committed.max(commit.authored) + TimeDelta::seconds(1)
 }

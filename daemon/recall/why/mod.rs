@@ -85,7 +85,7 @@ pub struct Change {
     /// The sessions that did some of the work on this turn's behalf.
     pub subagents: Vec<String>,
     pub basis: Basis,
-    /// The same in words.
+    /// The basis, as a sentence for a person.
     pub reason: String,
     /// The agent's last words before it made the change.
     pub said_before: Option<String>,
@@ -106,7 +106,7 @@ pub enum Basis {
     PullRequest,
 }
 
-/// One sign of a turn's part.
+/// One piece of evidence that a turn made the change.
 #[derive(Clone)]
 struct Finding {
     work: Work,
@@ -271,7 +271,7 @@ async fn of_path(store: &Store, path: &Path, exists: bool) -> Result<Answer> {
     let surroundings = checkouts::around(store, path).await?;
     let (mut revisions, mut warnings) = (Vec::new(), Vec::new());
     if let Surroundings { path, is_folder, checkouts: Some(checkouts) } = &surroundings {
-        // Commits from before the first turn only matter to tell a deleted file from a slip.
+        // Commits from before the first turn only matter to tell a deleted file from a typo.
         let since = if exists {
             Some(work::beginning(store).await?.unwrap_or_else(chrono::Utc::now))
         } else {

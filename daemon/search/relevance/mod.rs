@@ -18,18 +18,20 @@ pub use self::terms::Tokenizer;
 use self::terms::{Term, Worth};
 use super::vectors::Similarity;
 
-/// What one rare word gives, if no other claim has it and the prompt is short.
+/// The lowest score at which a claim is injected. One rare word gives about this much, if no other
+/// claim has it and the prompt is short.
 const ENOUGH: f32 = 0.9;
 /// A claim that scores less than this share of the best one is probably about something else.
 const NEAR_THE_BEST: f32 = 0.95;
-/// The best of those others shows what chance gives, and this share of its score raises the bar.
+/// The best score below [`NEAR_THE_BEST`] shows what a chance match gives. This share of it is
+/// added to [`ENOUGH`].
 const CHANCE: f32 = 0.3;
 
 /// A statement opens with what it is about.
 const OPENING_TERMS: usize = 3;
 const IN_OPENING: f32 = 1.15;
 const IN_RATIONALE: f32 = 0.6;
-/// For two terms that are neighbours on both sides.
+/// The bonus for two terms that are adjacent in both the prompt and the claim.
 const NEIGHBOURS: f32 = 0.3;
 /// A word that no claim has says less about which of them is meant.
 const IN_NO_CLAIM: f32 = 0.5;

@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-/// Where turns were taken that pass a filter's `here`, and its `subject`.
+/// The places that a filter's `here` and `subject` stand for.
 #[derive(Default)]
 pub struct Places {
     pub here: Vec<Place>,

@@ -10,7 +10,8 @@ const QUESTIONS: [&str; 2] = ["How long should bread dough rise?", "Which planet
 const NO_ANSWERS: [&str; 2] =
     ["She tuned her violin before a concert.", "Interest is paid at year's end."];
 
-/// Leaves some of the scale, even to a model that tells nothing apart.
+/// Caps the cosine that counts as chance, so that some range is left above it even for a model that
+/// tells nothing apart.
 const HIGHEST_CHANCE: f32 = 0.9;
 
 #[derive(Clone)]

@@ -10,7 +10,8 @@ use crate::{
     store::{ROWS_PER_INSERT, Store, history::turns::Key},
 };
 
-/// Events are stored twice, with the archive. This gains 8% on the fastest level, and higher ones little.
+/// With the archive on, events are stored twice, so size matters. This zstd level saves 8% over the
+/// fastest, and higher ones save little more.
 const COMPRESSION_LEVEL: i32 = 6;
 
 /// Some events of a turn, one after another.

@@ -32,7 +32,7 @@ pub struct TurnHead {
     pub position: u32,
     pub ordinal: Option<u32>,
     pub gist: i64,
-    /// That of the format which read it.
+    /// The version of the parser that read it: see `formats::version`.
     pub version: i64,
     pub role: Role,
     pub started_by: Starter,
@@ -57,7 +57,7 @@ pub struct Filing {
     pub pass: i64,
     /// When the turn counts as finished: at once, or after its log has been idle.
     pub settled_at: i64,
-    /// Whether no log has the turn any more.
+    /// Whether no log has the turn any more, and it stays only because `index.archive` is on.
     pub kept: bool,
 }
 

@@ -35,7 +35,7 @@ pub struct LogHead {
     #[sqlx(flatten)]
     pub cursor: Cursor,
     pub caught_up: bool,
-    /// That of the format which read it, or 0 if it is to be read from its start.
+    /// The version of the parser that read it, or 0 if it is to be read from its start.
     pub version: i64,
     pub error: Option<String>,
 }

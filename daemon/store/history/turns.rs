@@ -134,7 +134,7 @@ impl Feedstock {
 #[derive(serde::Serialize, sqlx::FromRow)]
 pub struct Place(pub Option<String>, pub Option<String>, pub Option<String>);
 
-/// A finished turn that is not drawn to the end.
+/// A finished turn that has yet to be drafted or extracted.
 #[derive(sqlx::FromRow)]
 pub struct Undrawn {
     pub id: String,

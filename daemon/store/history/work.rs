@@ -126,7 +126,7 @@ pub async fn places_since(store: &Store, since: Time) -> sqlx::Result<Vec<Place>
     sqlx::query_as(sql).bind(nanos(since)).fetch_all(store.reader()).await
 }
 
-/// The sessions in which a person spoke last, the latest first, other than some.
+/// The sessions in which a person typed most recently, the latest first, without `other_than`.
 pub async fn latest_sessions(
     store: &Store,
     scope: &Scope,

@@ -9,7 +9,8 @@ use crate::store::{Store, nanos};
 /// A count starts again once it has stood still for this long.
 const KEPT_FOR: TimeDelta = TimeDelta::days(7);
 
-/// Counts one more attempt, and returns how many there have been.
+/// Counts one more attempt, and returns how many there have been. `subject` is any key, such as a
+/// turn's id, and not a subject of the vault.
 pub async fn add(store: &Store, subject: &str) -> sqlx::Result<u32> {
     let prune = sqlx::query("DELETE FROM attempts WHERE last_at < ?").bind(oldest_kept());
     prune.execute(&store.durable).await?;

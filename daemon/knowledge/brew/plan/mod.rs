@@ -14,7 +14,8 @@ use crate::knowledge::{
     note::{Claim, Sections, Status, sections},
 };
 
-/// How a newly drawn claim relates to what is known. A target is a head or an earlier input.
+/// How a newly drawn claim relates to what is known. An input is a claim being brewed, and a head
+/// is a live claim that no other is about to replace. A target is a head or an earlier input.
 #[derive(Clone, Debug)]
 pub enum Resolution {
     Discard,
@@ -174,7 +175,8 @@ impl Plan<'_> {
             if claim.id == id {
                 claim.set_successor(None, self.now);
                 claim.supersedes.insert(rival.id.clone());
-                // An approval that was given before must not come to retire more.
+                // A claim that is already approved must not gain predecessors: that would retire
+                // them without a review.
                 if !claim.approved {
                     claim.supersedes.extend(inherited.iter().cloned());
                 }

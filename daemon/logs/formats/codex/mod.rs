@@ -38,8 +38,7 @@ use crate::{
 pub const LAYOUT: Layout =
     Layout { session: |path| session_in_name(stem(path)), ..Layout::of_lines(1) };
 
-/// Stands for a message that is only a picture.
-/// How the ids of the turns start that were imported from another agent's session.
+/// The prefix of the ids of turns that were imported from another agent's session.
 const IMPORTED: &str = "external-import-";
 const END_OF_IMPORT: &str = "<EXTERNAL SESSION IMPORTED>";
 /// ag-ledger passes over these altogether. Other injections count as opening a turn.
