@@ -26,10 +26,11 @@ use crate::{
             filing::{self, TurnHead},
             turns::{self, Key},
         },
-        knowledge::{injections, vault},
+        knowledge::{injections, withheld},
         privacy::{
             exclusions::add_session_folders,
             forgotten::{self, AppliedPrivacy, Outline},
+            lookup::Lookup,
         },
     },
 };
@@ -46,14 +47,18 @@ pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
     if due.forgotten < done.forgotten {
         forgotten::mark_loss(store)?;
     }
+    // These are read first, so that each is also in the blocklist.
+    let new_rules = forgotten::unapplied(store).await?;
     let forgotten = Blocklist::forgotten(store).await?;
     let blocklist = Blocklist::load(store, privacy).await?;
     let has_new_settings = due.settings != done.settings;
+    let lookup = Blocklist::parse(&new_rules)?.lookup().filter(|_| !has_new_settings);
+    let lookup = lookup.as_ref();
 
-    apply_to_archive(store, [&forgotten, &blocklist], has_new_settings).await?;
-    redact_index(store, &blocklist, has_new_settings).await?;
+    apply_to_archive(store, [&forgotten, &blocklist], lookup, has_new_settings).await?;
+    redact_index(store, &blocklist, lookup, has_new_settings).await?;
 
-    let blocked = forgotten::indexed(store, |turn| blocklist.blocks(&turn.into())).await?;
+    let blocked = forgotten::indexed(store, lookup, |turn| blocklist.blocks(&turn.into())).await?;
     let keys: Vec<_> = blocked.iter().filter_map(|turn| turn.key).collect();
     if privacy.excludes_anything() {
         let moved_on = blocked.iter().filter(|turn| turn.session_cwd != turn.cwd);
@@ -65,19 +70,21 @@ pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
     let notes: Vec<_> = blocked.into_iter().filter_map(|turn| turn.note).collect();
 
     let mut db = store.write().await?;
+    forgotten::drop_states(&mut db, lookup).await?;
     commit::erase(&mut db, &keys).await?;
     injections::forget(&mut db, &sessions).await?;
     for note in &notes {
         turns::remove_feedstock(&mut db, note).await?;
-        vault::remove_note(&mut db, note).await?;
+        withheld::mark(&mut db, note).await?;
     }
-    forgotten::record_applied(&mut db, &due, has_new_settings).await?;
+    forgotten::record_applied(&mut db, &due, &new_rules, has_new_settings).await?;
     Ok(db.commit().await?)
 }
 
 async fn apply_to_archive(
     store: &Store,
     [forgotten, blocklist]: [&Blocklist; 2],
+    lookup: Option<&Lookup>,
     has_new_settings: bool,
 ) -> Result<()> {
     // An exclusion that takes a turn out of the index must find its last copy here.
@@ -86,7 +93,7 @@ async fn apply_to_archive(
     }
     let mut last = String::new();
     loop {
-        let turns = archive::heads_after(store, &last, TURNS_AT_ONCE).await?;
+        let turns = archive::heads_after(store, lookup, &last, TURNS_AT_ONCE).await?;
         let Some(turn) = turns.last() else { return Ok(()) };
         last.clone_from(&turn.head.id);
         let (blocked, mut turns): (Vec<_>, Vec<_>) = turns.into_iter().partition(|turn| {
@@ -102,7 +109,8 @@ async fn apply_to_archive(
         if has_new_settings {
             archive::fill_in_parts(store, &mut turns).await?;
             turns.retain_mut(|turn| {
-                let mut events = events::unpack(&turn.parts, 0).unwrap_or_default();
+                // A damaged turn is never served, and may yet be salvaged by hand.
+                let Ok(mut events) = events::unpack(&turn.parts, 0) else { return false };
                 // A turn that is excluded as a whole is kept as it is.
                 let is_served = !blocklist.blocks(&(&Outline::from(&turn.head)).into());
                 let changed = redact_again(&mut turn.head, &mut events)
@@ -118,11 +126,16 @@ async fn apply_to_archive(
 }
 
 /// With no new settings, only sessions that have lost a turn can change.
-async fn redact_index(store: &Store, blocklist: &Blocklist, has_new_settings: bool) -> Result<()> {
+async fn redact_index(
+    store: &Store,
+    blocklist: &Blocklist,
+    lookup: Option<&Lookup>,
+    has_new_settings: bool,
+) -> Result<()> {
     let (mut last, mut indexer) = (Key::default(), Indexer::default());
     loop {
         let mut db = store.write().await?;
-        let mut turns = filing::heads_after(&mut db, last, TURNS_AT_ONCE).await?;
+        let mut turns = filing::heads_after(&mut db, lookup, last, TURNS_AT_ONCE).await?;
         let Some(turn) = turns.last() else { return Ok(()) };
         last = turn.key;
         turns.retain(|turn| has_new_settings || blocklist.has_a_turn_of(&turn.head.session));

@@ -108,7 +108,7 @@ async fn wind_down(store: &Store) -> Result<()> {
 async fn restore(store: &Store, blocklist: &Blocklist) -> Result<()> {
     let (mut last, mut indexer) = (String::new(), Indexer::default());
     loop {
-        let mut turns = archive::heads_after(store, &last, TURNS_AT_ONCE).await?;
+        let mut turns = archive::heads_after(store, None, &last, TURNS_AT_ONCE).await?;
         let Some(turn) = turns.last() else { return Ok(()) };
         last.clone_from(&turn.head.id);
 

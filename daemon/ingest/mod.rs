@@ -39,7 +39,7 @@ pub struct Ingest {
 struct State {
     backlog: Backlog,
     /// False until the worker first reports, when an empty backlog does not yet mean "caught up".
-    has_worked: bool,
+    has_scanned: bool,
     bytes_done: u64,
     bytes_left: u64,
     /// Folders that cannot be listed.
@@ -118,7 +118,7 @@ impl Ingest {
     pub async fn at_rest(&self) {
         let mut state = self.state.subscribe();
         // The sender lives in `self`, so waiting cannot fail.
-        let _ = state.wait_for(|state| state.has_worked && state.backlog.waiting == 0).await;
+        let _ = state.wait_for(|state| state.has_scanned && state.backlog.waiting == 0).await;
     }
 
     /// Waits until the worker has emptied its queue since the last call. Only one task may call

@@ -239,7 +239,8 @@ impl Worker {
         // `Reopened` asks for a scan, and this is one, so it can be ignored.
         let _ = self.write().await?;
         apply_privacy(&self.store, &self.settings.privacy).await?;
-        self.publish();
+        // Wakes whoever waits in `privacy_applied`.
+        self.handle.state.send_modify(|_| ());
         archive::follow_setting(&self.store, &self.settings).await?;
         let (roots, watch) = (self.roots.clone(), self.watch.clone());
         let scanning = spawn_blocking(move || watch.scan(&roots));
@@ -338,7 +339,7 @@ impl Worker {
         let oldest = self.queue.values().map(|unread| unread.file.stamp.modified()).min();
         self.handle.state.send_modify(|state| {
             state.backlog = Backlog { waiting: self.queue.len() as u64, oldest };
-            state.has_worked = true;
+            state.has_scanned = true;
             state.bytes_done = self.bytes_done;
             state.bytes_left = self.queue.values().map(|unread| unread.bytes).sum();
         });

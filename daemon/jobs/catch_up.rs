@@ -38,9 +38,7 @@ impl Jobs {
         let failure = vault.err().map(|error| explain(&error));
         stages::record(&self.store, Stage::Vault, failure.as_deref()).await;
         self.caught_up_once.send_replace(true);
-        if let Err(error) = scrub::if_due(&self.store).await {
-            tracing::warn!("{error:#}");
-        }
+        scrub::attempt(&self.store).await;
         logs
     }
 

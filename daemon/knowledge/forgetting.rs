@@ -1,5 +1,5 @@
-//! The vault's part in `forget`. It goes by the files, since the index has neither sync tools'
-//! copies nor withheld notes.
+//! The vault's part in `forget`. The index says which notes to read, and their files decide: it
+//! holds neither the text of sync tools' copies nor that of withheld feedstocks.
 
 use std::{
     collections::HashSet,
@@ -21,7 +21,11 @@ use crate::{
     privacy::{Blocklist, Provenance},
     store::{
         history::turns::Feedstock,
-        knowledge::{distillations, vault::Folder, withheld},
+        knowledge::{
+            distillations, families,
+            vault::{self as sql, Folder},
+            withheld,
+        },
     },
 };
 
@@ -52,10 +56,9 @@ impl Knowledge {
         feedstocks: Vec<PathBuf>,
     ) -> Result<CitingNotes> {
         let mut notes = CitingNotes { feedstocks, names: turns, ..CitingNotes::default() };
-        // A run that was cut short has taken its feedstocks out of the index, and left their files.
-        self.index.distrust_hints();
-        if let Err(error) = self.index.refresh_all(&self.vault()).await {
-            tracing::warn!("cannot scan the vault before forgetting: {error:#}");
+        let refreshed = self.index.refresh_all(&self.vault()).await;
+        if let Err(error) = &refreshed {
+            tracing::warn!("cannot index the vault before forgetting: {error:#}");
         }
         let paths = withheld::unindexed_feedstocks(&self.store).await?;
         let read = |path: String| (read_feedstock(path.as_ref()), PathBuf::from(path));
@@ -73,7 +76,19 @@ impl Knowledge {
         }
         notes.feedstocks = notes.feedstocks.into_iter().sorted().dedup().collect();
         notes.names.extend(notes.feedstocks.iter().map(|path| stem(path)));
-        self.vault().blocking(move |vault| notes.with_claims_and_documents(vault)).await
+        let claims = match refreshed {
+            Ok(()) => self.claims_near(&notes.names).await?,
+            Err(_) => self.vault().blocking(|vault| paths_in(vault, Folder::Knowledge)).await?,
+        };
+        self.vault().blocking(move |vault| notes.with_claims_and_documents(vault, claims)).await
+    }
+
+    /// The notes of the claims that cite some turns, of their families, and those that are broken.
+    async fn claims_near(&self, turns: &HashSet<String>) -> Result<Vec<PathBuf>> {
+        let citing = families::citing(&self.store, &turns.iter().collect_vec()).await?;
+        let mut notes = families::notes(&self.store, &citing).await?;
+        notes.extend(sql::broken_in(&self.store, Folder::Knowledge).await?);
+        Ok(notes.into_iter().map(|note| note.path.into()).collect())
     }
 
     /// Makes all of the changes or none.
@@ -106,10 +121,10 @@ impl Knowledge {
 
 impl CitingNotes {
     /// This blocks.
-    fn with_claims_and_documents(mut self, vault: &Vault) -> Result<Self> {
+    fn with_claims_and_documents(mut self, vault: &Vault, claims: Vec<PathBuf>) -> Result<Self> {
         let mut others = Vec::new();
         let mut unreadable = Vec::new();
-        for (path, text) in texts(vault, Folder::Knowledge)? {
+        for (path, text) in texts(claims) {
             let Ok(claim) = Claim::parse(&original_name(&path), &text) else {
                 unreadable.push((path, text));
                 continue;
@@ -142,15 +157,19 @@ impl CitingNotes {
         let is_citing =
             |(_, text): &(PathBuf, String)| links(text).any(|name| names.contains(name));
         self.broken = unreadable.into_iter().filter(is_citing).map(|(path, _)| path).collect();
-        let documents = texts(vault, Folder::Documents)?.filter(is_citing);
+        let documents = texts(paths_in(vault, Folder::Documents)?).filter(is_citing);
         self.documents = documents.map(|(path, _)| path).collect();
         Ok(self)
     }
 }
 
-fn texts(vault: &Vault, folder: Folder) -> Result<impl Iterator<Item = (PathBuf, String)>> {
-    let paths = scan::list(&vault.folder(folder))?.into_iter().map(|entry| entry.path).sorted();
-    Ok(paths.filter_map(|path| files::read_text(&path).ok().map(|text| (path, text))))
+fn paths_in(vault: &Vault, folder: Folder) -> Result<Vec<PathBuf>> {
+    Ok(scan::list(&vault.folder(folder))?.into_iter().map(|entry| entry.path).collect())
+}
+
+fn texts(paths: Vec<PathBuf>) -> impl Iterator<Item = (PathBuf, String)> {
+    let paths = paths.into_iter().sorted().dedup();
+    paths.filter_map(|path| files::read_text(&path).ok().map(|text| (path, text)))
 }
 
 fn read_feedstock(path: &Path) -> Option<Feedstock> {

@@ -8,10 +8,10 @@ use std::{
 };
 
 use anyhow::Result;
-use tokio::{sync::MutexGuard, task::spawn_blocking};
+use tokio::task::spawn_blocking;
 
 use super::{Ledger, OpenLedger, Row, closeout::Blocker};
-use crate::store::ledger::rows::{self, Location, RowKey, Span};
+use crate::store::ledger::rows::{Location, RowKey, Span};
 
 #[derive(Default)]
 pub struct Fetched {
@@ -29,23 +29,9 @@ impl Ledger {
     ) -> Result<Vec<(RowKey, Row)>> {
         let Fetched { rows, edited } = fetch(ledger, locations).await?;
         if !edited.is_empty() {
-            self.forget_days(ledger, &edited, &self.files.lock().await).await?;
+            self.files.lock().await.reset(&self.store, ledger.id, &edited).await?;
         }
         Ok(rows)
-    }
-
-    /// Has the next import read these day files from their start.
-    pub(super) async fn forget_days(
-        &self,
-        ledger: &OpenLedger,
-        names: &[String],
-        _files: &MutexGuard<'_, ()>,
-    ) -> sqlx::Result<()> {
-        let mut db = self.store.write().await?;
-        for name in names {
-            rows::forget_day(&mut db, ledger.id, name).await?;
-        }
-        db.commit().await
     }
 }
 

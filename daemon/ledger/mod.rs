@@ -7,6 +7,8 @@ mod day_files;
 mod dedup;
 mod derive;
 mod fetch;
+mod import;
+mod keywords;
 mod privacy;
 mod project;
 mod query;
@@ -30,6 +32,7 @@ pub use self::{
 };
 use self::{
     day_files::AppendLock,
+    import::{Importer, Listing},
     skills::{Invocation, Trigger},
 };
 use crate::{
@@ -48,7 +51,7 @@ pub struct Ledger {
     /// Held for a whole pass over the events.
     deriving: Mutex<()>,
     /// Held while day files are imported, and from an import to the append that relies on it.
-    files: Mutex<()>,
+    files: Mutex<Importer>,
     /// Closeouts whose state file could not be written. They are kept in memory, so that the next
     /// sync can tell that the same failure has recurred.
     unstored: Mutex<HashMap<PathBuf, Closeout>>,
@@ -130,6 +133,10 @@ impl Ledger {
         let rows = [row.clone()];
         spawn_blocking(move || AppendLock::take(place.data())?.append(&rows).1).await??;
         Ok(row)
+    }
+
+    async fn import(&self, ledger: &OpenLedger) -> Result<Listing> {
+        self.files.lock().await.import(&self.store, ledger).await
     }
 
     async fn open(&self, place: Place) -> Result<OpenLedger> {

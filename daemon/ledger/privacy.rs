@@ -7,16 +7,27 @@ use std::{
 };
 
 use anyhow::Result;
+use chrono::TimeDelta;
 use itertools::Itertools;
-use stillroom::time;
+use stillroom::time::{self, Time};
 use tokio::task::spawn_blocking;
 
-use super::{AppendLock, Ledger, Row, day_files, derive::Candidate, project::Projected};
+use super::{
+    AppendLock, Ledger, Listing, Place, Row, day_files, derive::Candidate, project::Projected,
+    row::padded,
+};
 use crate::{
     origin::origins,
     privacy::{Blocklist, Provenance},
-    store::{history::identities::Origin, ledger::cursors},
+    store::{
+        history::identities::Origin,
+        ledger::{cursors, rows},
+        privacy::lookup::Lookup,
+    },
 };
+
+/// A row's time is local, in a zone that it does not name.
+const MAX_UTC_OFFSET: TimeDelta = TimeDelta::hours(15);
 
 /// A row, and where it stands.
 pub struct LocatedRow {
@@ -34,8 +45,9 @@ impl Ledger {
         let roots = cursors::roots(&self.store).await?.into_iter().map(PathBuf::from);
         let mut blocked = Vec::new();
         for root in [self.live_place().root].into_iter().chain(roots).unique() {
-            let data = self.place(Some(root), None).data();
-            for name in day_files::list_with_copies(&data)?.into_keys().sorted() {
+            let place = self.place(Some(root), None);
+            let data = place.data();
+            for name in self.files_to_read(place, blocklist).await?.into_iter().sorted() {
                 let path = data.join(name);
                 let file = path.clone();
                 let rows = spawn_blocking(move || day_files::read(&file)).await??;
@@ -49,6 +61,20 @@ impl Ledger {
             }
         }
         Ok(blocked)
+    }
+
+    /// The day files that may have a blocked row, and all copies of day files.
+    async fn files_to_read(&self, place: Place, blocklist: &Blocklist) -> Result<Vec<String>> {
+        let ledger = self.open(place).await?;
+        let Listing { days, copies } = self.import(&ledger).await?;
+        let Some(Lookup { ids, periods }) = blocklist.lookup() else {
+            return Ok([days, copies].concat());
+        };
+        let local = |nanos, offset| padded(Time::from_timestamp_nanos(nanos).naive_utc() + offset);
+        let widen = |(first, last)| [local(first, -MAX_UTC_OFFSET), local(last, MAX_UTC_OFFSET)];
+        let periods =
+            periods.into_iter().sorted().map(widen).coalesce(join_overlapping).collect_vec();
+        Ok([rows::days_with(&self.store, ledger.id, &ids, &periods).await?, copies].concat())
     }
 
     /// Takes rows out of their files. This is the only edit that is ever made to one.
@@ -90,6 +116,18 @@ impl Ledger {
         }
         Ok(())
     }
+}
+
+/// The turns of a session would otherwise each have the same rows looked at.
+fn join_overlapping(
+    one: [String; 2],
+    next: [String; 2],
+) -> Result<[String; 2], ([String; 2], [String; 2])> {
+    if next[0] > one[1] {
+        return Err((one, next));
+    }
+    let ([first, last], [_, other]) = (one, next);
+    Ok([first, last.max(other)])
 }
 
 fn workspaces<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<&'a str> {

@@ -13,15 +13,16 @@ use anyhow::Result;
 use chrono::Utc;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use tokio::{sync::MutexGuard, task::spawn_blocking};
+use tokio::task::spawn_blocking;
 
 use super::{
     Ledger, OpenLedger,
     closeout::{Blocker, Failure},
-    day_files::{self, AppendLock},
+    day_files::AppendLock,
     dedup::ExistingRows,
     derive::{Candidate, Deriver, Setting, TurnFields},
     fetch::{Fetched, fetch},
+    import::Importer,
     row::log_number,
     skills::Skills,
     state_file::StateFile,
@@ -282,10 +283,10 @@ impl Ledger {
         if logs.iter().all(|log| log.candidates.is_empty()) {
             return Ok(());
         }
-        let files = self.files.lock().await;
+        let mut importer = self.files.lock().await;
         let data = ledger.place.data();
         let lock = spawn_blocking(move || AppendLock::take(data)).await??;
-        let mut existing = self.existing(ledger, logs, &files).await?;
+        let mut existing = self.existing(ledger, logs, &mut importer).await?;
 
         let mut rows = Vec::new();
         for log in logs {
@@ -310,7 +311,7 @@ impl Ledger {
         &self,
         ledger: &OpenLedger,
         logs: &[Projected],
-        files: &MutexGuard<'_, ()>,
+        importer: &mut Importer,
     ) -> Result<ExistingRows> {
         let candidates = || logs.iter().flat_map(|log| &log.candidates);
         let first_line = |log: &Projected| {
@@ -325,7 +326,7 @@ impl Ledger {
         let sessions = candidates().filter_map(|it| it.row.text("session")).unique().collect_vec();
 
         loop {
-            day_files::import(&self.store, ledger.id, &ledger.place.data()).await?;
+            importer.import(&self.store, ledger).await?;
             let related = rows::related(&self.store, ledger.id, &identities, &lines, &sessions);
             let Fetched { rows, edited } = fetch(ledger, related.await?).await?;
             if edited.is_empty() {
@@ -333,7 +334,7 @@ impl Ledger {
                 rows.iter().for_each(|(_, row)| existing.add(row));
                 return Ok(existing);
             }
-            self.forget_days(ledger, &edited, files).await?;
+            importer.reset(&self.store, ledger.id, &edited).await?;
         }
     }
 }

@@ -3,14 +3,15 @@
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
+    thread::available_parallelism,
 };
 
 use anyhow::Result;
-use itertools::Itertools;
+use futures_util::future::try_join_all;
 use stillroom::places::Environment;
 use tokio::task::spawn_blocking;
 
-use super::{Ledger, OpenLedger, Place, Row, day_files};
+use super::{Ledger, Listing, OpenLedger, Place, Row, keywords::Keywords};
 use crate::{
     fault::Warning,
     fs::{conflicts, paths::resolve_links},
@@ -46,7 +47,7 @@ impl Ledger {
     ) -> Result<(Vec<RowKey>, Vec<Warning>)> {
         let Filter { mut conditions, workspace, cwd, within, keywords, limit, file_order } = filter;
         let ledger = self.open(place).await?;
-        self.import(&ledger).await?;
+        let listing = self.import(&ledger).await?;
         if workspace.is_some() || within.is_some() {
             let mut known = rows::workspaces(&self.store, ledger.id).await?;
             let config = Arc::clone(&self.config);
@@ -62,6 +63,7 @@ impl Ledger {
         let by_time = limit.is_some() && !file_order;
         let limit = limit.unwrap_or(usize::MAX);
         let blocklist = Blocklist::load(&self.store, &self.config.current().privacy).await?;
+        let keywords = Keywords::new(&keywords);
         let takes_all = keywords.is_empty() && blocklist.is_empty();
         // Otherwise ever more of the latest rows are read.
         let mut window = if takes_all { limit } else { limit.max(PAGE) };
@@ -74,24 +76,31 @@ impl Ledger {
             if found.len() >= limit || keys.len() < window {
                 break found;
             }
-            window = window.saturating_mul(16);
+            if keywords.is_empty() || conditions.lines.is_some() {
+                window = window.saturating_mul(16);
+            } else {
+                conditions.lines = Some(scan(&ledger, &listing.days, &keywords).await?);
+            }
         };
         keys.drain(..keys.len().saturating_sub(limit));
-        Ok((keys, self.bad_lines(&ledger).await?))
+        Ok((keys, self.bad_lines(&ledger, &listing).await?))
     }
 
     /// Brings the index up to date with a ledger's day files.
     pub async fn refresh(&self, place: Place) -> Result<()> {
-        self.import(&self.open(place).await?).await
+        self.import(&self.open(place).await?).await.map(drop)
     }
 
-    pub(super) async fn bad_lines(&self, ledger: &OpenLedger) -> Result<Vec<Warning>> {
+    pub(super) async fn bad_lines(
+        &self,
+        ledger: &OpenLedger,
+        listing: &Listing,
+    ) -> Result<Vec<Warning>> {
         let data = ledger.place.data();
         let warning =
             |(name, line, problem)| Warning::new(data.join(format!("{name}:{line}")), problem);
-        let names = day_files::list_with_copies(&data).unwrap_or_default().into_keys().sorted();
-        let copies = names.filter(|name| day_files::is_a_copy(name));
-        let copies = copies.map(|name| Warning::new(data.join(name), conflicts::IGNORED));
+        let copies =
+            listing.copies.iter().map(|name| Warning::new(data.join(name), conflicts::IGNORED));
         Ok(rows::problems(&self.store, ledger.id)
             .await?
             .into_iter()
@@ -111,24 +120,16 @@ impl Ledger {
         &self,
         ledger: &OpenLedger,
         keys: &[RowKey],
-        keywords: &[String],
+        keywords: &Keywords,
         enough: usize,
     ) -> Result<Vec<RowKey>> {
-        let words = keywords
-            .iter()
-            .flat_map(|keyword| keyword.split_whitespace())
-            .map(str::to_lowercase)
-            .collect_vec();
-        let has_all = |row: &Row| {
-            let text =
-                ["msg", "request"].iter().filter_map(|key| row.text(key)).join("\n").to_lowercase();
-            words.iter().all(|word| text.contains(word))
-        };
         let mut found = Vec::new();
         for page in keys.rchunks(PAGE) {
             let mut rows = self.rows_at(ledger, rows::locate(&self.store, page).await?).await?;
             self.retain_served(&mut rows).await?;
-            found.extend(rows.iter().rev().filter(|(_, row)| has_all(row)).map(|&(key, _)| key));
+            found.extend(
+                rows.iter().rev().filter(|(_, row)| keywords.are_in(row)).map(|&(key, _)| key),
+            );
             if found.len() >= enough {
                 break;
             }
@@ -136,6 +137,20 @@ impl Ledger {
         found.reverse();
         Ok(found)
     }
+}
+
+/// The lines of some day files that could have the keywords. Every core takes a share.
+async fn scan(
+    ledger: &OpenLedger,
+    days: &[String],
+    keywords: &Keywords,
+) -> Result<Vec<(String, i64)>> {
+    let share = days.len().div_ceil(available_parallelism().map_or(1, usize::from)).max(1);
+    let scan = async |names: &[String]| {
+        let (scanner, data, names) = (keywords.scanner()?, ledger.place.data(), names.to_vec());
+        spawn_blocking(move || scanner.scan(&data, &names)).await?
+    };
+    Ok(try_join_all(days.chunks(share).map(scan).collect::<Vec<_>>()).await?.concat())
 }
 
 /// Those of `known` that name the same folder as `wanted`. This blocks.

@@ -186,7 +186,7 @@ impl Row {
 }
 
 /// As [`TIME_FORMAT`] says, without the cost of reading that for every row.
-fn padded(time: NaiveDateTime) -> String {
+pub fn padded(time: NaiveDateTime) -> String {
     format!("{} {:02}:{:02}", time.date(), time.hour(), time.minute())
 }
 

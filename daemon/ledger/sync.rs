@@ -13,9 +13,8 @@ use stillroom::{agents::Agent, time::Time};
 use tokio::task::spawn_blocking;
 
 use super::{
-    Ledger, OpenLedger, Place,
+    Ledger, Listing, OpenLedger, Place,
     closeout::{Blocker, Closeout, Failure},
-    day_files,
     row::log_number,
     state_file::StateFile,
 };
@@ -142,9 +141,10 @@ impl Ledger {
         let behind = logs.iter().filter(|log| log.is_behind).cloned().collect();
         let tally = self.project(&ledger, &state, behind, reporter).await?;
         failures.extend(tally.failures);
-        if let Err(error) = self.import(&ledger).await {
+        let listing = self.import(&ledger).await.unwrap_or_else(|error| {
             tracing::warn!("cannot index the ledger: {error:#}");
-        }
+            Listing::default()
+        });
 
         logs.retain(|log| failures.iter().all(|failure| failure.path != log.path));
         let (unchanged, processed): (Vec<_>, Vec<_>) = logs.into_iter().partition(|log| {
@@ -175,7 +175,7 @@ impl Ledger {
             skipped: if processed.is_empty() {
                 Vec::new()
             } else {
-                self.bad_lines(&ledger).await?
+                self.bad_lines(&ledger, &listing).await?
             },
         })
     }
@@ -243,11 +243,6 @@ impl Ledger {
     async fn read_state(&self, place: &Place) -> Result<Option<StateFile>> {
         let path = place.state_file.clone();
         spawn_blocking(move || StateFile::read(&path)).await?
-    }
-
-    pub(super) async fn import(&self, ledger: &OpenLedger) -> Result<()> {
-        let _files = self.files.lock().await;
-        day_files::import(&self.store, ledger.id, &ledger.place.data()).await
     }
 
     async fn behind(&self, ledger: &OpenLedger) -> Result<Vec<KnownLog>> {

@@ -7,18 +7,21 @@ mod leases;
 mod modes;
 mod provenance;
 mod rule;
+mod rule_set;
 mod unsaved;
 
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use chrono::Utc;
 use itertools::Itertools;
 use stillroom::time::Time;
 
+use self::rule_set::RuleSet;
 pub use self::{
     leases::{Lease, Leases},
     modes::close_default_folders,
@@ -36,23 +39,30 @@ use crate::{
         Store,
         history::identities::Origin,
         knowledge::injections::{self, Change, Delivery},
-        privacy::{self as sql, forgotten},
+        privacy::{self as sql, forgotten, lookup::Lookup},
     },
 };
 
 #[derive(Clone, Debug)]
-pub struct Blocklist(Vec<Rule>);
+pub struct Blocklist(Vec<Arc<RuleSet>>);
 
 impl Blocklist {
     pub fn new(rules: Vec<Rule>) -> Self {
-        Self(rules)
+        Self(vec![Arc::new(RuleSet::new(rules))])
+    }
+
+    /// Takes rules as they are stored.
+    pub fn parse(rules: &[String]) -> Result<Self> {
+        Ok(Self(vec![Arc::new(RuleSet::parse(rules)?)]))
     }
 
     /// What `forget` has ruled out.
     pub async fn forgotten(store: &Store) -> Result<Self> {
-        let rules = forgotten::rules(store).await?;
-        let rules = rules.iter().map(|rule| serde_json::from_str(rule)).try_collect();
-        Ok(Self(rules.context("cannot read the list of what was forgotten")?))
+        Ok(Self(vec![forgotten::rules(store, RuleSet::parse).await?]))
+    }
+
+    fn and(self, other: Self) -> Self {
+        Self([self.0, other.0].concat())
     }
 
     /// What the config excludes.
@@ -81,31 +91,26 @@ impl Blocklist {
             .into_iter()
             .map(|(_, root)| Place::Repository { root: root.into(), remote: None });
         let rules = places.into_iter().chain(roots).map(|place| Rule::Excluded { place });
-        let mut blocklist = Self(rules.collect());
-        for (session, folder) in sql::exclusions::session_folders(store).await? {
-            if blocklist.blocks_path(&folder) {
-                blocklist.0.push(Rule::Session { session });
-            }
-        }
-        Ok(blocklist)
+        let places = Self::new(rules.collect());
+        let sessions = sql::exclusions::session_folders(store).await?.into_iter();
+        let sessions = sessions.filter(|(_, folder)| places.blocks_path(folder));
+        let sessions = Self::new(sessions.map(|(session, _)| Rule::Session { session }).collect());
+        Ok(places.and(sessions))
     }
 
     /// Both what is forgotten and what is excluded.
     pub async fn load(store: &Store, privacy: &Privacy) -> Result<Self> {
-        let (forgotten, excluded) =
-            (Self::forgotten(store).await?, Self::excluded(store, privacy).await?);
-        Ok(Self([forgotten.0, excluded.0].concat()))
+        Ok(Self::forgotten(store).await?.and(Self::excluded(store, privacy).await?))
     }
 
     /// For new turns in these folders. Where a repository cannot be read, they wait.
     pub async fn for_new_turns(store: &Store, privacy: &Privacy, folders: &[&str]) -> Result<Self> {
-        let unreadable = exclusions::check(store, privacy, folders).await?;
-        let mut blocklist = Self::load(store, privacy).await?;
-        for folder in unreadable {
+        let mut waiting = Vec::new();
+        for folder in exclusions::check(store, privacy, folders).await? {
             sql::exclusions::add_unreadable(store, folder).await?;
-            blocklist.0.push(Rule::Excluded { place: Place::Exactly { path: folder.into() } });
+            waiting.push(Rule::Excluded { place: Place::Exactly { path: folder.into() } });
         }
-        Ok(blocklist)
+        Ok(Self::load(store, privacy).await?.and(Self::new(waiting)))
     }
 
     /// For what was stored earlier in these folders. Their repositories come with it.
@@ -144,25 +149,30 @@ impl Blocklist {
 
     /// Adds these rules to what is forgotten, for good.
     pub async fn record(&self, store: &Store) -> Result<()> {
-        let rules: Vec<_> = self.0.iter().map(serde_json::to_string).try_collect()?;
+        let rules: Vec<_> = self.rules().map(serde_json::to_string).try_collect()?;
         forgotten::add(store, &rules).await
     }
 
-    pub fn rules(&self) -> &[Rule] {
-        &self.0
+    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.0.iter().flat_map(|rules| rules.all())
+    }
+
+    /// What finds all that it blocks. Nothing if that could be anywhere.
+    pub fn lookup(&self) -> Option<Lookup> {
+        rule_set::lookup(self.rules())
     }
 
     pub fn shares_a_place_with(&self, other: &Self) -> bool {
-        let theirs = other.0.iter().filter_map(Rule::place).collect_vec();
-        self.0.iter().filter_map(Rule::place).any(|place| theirs.contains(&place))
+        let theirs = other.rules().filter_map(Rule::place).collect_vec();
+        self.rules().filter_map(Rule::place).any(|place| theirs.contains(&place))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.rules().next().is_none()
     }
 
     pub fn blocks(&self, provenance: &Provenance) -> bool {
-        self.0.iter().any(|rule| rule.covers(provenance))
+        self.0.iter().any(|rules| rules.covers(provenance))
     }
 
     /// Whether a path lies in an excluded place. Asking about the latest possible time leaves out
@@ -172,7 +182,7 @@ impl Blocklist {
     }
 
     pub fn has_a_turn_of(&self, session: &str) -> bool {
-        self.0.iter().any(|rule| rule.session() == Some(session))
+        self.0.iter().any(|rules| rules.names_session(session))
     }
 
     /// Empties the events of an admitted turn that may repeat what is blocked, and says whether

@@ -32,7 +32,7 @@ use crate::{
     recall::inject::Injector,
     rpc::{self, Api, Launch},
     search::vectors::Vectors,
-    store::Store,
+    store::{Store, privacy::scrub},
 };
 
 pub use self::instance_lock::AlreadyRunning;
@@ -187,6 +187,10 @@ async fn serve(
     while let Some(next) = tasks.join_next().await {
         ended.push(next);
     }
-    let _ = tokio::time::timeout(LAST_WRITES, store.close()).await;
+    let last_writes = async {
+        scrub::attempt(&store).await;
+        store.close().await;
+    };
+    let _ = tokio::time::timeout(LAST_WRITES, last_writes).await;
     ended.into_iter().try_for_each(|outcome| outcome?)
 }

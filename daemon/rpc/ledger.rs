@@ -73,6 +73,7 @@ impl Ledger for Api {
                 agent: convert::agent_from_wire(request.agent()),
                 session: self.session_filter(request.session).await?,
                 workspaces: None,
+                lines: None,
                 skill: present(request.invoked_skill),
                 mode: present(request.mode),
                 parent: self.session_filter(request.parent_session_id).await?,
@@ -156,8 +157,7 @@ impl Api {
     /// Expands the start of a session's id. A row added by hand may call its session anything, so a
     /// very short name is matched exactly.
     async fn session_filter(&self, typed: String) -> Result<Option<String>> {
-        const SHORTEST_START: usize = 8;
-        if typed.len() < SHORTEST_START {
+        if typed.len() < sessions::SHORT_ID_LENGTH {
             return Ok(present(typed));
         }
         sessions::expand(&self.store, typed).await.map(Some).map_err(status)

@@ -11,7 +11,7 @@ use crate::{
     privacy::exclusions,
     store::{
         Nanos,
-        history::{logs, sessions, turns},
+        history::{logs, sessions, undrawn},
         jobs::stages::{self, Backlog, Stage},
         privacy::forgotten,
     },
@@ -25,7 +25,7 @@ impl Api {
             (Stage::Ingest, self.ingest.backlog()),
             (Stage::Ledger, self.ledger.backlog().await?),
             (Stage::Vault, Backlog::default()),
-            (Stage::Draw, turns::draw_backlog(&self.store).await?),
+            (Stage::Draw, undrawn::backlog(&self.store).await?),
             (Stage::Brew, vault.unbrewed),
             (Stage::Distill, vault.undistilled),
         ] {

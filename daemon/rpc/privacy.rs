@@ -10,7 +10,6 @@ use super::{Api, convert, status};
 use crate::{
     ledger::LocatedRow,
     privacy::Rule,
-    progress::Reporter,
     recall::forget::{Eraser, Erasure, Repository, Target},
 };
 
@@ -22,7 +21,7 @@ impl Privacy for Api {
     ) -> Result<Response<v1::ForgetResponse>> {
         let request = request.into_inner();
         let (dry_run, target) = (request.dry_run, target(request)?);
-        self.jobs.catch_up(&Reporter::default()).await.map_err(status)?;
+        self.eraser().catch_up().await.map_err(status)?;
 
         let mut erasure = self.eraser().plan(target).await.map_err(status)?;
         let other_folders = self.eraser().other_folders(&erasure).await.map_err(status)?;
@@ -43,7 +42,7 @@ impl Privacy for Api {
         Ok(Response::new(v1::ForgetResponse {
             turns: turns as u64,
             sessions: sessions as u64,
-            places: blocklist.rules().iter().filter_map(Rule::span).collect(),
+            places: blocklist.rules().filter_map(Rule::span).collect(),
             other_folders,
             feedstocks: shown(&notes.feedstocks),
             transcripts: shown(&transcripts),
@@ -64,7 +63,7 @@ impl Api {
         let (api, unfinished) = (self.clone(), self.eraser().unfinished());
         tokio::spawn(async move {
             for blocklist in unfinished {
-                let caught_up = api.jobs.catch_up(&Reporter::default()).await.map(drop);
+                let caught_up = api.eraser().catch_up().await;
                 if let Err(error) = caught_up.and(api.eraser().resume(blocklist).await) {
                     tracing::warn!("cannot finish a `forget` that was cut short: {error:#}");
                 }

@@ -90,6 +90,11 @@ pub async fn search<F: Collection>(
 ) -> Result<Found<F::Note>> {
     let question = query.question();
     let probe = query.probe(question.as_ref()).await?;
+    let any = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM notes WHERE kind = ?)");
+    if !any.bind(F::KIND).fetch_one(store.reader()).await? {
+        let warnings = Vec::from_iter(probe.and_then(|it| it.warning));
+        return Ok(Found { hits: Vec::new(), total: 0, warnings });
+    }
     let candidates = match (&question, &probe) {
         (Some(question), Some(probe)) => by_meaning(store, query, question, filter, probe).await?,
         (Some(question), None) => by_text(store, query, question, filter).await?,

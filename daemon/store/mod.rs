@@ -17,7 +17,7 @@ mod upgrade;
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, atomic::AtomicU64},
 };
 
 use anyhow::{Context, Result};
@@ -60,6 +60,9 @@ pub struct Store {
     durable: SqlitePool,
     /// Held while the databases are checked for corruption.
     checking: Arc<Mutex<()>>,
+    forgotten: Arc<privacy::forgotten::Cache>,
+    /// Counts the calls of [`privacy::scrub::soon`].
+    scrub_requests: Arc<AtomicU64>,
 }
 
 impl Store {
@@ -85,8 +88,9 @@ impl Store {
             .read_only(true)
             .pragma("cache_size", READER_CACHE);
         let readers = pool(READERS).connect_with(reading).await?;
-        let store =
-            Self { folder: folder.to_owned(), writer, readers, durable, checking: Arc::default() };
+        let (folder, (checking, forgotten, scrub_requests)) =
+            (folder.to_owned(), Default::default());
+        let store = Self { folder, writer, readers, durable, checking, forgotten, scrub_requests };
         // Adding no rules still syncs the database's list with its copy in the state folder.
         if let Err(error) = privacy::forgotten::add(&store, &[]).await {
             tracing::warn!("cannot compare the two lists of what was forgotten: {error:#}");
@@ -161,6 +165,11 @@ fn pool(size: u32) -> SqlitePoolOptions {
 /// A time as it is stored: nanoseconds, held to the range that fits.
 pub fn nanos(time: Time) -> i64 {
     time.timestamp_nanos_opt().unwrap_or(if time.timestamp() < 0 { i64::MIN } else { i64::MAX })
+}
+
+/// To SQLite a negative limit is none.
+fn sql_limit(limit: Option<usize>) -> i64 {
+    limit.and_then(|limit| limit.try_into().ok()).unwrap_or(-1)
 }
 
 /// A time column, for `#[sqlx(try_from = "Nanos")]` on a `Time` field.

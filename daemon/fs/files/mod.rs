@@ -36,8 +36,7 @@ pub fn markdown<S>(folder: &Path, stamp: fn(&Metadata) -> S) -> Result<Vec<Markd
     }
 }
 
-/// Queries wait for this. Unlike `walkdir`, it asks for each file's metadata through the open
-/// folder, which spares the kernel a lookup of the whole path.
+/// Queries wait for this. Unlike `walkdir`, it can use [`metadata`].
 struct Walk<S> {
     stamp: fn(&Metadata) -> S,
     /// The device and inode of each folder on the way here, since links are followed.
@@ -69,7 +68,7 @@ impl<S> Walk<S> {
             return Ok(());
         }
         let path = entry.path();
-        let metadata = if kind.is_symlink() { path.metadata() } else { entry.metadata() }?;
+        let metadata = metadata(entry)?;
         if metadata.is_dir() {
             self.enter(&path)?;
         } else if metadata.is_file() && is_note {
@@ -77,6 +76,12 @@ impl<S> Walk<S> {
         }
         Ok(())
     }
+}
+
+/// Follows a link. Anything else is asked for through the open folder, which spares the kernel a
+/// lookup of the whole path.
+pub fn metadata(entry: &DirEntry) -> io::Result<Metadata> {
+    if entry.file_type()?.is_symlink() { entry.path().metadata() } else { entry.metadata() }
 }
 
 pub fn is_markdown(path: &Path) -> bool {

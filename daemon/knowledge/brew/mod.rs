@@ -86,6 +86,11 @@ impl Knowledge {
     }
 
     async fn join_duplicates(&self, vault: &Vault) -> Result<()> {
+        if !sql::has_duplicates(&self.store, &[Status::Pending, Status::Active].map(Status::name))
+            .await?
+        {
+            return Ok(());
+        }
         let filed = self.index.claims(&ClaimFilter::default()).await?;
         let joined = duplicates::join(&lifecycle::by_id(filed.iter().map(|it| it.claim.clone())));
         let edit = |Filed { path, claim }: Filed| {

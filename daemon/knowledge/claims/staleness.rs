@@ -21,11 +21,12 @@ use super::guidance;
 use crate::{
     fs::{git, stamp::Stamp},
     knowledge::{
-        Filed, Knowledge,
+        Filed, Knowledge, Status,
         note::{Sections, Subject, sections},
         subject::Location,
         vault::Masters,
     },
+    store::knowledge::vault as sql,
 };
 
 /// A larger file is data or generated, and only its name counts.
@@ -116,7 +117,25 @@ impl Knowledge {
         self.missing_among(claims.collect(), Arc::new(masters), caller, false).await
     }
 
-    /// Likewise for subjects with names. A hook is told of none if the search takes too long.
+    /// The ids of the active claims that have such names.
+    pub(in crate::knowledge) async fn stale_ids(
+        &self,
+        cwd: Option<PathBuf>,
+    ) -> Result<Vec<String>> {
+        let (masters, caller) = (self.vault().masters().await?, self.locate(cwd).await?);
+        let claims = sql::claim_names(&self.store, Status::Active.name()).await?.into_iter();
+        let (ids, claims): (Vec<_>, _) =
+            claims.map(|(id, subject, names)| (id, (subject, names))).unzip();
+        let missing = self.missing_among(claims, Arc::new(masters), caller, false).await?;
+        Ok(ids
+            .into_iter()
+            .zip(missing)
+            .filter(|(_, it)| !it.is_empty())
+            .map(|(id, _)| id)
+            .collect())
+    }
+
+    /// The missing names for subjects with names. A hook is told of none if the search takes too long.
     pub(in crate::knowledge) async fn missing_among(
         &self,
         claims: Vec<(String, Vec<String>)>,

@@ -6,7 +6,9 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
+use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
+use stillroom::time::Time;
 
 use crate::{
     digest,
@@ -83,11 +85,16 @@ impl SubjectDocuments {
 
     /// The active claims that are in none of the documents, and that a distill might yet add.
     pub fn undistilled(&self) -> impl Iterator<Item = &Claim> {
-        self.claims.iter().filter(|claim| {
-            !self.slots.iter().any(|slot| slot.cites(claim))
-                && (self.slots.is_empty() || !self.slots.iter().all(|slot| slot.passed_over(claim)))
-        })
+        self.claims.iter().filter(|claim| is_undistilled(&self.slots, &claim.id, || mark(claim)))
     }
+}
+
+fn is_undistilled(slots: &[DocumentSlot], id: &str, mark: impl Fn() -> String) -> bool {
+    let cites =
+        |slot: &DocumentSlot| slot.document.as_ref().is_some_and(|it| it.claims.contains(id));
+    let passed_over =
+        |slot: &DocumentSlot| slot.last.passed_over.get(id).is_some_and(|it| *it == mark());
+    !slots.iter().any(cites) && (slots.is_empty() || !slots.iter().all(passed_over))
 }
 
 impl DocumentSlot {
@@ -100,6 +107,11 @@ impl DocumentSlot {
     }
 }
 
+fn active_in(subject: &str) -> ClaimFilter<'_> {
+    let statuses = Some(vec![Status::Active.name()]);
+    ClaimFilter { statuses, subject: Some(subject), ..ClaimFilter::default() }
+}
+
 impl Knowledge {
     pub async fn subject_documents(
         &self,
@@ -107,18 +119,39 @@ impl Knowledge {
         subject: &str,
         templates: Vec<Template>,
     ) -> Result<SubjectDocuments> {
-        let mut state =
-            SubjectDocuments { subject: subject.to_owned(), ..SubjectDocuments::default() };
-        for template in templates {
-            state.slots.push(self.slot(vault, subject, template).await?);
+        let slots = self.slots(vault, subject, templates).await?;
+        let claims = if slots.is_empty() {
+            Vec::new()
+        } else {
+            self.index.claims(&active_in(subject)).await?
+        };
+        let claims = claims.into_iter().map(|it| it.claim).collect();
+        Ok(SubjectDocuments { subject: subject.to_owned(), slots, claims })
+    }
+
+    /// When each of a subject's undistilled claims last changed. It reads no claim's text.
+    pub(in crate::knowledge) async fn undistilled_times(
+        &self,
+        vault: &Vault,
+        subject: &str,
+        templates: Vec<Template>,
+    ) -> Result<Vec<Time>> {
+        let slots = self.slots(vault, subject, templates).await?;
+        if slots.is_empty() {
+            return Ok(Vec::new());
         }
-        if !state.slots.is_empty() {
-            let statuses = Some(vec![Status::Active.name()]);
-            let filter = ClaimFilter { statuses, subject: Some(subject), ..ClaimFilter::default() };
-            state.claims =
-                self.index.claims(&filter).await?.into_iter().map(|it| it.claim).collect();
-        }
-        Ok(state)
+        let claims = sql::claim_digests(&self.store, &active_in(subject)).await?.into_iter();
+        let waiting = claims.filter(|(id, mark, _)| is_undistilled(&slots, id, || mark.clone()));
+        Ok(waiting.map(|(.., updated)| Time::from_timestamp_nanos(updated)).collect())
+    }
+
+    async fn slots(
+        &self,
+        vault: &Vault,
+        subject: &str,
+        templates: Vec<Template>,
+    ) -> Result<Vec<DocumentSlot>> {
+        try_join_all(templates.into_iter().map(|it| self.slot(vault, subject, it))).await
     }
 
     pub async fn slot(

@@ -13,8 +13,6 @@ mod selection;
 mod subjects;
 mod view;
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 
 use self::{batch::Drawer, subjects::Places};
@@ -28,7 +26,7 @@ use crate::{
     fault::{Warning, explain},
     model::{Blame, Stage},
     store::{
-        history::{logs, turns},
+        history::{logs, undrawn},
         knowledge::{
             parked,
             vault::{self as sql, Folder},
@@ -169,12 +167,16 @@ impl Knowledge {
         let (selection, source_failures) = vault.blocking(resolve).await?;
 
         // A broken feedstock cannot be rewritten, so drawing its turn would only waste calls.
-        let feedstocks = sql::stamps(&self.store, Folder::Feedstocks).await?;
-        let mut skipped: HashSet<_> =
-            feedstocks.into_iter().filter(|it| it.problem.is_some()).map(|it| it.id).collect();
-        skipped.extend(parked::list(&self.store).await?.into_iter().map(|it| it.turn));
-        let mut candidates = turns::undrawn(&self.store, selection.again).await?;
-        candidates.retain(|turn| selection.covers(turn) && !skipped.contains(&turn.id));
+        let broken = sql::broken_in(&self.store, Folder::Feedstocks).await?;
+        let parked = parked::list(&self.store).await?.into_iter().map(|it| it.turn);
+        let skipped: Vec<_> = broken.into_iter().map(|it| it.id).chain(parked).collect();
+        let conditions = selection.conditions(&skipped);
+        let may_drop_some = is_automatic || !vault.masters().await?.broken_subjects.is_empty();
+        let limit = selection.max.filter(|_| !may_drop_some);
+        let (count, mut candidates) = tokio::try_join!(
+            undrawn::count(&self.store, &conditions),
+            undrawn::list(&self.store, &conditions, limit, selection.oldest_first)
+        )?;
         let ids: Vec<_> = candidates.iter().map(|turn| turn.id.clone()).collect();
         // Turns that wait for a broken subject are dropped before `max` is applied, or they could
         // use it up in every run.
@@ -182,13 +184,14 @@ impl Knowledge {
         candidates.retain(|turn| !waiting.turns.contains(&turn.id));
         if is_automatic && candidates.iter().any(|turn| turn.headless) {
             let day_ago = chrono::Utc::now() - chrono::TimeDelta::days(1);
-            let drafted = turns::headless_drafted_since(&self.store, day_ago).await?;
+            let drafted = undrawn::headless_drafted_since(&self.store, day_ago).await?;
             let mut room = drafted..HEADLESS_TURNS_A_DAY;
             candidates.retain(|turn| !turn.headless || turn.acquired || room.next().is_some());
         }
         Ok(Chosen {
             ids: selection.pick(&candidates),
-            candidates: ids.len() as u64,
+            // A turn may have finished between the two queries.
+            candidates: count.max(ids.len() as u64),
             source_failures,
             awaited: waiting.warnings,
         })

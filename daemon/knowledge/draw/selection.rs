@@ -8,7 +8,12 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use stillroom::{agents::Agent, time::Time};
 
-use crate::{fault::Fault, fs::stamp::Stamp, logs::source::Source, store::history::turns::Undrawn};
+use crate::{
+    fault::Fault,
+    fs::stamp::Stamp,
+    logs::source::Source,
+    store::history::undrawn::{Conditions, Undrawn},
+};
 
 /// Old history costs tokens, so it is drawn only on request.
 const DEFAULT_WINDOW: TimeDelta = TimeDelta::hours(24);
@@ -65,15 +70,17 @@ impl Selection {
         Ok(self)
     }
 
-    pub(super) fn covers(&self, turn: &Undrawn) -> bool {
-        (self.agents.is_empty() || self.agents.contains(&turn.agent))
-            && self.turn.as_ref().is_none_or(|id| *id == turn.id)
-            && self.covers_log(turn.log_path.as_ref(), turn.log_modified)
+    /// `except` are feedstock ids.
+    pub(super) fn conditions<'a>(&'a self, except: &'a [String]) -> Conditions<'a> {
+        let Self { ref paths, ref agents, ref turn, since, until, again, .. } = *self;
+        Conditions { paths, agents, since, until, turn: turn.as_deref(), except, again }
     }
 
     /// For a log that has no turns to go by. This blocks.
     pub(super) fn covers_file(&self, log: &Path) -> bool {
-        Stamp::read(log).is_ok_and(|stamp| self.covers_log(log, stamp.modified()))
+        let period = self.since.unwrap_or(Time::MIN_UTC)..=self.until.unwrap_or(Time::MAX_UTC);
+        self.paths.iter().any(|path| log.starts_with(path))
+            && Stamp::read(log).is_ok_and(|stamp| period.contains(&stamp.modified()))
     }
 
     /// Takes ids from `candidates`, which are oldest first. Turns that were begun have priority.
@@ -89,15 +96,9 @@ impl Selection {
 
         let mut logs = IndexMap::<_, Vec<_>>::new();
         for (age, turn) in ranked {
-            logs.entry(&turn.log_path).or_default().push((age, &turn.id));
+            logs.entry(turn.log).or_default().push((age, &turn.id));
         }
         logs.into_values().flat_map(itertools::sorted).map(|(_, id)| id.clone()).collect()
-    }
-
-    fn covers_log(&self, log: &Path, modified: Time) -> bool {
-        self.paths.iter().any(|path| log.starts_with(path))
-            && self.since.is_none_or(|since| modified >= since)
-            && self.until.is_none_or(|until| modified <= until)
     }
 }
 
@@ -110,11 +111,9 @@ mod tests {
     fn begun_turns_go_first_and_each_log_is_read_forwards() {
         let turn = |id: &str| Undrawn {
             id: id.to_owned(),
-            agent: Agent::Claude,
             acquired: id == "a1",
             headless: false,
-            log_path: id[..1].to_owned(),
-            log_modified: Time::UNIX_EPOCH,
+            log: id.starts_with('a').into(),
         };
         let candidates = ["a1", "b1", "a2", "b2", "b3"].map(turn);
         let pick = |max, oldest_first| {

@@ -14,11 +14,16 @@ use stillroom::time::Time;
 
 use super::{Filed, Index, Invalidation};
 use crate::{
+    digest,
     fault::Warning,
     fs::conflicts,
     knowledge::{
         self,
-        claims::lifecycle::{self, Claims},
+        claims::{
+            lifecycle::{self, Claims},
+            staleness,
+        },
+        distill::documents,
         note::{Claim, Document, Status},
         vault::{Edit, Vault, scan::Changes, stem},
     },
@@ -152,6 +157,9 @@ fn keys(claim: &Claim) -> ClaimKeys<'_> {
         subject: claim.subject.as_deref(),
         kind: &claim.kind,
         updated: claim.updated,
+        wording: digest::number(claim.wording()),
+        digest: documents::mark(claim),
+        names: staleness::names(claim.sections()),
         feedstocks: &claim.feedstocks,
     }
 }

@@ -93,12 +93,10 @@ impl Knowledge {
         let mut undistilled = Backlog::default();
         for subject in masters.subjects.values() {
             let templates = subject.documents.iter().filter_map(|name| masters.templates.get(name));
-            let state =
-                self.subject_documents(&vault, &subject.name, templates.cloned().collect()).await?;
-            for claim in state.undistilled() {
-                undistilled.waiting += 1;
-                undistilled.oldest = undistilled.oldest.into_iter().chain([claim.updated]).min();
-            }
+            let times = self.undistilled_times(&vault, &subject.name, templates.cloned().collect());
+            let times = times.await?;
+            undistilled.waiting += times.len() as u64;
+            undistilled.oldest = times.into_iter().chain(undistilled.oldest).min();
         }
         let mut warnings = self.index.warnings().await?;
         let subjectless = self.index.subjectless().await?;

@@ -39,7 +39,9 @@ impl Knowledge {
 
     /// The pending claims, and those that brew cannot take for want of a subject.
     pub async fn waiting(&self) -> Result<Queue> {
-        let found = self.claims_with(&[Status::Pending, Status::Unbrewed]).await?;
+        self.index.refresh(&self.vault()).await?;
+        let statuses = Some(vec![Status::Pending.name(), Status::Unbrewed.name()]);
+        let found = self.index.claims(&ClaimFilter { statuses, ..ClaimFilter::default() }).await?;
         let awaits_brew =
             |it: &Filed| it.claim.status() == Status::Unbrewed && it.claim.subject.is_some();
         let (unbrewed, claims): (Vec<_>, Vec<_>) = found.into_iter().partition(awaits_brew);
@@ -62,16 +64,10 @@ impl Knowledge {
 
     /// The approved claims that are possibly stale.
     pub async fn stale(&self, cwd: Option<PathBuf>) -> Result<Queue> {
-        let active = self.claims_with(&[Status::Active]).await?;
-        let missing = self.missing_names(&active, cwd).await?;
-        let stale = active.into_iter().zip(missing).filter(|(_, missing)| !missing.is_empty());
-        self.queue_of(stale.map(|(filed, _)| filed).collect()).await
-    }
-
-    async fn claims_with(&self, statuses: &[Status]) -> Result<Vec<Filed>> {
         self.index.refresh(&self.vault()).await?;
-        let statuses = Some(statuses.iter().map(|status| status.name()).collect());
-        self.index.claims(&ClaimFilter { statuses, ..ClaimFilter::default() }).await
+        let ids = self.stale_ids(cwd).await?;
+        let filter = ClaimFilter { ids: Some(&ids), ..ClaimFilter::default() };
+        self.queue_of(self.index.claims(&filter).await?).await
     }
 
     async fn queue_of(&self, mut claims: Vec<Filed>) -> Result<Queue> {

@@ -29,6 +29,7 @@ use crate::{
         knowledge::parked,
         privacy::{
             forgotten::{self, Outline},
+            lookup::Lookup,
             scrub,
         },
     },
@@ -57,6 +58,13 @@ pub struct Eraser<'a> {
 }
 
 impl Eraser<'_> {
+    /// Brings the index up to date. A vault that cannot be read is no reason to keep the rest.
+    pub async fn catch_up(&self) -> Result<()> {
+        let reporter = Reporter::default();
+        let (logs, _) = tokio::join!(self.ingest.catch_up(&reporter), self.knowledge.refresh_all());
+        logs
+    }
+
     /// Changes nothing. The index should have caught up first.
     pub async fn plan(&self, target: Target) -> Result<Erasure> {
         let names_a_repository =
@@ -83,7 +91,7 @@ impl Eraser<'_> {
         for lock in &locks {
             lock.revoke(&sessions).await;
         }
-        let rules = serde_json::to_string(plan.blocklist.rules())?;
+        let rules = serde_json::to_string(&plan.blocklist.rules().collect_vec())?;
         let note = self.store.folder().join(UNFINISHED).join(digest::short(&rules));
         files::replace(&note, rules)?;
         // A draw or a capture may have written more before it stopped.
@@ -95,7 +103,7 @@ impl Eraser<'_> {
         parked::unpark(self.store, &ids).await?;
 
         let gists = erasure.turns.iter().map(|turn| turn.gist).collect();
-        let rules = [erasure.blocklist.rules(), &[Rule::Imports { gists }]].concat();
+        let rules = erasure.blocklist.rules().cloned().chain([Rule::Imports { gists }]).collect();
         Blocklist::new(rules).record(self.store).await?;
         // Only now can no more rows be added.
         erasure.ledger_rows = self.ledger.rows_blocked_by(&erasure.blocklist).await?;
@@ -131,10 +139,10 @@ impl Eraser<'_> {
     }
 
     async fn erasure_for(&self, blocklist: Blocklist, unknown_ids: Vec<String>) -> Result<Erasure> {
-        let turns = self.turns(|turn| blocklist.blocks(&turn.into())).await?;
+        let turns = self.turns_blocked_by(&blocklist).await?;
         let ledger_rows = self.ledger.rows_blocked_by(&blocklist).await?;
         // Rules and rows still name a turn that was forgotten before, or whose log is gone.
-        let in_rules = blocklist.rules().iter().filter_map(Rule::turn);
+        let in_rules = blocklist.rules().filter_map(Rule::turn);
         let rows = ledger_rows.iter().map(|it| &it.row);
         let in_rows = rows.filter_map(|row| row.text("session").zip(row.text("source_turn_id")));
         let ids = in_rules.chain(in_rows).unique().flat_map(possible_ids);
@@ -147,7 +155,7 @@ impl Eraser<'_> {
 
     /// Where else the repositories inside a named folder have history: in other worktrees and clones.
     pub async fn other_folders(&self, erasure: &Erasure) -> Result<Vec<String>> {
-        let places = erasure.blocklist.rules().iter().filter_map(Rule::place);
+        let places = erasure.blocklist.rules().filter_map(Rule::place);
         let folders = places.filter_map(Place::within).collect_vec();
         let is_inside =
             |root: &String| folders.iter().any(|folder| PathBuf::from(root).starts_with(folder));
@@ -160,14 +168,22 @@ impl Eraser<'_> {
         }
         let is_related =
             |turn: &Outline| turn.repo_root.iter().chain(&turn.repo).any(|it| names.contains(&it));
-        let others = self.turns(is_related).await?.into_iter().filter_map(|turn| turn.cwd);
+        let others = self.turns(None, is_related).await?.into_iter().filter_map(|turn| turn.cwd);
         Ok(others.filter(|cwd| !is_inside(cwd)).sorted().dedup().collect())
     }
 
-    /// The turns of the index and of the archive that pass a test.
-    async fn turns(&self, keep: impl Fn(&Outline) -> bool) -> Result<Vec<Outline>> {
-        let mut turns = forgotten::archived(self.store, &keep).await?;
-        turns.extend(forgotten::indexed(self.store, &keep).await?);
+    async fn turns_blocked_by(&self, blocklist: &Blocklist) -> Result<Vec<Outline>> {
+        self.turns(blocklist.lookup(), |turn| blocklist.blocks(&turn.into())).await
+    }
+
+    /// The turns of the index and of the archive that a lookup finds, and that pass a test.
+    async fn turns(
+        &self,
+        lookup: Option<Lookup>,
+        keep: impl Fn(&Outline) -> bool,
+    ) -> Result<Vec<Outline>> {
+        let mut turns = forgotten::archived(self.store, lookup.as_ref(), &keep).await?;
+        turns.extend(forgotten::indexed(self.store, lookup.as_ref(), &keep).await?);
         let by_id: BTreeMap<_, _> = turns.into_iter().map(|turn| (turn.id.clone(), turn)).collect();
         Ok(by_id.into_values().collect())
     }

@@ -18,8 +18,11 @@ use crate::{
     logs::feedstock_id,
     privacy::{Blocklist, Place, Rule, exclusions},
     store::{
-        history::{checkouts::Checkout, copies, turns::Role},
-        privacy::forgotten::{self, Outline},
+        history::{checkouts::Checkout, copies, sessions::SHORT_ID_LENGTH, turns::Role},
+        privacy::{
+            forgotten::{self, Outline},
+            lookup::Lookup,
+        },
     },
 };
 
@@ -77,9 +80,9 @@ impl Eraser<'_> {
         let (mut rules, mut unknown) = (Vec::new(), Vec::new());
         for typed in ids {
             let prefix_matches = self.prefix_matches(&typed, &recorded).await?;
-            if let Some(name) = prefix_matches.meant_by(&typed)? {
-                rules.extend(prefix_matches.rules_for(&name));
-            } else {
+            let names = prefix_matches.meant_by(&typed)?;
+            rules.extend(names.iter().flat_map(|name| prefix_matches.rules_for(name)));
+            if names.is_empty() {
                 ensure!(
                     Uuid::try_parse(&typed).is_ok_and(|whole| whole.to_string() == typed),
                     Fault::NotFound(format!(
@@ -93,41 +96,43 @@ impl Eraser<'_> {
         }
         // Ledger rows do not say whose subagent wrote them, so those sessions are named as well.
         let blocklist = Blocklist::new(rules.clone());
-        let is_subagent =
-            |it: &Outline| it.role == Some(Role::Delegated) && blocklist.blocks(&it.into());
-        let subagents = self.turns(is_subagent).await?;
-        rules.extend(subagents.into_iter().map(|turn| Rule::Session { session: turn.session }));
+        let blocked = self.turns_blocked_by(&blocklist).await?;
+        let subagents = blocked.iter().filter(|turn| turn.role == Some(Role::Delegated));
+        rules.extend(subagents.map(|turn| Rule::Session { session: turn.session.clone() }));
         // A copy in a fork or an import would take the place of its original.
-        let blocked = self.turns(|it| blocklist.blocks(&it.into())).await?;
         let keys: Vec<_> = blocked.iter().filter_map(|turn| turn.key).collect();
         let copies = copies::of(self.store, &keys).await?;
-        let copies =
-            self.turns(|it| copies.contains(&it.id) && !blocklist.blocks(&it.into())).await?;
+        let is_a_copy = |it: &Outline| copies.contains(&it.id) && !blocklist.blocks(&it.into());
+        let copies = self.turns(Some(Lookup::of_ids(copies.clone())), is_a_copy).await?;
         rules.extend(copies.iter().map(rule_for_turn));
         Ok((Blocklist::new(rules), unknown))
     }
 
     async fn prefix_matches(&self, typed: &str, recorded: &Blocklist) -> Result<PrefixMatches> {
         let is_named = |it: &Outline| it.id.starts_with(typed) || it.session.starts_with(typed);
-        let turns = self.turns(is_named).await?;
+        let turns = self.turns(Some(Lookup::of_ids(vec![typed.to_owned()])), is_named).await?;
         let ledger_sessions = forgotten::ledger_sessions(self.store, typed).await?;
         let is_named = |rule: &&Rule| names_in(rule).iter().any(|name| name.starts_with(typed));
-        let rules = recorded.rules().iter().filter(is_named).cloned().collect();
+        let rules = recorded.rules().filter(is_named).cloned().collect();
         Ok(PrefixMatches { turns, rules, ledger_sessions })
     }
 }
 
 impl PrefixMatches {
-    /// The whole id of the one turn or session that `typed` names, if there is any.
-    fn meant_by(&self, typed: &str) -> Result<Option<String>> {
+    /// The whole ids that `typed` names. There are two if a ledger row calls a session by its
+    /// short id.
+    fn meant_by(&self, typed: &str) -> Result<Vec<String>> {
         let of_turns = self.turns.iter().flat_map(|turn| [turn.session.clone(), turn.id.clone()]);
         let names = of_turns.chain(self.rules.iter().flat_map(names_in));
         let names = names.chain(self.ledger_sessions.iter().cloned());
         let names = names.filter(|name| name.starts_with(typed)).unique().collect_vec();
-        match &names[..] {
-            _ if typed.is_empty() => Ok(None),
-            _ if names.iter().any(|name| name == typed) => Ok(Some(typed.to_owned())),
-            [] | [_] => Ok(names.first().cloned()),
+        let is_whole_id = self.turns.iter().any(|turn| turn.session == typed || turn.id == typed);
+        let may_be_short_id = !is_whole_id && typed.len() == SHORT_ID_LENGTH;
+        match (names.iter().any(|name| name == typed), names.len()) {
+            _ if typed.is_empty() => Ok(Vec::new()),
+            (_, 0 | 1) => Ok(names),
+            (true, 2) if may_be_short_id => Ok(names),
+            (true, _) if !may_be_short_id => Ok(vec![typed.to_owned()]),
             _ => bail!(Fault::Invalid(format!(
                 "several sessions or turns have an id that starts with {typed:?}. Give more of it."
             ))),

@@ -23,14 +23,21 @@ pub struct Places {
     pub of_subject: Vec<Place>,
 }
 
-/// The finished turns that pass. Keys up to `last` that no turn has may be among them.
+/// The finished turns that pass.
+pub struct Admitted {
+    /// Keys that no turn has may be among them.
+    pub keys: KeySet,
+    pub count: usize,
+}
+
+/// `last` is the highest key.
 pub async fn admitted(
     db: &mut SqliteConnection,
     query: &Query,
     (filter, places): (&Filter, &Places),
     session: Option<&str>,
     last: Key,
-) -> sqlx::Result<KeySet> {
+) -> sqlx::Result<Admitted> {
     let mut conditions = Vec::new();
     if query.since.or(query.until).is_some() {
         let (since, until) = query.time_range();
@@ -51,8 +58,8 @@ pub async fn admitted(
         conditions.push(query_scalar(sql).bind(kind));
     }
 
-    let mut admitted = keys::up_to(last);
-    admitted.difference_with(&unlisted(db).await?);
+    let (mut admitted, (unlisted, turns)) = (keys::up_to(last), unlisted(db).await?);
+    admitted.difference_with(&unlisted);
     for condition in conditions {
         admitted &= keys::set(condition.fetch_one(&mut *db).await?);
     }
@@ -62,26 +69,29 @@ pub async fn admitted(
     if let Some(name) = &filter.subject {
         admitted &= &in_places(db, &places.of_subject).await? | &cited_by(db, name).await?;
     }
-    Ok(admitted)
+    // Any filter leaves only keys that exist, and no more of them than are listed at all.
+    let count = admitted.count_ones(..).min(turns - unlisted.count_ones(..));
+    Ok(Admitted { keys: admitted, count })
 }
 
 /// Running turns, subagents' work and forks' copies, unless they have a feedstock. And what
-/// `remember` cites in place of a turn.
-async fn unlisted(db: &mut SqliteConnection) -> sqlx::Result<KeySet> {
-    let query = query_scalar(
-        "SELECT group_concat(key) FROM (
+/// `remember` cites in place of a turn. The number of all turns comes with them.
+async fn unlisted(db: &mut SqliteConnection) -> sqlx::Result<(KeySet, usize)> {
+    let query = sqlx::query_as(
+        "SELECT group_concat(key), (SELECT turns FROM totals) FROM (
              SELECT key FROM turns INDEXED BY turns_unlisted
              WHERE note IS NULL AND (role IN ('delegated', 'copy') OR settled_at > 0)
                  AND (role IN ('delegated', 'copy') OR settled_at > ?)
              UNION ALL SELECT key FROM turns WHERE session = ?)",
     );
-    query.bind(nanos(Utc::now())).bind(REMEMBER_SESSION).fetch_one(db).await.map(keys::set)
+    let (unlisted, turns): (_, u32) =
+        query.bind(nanos(Utc::now())).bind(REMEMBER_SESSION).fetch_one(db).await?;
+    Ok((keys::set(unlisted), turns as usize))
 }
 
 async fn in_places(db: &mut SqliteConnection, places: &[Place]) -> sqlx::Result<KeySet> {
     let query = query_scalar(
-        "SELECT group_concat(turns.key) FROM json_each(?) CROSS JOIN turns
-         ON cwd IS value ->> 0 AND repo_root IS value ->> 1 AND repo IS value ->> 2",
+        "SELECT group_concat(key) FROM turns WHERE place IN (SELECT value FROM json_each(?))",
     );
     query.bind(Json(places)).fetch_one(db).await.map(keys::set)
 }

@@ -11,6 +11,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use sqlx::{SqliteConnection, types::Json};
 
+use self::filter::Admitted;
 pub use self::{
     filter::Places,
     index::{Words, having_word, index, naming_any_file, reindex},
@@ -18,7 +19,7 @@ pub use self::{
 use super::{
     Filter, Found, Hit, Query,
     excerpt::{Excerpt, Excerpter},
-    keys::{self, Key, KeySet},
+    keys::{self, Key},
     postings,
     ranking::{Candidate, Candidates},
 };
@@ -56,10 +57,10 @@ pub async fn search(
         filter::admitted(&mut db, query, (filter, places), session.as_deref(), *keys.end()).await?;
     let candidates = match (&question, &probe) {
         (Some(question), Some(probe)) => {
-            meaning::candidates(&mut db, probe, (query, question), keys, &admitted).await?
+            meaning::candidates(&mut db, probe, (query, question), keys, &admitted.keys).await?
         }
         (Some(question), None) => {
-            text::candidates(&mut db, question, keys, &admitted, query.limit).await?
+            text::candidates(&mut db, question, keys, &admitted.keys, query.limit).await?
         }
         (None, _) => newest(&mut db, &admitted, query.limit).await?,
     };
@@ -107,21 +108,26 @@ fn excerpt(excerpter: &Excerpter, turn: &StoredTurn, events: &[Event]) -> (Optio
     }
 }
 
+/// Reads ever more of the latest turns, until enough of them pass.
 async fn newest(
     db: &mut SqliteConnection,
-    admitted: &KeySet,
+    admitted: &Admitted,
     limit: u32,
 ) -> sqlx::Result<Candidates<Key>> {
-    let all: Option<String> = sqlx::query_scalar(
-        "SELECT group_concat(key) FROM (SELECT key FROM turns ORDER BY at DESC, position DESC)",
-    )
-    .fetch_one(&mut *db)
-    .await?;
-    let passing = keys::parse(all.as_deref()).filter(|&key| admitted.contains(key)).collect_vec();
-    let newest = &passing[..passing.len().min(limit as usize)];
-    let turns = outline::around(db, newest, &[]).await?;
+    let (wanted, mut window, mut newest) =
+        (admitted.count.min(limit as usize), i64::from(limit), Vec::new());
+    while newest.len() < wanted && window < i64::MAX {
+        window = window.saturating_mul(8);
+        let latest = sqlx::query_scalar(
+            "SELECT group_concat(key) FROM (SELECT key FROM turns ORDER BY at DESC, position DESC LIMIT ?)",
+        );
+        let latest: Option<String> = latest.bind(window).fetch_one(&mut *db).await?;
+        let passing = keys::parse(latest.as_deref()).filter(|&key| admitted.keys.contains(key));
+        newest = passing.take(wanted).collect();
+    }
+    let turns = outline::around(db, &newest, &[]).await?;
     let list = turns.iter().rev().map(|turn| Candidate::listed(turn.key, turn.at)).collect();
-    Ok(Candidates { list, total: passing.len() as u64 })
+    Ok(Candidates { list, total: admitted.count as u64 })
 }
 
 async fn fetch(db: &mut SqliteConnection, keys: &[Key]) -> sqlx::Result<HashMap<Key, StoredTurn>> {

@@ -11,6 +11,7 @@ use crate::store::{
         filing::TurnHead,
         turns::Key,
     },
+    privacy::lookup::{self, Lookup},
 };
 
 /// A turn, and the log that it came from.
@@ -82,10 +83,14 @@ pub async fn put_in(db: &mut SqliteConnection, turns: &[ArchivedTurn]) -> sqlx::
         insert.push_values(turns, |mut row, turn| {
             row.push_bind(&turn.head.id).push_bind(&turn.log).push_bind(turn.began_at);
             row.push_bind(turn.born_at).push_bind(turn.gone).push_bind(Json(&turn.head));
+            row.push_bind(&turn.head.session)
+                .push_bind(&turn.head.parent_session)
+                .push_bind(turn.head.at);
         });
         insert.push(
-            " ON CONFLICT DO UPDATE SET (log, began_at, born_at, gone, head)
-              = (excluded.log, excluded.began_at, excluded.born_at, excluded.gone, excluded.head)",
+            " ON CONFLICT DO UPDATE SET (log, began_at, born_at, gone, head, parent_session, at)
+              = (excluded.log, excluded.began_at, excluded.born_at, excluded.gone, excluded.head,
+                 excluded.parent_session, excluded.at)",
         );
         insert.build().persistent(false).execute(&mut *db).await?;
     }
@@ -108,10 +113,17 @@ pub async fn put_in(db: &mut SqliteConnection, turns: &[ArchivedTurn]) -> sqlx::
     Ok(())
 }
 
-/// The next turns in the order of their ids, without their parts.
-pub async fn heads_after(store: &Store, id: &str, limit: u32) -> sqlx::Result<Vec<ArchivedTurn>> {
-    let query = sqlx::query_as("SELECT * FROM archived_turns WHERE id > ? ORDER BY id LIMIT ?");
-    query.bind(id).bind(limit).fetch_all(&store.durable).await
+/// The next turns that a lookup finds, in the order of their ids and without their parts.
+pub async fn heads_after(
+    store: &Store,
+    lookup: Option<&Lookup>,
+    id: &str,
+    limit: u32,
+) -> sqlx::Result<Vec<ArchivedTurn>> {
+    let mut sql = QueryBuilder::new("SELECT * FROM archived_turns WHERE ");
+    lookup::push(&mut sql, "archived_turns", lookup);
+    sql.push(" AND id > ").push_bind(id).push(" ORDER BY id LIMIT ").push_bind(limit);
+    sql.build_query_as().fetch_all(&store.durable).await
 }
 
 pub async fn fill_in_parts(store: &Store, turns: &mut [ArchivedTurn]) -> sqlx::Result<()> {

@@ -14,6 +14,7 @@ use crate::{
             logs::LogId,
             turns::{Key, Role},
         },
+        privacy::lookup::{self, Lookup},
     },
 };
 
@@ -108,14 +109,17 @@ pub async fn heads(db: &mut SqliteConnection, turns: &[Key]) -> sqlx::Result<Vec
     sqlx::query_as(sql).bind(Json(turns)).fetch_all(db).await
 }
 
-/// The next turns from logs, in the order of their keys.
+/// The next turns from logs that a lookup finds, in the order of their keys.
 pub async fn heads_after(
     db: &mut SqliteConnection,
+    lookup: Option<&Lookup>,
     key: Key,
     limit: u32,
 ) -> sqlx::Result<Vec<HeadRow>> {
-    let sql = "SELECT * FROM turns WHERE key > ? AND log IS NOT NULL ORDER BY key LIMIT ?";
-    sqlx::query_as(sql).bind(key).bind(limit).fetch_all(db).await
+    let mut sql = QueryBuilder::new("SELECT * FROM turns WHERE +log IS NOT NULL AND ");
+    lookup::push(&mut sql, "turns", lookup);
+    sql.push(" AND key > ").push_bind(key).push(" ORDER BY key LIMIT ").push_bind(limit);
+    sql.build_query_as().fetch_all(db).await
 }
 
 pub async fn filed(db: &mut SqliteConnection, ids: &[&str]) -> sqlx::Result<Vec<Filed>> {

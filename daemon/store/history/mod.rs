@@ -11,4 +11,5 @@ pub mod logs;
 pub mod sessions;
 pub mod tallies;
 pub mod turns;
+pub mod undrawn;
 pub mod work;

@@ -1,7 +1,7 @@
 //! Sessions. They have no table: a session is the turns that name it.
 
 use anyhow::Result;
-use sqlx::{QueryBuilder, types::Json};
+use sqlx::{QueryBuilder, Sqlite, types::Json};
 use stillroom::{agents::Agent, time::Time};
 
 use crate::{
@@ -13,9 +13,12 @@ use crate::{
             turns::{Place, StoredTurn},
             work,
         },
-        nanos, prefix_end, resolve_prefix,
+        nanos, prefix_end, resolve_prefix, sql_limit,
     },
 };
+
+/// How much of a session's id lists print.
+pub const SHORT_ID_LENGTH: usize = 8;
 
 #[derive(sqlx::FromRow)]
 pub struct Session {
@@ -60,12 +63,7 @@ pub struct Filter {
 
 /// How many sessions and turns the logs hold.
 pub async fn totals(store: &Store) -> sqlx::Result<(u64, u64)> {
-    sqlx::query_as(
-        "SELECT count(*), coalesce(sum(own), 0)
-         FROM (SELECT sum(role = 'own') AS own FROM turns WHERE role IS NOT NULL GROUP BY session, agent)",
-    )
-    .fetch_one(store.reader())
-    .await
+    sqlx::query_as("SELECT sessions, own_turns FROM totals").fetch_one(store.reader()).await
 }
 
 /// The most recently active first.
@@ -74,25 +72,28 @@ pub async fn list(
     filter: &Filter,
     limit: Option<usize>,
 ) -> sqlx::Result<Vec<Session>> {
-    let mut sql =
-        QueryBuilder::new("SELECT session FROM turns WHERE role IS NOT NULL AND at BETWEEN ");
-    sql.push_bind(filter.since.map_or(i64::MIN, nanos));
-    sql.push(" AND ").push_bind(filter.until.map_or(i64::MAX, nanos));
-    work::push_places(&mut sql, filter.places.as_deref());
-    if let Some(agent) = filter.agent {
-        sql.push(" AND agent = ").push_bind(agent);
+    let limit = limit.unwrap_or(usize::MAX);
+    describe(store, &work::latest_among(store, |sql| filter.push_onto(sql), limit).await?).await
+}
+
+impl Filter {
+    fn push_onto(&self, sql: &mut QueryBuilder<Sqlite>) {
+        sql.push("role IS NOT NULL AND at BETWEEN ").push_bind(self.since.map_or(i64::MIN, nanos));
+        sql.push(" AND ").push_bind(self.until.map_or(i64::MAX, nanos));
+        work::push_places(sql, "place", self.places.as_deref());
+        if let Some(agent) = self.agent {
+            sql.push(" AND agent = ").push_bind(agent);
+        }
+        for expression in &self.expressions {
+            sql.push(" AND session IN (SELECT session FROM turns WHERE key IN (");
+            sql.push("SELECT rowid & 0xffffffff FROM turns_text WHERE turns_text MATCH ");
+            sql.push_bind(expression).push("))");
+        }
+        if self.without_subagents {
+            sql.push(" AND (role <> 'delegated' OR NOT EXISTS (");
+            sql.push("SELECT 1 FROM turns AS parent WHERE parent.session = turns.parent_session))");
+        }
     }
-    for expression in &filter.expressions {
-        sql.push(" AND session IN (SELECT session FROM turns WHERE key IN (");
-        sql.push("SELECT rowid & 0xffffffff FROM turns_text WHERE turns_text MATCH ");
-        sql.push_bind(expression).push("))");
-    }
-    if filter.without_subagents {
-        sql.push(" AND (role <> 'delegated' OR NOT EXISTS (");
-        sql.push("SELECT 1 FROM turns AS parent WHERE parent.session = turns.parent_session))");
-    }
-    sql.push(" ORDER BY at DESC, session");
-    describe(store, &work::distinct_sessions(store, sql, limit.unwrap_or(usize::MAX)).await?).await
 }
 
 /// The full id of the session that an id, or an unambiguous start of one, names.
@@ -174,11 +175,6 @@ pub async fn latest_turn(store: &Store, sessions: &[String]) -> sqlx::Result<Opt
     .bind(Json(sessions))
     .fetch_optional(store.reader())
     .await
-}
-
-/// To SQLite a negative limit is none.
-fn sql_limit(limit: Option<usize>) -> i64 {
-    limit.and_then(|limit| limit.try_into().ok()).unwrap_or(-1)
 }
 
 /// The most recently active first.

@@ -46,7 +46,7 @@ pub async fn stints(store: &Store, since: Time) -> sqlx::Result<Vec<Stint>> {
 pub async fn edits(store: &Store, since: Time) -> sqlx::Result<Vec<Edited>> {
     let query = sqlx::query_as(
         "SELECT path AS file, coalesce(repo_root, cwd) AS root, cwd, count(*) AS turns
-         FROM turns JOIN edits ON turn = key WHERE role <> 'copy' AND at >= ?
+         FROM turns CROSS JOIN edits ON turn = key WHERE role <> 'copy' AND at >= ?
          GROUP BY 1, 2, 3",
     );
     query.bind(nanos(since)).fetch_all(store.reader()).await
@@ -55,9 +55,9 @@ pub async fn edits(store: &Store, since: Time) -> sqlx::Result<Vec<Edited>> {
 pub async fn skills(store: &Store, ledger: &str, since: Time) -> sqlx::Result<Vec<(String, u64)>> {
     let query = sqlx::query_as(
         "SELECT skill.value, count(*)
-         FROM ledgers JOIN ledger_days ON ledger = ledgers.id
-         JOIN ledger_rows ON day = ledger_days.id, json_each(skills) AS skill
-         WHERE ledgers.root = ? AND time >= ? GROUP BY 1",
+         FROM ledger_rows CROSS JOIN ledger_days ON ledger_days.id = day
+         CROSS JOIN ledgers ON ledgers.id = ledger, json_each(skills) AS skill
+         WHERE ledgers.root = ? AND skills <> '[]' AND time >= ? GROUP BY 1",
     );
     let since = since.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string();
     query.bind(ledger).bind(since).fetch_all(store.reader()).await

@@ -3,15 +3,12 @@
 //! A write returns the keys of the rows whose text changed, for `search::turns::reindex`.
 
 use anyhow::Result;
-use chrono::Utc;
 use sqlx::{QueryBuilder, SqliteConnection, types::Json};
 use stillroom::{agents::Agent, time::Time};
 
 use crate::{
     logs::{Starter, Tokens},
-    store::{
-        Nanos, ROWS_PER_INSERT, Store, jobs::stages::Backlog, nanos, prefix_end, resolve_prefix,
-    },
+    store::{Nanos, ROWS_PER_INSERT, Store, nanos, prefix_end, resolve_prefix},
 };
 
 /// The session of the feedstocks that `remember` makes where there is no turn to cite.
@@ -131,22 +128,8 @@ impl Feedstock {
 }
 
 /// A turn's folder, main worktree and remote.
-#[derive(serde::Serialize, sqlx::FromRow)]
+#[derive(serde::Serialize, serde::Deserialize, sqlx::FromRow)]
 pub struct Place(pub Option<String>, pub Option<String>, pub Option<String>);
-
-/// A finished turn that has yet to be drafted or extracted.
-#[derive(sqlx::FromRow)]
-pub struct Undrawn {
-    pub id: String,
-    pub agent: Agent,
-    /// Whether it has a feedstock already.
-    pub acquired: bool,
-    pub headless: bool,
-    /// The log's path, with symbolic links in its source folder resolved.
-    pub log_path: String,
-    #[sqlx(try_from = "Nanos")]
-    pub log_modified: Time,
-}
 
 /// Fetches a turn by its feedstock id, or by an unambiguous start of it.
 pub async fn get(store: &Store, typed: &str) -> Result<StoredTurn> {
@@ -188,57 +171,38 @@ pub async fn earlier_in_repository(
     turn: &StoredTurn,
     count: u32,
 ) -> sqlx::Result<Vec<StoredTurn>> {
+    let folder = turn.repo_root.as_ref().or(turn.cwd.as_ref());
+    let mut places = places(store).await?;
+    places.retain(|Place(cwd, root, remote)| {
+        let is_same_folder = || folder.is_some() && root.as_ref().or(cwd.as_ref()) == folder;
+        *remote == turn.repo && (remote.is_some() || is_same_folder())
+    });
     sqlx::query_as(
         "SELECT * FROM stored_turns WHERE key IN (
-             SELECT key FROM turns
-             WHERE role = 'own' AND NOT (headless OR rewound) AND at < ?1 AND key IN (
-                 SELECT key FROM turns WHERE repo = ?2 OR repo IS ?2 AND coalesce(repo_root, cwd) = ?3
-             )
-             ORDER BY at DESC LIMIT ?4
+             SELECT key FROM turns INDEXED BY turns_by_place
+             WHERE place IN (SELECT value FROM json_each(?)) AND at < ?
+                 AND role = 'own' AND NOT (headless OR rewound)
+             ORDER BY at DESC LIMIT ?
          ) ORDER BY at DESC",
     )
+    .bind(Json(places))
     .bind(nanos(turn.at))
-    .bind(&turn.repo)
-    .bind(turn.repo_root.as_ref().or(turn.cwd.as_ref()))
     .bind(count)
     .fetch_all(store.reader())
     .await
 }
 
+/// Steps through the index from one place to the next, where `DISTINCT` would read every turn.
 pub async fn places(store: &Store) -> sqlx::Result<Vec<Place>> {
-    sqlx::query_as("SELECT DISTINCT cwd, repo_root, repo FROM turns")
-        .fetch_all(store.reader())
-        .await
-}
-
-/// All turns that a draw could take, oldest first. Those extracted before `again` count too.
-pub async fn undrawn(store: &Store, again: Option<Time>) -> sqlx::Result<Vec<Undrawn>> {
-    sqlx::query_as(
-        "SELECT turns.id, turns.agent, note IS NOT NULL AS acquired, headless, path AS log_path, modified_ns AS log_modified
-         FROM turns JOIN logs ON logs.id = log
-         WHERE role = 'own' AND (extracted_at IS NULL OR extracted_at < ?) AND settled_at <= ? AND NOT rewound
-         ORDER BY at, position, turns.id",
-    )
-    .bind(again.map(nanos))
-    .bind(nanos(Utc::now()))
-    .fetch_all(store.reader())
-    .await
-}
-
-/// How many turns of headless sessions have been drafted since a time.
-pub async fn headless_drafted_since(store: &Store, since: Time) -> sqlx::Result<u32> {
-    let query = sqlx::query_scalar("SELECT count(*) FROM turns WHERE headless AND drafted_at > ?");
-    query.bind(nanos(since)).fetch_one(store.reader()).await
-}
-
-pub async fn draw_backlog(store: &Store) -> sqlx::Result<Backlog> {
-    let (waiting, oldest): (u64, Option<Nanos>) = sqlx::query_as(
-        "SELECT count(*), min(at) FROM turns WHERE role = 'own' AND extracted_at IS NULL AND settled_at <= ? AND NOT rewound",
-    )
-    .bind(nanos(Utc::now()))
-    .fetch_one(store.reader())
-    .await?;
-    Ok(Backlog { waiting, oldest: oldest.map(Time::from) })
+    let query = sqlx::query_scalar(
+        "WITH RECURSIVE found (last) AS (
+             SELECT min(place) FROM turns
+             UNION ALL
+             SELECT (SELECT min(place) FROM turns WHERE place > last) FROM found WHERE last IS NOT NULL
+         )
+         SELECT json_group_array(json(last)) FROM found WHERE last IS NOT NULL",
+    );
+    query.fetch_one(store.reader()).await.map(|Json(places)| places)
 }
 
 /// Records feedstocks, each with its file. Where a log knows better, the log's word stands.

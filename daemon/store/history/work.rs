@@ -2,14 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use futures_util::TryStreamExt;
+use itertools::Itertools;
 use sqlx::{QueryBuilder, Sqlite, types::Json};
 use stillroom::time::Time;
 
 use crate::store::{
     Nanos, Store,
     history::turns::{Key, Place, StoredTurn},
-    nanos,
+    nanos, sql_limit,
 };
 
 /// What one agent did in one turn. A subagent's work is credited to the turn that started it.
@@ -133,27 +133,36 @@ pub async fn latest_sessions(
     other_than: &[String],
     count: usize,
 ) -> sqlx::Result<Vec<String>> {
-    let mut sql = within("session", scope);
-    sql.push(" AND role = 'own' AND session NOT IN (SELECT value FROM json_each(");
-    sql.push_bind(Json(other_than)).push(")) ORDER BY at DESC");
-    distinct_sessions(store, sql, count).await
+    let conditions = |sql: &mut QueryBuilder<Sqlite>| {
+        scope.push_onto(sql, "place");
+        sql.push(" AND role = 'own' AND session NOT IN (SELECT value FROM json_each(");
+        sql.push_bind(Json(other_than)).push("))");
+    };
+    latest_among(store, conditions, count).await
 }
 
-/// The first few sessions that a query's rows name. Walking back through time can stop early,
-/// which grouping could not.
-pub(super) async fn distinct_sessions(
+/// The sessions of the latest turns that meet some conditions. Grouping would read every turn, so
+/// this reads ever more of the latest until it has enough.
+pub(super) async fn latest_among(
     store: &Store,
-    mut sql: QueryBuilder<Sqlite>,
+    conditions: impl Fn(&mut QueryBuilder<Sqlite>),
     count: usize,
 ) -> sqlx::Result<Vec<String>> {
-    let mut rows = sql.build_query_scalar().fetch(store.reader());
-    let mut sessions = indexmap::IndexSet::<String>::new();
-    while sessions.len() < count
-        && let Some(session) = rows.try_next().await?
-    {
-        sessions.insert(session);
+    let mut window = count;
+    loop {
+        window = window.saturating_mul(16);
+        let mut sql = QueryBuilder::new(
+            "SELECT json_group_array(session ORDER BY at DESC, session) FROM (SELECT session, at FROM turns WHERE ",
+        );
+        conditions(&mut sql);
+        sql.push(" ORDER BY at DESC LIMIT ").push_bind(sql_limit(Some(window))).push(")");
+        let Json::<Vec<String>>(of_turns) =
+            sql.build_query_scalar().fetch_one(store.reader()).await?;
+        let sessions = of_turns.iter().unique().take(count).cloned().collect_vec();
+        if sessions.len() == count || of_turns.len() < window {
+            return Ok(sessions);
+        }
     }
-    Ok(sessions.into_iter().collect())
 }
 
 /// A session's last turns, finished or not, the latest first.
@@ -163,7 +172,10 @@ pub async fn last_turns(
     session: &str,
     count: usize,
 ) -> sqlx::Result<Vec<EndedTurn>> {
-    let mut sql = within("*, nullif(settled_at, 0) AS open_until", scope);
+    let mut sql =
+        QueryBuilder::new("SELECT *, nullif(settled_at, 0) AS open_until FROM stored_turns WHERE ");
+    // The sign keeps SQLite from the index of places, which has many more turns than a session.
+    scope.push_onto(&mut sql, "+place");
     sql.push(" AND role <> 'copy' AND session = ").push_bind(session);
     sql.push(" ORDER BY at DESC, position DESC LIMIT ").push(count);
     sql.build_query_as().fetch_all(store.reader()).await
@@ -180,18 +192,16 @@ pub async fn requests(store: &Store, session: &str) -> sqlx::Result<Vec<Request>
     query.bind(session).fetch_all(store.reader()).await
 }
 
-fn within(columns: &str, scope: &Scope) -> QueryBuilder<Sqlite> {
-    let mut sql = QueryBuilder::new(format!(
-        "SELECT {columns} FROM stored_turns WHERE NOT rewound AND at >= "
-    ));
-    sql.push_bind(scope.since.map_or(i64::MIN, nanos));
-    push_places(&mut sql, scope.places.as_deref());
-    sql
+impl Scope {
+    fn push_onto(&self, sql: &mut QueryBuilder<Sqlite>, place: &str) {
+        sql.push("NOT rewound AND at >= ").push_bind(self.since.map_or(i64::MIN, nanos));
+        push_places(sql, place, self.places.as_deref());
+    }
 }
 
-pub(super) fn push_places(sql: &mut QueryBuilder<Sqlite>, places: Option<&[Place]>) {
+pub(super) fn push_places(sql: &mut QueryBuilder<Sqlite>, column: &str, places: Option<&[Place]>) {
     if let Some(places) = places {
-        sql.push(" AND json_array(cwd, repo_root, repo) IN (SELECT json(value) FROM json_each(");
+        sql.push(format!(" AND {column} IN (SELECT value FROM json_each("));
         sql.push_bind(Json(places)).push("))");
     }
 }

@@ -53,7 +53,7 @@ pub async fn undrawn(store: &Store, log: &str) -> sqlx::Result<Undrawn> {
         "SELECT modified_ns AS log_modified,
                 count(*) FILTER (WHERE settled_at <= ?1) AS finished,
                 count(*) FILTER (WHERE settled_at > ?1) AS unfinished
-         FROM logs LEFT JOIN turns ON log = logs.id AND role = 'own' AND extracted_at IS NULL AND NOT rewound
+         FROM logs LEFT JOIN turns ON log = logs.id AND is_undrawn
          WHERE path = ?2 GROUP BY logs.id",
     );
     let query = query.bind(nanos(Utc::now())).bind(log);

@@ -29,6 +29,12 @@ pub async fn notes(store: &Store, ids: &BTreeSet<String>) -> sqlx::Result<Vec<No
     sqlx::query_as(sql).bind(Json(ids)).fetch_all(store.reader()).await
 }
 
+/// The ids of the claims that any note says rest on one of these turns.
+pub async fn citing(store: &Store, turns: &[&String]) -> sqlx::Result<BTreeSet<String>> {
+    let sql = "SELECT json_group_array(claim) FROM citations WHERE turn IN (SELECT value FROM json_each(?))";
+    sqlx::query_scalar(sql).bind(Json(turns)).fetch_one(store.reader()).await.map(|Json(ids)| ids)
+}
+
 /// These claims, whatever their status.
 pub async fn claims(store: &Store, ids: &BTreeSet<String>) -> sqlx::Result<Vec<ClaimRow>> {
     let sql = "SELECT id, path, content FROM claims WHERE id IN (SELECT value FROM json_each(?))";
@@ -67,10 +73,7 @@ pub async fn cited_edits(store: &Store, subject: &str) -> sqlx::Result<Vec<Cited
 
 /// When each of these claims was last said, if any of its turns is known.
 pub async fn said_at(store: &Store, ids: &BTreeSet<String>) -> sqlx::Result<HashMap<String, i64>> {
-    let sql = "SELECT json_group_object(id, at) FROM (
-                   SELECT claims.id, max(at) AS at
-                   FROM claims, json_each(feedstocks) AS cited JOIN turns ON turns.id = cited.value
-                   WHERE claims.id IN (SELECT value FROM json_each(?)) GROUP BY claims.id
-               )";
+    let sql = "SELECT json_group_object(id, said_at) FROM claims
+               WHERE id IN (SELECT value FROM json_each(?)) AND said_at IS NOT NULL";
     sqlx::query_scalar(sql).bind(Json(ids)).fetch_one(store.reader()).await.map(|Json(times)| times)
 }

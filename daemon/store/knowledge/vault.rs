@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
-use serde::Serialize;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sqlx::{QueryBuilder, Sqlite, SqliteConnection, types::Json};
 use stillroom::time::Time;
 
@@ -24,7 +24,7 @@ pub enum Folder {
     Documents,
 }
 
-#[derive(Clone, Debug, PartialEq, sqlx::FromRow)]
+#[derive(Clone, Debug, PartialEq, Deserialize, sqlx::FromRow)]
 pub struct NoteRow {
     pub path: String,
     #[sqlx(flatten)]
@@ -48,6 +48,12 @@ pub struct ClaimKeys<'a> {
     pub subject: Option<&'a str>,
     pub kind: &'a str,
     pub updated: Time,
+    /// A digest that its duplicates share.
+    pub wording: i64,
+    /// A digest of what a document would say of it.
+    pub digest: String,
+    /// The names in the code that it rests on.
+    pub names: Vec<String>,
     pub feedstocks: &'a BTreeSet<String>,
 }
 
@@ -66,8 +72,18 @@ pub struct ClaimFilter<'a> {
 
 /// A folder's notes without their content, which is all that a scan needs.
 pub async fn stamps(store: &Store, folder: Folder) -> sqlx::Result<Vec<NoteRow>> {
-    let sql =
-        "SELECT path, inode, size, modified_ns, id, problem FROM vault_notes WHERE folder = ?";
+    // One value for all, since each row costs a hand-over between threads.
+    let query = sqlx::query_scalar(
+        "SELECT json_group_array(json_array(path, json_array(inode, size, modified_ns), id, problem, NULL))
+         FROM vault_notes WHERE folder = ?",
+    );
+    query.bind(folder).fetch_one(store.reader()).await.map(|Json(rows)| rows)
+}
+
+/// The notes of a folder that cannot be read or are conflict copies, without their content.
+pub async fn broken_in(store: &Store, folder: Folder) -> sqlx::Result<Vec<NoteRow>> {
+    let sql = "SELECT path, inode, size, modified_ns, id, problem FROM vault_notes
+               INDEXED BY vault_notes_broken WHERE problem IS NOT NULL AND folder = ?";
     sqlx::query_as(sql).bind(folder).fetch_all(store.reader()).await
 }
 
@@ -94,7 +110,6 @@ pub async fn forget_stamps_linking(store: &Store, names: &[String]) -> sqlx::Res
     let sql = "UPDATE vault_notes SET size = -1 WHERE EXISTS (
                    SELECT 1 FROM json_each(?) WHERE instr(json_extract(content,
                        '$.feedstocks', '$.supersedes', '$.superseded_by', '$.claims'), json_quote(value))
-                       
                ) RETURNING path";
     sqlx::query_scalar(sql).bind(Json(names)).fetch_all(&store.writer).await
 }
@@ -154,13 +169,18 @@ pub async fn put_claim(
     keys: ClaimKeys<'_>,
 ) -> sqlx::Result<()> {
     // Unlike a deletion, this fires no trigger, so a claim that is approved keeps its vector.
-    sqlx::query("INSERT OR REPLACE INTO claims VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")
+    let sql = "INSERT OR REPLACE INTO claims VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6,
+                   (SELECT max(at) FROM json_each(?10) CROSS JOIN turns ON turns.id = value), ?7, ?8, ?9, ?10, ?11)";
+    sqlx::query(sql)
         .bind(&row.id)
         .bind(&row.path)
         .bind(keys.status)
         .bind(keys.subject)
         .bind(keys.kind)
         .bind(nanos(keys.updated))
+        .bind(keys.wording)
+        .bind(keys.digest)
+        .bind(Json(keys.names))
         .bind(Json(keys.feedstocks))
         .bind(&row.content)
         .execute(db)
@@ -207,13 +227,50 @@ pub async fn first_claims(store: &Store, status: &str, limit: u32) -> sqlx::Resu
     sqlx::query_as(sql).bind(status).bind(limit).fetch_all(store.reader()).await
 }
 
-/// The id of each claim that passes a filter, and when it was said.
+/// The id of each claim that passes a filter, and when it was said, or else last changed.
 pub async fn claim_times(
     store: &Store,
     filter: &ClaimFilter<'_>,
 ) -> sqlx::Result<Vec<(String, i64)>> {
-    let mut sql = select(&format!("json_group_array(json_array(claims.id, {SAID_AT}))"), filter);
-    sql.build_query_scalar().fetch_one(store.reader()).await.map(|Json(times)| times)
+    columns_of(store, "id, coalesce(said_at, updated)", filter).await
+}
+
+/// The id, digest and time of change of each claim that passes a filter.
+pub async fn claim_digests(
+    store: &Store,
+    filter: &ClaimFilter<'_>,
+) -> sqlx::Result<Vec<(String, String, i64)>> {
+    columns_of(store, "id, digest, updated", filter).await
+}
+
+/// The id, subject and names of each claim of a status that rests on any names.
+pub async fn claim_names(
+    store: &Store,
+    status: &str,
+) -> sqlx::Result<Vec<(String, String, Vec<String>)>> {
+    let query = sqlx::query_scalar(
+        "SELECT json_group_array(json_array(id, coalesce(subject, ''), json(names))) FROM claims
+         WHERE status = ? AND names <> '[]'",
+    );
+    query.bind(status).fetch_one(store.reader()).await.map(|Json(names)| names)
+}
+
+async fn columns_of<T: DeserializeOwned + Send + Unpin + 'static>(
+    store: &Store,
+    columns: &str,
+    filter: &ClaimFilter<'_>,
+) -> sqlx::Result<Vec<T>> {
+    let mut sql = select(&format!("json_group_array(json_array({columns}))"), filter);
+    sql.build_query_scalar().fetch_one(store.reader()).await.map(|Json(rows)| rows)
+}
+
+/// Whether two claims of one subject, each with one of these statuses, may be in the same words.
+pub async fn has_duplicates(store: &Store, statuses: &[&str]) -> sqlx::Result<bool> {
+    let sql = "SELECT EXISTS (
+                   SELECT 1 FROM claims INDEXED BY claims_by_wording
+                   WHERE status IN (SELECT value FROM json_each(?)) GROUP BY wording, subject HAVING count(*) > 1
+               )";
+    sqlx::query_scalar(sql).bind(Json(statuses)).fetch_one(store.reader()).await
 }
 
 /// How many claims pass a filter, and when the one that has waited longest last changed.
@@ -249,12 +306,15 @@ pub struct MasterLink {
 }
 
 pub async fn master_links(store: &Store, statuses: &[&str]) -> sqlx::Result<Vec<MasterLink>> {
-    let sql = "WITH chosen AS (
-                   SELECT subject, type, path FROM claims WHERE status IN (SELECT value FROM json_each(?))
+    let sql = "WITH groups AS MATERIALIZED (
+                   SELECT subject, type, min(id) AS first, count(*) AS size FROM claims
+                   WHERE status IN (SELECT value FROM json_each(?)) GROUP BY status, subject, type
+               ), links AS (
+                   SELECT 'subject' AS link, subject AS name, min(first) AS first, sum(size) AS size
+                   FROM groups WHERE subject IS NOT NULL GROUP BY subject
+                   UNION ALL SELECT 'type', type, min(first), sum(size) FROM groups GROUP BY type
                )
-               SELECT 'subject' AS key, subject AS name, min(path) AS path, count(*) AS claims
-               FROM chosen WHERE subject IS NOT NULL GROUP BY subject
-               UNION ALL SELECT 'type', type, min(path), count(*) FROM chosen GROUP BY type";
+               SELECT link AS key, name, path, size AS claims FROM links CROSS JOIN claims ON id = first";
     sqlx::query_as(sql).bind(Json(statuses)).fetch_all(store.reader()).await
 }
 
@@ -279,10 +339,6 @@ pub async fn cited_turns(
     Ok(rows.into_iter().map(|(id, at, position)| (id, (at.into(), position))).collect())
 }
 
-/// A claim's time is that of its newest turn. If none is known, it is the note's own.
-const SAID_AT: &str = "coalesce(
-    (SELECT max(at) FROM json_each(feedstocks) AS cited JOIN turns ON turns.id = cited.value), updated)";
-
 fn select(columns: &str, filter: &ClaimFilter<'_>) -> QueryBuilder<Sqlite> {
     let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM claims WHERE true"));
     for (column, values) in [("id", filter.ids), ("subject", filter.subjects)] {
@@ -291,7 +347,9 @@ fn select(columns: &str, filter: &ClaimFilter<'_>) -> QueryBuilder<Sqlite> {
         }
     }
     if let Some(statuses) = &filter.statuses {
-        push_among(sql.push(" AND status"), statuses);
+        // The sign keeps SQLite from the index of statuses, where a few claims are asked for.
+        let is_few = filter.ids.or(filter.citing).is_some();
+        push_among(sql.push(if is_few { " AND +status" } else { " AND status" }), statuses);
     }
     for (column, value) in [("subject", filter.subject), ("type", filter.kind)] {
         if let Some(value) = value {
@@ -299,7 +357,7 @@ fn select(columns: &str, filter: &ClaimFilter<'_>) -> QueryBuilder<Sqlite> {
         }
     }
     if let Some(turns) = filter.citing {
-        sql.push(" AND EXISTS (SELECT 1 FROM json_each(feedstocks) AS cited WHERE cited.value");
+        sql.push(" AND (id, path) IN (SELECT claim, path FROM citations WHERE turn");
         push_among(&mut sql, turns);
         sql.push(")");
     }

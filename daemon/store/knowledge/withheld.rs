@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use sqlx::types::Json;
+use sqlx::{SqliteConnection, types::Json};
 
 use crate::store::Store;
 
@@ -22,6 +22,12 @@ pub async fn set_settings(store: &Store, digest: &str) -> sqlx::Result<()> {
     replace.bind(digest).execute(&store.writer).await.map(drop)
 }
 
+/// Marks a feedstock's row as withheld, and as one that the next scan reads again.
+pub async fn mark(db: &mut SqliteConnection, path: &str) -> sqlx::Result<()> {
+    let query = sqlx::query("UPDATE vault_notes SET content = ?, size = -1 WHERE path = ?");
+    query.bind(MARK).bind(path).execute(db).await.map(drop)
+}
+
 pub async fn feedstocks_among(store: &Store, ids: &[&String]) -> sqlx::Result<HashSet<String>> {
     let sql = "SELECT json_group_array(id) FROM vault_notes INDEXED BY withheld_feedstocks
                WHERE folder = 'feedstocks' AND content IS NOT NULL
@@ -31,7 +37,7 @@ pub async fn feedstocks_among(store: &Store, ids: &[&String]) -> sqlx::Result<Ha
 
 /// The claims among these that have a readable note, and are not in the index all the same.
 pub async fn claims_among(store: &Store, ids: &[&String]) -> sqlx::Result<HashSet<String>> {
-    let sql = "SELECT json_group_array(id) FROM vault_notes
+    let sql = "SELECT json_group_array(id) FROM vault_notes INDEXED BY claim_notes_by_id
                WHERE folder = 'knowledge' AND content IS NOT NULL
                  AND id IN (SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM claims))";
     sqlx::query_scalar(sql).bind(Json(ids)).fetch_one(store.reader()).await.map(|Json(ids)| ids)
@@ -46,7 +52,9 @@ pub async fn any_unknown(store: &Store, ids: &[&String]) -> sqlx::Result<bool> {
 
 /// The paths of the feedstocks that are in no turn: withheld ones, copies and broken ones.
 pub async fn unindexed_feedstocks(store: &Store) -> sqlx::Result<Vec<String>> {
-    let sql = "SELECT path FROM vault_notes
-               WHERE folder = 'feedstocks' AND coalesce(problem, content) IS NOT NULL";
+    let sql = "SELECT path FROM vault_notes INDEXED BY withheld_feedstocks
+               WHERE folder = 'feedstocks' AND content IS NOT NULL
+               UNION SELECT path FROM vault_notes INDEXED BY vault_notes_broken
+               WHERE folder = 'feedstocks' AND problem IS NOT NULL";
     sqlx::query_scalar(sql).fetch_all(store.reader()).await
 }

@@ -1,7 +1,9 @@
 //! The index of a ledger's day files. It says where each row is, and holds no row's text.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
-use sqlx::{QueryBuilder, SqliteConnection, types::Json};
+use sqlx::{QueryBuilder, Sqlite, SqliteConnection, types::Json};
 use stillroom::agents::Agent;
 
 use crate::{
@@ -71,6 +73,8 @@ pub struct Conditions {
     pub to: Option<String>,
     pub agent: Option<Agent>,
     pub kind: Option<String>,
+    /// Each is a day file's name and a line in it.
+    pub lines: Option<Vec<(String, i64)>>,
 }
 
 pub async fn days(store: &Store, ledger: LedgerId) -> sqlx::Result<Vec<Day>> {
@@ -80,12 +84,8 @@ pub async fn days(store: &Store, ledger: LedgerId) -> sqlx::Result<Vec<Day>> {
         .await
 }
 
-/// Forgets a day file and its rows.
-pub async fn forget_day(
-    db: &mut SqliteConnection,
-    ledger: LedgerId,
-    name: &str,
-) -> sqlx::Result<()> {
+/// Drops a day file and its rows.
+pub async fn drop_day(db: &mut SqliteConnection, ledger: LedgerId, name: &str) -> sqlx::Result<()> {
     sqlx::query("DELETE FROM ledger_days WHERE ledger = ? AND name = ?")
         .bind(ledger)
         .bind(name)
@@ -119,10 +119,14 @@ pub async fn extend_day(
     .fetch_one(&mut *db)
     .await?;
 
-    let workspaces = rows.iter().filter_map(|row| row.workspace.as_ref()).unique().collect_vec();
-    let insert =
-        sqlx::query("INSERT OR IGNORE INTO ledger_workspaces SELECT ?, value FROM json_each(?)");
-    insert.bind(id).bind(Json(workspaces)).execute(&mut *db).await?;
+    let times = rows.iter().filter_map(|row| row.workspace.as_ref().zip(row.time.as_ref()));
+    let periods = times.into_grouping_map().minmax().into_iter();
+    let periods: HashMap<_, _> = periods.map(|(name, times)| (name, times.into_option())).collect();
+    let insert = sqlx::query(
+        "INSERT INTO ledger_workspaces SELECT ?, key, value ->> 0, value ->> 1 FROM json_each(?) WHERE true
+         ON CONFLICT DO UPDATE SET first = min(first, excluded.first), last = max(last, excluded.last)",
+    );
+    insert.bind(id).bind(Json(periods)).execute(&mut *db).await?;
     for rows in rows.chunks(ROWS_PER_INSERT) {
         let mut insert = QueryBuilder::new(
             "INSERT INTO ledger_rows (day, line, problem, time, session, workspace, kind, agent, mode, parent, skills,
@@ -156,8 +160,8 @@ pub async fn matching(
     by_time: bool,
     limit: usize,
 ) -> sqlx::Result<Vec<RowKey>> {
-    // CROSS fixes the outer loop: a session's few rows, or else an index in the order wanted.
-    let tables = if conditions.session.is_some() {
+    // CROSS fixes the outer loop: a few rows that are known, or else an index in the order wanted.
+    let tables = if conditions.session.is_some() || conditions.lines.is_some() {
         "ledger_rows CROSS JOIN ledger_days"
     } else if by_time {
         "ledger_rows INDEXED BY ledger_rows_by_time CROSS JOIN ledger_days"
@@ -166,7 +170,8 @@ pub async fn matching(
     };
     let mut sql = QueryBuilder::new(format!("SELECT key FROM {tables} ON id = day"));
     sql.push(" WHERE problem IS NULL AND ledger = ").push_bind(ledger);
-    let Conditions { session, workspaces, skill, mode, parent, from, to, agent, kind } = conditions;
+    let Conditions { session, workspaces, skill, mode, parent, from, to, agent, kind, lines } =
+        conditions;
     let comparisons = [
         ("session =", session),
         ("mode =", mode),
@@ -184,9 +189,25 @@ pub async fn matching(
         sql.push(" AND agent = ").push_bind(agent);
     }
     if let Some(workspaces) = workspaces {
-        sql.push(" AND workspace IN (SELECT value FROM json_each(")
-            .push_bind(Json(workspaces))
-            .push("))");
+        let among = |sql: &mut QueryBuilder<Sqlite>| {
+            sql.push(" workspace IN (SELECT value FROM json_each(")
+                .push_bind(Json(workspaces))
+                .push("))");
+        };
+        among(sql.push(" AND"));
+        // The days and times that they have rows in bound the walk.
+        among(sql.push(" AND +id IN (SELECT day FROM ledger_workspaces WHERE"));
+        among(sql.push(") AND time >= (SELECT min(first) FROM ledger_workspaces WHERE"));
+        among(sql.push(") AND time <= (SELECT max(last) FROM ledger_workspaces WHERE"));
+        sql.push(")");
+    }
+    if let Some(lines) = lines {
+        sql.push(" AND key IN (SELECT found.key FROM json_each(").push_bind(Json(lines));
+        sql.push(") CROSS JOIN ledger_days AS file ON file.name = value ->> 0 AND file.ledger = ");
+        sql.push_bind(ledger);
+        sql.push(
+            " CROSS JOIN ledger_rows AS found ON found.day = file.id AND found.line = value ->> 1)",
+        );
     }
     if let Some(skill) = skill {
         sql.push(" AND ").push_bind(skill).push(" IN (SELECT value FROM json_each(skills))");
@@ -209,6 +230,24 @@ pub async fn locate(store: &Store, keys: &[RowKey]) -> sqlx::Result<Vec<Location
     .bind(Json(keys))
     .fetch_all(store.reader())
     .await
+}
+
+/// The day files with a row whose session starts with one of `sessions`, or whose time lies in one
+/// of `periods`.
+pub async fn days_with(
+    store: &Store,
+    ledger: LedgerId,
+    sessions: &[String],
+    periods: &[[String; 2]],
+) -> sqlx::Result<Vec<String>> {
+    let query = sqlx::query_scalar(
+        "SELECT name FROM ledger_days WHERE +ledger = ? AND id IN (
+             SELECT day FROM json_each(?) CROSS JOIN ledger_rows ON session BETWEEN value AND value || char(0x10ffff)
+             UNION ALL
+             SELECT day FROM json_each(?) CROSS JOIN ledger_rows ON time BETWEEN value ->> 0 AND value ->> 1
+         )",
+    );
+    query.bind(ledger).bind(Json(sessions)).bind(Json(periods)).fetch_all(store.reader()).await
 }
 
 /// The file name, line and problem of each line that is no row.

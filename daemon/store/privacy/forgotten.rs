@@ -1,13 +1,16 @@
 //! The rules of `forget`, and how far the index has been brought in line with them.
 
-use std::{fs, io};
+use std::{any::Any, collections::HashSet, fs, io, sync::Arc};
 
 use futures_util::{StreamExt, TryStreamExt, future, stream::BoxStream};
 use itertools::Itertools;
-use sqlx::{SqliteConnection, types::Json};
+use sqlx::{QueryBuilder, SqliteConnection, types::Json};
 use stillroom::{places::open_private, time::Time};
+use tokio::sync::Mutex;
 
+use super::lookup::{self, Lookup};
 use crate::{
+    digest,
     fault::Warning,
     fs::files::{self, drafts, if_found},
     store::{
@@ -89,8 +92,34 @@ pub struct AppliedPrivacy {
     pub forgotten: i64,
 }
 
-pub async fn rules(store: &Store) -> sqlx::Result<Vec<String>> {
-    sqlx::query_scalar("SELECT rule FROM forgotten").fetch_all(&store.durable).await
+/// What [`rules`] last made of them. A rule's type belongs to a layer above this one.
+pub(in crate::store) type Cache = Mutex<Option<Arc<dyn Any + Send + Sync>>>;
+
+/// All rules, as `parse` makes them of their JSON. It is called again only once they have changed.
+pub async fn rules<T: Any + Send + Sync>(
+    store: &Store,
+    parse: fn(&[String]) -> anyhow::Result<T>,
+) -> anyhow::Result<Arc<T>> {
+    let mut cache = store.forgotten.lock().await;
+    if let Some(rules) = cache.clone().and_then(|rules| rules.downcast().ok()) {
+        return Ok(rules);
+    }
+    let rules = Arc::new(parse(&read(store).await?)?);
+    *cache = Some(rules.clone());
+    Ok(rules)
+}
+
+/// The rules that the index has not been brought in line with.
+pub async fn unapplied(store: &Store) -> sqlx::Result<Vec<String>> {
+    let applied = sqlx::query_scalar("SELECT json_group_array(digest) FROM applied_rules");
+    let Json::<HashSet<i64>>(applied) = applied.fetch_one(store.reader()).await?;
+    let rules = read(store).await?.into_iter();
+    Ok(rules.filter(|rule| !applied.contains(&digest::number(rule))).collect())
+}
+
+async fn read(store: &Store) -> sqlx::Result<Vec<String>> {
+    let all = sqlx::query_scalar("SELECT json_group_array(rule) FROM forgotten");
+    all.fetch_one(&store.durable).await.map(|Json(rules)| rules)
 }
 
 pub async fn count(store: &Store) -> sqlx::Result<i64> {
@@ -103,7 +132,9 @@ pub async fn add(store: &Store, new: &[String]) -> anyhow::Result<()> {
     let path = store.folder.join(COPY_FILE);
     let copy = if_found(fs::read(&path))?.unwrap_or_default();
     let copy = String::from_utf8_lossy(&copy);
-    // The transaction also keeps two callers from replacing the copy at once.
+    // The lock also keeps two callers from replacing the copy at once.
+    let mut cache = store.forgotten.lock().await;
+    *cache = None;
     let mut db = store.durable.begin().await?;
     sqlx::query(
         "INSERT OR IGNORE INTO forgotten SELECT value FROM json_each(?) WHERE json_valid(value)",
@@ -111,8 +142,8 @@ pub async fn add(store: &Store, new: &[String]) -> anyhow::Result<()> {
     .bind(Json(copy.lines().chain(new.iter().map(String::as_str)).collect_vec()))
     .execute(&mut *db)
     .await?;
-    let all = sqlx::query_scalar::<_, String>("SELECT rule || char(10) FROM forgotten");
-    let all = all.fetch_all(&mut *db).await?.concat();
+    let all = "SELECT coalesce(group_concat(rule || char(10), ''), '') FROM forgotten";
+    let all: String = sqlx::query_scalar(all).fetch_one(&mut *db).await?;
     if all != copy {
         open_private(&path)?;
         files::replace(&path, all)?;
@@ -141,22 +172,30 @@ pub async fn ledger_sessions(store: &Store, start: &str) -> sqlx::Result<Vec<Str
     query.bind(start).bind(prefix_end(start)).fetch_all(store.reader()).await
 }
 
-/// The turns of the index that pass a test.
-pub async fn indexed(store: &Store, keep: impl Fn(&Outline) -> bool) -> sqlx::Result<Vec<Outline>> {
-    let all = sqlx::query_as(
-        "SELECT key, id, session, turn_id, gist, role, copied, parent_session, at, changed_at, cwd,
-             session_cwd, repo_root, repo, note
-         FROM turns",
-    );
-    those(all.fetch(store.reader()), keep).await
-}
-
-/// The turns of the archive that pass a test.
-pub async fn archived(
+/// The turns of the index that a lookup finds, and that pass a test.
+pub async fn indexed(
     store: &Store,
+    lookup: Option<&Lookup>,
     keep: impl Fn(&Outline) -> bool,
 ) -> sqlx::Result<Vec<Outline>> {
-    let all = sqlx::query_scalar("SELECT head FROM archived_turns").fetch(&store.durable);
+    let mut sql = QueryBuilder::new(
+        "SELECT key, id, session, turn_id, gist, role, copied, parent_session, at, changed_at, cwd,
+             session_cwd, repo_root, repo, note
+         FROM turns WHERE ",
+    );
+    lookup::push(&mut sql, "turns", lookup);
+    those(sql.build_query_as().fetch(store.reader()), keep).await
+}
+
+/// The same for the archive.
+pub async fn archived(
+    store: &Store,
+    lookup: Option<&Lookup>,
+    keep: impl Fn(&Outline) -> bool,
+) -> sqlx::Result<Vec<Outline>> {
+    let mut sql = QueryBuilder::new("SELECT head FROM archived_turns WHERE ");
+    lookup::push(&mut sql, "archived_turns", lookup);
+    let all = sql.build_query_scalar().fetch(&store.durable);
     those(all.map_ok(|Json::<TurnHead>(head)| Outline::from(&head)).boxed(), keep).await
 }
 
@@ -171,22 +210,37 @@ pub async fn applied(store: &Store) -> sqlx::Result<AppliedPrivacy> {
     sqlx::query_as("SELECT settings, forgotten FROM privacy").fetch_one(store.reader()).await
 }
 
-/// Also drops every saved parser state, since one may hold words that have yet to be recorded.
-/// With `reread`, every log is read again at once, and otherwise only if it grows.
+/// Drops the saved states of the logs that a lookup finds, since one may hold words that have yet
+/// to be recorded. Such a log is read from its start when it grows.
+pub async fn drop_states(db: &mut SqliteConnection, lookup: Option<&Lookup>) -> sqlx::Result<()> {
+    let mut sql = QueryBuilder::new("UPDATE logs SET parser = ''");
+    if let Some(found) = lookup {
+        // Logs of one session may be copies of each other. One that has no turn yet has no session.
+        sql.push(" WHERE session IS NULL OR session IN (SELECT value FROM json_each(");
+        sql.push_bind(Json(&found.ids));
+        sql.push(") UNION ALL SELECT session FROM logs WHERE id IN (SELECT log FROM turns WHERE ");
+        lookup::push(&mut sql, "turns", lookup);
+        sql.push("))");
+    }
+    let paths: Vec<String> =
+        sql.push(" RETURNING path").build_query_scalar().fetch_all(&mut *db).await?;
+    let sql = "UPDATE ledger_logs SET state = '' WHERE path IN (SELECT value FROM json_each(?))";
+    sqlx::query(sql).bind(Json(paths)).execute(db).await.map(drop)
+}
+
+/// `rules` are those that were [`unapplied`]. With `reread`, every log is read again at once.
 pub async fn record_applied(
     db: &mut SqliteConnection,
-    compliance: &AppliedPrivacy,
+    applied: &AppliedPrivacy,
+    rules: &[String],
     reread: bool,
 ) -> sqlx::Result<()> {
-    sqlx::query("UPDATE privacy SET settings = ?, forgotten = ?, scrub_due = 1, archive_on = iif(?, NULL, archive_on)")
-        .bind(&compliance.settings)
-        .bind(compliance.forgotten)
-        .bind(reread)
-        .execute(&mut *db)
-        .await?;
-    sqlx::query("UPDATE logs SET parser = '', version = iif(?, 0, version)")
-        .bind(reread)
-        .execute(&mut *db)
-        .await?;
-    sqlx::query("UPDATE ledger_logs SET state = ''").execute(db).await.map(drop)
+    let update = sqlx::query("UPDATE privacy SET settings = ?, forgotten = ?, scrub_due = 1");
+    update.bind(&applied.settings).bind(applied.forgotten).execute(&mut *db).await?;
+    if reread {
+        let reset = "UPDATE privacy SET archive_on = NULL; UPDATE logs SET version = 0";
+        sqlx::query(reset).execute(&mut *db).await?;
+    }
+    let insert = sqlx::query("INSERT OR IGNORE INTO applied_rules SELECT value FROM json_each(?)");
+    insert.bind(Json(rules.iter().map(digest::number).collect_vec())).execute(db).await.map(drop)
 }

@@ -2,4 +2,5 @@
 
 pub mod exclusions;
 pub mod forgotten;
+pub mod lookup;
 pub mod scrub;

@@ -3,12 +3,16 @@
 //! A deleted row lingers in free pages and in the write-ahead log, and a text index only notes a
 //! deletion until its segments are merged.
 
+use std::{sync::atomic::Ordering, time::Duration};
+
 use anyhow::{Context, Result, ensure};
 use sqlx::{AssertSqlSafe, SqliteConnection};
 
 use crate::store::Store;
 
 const MAX_AWAITED_BYTES: u64 = 20 << 20;
+/// One `forget` often follows another, and would have to wait for the scrub of the first.
+const QUIET_TIME: Duration = Duration::from_secs(3);
 
 pub async fn request(db: &mut SqliteConnection) -> sqlx::Result<()> {
     sqlx::query("UPDATE privacy SET scrub_due = 1").execute(db).await.map(drop)
@@ -21,17 +25,25 @@ pub async fn soon(store: &Store) -> Result<()> {
     if bytes <= MAX_AWAITED_BYTES {
         return if_due(store).await;
     }
-    let store = store.clone();
+    let (store, earlier) = (store.clone(), store.scrub_requests.fetch_add(1, Ordering::Relaxed));
     tokio::spawn(async move {
-        if let Err(error) = if_due(&store).await {
-            tracing::warn!("{error:#}");
+        tokio::time::sleep(QUIET_TIME).await;
+        if store.scrub_requests.load(Ordering::Relaxed) == earlier + 1 {
+            attempt(&store).await;
         }
     });
     Ok(())
 }
 
+/// Like [`if_due`], but a failure is only logged.
+pub async fn attempt(store: &Store) {
+    if let Err(error) = if_due(store).await {
+        tracing::warn!("{error:#}");
+    }
+}
+
 /// Writes both files anew, if that has been asked for. Other writers wait, and readers do not.
-pub async fn if_due(store: &Store) -> Result<()> {
+async fn if_due(store: &Store) -> Result<()> {
     let is_due = || sqlx::query_scalar::<_, bool>("SELECT scrub_due FROM privacy");
     if !is_due().fetch_one(store.reader()).await? {
         return Ok(());

@@ -14,8 +14,16 @@ CREATE TABLE archived_turns (
     -- Whether no log has the turn any more, so that this is the only copy.
     gone     INTEGER NOT NULL,
     -- A `TurnHead`, as JSON.
-    head     TEXT NOT NULL
+    head     TEXT NOT NULL,
+    -- Copied from the head, for `forget` to look turns up by.
+    session        TEXT NOT NULL,
+    parent_session TEXT,
+    at             INTEGER NOT NULL
 ) STRICT;
+
+CREATE INDEX archived_turns_by_session ON archived_turns (session);
+CREATE INDEX archived_turns_by_parent ON archived_turns (parent_session) WHERE parent_session IS NOT NULL;
+CREATE INDEX archived_turns_by_time ON archived_turns (at);
 
 -- The columns mean what they do in the index's `events`.
 CREATE TABLE archived_events (

@@ -95,6 +95,10 @@ CREATE TABLE turns (
     types          TEXT NOT NULL DEFAULT '[]',
     summary        TEXT NOT NULL DEFAULT '',
 
+    -- Computed, and not stored.
+    place          TEXT AS (json_array(cwd, repo_root, repo)),
+    is_undrawn     INTEGER AS (role IS 'own' AND extracted_at IS NULL AND NOT rewound),
+
     -- What its events come to, for lists. It stands last, so that reading the columns above never
     -- follows overflow pages.
     title          TEXT,
@@ -105,13 +109,55 @@ CREATE TABLE turns (
 
 CREATE INDEX turns_by_time ON turns (at, position, role, settled_at, note);
 CREATE INDEX turns_by_session ON turns (session, agent, role, at);
-CREATE INDEX turns_by_parent ON turns (parent_session, at) WHERE role = 'delegated';
+CREATE INDEX turns_by_parent ON turns (parent_session, role, at) WHERE parent_session IS NOT NULL;
+CREATE INDEX turns_by_place ON turns (place, at);
 CREATE INDEX turns_by_log ON turns (log, position, pass);
 CREATE INDEX turns_by_note ON turns (note) WHERE note IS NOT NULL;
 CREATE INDEX turns_by_gist ON turns (gist);
 CREATE INDEX turns_marked_as_copies ON turns (gist) WHERE copied;
 CREATE INDEX turns_that_are_copies ON turns (role) WHERE role = 'copy';
-CREATE INDEX turns_undrawn ON turns (at, settled_at, rewound) WHERE role = 'own' AND extracted_at IS NULL;
+CREATE INDEX turns_undrawn ON turns (at, settled_at) WHERE is_undrawn;
+CREATE INDEX turns_undrawn_by_log ON turns (log, settled_at, at, position, note) WHERE is_undrawn;
+CREATE INDEX turns_unfinished ON turns (settled_at) WHERE settled_at > 0;
+CREATE INDEX turns_headless ON turns (drafted_at) WHERE headless AND drafted_at IS NOT NULL;
+
+-- Counts of `turns`, so that nobody has to scan it. There is one row.
+CREATE TABLE totals (
+    turns     INTEGER NOT NULL,
+    own_turns INTEGER NOT NULL,
+    undrawn   INTEGER NOT NULL,
+    -- Those that a log has.
+    sessions  INTEGER NOT NULL
+) STRICT;
+
+INSERT INTO totals VALUES (0, 0, 0, 0);
+
+CREATE TRIGGER totals_follow_an_insert AFTER INSERT ON turns BEGIN
+    UPDATE totals SET turns = turns + 1, own_turns = own_turns + (new.role IS 'own'),
+        undrawn = undrawn + new.is_undrawn,
+        sessions = sessions + (new.role IS NOT NULL) * NOT EXISTS (
+            SELECT 1 FROM turns
+            WHERE session = new.session AND agent = new.agent AND role IS NOT NULL AND key <> new.key
+        );
+END;
+
+CREATE TRIGGER totals_follow_an_update AFTER UPDATE OF role, extracted_at, rewound ON turns
+WHEN (new.role, new.is_undrawn) IS NOT (old.role, old.is_undrawn) BEGIN
+    UPDATE totals SET own_turns = own_turns + (new.role IS 'own') - (old.role IS 'own'),
+        undrawn = undrawn + new.is_undrawn - old.is_undrawn,
+        sessions = sessions + ((new.role IS NOT NULL) - (old.role IS NOT NULL)) * NOT EXISTS (
+            SELECT 1 FROM turns
+            WHERE session = new.session AND agent = new.agent AND role IS NOT NULL AND key <> new.key
+        );
+END;
+
+CREATE TRIGGER totals_follow_a_removal AFTER DELETE ON turns BEGIN
+    UPDATE totals SET turns = turns - 1, own_turns = own_turns - (old.role IS 'own'),
+        undrawn = undrawn - old.is_undrawn,
+        sessions = sessions - (old.role IS NOT NULL) * NOT EXISTS (
+            SELECT 1 FROM turns WHERE session = old.session AND agent = old.agent AND role IS NOT NULL
+        );
+END;
 
 -- All text that is kept of a log: see `Part`. An append adds a row, and changes none.
 CREATE TABLE events (
@@ -189,6 +235,9 @@ CREATE TABLE privacy (
 
 INSERT INTO privacy VALUES ('', 0, 0, NULL);
 
+-- A digest of each of those rules.
+CREATE TABLE applied_rules (digest INTEGER PRIMARY KEY) STRICT;
+
 -- ---- Vault ----
 
 -- Every note of the vault but the masters, as it stands on disk.
@@ -224,11 +273,19 @@ CREATE TABLE claims (
     subject    TEXT,
     type       TEXT NOT NULL,
     updated    INTEGER NOT NULL,
+    -- The time of the newest turn that it cites, if any is known.
+    said_at    INTEGER,
+    -- See `ClaimKeys`.
+    wording    INTEGER NOT NULL,
+    digest     TEXT NOT NULL,
+    names      TEXT NOT NULL,
     feedstocks TEXT NOT NULL,
     content    TEXT NOT NULL
 ) STRICT;
 
-CREATE INDEX claims_by_status ON claims (status, subject, updated);
+-- It has all that is read of many claims at once.
+CREATE INDEX claims_by_status ON claims (status, subject, type, updated, id, said_at, digest, names);
+CREATE INDEX claims_by_wording ON claims (wording, subject, status);
 CREATE INDEX claims_by_subject ON claims (subject);
 
 -- Which claims a note names as its predecessors or its successor. A claim's status follows from
@@ -245,8 +302,20 @@ CREATE INDEX claim_links_by_other ON claim_links (other, id);
 CREATE INDEX claim_notes_by_id ON vault_notes (id) WHERE folder = 'knowledge';
 CREATE INDEX active_claims_by_subject ON claims (subject, id) WHERE status = 'active';
 
+-- The feedstock ids that each note cites, also if it is a copy or is withheld.
+CREATE TABLE citations (
+    path  TEXT NOT NULL,
+    claim TEXT NOT NULL,
+    turn  TEXT NOT NULL,
+    PRIMARY KEY (path, turn)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX citations_by_turn ON citations (turn, claim);
+
 CREATE TRIGGER claim_links_follow_a_write AFTER INSERT ON vault_notes
 WHEN new.folder = 'knowledge' BEGIN
+    DELETE FROM citations WHERE path = new.path;
+    INSERT INTO citations SELECT new.path, new.id, value FROM json_each(new.content, '$.feedstocks');
     DELETE FROM claim_links WHERE path = new.path;
     INSERT INTO claim_links
     SELECT new.path, new.id, value FROM json_each(new.content, '$.supersedes')
@@ -257,7 +326,30 @@ END;
 
 CREATE TRIGGER claim_links_follow_a_removal AFTER DELETE ON vault_notes
 WHEN old.folder = 'knowledge' BEGIN
+    DELETE FROM citations WHERE path = old.path;
     DELETE FROM claim_links WHERE path = old.path;
+END;
+
+-- Inserting a turn's id here dates the claims that cite it afresh.
+CREATE VIEW redated_turns (id) AS SELECT NULL;
+
+CREATE TRIGGER claims_follow_their_turns INSTEAD OF INSERT ON redated_turns BEGIN
+    UPDATE claims SET said_at = (
+        SELECT max(at) FROM json_each(feedstocks) AS cited CROSS JOIN turns ON turns.id = cited.value
+    ) WHERE id IN (SELECT claim FROM citations WHERE turn = new.id);
+END;
+
+CREATE TRIGGER redate_after_an_insert AFTER INSERT ON turns
+WHEN EXISTS (SELECT 1 FROM citations WHERE turn = new.id) BEGIN
+    INSERT INTO redated_turns VALUES (new.id);
+END;
+
+CREATE TRIGGER redate_after_an_update AFTER UPDATE OF at ON turns WHEN new.at <> old.at BEGIN
+    INSERT INTO redated_turns VALUES (new.id);
+END;
+
+CREATE TRIGGER redate_after_a_removal AFTER DELETE ON turns BEGIN
+    INSERT INTO redated_turns VALUES (old.id);
 END;
 
 -- What each session was given. It names items, and holds none of their text.
@@ -368,10 +460,12 @@ CREATE TABLE ledger_rows (
     source_line INTEGER
 ) STRICT;
 
--- Spares `--workspace` a scan of all rows for the spellings that are in use.
+-- Spares `--workspace` a scan of all rows, for the spellings that are in use and for their times.
 CREATE TABLE ledger_workspaces (
     day       INTEGER NOT NULL REFERENCES ledger_days ON DELETE CASCADE,
     workspace TEXT NOT NULL,
+    first     TEXT NOT NULL,
+    last      TEXT NOT NULL,
     PRIMARY KEY (day, workspace)
 ) STRICT, WITHOUT ROWID;
 
@@ -380,6 +474,7 @@ CREATE INDEX ledger_rows_by_day ON ledger_rows (day, line);
 CREATE INDEX ledger_rows_by_session ON ledger_rows (session, identity);
 CREATE INDEX ledger_rows_by_identity ON ledger_rows (identity) WHERE identity IS NOT NULL;
 CREATE INDEX ledger_rows_by_source ON ledger_rows (source_log, source_line) WHERE source_log IS NOT NULL;
+CREATE INDEX ledger_rows_with_skills ON ledger_rows (time) WHERE skills <> '[]';
 CREATE INDEX ledger_rows_with_problems ON ledger_rows (day, line) WHERE problem IS NOT NULL;
 
 CREATE INDEX ledger_logs_due ON ledger_logs (ledger, due_at) WHERE due_at IS NOT NULL;
@@ -423,7 +518,6 @@ END;
 -- For the filters.
 CREATE INDEX turns_unlisted ON turns (role, settled_at, note)
     WHERE note IS NULL AND (role IN ('delegated', 'copy') OR settled_at > 0);
-CREATE INDEX turns_by_place ON turns (cwd, repo_root, repo);
 CREATE INDEX turns_by_types ON turns (types) WHERE types <> '[]';
 
 -- Everything else that is searched. A claim's name is its id, and a document's its path.
