@@ -288,7 +288,16 @@ impl Worker {
             spawn_blocking(move || Batch::read(&files, saved, indexer))
         };
         let reading = try_join_all(shares.iter().map(read));
-        let (reopened, batches) = tokio::join!(self.write(), reading);
+        let writing = async {
+            let is_backfill = !self.unwritten.is_empty();
+            let reopened = self.write().await?;
+            if is_backfill && self.settings.archive {
+                // Its waits for the disk cost nothing while the next step is read.
+                archive::copy(&self.store).await?;
+            }
+            anyhow::Ok(reopened)
+        };
+        let (reopened, batches) = tokio::join!(writing, reading);
         if let Reopened(true) = reopened? {
             // The step is dropped, as it may start from a cursor that no longer holds.
             return Ok(Reopened(true));

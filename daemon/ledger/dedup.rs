@@ -3,9 +3,8 @@
 //! Our rows carry exact times. ag-ledger's have only a local minute in an unknown zone, so they
 //! are recognised by their line in the log or, once that has shifted, by their text.
 
-use std::collections::{HashMap, HashSet};
-
 use chrono::{NaiveDateTime, Timelike};
+use foldhash::{HashMap, HashSet};
 
 use super::{
     derive::{Candidate, Location},
@@ -45,8 +44,9 @@ impl ExistingRows {
 
     /// The row to append for a candidate, if any. It counts as existing from now on.
     /// `emitted` says whether the state file lists a key.
-    pub fn admit(&mut self, candidate: &Candidate, emitted: impl Fn(&str) -> bool) -> Option<Row> {
-        let Candidate { row, identity, occurrence, opening, demoted, .. } = candidate;
+    pub fn admit(&mut self, candidate: Candidate, emitted: impl Fn(&str) -> bool) -> Option<Row> {
+        let Candidate { row: own, identity, occurrence, opening, demoted, whereabouts } = candidate;
+        let row = &own;
         let key = row.text("source_key").unwrap_or_default();
         let same_record = |time: &Option<String>| time.as_deref() == row.text("source_time");
         let is_redacted = message(row).contains(MARK) || self.redacted.contains(key);
@@ -66,8 +66,8 @@ impl ExistingRows {
         if twin.is_some() || started_by_ag_ledger {
             // The turn has its start row. One from ag-ledger differs from ours only by its markup.
             let adds_nothing = started_by_ag_ledger && row.text("source_role") == Some("user");
-            let row = demoted.clone().filter(|_| !adds_nothing)?;
-            let (identity, whereabouts) = (row.identity(), candidate.whereabouts.clone());
+            let row = demoted.filter(|_| !adds_nothing)?;
+            let identity = row.identity();
             let demoted = Candidate {
                 row,
                 identity,
@@ -76,17 +76,18 @@ impl ExistingRows {
                 demoted: None,
                 whereabouts,
             };
-            return self.admit(&demoted, emitted);
+            return self.admit(demoted, emitted);
         }
         if !self.keys.contains_key(key) && emitted(key) {
             // It was written once, so someone has removed it.
             return None;
         }
         // A migration shifts lines, and a new message can land on one that an older row names.
-        let mut keys =
-            [key.to_owned()].into_iter().chain((2..).map(|number| format!("{key}#{number}")));
-        let row = row.clone().with("source_key", keys.find(|key| !self.keys.contains_key(key)));
-        self.add_known(&row, *identity);
+        let mut numbered = (2..).map(|number| format!("{key}#{number}"));
+        let is_taken = self.keys.contains_key(key);
+        let free = is_taken.then(|| numbered.find(|key| !self.keys.contains_key(key))).flatten();
+        let row = own.with("source_key", free);
+        self.add_known(&row, identity);
         Some(row)
     }
 }

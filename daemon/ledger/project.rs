@@ -3,7 +3,7 @@
 //! Rows reach their files before a cursor moves. After a crash in between, they are recognised.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     io::ErrorKind,
     path::{Path, PathBuf},
     sync::Arc,
@@ -161,15 +161,23 @@ impl Ledger {
         let resume = |log: KnownLog| Projection::resume(log.clone(), saved.get(&log.path));
         let mut projections: HashMap<_, _> = stored.into_iter().map(resume).enumerate().collect();
         let tasks = self.tasks_by_time(&projections).await?;
+        let mut derived = Vec::new();
         for (number, batch) in tasks.chunks(TURNS_AT_ONCE).enumerate() {
             let (done, total) = ((number * TURNS_AT_ONCE) as u64, tasks.len() as u64);
             let activity = "Writing the ledger".to_owned();
             reporter.send_replace(Progress { activity, done, total, ..Progress::default() });
-            let projected = self.project_batch(&mut projections, batch, &skills).await?;
-            let blocked = self.commit(ledger, state, projected, &mut tally).await?;
+            // One batch is derived while the one before it is written.
+            let (next, blocked) = tokio::join!(
+                self.project_batch(&mut projections, batch, Arc::clone(&skills)),
+                self.commit(ledger, state, derived, &mut tally)
+            );
             // A cursor must not pass rows that were never written.
+            let blocked = blocked?;
             projections.retain(|_, projection| !blocked.contains(&projection.log.path));
+            derived = next?;
+            derived.retain(|log| !blocked.contains(&log.cursor.path));
         }
+        self.commit(ledger, state, derived, &mut tally).await?;
 
         outside.sort_by(|one, other| other.path.cmp(&one.path));
         while !outside.is_empty() {
@@ -205,7 +213,7 @@ impl Ledger {
         &self,
         projections: &mut HashMap<usize, Projection>,
         tasks: &[Task],
-        skills: &Skills,
+        skills: Arc<Skills>,
     ) -> Result<Vec<Projected>> {
         let mut db = self.store.reader().begin().await?;
         let keys = tasks.iter().filter_map(|&(_, key)| key).collect_vec();
@@ -217,22 +225,28 @@ impl Ledger {
         let parts = events::parts(&mut db, &tasks.iter().filter_map(unread).collect_vec()).await?;
         drop(db);
 
-        tokio::task::block_in_place(|| {
+        let by_log = tasks.iter().copied().into_group_map().into_iter().sorted_by_key(|it| it.0);
+        let by_log =
+            by_log.filter_map(|(index, keys)| Some((index, projections.remove(&index)?, keys)));
+        let mut by_log = by_log.collect_vec();
+        let deriving = spawn_blocking(move || {
             let mut projected = Vec::new();
-            for (index, keys) in
-                tasks.iter().copied().into_group_map().into_iter().sorted_by_key(|it| it.0)
-            {
-                let Some(projection) = projections.get_mut(&index) else { continue };
+            for (_, projection, keys) in &mut by_log {
                 let mut candidates = Vec::new();
                 for key in keys.iter().flatten() {
                     if let Some((head, parts)) = heads.get(key).zip(parts.get(key)) {
-                        candidates.extend(projection.read_stored(head, parts, skills)?);
+                        candidates.extend(projection.read_stored(head, parts, &skills)?);
                     }
                 }
-                projected.push(projection.pause(candidates, keys.contains(&None), skills));
+                projected.push(projection.pause(candidates, keys.contains(&None), &skills));
             }
-            Ok(projected)
-        })
+            by_log.retain(|(.., keys)| !keys.contains(&None));
+            anyhow::Ok((projected, by_log))
+        });
+        let (projected, unfinished) = deriving.await??;
+        projections
+            .extend(unfinished.into_iter().map(|(index, projection, _)| (index, projection)));
+        Ok(projected)
     }
 
     /// Writes a batch's rows, and then its cursors. Returns the logs whose rows could not be written.
@@ -243,11 +257,18 @@ impl Ledger {
         mut logs: Vec<Projected>,
         tally: &mut Tally,
     ) -> Result<Vec<String>> {
+        if logs.is_empty() {
+            return Ok(Vec::new());
+        }
         self.drop_blocked(&mut logs).await?;
+        let with_rows = logs.iter().filter(|log| !log.candidates.is_empty());
+        let mut at_stake: HashSet<_> = with_rows.map(|log| log.cursor.path.clone()).collect();
         let (mut blocked, appended_before) = (Vec::new(), tally.appended);
-        if let Err(error) = self.write(ledger, state, &mut logs, tally).await {
+        if let Err(error) = self.write(ledger, state, &mut logs, &mut at_stake, tally).await {
             let blocker = error.downcast::<Blocker>()?;
-            for Projected { cursor, .. } in logs.extract_if(.., |log| !log.candidates.is_empty()) {
+            for Projected { cursor, .. } in
+                logs.extract_if(.., |log| at_stake.contains(&log.cursor.path))
+            {
                 let path = PathBuf::from(&cursor.path);
                 tally.failures.push(Failure::new(
                     Failure::SYNC_LOG,
@@ -272,15 +293,16 @@ impl Ledger {
         Ok(blocked)
     }
 
-    /// Leaves each log with the candidates that were new: the ones that a failure costs.
+    /// `at_stake` are the logs that a failure costs rows. One that proves to have no new row leaves it.
     async fn write(
         &self,
         ledger: &OpenLedger,
         state: &StateFile,
         logs: &mut [Projected],
+        at_stake: &mut HashSet<String>,
         tally: &mut Tally,
     ) -> Result<()> {
-        if logs.iter().all(|log| log.candidates.is_empty()) {
+        if at_stake.is_empty() {
             return Ok(());
         }
         let mut importer = self.files.lock().await;
@@ -291,14 +313,16 @@ impl Ledger {
         let mut rows = Vec::new();
         for log in logs {
             let emitted = &state.emitted_by(Path::new(&log.cursor.path));
-            log.candidates.retain(|candidate| {
+            let before = rows.len();
+            for candidate in log.candidates.drain(..) {
+                let is_listed = candidate.row.text("source_key").is_some_and(emitted);
                 let new = existing.admit(candidate, emitted);
-                let is_new = new.is_some();
-                tally.already_present +=
-                    u64::from(!is_new && !candidate.row.text("source_key").is_some_and(emitted));
+                tally.already_present += u64::from(new.is_none() && !is_listed);
                 rows.extend(new);
-                is_new
-            });
+            }
+            if rows.len() == before {
+                at_stake.remove(&log.cursor.path);
+            }
         }
         rows.sort_by_key(|row| row.time);
         let (written, outcome) = spawn_blocking(move || lock.append(&rows)).await?;

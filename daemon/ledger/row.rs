@@ -3,8 +3,10 @@
 use std::{borrow::Cow, path::Path};
 
 use chrono::{NaiveDateTime, Timelike};
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use stillroom::{agents::Agent, spaced_json, text::BOM};
 
 use super::skills::Invocation;
@@ -68,7 +70,9 @@ impl Row {
 
     pub fn parse(line: &[u8]) -> Result<Self, &'static str> {
         let line = line.strip_prefix(BOM.as_bytes()).unwrap_or(line);
-        let fields: Map<_, _> = serde_json::from_slice(line).map_err(|_| INVALID_JSON)?;
+        let line = str::from_utf8(line).map_err(|_| INVALID_JSON)?;
+        let fields: IndexMap<String, Value, RandomState> =
+            serde_json::from_str(line).map_err(|_| INVALID_JSON)?;
         let time = fields.get("time").and_then(Value::as_str).ok_or(NO_TIME)?;
         let time =
             NaiveDateTime::parse_from_str(time.trim(), TIME_FORMAT).map_err(|_| INVALID_TIME)?;
@@ -204,18 +208,16 @@ pub fn log_number(path: &Path) -> i64 {
 pub fn cut(text: &str, limit: usize) -> String {
     let is_space =
         |character: char| character.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&character);
-    let words = text.split(is_space).filter(|word| !word.is_empty());
-    let mut line = String::with_capacity(text.len().min(2 * limit));
-    for word in words {
-        if !line.is_empty() {
-            line.push(' ');
-        }
-        line.push_str(word);
-        if line.len() > limit && line.chars().count() > limit {
+    let (mut line, mut length) = (String::with_capacity(text.len().min(2 * limit)), 0);
+    for word in text.split(is_space).filter(|word| !word.is_empty()) {
+        let space = if line.is_empty() { "" } else { " " };
+        line.extend([space, word]);
+        length += space.len() + word.chars().count();
+        if length > limit {
             break;
         }
     }
-    if line.chars().count() <= limit {
+    if length <= limit {
         return line;
     }
     let kept = line.char_indices().nth(limit - 3).map_or(0, |(at, _)| at);

@@ -281,6 +281,9 @@ impl Recorder {
 
     /// What a shell command printed, and whether it failed.
     pub fn ran(&mut self, command: &str, output: &str, failed: bool) {
+        if !failed && !tool_output::needs_output(command) {
+            return;
+        }
         let output = without_escapes(output);
         let is_ours = tool_output::is_our_own(command);
         if failed && !is_ours {

@@ -2,8 +2,9 @@
 //!
 //! A text is redacted before lines are picked from it, since another line may show the secret.
 
-use std::{borrow::Cow, collections::HashSet, sync::LazyLock};
+use std::{borrow::Cow, iter, sync::LazyLock};
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
 
@@ -54,6 +55,19 @@ pub fn only_reads(script: &str) -> bool {
     simple_commands(script).all(|words| reads(&words))
 }
 
+/// Whether anything is kept of what a script prints when it succeeds.
+pub fn needs_output(script: &str) -> bool {
+    !only_reads(script) || may_commit(script) || opens_a_pull_request(script)
+}
+
+fn may_commit(script: &str) -> bool {
+    ["commit", "cherry-pick", "revert", "rebase"].iter().any(|verb| script.contains(verb))
+}
+
+fn opens_a_pull_request(script: &str) -> bool {
+    script.contains(" pr create") || script.contains(" mr create")
+}
+
 fn reads(words: &[&str]) -> bool {
     match program(words) {
         // The errors in a log file did happen.
@@ -95,11 +109,15 @@ fn pick_errors(output: &str) -> String {
     static ALL_IS_WELL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)^\s*(?:ok\b|=== |--- pass|\(pass\)|pass\b)|\b0 (?:fail|error)|\.\.\. ok$")
     });
-    if !ERROR.is_match(output) {
-        return String::new();
-    }
-    let lines = output.lines().map(str::trim).filter(|line| line.len() <= MAX_ERROR_LINE_BYTES);
-    let errors = lines.filter(|line| ERROR.is_match(line) && !ALL_IS_WELL.is_match(line));
+    let mut end = 0;
+    let lines = iter::from_fn(|| {
+        let found = ERROR.find_at(output, end)?.start();
+        let start = output[..found].rfind('\n').map_or(0, |at| at + 1);
+        end = output[found..].find('\n').map_or(output.len(), |length| found + length);
+        Some(output[start..end].trim())
+    });
+    let errors =
+        lines.filter(|line| line.len() <= MAX_ERROR_LINE_BYTES && !ALL_IS_WELL.is_match(line));
     let mut errors = errors.unique();
     let kept = errors.by_ref().take(MAX_ERROR_LINES).collect_vec();
     kept.into_iter().chain(errors.next().map(|_| "[…]")).join("\n")
@@ -111,7 +129,7 @@ pub fn commits<'a>(script: &str, output: &'a str) -> Vec<(&'a str, &'a str)> {
         Regex::new(r"(?m)^\[(?:detached HEAD|\S+)(?: \([^)]*\))? ([0-9a-f]{7,40})\] (.*)$")
             .expect("a valid pattern")
     });
-    if !["commit", "cherry-pick", "revert", "rebase"].iter().any(|verb| script.contains(verb)) {
+    if !may_commit(script) {
         return Vec::new();
     }
     MADE.captures_iter(output).map(|found| found.extract::<2>().1.into()).collect()
@@ -135,8 +153,7 @@ pub fn commit_subject(script: &str) -> Option<&str> {
 pub fn pull_request<'a>(script: &str, output: &'a str) -> Option<&'a str> {
     static ADDRESS: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"https://[!-~]+/(?:pull|merge_requests)/[0-9]+"));
-    let opens_one = script.contains(" pr create") || script.contains(" mr create");
-    ADDRESS.find(opens_one.then_some(output)?).map(|found| found.as_str())
+    ADDRESS.find(opens_a_pull_request(script).then_some(output)?).map(|found| found.as_str())
 }
 
 /// The branch that git says it has switched to, in the folder that the command began in.

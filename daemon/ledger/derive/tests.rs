@@ -31,7 +31,7 @@ fn admitted(
         }
     }
     candidates.extend(deriver.waiting(&setting));
-    candidates.iter().filter_map(|candidate| existing.admit(candidate, |_| false)).collect()
+    candidates.iter().filter_map(|candidate| existing.admit(candidate.clone(), |_| false)).collect()
 }
 
 fn started_turns(rows: &[Row]) -> Vec<i64> {

@@ -1,9 +1,6 @@
 //! Tool calls and their results, for the formats whose tools differ only in their names.
 
-use std::{
-    collections::VecDeque,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -12,15 +9,13 @@ use serde_json::Value;
 use super::{
     codex::edits_of_patch,
     json::{checklist, field, items, strings},
+    pending::Pending,
 };
 use crate::logs::{
     Event, Kind,
     recorder::Recorder,
     tool_output::{added_lines, new_branch},
 };
-
-/// More than an agent calls at once.
-const MAX_PENDING: usize = 256;
 
 const PATH: &[&str] = &["path", "file_path", "filePath", "notebook_path"];
 const OLD_TEXT: &[&str] = &["old_string", "oldString", "old_str", "oldText"];
@@ -48,41 +43,25 @@ pub enum Tool {
     Other,
 }
 
-/// The calls whose results have yet to come, oldest first.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Calls(VecDeque<Call>);
+pub type Calls = Pending<Call>;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Call {
-    id: String,
     name: String,
     pub tool: Tool,
     /// What to record once it has run.
     events: Vec<Event>,
 }
 
-impl Calls {
-    pub fn push(&mut self, call: Call) {
-        if self.0.len() == MAX_PENDING {
-            self.0.pop_front();
-        }
-        self.0.push_back(call);
-    }
-
-    pub fn take(&mut self, id: &str) -> Option<Call> {
-        self.0.remove(self.0.iter().position(|call| call.id == id)?)
-    }
-}
-
 impl Call {
     /// Records what the agent says through a call, whatever comes of it.
-    pub fn begin(id: &str, name: &str, tool: Tool, input: &Value, recorder: &mut Recorder) -> Self {
+    pub fn begin(name: &str, tool: Tool, input: &Value, recorder: &mut Recorder) -> Self {
         if let Some(event) = said(tool, input) {
             recorder.add(event);
         }
         recorder.called();
         let events = done(tool, input, Path::new(recorder.place.cwd.as_deref().unwrap_or("")));
-        Self { id: id.to_owned(), name: name.to_owned(), tool, events }
+        Self { name: name.to_owned(), tool, events }
     }
 
     /// `output` is without the agent's wrapping, and is asked for only if it is kept. A command

@@ -143,7 +143,7 @@ impl Copilot {
         for request in items(data, "toolRequests") {
             let (id, name) = (field(request, "toolCallId"), field(request, "name"));
             let tool = tool(name, &request["arguments"], is_own);
-            self.calls.push(Call::begin(id, name, tool, &request["arguments"], recorder));
+            self.calls.push(id, Call::begin(name, tool, &request["arguments"], recorder));
         }
         if !self.has_usage {
             recorder.spent(tokens(data));

@@ -13,6 +13,7 @@ use stillroom::text::without_elements;
 use super::{
     IMAGE, Layout, Read, Shape, Storage,
     calls::{Call, Calls, Tool},
+    is_slash_command,
     json::{Text, element, field, items, loose, parse_raw, strings, sum, wrapped},
     layout::{lines, name, name_above},
 };
@@ -198,7 +199,7 @@ impl Gemini {
         }
         let text = if text.is_empty() && has("inlineData") { IMAGE } else { text };
         let Some(prompt) = Prompt::typed(id, recorder.tick(None), text) else { return };
-        let is_doubtful = self.gists.insert(prompt.gist(), ()).is_some() || is_command(text);
+        let is_doubtful = self.gists.insert(prompt.gist(), ()).is_some() || is_slash_command(text);
         self.doubtful = Some(prompt);
         if !is_doubtful {
             self.open_turn(recorder);
@@ -214,7 +215,7 @@ impl Gemini {
 
     /// A request that failed was sent, so its prompt was no echo of an earlier one.
     fn open_unanswered(&mut self, recorder: &mut Recorder) {
-        self.doubtful.take_if(|prompt| is_command(prompt.text()));
+        self.doubtful.take_if(|prompt| is_slash_command(prompt.text()));
         self.open_turn(recorder);
     }
 
@@ -253,7 +254,7 @@ impl Gemini {
         let ToolCall { id, name, status, args, result } = logged;
         if self.is_new(message, id) {
             recorder.go_on();
-            self.calls.push(Call::begin(id, name, tool(name), &loose(*args), recorder));
+            self.calls.push(id, Call::begin(name, tool(name), &loose(*args), recorder));
         }
         let has_ended = matches!(&**status, "success" | "error" | "cancelled");
         let Some(call) = has_ended.then(|| self.calls.take(id)).flatten() else { return };
@@ -265,12 +266,6 @@ impl Gemini {
     fn is_new(&mut self, message: &str, part: &str) -> bool {
         self.seen.insert(digest::number(format!("{message}\0{part}")), ()).is_none()
     }
-}
-
-/// A slash command, and not a path.
-fn is_command(text: &str) -> bool {
-    let name = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
-    name.is_some_and(|name| !name.contains('/'))
 }
 
 /// Ends a call with the parts of a message that hold its `functionResponse`.

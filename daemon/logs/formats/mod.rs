@@ -14,6 +14,7 @@ mod gemini;
 mod json;
 mod layout;
 mod opencode;
+mod pending;
 mod pi;
 mod qwen;
 #[cfg(test)]
@@ -216,4 +217,10 @@ fn holds_prose(record: &[u8]) -> bool {
         }
     }
     serde_json::from_slice(record).is_ok_and(|value| any(&value))
+}
+
+/// Whether a message starts with a command such as `/help`, and not with a path.
+fn is_slash_command(text: &str) -> bool {
+    let name = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+    name.is_some_and(|name| !name.contains('/'))
 }

@@ -135,7 +135,7 @@ fn read_header(header: &Value, recorder: &mut Recorder) {
 
 fn read_call(part: &Value, recorder: &mut Recorder) {
     let (name, state) = (part["tool"].as_str().unwrap_or(field(part, "name")), &part["state"]);
-    let call = Call::begin("", name, tool(name), &state["input"], recorder);
+    let call = Call::begin(name, tool(name), &state["input"], recorder);
     match field(state, "status") {
         "completed" => {
             let output = output_text(state);

@@ -162,7 +162,7 @@ impl Pi {
         recorder.record(Kind::Reply, "", &text_of(&content));
         for block in blocks(&content, "toolCall") {
             let (id, name) = (field(block, "id"), field(block, "name"));
-            self.calls.push(Call::begin(id, name, tool(name), &block["arguments"], recorder));
+            self.calls.push(id, Call::begin(name, tool(name), &block["arguments"], recorder));
         }
         recorder.spent(Tokens {
             input_tokens: sum(&usage, &["/input", "/cacheRead", "/cacheWrite"]),

@@ -100,7 +100,7 @@ impl Qwen {
         }
         for call in calls {
             let (id, name) = (field(call, "id"), field(call, "name"));
-            self.calls.push(Call::begin(id, name, tool(name), &call["args"], recorder));
+            self.calls.push(id, Call::begin(name, tool(name), &call["args"], recorder));
         }
     }
 

@@ -1,18 +1,28 @@
 //! The events of turns. Those that one transaction appended to one turn are packed into one row.
 
-use std::collections::HashMap;
+use std::{cell::RefCell, collections::HashMap};
 
 use anyhow::{Context, Result};
 use sqlx::{QueryBuilder, SqliteConnection, types::Json};
+use zstd::{
+    bulk::{Compressor, Decompressor},
+    zstd_safe::get_frame_content_size,
+};
 
 use crate::{
     logs::Event,
     store::{ROWS_PER_INSERT, Store, history::turns::Key},
 };
 
-/// With the archive on, events are stored twice, so size matters. This zstd level saves 8% over the
-/// fastest, and higher ones save little more.
-const COMPRESSION_LEVEL: i32 = 6;
+/// Level 6 would gain 5%, and take three times as long.
+const COMPRESSION_LEVEL: i32 = 3;
+
+thread_local! {
+    // Setting these up takes longer than most turns do.
+    static COMPRESSOR: RefCell<Compressor<'static>> =
+        Compressor::new(COMPRESSION_LEVEL).expect("the level is valid").into();
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
 
 /// Some events of a turn, one after another.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -33,12 +43,18 @@ struct Row {
 impl Part {
     pub fn pack(first: u32, events: &[Event]) -> Self {
         let json = serde_json::to_vec(events).expect("events are plain data");
-        let data = zstd::bulk::compress(&json, COMPRESSION_LEVEL).expect("the level is valid");
+        let data = COMPRESSOR.with_borrow_mut(|it| it.compress(&json)).expect("there is room");
         Self { first, data }
     }
 
     pub fn unpack(&self) -> Result<Vec<Event>> {
-        let unpack = || anyhow::Ok(serde_json::from_slice(&zstd::decode_all(&self.data[..])?)?);
+        let unpack = || {
+            let size = get_frame_content_size(&self.data).ok().flatten().context("no size")?;
+            let mut json = Vec::new();
+            json.try_reserve_exact(size.try_into()?)?;
+            DECOMPRESSOR.with_borrow_mut(|it| it.decompress_to_buffer(&self.data, &mut json))?;
+            anyhow::Ok(serde_json::from_str(str::from_utf8(&json)?)?)
+        };
         unpack().context("the stored events of a turn are damaged")
     }
 }

@@ -1,6 +1,5 @@
 //! Tells a person's words from the text that Claude Code writes in the user's role.
 
-use crate::logs::formats::IMAGE;
 use std::{borrow::Cow, sync::LazyLock};
 
 use itertools::Itertools;
@@ -9,7 +8,10 @@ use regex::Regex;
 use super::record::{Block, Origin};
 use crate::logs::{
     Starter,
-    formats::json::{element, wrapped},
+    formats::{
+        IMAGE, is_slash_command,
+        json::{element, wrapped},
+    },
 };
 
 /// How machine text starts, for versions that do not label the author.
@@ -139,9 +141,7 @@ fn all_elements(text: &str, tag: &str) -> String {
 
 /// The queue also holds commands, and in some versions notes of background tasks in JSON.
 pub fn is_queued_message(text: &str) -> bool {
-    let name = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
-    name.is_none_or(|name| name.contains('/') || has_prose(text))
-        && !text.starts_with(r#"{"task_id":"#)
+    (!is_slash_command(text) || has_prose(text)) && !text.starts_with(r#"{"task_id":"#)
 }
 
 /// A plan that is accepted into a fresh context comes as a prompt. The agent wrote it, so all that

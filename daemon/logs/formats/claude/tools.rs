@@ -1,7 +1,5 @@
 //! Tool calls, and their results. Most calls give an event only once they have succeeded.
 
-use std::collections::VecDeque;
-
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,22 +10,22 @@ use super::{
 };
 use crate::logs::{
     Event, Kind,
-    formats::json::{checklist, field, items, loose, output_text},
+    formats::{
+        json::{checklist, field, items, loose, output_text},
+        pending::Pending,
+    },
     recorder::Recorder,
-    tool_output::{added_lines, error_lines, is_our_own},
+    tool_output::{added_lines, error_lines, is_our_own, needs_output},
 };
 
-/// More than an agent calls at once.
-const MAX_PENDING: usize = 256;
-
-/// The calls whose results have yet to come, oldest first. Their ids need not differ.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Calls(VecDeque<Call>);
+pub struct Calls(Pending<Call>);
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Call {
-    id: String,
     tool: String,
+    /// Whether its output is read even if it succeeds.
+    needs_output: bool,
     /// What to record once it has run.
     event: Option<Event>,
 }
@@ -35,7 +33,7 @@ struct Call {
 impl Calls {
     /// Whether the output of a call that succeeds is needed.
     pub fn awaits_output(&self) -> bool {
-        self.0.iter().any(|call| matches!(&*call.tool, "Bash" | "BashOutput" | "TaskOutput"))
+        self.0.iter().any(|call| call.needs_output)
     }
 
     pub fn read_call(&mut self, block: &Block, recorder: &mut Recorder) {
@@ -45,18 +43,19 @@ impl Calls {
             recorder.add(event);
         }
         recorder.called();
-        if self.0.len() == MAX_PENDING {
-            self.0.pop_front();
-        }
-        let id = block.id.as_deref().unwrap_or_default().to_owned();
-        self.0.push_back(Call { id, tool: tool.to_owned(), event: done(tool, input) });
+        let event = done(tool, input);
+        let needs_output = match tool {
+            "Bash" => event.as_ref().is_some_and(|command| needs_output(&command.text)),
+            _ => matches!(tool, "BashOutput" | "TaskOutput"),
+        };
+        let id = block.id.as_deref().unwrap_or_default();
+        self.0.push(id, Call { tool: tool.to_owned(), needs_output, event });
     }
 
     pub fn read_results(&mut self, record: &Record, recorder: &mut Recorder) {
         for block in record.blocks() {
             let Some(id) = block.tool_use_id.as_deref() else { continue };
-            let call =
-                self.0.iter().position(|call| call.id == id).and_then(|at| self.0.remove(at));
+            let call = self.0.take(id);
             let (tool, event) = call.map(|call| (call.tool, call.event)).unwrap_or_default();
             if block.is_error == Some(true) {
                 read_error(&tool, event, block, record, recorder);

@@ -1,10 +1,7 @@
 //! Tool calls and their outcomes: from events where the log has them, and else from the output
 //! that the model was given.
 
-use std::{
-    collections::VecDeque,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -13,19 +10,19 @@ use serde_json::Value;
 use super::record::{self, Item};
 use crate::logs::{
     Event, Kind,
-    formats::json::{checklist, field, items, loose, output_text},
+    formats::{
+        json::{checklist, field, items, loose, output_text},
+        pending::Pending,
+    },
     recorder::Recorder,
     tool_output::{added_by_diff, added_lines, is_our_own, new_branch},
 };
 
 const PATCH_BEGINS: &str = "*** Begin Patch";
 const PATCH_APPLIED: &str = "Success. Updated the following files:";
-/// More than an agent has under way at once.
-const MAX_PENDING: usize = 64;
 
-/// The calls whose outcome has yet to come, oldest first, each with its id.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Calls(VecDeque<(String, Call)>);
+pub struct Calls(Pending<Call>);
 
 #[derive(Debug, Serialize, Deserialize)]
 enum Call {
@@ -55,7 +52,7 @@ impl Calls {
             }
             "write_stdin" => {
                 let asked = arguments["session_id"].as_i64();
-                self.take(|_, call| matches!(call, Call::Shell { process: at @ Some(_), .. } if *at == asked))
+                self.0.take_if(|call| matches!(call, Call::Shell { process: at @ Some(_), .. } if *at == asked))
             }
             "update_plan" => {
                 let steps = checklist(items(&arguments, "plan"), &["step"]);
@@ -85,13 +82,13 @@ impl Calls {
             "create_goal" => Some(Call::Goal),
             _ => None,
         };
-        if let Some((id, call)) = item.call_id.clone().zip(call) {
-            self.await_outcome(id, call);
+        if let Some((id, call)) = item.call_id.as_deref().zip(call) {
+            self.0.push(id, call);
         }
     }
 
     pub fn read_output(&mut self, item: &Item, recorder: &mut Recorder) {
-        let Some(call) = self.take(|id, _| item.call_id.as_deref() == Some(id)) else { return };
+        let Some(call) = item.call_id.as_deref().and_then(|id| self.0.take(id)) else { return };
         let output = loose(item.output);
         match call {
             Call::Shell { command, .. } => {
@@ -101,7 +98,7 @@ impl Calls {
                     ran(&command, &text, exit_code, recorder);
                 }
                 if process.is_some() {
-                    self.await_outcome(String::new(), Call::Shell { command, process });
+                    self.0.push("", Call::Shell { command, process });
                 }
             }
             Call::Patch(edits) => {
@@ -126,7 +123,7 @@ impl Calls {
     }
 
     pub fn is_setting_a_goal(&self) -> bool {
-        self.0.iter().any(|(_, call)| matches!(call, Call::Goal))
+        self.0.iter().any(|call| matches!(call, Call::Goal))
     }
 
     /// A `patch_apply_end` event or a `FileChange` item.
@@ -135,8 +132,9 @@ impl Calls {
         if loose(event.success) == false || status.is_string() && status != "completed" {
             return;
         }
-        let call = loose(event.call_id.or(event.id));
-        self.take(|id, _| call == id);
+        if let Some(id) = loose(event.call_id.or(event.id)).as_str() {
+            self.0.take(id);
+        }
         let edit = |(path, change): (&String, &Value)| {
             let added = match field(change, "type") {
                 "add" => added_lines("", field(change, "content")),
@@ -158,24 +156,12 @@ impl Calls {
         let event_of_command = Event::new(Kind::Command, "", &script);
         let text = event_of_command.text.clone();
         let call =
-            self.take(|_, call| matches!(call, Call::Shell { command, .. } if *command == text));
+            self.0.take_if(|call| matches!(call, Call::Shell { command, .. } if *command == text));
         if call.is_none() {
             recorder.add(event_of_command);
         }
         let output = loose(event.aggregated_output);
         ran(&text, &output_text(&output), loose(event.exit_code).as_i64(), recorder);
-    }
-
-    fn await_outcome(&mut self, id: String, call: Call) {
-        if self.0.len() == MAX_PENDING {
-            self.0.pop_front();
-        }
-        self.0.push_back((id, call));
-    }
-
-    fn take(&mut self, is_it: impl Fn(&str, &Call) -> bool) -> Option<Call> {
-        let at = self.0.iter().position(|(id, call)| is_it(id, call))?;
-        self.0.remove(at).map(|(_, call)| call)
     }
 }
 
