@@ -6,4 +6,5 @@ pub mod front_matter;
 pub mod git;
 pub mod paths;
 pub mod stamp;
+pub mod walk;
 pub mod watch;

@@ -2,8 +2,10 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    os::unix::fs::MetadataExt,
     path::PathBuf,
     sync::Arc,
+    time::{Duration, SystemTime},
 };
 
 use notify::{
@@ -11,10 +13,11 @@ use notify::{
     event::{CreateKind, ModifyKind, RemoveKind},
 };
 
-use super::stamp::Stamp;
-
 /// On Linux each folder takes one of the user's watches. Elsewhere a tree takes no more than its top.
 const WATCHES_EACH_FOLDER: bool = cfg!(target_os = "linux");
+
+/// Two folders that are made within this time may be given the same time of birth.
+const COARSEST_CLOCK: Duration = Duration::from_secs(2);
 
 pub enum Change {
     At {
@@ -29,9 +32,12 @@ pub enum Change {
 pub struct Watcher {
     report: Arc<dyn Fn(Change) + Send + Sync>,
     events: Option<RecommendedWatcher>,
-    /// Each with its inode, since a watch does not pass to a folder that takes the same name.
-    watched: HashMap<PathBuf, i64>,
+    /// A watch does not pass to another folder that takes the same name.
+    watched: HashMap<PathBuf, Identity>,
 }
+
+/// A folder's inode and time of birth. A new folder often gets the inode of one just deleted.
+type Identity = (u64, Option<SystemTime>);
 
 impl Watcher {
     pub fn new(report: impl Fn(Change) + Send + Sync + 'static) -> Self {
@@ -52,16 +58,19 @@ impl Watcher {
         let is_covered = |folder: &&PathBuf| {
             !WATCHES_EACH_FOLDER && folder.ancestors().skip(1).any(|above| folders.contains(above))
         };
-        let with_inode = |folder: &PathBuf| Some((folder.clone(), Stamp::read(folder).ok()?.inode));
+        let identified = |folder: &PathBuf| {
+            let metadata = folder.metadata().ok()?;
+            Some((folder.clone(), (metadata.ino(), metadata.created().ok())))
+        };
         let wanted: HashMap<_, _> =
-            folders.iter().filter(|folder| !is_covered(folder)).filter_map(with_inode).collect();
+            folders.iter().filter(|folder| !is_covered(folder)).filter_map(identified).collect();
         let events = match &mut self.events {
             Some(events) => events,
             None if wanted.is_empty() => return Ok(false),
             None => self.events.insert(start(Arc::clone(&self.report))?),
         };
         for (folder, _) in
-            self.watched.extract_if(|folder, inode| wanted.get(folder) != Some(inode))
+            self.watched.extract_if(|folder, identity| wanted.get(folder) != Some(identity))
         {
             // The watch of a folder that was deleted is gone already.
             let _ = events.unwatch(&folder);
@@ -72,15 +81,16 @@ impl Watcher {
             RecursiveMode::Recursive
         };
         let mut is_any_new = false;
-        for (folder, inode) in wanted {
-            // A new folder may have an old one's name and inode, so on Linux each is asked for again.
-            if WATCHES_EACH_FOLDER || !self.watched.contains_key(&folder) {
+        for (folder, identity @ (_, born)) in wanted {
+            let is_certain =
+                born.is_some_and(|it| it.elapsed().is_ok_and(|age| age > COARSEST_CLOCK));
+            if WATCHES_EACH_FOLDER && !is_certain || !self.watched.contains_key(&folder) {
                 match events.watch(&folder, mode) {
                     Err(error) if matches!(error.kind, ErrorKind::PathNotFound) => continue,
                     outcome => outcome?,
                 }
             }
-            is_any_new |= self.watched.insert(folder, inode).is_none();
+            is_any_new |= self.watched.insert(folder, identity).is_none();
         }
         Ok(is_any_new)
     }

@@ -1,7 +1,8 @@
 //! Works out how the logs on disk differ from those in the index.
 
-use std::{collections::HashMap, ffi::OsStr, path::Path};
+use std::{ffi::OsStr, path::Path};
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use stillroom::agents::Agent;
 
@@ -95,7 +96,7 @@ mod tests {
             (path.into(), LogFile { path: path.into(), agent: Agent::Codex, stamp: stamp(inode) })
         };
         let scan = Scan {
-            files: on_disk.map(file).into(),
+            files: on_disk.into_iter().map(file).collect(),
             unseen: vec!["/away".into()],
             ..Scan::default()
         };

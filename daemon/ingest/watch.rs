@@ -2,13 +2,14 @@
 
 use std::{
     cmp::Reverse,
-    collections::HashMap,
+    ffi::OsStr,
     mem,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
 };
 
 use chrono::TimeDelta;
+use foldhash::HashMap;
 use itertools::Itertools;
 use stillroom::agents::Agent;
 use tokio::task::spawn_blocking;
@@ -68,19 +69,28 @@ impl LogWatch {
 
 /// The roots, and below them the folders in which something happened last, with those above them.
 fn worth_watching(scan: &Scan, roots: &[Root]) -> Vec<PathBuf> {
-    let mut changed = HashMap::<&Path, i64>::new();
-    let of_logs = scan.plain_files().filter_map(|file| Some((file.path.parent()?, file.stamp)));
+    let mut changed = HashMap::<&Path, i64>::default();
+    // Most logs share their folder with many, and strings are quicker to compare than paths.
+    let mut of_logs = HashMap::<&OsStr, i64>::default();
+    for file in scan.plain_files() {
+        let latest = of_logs.entry(file.path.parent().unwrap_or(&file.path).as_os_str());
+        let latest = latest.or_insert(i64::MIN);
+        *latest = file.stamp.modified_ns.max(*latest);
+    }
+    let of_logs = of_logs.into_iter().map(|(folder, at)| (Path::new(folder), at));
     let is_root = |folder: &Path| roots.iter().any(|root| root.folder == folder);
     let may_get_logs = scan.folders.iter().filter(|(folder, stamp)| {
         folder.parent().is_some_and(is_root) || scan.began_at - stamp.modified() < NEW_FOLDER
     });
-    for (folder, stamp) in of_logs.chain(may_get_logs.map(|(folder, stamp)| (&**folder, *stamp))) {
+    for (folder, at) in
+        of_logs.chain(may_get_logs.map(|(folder, stamp)| (&**folder, stamp.modified_ns)))
+    {
         for folder in folder.ancestors().take_while(|folder| !is_root(folder)) {
             let latest = changed.entry(folder).or_insert(i64::MIN);
-            if *latest >= stamp.modified_ns {
+            if *latest >= at {
                 break;
             }
-            *latest = stamp.modified_ns;
+            *latest = at;
         }
     }
     let latest =

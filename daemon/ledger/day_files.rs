@@ -22,6 +22,7 @@ use crate::{
         conflicts,
         files::{self, drafts},
         stamp::Stamp,
+        walk,
     },
     logs::source::{Budget, Cursor, Position, Tail},
 };
@@ -115,7 +116,7 @@ pub fn list(data: &Path) -> Result<HashMap<String, Stamp>, Blocker> {
     let day_file = |entry: fs::DirEntry| {
         let name = entry.file_name().into_string().ok();
         let name = name.filter(|name| name.starts_with("ledger-") && name.ends_with(".md"))?;
-        Some((name, Stamp::of(&files::metadata(&entry).ok().filter(fs::Metadata::is_file)?)))
+        Some((name, Stamp::of(&walk::metadata(&entry).ok().filter(fs::Metadata::is_file)?)))
     };
     Ok(entries.flatten().filter_map(day_file).collect())
 }

@@ -175,7 +175,12 @@ async fn by_text<F: Collection>(
     let (evidence, rows) = {
         let mut db = store.reader().acquire().await?;
         let keys = postings::key_range(&mut db, "notes").await?;
-        let containing = postings::containing(&mut db, "notes", question).await?;
+        // Claims are most of the notes, and are quickest to read without the index of kinds.
+        let rows = match F::KIND {
+            Kind::Claim => "notes",
+            Kind::Document | Kind::Page => "(SELECT * FROM notes WHERE kind > 'claim')",
+        };
+        let containing = postings::containing(&mut db, rows, question).await?;
         // Filters come later, so no term may be left unread.
         let everything = keys::up_to(*keys.end());
         let field = Field { keys, admitted: &everything, containing, wanted: usize::MAX };

@@ -21,6 +21,9 @@ const COUNTED: usize = 4_096;
 /// A word in more records than this is only noted as present.
 const UBIQUITOUS: usize = 60_000;
 
+/// SQLite refuses a pattern of over 50,000 bytes.
+const MAX_PATTERN_BYTES: usize = 10_000;
+
 /// A contentless FTS5 table of [`words::Indexable`] text, with an `fts5vocab` table of its
 /// instances named `<name>_instances`.
 pub struct TextIndex {
@@ -203,19 +206,22 @@ impl TextIndex {
     }
 }
 
-/// The rows of a table whose `folded` column has all of the question's substrings, if it has any.
+/// The rows whose `folded` column has all of the question's substrings, if it has any.
 pub async fn containing(
     db: &mut SqliteConnection,
-    table: &'static str,
+    rows: &str,
     question: &Question,
 ) -> sqlx::Result<KeySet> {
     if question.substrings.is_empty() {
         return Ok(KeySet::new());
     }
     let mut sql =
-        QueryBuilder::<Sqlite>::new(format!("SELECT group_concat(key) FROM {table} WHERE true"));
+        QueryBuilder::<Sqlite>::new(format!("SELECT group_concat(key) FROM {rows} WHERE true"));
     for substring in &question.substrings {
-        sql.push(" AND instr(folded, ").push_bind(substring).push(")");
+        let substring = &substring[..substring.floor_char_boundary(MAX_PATTERN_BYTES)];
+        // `GLOB` skips ahead to a first letter, and so is several times faster than `instr`.
+        let literal = substring.replace('[', "[[]").replace('*', "[*]").replace('?', "[?]");
+        sql.push(" AND folded GLOB ").push_bind(format!("*{literal}*"));
     }
     sql.build_query_scalar().fetch_one(db).await.map(keys::set)
 }

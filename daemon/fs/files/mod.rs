@@ -3,9 +3,8 @@
 pub mod drafts;
 
 use std::{
-    fs::{self, DirEntry, File, Metadata},
+    fs::{File, FileType, Metadata},
     io::{self, Read},
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -13,7 +12,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::{
     fault::Fault,
-    fs::{paths::resolve_links, stamp::Stamp},
+    fs::{paths::resolve_links, stamp::Stamp, walk::walk},
 };
 
 /// The size of the largest note or page that is read.
@@ -27,61 +26,18 @@ pub struct MarkdownFile<S = Stamp> {
 
 /// Every `.md` file under a folder, leaving out what is hidden. A missing folder is an empty one.
 pub fn markdown<S>(folder: &Path, stamp: fn(&Metadata) -> S) -> Result<Vec<MarkdownFile<S>>> {
-    let mut walk = Walk { stamp, above: Vec::new(), found: Vec::new() };
-    match if_found(walk.enter(folder)) {
-        Ok(_) => Ok(walk.found),
-        Err(error) => {
-            bail!(Fault::Precondition(format!("cannot read {}: {error}", folder.display())))
-        }
+    let wanted =
+        |path: &Path, kind: FileType| is_visible(path) && (!kind.is_file() || is_markdown(path));
+    let mut found = Vec::new();
+    let walked = walk(folder, wanted, |path, metadata| match metadata {
+        Ok(metadata) if !metadata.is_file() => {}
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        metadata => found.push(MarkdownFile { path, stamp: metadata.map(stamp) }),
+    });
+    if let Err(error) = if_found(walked) {
+        bail!(Fault::Precondition(format!("cannot read {}: {error}", folder.display())));
     }
-}
-
-/// Queries wait for this. Unlike `walkdir`, it can use [`metadata`].
-struct Walk<S> {
-    stamp: fn(&Metadata) -> S,
-    /// The device and inode of each folder on the way here, since links are followed.
-    above: Vec<(u64, u64)>,
-    found: Vec<MarkdownFile<S>>,
-}
-
-impl<S> Walk<S> {
-    fn enter(&mut self, folder: &Path) -> io::Result<()> {
-        let identity = folder.metadata().map(|it| (it.dev(), it.ino()))?;
-        if self.above.contains(&identity) {
-            return Err(io::Error::other("it links to a folder above it"));
-        }
-        let entries: Vec<_> = fs::read_dir(folder)?.collect::<io::Result<_>>()?;
-        self.above.push(identity);
-        for entry in entries {
-            if let Err(error) = if_found(self.visit(&entry)) {
-                self.found.push(MarkdownFile { path: entry.path(), stamp: Err(error) });
-            }
-        }
-        self.above.pop();
-        Ok(())
-    }
-
-    fn visit(&mut self, entry: &DirEntry) -> io::Result<()> {
-        let (name, kind) = (PathBuf::from(entry.file_name()), entry.file_type()?);
-        let is_note = is_markdown(&name);
-        if !is_visible(&name) || kind.is_file() && !is_note {
-            return Ok(());
-        }
-        let path = entry.path();
-        let metadata = metadata(entry)?;
-        if metadata.is_dir() {
-            self.enter(&path)?;
-        } else if metadata.is_file() && is_note {
-            self.found.push(MarkdownFile { path, stamp: Ok((self.stamp)(&metadata)) });
-        }
-        Ok(())
-    }
-}
-
-/// Follows a link. Anything else is asked for through the open folder, which spares the kernel a
-/// lookup of the whole path.
-pub fn metadata(entry: &DirEntry) -> io::Result<Metadata> {
-    if entry.file_type()?.is_symlink() { entry.path().metadata() } else { entry.metadata() }
+    Ok(found)
 }
 
 pub fn is_markdown(path: &Path) -> bool {

@@ -48,7 +48,8 @@ impl Layout {
 }
 
 pub fn lines(path: &Path) -> Option<Storage> {
-    (stem(path) != name(path)).then_some(Storage::Lines)
+    let path = path.as_os_str().as_encoded_bytes();
+    (path.ends_with(b".jsonl") || path.ends_with(b".jsonl.zst")).then_some(Storage::Lines)
 }
 
 /// A file's name without the extensions of JSON Lines.

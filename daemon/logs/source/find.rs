@@ -1,19 +1,21 @@
 //! Finds the logs on disk.
 
 use std::{
-    collections::HashMap,
+    fs::{FileType, Metadata},
     io::{self, ErrorKind},
+    panic::resume_unwind,
     path::{Path, PathBuf},
+    thread,
 };
 
 use chrono::Utc;
+use foldhash::HashMap;
 use stillroom::{agents::Agent, time::Time};
-use walkdir::WalkDir;
 
 use super::database;
 use crate::{
     fault::Warning,
-    fs::{paths::resolve_links, stamp::Stamp},
+    fs::{paths::resolve_links, stamp::Stamp, walk::walk},
     logs::formats::{Storage, layout_of},
 };
 
@@ -55,10 +57,13 @@ pub struct LogFile {
 impl LogFile {
     /// The log at a path, if there is one and it counts.
     pub fn at(path: &Path, agent: Agent) -> Option<Self> {
-        let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
+        Self::of(path.to_owned(), &path.metadata().ok()?, agent)
+    }
+
+    fn of(path: PathBuf, metadata: &Metadata, agent: Agent) -> Option<Self> {
         // While a log is being compressed or restored both forms exist, and the plain one counts.
-        let shadowed = is_compressed(path) && path.with_extension("").exists();
-        (!shadowed).then(|| Self { path: path.to_owned(), agent, stamp: Stamp::of(&metadata) })
+        let shadowed = is_compressed(&path) && path.with_extension("").exists();
+        (metadata.is_file() && !shadowed).then(|| Self { path, agent, stamp: Stamp::of(metadata) })
     }
 
     /// The name that the index knows it by.
@@ -108,6 +113,39 @@ impl Scan {
             .filter(|log| self.databases.iter().all(|(it, _)| log.path.parent() != Some(it)))
     }
 
+    fn of(Root { folder, agent, .. }: &Root) -> Self {
+        let (mut scan, layout) = (Self::default(), layout_of(*agent));
+        // Files are judged as they are added, since few are not logs.
+        let wanted = |path: &Path, kind: FileType| !(kind.is_dir() && (layout.skips_folder)(path));
+        let mut add =
+            |path, metadata: io::Result<&Metadata>| scan.add_entry(path, metadata, *agent);
+        if let Some(file) = folder.metadata().ok().filter(Metadata::is_file) {
+            add(folder.clone(), Ok(&file));
+        } else if let Err(error) = walk(folder, wanted, &mut add) {
+            add(folder.clone(), Err(error));
+        }
+        scan
+    }
+
+    fn add_entry(&mut self, path: PathBuf, metadata: io::Result<&Metadata>, agent: Agent) {
+        match (metadata, (layout_of(agent).storage)(&path)) {
+            (Ok(folder), _) if folder.is_dir() => self.folders.push((path, Stamp::of(folder))),
+            (Ok(_), Some(Storage::Database)) => self.add_database(path, agent),
+            (Ok(file), Some(_)) => self.add(LogFile::of(path, file, agent)),
+            (Ok(_), None) => {}
+            // A link to a folder above it hides nothing.
+            (Err(error), _) if error.raw_os_error().is_none() => {}
+            // What was just deleted is gone. A folder behind a dangling link is only away.
+            (Err(error), storage)
+                if error.kind() == ErrorKind::NotFound
+                    && (storage.is_some() || !path.is_symlink()) => {}
+            (Err(error), _) => {
+                self.warnings.push(Warning::new(&path, format!("cannot be listed: {error}")));
+                self.unseen.push(path);
+            }
+        }
+    }
+
     fn add(&mut self, logs: impl IntoIterator<Item = LogFile>) {
         self.files.extend(logs.into_iter().map(|log| (log.key(), log)));
     }
@@ -129,47 +167,23 @@ impl Scan {
     }
 }
 
-/// This blocks.
+/// Each root is walked on a thread of its own. This blocks.
 pub fn scan(roots: &[Root]) -> Scan {
-    let mut scan = Scan { began_at: Utc::now(), ..Scan::default() };
-    for root in roots {
-        if root.inode.is_none() {
-            scan.unseen.push(root.folder.clone());
-            continue;
+    let (present, missing): (Vec<_>, Vec<_>) = roots.iter().partition(|root| root.inode.is_some());
+    let unseen = missing.into_iter().map(|root| root.folder.clone()).collect();
+    let mut all = Scan { began_at: Utc::now(), unseen, ..Scan::default() };
+    thread::scope(|scope| {
+        let walks: Vec<_> =
+            present.into_iter().map(|root| scope.spawn(|| Scan::of(root))).collect();
+        for walk in walks {
+            let Scan { files, databases, folders, unseen, warnings, .. } =
+                walk.join().unwrap_or_else(|panic| resume_unwind(panic));
+            all.files.extend(files);
+            all.databases.extend(databases);
+            all.folders.extend(folders);
+            all.unseen.extend(unseen);
+            all.warnings.extend(warnings);
         }
-        let layout = layout_of(root.agent);
-        let walk =
-            WalkDir::new(&root.folder).follow_links(true).into_iter().filter_entry(|entry| {
-                !(entry.depth() > 0
-                    && entry.file_type().is_dir()
-                    && (layout.skips_folder)(entry.path()))
-            });
-        for entry in walk {
-            match entry {
-                Ok(entry) if entry.file_type().is_dir() => {
-                    let stamp = entry.metadata().map(|metadata| Stamp::of(&metadata));
-                    scan.folders.extend(stamp.ok().map(|stamp| (entry.into_path(), stamp)));
-                }
-                Ok(entry) => match (layout.storage)(entry.path()) {
-                    Some(Storage::Database) => scan.add_database(entry.into_path(), root.agent),
-                    Some(_) => scan.add(LogFile::at(entry.path(), root.agent)),
-                    None => {}
-                },
-                Err(error) => {
-                    let path = error.path().unwrap_or(&root.folder);
-                    // A folder that was just deleted is gone. One behind a dangling link is only away.
-                    let matters = |cause: &&io::Error| {
-                        cause.kind() != ErrorKind::NotFound
-                            || path.is_symlink() && (layout.storage)(path).is_none()
-                    };
-                    if let Some(cause) = error.io_error().filter(matters) {
-                        scan.warnings
-                            .push(Warning::new(path, format!("cannot be listed: {cause}")));
-                        scan.unseen.push(path.to_owned());
-                    }
-                }
-            }
-        }
-    }
-    scan
+    });
+    all
 }

@@ -95,10 +95,12 @@ impl Line<'_> {
 
 /// Spilled tool output, and the journal of a workflow.
 fn is_no_log(path: &Path) -> bool {
-    let in_folder = |name, depth| path.ancestors().nth(depth).is_some_and(|it| it.ends_with(name));
-    in_folder("tool-results", 0)
-        || in_folder("tool-results", 1)
-        || path.ends_with("journal.jsonl") && in_folder("workflows", 2)
+    let mut names = path.iter().rev();
+    match [names.next(), names.next()].map(|name| name?.to_str()) {
+        [Some("tool-results"), _] | [_, Some("tool-results")] => true,
+        [Some("journal.jsonl"), _] => names.next().is_some_and(|name| name == "workflows"),
+        _ => false,
+    }
 }
 
 impl Claude {
