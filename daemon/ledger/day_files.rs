@@ -27,6 +27,9 @@ use crate::{
     logs::source::{Budget, Cursor, Position, Tail},
 };
 
+/// Of the 256 files that macOS lets a process have open.
+const OPEN_AT_ONCE: usize = 32;
+
 /// The sole right to append, among all daemons that share the folder.
 pub struct AppendLock {
     data: PathBuf,
@@ -46,15 +49,23 @@ impl AppendLock {
 
     /// Returns how many rows were written, and why any were not. This blocks.
     pub fn append(self, rows: &[Row]) -> (usize, Result<(), Blocker>) {
-        let mut written = 0;
-        for (day, rows) in rows.iter().into_group_map_by(|row| row.time.date()) {
-            let path = self.data.join(day.format("ledger-%Y-%m-%d.md").to_string());
-            if let Err(error) = append_lines(&path, &rows) {
-                return (written, Err(Blocker { path, error }));
+        let (mut written, mut outcome) = (0, Ok(()));
+        let days = rows.iter().into_group_map_by(|row| row.time.date()).into_iter().collect_vec();
+        for days in days.chunks(OPEN_AT_ONCE) {
+            let append = |(day, rows): &(NaiveDate, Vec<&Row>)| {
+                let path = self.data.join(day.format("ledger-%Y-%m-%d.md").to_string());
+                (append_lines(&path, rows), path, rows.len())
+            };
+            // The log's cursor moves next, and a power cut must not leave it ahead of the rows. One
+            // wait for the disk covers much of what was written before it.
+            for (file, path, count) in days.iter().map(append).collect_vec() {
+                match file.and_then(|file| flush(&file)) {
+                    Ok(()) => written += count,
+                    Err(error) => outcome = outcome.and(Err(Blocker { path, error })),
+                }
             }
-            written += rows.len();
         }
-        (written, Ok(()))
+        (written, outcome)
     }
 
     /// Rewrites a file without these rows, and without torn lines from their sessions. This blocks.
@@ -82,7 +93,7 @@ impl AppendLock {
     }
 }
 
-fn append_lines(path: &Path, rows: &[&Row]) -> io::Result<()> {
+fn append_lines(path: &Path, rows: &[&Row]) -> io::Result<File> {
     let mut file =
         OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
     let mut last = [b'\n'];
@@ -94,8 +105,7 @@ fn append_lines(path: &Path, rows: &[&Row]) -> io::Result<()> {
     file.write_all(
         format!("{mend}{}\n", rows.iter().map(|row| row.line()).format("\n")).as_bytes(),
     )?;
-    // The log's cursor moves next, and a power cut must not leave it ahead of the rows.
-    flush(&file)
+    Ok(file)
 }
 
 /// Every sync tool names its copy by adding to the original's name.

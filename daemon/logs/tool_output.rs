@@ -25,6 +25,13 @@ const OUR_PROGRAMS: &[&str] = &["stillroom", "knowbrew", "ag-ledger", "almanac"]
 const MAX_ERROR_LINE_BYTES: usize = 1_000;
 const MAX_ERROR_LINES: usize = 40;
 
+/// For text in lower case, where a search is several times faster than one that ignores case.
+static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"error|exception|traceback|panic|fatal|fail|warning|denied|refused|rejected|conflict|undefined|unexpected|invalid|unable to|cannot|can't|could not|not found|no such|timed out|deprecated",
+    )
+});
+
 fn pattern(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("a valid pattern")
 }
@@ -100,18 +107,19 @@ pub fn error_lines(output: &str) -> String {
     }
 }
 
+/// Whether a text starts as a refusal or a failure does.
+pub fn starts_as_an_error(text: &str) -> bool {
+    let start = text[..text.floor_char_boundary(40)].to_ascii_lowercase();
+    ERROR.is_match(&start) || start.starts_with("aborted")
+}
+
 fn pick_errors(output: &str) -> String {
-    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)error|exception|traceback|panic|fatal|fail|warning|denied|refused|rejected|conflict|undefined|unexpected|invalid|unable to|cannot|can't|could not|not found|no such|timed out|deprecated",
-        )
-    });
     static ALL_IS_WELL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)^\s*(?:ok\b|=== |--- pass|\(pass\)|pass\b)|\b0 (?:fail|error)|\.\.\. ok$")
     });
-    let mut end = 0;
+    let (lower_case, mut end) = (output.to_ascii_lowercase(), 0);
     let lines = iter::from_fn(|| {
-        let found = ERROR.find_at(output, end)?.start();
+        let found = ERROR.find_at(&lower_case, end)?.start();
         let start = output[..found].rfind('\n').map_or(0, |at| at + 1);
         end = output[found..].find('\n').map_or(output.len(), |length| found + length);
         Some(output[start..end].trim())

@@ -8,6 +8,7 @@ mod glibc {
     use std::ffi::c_int;
 
     // From <malloc.h>.
+    pub const M_MXFAST: c_int = 1;
     pub const M_TRIM_THRESHOLD: c_int = -1;
     pub const M_MMAP_THRESHOLD: c_int = -3;
 
@@ -25,9 +26,11 @@ pub fn limit_reserves() {
     // Left alone, both grow with the largest block ever freed, and each thread's heap then keeps
     // up to 64 MB where trimming does not reach.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    for (parameter, bytes) in
-        [(glibc::M_MMAP_THRESHOLD, 1 << 20), (glibc::M_TRIM_THRESHOLD, 128 << 10)]
-    {
+    for (parameter, bytes) in [
+        (glibc::M_MXFAST, 0),
+        (glibc::M_MMAP_THRESHOLD, 1 << 20),
+        (glibc::M_TRIM_THRESHOLD, 128 << 10),
+    ] {
         glibc::mallopt(parameter, bytes);
     }
 }

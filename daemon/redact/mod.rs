@@ -49,10 +49,16 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| {
     Rules { cues, each }
 });
 
+thread_local! {
+    /// A set caches megabytes of states for each thread that uses it. Those of a clone go with the
+    /// thread, and so a daemon at rest does not keep them.
+    static CUES: RegexSet = RULES.cues.clone();
+}
+
 /// Replaces each secret with a fixed mark.
 pub fn redact(text: &str) -> Cow<'_, str> {
     let mut text = private::redact(text);
-    for rule in RULES.cues.matches(&text) {
+    for rule in CUES.with(|cues| cues.matches(&text)) {
         let secrets = RULES.each[rule].secrets(&text);
         text = hide(text, &secrets);
     }

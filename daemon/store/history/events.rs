@@ -4,10 +4,7 @@ use std::{cell::RefCell, collections::HashMap};
 
 use anyhow::{Context, Result};
 use sqlx::{QueryBuilder, SqliteConnection, types::Json};
-use zstd::{
-    bulk::{Compressor, Decompressor},
-    zstd_safe::get_frame_content_size,
-};
+use zstd::{bulk::Decompressor, zstd_safe::get_frame_content_size};
 
 use crate::{
     logs::Event,
@@ -18,9 +15,7 @@ use crate::{
 const COMPRESSION_LEVEL: i32 = 3;
 
 thread_local! {
-    // Setting these up takes longer than most turns do.
-    static COMPRESSOR: RefCell<Compressor<'static>> =
-        Compressor::new(COMPRESSION_LEVEL).expect("the level is valid").into();
+    /// Setting one up takes longer than most turns do.
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
@@ -43,7 +38,7 @@ struct Row {
 impl Part {
     pub fn pack(first: u32, events: &[Event]) -> Self {
         let json = serde_json::to_vec(events).expect("events are plain data");
-        let data = COMPRESSOR.with_borrow_mut(|it| it.compress(&json)).expect("there is room");
+        let data = zstd::bulk::compress(&json, COMPRESSION_LEVEL).expect("the level is valid");
         Self { first, data }
     }
 

@@ -1,6 +1,9 @@
 //! Writes the part of a turn's row that comes from its log, and erases it.
 
-use std::{collections::HashMap, ops::Range};
+use std::{
+    collections::HashMap,
+    ops::{Not, Range},
+};
 
 use serde::{Deserialize, Serialize};
 use sqlx::{QueryBuilder, SqliteConnection, types::Json};
@@ -31,23 +34,34 @@ pub struct TurnHead {
     pub at: i64,
     pub changed_at: i64,
     pub position: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub ordinal: Option<u32>,
     pub gist: i64,
     /// The version of the parser that read it: see `formats::version`.
     pub version: i64,
     pub role: Role,
     pub started_by: Starter,
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub headless: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub copied: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub rewound: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub cut_short: bool,
     #[sqlx(flatten)]
     pub tokens: Tokens,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub session_cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub parent_session: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub repo: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub repo_root: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
 }
 

@@ -15,7 +15,9 @@ use crate::logs::{
         pending::Pending,
     },
     recorder::Recorder,
-    tool_output::{added_by_diff, added_lines, is_our_own, new_branch},
+    tool_output::{
+        added_by_diff, added_lines, is_our_own, new_branch, only_reads, starts_as_an_error,
+    },
 };
 
 const PATCH_BEGINS: &str = "*** Begin Patch";
@@ -92,7 +94,12 @@ impl Calls {
         let output = loose(item.output);
         match call {
             Call::Shell { command, .. } => {
-                let Printed { text, exit_code, process } = Printed::of(&output);
+                let Printed { text, mut exit_code, process, has_status } = Printed::of(&output);
+                // With no status the command never ran, as when the sandbox refuses it. But should
+                // Codex reword that, the files that it reads must not all be kept as failures.
+                if !has_status && (starts_as_an_error(&text) || !only_reads(&command)) {
+                    exit_code = Some(1);
+                }
                 // One that still runs and has printed nothing may yet fail.
                 if process.is_none() || !text.trim().is_empty() {
                     ran(&command, &text, exit_code, recorder);
@@ -270,6 +277,8 @@ struct Printed {
     exit_code: Option<i64>,
     /// Set while it still runs.
     process: Option<i64>,
+    /// Whether Codex says anything of it.
+    has_status: bool,
 }
 
 impl Printed {
@@ -279,10 +288,14 @@ impl Printed {
         if whole.starts_with(r#"{"output":"#) {
             let wrapped = embedded_json(output);
             let exit_code = wrapped["metadata"]["exit_code"].as_i64();
-            return Self { text: field(&wrapped, "output").to_owned(), exit_code, process: None };
+            return Self {
+                text: field(&wrapped, "output").to_owned(),
+                exit_code,
+                process: None,
+                has_status: true,
+            };
         }
-        // With no such lines the command never ran, as when the sandbox refuses it.
-        let (head, text) = whole.split_once("\nOutput:").unwrap_or(("Exit code: 1", &whole));
+        let (head, text) = whole.split_once("\nOutput:").unwrap_or(("", &whole));
         let number = |starts: &[&str]| {
             let mut lines = head.lines().cartesian_product(starts);
             lines.find_map(|(line, start)| line.strip_prefix(start)?.trim().parse().ok())
@@ -291,6 +304,7 @@ impl Printed {
             text: text.to_owned(),
             exit_code: number(&["Process exited with code ", "Exit code: "]),
             process: number(&["Process running with session ID "]),
+            has_status: text.len() < whole.len(),
         }
     }
 }
