@@ -20,6 +20,7 @@ use crate::{
         landmarks,
         turns::Key,
     },
+    store::packed::Packed,
 };
 
 /// Events of one turn, ready to be written. Making this is the slow part, and needs no database.
@@ -27,12 +28,14 @@ pub struct Prepared {
     events: Vec<Event>,
     part: Part,
     words: Words,
+    answer: Packed,
 }
 
 impl Prepared {
     /// `first` is the number of the turn's events that come before these.
     pub fn new(first: u32, events: Vec<Event>, indexer: &mut Indexer) -> Self {
-        Self { part: Part::pack(first, &events), words: Words::of("", &events, indexer), events }
+        let (part, answer) = (Part::pack(first, &events), Packed::of(Outcome::of(&events).answer));
+        Self { part, answer, words: Words::of("", &events, indexer), events }
     }
 
     /// The folders of the files that it edits.
@@ -129,6 +132,7 @@ async fn write_distinct(
             event_count: prepared.end(),
             first: prepared.first(),
             outcome,
+            answer: &prepared.answer,
         }
     });
     let written = filing::upsert(db, &upserts.collect_vec()).await?;

@@ -1,41 +1,52 @@
 //! Gives memory back to the system once a burst of work is over.
 //!
 //! glibc's allocator keeps what was freed, so a daemon would stay as large as its first sync made
-//! it. Other allocators give memory back unasked, and need none of this.
+//! it. mimalloc and jemalloc are no faster here, and keep more.
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub use self::glibc::{give_back, tune};
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod glibc {
-    use std::ffi::c_int;
+    use std::{env, ffi::c_int, os::unix::process::CommandExt, process::Command};
 
-    // From <malloc.h>.
-    pub const M_MXFAST: c_int = 1;
-    pub const M_TRIM_THRESHOLD: c_int = -1;
-    pub const M_MMAP_THRESHOLD: c_int = -3;
+    const VARIABLE: &str = "GLIBC_TUNABLES";
+    const TUNABLES: [&str; 4] = [
+        // Each thread would keep hundreds of small blocks, and each block a whole page.
+        "glibc.malloc.tcache_count=0",
+        "glibc.malloc.mxfast=0",
+        // Left alone, these two grow with the largest block ever freed, and each thread's heap then
+        // keeps up to 64 MB where trimming does not reach.
+        "glibc.malloc.mmap_threshold=1048576",
+        "glibc.malloc.trim_threshold=131072",
+    ];
 
-    // SAFETY: the signatures are those of <malloc.h>. Both functions take any value, touch only
-    // the allocator's own state, and lock it.
-    #[expect(unsafe_code, reason = "std has no way to tune the allocator")]
+    // SAFETY: the signature is that of <malloc.h>. It takes any value, touches only the allocator's
+    // own state, and locks it.
+    #[expect(unsafe_code, reason = "std has no way to trim the heap")]
     unsafe extern "C" {
-        pub safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
-        pub safe fn malloc_trim(kept: usize) -> c_int;
+        safe fn malloc_trim(kept: usize) -> c_int;
+    }
+
+    /// The allocator reads its settings before `main`, so this starts the program again with them,
+    /// as the same process. Settings of the user's own stand. Call this first of all.
+    pub fn tune() {
+        if let (None, Ok(program)) = (env::var_os(VARIABLE), env::current_exe()) {
+            // If this fails, the daemon only takes more memory.
+            let _ = Command::new(program)
+                .args(env::args_os().skip(1))
+                .env(VARIABLE, TUNABLES.join(":"))
+                .exec();
+        }
+    }
+
+    pub fn give_back() {
+        malloc_trim(0);
     }
 }
 
-/// Call this before any thread is started.
-pub fn limit_reserves() {
-    // Left alone, both grow with the largest block ever freed, and each thread's heap then keeps
-    // up to 64 MB where trimming does not reach.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    for (parameter, bytes) in [
-        (glibc::M_MXFAST, 0),
-        (glibc::M_MMAP_THRESHOLD, 1 << 20),
-        (glibc::M_TRIM_THRESHOLD, 128 << 10),
-    ] {
-        glibc::mallopt(parameter, bytes);
-    }
-}
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn tune() {}
 
-pub fn give_back() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    glibc::malloc_trim(0);
-}
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn give_back() {}

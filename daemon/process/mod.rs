@@ -45,7 +45,7 @@ const SPARE_THREAD_LIFE: Duration = Duration::from_secs(2);
 const LAST_WRITES: Duration = Duration::from_secs(3);
 
 pub fn run(detach: bool) -> Result<()> {
-    memory::limit_reserves();
+    memory::tune();
     if detach {
         // This fails only for a group leader, which has already left its caller's job.
         let _ = rustix::process::setsid();

@@ -18,6 +18,9 @@ use super::{
 const BUDGET: usize = 40_000;
 /// Records are counted up to here. Beyond it their number is estimated, and positions are not read.
 const COUNTED: usize = 4_096;
+/// In a large index so many are counted first. A term that they put above `SURELY_COMMON` needs no more.
+const SAMPLED: usize = 512;
+const SURELY_COMMON: usize = 3 * COUNTED;
 /// A word in more records than this is only noted as present.
 const UBIQUITOUS: usize = 60_000;
 
@@ -54,14 +57,13 @@ impl TextIndex {
         let records = keys.end() - keys.start() + 1;
         let mut evidence = Evidence::new(records, self.columns, containing, question.is_sentence);
         let is_lone = question.keywords().count() <= 1;
-        if !is_lone {
-            let all = question.keywords().map(expression).join(" AND ");
-            evidence.add_complete(keys::parse(self.matching(db, all).await?.as_deref()));
+        if !is_lone && !question.is_sentence {
+            evidence.add_complete(self.with_all_keywords(db, question).await?.into_iter());
         }
-        // Only a complete match can have the query word for word.
-        let may_be_verbatim = is_lone || evidence.has_complete();
-        let terms = question.terms.iter().filter(|it| may_be_verbatim || it.role != Role::Verbatim);
-        let (pairs, terms): (Vec<_>, Vec<_>) = terms.partition(|it| it.role == Role::Pair);
+        let of_role = |role| question.terms.iter().filter(move |term| term.role == role);
+        let terms =
+            question.terms.iter().filter(|it| !matches!(it.role, Role::Pair | Role::Verbatim));
+        let terms = terms.collect_vec();
         let sizes = self.estimate(db, &terms, &keys).await?;
         let rare = terms.iter().zip(&sizes).filter(|&(_, size)| (1..COUNTED).contains(size));
         let rare = rare.flat_map(|(term, _)| &term.spellings).filter_map(Spelling::word);
@@ -88,15 +90,36 @@ impl TextIndex {
             }
             evidence.add(term.role, postings);
         }
-        // FTS5 finds a phrase of common words only by reading all their positions.
+        let with_all = with_all.unwrap_or_default();
+        if unread == 0 {
+            evidence.add_complete(with_all.ones());
+        }
+        // FTS5 finds a phrase of common words only by reading all their positions. So the whole
+        // query is looked for only if some record has every keyword, and a pair only if it is rare.
+        for verbatim in of_role(Role::Verbatim) {
+            if question.is_sentence && unread > 0 && !with_all.is_clear() {
+                evidence.add_complete(self.with_all_keywords(db, question).await?.into_iter());
+            }
+            if is_lone || evidence.has_complete() {
+                evidence.add(verbatim.role, self.read(db, verbatim, 1, &located).await?);
+            }
+        }
         let is_located = |pair: &Term| {
             pair.spellings.iter().flat_map(Spelling::terms).all(|it| located.contains_key(it))
         };
-        for pair in pairs.into_iter().filter(|pair| records < COUNTED || is_located(pair)) {
+        for pair in of_role(Role::Pair).filter(|pair| records < COUNTED || is_located(pair)) {
             evidence.add(pair.role, self.read(db, pair, 1, &located).await?);
         }
-        evidence.add_complete(with_all.iter().filter(|_| unread == 0).flat_map(KeySet::ones));
         Ok(evidence)
+    }
+
+    async fn with_all_keywords(
+        &self,
+        db: &mut SqliteConnection,
+        question: &Question,
+    ) -> sqlx::Result<Vec<Key>> {
+        let all = question.keywords().map(expression).join(" AND ");
+        Ok(keys::parse(self.matching(db, all).await?.as_deref()).collect())
     }
 
     /// About how many records have each term.
@@ -106,11 +129,34 @@ impl TextIndex {
         terms: &[&Term],
         keys: &RangeInclusive<Key>,
     ) -> sqlx::Result<Vec<usize>> {
+        let is_large = keys.end() - keys.start() > SURELY_COMMON;
+        let mut sizes =
+            self.sample(db, terms, keys, if is_large { SAMPLED } else { COUNTED }).await?;
+        let doubtful =
+            sizes.iter().positions(|size| is_large && (SAMPLED..SURELY_COMMON).contains(size));
+        let (places, terms): (Vec<_>, Vec<_>) = doubtful.map(|at| (at, terms[at])).unzip();
+        if !terms.is_empty() {
+            for (at, size) in places.into_iter().zip(self.sample(db, &terms, keys, COUNTED).await?)
+            {
+                sizes[at] = size;
+            }
+        }
+        Ok(sizes)
+    }
+
+    /// Counts the records that have each term up to a limit, and beyond it goes by how far they reach.
+    async fn sample(
+        &self,
+        db: &mut SqliteConnection,
+        terms: &[&Term],
+        keys: &RangeInclusive<Key>,
+        limit: usize,
+    ) -> sqlx::Result<Vec<usize>> {
         let name = self.name;
         let sql = format!(
             "SELECT json_group_array(json((
                  SELECT json_array(count(*), coalesce(max(key), 0))
-                 FROM (SELECT rowid AS key FROM {name} WHERE {name} MATCH term.value LIMIT {COUNTED})
+                 FROM (SELECT rowid AS key FROM {name} WHERE {name} MATCH term.value LIMIT {limit})
              ))) FROM json_each(?) AS term"
         );
         let expressions = terms.iter().copied().map(expression).collect_vec();
@@ -120,7 +166,7 @@ impl TextIndex {
             (keys.end() - keys.start() + 1) as f32 / (last.saturating_sub(*keys.start()) + 1) as f32
         };
         let size = |(count, last)| match count {
-            COUNTED => (COUNTED as f32 * share(keys::of_rowid(last).0).max(1.0)) as usize,
+            _ if count == limit => (limit as f32 * share(keys::of_rowid(last).0).max(1.0)) as usize,
             exact => exact,
         };
         Ok(counts.into_iter().map(size).collect())

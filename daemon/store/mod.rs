@@ -9,6 +9,7 @@ pub mod integrity;
 pub mod jobs;
 pub mod knowledge;
 pub mod ledger;
+pub mod packed;
 pub mod privacy;
 mod salvage;
 mod shrink;

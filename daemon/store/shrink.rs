@@ -1,5 +1,7 @@
 //! Gives back the memory and the disk space that much work has taken.
 
+use sqlx::Connection;
+
 use crate::store::{RESTING_LOG_BYTES, Store, integrity::with_suffix};
 
 /// A checkpoint that empties the log waits for its readers, with all writers behind it. So this
@@ -21,6 +23,9 @@ impl Store {
             if log.is_ok_and(|log| log.len() >= RESTING_LOG_BYTES) {
                 sqlx::query(CUT_LOG).execute(pool).await?;
             }
+        }
+        for pool in [&self.writer, &self.durable] {
+            pool.acquire().await?.clear_cached_statements().await?;
         }
         // Idle connections are handed out in turn, so each is reached.
         for pool in [&self.writer, &self.durable, &self.readers] {

@@ -1,23 +1,14 @@
 //! The events of turns. Those that one transaction appended to one turn are packed into one row.
 
-use std::{cell::RefCell, collections::HashMap};
+use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use sqlx::{QueryBuilder, SqliteConnection, types::Json};
-use zstd::{bulk::Decompressor, zstd_safe::get_frame_content_size};
 
 use crate::{
     logs::Event,
-    store::{ROWS_PER_INSERT, Store, history::turns::Key},
+    store::{ROWS_PER_INSERT, Store, history::turns::Key, packed},
 };
-
-/// Level 6 would gain 5%, and take three times as long.
-const COMPRESSION_LEVEL: i32 = 3;
-
-thread_local! {
-    /// Setting one up takes longer than most turns do.
-    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
-}
 
 /// Some events of a turn, one after another.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -38,18 +29,11 @@ struct Row {
 impl Part {
     pub fn pack(first: u32, events: &[Event]) -> Self {
         let json = serde_json::to_vec(events).expect("events are plain data");
-        let data = zstd::bulk::compress(&json, COMPRESSION_LEVEL).expect("the level is valid");
-        Self { first, data }
+        Self { first, data: packed::pack(&json) }
     }
 
     pub fn unpack(&self) -> Result<Vec<Event>> {
-        let unpack = || {
-            let size = get_frame_content_size(&self.data).ok().flatten().context("no size")?;
-            let mut json = Vec::new();
-            json.try_reserve_exact(size.try_into()?)?;
-            DECOMPRESSOR.with_borrow_mut(|it| it.decompress_to_buffer(&self.data, &mut json))?;
-            anyhow::Ok(serde_json::from_str(str::from_utf8(&json)?)?)
-        };
+        let unpack = || anyhow::Ok(serde_json::from_str(&packed::unpack(&self.data)?)?);
         unpack().context("the stored events of a turn are damaged")
     }
 }

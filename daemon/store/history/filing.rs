@@ -17,6 +17,7 @@ use crate::{
             logs::LogId,
             turns::{Key, Role},
         },
+        packed::Packed,
         privacy::lookup::{self, Lookup},
     },
 };
@@ -100,6 +101,8 @@ pub struct Upsert<'a> {
     pub first: u32,
     /// With all of the turn's inputs, and not only the new.
     pub outcome: Outcome<'a>,
+    /// The outcome's, ready to be stored.
+    pub answer: &'a Packed,
 }
 
 #[derive(Clone, Copy, sqlx::FromRow)]
@@ -156,20 +159,23 @@ pub async fn upsert(db: &mut SqliteConnection, turns: &[Upsert<'_>]) -> sqlx::Re
                  parent_session, cwd, repo, repo_root, branch, log, pass, settled_at, kept, event_count,
                  title, prompt, answer, inputs) ",
         );
-        insert.push_values(turns, |mut row, Upsert { head, filing, event_count, outcome, .. }| {
-            row.push_bind(&head.id).push_bind(head.agent).push_bind(&head.session);
-            row.push_bind(&head.turn_id).push_bind(head.at).push_bind(head.changed_at);
-            row.push_bind(head.position).push_bind(head.ordinal).push_bind(head.gist);
-            row.push_bind(head.version).push_bind(head.role).push_bind(head.started_by);
-            row.push_bind(head.headless).push_bind(head.copied).push_bind(head.rewound);
-            row.push_bind(head.cut_short).push_bind(head.tokens.input_tokens);
-            row.push_bind(head.tokens.output_tokens).push_bind(&head.session_cwd);
-            row.push_bind(&head.parent_session).push_bind(&head.cwd).push_bind(&head.repo);
-            row.push_bind(&head.repo_root).push_bind(&head.branch).push_bind(filing.log);
-            row.push_bind(filing.pass).push_bind(filing.settled_at).push_bind(filing.kept);
-            row.push_bind(event_count).push_bind(outcome.title).push_bind(outcome.prompt);
-            row.push_bind(outcome.answer).push_bind(Json(&outcome.inputs));
-        });
+        insert.push_values(
+            turns,
+            |mut row, Upsert { head, filing, event_count, outcome, answer, .. }| {
+                row.push_bind(&head.id).push_bind(head.agent).push_bind(&head.session);
+                row.push_bind(&head.turn_id).push_bind(head.at).push_bind(head.changed_at);
+                row.push_bind(head.position).push_bind(head.ordinal).push_bind(head.gist);
+                row.push_bind(head.version).push_bind(head.role).push_bind(head.started_by);
+                row.push_bind(head.headless).push_bind(head.copied).push_bind(head.rewound);
+                row.push_bind(head.cut_short).push_bind(head.tokens.input_tokens);
+                row.push_bind(head.tokens.output_tokens).push_bind(&head.session_cwd);
+                row.push_bind(&head.parent_session).push_bind(&head.cwd).push_bind(&head.repo);
+                row.push_bind(&head.repo_root).push_bind(&head.branch).push_bind(filing.log);
+                row.push_bind(filing.pass).push_bind(filing.settled_at).push_bind(filing.kept);
+                row.push_bind(event_count).push_bind(outcome.title).push_bind(outcome.prompt);
+                row.push_bind(answer).push_bind(Json(&outcome.inputs));
+            },
+        );
         insert.push(
             " ON CONFLICT (id) DO UPDATE SET
                  (at, changed_at, position, ordinal, gist, version, started_by, headless, copied, cut_short,

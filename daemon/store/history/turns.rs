@@ -8,7 +8,7 @@ use stillroom::{agents::Agent, time::Time};
 
 use crate::{
     logs::{Starter, Tokens},
-    store::{Nanos, ROWS_PER_INSERT, Store, nanos, prefix_end, resolve_prefix},
+    store::{Nanos, ROWS_PER_INSERT, Store, nanos, packed::Packed, prefix_end, resolve_prefix},
 };
 
 /// The session of the feedstocks that `remember` makes where there is no turn to cite.
@@ -83,6 +83,7 @@ pub struct StoredTurn {
     pub types: Vec<String>,
     pub summary: String,
     pub prompt: String,
+    #[sqlx(try_from = "Packed")]
     pub answer: Option<String>,
     #[sqlx(json)]
     pub inputs: Vec<String>,

@@ -103,7 +103,8 @@ CREATE TABLE turns (
     -- follows overflow pages.
     title          TEXT,
     prompt         TEXT NOT NULL DEFAULT '',
-    answer         TEXT,
+    -- Compressed.
+    answer         BLOB,
     inputs         TEXT NOT NULL DEFAULT '[]'
 ) STRICT;
 
