@@ -1,6 +1,6 @@
 //! `stillroomd`: watches agent logs, keeps the index and the vault, and answers over gRPC.
 //!
-//! `docs/architecture.md` is the map. Each layer uses only those listed after it.
+//! `CONTRIBUTING.md` is the map. Each layer uses only those listed after it.
 
 // Entry points.
 mod jobs;

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use regex::Regex;
 use walkdir::WalkDir;
 
-/// From the top down, as in `docs/architecture.md`. Modules in one row do not use each other.
+/// From the top down, as in `CONTRIBUTING.md`. Modules in one row do not use each other.
 const LAYERS: &[&[&str]] = &[
     &["main"],
     &["process"],

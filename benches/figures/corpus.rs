@@ -6,19 +6,20 @@ use std::{
     io::{BufWriter, Write},
     os::unix::fs::symlink,
     path::{Path, PathBuf},
+    thread,
+    time::Duration,
 };
 
 use anyhow::Result;
 use chrono::{DateTime, TimeDelta};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use stillroom::agents::Agent;
 
 use crate::installation::{Installation, generate};
 
 /// What `tests/tools/corpus.py` needs for a gigabyte.
 pub const TURNS_PER_GIGABYTE: u32 = 9_000;
-
-const LOG_FOLDERS: [&str; 3] = [".claude/projects", ".codex/sessions", ".codex/archived_sessions"];
 
 impl Installation {
     /// Gives this home the logs that `corpus.py` writes with these options, and returns its summary.
@@ -45,9 +46,12 @@ impl Installation {
 
     /// Gives this home the agents' folders of another, which are only read.
     pub fn with_logs_of(&self, home: &Path) -> Result<Vec<PathBuf>> {
-        let folders = LOG_FOLDERS.into_iter().filter(|folder| home.join(folder).exists());
-        let link = |folder| {
-            let link = self.home().join(folder);
+        let folders = Agent::ALL.map(Agent::traits).into_iter().flat_map(|agent| {
+            agent.log_folders.iter().map(|folder| Path::new(agent.default_home).join(folder))
+        });
+        let folders = folders.filter(|folder| home.join(folder).exists());
+        let link = |folder: PathBuf| {
+            let link = self.home().join(&folder);
             fs::create_dir_all(link.with_file_name(""))?;
             symlink(home.join(folder), &link)?;
             Ok(link)
@@ -76,7 +80,7 @@ impl Installation {
     }
 }
 
-/// One Claude Code session that grows turn by turn. Turn N has the word `needleNx`.
+/// One Claude Code session that grows turn by turn. Turn N has the word `markerNx`.
 pub struct Session {
     file: BufWriter<File>,
     pub turns: u32,
@@ -99,11 +103,20 @@ impl Session {
         (0..megabytes * 1_000_000 / result.len()).try_for_each(|_| self.turn(&result).map(drop))
     }
 
+    /// Appends a turn, and returns once a search finds it.
+    pub fn turn_until_found(&mut self, installation: &Installation) -> Result<()> {
+        let word = self.turn("")?;
+        while installation.json(&["feedstock", &word])?["total"] == 0 {
+            thread::sleep(Duration::from_millis(1));
+        }
+        Ok(())
+    }
+
     /// Appends a finished turn with some records in it, and returns its word.
     pub fn turn(&mut self, records: &str) -> Result<String> {
         self.turns += 1;
         let (word, at) = (
-            format!("needle{}x", self.turns),
+            format!("marker{}x", self.turns),
             DateTime::UNIX_EPOCH + TimeDelta::days(20_000) + TimeDelta::minutes(self.turns.into()),
         );
         let asked = json!({"type": "user", "uuid": scattered(self.turns.into()), "timestamp": at, "message": {"content": word}});
@@ -120,6 +133,18 @@ fn write_vault(vault: &Path, claims: u64) -> Result<()> {
         fs::create_dir_all(vault.join(folder))?;
         fs::write(vault.join(format!("{folder}/{id}.md")), format!("---\nid: {id}\n{rest}"))
     };
+    fs::create_dir_all(vault.join("masters/subjects"))?;
+    for subject in 0..20 {
+        let master = format!(
+            "---\naliases: [/home/dev/work/project{subject}]\ndocuments: [\"[[decisions]]\"]\n---\n"
+        );
+        fs::write(vault.join(format!("masters/subjects/project{subject}.md")), master)?;
+    }
+    fs::create_dir_all(vault.join("masters/templates"))?;
+    fs::write(
+        vault.join("masters/templates/decisions.md"),
+        include_str!("../../prompts/masters/templates/decisions.md"),
+    )?;
     for number in 0..claims * 5 {
         let (id, month, subject) = (scattered(number), number % 12 + 1, number / 5 % 20);
         let feedstock = format!(

@@ -1,16 +1,14 @@
 //! What a draw sends to a model.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader},
-    path::Path,
-    process::{Child, Command, Stdio},
-};
+use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::installation::{CLIENT, Installation};
+use crate::{
+    installation::{CLIENT, Installation},
+    stand_in::StandIn,
+};
 
 const TURNS: u32 = 900;
 const MAX_CALLS_PER_TURN: f64 = 0.2;
@@ -38,27 +36,4 @@ pub fn draw() -> Result<()> {
     println!("  tokens: {}, estimated {}", report["usage"]["total_tokens"], estimate["tokens"]);
     ensure!(calls <= MAX_CALLS_PER_TURN && bytes <= MAX_BYTES_PER_TURN, "a draw costs too much");
     Ok(())
-}
-
-/// `tests/tools/standin-llm.py`, until this is dropped.
-struct StandIn(Child);
-
-impl StandIn {
-    fn start(record: &Path) -> Result<Self> {
-        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tools/standin-llm.py");
-        let mut command = Command::new("python3");
-        command.arg(script).arg("--record").arg(record).stdout(Stdio::piped());
-        command.spawn().map(Self).context("python3")
-    }
-
-    fn url(&mut self) -> Result<String> {
-        let output = BufReader::new(self.0.stdout.as_mut().context("no stdout")?);
-        Ok(output.lines().next().context("the stand-in did not start")??)
-    }
-}
-
-impl Drop for StandIn {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
 }

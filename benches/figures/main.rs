@@ -15,6 +15,7 @@ mod ledger;
 mod review;
 mod scale;
 mod search;
+mod stand_in;
 mod vectors;
 mod wiki;
 

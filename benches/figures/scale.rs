@@ -1,6 +1,6 @@
 //! Much history: the first sync, the ones after it, and appends to a long log.
 
-use std::{env, fs, thread, time::Duration};
+use std::{env, fs, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -118,13 +118,7 @@ pub fn live() -> Result<()> {
         session.grow_by(megabytes)?;
         installation.json(&["sync"])?;
         rustix::fs::sync();
-        let appended = Timings::of(50, || {
-            let word = session.turn("")?;
-            while installation.json(&["feedstock", &word])?["total"] == 0 {
-                thread::sleep(Duration::from_millis(1));
-            }
-            Ok(())
-        })?;
+        let appended = Timings::of(50, || session.turn_until_found(&installation))?;
         let what = format!("a turn in a {megabytes} MB log, until it is found");
         appended.print(&what, &installation.process_floor()?);
         at_most("its median", appended.median().as_secs_f64() * 1e3, 100.0, "ms");
@@ -136,7 +130,7 @@ pub fn huge_log() -> Result<()> {
     let installation = Installation::new()?;
     let mut session = Session::new(&installation)?;
     session.grow_by(5_000)?;
-    let floor = installation.scan_floor("needle", &[".claude"])?;
+    let floor = installation.scan_floor("marker", &[".claude"])?;
     installation.time(1, &["sync"], "")?.print("first sync of one 5 GB log", &floor);
     ensure!(installation.json(&["status"])?["turns"] == session.turns, "turns are missing");
     at_most("peak memory", installation.daemon_megabytes("VmHWM")?, 150.0, "MB");

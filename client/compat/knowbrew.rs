@@ -182,7 +182,7 @@ pub fn shown_claims(reply: &GetClaimsResponse) -> Value {
 
 fn with_staleness(mut entry: Value, claim: &Claim) -> Value {
     if !claim.stale_files.is_empty() {
-        let file = |file: &StaleFile| json!({ "path": file.path, "state": words::staleness(file) });
+        let file = |file: &StaleFile| json!({ "path": file.path, "state": "gone" });
         entry["possibly_stale"] = true.into();
         entry["stale_files"] = claim.stale_files.iter().map(file).collect();
     }

@@ -3,6 +3,7 @@
 use std::{num::NonZeroU32, path::Path};
 
 use anyhow::Result;
+use itertools::Itertools;
 use stillroom::{
     places::Environment,
     saved_places::SavedPlaces,
@@ -99,7 +100,8 @@ impl Hook {
                 };
                 let mut both = inject(self.starting(source, None)).await?;
                 if both.context.len() <= LONGEST_SHARED_OPENING {
-                    both.context += &inject(prompt).await?.context;
+                    let blocks = [both.context, inject(prompt).await?.context];
+                    both.context = blocks.iter().filter(|it| !it.is_empty()).join("\n");
                 }
                 return Ok(Answer { text: output(both), opened: marker });
             }

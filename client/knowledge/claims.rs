@@ -80,7 +80,7 @@ pub struct About {
     /// What it is about [default: this folder's repository]
     #[arg(long)]
     pub subject: Option<String>,
-    /// Have every project given it
+    /// Make it apply to every project
     #[arg(long, conflicts_with = "subject")]
     pub global: bool,
 }
@@ -171,10 +171,7 @@ impl Report for GetClaimsResponse {
         for claim in &self.claims {
             page.gap();
             heading(page, claim);
-            let mut stale = claim
-                .stale_files
-                .iter()
-                .map(|it| format!("{} ({})", it.path, words::staleness(it)));
+            let mut stale = claim.stale_files.iter().map(|it| format!("{} (gone)", it.path));
             page.fields([
                 ("from turns", short(&claim.feedstocks)),
                 ("supersedes", short(&claim.supersedes)),

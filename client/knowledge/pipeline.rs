@@ -201,7 +201,7 @@ impl Report for DrawReport {
         ));
         if self.knowledge_dropped > 0 {
             let dropped = counted(self.knowledge_dropped, "claim");
-            page.say(format!("Dropped {dropped} whose quote was not in the turn."));
+            page.say(format!("Dropped {dropped} that failed a check, such as that of the quote."));
         }
         if self.turns_pending > 0 {
             page.say(format!("Still to draw: {}.", counted(self.turns_pending, "turn")));

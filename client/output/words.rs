@@ -12,7 +12,7 @@ use stillroom::{
     agents::Agent,
     text::counted,
     time::{self, Time},
-    v1::{self, Closeout, StaleFile, Turn, Warning},
+    v1::{self, Closeout, Turn, Warning},
 };
 use uuid::Uuid;
 
@@ -105,10 +105,6 @@ pub fn closeout(state: Closeout) -> &'static str {
         Closeout::LiveFrontier => "live_frontier",
         Closeout::Blocked | Closeout::Unspecified => "blocked",
     }
-}
-
-pub fn staleness(file: &StaleFile) -> &'static str {
-    if file.gone { "gone" } else { "changed" }
 }
 
 /// The local date and time, or nothing.

@@ -14,6 +14,8 @@ pub mod privacy;
 mod salvage;
 mod shrink;
 pub mod spend;
+#[cfg(test)]
+mod tests;
 mod upgrade;
 
 use std::{
@@ -208,19 +210,5 @@ pub fn resolve_prefix(
         _ => Err(Fault::NotFound(format!(
             "no {noun} has the id {typed:?}. `stillroom {lister}` lists them."
         ))),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn sqlite_is_past_the_wal_corruption_bug() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).await.unwrap();
-        let version: String =
-            sqlx::query_scalar("SELECT sqlite_version()").fetch_one(store.reader()).await.unwrap();
-        assert!(semver::Version::parse(&version).unwrap() > semver::Version::new(3, 51, 2));
     }
 }

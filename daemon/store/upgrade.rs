@@ -195,3 +195,16 @@ fn convert(turn: Unconverted) -> ArchivedTurn {
     let parts = vec![Part::pack(0, &events.concat())];
     ArchivedTurn { log: turn.log, began_at, born_at, gone, head, parts }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::INDEX_MIGRATIONS;
+
+    /// Only an index knows what the ledger has covered, so a new schema needs a case in `take_over`.
+    #[test]
+    fn the_index_before_this_one_is_taken_over() {
+        let schema = INDEX_MIGRATIONS.iter().map(|migration| migration.version).max();
+        assert_eq!(schema, Some(LAST_WITHOUT_EVENTS + 1));
+    }
+}

@@ -1,6 +1,6 @@
 //! Scores the claims that your model draws from a set of labelled turns, for precision and recall.
 //!
-//! See docs/prompt-quality.md.
+//! See CONTRIBUTING.md.
 
 mod draw;
 mod logs;

@@ -52,6 +52,35 @@ fn keywords_must_all_occur_wherever_they_stand() {
 }
 
 #[test]
+fn a_keyword_and_a_workspace_find_rows_far_behind_the_latest() {
+    let home = Home::new();
+    let row = |day: u32, workspace: &str, message: &str| {
+        format!(
+            r#"{{"time": "2026-01-{day:02} 10:00", "workspace": "{workspace}", "session": "s", "msg": "{message}"}}"#
+        ) + "\n"
+    };
+    let old =
+        row(1, "/old", r"Na\u00cfve OAuth") + &row(1, "/w", "naïve too") + &row(1, "/naïve", "no");
+    home.write(format!("{ROOT}/data/ledger-2026-01-01.md"), old);
+    for day in 2..5 {
+        home.write(
+            format!("{ROOT}/data/ledger-2026-01-{day:02}.md"),
+            row(day, "/w", "filler").repeat(400),
+        );
+    }
+    for (line, expected) in [
+        ("NAÏVE", &["NaÏve OAuth", "naïve too"][..]),
+        ("--limit 1 naïve", &["naïve too"]),
+        ("--limit 5 auth aïv", &["NaÏve OAuth"]),
+        ("--limit 5 --workspace /w naïve", &["naïve too"]),
+        ("--limit 5 --workspace /old", &["NaÏve OAuth"]),
+        ("--limit 5 workspace", &[]),
+    ] {
+        assert_eq!(messages(&filter(&home, &Vec::from_iter(line.split(' ')))), expected, "{line}");
+    }
+}
+
+#[test]
 fn a_keyword_finds_the_request_behind_a_remark() {
     let home = Home::new();
     home.codex_log("/repo").prompt("Why is Sunday broken?").remark("Looking.").answer("Fixed.");

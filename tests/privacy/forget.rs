@@ -43,6 +43,20 @@ fn a_forgotten_turn_leaves_every_byte_and_no_rescan_brings_it_back() {
     assert_ne!(holders(&home.join(".llm"), "Tag it"), [""; 0]);
 }
 
+#[test]
+fn a_short_id_means_its_session_also_where_a_ledger_row_goes_by_it() {
+    let home = Home::new();
+    let log = home.claude_log("/repo");
+    log.turn("The code is zqvault7", "Noted.");
+    home.stillroom(&["ledger", "append", &log.session[..8], "zqvault7 by hand"]).succeeds();
+    assert_eq!(turns(&home), 1);
+
+    assert_eq!(home.json(&["forget", "--yes", &log.session[..8]])["turns"], 1);
+
+    assert_absent(&home.state(), "qvault7");
+    assert_absent(&home.join(".llm"), "qvault7");
+}
+
 /// Two sessions have decided one thing, and the first another as well. All is distilled.
 fn learned(home: &Home) -> Log {
     let shop = home.repository("shop", Some("git@example.com:acme/shop.git"));

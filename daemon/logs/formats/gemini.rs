@@ -355,3 +355,39 @@ fn cwd_file(log: &Path) -> Option<PathBuf> {
     let chats = log.ancestors().take(3).find(|folder| folder.ends_with("chats"))?;
     Some(chats.with_file_name(".project_root"))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use stillroom::agents::Agent;
+
+    use crate::logs::{
+        Kind, Outcome,
+        formats::tests::{events, parse, said},
+    };
+
+    #[test]
+    fn a_prompt_that_failed_is_kept_and_a_secret_answer_is_hidden() {
+        let ask = json!({
+            "id": "c", "name": "ask_user", "status": "success",
+            "args": {"questions": [{"question": "What is the database password?"}]},
+            "result": [{"functionResponse": {"response": {"output": r#"{"answers":{"0":"hunter2"}}"#}}}],
+        });
+        let clear =
+            json!({"id": "d", "name": "write_todos", "status": "success", "args": {"todos": []}});
+        let prompts = ["System: Ubuntu. It fails", "/srv/a.py crashes"];
+        let turns = parse(
+            Agent::Gemini,
+            &[
+                json!({"sessionId": "s", "projectHash": "p"}),
+                json!({"id": "1", "type": "user", "content": prompts[0]}),
+                json!({"id": "2", "type": "gemini", "model": "m", "content": "", "toolCalls": [ask, clear]}),
+                json!({"id": "3", "type": "user", "content": prompts[1]}),
+                json!({"id": "4", "type": "error", "content": "Quota exceeded"}),
+            ],
+        );
+        assert_eq!(said(&turns), prompts.map(|prompt| (prompt, None)));
+        assert_eq!(Outcome::of(&turns[0].events).inputs, ["[REDACTED]"]);
+        assert!(events(&turns[0]).contains(&(Kind::Task, "", "No tasks.")));
+    }
+}

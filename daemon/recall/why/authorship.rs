@@ -102,14 +102,17 @@ impl<'a> Writes<'a> {
     }
 }
 
+/// Whether a command has a here-document, a redirection, `tee`, or an edit in place.
+fn writes_a_file(command: &str) -> bool {
+    static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"<<|\s>>?\s*[^\s&>]|\btee\s|\b(?:sed|perl) -\w*i").expect("a valid pattern")
+    });
+    // A device is no more a file than `&2` is.
+    SIGNS.is_match(&command.replace("/dev/", "&"))
+}
+
 /// The lines that an event wrote to a file, and whether it named the whole path.
 fn written<'a>(event: &'a Event, paths: &[&Path]) -> Option<(Vec<&'a str>, bool)> {
-    // Signs that a command writes a file: a here-document, a redirection, `tee`, or an edit in
-    // place.
-    static WRITES: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"<<|\s>>?\s*[^\s&/]|\s>>?\s*/[^d]|\btee\s|\b(?:sed|perl) -\w*i")
-            .expect("a valid pattern")
-    });
     let mut names = paths.iter().filter_map(|path| path.file_name()?.to_str());
     let Event { kind, subject, text, .. } = event;
     match kind {
@@ -117,7 +120,7 @@ fn written<'a>(event: &'a Event, paths: &[&Path]) -> Option<(Vec<&'a str>, bool)
             text.lines().collect(),
             paths.iter().any(|path| Path::new(subject).ends_with(path)),
         )),
-        Kind::Command if names.any(|name| text.contains(name)) && WRITES.is_match(text) => {
+        Kind::Command if names.any(|name| text.contains(name)) && writes_a_file(text) => {
             // A here-document has whole lines, and `echo` or `printf` has them in quotes.
             let quoted =
                 ['\'', '"'].into_iter().flat_map(|quote| text.split(quote).skip(1).step_by(2));
@@ -269,5 +272,24 @@ impl<'a> Passage<'a> {
     /// Whether one line can say who wrote another.
     fn is_witness(&self, one: usize, other: usize) -> bool {
         is_telling(&self.keys[one]) && self.lines[one].commit == self.lines[other].commit
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_redirection_writes_a_file_unless_it_leads_to_a_device() {
+        assert!(
+            ["echo a > /data/a.rs", "echo a >> a.rs", "cat > /home/dev/a.rs"]
+                .into_iter()
+                .all(writes_a_file)
+        );
+        assert!(
+            !["make >> /dev/null", "make >/dev/null 2>&1", "echo a >&2"]
+                .into_iter()
+                .any(writes_a_file)
+        );
     }
 }

@@ -5,6 +5,8 @@
 mod queue;
 mod record;
 mod speaker;
+#[cfg(test)]
+mod tests;
 mod tools;
 
 use std::path::Path;

@@ -7,6 +7,8 @@ mod envelope;
 mod lineage;
 mod record;
 mod speaker;
+#[cfg(test)]
+mod tests;
 mod tools;
 
 use itertools::Itertools;
