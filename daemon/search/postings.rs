@@ -350,7 +350,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_common_term_is_read_only_if_too_few_admitted_records_have_a_rarer_one() {
-        const LAST: Key = BUDGET + 100;
+        const LAST: Key = BUDGET + 1_000;
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(folder.path()).await.unwrap();
         let mut db = store.write().await.unwrap();

@@ -130,7 +130,7 @@ impl Scan {
     fn add_entry(&mut self, path: PathBuf, metadata: io::Result<&Metadata>, agent: Agent) {
         match (metadata, (layout_of(agent).storage)(&path)) {
             (Ok(folder), _) if folder.is_dir() => self.folders.push((path, Stamp::of(folder))),
-            (Ok(_), Some(Storage::Database)) => self.add_database(path, agent),
+            (Ok(_), Some(Storage::Database)) => self.databases.push((path, agent)),
             (Ok(file), Some(_)) => self.add(LogFile::of(path, file, agent)),
             (Ok(_), None) => {}
             // A link to a folder above it hides nothing.
@@ -179,10 +179,11 @@ pub fn scan(roots: &[Root]) -> Scan {
             let Scan { files, databases, folders, unseen, warnings, .. } =
                 walk.join().unwrap_or_else(|panic| resume_unwind(panic));
             all.files.extend(files);
-            all.databases.extend(databases);
             all.folders.extend(folders);
             all.unseen.extend(unseen);
             all.warnings.extend(warnings);
+            // These are read here, since it takes the runtime that this thread belongs to.
+            databases.into_iter().for_each(|(path, agent)| all.add_database(path, agent));
         }
     });
     all

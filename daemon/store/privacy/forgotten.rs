@@ -92,20 +92,21 @@ pub struct AppliedPrivacy {
     pub forgotten: i64,
 }
 
-/// What [`rules`] last made of them. A rule's type belongs to a layer above this one.
-pub(in crate::store) type Cache = Mutex<Option<Arc<dyn Any + Send + Sync>>>;
+/// How many there were at the last call of [`rules`], and what it made of them. A rule's type belongs to a layer above this one.
+pub(in crate::store) type Cache = Mutex<Option<(i64, Arc<dyn Any + Send + Sync>)>>;
 
-/// All rules, as `parse` makes them of their JSON. It is called again only once they have changed.
+/// All rules, as `parse` makes them of their JSON. It is called again only once there are more.
 pub async fn rules<T: Any + Send + Sync>(
     store: &Store,
     parse: fn(&[String]) -> anyhow::Result<T>,
 ) -> anyhow::Result<Arc<T>> {
-    let mut cache = store.forgotten.lock().await;
-    if let Some(rules) = cache.clone().and_then(|rules| rules.downcast().ok()) {
+    let (count, mut cache) = (count(store).await?, store.forgotten.lock().await);
+    let current = cache.clone().filter(|(cached, _)| *cached == count);
+    if let Some(rules) = current.and_then(|(_, rules)| rules.downcast().ok()) {
         return Ok(rules);
     }
     let rules = Arc::new(parse(&read(store).await?)?);
-    *cache = Some(rules.clone());
+    *cache = Some((count, rules.clone()));
     Ok(rules)
 }
 
@@ -132,9 +133,7 @@ pub async fn add(store: &Store, new: &[String]) -> anyhow::Result<()> {
     let path = store.folder.join(COPY_FILE);
     let copy = if_found(fs::read(&path))?.unwrap_or_default();
     let copy = String::from_utf8_lossy(&copy);
-    // The lock also keeps two callers from replacing the copy at once.
-    let mut cache = store.forgotten.lock().await;
-    *cache = None;
+    // The transaction also keeps two callers from replacing the copy at once.
     let mut db = store.durable.begin().await?;
     sqlx::query(
         "INSERT OR IGNORE INTO forgotten SELECT value FROM json_each(?) WHERE json_valid(value)",
