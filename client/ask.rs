@@ -31,17 +31,17 @@ pub fn confirm(question: &str, usual: bool) -> Result<bool> {
     Ok(Confirm::new().with_prompt(question).default(usual).wait_for_newline(true).interact()?)
 }
 
-/// `held` is on offer even if it is not among the described `choices`.
-pub fn choose(question: &str, choices: &[(&str, &str)], held: &str) -> Result<String> {
-    let all = choices.iter().copied().chain([(held, "as it is")]);
+/// `current` is on offer even if it is not among the described `choices`.
+pub fn choose(question: &str, choices: &[(&str, &str)], current: &str) -> Result<String> {
+    let all = choices.iter().copied().chain([(current, "as it is")]);
     let all = all.unique_by(|(name, _)| *name).collect_vec();
     let labels = all.iter().map(|(name, about)| format!("{name} ({about})"));
-    let usual = all.iter().position(|(name, _)| *name == held).unwrap_or_default();
+    let usual = all.iter().position(|(name, _)| *name == current).unwrap_or_default();
     let chosen = Select::new().with_prompt(question).items(labels).default(usual).interact()?;
     Ok(all[chosen].0.to_owned())
 }
 
-pub fn edit(question: &str, held: &str) -> Result<String> {
-    let input = Input::<String>::new().with_prompt(question).with_initial_text(held);
+pub fn edit(question: &str, current: &str) -> Result<String> {
+    let input = Input::<String>::new().with_prompt(question).with_initial_text(current);
     Ok(input.allow_empty(true).interact_text()?.trim().to_owned())
 }

@@ -28,7 +28,7 @@ pub fn summary(budget: &Budget) -> String {
 }
 
 /// Prints the usage-limit pauses and the parked turns, if there are any.
-pub fn holds(budget: &Budget, page: &mut Page) {
+pub fn print_pauses(budget: &Budget, page: &mut Page) {
     for pause in &budget.pauses {
         page.gap();
         page.line([alert(describe_pause(pause))]);

@@ -98,7 +98,7 @@ impl Report for StatusResponse {
             page.line([alert(describe_failure(stage))]);
             page.block(&stage.last_error);
         }
-        budget::holds(&budget, page);
+        budget::print_pauses(&budget, page);
     }
 
     fn warnings(&self) -> Cow<'_, [Warning]> {

@@ -18,7 +18,7 @@ use super::{
     dialect::Dialect,
     event::{Event, Kind},
     files::Mention,
-    missed::{self, Marker},
+    missed::{self, PendingOpening},
 };
 use crate::{
     compat::Tool,
@@ -34,7 +34,7 @@ const LONGEST_SHARED_OPENING: usize = 6_500;
 
 /// The command that the agent ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum HookCommand {
     /// `hook`, for any event.
     Any,
     /// `context --hook`, for a session's start. It prints plain text.
@@ -45,7 +45,7 @@ pub enum Role {
 
 pub struct Hook {
     pub tool: Tool,
-    pub role: Role,
+    pub command: HookCommand,
     pub dialect: Dialect,
     pub environment: Environment,
 }
@@ -55,12 +55,12 @@ pub struct Answer {
     /// What to print, which is often nothing.
     pub text: String,
     /// Set if the text holds the session's opening.
-    pub opened: Option<Marker>,
+    pub delivered_opening: Option<PendingOpening>,
 }
 
 impl From<String> for Answer {
     fn from(text: String) -> Self {
-        Self { text, opened: None }
+        Self { text, delivered_opening: None }
     }
 }
 
@@ -68,14 +68,15 @@ impl Hook {
     pub async fn answer(&self, event: Option<Event>) -> Result<Answer> {
         let by_hand =
             || Event { kind: Kind::SessionStart { source: String::new() }, ..Event::default() };
-        let event = event
-            .unwrap_or_else(|| if self.role == Role::Any { Event::default() } else { by_hand() });
+        let event = event.unwrap_or_else(|| {
+            if self.command == HookCommand::Any { Event::default() } else { by_hand() }
+        });
         let Event { name, session, subagent, cwd, log, kind } = event;
         let implied = self.dialect.log_of(&session, &self.environment).filter(|_| log.is_empty());
         let log = implied.map_or(log, |path| path.to_string_lossy().into_owned());
         let output = |response| self.dialect.output(&name, response);
         let state = self.environment.state_folder();
-        let marker = Marker::of(&state, &session).filter(|_| subagent.is_empty());
+        let pending = PendingOpening::of(&state, &session).filter(|_| subagent.is_empty());
         let folder = self.environment.absolute(Path::new(&cwd));
         let cwd = folder.to_string_lossy().into_owned();
         let request = InjectRequest { session, subagent, cwd, log: log.clone(), moment: None };
@@ -84,18 +85,18 @@ impl Hook {
             anyhow::Ok(self.connect(&log).await?.flow().inject(request).await?.into_inner())
         };
 
-        let moment = match (self.role, kind) {
-            (Role::Context { max_tokens }, Kind::SessionStart { source }) => {
+        let moment = match (self.command, kind) {
+            (HookCommand::Context { max_tokens }, Kind::SessionStart { source }) => {
                 return Ok(inject(self.starting(source, max_tokens)).await?.context.into());
             }
-            (Role::Any, Kind::SessionStart { source }) => {
-                marker.iter().for_each(|marker| marker.leave(&source));
+            (HookCommand::Any, Kind::SessionStart { source }) => {
+                pending.iter().for_each(|pending| pending.create(&source));
                 let opening = inject(self.starting(source, None)).await?;
-                return Ok(Answer { text: output(opening), opened: marker });
+                return Ok(Answer { text: output(opening), delivered_opening: pending });
             }
-            (Role::Any, Kind::Prompt(prompt)) => {
+            (HookCommand::Any, Kind::Prompt(prompt)) => {
                 let prompt = Moment::Prompt(cut_middle(&prompt, PROMPT_BYTES).into_owned());
-                let Some(source) = marker.as_ref().and_then(Marker::source) else {
+                let Some(source) = pending.as_ref().and_then(PendingOpening::source) else {
                     return Ok(output(inject(prompt).await?).into());
                 };
                 let mut both = inject(self.starting(source, None)).await?;
@@ -103,23 +104,23 @@ impl Hook {
                     let blocks = [both.context, inject(prompt).await?.context];
                     both.context = blocks.iter().filter(|it| !it.is_empty()).join("\n");
                 }
-                return Ok(Answer { text: output(both), opened: marker });
+                return Ok(Answer { text: output(both), delivered_opening: pending });
             }
-            (Role::Any | Role::Draw, Kind::Stop) if !log.is_empty() => {
+            (HookCommand::Any | HookCommand::Draw, Kind::Stop) if !log.is_empty() => {
                 let request = NoticeLogRequest { path: log.clone() };
                 self.connect(&log).await?.history().notice_log(request).await?;
                 None
             }
-            (Role::Any, Kind::SessionEnd) if !log.is_empty() => {
+            (HookCommand::Any, Kind::SessionEnd) if !log.is_empty() => {
                 let request = EndSessionRequest { path: log.clone() };
                 self.connect(&log).await?.scribe().end_session(request).await?;
                 missed::sweep(&state);
                 None
             }
-            (Role::Any, Kind::Files(mentions)) => Some(self.files(mentions, &folder)),
-            (Role::Any, Kind::Compaction) => {
+            (HookCommand::Any, Kind::Files(mentions)) => Some(self.files(mentions, &folder)),
+            (HookCommand::Any, Kind::Compaction) => {
                 if !self.dialect.reopens_after_compaction() {
-                    marker.iter().for_each(|marker| marker.leave("compact"));
+                    pending.iter().for_each(|pending| pending.create("compact"));
                 }
                 Some(Moment::Compaction(Compaction {}))
             }
@@ -152,7 +153,7 @@ impl Hook {
             source,
             max_tokens: max_tokens.map_or(0, NonZeroU32::get),
             program: self.tool.name().into(),
-            takes_notice: self.role == Role::Any && self.dialect.takes_notice(),
+            takes_notice: self.command == HookCommand::Any && self.dialect.takes_notice(),
         })
     }
 

@@ -17,16 +17,16 @@ use stillroom::places::StateFolder;
 const LIFETIME: Duration = Duration::from_hours(7 * 24);
 
 /// A failure to keep a marker costs at most one opening, so none is reported.
-pub struct Marker(PathBuf);
+pub struct PendingOpening(PathBuf);
 
-impl Marker {
+impl PendingOpening {
     /// `None` for a session that has no name to be known by.
     pub fn of(state: &StateFolder, session: &str) -> Option<Self> {
         (!session.is_empty()).then(|| Self(folder(state).join(hex::encode(session))))
     }
 
     /// `source` is the agent's word for how the session started.
-    pub fn leave(&self, source: &str) {
+    pub fn create(&self, source: &str) {
         if let Some(folder) = self.0.parent() {
             let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
             let _ = made.and_then(|()| fs::write(&self.0, source));
@@ -38,7 +38,7 @@ impl Marker {
         fs::read_to_string(&self.0).ok()
     }
 
-    pub fn settle(self) {
+    pub fn remove(self) {
         let _ = fs::remove_file(self.0);
     }
 }
@@ -48,7 +48,7 @@ pub fn sweep(state: &StateFolder) {
     for entry in fs::read_dir(folder(state)).into_iter().flatten().flatten() {
         let written = entry.metadata().and_then(|metadata| metadata.modified());
         if written.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > LIFETIME)) {
-            Marker(entry.path()).settle();
+            PendingOpening(entry.path()).remove();
         }
     }
 }

@@ -23,7 +23,7 @@ use clap::error::ErrorKind;
 use stillroom::{OWN_RUN_VARIABLE, places::Environment};
 
 use self::{
-    answer::{Answer, Hook, Role},
+    answer::{Answer, Hook, HookCommand},
     dialect::Dialect,
     event::Event,
 };
@@ -66,23 +66,26 @@ pub fn run(tool: Tool, words: Vec<OsString>) {
         }
     });
     if watchdog.is_ok()
-        && let Ok(Ok(Answer { text, opened })) = panic::catch_unwind(|| answer(tool, words))
+        && let Ok(Ok(Answer { text, delivered_opening })) =
+            panic::catch_unwind(|| answer(tool, words))
         && take_last_word()
         && output::write(&text).is_ok()
-        && let Some(opening) = opened
+        && let Some(opening) = delivered_opening
     {
-        opening.settle();
+        opening.remove();
     }
 }
 
 fn answer(tool: Tool, words: Vec<OsString>) -> Result<Answer> {
     let dialect = Dialect(words.last().and_then(|word| word.to_str()?.parse().ok()));
-    let role = match usual_role(&words) {
-        Some(role) => role,
+    let command = match usual_command(&words) {
+        Some(command) => command,
         None => match Args::parse_as(tool, words).map(|args| args.command) {
-            Ok(Some(Command::Context(args))) => Role::Context { max_tokens: args.max_tokens },
-            Ok(Some(Command::Draw(_))) => Role::Draw,
-            Ok(_) => Role::Any,
+            Ok(Some(Command::Context(args))) => {
+                HookCommand::Context { max_tokens: args.max_tokens }
+            }
+            Ok(Some(Command::Draw(_))) => HookCommand::Draw,
+            Ok(_) => HookCommand::Any,
             Err(help) if help.kind() == ErrorKind::DisplayHelp => {
                 return Ok(help.to_string().into());
             }
@@ -95,19 +98,19 @@ fn answer(tool: Tool, words: Vec<OsString>) -> Result<Answer> {
     }
     let stdin = io::stdin().lock();
     let event = if stdin.is_terminal() { None } else { Event::read(stdin)? };
-    client::runtime()?.block_on(Hook { tool, role, dialect, environment }.answer(event))
+    client::runtime()?.block_on(Hook { tool, command, dialect, environment }.answer(event))
 }
 
 /// Building the parser for every command would take a good part of a hook's time, so the lines
 /// that agents are set up with go without it.
-fn usual_role(words: &[OsString]) -> Option<Role> {
+fn usual_command(words: &[OsString]) -> Option<HookCommand> {
     let words: Vec<_> = words.iter().skip(1).map(|word| word.to_str()).collect::<Option<_>>()?;
     match words[..] {
         ["hook", ref labels @ ..] if !labels.iter().any(|it| it.starts_with('-')) => {
-            Some(Role::Any)
+            Some(HookCommand::Any)
         }
-        ["context", "--hook"] => Some(Role::Context { max_tokens: None }),
-        ["draw", "--hook"] => Some(Role::Draw),
+        ["context", "--hook"] => Some(HookCommand::Context { max_tokens: None }),
+        ["draw", "--hook"] => Some(HookCommand::Draw),
         _ => None,
     }
 }

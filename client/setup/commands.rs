@@ -16,7 +16,7 @@ use super::{
     plan::Plan,
     questions,
     service::{Manager, Service, State},
-    steps::{Journal, Setup},
+    steps::{Setup, SetupReport},
 };
 use crate::{
     ask,
@@ -77,7 +77,7 @@ pub async fn init(client: &Client, flags: Init) -> Result<()> {
             return Ok(());
         }
     }
-    let journal = setup.carry_out(&plan).await?;
+    let report = setup.carry_out(&plan).await?;
 
     let synced = status::catch_up(client, false).await;
     let index = synced.as_ref().ok().and_then(|report| report.index.as_ref());
@@ -85,9 +85,9 @@ pub async fn init(client: &Client, flags: Init) -> Result<()> {
     // knowbrew's `init` prints text, even into a pipe.
     let is_text = client.tool == Tool::Knowbrew && client.printer != Printer::Json;
     let printer = if is_text { Printer::Terminal } else { client.printer };
-    printer.print(&Initialised { journal: &journal, plan: &plan, service, index })?;
+    printer.print(&Initialised { report: &report, plan: &plan, service, index })?;
     ensure!(
-        !journal.config_failed,
+        !report.config_failed,
         "the rest is set up. Fix the config, and run `stillroom init` again"
     );
     synced.context("the set-up is done, but no history is indexed yet")?;
@@ -141,7 +141,7 @@ pub async fn uninstall(client: &Client, flags: Uninstall) -> Result<()> {
             "If wiki capture was on, it still is. Run `stillroom almanac hook uninstall`.",
         );
     }
-    let journal = setup.uninstall()?;
+    let report = setup.uninstall()?;
     let stopped = connection::stop(&client.state).await;
     let mut kept = vec![
         ("vault", plan.settings.vault),
@@ -150,22 +150,22 @@ pub async fn uninstall(client: &Client, flags: Uninstall) -> Result<()> {
         ("config", plan.config),
     ];
     kept.retain(|(_, path)| path.exists());
-    client.printer.print(&Uninstalled { journal, kept })?;
+    client.printer.print(&Uninstalled { report, kept })?;
     stopped.map(drop)
 }
 
 pub async fn service(client: &Client, command: ServiceCommand) -> Result<()> {
     let environment = &client.environment;
     let mut service = Service::find(environment);
-    let journal = match command {
+    let report = match command {
         ServiceCommand::Install { manager } => {
             service = Service::new(manager.unwrap_or(service.manager), environment);
             Setup::begin(environment)?.install_service(&service).await?
         }
         ServiceCommand::Uninstall => Setup::begin(environment)?.uninstall_service(&service)?,
-        ServiceCommand::Status => Journal::default(),
+        ServiceCommand::Status => SetupReport::default(),
     };
-    client.printer.print(&ServiceReport { state: service.state(), service, journal })
+    client.printer.print(&ServiceReport { state: service.state(), service, report })
 }
 
 const CODEX_TRUST: &str = "Codex runs a hook only once you trust it. Start `codex` and accept \
@@ -179,7 +179,7 @@ const TO_TRY: [(&str, &str); 4] = [
 ];
 
 struct Initialised<'a> {
-    journal: &'a Journal,
+    report: &'a SetupReport,
     plan: &'a Plan,
     service: State,
     /// Absent if the daemon did not start.
@@ -203,19 +203,19 @@ impl Report for Initialised<'_> {
             "vault": text(&self.plan.settings.vault),
             "agents": self.plan.profiles.iter().map(|it| it.agent.name()).collect::<Value>(),
             "service": self.service,
-            "changes": self.journal.changes,
+            "changes": self.report.changes,
             "sessions": self.index.map(|index| index.sessions),
             "turns": self.index.map(|index| index.turns),
             "sources": sources.collect::<Vec<_>>(),
             "notes": self.notes(),
             "try": TO_TRY.map(|(command, _)| command),
-            "warnings": self.journal.warnings,
+            "warnings": self.report.warnings,
         })
     }
 
     fn text(&self, page: &mut Page) {
         page.gap();
-        changes(self.journal, page);
+        changes(self.report, page);
         page.gap();
         for note in self.notes() {
             page.block(note);
@@ -233,12 +233,12 @@ impl Report for Initialised<'_> {
     }
 
     fn warnings(&self) -> Cow<'_, [Warning]> {
-        Cow::from(&self.journal.warnings)
+        Cow::from(&self.report.warnings)
     }
 }
 
 struct Uninstalled {
-    journal: Journal,
+    report: SetupReport,
     /// The data that stays, by what it is.
     kept: Vec<(&'static str, PathBuf)>,
 }
@@ -246,17 +246,17 @@ struct Uninstalled {
 impl Report for Uninstalled {
     fn json(&self) -> Value {
         json!({
-            "changes": self.journal.changes,
+            "changes": self.report.changes,
             "kept": self.kept.iter().map(|(what, path)| (*what, text(path))).collect::<Value>(),
-            "warnings": self.journal.warnings,
+            "warnings": self.report.warnings,
         })
     }
 
     fn text(&self, page: &mut Page) {
-        if self.journal.changes.is_empty() {
+        if self.report.changes.is_empty() {
             page.say("There was nothing to remove.");
         }
-        changes(&self.journal, page);
+        changes(&self.report, page);
         page.gap();
         page.table(
             self.kept.iter().map(|(what, path)| [dim("kept"), plain(what), dim(text(path))]),
@@ -264,14 +264,14 @@ impl Report for Uninstalled {
     }
 
     fn warnings(&self) -> Cow<'_, [Warning]> {
-        Cow::from(&self.journal.warnings)
+        Cow::from(&self.report.warnings)
     }
 }
 
 struct ServiceReport<'a> {
     service: Service<'a>,
     state: State,
-    journal: Journal,
+    report: SetupReport,
 }
 
 impl Report for ServiceReport<'_> {
@@ -283,24 +283,24 @@ impl Report for ServiceReport<'_> {
             "installed": self.state != State::NotInstalled,
             "running": self.state == State::Running,
             "message": self.state.describe(),
-            "changes": self.journal.changes,
-            "warnings": self.journal.warnings,
+            "changes": self.report.changes,
+            "warnings": self.report.warnings,
         })
     }
 
     fn text(&self, page: &mut Page) {
-        changes(&self.journal, page);
+        changes(&self.report, page);
         page.gap();
         page.say(self.state.describe());
     }
 
     fn warnings(&self) -> Cow<'_, [Warning]> {
-        Cow::from(&self.journal.warnings)
+        Cow::from(&self.report.warnings)
     }
 }
 
-fn changes(journal: &Journal, page: &mut Page) {
-    let changes = journal.changes.iter();
+fn changes(report: &SetupReport, page: &mut Page) {
+    let changes = report.changes.iter();
     page.table(changes.map(|it| [dim(words::name(it.action)), plain(&it.what), dim(&it.path)]));
 }
 

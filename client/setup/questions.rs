@@ -139,8 +139,8 @@ fn customise(
     let settings = &mut plan.settings;
     if flags.embedding_model.is_none() {
         let question = "Embedding model, to search by meaning (downloaded once, run locally)";
-        let held = settings.embedding_model.as_deref().unwrap_or(DISABLED);
-        settings.embedding_model = Some(choose(question, &EMBEDDING_MODELS, held)?);
+        let current = settings.embedding_model.as_deref().unwrap_or(DISABLED);
+        settings.embedding_model = Some(choose(question, &EMBEDDING_MODELS, current)?);
     }
     let question = "Keep history after Claude Code deletes its logs at 30 days? (recommended)";
     settings.archive = Some(unless(flags.archive, question, settings.archive == Some(true))?);
@@ -170,8 +170,8 @@ fn vault(plan: &Plan, environment: &Environment) -> Result<PathBuf> {
 
 fn sources(plan: &mut Plan, environment: &Environment) -> Result<()> {
     let profiles = Profile::all(environment);
-    let held = log_folders(plan, environment);
-    for (_, folder) in &held {
+    let current = log_folders(plan, environment);
+    for (_, folder) in &current {
         let note = if folder.exists() { "" } else { " (no such folder yet)" };
         stderr::note(&format!("  {}{note}", folder.display()));
     }
@@ -181,7 +181,7 @@ fn sources(plan: &mut Plan, environment: &Environment) -> Result<()> {
     let mut sources = Vec::new();
     for profile in &profiles {
         let question = format!("{} logs, with commas between folders", profile.label());
-        let own = held.iter().filter(|(agent, _)| *agent == profile.agent);
+        let own = current.iter().filter(|(agent, _)| *agent == profile.agent);
         let answer = edit(&question, &own.map(|(_, folder)| folder.display()).join(", "))?;
         let folders = answer.split(',').map(str::trim).filter(|folder| !folder.is_empty());
         sources.extend(folders.map(|folder| (profile.agent, environment.absolute(folder))));
@@ -212,10 +212,10 @@ fn model_work(
         return Ok(());
     }
     if flags.daily_tokens.is_none() {
-        let held = settings.daily_tokens.map(|tokens| tokens.to_string()).unwrap_or_default();
+        let current = settings.daily_tokens.map(|tokens| tokens.to_string()).unwrap_or_default();
         let answer = Input::<String>::new()
             .with_prompt("The most tokens a day (empty: as it is; 0: no cap)")
-            .with_initial_text(held)
+            .with_initial_text(current)
             .allow_empty(true)
             .validate_with(|text: &String| match text.is_empty() || text.parse::<u32>().is_ok() {
                 true => Ok(()),

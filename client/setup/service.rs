@@ -120,7 +120,7 @@ impl<'a> Service<'a> {
         if self.file.exists() && self.has_manager() {
             self.manager.disable()?;
             file::delete(&self.file)?;
-            return self.manager.forget().map(|()| true);
+            return self.manager.reload().map(|()| true);
         }
         if let Some(link) = self.login_link() {
             file::delete(&link)?;
@@ -238,7 +238,7 @@ impl Manager {
     }
 
     /// Has it notice that the file is gone.
-    fn forget(self) -> Result<()> {
+    fn reload(self) -> Result<()> {
         match self {
             Self::Systemd => systemctl(&["daemon-reload"]).map(drop),
             Self::Launchd => Ok(()),

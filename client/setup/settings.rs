@@ -78,18 +78,20 @@ impl Settings {
         }
     }
 
-    fn apply(&self, held: &Self, top: &mut Item) -> Result<()> {
-        if self.vault != held.vault {
+    fn apply(&self, current: &Self, top: &mut Item) -> Result<()> {
+        if self.vault != current.vault {
             toml::set(top, "root", utf8(&self.vault)?);
         }
-        for ((table, key, wanted), (.., held)) in self.scalars().into_iter().zip(held.scalars()) {
+        for ((table, key, wanted), (.., current)) in
+            self.scalars().into_iter().zip(current.scalars())
+        {
             let differs =
-                |wanted: &Value| held.is_none_or(|it| it.to_string() != wanted.to_string());
+                |wanted: &Value| current.is_none_or(|it| it.to_string() != wanted.to_string());
             if let Some(wanted) = wanted.filter(differs) {
                 toml::set(toml::table(top, table)?, key, wanted);
             }
         }
-        if self.sources != held.sources {
+        if self.sources != current.sources {
             top["sources"] = source_tables(&self.sources)?.into();
         }
         Ok(())

@@ -21,7 +21,7 @@ pub struct Setup<'a> {
     environment: &'a Environment,
     installation: Installation,
     receipt: Receipt,
-    journal: Journal,
+    report: SetupReport,
 }
 
 impl<'a> Setup<'a> {
@@ -30,7 +30,7 @@ impl<'a> Setup<'a> {
             environment,
             installation: Installation::of_process(environment)?,
             receipt: Receipt::read(&environment.state_folder()),
-            journal: Journal::default(),
+            report: SetupReport::default(),
         })
     }
 
@@ -38,7 +38,7 @@ impl<'a> Setup<'a> {
         Plan::usual(self.environment, &self.receipt)
     }
 
-    pub async fn carry_out(mut self, plan: &Plan) -> Result<Journal> {
+    pub async fn carry_out(mut self, plan: &Plan) -> Result<SetupReport> {
         // Unlike later steps, a failure here ends the set-up: the config is written whole, and must
         // not name a vault that cannot be made.
         let vault = &plan.settings.vault;
@@ -68,33 +68,33 @@ impl<'a> Setup<'a> {
         let service = Service::find(self.environment);
         if plan.service {
             let outcome = self.add_service(&service).await;
-            self.journal.added("service", &service.file, outcome);
+            self.report.added("service", &service.file, outcome);
         } else {
-            self.journal.removed("service", &service.file, service.uninstall());
+            self.report.removed("service", &service.file, service.uninstall());
         }
         self.receipt.declined_service = !plan.service;
         self.finish()
     }
 
-    pub async fn install_service(mut self, service: &Service<'_>) -> Result<Journal> {
+    pub async fn install_service(mut self, service: &Service<'_>) -> Result<SetupReport> {
         self.save_places()?;
         self.add_keys(&self.usual_plan());
         let outcome = self.add_service(service).await;
         self.receipt.declined_service = false;
         self.receipt.save(&self.environment.state_folder())?;
-        self.journal.added("service", &service.file, Ok(outcome?));
-        Ok(self.journal)
+        self.report.added("service", &service.file, Ok(outcome?));
+        Ok(self.report)
     }
 
-    pub fn uninstall_service(mut self, service: &Service<'_>) -> Result<Journal> {
-        self.journal.removed("service", &service.file, Ok(service.uninstall()?));
+    pub fn uninstall_service(mut self, service: &Service<'_>) -> Result<SetupReport> {
+        self.report.removed("service", &service.file, Ok(service.uninstall()?));
         self.remove_keys();
         self.receipt.declined_service = true;
         self.finish()
     }
 
     /// Leaves the config, the vault, the ledger and the databases.
-    pub fn uninstall(mut self) -> Result<Journal> {
+    pub fn uninstall(mut self) -> Result<SetupReport> {
         let recorded = self.receipt.profiles.clone();
         let unrecorded = Profile::all(self.environment).into_iter();
         for profile in unrecorded.filter(|it| !recorded.contains(it)).chain(recorded.clone()) {
@@ -102,16 +102,16 @@ impl<'a> Setup<'a> {
         }
         self.remove_links();
         let service = Service::find(self.environment);
-        self.journal.removed("service", &service.file, service.uninstall());
+        self.report.removed("service", &service.file, service.uninstall());
         self.remove_keys();
-        if !self.journal.warnings.is_empty() {
+        if !self.report.warnings.is_empty() {
             // The next try has the same profiles to visit.
             self.receipt.profiles = recorded;
             return self.finish();
         }
         self.receipt.prune_folders();
         Receipt::discard(&self.environment.state_folder())?;
-        Ok(self.journal)
+        Ok(self.report)
     }
 
     /// Says whether the service's file changed.
@@ -125,10 +125,10 @@ impl<'a> Setup<'a> {
         Ok(changed)
     }
 
-    fn finish(mut self) -> Result<Journal> {
+    fn finish(mut self) -> Result<SetupReport> {
         self.receipt.prune_folders();
         self.receipt.save(&self.environment.state_folder())?;
-        Ok(self.journal)
+        Ok(self.report)
     }
 
     /// From now on the daemon has this shell's places, whoever starts it.
@@ -143,8 +143,8 @@ impl<'a> Setup<'a> {
         // A new config would hide the one that a broken pointer is meant to name.
         let found = self.environment.config_file();
         let outcome = found.and_then(|_| plan.settings.write(&plan.config, self.environment));
-        self.journal.config_failed = outcome.is_err();
-        self.journal.added("config", &plan.config, outcome);
+        self.report.config_failed = outcome.is_err();
+        self.report.added("config", &plan.config, outcome);
     }
 
     fn register(&mut self, profile: &Profile, rules: Option<Part>) {
@@ -159,7 +159,7 @@ impl<'a> Setup<'a> {
                 |text| profile.with(part, text, &self.installation),
                 |text| profile.without(part, text),
             );
-            self.journal.added(&title(profile, part), &path, outcome);
+            self.report.added(&title(profile, part), &path, outcome);
         }
         if !self.receipt.profiles.contains(profile) {
             self.receipt.profiles.push(profile.clone());
@@ -176,16 +176,16 @@ impl<'a> Setup<'a> {
     fn remove_part(&mut self, profile: &Profile, part: Part) {
         for path in profile.past_paths(part) {
             let outcome = self.receipt.remove(&path, |text| profile.without(part, text));
-            self.journal.removed(&title(profile, part), &path, outcome);
+            self.report.removed(&title(profile, part), &path, outcome);
         }
     }
 
     fn handle_old_tools(&mut self, profile: &Profile, replace: bool) {
         for leftover in Leftover::all_in(profile) {
             if replace {
-                self.journal.removed("old tools' entries", &leftover.path, leftover.remove());
+                self.report.removed("old tools' entries", &leftover.path, leftover.remove());
             } else {
-                self.journal.warn(format!(
+                self.report.warn(format!(
                     "{} still has entries of knowbrew's or almanac's. \
                      `stillroom init --replace-old-hooks` removes them",
                     leftover.path.display()
@@ -197,7 +197,7 @@ impl<'a> Setup<'a> {
     /// Says whether all three names now lead to us.
     fn add_links(&mut self) -> bool {
         let folder = links::folder(&self.installation, self.environment);
-        let warnings = self.journal.warnings.len();
+        let warnings = self.report.warnings.len();
         let mut hidden = Vec::new();
         for name in links::NAMES {
             let link = folder.join(name);
@@ -205,32 +205,32 @@ impl<'a> Setup<'a> {
             if outcome.is_ok() && find_program(name, self.environment).as_ref() != Some(&link) {
                 hidden.push(name);
             }
-            self.journal.added("link", &link, outcome);
+            self.report.added("link", &link, outcome);
         }
         if !hidden.is_empty() {
             let (folder, names) = (folder.display(), hidden.join(", "));
-            self.journal.warn(format!("put {folder} first on your PATH, for {names} to be ours"));
+            self.report.warn(format!("put {folder} first on your PATH, for {names} to be ours"));
         }
-        self.journal.warnings.len() == warnings
+        self.report.warnings.len() == warnings
     }
 
     fn remove_links(&mut self) {
         for link in self.receipt.links.clone() {
             let outcome = links::remove(&link, &mut self.receipt);
-            self.journal.removed("link", &link, outcome);
+            self.report.removed("link", &link, outcome);
         }
     }
 
     fn add_keys(&mut self, plan: &Plan) {
         let path = plan.keys_file(self.environment);
         let outcome = keys::add(&path, self.environment, plan.save_keys, &mut self.receipt);
-        self.journal.added("private file for keys", &path, outcome);
+        self.report.added("private file for keys", &path, outcome);
     }
 
     fn remove_keys(&mut self) {
         let path = self.usual_plan().keys_file(self.environment);
         let outcome = keys::remove(&path, &mut self.receipt);
-        self.journal.removed("unused file for keys", &path, outcome);
+        self.report.removed("unused file for keys", &path, outcome);
     }
 }
 
@@ -240,7 +240,7 @@ fn title(profile: &Profile, part: Part) -> String {
 
 /// What set-up did to each file, and what it could not do.
 #[derive(Default)]
-pub struct Journal {
+pub struct SetupReport {
     pub changes: Vec<Change>,
     pub warnings: Vec<Warning>,
     /// The answers that belong in the config are not in force.
@@ -262,7 +262,7 @@ pub enum Action {
     Removed,
 }
 
-impl Journal {
+impl SetupReport {
     fn added(&mut self, what: &str, path: &Path, changed: Result<bool>) {
         let action = |changed| if changed { Action::Written } else { Action::Unchanged };
         self.note(what, path, changed.map(action));

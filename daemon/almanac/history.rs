@@ -16,7 +16,7 @@ use super::{Catalog, catalog::PageEntry, reference::FileRef};
 use crate::fs::{
     git::{
         self,
-        history::{self, Commit, Depth},
+        history::{self, Depth, LastCommit},
     },
     stamp::Stamp,
 };
@@ -65,7 +65,7 @@ pub struct Changes {
     /// The wiki's root, from the top of the repository.
     prefix: PathBuf,
     /// By path from the top, for files and the folders above them.
-    last: HashMap<PathBuf, Commit>,
+    last: HashMap<PathBuf, LastCommit>,
     uncommitted: HashSet<PathBuf>,
 }
 
@@ -102,7 +102,7 @@ impl Changes {
     }
 
     /// The commit that made a page what it is, unless it was edited since.
-    fn of_page(&self, catalog: &Catalog, entry: &PageEntry) -> Option<&Commit> {
+    fn of_page(&self, catalog: &Catalog, entry: &PageEntry) -> Option<&LastCommit> {
         let path = self.prefix.join(catalog.wiki.layout.pages_folder()).join(&entry.file);
         self.last.get(&path).filter(|_| !self.uncommitted.contains(&path))
     }

@@ -16,7 +16,7 @@ use super::{Wiki, slug::kebab};
 use crate::{
     fault::Fault,
     fs::{
-        files::{self, drafts, if_found},
+        files::{self, if_found, temp_files},
         paths::resolve_links,
     },
 };
@@ -108,11 +108,11 @@ impl Registry {
 
     /// Removes the drafts that a crash left here, in each wiki, and beside its `.gitignore`.
     pub(super) fn sweep(&self) {
-        self.path.parent().into_iter().for_each(drafts::sweep);
+        self.path.parent().into_iter().for_each(temp_files::sweep);
         // A broken registry is reported by the commands that need it.
         for (_, wiki) in self.named_wikis().unwrap_or_default() {
-            drafts::sweep(&wiki.root);
-            drafts::remove(drafts::strays(WalkDir::new(wiki.folder())));
+            temp_files::sweep(&wiki.root);
+            temp_files::remove(temp_files::strays(WalkDir::new(wiki.folder())));
         }
     }
 

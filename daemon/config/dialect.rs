@@ -12,9 +12,9 @@ use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::{
     embedding::EmbeddingKeys,
-    keys::{Almanac, Context, Draw, Index, Ledger, Llm, Search, SourceKeys},
     privacy::Privacy,
     schedule::Schedule,
+    tables::{Almanac, Context, Draw, Index, Ledger, Llm, Search, SourceKeys},
 };
 
 /// A whole config, as it is written.

@@ -11,7 +11,7 @@ use stillroom::{
     places::Environment,
 };
 
-use super::keys::positive_duration;
+use super::tables::positive_duration;
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]

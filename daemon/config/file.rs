@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use stillroom::{places::Environment, saved_places::SavedPlaces, text::read_file};
 
 use super::{
-    access,
+    keys_file,
     mistakes::{self, Feature, Mistake},
     privacy,
     settings::{Config, Document},
@@ -66,7 +66,7 @@ impl ConfigFile {
     /// The keys and addresses in the private file.
     pub fn recorded_variables(&self) -> Result<HashMap<String, String>> {
         let state = self.refreshed();
-        access::read(&state.config, &state.places)
+        keys_file::read(&state.config, &state.places)
     }
 
     pub fn environment(&self) -> &Environment {

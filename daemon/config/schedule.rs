@@ -10,7 +10,7 @@ use croner::{
 use serde::{Deserialize, Deserializer, de::Error};
 use stillroom::time::Time;
 
-use super::keys::positive_duration;
+use super::tables::positive_duration;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]

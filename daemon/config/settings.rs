@@ -10,10 +10,10 @@ use stillroom::{agents::Agent, places::Environment};
 use super::{
     dialect::{Dialect, Keys},
     embedding::Embedding,
-    keys::{Almanac, Context, Draw, Llm, Search},
     mistakes::{Feature, Mistake},
     privacy::{self, Privacy},
     schedule::Schedule,
+    tables::{Almanac, Context, Draw, Llm, Search},
 };
 use crate::{fs::paths::normalize, logs::source::Source};
 

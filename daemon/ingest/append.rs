@@ -10,13 +10,13 @@ use itertools::Itertools;
 use sqlx::SqliteConnection;
 
 use crate::{
-    logs::{Event, Kind, Outcome, formats::layout_of},
+    logs::{Event, Kind, TurnSummary, formats::layout_of},
     privacy::Blocklist,
     search::{self, turns::Words, words::Indexer},
     store::history::{
         copies,
         events::{self, Part},
-        filing::{self, Filed, Filing, TurnHead, Upsert},
+        filing::{self, ExistingTurn, Filing, TurnHead, Upsert},
         landmarks,
         turns::Key,
     },
@@ -34,7 +34,8 @@ pub struct Prepared {
 impl Prepared {
     /// `first` is the number of the turn's events that come before these.
     pub fn new(first: u32, events: Vec<Event>, indexer: &mut Indexer) -> Self {
-        let (part, answer) = (Part::pack(first, &events), Packed::of(Outcome::of(&events).answer));
+        let (part, answer) =
+            (Part::pack(first, &events), Packed::of(TurnSummary::of(&events).answer));
         Self { part, answer, words: Words::of("", &events, indexer), events }
     }
 
@@ -123,7 +124,7 @@ async fn write_distinct(
     filing::empty(db, &replaced).await?;
 
     let upserts = appends.iter().map(|Append { head, filing, prepared }| {
-        let mut outcome = Outcome::of(&prepared.events);
+        let mut outcome = TurnSummary::of(&prepared.events);
         let earlier = filed.get(&head.id).into_iter().flat_map(|turn| &turn.inputs);
         outcome.inputs.splice(..0, earlier.map(String::as_str));
         Upsert {
@@ -163,7 +164,7 @@ async fn write_distinct(
 /// A turn that is read from its start replaces the stored one if it is newer, or is read by a new
 /// version of its format, or has as much and the stored one has lost its log. Otherwise only
 /// events beyond the stored ones count.
-fn merge(stored: &Filed, Append { head, filing, prepared }: &Append, mirror: bool) -> Merge {
+fn merge(stored: &ExistingTurn, Append { head, filing, prepared }: &Append, mirror: bool) -> Merge {
     let mirror = mirror || layout_of(head.agent).rewinds_by_deleting;
     let is_same_log = stored.log == filing.log;
     let is_other_version = stored.version != head.version;

@@ -29,7 +29,7 @@ use crate::{
         knowledge::{injections, withheld},
         privacy::{
             exclusions::add_session_folders,
-            forgotten::{self, AppliedPrivacy, Outline},
+            forgotten::{self, AppliedPrivacy, TurnMetadata},
             lookup::Lookup,
         },
     },
@@ -99,7 +99,7 @@ async fn apply_to_archive(
         let (blocked, mut turns): (Vec<_>, Vec<_>) = turns.into_iter().partition(|turn| {
             // An exclusion may be a mistake, and can be lifted, so unlike `forget` it never deletes
             // the only copy of a turn.
-            let outline = Outline::from(&turn.head);
+            let outline = TurnMetadata::from(&turn.head);
             forgotten.blocks(&(&outline).into())
                 || blocklist.blocks(&(&outline).into())
                     && !turn.gone
@@ -112,7 +112,7 @@ async fn apply_to_archive(
                 // A damaged turn is never served, and may yet be salvaged by hand.
                 let Ok(mut events) = events::unpack(&turn.parts, 0) else { return false };
                 // A turn that is excluded as a whole is kept as it is.
-                let is_served = !blocklist.blocks(&(&Outline::from(&turn.head)).into());
+                let is_served = !blocklist.blocks(&(&TurnMetadata::from(&turn.head)).into());
                 let changed = redact_again(&mut turn.head, &mut events)
                     | (is_served && blocklist.blank_events(&turn.head.session, &mut events));
                 if changed {

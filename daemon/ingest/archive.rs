@@ -29,7 +29,7 @@ use crate::{
             logs::{self, Log, LogId},
         },
         nanos,
-        privacy::{forgotten::Outline, scrub},
+        privacy::{forgotten::TurnMetadata, scrub},
     },
 };
 
@@ -117,7 +117,7 @@ async fn restore(store: &Store, blocklist: &Blocklist) -> Result<()> {
         let present: HashSet<_> = present.into_iter().map(|turn| turn.id).collect();
         turns.retain(|turn| {
             !present.contains(&turn.head.id)
-                && !blocklist.blocks(&(&Outline::from(&turn.head)).into())
+                && !blocklist.blocks(&(&TurnMetadata::from(&turn.head)).into())
         });
         archive::fill_in_parts(store, &mut turns).await?;
 

@@ -115,7 +115,7 @@ impl Ingest {
     }
 
     /// Returns once the sources have been scanned, and no log waits to be read.
-    pub async fn at_rest(&self) {
+    pub async fn wait_until_idle(&self) {
         let mut state = self.state.subscribe();
         // The sender lives in `self`, so waiting cannot fail.
         let _ = state.wait_for(|state| state.has_scanned && state.backlog.waiting == 0).await;
@@ -123,7 +123,7 @@ impl Ingest {
 
     /// Waits until the worker has emptied its queue since the last call. Only one task may call
     /// this, since each signal wakes one waiter.
-    pub async fn growth(&self) {
+    pub async fn wait_for_new_events(&self) {
         self.grown.notified().await;
     }
 }

@@ -17,7 +17,7 @@ use crate::{
 
 /// A log with bytes to read.
 #[derive(Clone, Debug)]
-pub struct Unread {
+pub struct PendingLog {
     pub file: LogFile,
     pub bytes: u64,
 }
@@ -27,7 +27,7 @@ pub struct Plan {
     /// `(from, to)`. A moved log keeps its cursor.
     pub moved: Vec<(String, String)>,
     /// Oldest first.
-    pub unread: Vec<Unread>,
+    pub unread: Vec<PendingLog>,
     pub gone: Vec<String>,
 }
 
@@ -49,7 +49,7 @@ pub fn plan(scan: &Scan, known: Vec<LogHead>) -> Plan {
         if !head.is_some_and(|head| head.is_current(file.agent, file.stamp)) {
             let read =
                 head.map(|head| head.cursor.offset).filter(|&offset| offset < file.stamp.size);
-            plan.unread.push(Unread {
+            plan.unread.push(PendingLog {
                 file: file.clone(),
                 bytes: file.stamp.size.abs_diff(read.unwrap_or(0)),
             });

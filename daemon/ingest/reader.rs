@@ -6,7 +6,7 @@ use super::append::Prepared;
 use crate::{
     logs::{
         Changes, Parser,
-        formats::Unread,
+        formats::LineError,
         source::{self, Budget, LogFile, Records},
     },
     search::words::Indexer,
@@ -102,12 +102,12 @@ fn read(
 
     let outcome = records.read(&mut log.head.cursor, budget, |position, line| {
         let before = parser.buffered_turns();
-        match line.map_or(Err(Unread::Damaged), |line| parser.read_line(position.line, line)) {
-            Err(Unread::Damaged) => {
+        match line.map_or(Err(LineError::Damaged), |line| parser.read_line(position.line, line)) {
+            Err(LineError::Damaged) => {
                 log.skipped_lines += 1;
                 log.first_skipped.get_or_insert(position.line);
             }
-            Err(Unread::Unknown(name)) if log.unknown_records.len() < MAX_UNKNOWN_TYPES => {
+            Err(LineError::Unknown(name)) if log.unknown_records.len() < MAX_UNKNOWN_TYPES => {
                 *log.unknown_records.entry(name.chars().take(64).collect()).or_default() += 1;
             }
             _ => {}

@@ -155,7 +155,7 @@ impl Databases {
     }
 
     /// Whether a path is that of one of them, or of a session in one.
-    pub fn cover(&self, path: &Path) -> bool {
+    pub fn contains(&self, path: &Path) -> bool {
         self.0.iter().any(|database| path.starts_with(&database.path))
     }
 

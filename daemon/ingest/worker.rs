@@ -23,7 +23,7 @@ use super::{
     archive,
     commit::{self, Reopened},
     inbox::Waiter,
-    plan::{Unread, plan},
+    plan::{PendingLog, plan},
     reader::{self, Batch, Reading},
     watch::{ActiveLogs, Databases, LogWatch},
 };
@@ -67,7 +67,7 @@ pub struct Worker {
     active: ActiveLogs,
     databases: Databases,
     /// The most urgent last.
-    queue: IndexMap<PathBuf, Unread>,
+    queue: IndexMap<PathBuf, PendingLog>,
     /// Read, and written while the next step is read. Empty whenever the queue is.
     unwritten: Vec<Reading>,
     /// How many threads read at once.
@@ -152,7 +152,7 @@ impl Worker {
                 self.read_step().await?
             } else {
                 let Some(path) = self.gone.pop() else { return self.upkeep().await };
-                self.forget(&path).await?
+                self.drop_missing_log(&path).await?
             };
             self.worked = true;
             if reopened {
@@ -177,7 +177,7 @@ impl Worker {
     /// Drops a log that the scan did not find, unless it has come back since. While the config
     /// names no sources, a log that still exists outside this daemon's default ones stays too: it
     /// belongs to another profile. The archive keeps the turns only of a log that was deleted.
-    async fn forget(&self, key: &str) -> Result<Reopened> {
+    async fn drop_missing_log(&self, key: &str) -> Result<Reopened> {
         let path = Path::new(key);
         let (still_counts, is_deleted) = match self.in_sources(path) {
             Some(file) => (file.is_some(), !path.exists()),
@@ -200,7 +200,7 @@ impl Worker {
         hints.scan |= !Arc::ptr_eq(&earlier, &self.settings);
         hints.scan |= self.follow_roots() || self.scan_due.is_some_and(|due| due <= Instant::now());
 
-        hints.paths.retain(|path| !self.databases.cover(path));
+        hints.paths.retain(|path| !self.databases.contains(path));
         let mut sessions = self.databases.changed().await;
         let named: Vec<_> = hints.paths.iter().filter_map(|path| self.in_sources(path)).collect();
         named.iter().flatten().for_each(|file| self.active.add(file));
@@ -210,7 +210,7 @@ impl Worker {
         }
         for file in named.into_iter().flatten().chain(sessions.into_iter().flatten()) {
             let bytes = self.queue.shift_remove(&file.path).map_or(0, |queued| queued.bytes);
-            self.queue.insert(file.path.clone(), Unread { file, bytes });
+            self.queue.insert(file.path.clone(), PendingLog { file, bytes });
         }
         Ok(())
     }

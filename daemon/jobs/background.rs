@@ -90,7 +90,7 @@ impl Jobs {
             Cause::FullBatch(stop) | Cause::PausedSession(stop) => {
                 stops::remove(&self.store, stop).await?;
             }
-            Cause::EndedSession(ended) => captures::settle(&self.store, ended).await?,
+            Cause::EndedSession(ended) => captures::dequeue(&self.store, ended).await?,
             Cause::Retry(_) => {}
         }
         result.map(drop)

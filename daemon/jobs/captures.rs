@@ -42,7 +42,7 @@ impl Jobs {
                 capture = self.scribe.capture_for(&ended.log).await?;
             }
             match capture.map(WikiTask::Capture).map(Work::Wiki) {
-                None => captures::settle(&self.store, &ended).await?,
+                None => captures::dequeue(&self.store, &ended).await?,
                 Some(work) if live.iter().any(|job| job.work == work) => {}
                 Some(work) => drop(self.start(work, Cause::EndedSession(ended))),
             }

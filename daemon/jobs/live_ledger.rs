@@ -10,8 +10,8 @@ use tokio::{task::spawn_blocking, time::timeout};
 use super::Jobs;
 use crate::{
     fault::explain,
-    fs::files::drafts,
-    ledger::{Failure, Place, Report, Scope},
+    fs::files::temp_files,
+    ledger::{Failure, LedgerPaths, Report, Scope},
     progress::Reporter,
     store::jobs::stages::{self, Stage},
 };
@@ -26,13 +26,13 @@ impl Jobs {
         // Leftover temporary files are swept only at the start. Installations that share a ledger
         // write its state file in the same minute, so a sweep at each sync could take another's.
         let state_file = self.ledger.live_place().state_file;
-        spawn_blocking(move || state_file.parent().into_iter().for_each(drafts::sweep));
+        spawn_blocking(move || state_file.parent().into_iter().for_each(temp_files::sweep));
         self.stop
             .run_until_cancelled(async {
                 let mut retry = FIRST_RETRY;
                 loop {
                     // A fork's copies are only known for what they are once its parent has been read.
-                    self.ingest.at_rest().await;
+                    self.ingest.wait_until_idle().await;
                     let outcome = self.ledger.keep_up().await.transpose();
                     let succeeded = match &outcome {
                         Some(outcome) => self.record_ledger(outcome.as_deref()).await,
@@ -40,7 +40,7 @@ impl Jobs {
                     };
                     if succeeded {
                         retry = FIRST_RETRY;
-                        let _ = timeout(IDLE_CHECK, self.ingest.growth()).await;
+                        let _ = timeout(IDLE_CHECK, self.ingest.wait_for_new_events()).await;
                     } else {
                         tokio::time::sleep(retry).await;
                         retry = IDLE_CHECK.min(retry * 2);
@@ -53,7 +53,7 @@ impl Jobs {
 
     pub async fn sync_ledger(
         &self,
-        place: Place,
+        place: LedgerPaths,
         scope: Scope,
         reporter: &Reporter,
     ) -> Result<Report> {
@@ -65,7 +65,7 @@ impl Jobs {
     /// The index must hold all that was in the logs at the time `began`.
     pub(super) async fn close_out_ledger(
         &self,
-        place: Place,
+        place: LedgerPaths,
         scope: Scope,
         began: Time,
         reporter: &Reporter,

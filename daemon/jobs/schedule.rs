@@ -97,7 +97,7 @@ impl Jobs {
         ] {
             let Some(line) = line.as_ref().filter(|_| config.draw.auto || !work.calls_model())
             else {
-                schedules::forget(&self.store, work.kind()).await?;
+                schedules::remove(&self.store, work.kind()).await?;
                 continue;
             };
             let from = schedules::follow(&self.store, work.kind(), line.as_str(), start).await?;

@@ -24,7 +24,7 @@ enum SessionAction {
     Wait(Duration),
     DrawBatch,
     DrawRest,
-    Forget,
+    Dequeue,
 }
 
 impl Jobs {
@@ -61,7 +61,7 @@ impl Jobs {
         let work =
             Work::Draw(Selection { paths: vec![(&stop.log).into()], ..Selection::default() });
         let action = if !self.config.current().draw.auto {
-            SessionAction::Forget
+            SessionAction::Dequeue
         } else if !self.may_run_automatically(&work).await? {
             return Ok(None);
         } else if live.iter().any(|job| job.work == work) {
@@ -71,7 +71,7 @@ impl Jobs {
         };
         let cause = match action {
             SessionAction::Wait(wait) => return Ok(Some(wait)),
-            SessionAction::Forget => {
+            SessionAction::Dequeue => {
                 stops::remove(&self.store, &stop).await?;
                 return Ok(None);
             }
@@ -85,7 +85,7 @@ impl Jobs {
     async fn next_action(&self, stop: &Stop) -> Result<SessionAction> {
         match self.action_by_index(stop).await? {
             // The index may only be behind.
-            SessionAction::Forget => {
+            SessionAction::Dequeue => {
                 self.ingest.catch_up(&Reporter::default()).await?;
                 self.action_by_index(stop).await
             }
@@ -108,7 +108,7 @@ fn action(stop: &Stop, turns: Undrawn, pause: Duration, now: Time) -> SessionAct
     // Turns that cannot be drawn keep a batch full, so one stop gives at most one such draw.
     let batch_is_full = turns.finished >= TURNS_PER_DRAFT as u64 && !stop.batch_drawn;
     match (has_paused, batch_is_full) {
-        (true, _) if turns.finished == 0 => SessionAction::Forget,
+        (true, _) if turns.finished == 0 => SessionAction::Dequeue,
         (true, _) => SessionAction::DrawRest,
         (false, true) => SessionAction::DrawBatch,
         // The Stop hook fires just before its turn is written, so check soon, then less and less often.
@@ -136,7 +136,7 @@ mod tests {
             (900, 900, 1, 0, false, SessionAction::DrawRest),
             (30, 30, 1, 1, false, wait(30)),
             (900, 900, 1, 1, false, wait(840)),
-            (0, 0, 0, 0, false, SessionAction::Forget),
+            (0, 0, 0, 0, false, SessionAction::Dequeue),
             (59, 59, full, 1, false, SessionAction::DrawBatch),
             (59, 59, full, 0, true, wait(1)),
             (0, 0, 1, 0, true, SessionAction::DrawRest),

@@ -11,7 +11,7 @@ use chrono::Utc;
 use itertools::Itertools;
 
 use super::{
-    Claim, Filed, Knowledge,
+    Claim, ClaimFile, Knowledge,
     note::{Parse, sections},
     vault::{Edit, Vault, scan, stem},
 };
@@ -34,15 +34,15 @@ use crate::{
 pub struct CitingNotes {
     pub feedstocks: Vec<PathBuf>,
     /// Claims that have no other evidence, and are deleted.
-    pub claims: Vec<Filed>,
+    pub claims: Vec<ClaimFile>,
     /// Claims that have other evidence too. They lose their quotes from the turns.
-    pub trimmed: Vec<Filed>,
+    pub trimmed: Vec<ClaimFile>,
     /// Documents that cite a deleted claim. The next distill writes them from what is left.
     pub documents: Vec<PathBuf>,
     /// Broken claims that name the turns. Only a person can tell what else they hold.
     pub broken: Vec<PathBuf>,
     /// Claims that only have to drop their link to one that goes.
-    successors: Vec<Filed>,
+    successors: Vec<ClaimFile>,
     /// The ids and file names of the turns, and of the claims that go.
     names: HashSet<String>,
 }
@@ -96,7 +96,7 @@ impl Knowledge {
         let claims = notes.claims.iter().map(|it| &it.path);
         // Feedstocks go last: while they are there, their claims are withheld and can be found.
         let deleted = notes.documents.iter().chain(claims).chain(&notes.feedstocks);
-        let revise = |Filed { path, claim }: &Filed| {
+        let revise = |ClaimFile { path, claim }: &ClaimFile| {
             let after = without(claim.clone(), &notes.names);
             Edit::note(path.clone(), Some(claim.clone()), Some(after))
         };
@@ -113,7 +113,7 @@ impl Knowledge {
     /// Takes what was erased out of the index, and withholds what could not be.
     pub async fn reindex_after_erasing(&self, is_all_erased: bool) -> Result<()> {
         if !is_all_erased {
-            self.index.forget_stamps().await?;
+            self.index.invalidate_stamps().await?;
         }
         self.index.refresh_all(&self.vault()).await
     }
@@ -135,7 +135,7 @@ impl CitingNotes {
                 _ if cited == claim.feedstocks.len() => &mut self.claims,
                 _ => &mut self.trimmed,
             };
-            list.push(Filed { path, claim });
+            list.push(ClaimFile { path, claim });
         }
         // A claim stays if its original does, and a copy that predates other evidence just goes.
         let kept: HashSet<_> = self

@@ -35,7 +35,7 @@ pub use self::{
         remember::{Remembered, Statement, SubjectChoice},
     },
     forgetting::CitingNotes,
-    index::Filed,
+    index::ClaimFile,
     note::{Claim, Inject, Status},
     query::Overview,
     review::Verdict,
@@ -86,7 +86,7 @@ impl Knowledge {
             tracing::warn!("cannot sweep the vault: {error:#}");
         }
         self.index.refresh_all(&vault).await?;
-        if self.settle_conflicts(&vault).await? {
+        if self.resolve_conflicts(&vault).await? {
             self.index.refresh_all(&vault).await?;
         }
         Ok(())

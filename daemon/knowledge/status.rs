@@ -40,7 +40,7 @@ impl Knowledge {
     pub async fn sync_index(&self, reread: bool) -> Result<u64> {
         let before = sql::note_paths(&self.store).await?;
         if reread {
-            self.index.forget_stamps().await?;
+            self.index.invalidate_stamps().await?;
         }
         let outcome = self.rescan().await;
         let failure = outcome.as_ref().err().map(explain);

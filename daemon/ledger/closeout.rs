@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use super::Place;
+use super::LedgerPaths;
 use crate::digest;
 
 /// The fields are in the state file's order.
@@ -89,7 +89,12 @@ impl Failure {
     pub const SYNC_LOG: &str = "sync_rollout";
     pub const PERSIST_CLOSEOUT: &str = "persist_closeout";
 
-    pub fn new(operation: &'static str, path: &Path, blocker: &Blocker, place: &Place) -> Self {
+    pub fn new(
+        operation: &'static str,
+        path: &Path,
+        blocker: &Blocker,
+        place: &LedgerPaths,
+    ) -> Self {
         let (path, cause) = (path.display().to_string(), &blocker.error);
         let Some(number) = cause.raw_os_error() else {
             let (error, kind) =
@@ -153,7 +158,7 @@ mod tests {
     use super::*;
 
     fn failure(log: &str, errno: Errno) -> Failure {
-        let place = Place { root: "/l".into(), state_file: "/l/state/s.json".into() };
+        let place = LedgerPaths { root: "/l".into(), state_file: "/l/state/s.json".into() };
         Failure::new(
             Failure::SYNC_LOG,
             Path::new(log),

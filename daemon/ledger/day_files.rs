@@ -20,7 +20,7 @@ use super::{closeout::Blocker, row::Row};
 use crate::{
     fs::{
         conflicts,
-        files::{self, drafts},
+        files::{self, temp_files},
         stamp::Stamp,
         walk,
     },
@@ -71,7 +71,7 @@ impl AppendLock {
     /// Rewrites a file without these rows, and without torn lines from their sessions. This blocks.
     pub fn remove(self, path: &Path, rows: &[Row]) -> Result<()> {
         // A run that was killed midway leaves a copy of a day file.
-        drafts::sweep(&self.data);
+        temp_files::sweep(&self.data);
         let lines: HashSet<_> = rows.iter().map(Row::line).collect();
         let sessions = rows.iter().filter_map(|row| row.text("session"));
         let sessions = sessions.unique().map(|session| format!("\"{session}\"")).collect_vec();

@@ -59,12 +59,12 @@ pub struct Ledger {
 
 /// Where a ledger is, with symbolic links resolved.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct LedgerPaths {
     pub root: PathBuf,
     pub state_file: PathBuf,
 }
 
-impl Place {
+impl LedgerPaths {
     fn data(&self) -> PathBuf {
         self.root.join("data")
     }
@@ -73,7 +73,7 @@ impl Place {
 /// A ledger that the index knows.
 struct OpenLedger {
     id: LedgerId,
-    place: Place,
+    place: LedgerPaths,
 }
 
 /// A row that someone adds by hand.
@@ -100,9 +100,9 @@ impl Ledger {
     }
 
     /// Fills in what a request left out.
-    pub fn place(&self, root: Option<PathBuf>, state_file: Option<PathBuf>) -> Place {
+    pub fn place(&self, root: Option<PathBuf>, state_file: Option<PathBuf>) -> LedgerPaths {
         let root = resolve_links(&root.unwrap_or_else(|| self.config.current().ledger.clone()));
-        Place {
+        LedgerPaths {
             state_file: resolve_links(
                 &state_file.unwrap_or_else(|| root.join("state/sync-state.json")),
             ),
@@ -110,12 +110,12 @@ impl Ledger {
         }
     }
 
-    pub fn live_place(&self) -> Place {
+    pub fn live_place(&self) -> LedgerPaths {
         self.place(None, None)
     }
 
     /// Needs no lock of ours and no database: the row is indexed by whatever reads the ledger next.
-    pub async fn append(&self, place: Place, note: Note) -> Result<Row> {
+    pub async fn append(&self, place: LedgerPaths, note: Note) -> Result<Row> {
         let now = note.zone.map_or_else(
             || Local::now().naive_local(),
             |zone| Utc::now().with_timezone(&zone).naive_local(),
@@ -139,7 +139,7 @@ impl Ledger {
         self.files.lock().await.import(&self.store, ledger).await
     }
 
-    async fn open(&self, place: Place) -> Result<OpenLedger> {
+    async fn open(&self, place: LedgerPaths) -> Result<OpenLedger> {
         Ok(OpenLedger {
             id: cursors::register(&self.store, &place.root.to_string_lossy()).await?,
             place,

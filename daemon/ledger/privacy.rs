@@ -13,8 +13,8 @@ use stillroom::time::{self, Time};
 use tokio::task::spawn_blocking;
 
 use super::{
-    AppendLock, Ledger, Listing, Place, Row, day_files, derive::Candidate, project::Projected,
-    row::padded,
+    AppendLock, Ledger, LedgerPaths, Listing, Row, day_files, derive::Candidate,
+    project::Projected, row::padded,
 };
 use crate::{
     origin::origins,
@@ -64,7 +64,11 @@ impl Ledger {
     }
 
     /// The day files that may have a blocked row, and all copies of day files.
-    async fn files_to_read(&self, place: Place, blocklist: &Blocklist) -> Result<Vec<String>> {
+    async fn files_to_read(
+        &self,
+        place: LedgerPaths,
+        blocklist: &Blocklist,
+    ) -> Result<Vec<String>> {
         let ledger = self.open(place).await?;
         let Listing { days, copies } = self.import(&ledger).await?;
         let Some(Lookup { ids, periods }) = blocklist.lookup() else {

@@ -20,7 +20,7 @@ use super::{
     closeout::{Blocker, Failure},
     day_files::AppendLock,
     dedup::ExistingRows,
-    derive::{Candidate, Deriver, Setting, TurnFields},
+    derive::{Candidate, DeriveContext, Deriver, TurnFields},
     fetch::{Fetched, fetch},
     import::Importer,
     row::log_number,
@@ -37,7 +37,7 @@ use crate::{
             turns::Key,
         },
         ledger::{
-            cursors::{self, Cursor, KnownLog, Reading},
+            cursors::{self, Cursor, KnownLog, LogRevision},
             rows,
         },
         nanos,
@@ -64,7 +64,7 @@ struct Projection {
 #[derive(Serialize, Deserialize)]
 struct State {
     /// The events that this holds for.
-    reading: Option<Reading>,
+    reading: Option<LogRevision>,
     /// The position of the latest turn, and how many of its events have been read.
     position: u32,
     events: u32,
@@ -95,7 +95,7 @@ impl Projection {
     }
 
     fn read(&mut self, turn: &TurnFields, events: &[Event], skills: &Skills) -> Vec<Candidate> {
-        self.state.deriver.read(turn, events, &setting(&self.log, skills))
+        self.state.deriver.read(turn, events, &context(&self.log, skills))
     }
 
     fn read_stored(
@@ -116,7 +116,7 @@ impl Projection {
 
     fn pause(&self, mut candidates: Vec<Candidate>, at_end: bool, skills: &Skills) -> Projected {
         let Self { log, state } = self;
-        let mut waiting = state.deriver.waiting(&setting(log, skills));
+        let mut waiting = state.deriver.waiting(&context(log, skills));
         let idle_at = source::idle_at(log.stamp);
         let due_at = if !at_end {
             Some(0)
@@ -134,8 +134,8 @@ impl Projection {
     }
 }
 
-fn setting<'a>(log: &'a KnownLog, skills: &'a Skills) -> Setting<'a> {
-    Setting { path: Path::new(&log.path), skills, modified: log.stamp.modified() }
+fn context<'a>(log: &'a KnownLog, skills: &'a Skills) -> DeriveContext<'a> {
+    DeriveContext { path: Path::new(&log.path), skills, modified: log.stamp.modified() }
 }
 
 impl Ledger {

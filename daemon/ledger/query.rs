@@ -11,7 +11,7 @@ use futures_util::future::try_join_all;
 use stillroom::places::Environment;
 use tokio::task::spawn_blocking;
 
-use super::{Ledger, Listing, OpenLedger, Place, Row, keywords::Keywords};
+use super::{Ledger, LedgerPaths, Listing, OpenLedger, Row, keywords::Keywords};
 use crate::{
     fault::Warning,
     fs::{conflicts, paths::resolve_links},
@@ -42,7 +42,7 @@ impl Ledger {
     /// The keys of the matching rows, for [`Self::rows`], and the lines that are no rows.
     pub async fn filter(
         &self,
-        place: Place,
+        place: LedgerPaths,
         filter: Filter,
     ) -> Result<(Vec<RowKey>, Vec<Warning>)> {
         let Filter { mut conditions, workspace, cwd, within, keywords, limit, file_order } = filter;
@@ -87,7 +87,7 @@ impl Ledger {
     }
 
     /// Brings the index up to date with a ledger's day files.
-    pub async fn refresh(&self, place: Place) -> Result<()> {
+    pub async fn refresh(&self, place: LedgerPaths) -> Result<()> {
         self.import(&self.open(place).await?).await.map(drop)
     }
 
@@ -109,7 +109,7 @@ impl Ledger {
             .collect())
     }
 
-    pub async fn rows(&self, place: Place, keys: &[RowKey]) -> Result<Vec<(RowKey, Row)>> {
+    pub async fn rows(&self, place: LedgerPaths, keys: &[RowKey]) -> Result<Vec<(RowKey, Row)>> {
         let (ledger, locations) = (self.open(place).await?, rows::locate(&self.store, keys).await?);
         let rows = self.rows_at(&ledger, locations).await?.into_iter();
         Ok(rows.map(|(key, row)| (key, row.redacted())).collect())

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     fault::Fault,
-    fs::{files::drafts, stamp::Stamp},
+    fs::{files::temp_files, stamp::Stamp},
 };
 
 const VERSION: u64 = 1;
@@ -100,7 +100,7 @@ impl StateFile {
         fs::create_dir_all(folder).map_err(Blocker::at(folder))?;
         let replace = || {
             let json = [&serde_json::to_vec_pretty(self)?[..], b"\n"].concat();
-            drafts::write(path, &json, Some(Permissions::from_mode(0o600)))?.persist(path)?;
+            temp_files::write(path, &json, Some(Permissions::from_mode(0o600)))?.persist(path)?;
             Ok(())
         };
         replace().map_err(Blocker::at(path))

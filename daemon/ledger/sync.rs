@@ -13,7 +13,7 @@ use stillroom::{agents::Agent, time::Time};
 use tokio::task::spawn_blocking;
 
 use super::{
-    Ledger, Listing, OpenLedger, Place,
+    Ledger, LedgerPaths, Listing, OpenLedger,
     closeout::{Blocker, Closeout, Failure},
     row::log_number,
     state_file::StateFile,
@@ -117,7 +117,7 @@ impl Ledger {
     /// The index must hold all that was in the logs at the time `began`.
     pub async fn sync(
         &self,
-        place: Place,
+        place: LedgerPaths,
         scope: Scope,
         began: Time,
         reporter: &Reporter,
@@ -131,7 +131,7 @@ impl Ledger {
         if stored.is_none() {
             // As with ag-ledger, deleting the state file has the logs gone through again.
             let paths = logs.iter().map(|log| log.path.as_str()).collect_vec();
-            cursors::forget(&self.store, ledger.id, &paths).await?;
+            cursors::reset(&self.store, ledger.id, &paths).await?;
             logs.iter_mut().for_each(|log| (log.is_behind, log.inherited_lines) = (true, 0));
         }
         let mut state = stored.unwrap_or_default();
@@ -208,14 +208,14 @@ impl Ledger {
     }
 
     /// The last closeout, even one that could not be stored.
-    pub async fn closeout(&self, place: &Place) -> Result<Closeout> {
+    pub async fn closeout(&self, place: &LedgerPaths) -> Result<Closeout> {
         let stored = self.read_state(place).await?.unwrap_or_default().closeout;
         Ok(self.unstored.lock().await.get(&place.state_file).cloned().unwrap_or(stored))
     }
 
     async fn close_out(
         &self,
-        place: &Place,
+        place: &LedgerPaths,
         mut state: StateFile,
         appended: u64,
         failures: &mut Vec<Failure>,
@@ -240,7 +240,7 @@ impl Ledger {
         }
     }
 
-    async fn read_state(&self, place: &Place) -> Result<Option<StateFile>> {
+    async fn read_state(&self, place: &LedgerPaths) -> Result<Option<StateFile>> {
         let path = place.state_file.clone();
         spawn_blocking(move || StateFile::read(&path)).await?
     }
@@ -271,7 +271,7 @@ impl Ledger {
     }
 }
 
-fn unreadable_log(log: KnownLog, place: &Place) -> Failure {
+fn unreadable_log(log: KnownLog, place: &LedgerPaths) -> Failure {
     let described = || io::Error::other(log.error.unwrap_or_default());
     let error = log.errno.map_or_else(described, io::Error::from_raw_os_error);
     let blocker = Blocker { path: log.path.into(), error };

@@ -161,7 +161,7 @@ impl Event {
 
 /// A summary of some events of one turn: the prompt, the answer, and the files and commands.
 #[derive(Debug, Default, PartialEq)]
-pub struct Outcome<'a> {
+pub struct TurnSummary<'a> {
     /// What opened the turn, whoever wrote it.
     pub prompt: &'a str,
     /// The agent's last text.
@@ -173,7 +173,7 @@ pub struct Outcome<'a> {
     pub title: Option<&'a str>,
 }
 
-impl<'a> Outcome<'a> {
+impl<'a> TurnSummary<'a> {
     pub fn of(events: &'a [Event]) -> Self {
         let all = |kind| events.iter().filter(move |event| event.kind == kind);
         let texts = |kind| all(kind).map(|event| event.text.as_str());

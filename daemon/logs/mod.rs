@@ -13,7 +13,7 @@ pub mod tool_output;
 mod turn;
 
 pub use self::{
-    event::{Event, Kind, Outcome},
+    event::{Event, Kind, TurnSummary},
     formats::Parser,
     recent::Recent,
     recorder::{Changes, DELEGATED_ID},

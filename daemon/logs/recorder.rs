@@ -76,7 +76,7 @@ impl Prompt {
         &self.event.text
     }
 
-    pub fn gist(&self) -> i64 {
+    pub fn digest(&self) -> i64 {
         digest::number(self.text())
     }
 }
@@ -133,7 +133,7 @@ impl Recorder {
 
     /// Sets the current time from a record's timestamp. A record with none takes that of the one
     /// before.
-    pub fn tick(&mut self, timestamp: Option<&str>) -> Option<Time> {
+    pub fn set_time(&mut self, timestamp: Option<&str>) -> Option<Time> {
         let storable = |time: &Time| time.timestamp_nanos_opt().is_some();
         self.now = timestamp.and_then(stillroom::time::parse).filter(storable).or(self.now);
         self.beginning.at = self.beginning.at.or(self.now);
@@ -141,7 +141,7 @@ impl Recorder {
     }
 
     /// Sets the folder, branch and remote. Each keeps its value until a record gives a new one.
-    pub fn locate(&mut self, cwd: Option<&str>, branch: Option<&str>, remote: Option<&str>) {
+    pub fn set_place(&mut self, cwd: Option<&str>, branch: Option<&str>, remote: Option<&str>) {
         let remote = remote.map(git::without_credentials);
         let Place { cwd: old_cwd, branch: old_branch, remote: old_remote } = &mut self.place;
         for (old, new) in [(old_cwd, cwd), (old_branch, branch), (old_remote, remote.as_deref())] {
@@ -163,12 +163,12 @@ impl Recorder {
     }
 
     /// Ends the open turn and opens the next. A subagent's later prompts join its only turn.
-    pub fn ask(&mut self, prompt: Prompt) {
+    pub fn begin_turn(&mut self, prompt: Prompt) {
         let folder = self.session.cwd.as_deref().and_then(|cwd| cwd.rsplit('/').next());
         if folder.is_some_and(|name| name.starts_with(OWN_RUN_FOLDER)) {
             return;
         }
-        let gist = prompt.gist();
+        let gist = prompt.digest();
         let Prompt { mut event, mut started_by } = prompt;
         event.line = self.line;
         if self.session.subagent {
@@ -210,9 +210,9 @@ impl Recorder {
     }
 
     /// Opens a turn that [`Self::withdraw_from`] may take back until it is answered.
-    pub fn ask_provisionally(&mut self, prompt: Prompt) {
+    pub fn begin_provisional_turn(&mut self, prompt: Prompt) {
         self.provisional.extend(self.held.iter().cloned());
-        self.ask(prompt);
+        self.begin_turn(prompt);
         self.change(|turn| turn.provisional = !turn.session.subagent);
     }
 
@@ -221,7 +221,7 @@ impl Recorder {
         if self.open.as_ref().is_some_and(|turn| !turn.finished) && !self.session.subagent {
             self.add(Event { kind: Kind::Notice, subject: String::new(), ..prompt.event });
         } else {
-            self.ask(prompt);
+            self.begin_turn(prompt);
         }
     }
 
@@ -248,7 +248,7 @@ impl Recorder {
         if is_work && self.open.as_ref().is_none_or(|turn| turn.copied && !self.copying) {
             // Such as a subagent's, whose task is encrypted, or that of a fork before any prompt.
             let id = format!("{FALLBACK_PREFIX}line-{}", self.line);
-            self.ask(Prompt::automatic(Starter::Harness, &id, self.now, ""));
+            self.begin_turn(Prompt::automatic(Starter::Harness, &id, self.now, ""));
         }
         if self.open.is_none() {
             return self.hold(event);
@@ -280,7 +280,7 @@ impl Recorder {
     }
 
     /// What a shell command printed, and whether it failed.
-    pub fn ran(&mut self, command: &str, output: &str, failed: bool) {
+    pub fn command_finished(&mut self, command: &str, output: &str, failed: bool) {
         if !failed && !tool_output::needs_output(command) {
             return;
         }
@@ -328,7 +328,7 @@ impl Recorder {
         self.record(Kind::Input, "", &lines.join("\n"));
     }
 
-    pub fn spent(&mut self, Tokens { input_tokens, output_tokens }: Tokens) {
+    pub fn add_tokens(&mut self, Tokens { input_tokens, output_tokens }: Tokens) {
         if let Some(Turn { tokens, .. }) = self.open.as_mut().filter(|_| !self.copying) {
             tokens.input_tokens = tokens.input_tokens.saturating_add(input_tokens);
             tokens.output_tokens = tokens.output_tokens.saturating_add(output_tokens);
@@ -341,7 +341,7 @@ impl Recorder {
     }
 
     /// The agent had only seemed to finish.
-    pub fn go_on(&mut self) {
+    pub fn reopen_turn(&mut self) {
         self.change(|turn| turn.finished = false);
     }
 

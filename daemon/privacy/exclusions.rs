@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use tokio::{task::spawn_blocking, time::timeout};
 
-use super::Place;
+use super::RuleScope;
 use crate::{
     config::Privacy,
     digest,
@@ -77,7 +77,7 @@ pub async fn check_all(store: &Store, privacy: &Privacy) -> sqlx::Result<()> {
 pub async fn folders_over_time(
     store: &Store,
     is_meant: impl Fn(&Checkout) -> bool,
-) -> sqlx::Result<Vec<Place>> {
+) -> sqlx::Result<Vec<RuleScope>> {
     let all = checkouts::all(store).await?;
     let lineages = all.iter().filter(|it| is_meant(it)).map(|it| it.lineage).collect_vec();
     let roots = all.iter().filter(|it| lineages.contains(&it.lineage)).map(|it| &it.root).unique();
@@ -86,7 +86,7 @@ pub async fn folders_over_time(
         |root: &&String| all.iter().all(|it| it.root != **root || lineages.contains(&it.lineage));
     Ok(roots
         .filter(is_own)
-        .map(|root| Place::Repository { root: root.into(), remote: None })
+        .map(|root| RuleScope::Repository { root: root.into(), remote: None })
         .collect())
 }
 

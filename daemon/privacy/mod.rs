@@ -26,7 +26,7 @@ pub use self::{
     leases::{Lease, Leases},
     modes::close_default_folders,
     provenance::Provenance,
-    rule::{Place, Rule},
+    rule::{Rule, RuleScope},
     unsaved::UnsavedStates,
 };
 use crate::{
@@ -76,10 +76,10 @@ impl Blocklist {
         // A pattern may match the very name that is excluded, and turns come here redacted.
         let redacted = |path: &Path| PathBuf::from(redact(&path.to_string_lossy()).into_owned());
         let folders = spellings.flat_map(|it| [redacted(&it), it]);
-        let folders = folders.unique().map(|path| Place::Folder { path });
+        let folders = folders.unique().map(|path| RuleScope::Folder { path });
         let remotes = privacy.exclude_repositories.iter();
         let remotes = remotes.flat_map(|it| [redact(it).to_lowercase(), it.clone()]);
-        let remotes = remotes.dedup().map(|prefix| Place::Remote { prefix });
+        let remotes = remotes.dedup().map(|prefix| RuleScope::Remote { prefix });
         let mut places = folders.chain(remotes).collect_vec();
         let is_inside = |root: &Path| {
             privacy.exclude_folders.iter().any(|it| root.starts_with(resolve_links(it)))
@@ -89,7 +89,7 @@ impl Blocklist {
         let matches = sql::exclusions::matches(store, &privacy.exclude_repositories).await?;
         let roots = matches
             .into_iter()
-            .map(|(_, root)| Place::Repository { root: root.into(), remote: None });
+            .map(|(_, root)| RuleScope::Repository { root: root.into(), remote: None });
         let rules = places.into_iter().chain(roots).map(|place| Rule::Excluded { place });
         let places = Self::new(rules.collect());
         let sessions = sql::exclusions::session_folders(store).await?.into_iter();
@@ -108,7 +108,7 @@ impl Blocklist {
         let mut waiting = Vec::new();
         for folder in exclusions::check(store, privacy, folders).await? {
             sql::exclusions::add_unreadable(store, folder).await?;
-            waiting.push(Rule::Excluded { place: Place::Exactly { path: folder.into() } });
+            waiting.push(Rule::Excluded { place: RuleScope::Exactly { path: folder.into() } });
         }
         Ok(Self::load(store, privacy).await?.and(Self::new(waiting)))
     }

@@ -10,7 +10,7 @@ use crate::{
             identities::Origin,
             turns::{Feedstock, Role, StoredTurn},
         },
-        privacy::forgotten::Outline,
+        privacy::forgotten::TurnMetadata,
     },
 };
 
@@ -78,8 +78,8 @@ impl<'a> Provenance<'a> {
     }
 }
 
-impl<'a> From<&'a Outline> for Provenance<'a> {
-    fn from(turn: &'a Outline) -> Self {
+impl<'a> From<&'a TurnMetadata> for Provenance<'a> {
+    fn from(turn: &'a TurnMetadata) -> Self {
         let is_delegated = turn.role == Some(Role::Delegated) || turn.copied;
         Self {
             session: &turn.session,

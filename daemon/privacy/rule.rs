@@ -33,17 +33,17 @@ pub enum Rule {
     /// All that began before a time, in one place or anywhere.
     Before {
         time: Time,
-        place: Option<Place>,
+        place: Option<RuleScope>,
     },
     /// All that happens in a place, at any time.
     Excluded {
-        place: Place,
+        place: RuleScope,
     },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Place {
+pub enum RuleScope {
     /// A folder, those below it, and the worktrees of any repository there.
     Folder { path: PathBuf },
     /// A folder and those below it, and nothing else.
@@ -72,7 +72,7 @@ impl Rule {
         }
     }
 
-    pub fn place(&self) -> Option<&Place> {
+    pub fn place(&self) -> Option<&RuleScope> {
         match self {
             Self::Before { place, .. } => place.as_ref(),
             Self::Excluded { place } => Some(place),
@@ -85,8 +85,10 @@ impl Rule {
         let Self::Before { time, place } = self else { return None };
         let place = match place {
             None => "every folder".to_owned(),
-            Some(Place::Remote { prefix }) => format!("every repository at or under {prefix}"),
-            Some(Place::Repository { root, .. }) => format!("the repository in {}", root.display()),
+            Some(RuleScope::Remote { prefix }) => format!("every repository at or under {prefix}"),
+            Some(RuleScope::Repository { root, .. }) => {
+                format!("the repository in {}", root.display())
+            }
             Some(place) => format!("{} and the folders below it", place.within()?.display()),
         };
         Some(format!("{place}, before {}", time.with_timezone(&Local).format("%Y-%m-%d %H:%M")))
@@ -119,7 +121,7 @@ impl Rule {
     }
 }
 
-impl Place {
+impl RuleScope {
     pub fn within(&self) -> Option<&Path> {
         if let Self::Within { path } = self { Some(path) } else { None }
     }
@@ -190,9 +192,9 @@ mod tests {
 
     #[test]
     fn a_place_is_matched_by_whole_names() {
-        let folder = |path: &str| Place::Folder { path: path.into() };
-        let remote = |prefix: &str| Place::Remote { prefix: prefix.into() };
-        let repository = |root: &str, remote: Option<&str>| Place::Repository {
+        let folder = |path: &str| RuleScope::Folder { path: path.into() };
+        let remote = |prefix: &str| RuleScope::Remote { prefix: prefix.into() };
+        let repository = |root: &str, remote: Option<&str>| RuleScope::Repository {
             root: root.into(),
             remote: remote.map(Into::into),
         };
@@ -200,8 +202,8 @@ mod tests {
             (folder("/trees"), true),
             (folder("/code/app"), true),
             (folder("/trees/app"), false),
-            (Place::Within { path: "/trees".into() }, true),
-            (Place::Within { path: "/code/app".into() }, false),
+            (RuleScope::Within { path: "/trees".into() }, true),
+            (RuleScope::Within { path: "/code/app".into() }, false),
             (remote("example.com/team"), true),
             (remote("example.com/te"), false),
             (repository("/code/app", None), true),

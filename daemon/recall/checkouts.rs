@@ -18,7 +18,7 @@ use crate::{
         Store,
         history::{
             identities::{self, Origin},
-            turns::{self, Place},
+            turns::{self, TurnPlace},
         },
     },
 };
@@ -89,7 +89,7 @@ fn gather(repository: &Repository, lineage: Lineage, known: Vec<Origin>) -> Chec
 impl Surroundings {
     /// Whether a folder is in one of the checkouts, or with none is at or below the path. This
     /// blocks.
-    pub fn include(&self, folder: &Path) -> bool {
+    pub fn contains_folder(&self, folder: &Path) -> bool {
         let folder = resolve_links(folder);
         let Some(Checkouts { tops, .. }) = &self.checkouts else {
             return folder.starts_with(&self.path);
@@ -103,11 +103,11 @@ impl Surroundings {
 }
 
 /// The places of the repository around a folder, or else the folder and those below it.
-pub async fn places(store: &Store, folder: &Path) -> Result<Vec<Place>> {
+pub async fn places(store: &Store, folder: &Path) -> Result<Vec<TurnPlace>> {
     let Surroundings { path, checkouts, .. } = around(store, folder).await?;
     let mut places = turns::places(store).await?;
     places.retain(|place| match &checkouts {
-        Some(checkouts) => checkouts.hold(place),
+        Some(checkouts) => checkouts.contains_place(place),
         None => is_under(place, [&path, &folder.to_owned()]),
     });
     Ok(places)
@@ -125,7 +125,7 @@ impl Checkouts {
     }
 
     /// Whether a turn in this place belongs to the repository.
-    pub fn hold(&self, place @ Place(_, root, remote): &Place) -> bool {
+    pub fn contains_place(&self, place @ TurnPlace(_, root, remote): &TurnPlace) -> bool {
         // A turn from another machine is known by its remote, and one from before there was a
         // repository by its folder.
         let has_remote = remote
@@ -135,18 +135,22 @@ impl Checkouts {
         has_remote
             || match root {
                 Some(root) => {
-                    self.roots.contains(root) && !self.is_anothers(root, remote.as_deref())
+                    self.roots.contains(root)
+                        && !self.belongs_to_other_repository(root, remote.as_deref())
                 }
                 None => is_under(place, &self.tops),
             }
     }
 
     /// Whether a turn was taken while another repository had one of the folders.
-    pub fn is_anothers(&self, root: &str, remote: Option<&str>) -> bool {
+    pub fn belongs_to_other_repository(&self, root: &str, remote: Option<&str>) -> bool {
         self.lineage.was_at(root.as_ref(), remote) == Some(false)
     }
 }
 
-fn is_under<'a>(Place(cwd, ..): &Place, folders: impl IntoIterator<Item = &'a PathBuf>) -> bool {
+fn is_under<'a>(
+    TurnPlace(cwd, ..): &TurnPlace,
+    folders: impl IntoIterator<Item = &'a PathBuf>,
+) -> bool {
     cwd.as_ref().is_some_and(|cwd| folders.into_iter().any(|it| Path::new(cwd).starts_with(it)))
 }

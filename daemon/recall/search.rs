@@ -12,12 +12,12 @@ use super::checkouts::{self, Checkouts};
 use crate::{
     almanac::{Almanac, ranked_search::FoundPage},
     config::ConfigFile,
-    knowledge::{Filed, Knowledge, Status, query::documents},
+    knowledge::{ClaimFile, Knowledge, Status, query::documents},
     search::{
         Filter, Found, Hit, Kind, Query,
         turns::{self, FoundTurn},
     },
-    store::{Store, history::turns::Place},
+    store::{Store, history::turns::TurnPlace},
 };
 
 /// A match from the caller's own repository is worth this much more than one as good from another.
@@ -29,7 +29,7 @@ const APPROVAL_WEIGHT: f32 = 1.25;
 const LEADING_ANSWERS: usize = 3;
 
 pub enum Record {
-    Claim(Filed),
+    Claim(ClaimFile),
     Document(documents::FiledDocument),
     Page(Arc<FoundPage>),
     Turn(turns::FoundTurn),
@@ -68,7 +68,7 @@ impl Searcher<'_> {
                 }
                 Record::Document(filed) => subjects.contains(&filed.document.subject),
                 Record::Page(page) => page.path.starts_with(&checkouts.here),
-                Record::Turn(FoundTurn { turn, .. }) => checkouts.hold(&Place(
+                Record::Turn(FoundTurn { turn, .. }) => checkouts.contains_place(&TurnPlace(
                     turn.cwd.clone(),
                     turn.repo_root.clone(),
                     turn.repo.clone(),

@@ -12,8 +12,8 @@ use itertools::Itertools;
 use stillroom::time::Time;
 
 use crate::{
-    knowledge::{Filed, Knowledge},
-    ledger::{Ledger, Place},
+    knowledge::{ClaimFile, Knowledge},
+    ledger::{Ledger, LedgerPaths},
     store::{
         Store,
         history::tallies::{self, Edited, Spent},
@@ -56,12 +56,12 @@ pub async fn gather(
     store: &Store,
     knowledge: &Knowledge,
     ledger: &Ledger,
-    place: Place,
+    place: LedgerPaths,
     since: Time,
 ) -> Result<Stats> {
     let root = place.root.to_string_lossy().into_owned();
     // If either cannot be read, the last known counts stand, and `status` says why.
-    let _ = tokio::join!(knowledge.edition(), ledger.refresh(place));
+    let _ = tokio::join!(knowledge.refreshed_generation(), ledger.refresh(place));
     let (stints, edits, skills, statuses, spend, injections) = tokio::try_join!(
         tallies::stints(store, since),
         tallies::edits(store, since),
@@ -73,7 +73,7 @@ pub async fn gather(
     let counts: HashMap<_, _> =
         injections.into_iter().map(|it| (it.claim, (it.count, it.last_at))).collect();
     let injected = knowledge.known(&counts.keys().cloned().collect()).await?;
-    let injected = injected.into_iter().map(|Filed { claim, .. }| {
+    let injected = injected.into_iter().map(|ClaimFile { claim, .. }| {
         let (count, last_at) = counts[&claim.id];
         (Injected { statement: claim.statement().to_owned(), id: claim.id, last_at }, count)
     });

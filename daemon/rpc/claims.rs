@@ -4,11 +4,15 @@ use stillroom::{time, v1};
 use tonic::Result;
 
 use super::{Api, convert, status};
-use crate::knowledge::{self, Filed, Verdict};
+use crate::knowledge::{self, ClaimFile, Verdict};
 
 impl Api {
     /// Claims, with the names that make them possibly stale.
-    pub(super) async fn inspected(&self, filed: Vec<Filed>, cwd: &str) -> Result<Vec<v1::Claim>> {
+    pub(super) async fn inspected(
+        &self,
+        filed: Vec<ClaimFile>,
+        cwd: &str,
+    ) -> Result<Vec<v1::Claim>> {
         let stale = self.knowledge.missing_names(&filed, convert::optional_cwd(cwd));
         let stale = stale.await.map_err(status)?;
         Ok(filed
@@ -27,15 +31,15 @@ pub fn verdict(verdict: v1::Verdict) -> Option<Verdict> {
     }
 }
 
-pub fn with_missing_names(filed: Filed, names: Vec<String>) -> v1::Claim {
+pub fn with_missing_names(filed: ClaimFile, names: Vec<String>) -> v1::Claim {
     v1::Claim {
         stale_files: names.into_iter().map(|path| v1::StaleFile { path, gone: true }).collect(),
         ..filed.into()
     }
 }
 
-impl From<Filed> for v1::Claim {
-    fn from(Filed { path, claim }: Filed) -> Self {
+impl From<ClaimFile> for v1::Claim {
+    fn from(ClaimFile { path, claim }: ClaimFile) -> Self {
         let status = match claim.status() {
             knowledge::Status::Unbrewed | knowledge::Status::Pending => v1::ClaimStatus::Pending,
             knowledge::Status::Active => v1::ClaimStatus::Active,

@@ -61,7 +61,7 @@ impl Api {
         let mut folders = vec![config.vault.clone(), config.ledger.clone()];
         folders.extend(config.sources.iter().map(|source| source.folder.clone()));
         let places = turns::places(&self.store).await?.into_iter();
-        folders.extend(places.filter_map(|turns::Place(cwd, ..)| Some(PathBuf::from(cwd?))));
+        folders.extend(places.filter_map(|turns::TurnPlace(cwd, ..)| Some(PathBuf::from(cwd?))));
         let denial = |folder: &PathBuf| health::denied_by_macos(folder, &folder.read_dir().err()?);
         Ok(Vec::from_iter(spawn_blocking(move || folders.iter().find_map(denial)).await?))
     }

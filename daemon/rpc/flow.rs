@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     fs::paths::normalize,
-    recall::inject::{HookCaller, Injection, Source, Start, explain::Explanation},
+    recall::inject::{HookCaller, Injection, Start, StartReason, explain::Explanation},
     store::knowledge::injections::{Kind, Occasion, Record, Thread},
 };
 
@@ -76,9 +76,9 @@ impl Api {
     fn session_start(&self, start: v1::inject_request::Start) -> Start {
         Start {
             source: match start.source.as_str() {
-                "resume" => Source::Resumed,
-                "compact" => Source::Compacted,
-                _ => Source::New,
+                "resume" => StartReason::Resumed,
+                "compact" => StartReason::Compacted,
+                _ => StartReason::New,
             },
             budget: self.context_budget(start.max_tokens, true),
             program: program_named(&start.program),

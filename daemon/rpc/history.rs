@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     fs::paths::normalize,
-    logs::{Event, Outcome},
+    logs::{Event, TurnSummary},
     recall,
     search::Filter,
     store::history::{
@@ -237,7 +237,8 @@ fn first_line(text: &str) -> String {
 fn with_commands(turn: StoredTurn, events: &[Event]) -> v1::Turn {
     let mut turn = v1::Turn::from(turn);
     if let Some(dialogue) = &mut turn.dialogue {
-        dialogue.commands = Outcome::of(events).commands.into_iter().map(str::to_owned).collect();
+        dialogue.commands =
+            TurnSummary::of(events).commands.into_iter().map(str::to_owned).collect();
     }
     turn
 }

@@ -142,7 +142,7 @@ impl Knowledge for Api {
         let request = request.into_inner();
         let verdict = claims::verdict(request.verdict());
         let verdict = verdict.ok_or_else(|| Status::invalid_argument("`verdict` is required"))?;
-        let judged = self.knowledge.review(&request.ids, verdict).await.map_err(status)?;
+        let judged = self.knowledge.judge_by_id(&request.ids, verdict).await.map_err(status)?;
         Ok(Response::new(v1::ReviewResponse {
             claims: judged.into_iter().map(Into::into).collect(),
         }))

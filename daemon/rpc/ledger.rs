@@ -20,7 +20,7 @@ use super::{
     streaming::JobStream,
 };
 use crate::{
-    ledger::{self, Closeout, Failure, Filter, Note, Place, Report, Row, Scope, State},
+    ledger::{self, Closeout, Failure, Filter, LedgerPaths, Note, Report, Row, Scope, State},
     recall::checkouts,
     store::{history::sessions, ledger::rows::Conditions},
 };
@@ -83,7 +83,8 @@ impl Ledger for Api {
             },
             workspace: present(request.workspace),
             cwd: optional_path("cwd", request.cwd)?.unwrap_or_else(|| "/".into()),
-            within: here.map(|here| Box::new(move |folder: &Path| here.include(folder)) as _),
+            within: here
+                .map(|here| Box::new(move |folder: &Path| here.contains_folder(folder)) as _),
             keywords: request.keywords,
             limit: convert::limit(request.limit),
             file_order: request.file_order,
@@ -164,11 +165,11 @@ impl Api {
     }
 
     /// The ledger under a caller's root, or with none the live one.
-    pub(super) fn ledger_at(&self, root: String) -> Result<Place> {
+    pub(super) fn ledger_at(&self, root: String) -> Result<LedgerPaths> {
         self.ledger_place(Some(v1::LedgerPlace { root, ..v1::LedgerPlace::default() }))
     }
 
-    fn ledger_place(&self, place: Option<v1::LedgerPlace>) -> Result<Place> {
+    fn ledger_place(&self, place: Option<v1::LedgerPlace>) -> Result<LedgerPaths> {
         let v1::LedgerPlace { root, state_file } = place.unwrap_or_default();
         Ok(self
             .ledger

@@ -14,8 +14,8 @@ use crate::{
     fs::{git::changes::Commit, paths::normalize},
     recall::{
         self, Budget, Context,
-        recap::{self, Ending, SessionRecap, Subject},
-        why::{self, Basis, Change, Question},
+        recap::{self, Ending, SessionRecap, Target},
+        why::{self, Basis, CreditedTurn, Question},
     },
     redact::redact,
 };
@@ -53,10 +53,10 @@ impl Recall for Api {
         let found = why::explain(&self.store, &self.knowledge, &self.almanac, question);
         let found = found.await.map_err(status)?;
         warnings.extend(found.warnings);
-        let (path, lines, commits) = match found.subject {
-            why::Subject::Path(path) => (path, 0..=0, Vec::new()),
-            why::Subject::Lines(path, lines, commits) => (path, lines, commits),
-            why::Subject::Commit(commit) => (PathBuf::new(), 0..=0, vec![commit]),
+        let (path, lines, commits) = match found.target {
+            why::Target::Path(path) => (path, 0..=0, Vec::new()),
+            why::Target::Lines(path, lines, commits) => (path, lines, commits),
+            why::Target::Commit(commit) => (PathBuf::new(), 0..=0, vec![commit]),
         };
         let line = |&number: &usize| number.try_into().unwrap_or(u32::MAX);
         Ok(Response::new(v1::ExplainPathResponse {
@@ -77,13 +77,13 @@ impl Recall for Api {
         request: Request<v1::GetRecapRequest>,
     ) -> Result<Response<v1::GetRecapResponse>> {
         let v1::GetRecapRequest { cwd, since, session, askers } = request.into_inner();
-        let subject = match session.as_str() {
-            "" => Subject::Folder { folder: absolute("cwd", &cwd)?, askers: &askers },
-            session => Subject::Session(session),
+        let target = match session.as_str() {
+            "" => Target::Folder { folder: absolute("cwd", &cwd)?, askers: &askers },
+            session => Target::Session(session),
         };
         let warnings = convert::warnings(self.warm_up().await);
         let recap =
-            recap::recap(&self.store, subject, convert::instant(since)?).await.map_err(status)?;
+            recap::recap(&self.store, target, convert::instant(since)?).await.map_err(status)?;
         Ok(Response::new(v1::GetRecapResponse {
             text: recap.text,
             sessions: recap.sessions.into_iter().map(Into::into).collect(),
@@ -110,8 +110,8 @@ impl From<Commit> for v1::Commit {
     }
 }
 
-impl From<Change> for v1::PathChange {
-    fn from(Change { turn, subagents, basis, reason, said_before }: Change) -> Self {
+impl From<CreditedTurn> for v1::PathChange {
+    fn from(CreditedTurn { turn, subagents, basis, reason, said_before }: CreditedTurn) -> Self {
         let basis = match basis {
             Basis::Edit => "edit",
             Basis::Hash => "hash",

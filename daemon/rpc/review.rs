@@ -16,8 +16,8 @@ use super::{
 use crate::{
     digest,
     knowledge::{
-        Change, Filed,
-        review::{Decision, Dossier, Queue, Shown, Source, Speech, mark},
+        Change, ClaimFile,
+        review::{Decision, Dossier, Queue, Shown, Source, Speech, review_digest},
     },
 };
 
@@ -86,7 +86,8 @@ impl Api {
         request: &v1::ListQueueRequest,
     ) -> anyhow::Result<Option<v1::ClaimQueue>> {
         // Each daemon counts editions from the start.
-        let version = format!("{}/{}", self.launch.at, self.knowledge.edition().await?);
+        let version =
+            format!("{}/{}", self.launch.at, self.knowledge.refreshed_generation().await?);
         if version == request.known_version {
             return Ok(None);
         }
@@ -124,10 +125,10 @@ impl From<Queue> for v1::ClaimQueue {
     }
 }
 
-impl From<Filed> for v1::QueuedClaim {
-    fn from(Filed { path, claim }: Filed) -> Self {
+impl From<ClaimFile> for v1::QueuedClaim {
+    fn from(ClaimFile { path, claim }: ClaimFile) -> Self {
         Self {
-            mark: mark(&claim),
+            mark: review_digest(&claim),
             statement: claim.statement().to_owned(),
             replaces: !claim.supersedes.is_empty(),
             created: Some(to_wire(claim.created)),
@@ -142,7 +143,7 @@ impl From<Filed> for v1::QueuedClaim {
 impl From<Dossier> for v1::Dossier {
     fn from(Dossier { filed, sources, files, missing_names, replaced }: Dossier) -> Self {
         Self {
-            mark: mark(&filed.claim),
+            mark: review_digest(&filed.claim),
             rationale: filed.claim.sections().rationale.to_owned(),
             prevents: filed.claim.sections().prevents.to_owned(),
             when: filed.claim.when().map(str::to_owned).collect(),

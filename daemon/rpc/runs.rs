@@ -25,6 +25,7 @@ impl From<draw::Report> for v1::DrawReport {
     fn from(report: draw::Report) -> Self {
         let failure = |draw::Failure { feedstock, phase, reason, .. }| {
             let phase = match phase {
+                // knowbrew's name for this phase.
                 draw::Phase::Draft => "draw",
                 draw::Phase::Extract => "extract",
             };

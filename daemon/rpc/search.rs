@@ -18,7 +18,7 @@ use crate::{
     almanac::ranked_search::FoundPage,
     fault::Warning,
     fs::paths::normalize,
-    knowledge::{Filed, query::documents::FiledDocument},
+    knowledge::{ClaimFile, query::documents::FiledDocument},
     logs,
     recall::search::{Record, Searcher},
     redact::redact,
@@ -118,7 +118,7 @@ impl Api {
     /// Claims as hits, with the files that make them possibly stale.
     pub(super) async fn claim_hits(
         &self,
-        hits: Vec<Hit<Filed>>,
+        hits: Vec<Hit<ClaimFile>>,
         cwd: &str,
     ) -> Result<Vec<v1::Claim>> {
         let (filed, excerpts): (_, Vec<_>) =

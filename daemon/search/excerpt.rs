@@ -25,7 +25,7 @@ pub struct Excerpt {
 pub struct Excerpter {
     question: Option<Question>,
     /// Only words that start so are worth stemming.
-    openings: Vec<String>,
+    prefixes: Vec<String>,
     /// Few hits need it, and it is slow to build.
     substrings: OnceLock<Option<Regex>>,
 }
@@ -42,8 +42,8 @@ impl Excerpter {
         let spellings = question.iter().flat_map(|it| &it.terms).flat_map(|it| &it.spellings);
         let terms = spellings.flat_map(Spelling::terms);
         let terms = terms.filter(|term| !term.starts_with(words::FOREIGN));
-        let openings = terms.map(|term| words::opening(term).to_owned()).unique().collect();
-        Self { question, openings, substrings: OnceLock::new() }
+        let prefixes = terms.map(|term| words::stable_prefix(term).to_owned()).unique().collect();
+        Self { question, prefixes, substrings: OnceLock::new() }
     }
 
     /// The stretch of `fields` with the most terms, or else the start of the first that has text.
@@ -96,7 +96,7 @@ impl Excerpter {
     }
 
     fn marks_among(&self, words: &[Word<'_>]) -> Vec<Mark> {
-        let term = |word: &Word| word.may_open_with(&self.openings).then(|| word.term());
+        let term = |word: &Word| word.may_open_with(&self.prefixes).then(|| word.term());
         let found = words.iter().map(|word| term(word).unwrap_or_default()).collect_vec();
         let starts = found.iter().positions(|term| !term.is_empty()).collect_vec();
         let mut marks = Vec::new();

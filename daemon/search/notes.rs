@@ -16,7 +16,7 @@ use super::{
     excerpt::{Excerpt, Excerpter},
     fusion::Method,
     keys::{self, Key, KeySet},
-    postings::{self, Field, TextIndex},
+    postings::{self, SearchScope, TextIndex},
     question::Question,
     ranking::{Candidate, Candidates},
     vectors::{self, Probe},
@@ -183,8 +183,8 @@ async fn by_text<F: Collection>(
         let containing = postings::containing(&mut db, rows, question).await?;
         // Filters come later, so no term may be left unread.
         let everything = keys::up_to(*keys.end());
-        let field = Field { keys, admitted: &everything, containing, wanted: usize::MAX };
-        let evidence = INDEX.gather(&mut db, question, field).await?;
+        let scope = SearchScope { keys, admitted: &everything, containing, wanted: usize::MAX };
+        let evidence = INDEX.gather(&mut db, question, scope).await?;
         let Json::<Vec<(String, Key, f32)>>(rows) = sqlx::query_scalar(
             "SELECT json_group_array(json_array(name, notes.key, length))
              FROM json_each(?) CROSS JOIN notes ON notes.key = value WHERE kind = ?",

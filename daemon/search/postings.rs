@@ -35,7 +35,7 @@ pub struct TextIndex {
 }
 
 /// Where a question is looked for.
-pub struct Field<'a> {
+pub struct SearchScope<'a> {
     /// The first and last key in the index.
     pub keys: RangeInclusive<Key>,
     /// The records that pass the filters.
@@ -51,9 +51,9 @@ impl TextIndex {
         &self,
         db: &mut SqliteConnection,
         question: &Question,
-        field: Field<'_>,
+        scope: SearchScope<'_>,
     ) -> sqlx::Result<Evidence> {
-        let Field { keys, admitted, containing, wanted } = field;
+        let SearchScope { keys, admitted, containing, wanted } = scope;
         let records = keys.end() - keys.start() + 1;
         let mut evidence = Evidence::new(records, self.columns, containing, question.is_sentence);
         let is_lone = question.keywords().count() <= 1;
@@ -342,8 +342,9 @@ mod tests {
             [("zeb", true, 10), ("zeb", false, 0), ("zebra po", true, 5), ("zeb pool", true, 15)]
         {
             let question = Question::parse(text, is_unfinished, NaiveDate::default()).unwrap();
-            let field = Field { keys: 1..=20, admitted, containing: KeySet::new(), wanted: 20 };
-            let evidence = INDEX.gather(&mut db, &question, field).await.unwrap();
+            let scope =
+                SearchScope { keys: 1..=20, admitted, containing: KeySet::new(), wanted: 20 };
+            let evidence = INDEX.gather(&mut db, &question, scope).await.unwrap();
             assert_eq!(evidence.matches(admitted).count_ones(..), matches, "{text}");
         }
     }
@@ -364,8 +365,8 @@ mod tests {
             ("pool", &all, 1, LAST - 5, LAST - 5),
         ] {
             let question = Question::parse(text, false, NaiveDate::default()).unwrap();
-            let field = Field { keys: 1..=LAST, admitted, containing: KeySet::new(), wanted };
-            let evidence = INDEX.gather(&mut db, &question, field).await.unwrap();
+            let scope = SearchScope { keys: 1..=LAST, admitted, containing: KeySet::new(), wanted };
+            let evidence = INDEX.gather(&mut db, &question, scope).await.unwrap();
             let found = evidence.matches(admitted);
             let with_all = found.ones().filter(|&key| evidence.is_complete(key)).count();
             assert_eq!((found.count_ones(..), with_all), (matches, complete), "{text}, {wanted}");

@@ -113,7 +113,7 @@ pub fn foreign_stemmer(text: &str) -> Option<Stemmer> {
 }
 
 /// The start of a term that all of its words share. Stemming rewrites at most its last two letters.
-pub fn opening(term: &str) -> &str {
+pub fn stable_prefix(term: &str) -> &str {
     &term[..term.floor_char_boundary(term.len().saturating_sub(2).clamp(1, 3))]
 }
 
@@ -195,9 +195,9 @@ impl<'a> Word<'a> {
             && bytes.iter().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'))
     }
 
-    /// Whether the word's term could be one that has any of these [`opening`]s. It is much quicker
+    /// Whether the word's term could have any of these as its [`stable_prefix`]. It is much quicker
     /// to tell than the term itself.
-    pub fn may_open_with(self, openings: &[String]) -> bool {
+    pub fn may_open_with(self, prefixes: &[String]) -> bool {
         // Some stemmers of other scripts take off prefixes.
         if languages::stemmer_by_script(self.text).is_some() {
             return true;
@@ -205,11 +205,11 @@ impl<'a> Word<'a> {
         let is_plain = self.text.bytes().all(|byte| byte.is_ascii_lowercase());
         let folded = if is_plain { Cow::from(self.text) } else { self.folded().into() };
         // Openings are so short that a loop beats a call to `memcmp`.
-        let opens = |form: &str, opening: &str| {
-            form.len() >= opening.len() && form.bytes().zip(opening.bytes()).all(|(a, b)| a == b)
+        let opens = |form: &str, prefix: &str| {
+            form.len() >= prefix.len() && form.bytes().zip(prefix.bytes()).all(|(a, b)| a == b)
         };
         let base = english::base_form(&folded);
-        openings.iter().any(|opening| opens(&folded, opening) || opens(base, opening))
+        prefixes.iter().any(|prefix| opens(&folded, prefix) || opens(base, prefix))
     }
 
     pub fn is_unspaced(self) -> bool {

@@ -44,8 +44,8 @@ pub fn list(text: &str) -> Result<Vec<InstalledHook>> {
 pub fn add(text: &str, hooks: &[Hook], is_ours: impl Fn(&str) -> bool) -> Result<String> {
     json::edit(text, |top| {
         for hook in hooks {
-            let mut held = entries(top).into_iter();
-            if let Some(entry) = held.find(|it| it.event == hook.event && is_ours(&it.command)) {
+            let mut current = entries(top).into_iter();
+            if let Some(entry) = current.find(|it| it.event == hook.event && is_ours(&it.command)) {
                 json::set(&entry.handler, "command", hook.command.into());
                 continue;
             }

@@ -44,8 +44,9 @@ pub fn object(parent: &CstObject, key: &str) -> Result<CstObject> {
 /// Sets one key, and leaves it as it is written if it has that value already.
 pub fn set(object: &CstObject, key: &str, value: Value) {
     match object.get(key) {
-        Some(held) if held.value().and_then(|it| it.to_serde_value()).as_ref() == Some(&value) => {}
-        Some(held) => held.set_value(input(value)),
+        Some(current)
+            if current.value().and_then(|it| it.to_serde_value()).as_ref() == Some(&value) => {}
+        Some(current) => current.set_value(input(value)),
         None => drop(object.append(key, input(value))),
     }
 }
@@ -54,8 +55,8 @@ pub fn set(object: &CstObject, key: &str, value: Value) {
 pub fn prune(parent: &CstObject, key: &str) {
     let is_empty = parent.object_value(key).is_some_and(|it| it.properties().is_empty())
         || parent.array_value(key).is_some_and(|it| it.elements().is_empty());
-    if let Some(held) = parent.get(key).filter(|_| is_empty) {
-        held.remove();
+    if let Some(current) = parent.get(key).filter(|_| is_empty) {
+        current.remove();
     }
 }
 

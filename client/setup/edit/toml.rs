@@ -35,11 +35,11 @@ pub fn table<'a>(parent: &'a mut Item, key: &str) -> Result<&'a mut Item> {
 /// Sets one key of a table. A comment beside it stays, as does the spelling of an equal string.
 pub fn set(table: &mut Item, key: &str, value: impl Into<Value>) {
     let mut value = value.into();
-    if let Some(held) = table.get(key).and_then(Item::as_value) {
-        if held.is_str() && held.as_str() == value.as_str() {
+    if let Some(current) = table.get(key).and_then(Item::as_value) {
+        if current.is_str() && current.as_str() == value.as_str() {
             return;
         }
-        *value.decor_mut() = held.decor().clone();
+        *value.decor_mut() = current.decor().clone();
     }
     table[key] = value.into();
 }

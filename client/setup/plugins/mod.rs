@@ -13,9 +13,12 @@ const SHARED: &str = include_str!("shared.js");
 /// How every plugin of ours starts.
 const MARK: &str = "// Written by `stillroom init`";
 
-/// The text that is to replace `held`, for a plugin that runs this shell command.
-pub fn render(held: &str, plugin: &str, command: &str) -> Result<String> {
-    ensure!(held.is_empty() || held.starts_with(MARK), "it is not ours. Give it another name");
+/// The text that is to replace `current`, for a plugin that runs this shell command.
+pub fn render(current: &str, plugin: &str, command: &str) -> Result<String> {
+    ensure!(
+        current.is_empty() || current.starts_with(MARK),
+        "it is not ours. Give it another name"
+    );
     Ok(SHARED.replace("@COMMAND@", &json!(command).to_string()) + &body(plugin))
 }
 
@@ -25,12 +28,12 @@ pub fn body(plugin: &str) -> String {
 }
 
 /// Nothing is left of a plugin of ours.
-pub fn remove(held: &str) -> String {
-    if held.starts_with(MARK) { String::new() } else { held.to_owned() }
+pub fn remove(current: &str) -> String {
+    if current.starts_with(MARK) { String::new() } else { current.to_owned() }
 }
 
 /// The shell command that a plugin of ours runs.
-pub fn command_in(held: &str) -> Option<String> {
-    let value = held.lines().find_map(|line| line.strip_prefix("const COMMAND = "))?;
-    serde_json::from_str(value.trim_end_matches(';')).ok().filter(|_| held.starts_with(MARK))
+pub fn command_in(current: &str) -> Option<String> {
+    let value = current.lines().find_map(|line| line.strip_prefix("const COMMAND = "))?;
+    serde_json::from_str(value.trim_end_matches(';')).ok().filter(|_| current.starts_with(MARK))
 }

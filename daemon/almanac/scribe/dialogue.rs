@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use stillroom::text::{cut_end, cut_middle};
 
-use crate::logs::{Event, Kind, Outcome};
+use crate::logs::{Event, Kind, TurnSummary};
 
 /// For all turns together. A longer session is shortened evenly, so that no turn is left out.
 const SESSION_BYTES: usize = 160_000;
@@ -30,7 +30,7 @@ pub struct Exchange {
 
 impl Exchange {
     pub fn of(id: String, events: &[Event]) -> Self {
-        let Outcome { prompt, answer, inputs, files, commands, .. } = Outcome::of(events);
+        let TurnSummary { prompt, answer, inputs, files, commands, .. } = TurnSummary::of(events);
         let [inputs, files, commands] =
             [inputs, files, commands].map(|texts| texts.into_iter().map_into().collect());
         let failures = events.iter().filter(|event| event.kind == Kind::Failure);

@@ -18,7 +18,7 @@ use similar::TextMerge;
 use stillroom::places::{flush, open_private};
 use walkdir::WalkDir;
 
-use crate::fs::files::{drafts, if_found, replace};
+use crate::fs::files::{if_found, replace, temp_files};
 
 /// A [`Header`] on its first line, and a [`Change`] on each further one.
 const RECORDS: &str = "journal";
@@ -123,7 +123,7 @@ impl Journal {
     fn revert(&mut self) -> anyhow::Result<Vec<PathBuf>> {
         // If this fails, the journal stays on disk for the next start.
         self.is_closed = true;
-        drafts::remove(drafts::strays(WalkDir::new(&self.wiki)));
+        temp_files::remove(temp_files::strays(WalkDir::new(&self.wiki)));
         let mut conflicts = Vec::new();
         for (path, changes) in &self.changes {
             let file = self.wiki.join(path);

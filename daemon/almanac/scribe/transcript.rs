@@ -14,7 +14,7 @@ use tokio::task::spawn_blocking;
 use crate::{
     almanac::{Almanac, Wiki},
     fs::files::{self, if_found},
-    store::privacy::forgotten::Outline,
+    store::privacy::forgotten::TurnMetadata,
 };
 
 const PATTERN: &str = "/.*.log";
@@ -58,8 +58,8 @@ fn ignore_logs(rules: &Path) -> Result<()> {
 impl Almanac {
     /// For `forget`: the transcripts of these turns' sessions, in the registered wikis and where
     /// they began.
-    pub async fn transcripts_of(&self, turns: &[Outline]) -> Result<Vec<PathBuf>> {
-        let name = |turn: &Outline| file_name(&of_capture(&turn.session));
+    pub async fn transcripts_of(&self, turns: &[TurnMetadata]) -> Result<Vec<PathBuf>> {
+        let name = |turn: &TurnMetadata| file_name(&of_capture(&turn.session));
         let names: BTreeSet<String> = turns.iter().map(name).collect();
         let folders: BTreeSet<String> =
             turns.iter().filter_map(|turn| turn.session_cwd.clone()).collect();

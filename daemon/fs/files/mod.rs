@@ -1,6 +1,6 @@
 //! Finds and replaces the files that people keep. All of this blocks.
 
-pub mod drafts;
+pub mod temp_files;
 
 use std::{
     fs::{File, FileType, Metadata},
@@ -53,7 +53,7 @@ pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let target = resolve_links(path);
     let write = || {
         let permissions = if_found(target.metadata())?.map(|old| old.permissions());
-        drafts::write(&target, contents.as_ref(), permissions)?.persist(&target)?;
+        temp_files::write(&target, contents.as_ref(), permissions)?.persist(&target)?;
         io::Result::Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))

@@ -26,13 +26,13 @@ const INHERITED: [&str; 5] =
 const MARK: &str = "/";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Commit {
+pub struct LastCommit {
     pub time: Time,
     /// Where it is in the log, which has the newest first.
     place: usize,
 }
 
-impl Commit {
+impl LastCommit {
     /// Times cannot say: commits share seconds, and a rebase keeps old times.
     pub fn is_after(&self, other: &Self) -> bool {
         self.place < other.place
@@ -53,7 +53,7 @@ pub async fn last_commits(
     top: &Path,
     paths: &[PathBuf],
     depth: Depth,
-) -> Result<HashMap<PathBuf, Commit>> {
+) -> Result<HashMap<PathBuf, LastCommit>> {
     let is_plain = |path: &&PathBuf| {
         path.components().all(|part| matches!(part, Component::Normal(_)))
             && !path.as_os_str().as_bytes().iter().any(u8::is_ascii_control)
@@ -104,8 +104,8 @@ pub async fn uncommitted(top: &Path, folder: &Path) -> Result<HashSet<PathBuf>> 
 /// What has been read of a log, in which each commit is followed by its files.
 struct Log {
     depth: Depth,
-    last: HashMap<PathBuf, Commit>,
-    current: Option<Commit>,
+    last: HashMap<PathBuf, LastCommit>,
+    current: Option<LastCommit>,
 }
 
 impl Log {
@@ -117,7 +117,7 @@ impl Log {
             let earlier = times.split(' ').filter_map(|seconds| seconds.parse().ok()).min();
             let time = earlier.and_then(|seconds| Time::from_timestamp(seconds, 0));
             let place = self.current.map_or(0, |commit| commit.place + 1);
-            self.current = Some(Commit { time: time.unwrap_or_default(), place });
+            self.current = Some(LastCommit { time: time.unwrap_or_default(), place });
         } else if let Some(commit) = self.current {
             let file = Path::new(OsStr::from_bytes(item));
             for path in file.ancestors() {

@@ -16,7 +16,7 @@ use tokio::{
 use super::{ActiveClaims, Candidate, SubjectOpening, file_links::FileLinks};
 use crate::{
     knowledge::{
-        Exported, Filed, Knowledge,
+        ClaimFile, Exported, Knowledge,
         index::Invalidation,
         vault::{Masters, Vault},
     },
@@ -87,7 +87,7 @@ impl Knowledge {
                 break;
             }
             for row in rows {
-                candidates.push(Candidate::new(&Filed::try_from(row)?.claim, &mut tokenizer));
+                candidates.push(Candidate::new(&ClaimFile::try_from(row)?.claim, &mut tokenizer));
             }
         }
         let mut claims = ActiveClaims::default();

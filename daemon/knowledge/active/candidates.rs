@@ -28,7 +28,7 @@ pub struct Candidate {
     pub id: Box<str>,
     pub terms: ClaimTerms,
     pub(super) links: Box<[FileLink]>,
-    pub(super) edition: u32,
+    pub(super) text_crc: u32,
     /// Of its statement, to recognise it in an exported block.
     pub(super) checksum: u32,
     priority: Reverse<(bool, Time)>,
@@ -41,7 +41,7 @@ impl Candidate {
             id: claim.id.as_str().into(),
             terms: ClaimTerms::new(tokenizer, sections.statement, sections.rationale, claim.when()),
             links: file_links(sections),
-            edition: edition(&documents::mark(claim)),
+            text_crc: text_crc(&documents::text_digest(claim)),
             checksum: export::checksum(sections.statement),
             priority: priority(claim),
         }
@@ -53,9 +53,9 @@ pub fn priority(claim: &Claim) -> Reverse<(bool, Time)> {
     Reverse((claim.is_standing(), claim.updated))
 }
 
-/// A short form of a claim's [`documents::mark`].
-pub fn edition(mark: &str) -> u32 {
-    crc32fast::hash(mark.as_bytes())
+/// A short form of a claim's [`documents::text_digest`].
+pub fn text_crc(digest: &str) -> u32 {
+    crc32fast::hash(digest.as_bytes())
 }
 
 impl ActiveClaims {

@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::{
     ActiveClaims, Candidate, ClaimView, FolderView, Stale,
-    candidates::{edition, priority},
+    candidates::{priority, text_crc},
     revalidate::stamps,
 };
 use crate::{
@@ -156,7 +156,7 @@ fn wanted(
         slot.last
             .passed_over
             .get(&*candidate.id)
-            .is_some_and(|mark| edition(mark) == candidate.edition)
+            .is_some_and(|digest| text_crc(digest) == candidate.text_crc)
     };
     let (cited, others): (Vec<_>, Vec<_>) = claims
         .candidates

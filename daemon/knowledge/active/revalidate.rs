@@ -10,7 +10,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use stillroom::time::Time;
 
-use super::{FolderView, candidates::edition};
+use super::{FolderView, candidates::text_crc};
 use crate::{
     fs::stamp::Stamp,
     knowledge::{
@@ -35,7 +35,7 @@ pub struct ClaimView {
     /// When it was last said, or else when its note was made.
     pub said_at: Time,
     /// Changes with the wording.
-    pub edition: u32,
+    pub text_crc: u32,
     pub is_standing: bool,
     subject: String,
     names: Vec<String>,
@@ -53,7 +53,7 @@ impl ClaimView {
             said_at: said_at
                 .get(&claim.id)
                 .map_or(claim.created, |&at| Time::from_timestamp_nanos(at)),
-            edition: edition(&documents::mark(claim)),
+            text_crc: text_crc(&documents::text_digest(claim)),
             is_standing: claim.is_standing(),
             subject: claim.subject.clone().unwrap_or_default(),
             names: staleness::names(sections),

@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use self::retry::{Brewer, Outcome};
 use super::{
-    Caller, Filed, Knowledge, Spend, Status,
+    Caller, ClaimFile, Knowledge, Spend, Status,
     claims::lifecycle,
     stage::StageContext,
     vault::{Edit, Vault},
@@ -93,7 +93,7 @@ impl Knowledge {
         }
         let filed = self.index.claims(&ClaimFilter::default()).await?;
         let joined = duplicates::join(&lifecycle::by_id(filed.iter().map(|it| it.claim.clone())));
-        let edit = |Filed { path, claim }: Filed| {
+        let edit = |ClaimFile { path, claim }: ClaimFile| {
             let after = joined.get(&claim.id);
             (after != Some(&claim)).then(|| Edit::note(path, Some(claim), after.cloned()))
         };

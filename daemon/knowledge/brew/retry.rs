@@ -40,7 +40,7 @@ pub struct Outcome {
 }
 
 /// A subject's claims, as last committed.
-struct Subject<'a> {
+struct SubjectClaims<'a> {
     name: &'a str,
     claims: Claims,
     paths: HashMap<String, PathBuf>,
@@ -82,7 +82,7 @@ impl Brewer<'_> {
     /// way, since dates decide them.
     async fn brew_in_parts(
         &self,
-        subject: &mut Subject<'_>,
+        subject: &mut SubjectClaims<'_>,
         batch: &[&Claim],
         outcome: &mut Outcome,
     ) -> Result<()> {
@@ -133,15 +133,15 @@ impl Brewer<'_> {
         Ok(())
     }
 
-    fn blame(&self, subject: &Subject, input: &Claim, error: &Error) -> String {
+    fn blame(&self, subject: &SubjectClaims, input: &Claim, error: &Error) -> String {
         let note = self.stage.vault.relative(&subject.paths[&input.id]).display();
         format!("cannot brew {note} (if this goes on, reword or delete it): {error:#}")
     }
 
-    async fn load<'s>(&self, name: &'s str) -> Result<Subject<'s>> {
+    async fn load<'s>(&self, name: &'s str) -> Result<SubjectClaims<'s>> {
         let filter = ClaimFilter { subject: Some(name), ..ClaimFilter::default() };
         let filed = self.stage.knowledge.index.claims(&filter).await?;
-        Ok(Subject {
+        Ok(SubjectClaims {
             name,
             paths: filed.iter().map(|it| (it.claim.id.clone(), it.path.clone())).collect(),
             claims: lifecycle::by_id(filed.into_iter().map(|it| it.claim)),
@@ -150,7 +150,7 @@ impl Brewer<'_> {
     }
 
     /// A plan only changes and deletes claims, so the subject has all of them already.
-    async fn commit(&self, subject: &mut Subject<'_>, after: Claims) -> Result<()> {
+    async fn commit(&self, subject: &mut SubjectClaims<'_>, after: Claims) -> Result<()> {
         let changed = subject.claims.iter().filter(|(id, claim)| after.get(*id) != Some(claim));
         let edits = changed.map(|(id, claim)| {
             Edit::note(subject.paths[id].clone(), Some(claim.clone()), after.get(id).cloned())
@@ -161,7 +161,7 @@ impl Brewer<'_> {
     }
 }
 
-impl Subject<'_> {
+impl SubjectClaims<'_> {
     fn after(&self, resolutions: Vec<(String, Resolution)>) -> Result<Claims> {
         plan::apply(&self.claims, resolutions, &self.chronology, Utc::now())
     }

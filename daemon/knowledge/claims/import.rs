@@ -26,7 +26,7 @@ use crate::{
         stamp::Stamp,
     },
     knowledge::{
-        Claim, Filed, Knowledge, SubjectChoice, note::Sections, subject::Location, vault::Edit,
+        Claim, ClaimFile, Knowledge, SubjectChoice, note::Sections, subject::Location, vault::Edit,
     },
     privacy::Blocklist,
     redact::redact,
@@ -46,7 +46,7 @@ pub struct Import {
 pub struct Imported {
     /// Those that were read.
     pub files: Vec<PathBuf>,
-    pub claims: Vec<Filed>,
+    pub claims: Vec<ClaimFile>,
     /// How many notes had been imported before, or say what a claim does.
     pub skipped: u64,
     pub warnings: Vec<Warning>,

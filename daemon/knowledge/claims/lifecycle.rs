@@ -38,7 +38,7 @@ pub fn reconcile(claims: &mut Claims, unreadable: &BTreeSet<String>, now: Time) 
                 claim.set_successor(Option::as_deref(&successor), now);
             }
         }
-        let (due, broken_links) = survey(claims, unreadable);
+        let (due, broken_links) = due_successions(claims, unreadable);
         if due.is_empty() {
             return broken_links;
         }
@@ -62,7 +62,7 @@ fn is_abandoned(claim: &Claim, claims: &Claims, unreadable: &BTreeSet<String>) -
 }
 
 /// Finds the claims that are due to be retired, each with its successor.
-fn survey(
+fn due_successions(
     claims: &Claims,
     unreadable: &BTreeSet<String>,
 ) -> (Vec<(String, String)>, Vec<BrokenLink>) {

@@ -14,7 +14,7 @@ use super::edited_files;
 use crate::{
     fault::{Fault, Warning},
     knowledge::{
-        Claim, Filed, Knowledge, Status,
+        Claim, ClaimFile, Knowledge, Status,
         note::{self, Sections, Subject},
         subject::{self, Location},
         vault::{Edit, Masters, Vault},
@@ -59,7 +59,7 @@ pub enum SubjectChoice {
 }
 
 pub struct Remembered {
-    pub filed: Filed,
+    pub filed: ClaimFile,
     /// False if the subject had an equal claim, which is then the one returned.
     pub is_new: bool,
     pub warnings: Vec<Warning>,
@@ -126,21 +126,21 @@ impl Knowledge {
             ..claim
         };
         match equal {
-            Some(Filed { claim, .. })
+            Some(ClaimFile { claim, .. })
                 if claim.is_live() && supersedes.is_subset(&claim.supersedes) => {}
-            Some(Filed { claim, .. })
+            Some(ClaimFile { claim, .. })
                 if claim.status() == Status::Active || supersedes.contains(&id) =>
             {
                 bail!(Fault::Precondition(format!(
                     "{id} says this already. To withdraw a claim, run `stillroom reject`."
                 )));
             }
-            Some(Filed { claim, .. }) if claim.status() == Status::Invalidated => {
+            Some(ClaimFile { claim, .. }) if claim.status() == Status::Invalidated => {
                 bail!(Fault::Precondition(format!(
                     "this claim was rejected. To take that back, run `stillroom approve {id}`."
                 )));
             }
-            Some(Filed { path, claim }) => {
+            Some(ClaimFile { path, claim }) => {
                 edits.push(Edit::note(path, Some(claim.clone()), Some(organized(claim))));
             }
             None => {
@@ -168,7 +168,7 @@ impl Knowledge {
     }
 
     async fn replaced(&self, id: Option<String>) -> Result<Option<Claim>> {
-        let Some(Filed { claim, .. }) = self.get(id.as_slice()).await?.pop() else {
+        let Some(ClaimFile { claim, .. }) = self.get(id.as_slice()).await?.pop() else {
             return Ok(None);
         };
         let reason =
@@ -186,7 +186,7 @@ impl Knowledge {
     }
 
     /// The claim of the same subject and wording that still counts, a live one before any other.
-    async fn equal_to(&self, claim: &Claim) -> Result<Option<Filed>> {
+    async fn equal_to(&self, claim: &Claim) -> Result<Option<ClaimFile>> {
         let filter = ClaimFilter { subject: claim.subject.as_deref(), ..ClaimFilter::default() };
         let wording = claim.wording();
         let known = self.index.claims(&filter).await?.into_iter();

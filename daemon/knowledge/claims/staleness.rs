@@ -21,7 +21,7 @@ use super::guidance;
 use crate::{
     fs::{git, stamp::Stamp},
     knowledge::{
-        Filed, Knowledge, Status,
+        ClaimFile, Knowledge, Status,
         note::{Sections, Subject, sections},
         subject::Location,
         vault::Masters,
@@ -107,11 +107,11 @@ impl Knowledge {
     /// For each claim, the names that make it possibly stale: none, if it is not.
     pub async fn missing_names(
         &self,
-        claims: &[Filed],
+        claims: &[ClaimFile],
         cwd: Option<PathBuf>,
     ) -> Result<Vec<Vec<String>>> {
         let (masters, caller) = (self.vault().masters().await?, self.locate(cwd).await?);
-        let claims = claims.iter().map(|Filed { claim, .. }| {
+        let claims = claims.iter().map(|ClaimFile { claim, .. }| {
             (claim.subject.clone().unwrap_or_default(), names(claim.sections()))
         });
         self.missing_among(claims.collect(), Arc::new(masters), caller, false).await

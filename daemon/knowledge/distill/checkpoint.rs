@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::documents::mark;
+use super::documents::text_digest;
 use crate::{
     knowledge::Claim,
     store::{Store, knowledge::distillations},
@@ -57,7 +57,7 @@ impl<'a> Checkpoint<'a> {
     /// Whether the claim was chosen, if it has been judged in its present wording.
     pub fn verdict(&self, claim: &Claim) -> Option<bool> {
         let verdict = self.answers.verdicts.get(&claim.id)?;
-        (verdict.mark == mark(claim)).then_some(verdict.is_chosen)
+        (verdict.mark == text_digest(claim)).then_some(verdict.is_chosen)
     }
 
     pub async fn add_verdicts(
@@ -66,7 +66,8 @@ impl<'a> Checkpoint<'a> {
         chosen: &BTreeSet<String>,
     ) -> Result<()> {
         for claim in shown {
-            let verdict = Verdict { mark: mark(claim), is_chosen: chosen.contains(&claim.id) };
+            let verdict =
+                Verdict { mark: text_digest(claim), is_chosen: chosen.contains(&claim.id) };
             self.answers.verdicts.insert(claim.id.clone(), verdict);
         }
         self.save().await

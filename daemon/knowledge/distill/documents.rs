@@ -63,7 +63,7 @@ pub struct Distillation {
 pub type Marks = BTreeMap<String, String>;
 
 /// A digest of a claim's type, statement and rationale, to tell when it has been reworded.
-pub fn mark(claim: &Claim) -> String {
+pub fn text_digest(claim: &Claim) -> String {
     let sections = claim.sections();
     digest::short([&claim.kind, sections.statement, sections.rationale].join("\0"))
 }
@@ -72,8 +72,9 @@ impl SubjectDocuments {
     /// A document's text, if every claim under it is still active and says what it did.
     pub fn current_text<'a>(&self, slot: &'a DocumentSlot) -> Option<&'a str> {
         let document = slot.document.as_ref()?;
-        let is_unedited =
-            |claim: &&Claim| slot.last.cited.get(&claim.id).is_none_or(|it| *it == mark(claim));
+        let is_unedited = |claim: &&Claim| {
+            slot.last.cited.get(&claim.id).is_none_or(|it| *it == text_digest(claim))
+        };
         let standing = self.cited(slot).filter(is_unedited).count();
         (standing == document.claims.len()).then_some(&document.body)
     }
@@ -85,15 +86,17 @@ impl SubjectDocuments {
 
     /// The active claims that are in none of the documents, and that a distill might yet add.
     pub fn undistilled(&self) -> impl Iterator<Item = &Claim> {
-        self.claims.iter().filter(|claim| is_undistilled(&self.slots, &claim.id, || mark(claim)))
+        self.claims
+            .iter()
+            .filter(|claim| is_undistilled(&self.slots, &claim.id, || text_digest(claim)))
     }
 }
 
-fn is_undistilled(slots: &[DocumentSlot], id: &str, mark: impl Fn() -> String) -> bool {
+fn is_undistilled(slots: &[DocumentSlot], id: &str, digest: impl Fn() -> String) -> bool {
     let cites =
         |slot: &DocumentSlot| slot.document.as_ref().is_some_and(|it| it.claims.contains(id));
     let passed_over =
-        |slot: &DocumentSlot| slot.last.passed_over.get(id).is_some_and(|it| *it == mark());
+        |slot: &DocumentSlot| slot.last.passed_over.get(id).is_some_and(|it| *it == digest());
     !slots.iter().any(cites) && (slots.is_empty() || !slots.iter().all(passed_over))
 }
 
@@ -103,7 +106,7 @@ impl DocumentSlot {
     }
 
     pub fn passed_over(&self, claim: &Claim) -> bool {
-        self.last.passed_over.get(&claim.id).is_some_and(|it| *it == mark(claim))
+        self.last.passed_over.get(&claim.id).is_some_and(|it| *it == text_digest(claim))
     }
 }
 
@@ -190,7 +193,8 @@ impl SubjectDocuments {
     pub fn example(claims: Vec<Claim>, body: &str) -> Self {
         use crate::knowledge::note::Parse;
         let template = include_str!("../../../prompts/masters/templates/decisions.md");
-        let cited: Marks = claims.iter().map(|claim| (claim.id.clone(), mark(claim))).collect();
+        let cited: Marks =
+            claims.iter().map(|claim| (claim.id.clone(), text_digest(claim))).collect();
         let (subject, ids) = ("app".to_owned(), cited.keys().cloned().collect());
         let document = Document {
             subject: subject.clone(),

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{
     Job, Phase,
     checkpoint::{Checkpoint, Part},
-    documents::{self, Distillation, DocumentSlot, SubjectDocuments, mark},
+    documents::{self, Distillation, DocumentSlot, SubjectDocuments, text_digest},
     own_lines,
 };
 use crate::{
@@ -230,7 +230,7 @@ impl Writer<'_> {
     ) -> Result<Option<Warning>> {
         let StageContext { knowledge, vault, .. } = &self.stage;
         let is_cited = |id: &String| document.as_ref().is_some_and(|it| it.claims.contains(id));
-        let marks = state.claims.iter().map(|claim| (claim.id.clone(), mark(claim)));
+        let marks = state.claims.iter().map(|claim| (claim.id.clone(), text_digest(claim)));
         let (cited, passed_over) = marks.partition(|(id, _)| is_cited(id));
         let (mut lines, mut warning) = (slot.last.lines.clone(), None);
         if document != slot.document {

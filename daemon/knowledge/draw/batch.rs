@@ -11,8 +11,8 @@ use stillroom::time::Time;
 use super::{
     Failure, Phase, TURNS_PER_QUERY, Tally,
     answers::{self, Record},
-    background::Background,
-    subjects::Places,
+    prior_context::PriorContext,
+    subjects::TurnSubjects,
     view::{self, Shown},
 };
 use crate::{
@@ -38,7 +38,7 @@ const GREETING_BYTES: usize = 8;
 
 pub struct Drawer<'a> {
     pub stage: StageContext<'a>,
-    pub places: &'a Places,
+    pub places: &'a TurnSubjects,
     pub config: &'a config::Draw,
     /// The ids of all turns of the run.
     pub selected: HashSet<&'a String>,
@@ -57,7 +57,7 @@ impl Drawer<'_> {
         let Some(answer) = lease.run(run.ask(&task)).await.transpose()? else {
             return Ok(Tally { interrupted: turn_ids(batch), ..Tally::default() });
         };
-        let gone = self.gone(turn_ids(batch)).await?;
+        let gone = self.blocked_since_read(turn_ids(batch)).await?;
 
         let now = Utc::now();
         let (mut tally, mut edits, mut written) = (Tally::default(), Vec::new(), Vec::new());
@@ -105,7 +105,7 @@ impl Drawer<'_> {
     pub async fn extract(
         &self,
         batch: &[Shown<'_>],
-        background: &Background,
+        prior_context: &PriorContext,
         may_widen: bool,
         lease: &Lease,
     ) -> Result<Tally> {
@@ -115,14 +115,14 @@ impl Drawer<'_> {
             types: request::types(masters),
             subjects: masters.subjects.values().map(request::subject).collect(),
             guides: guides.clone(),
-            guidance: background.guidance.clone(),
-            asked_before: background.requests.iter().map(|it| it.text.clone()).collect(),
+            guidance: prior_context.guidance.clone(),
+            asked_before: prior_context.requests.iter().map(|it| it.text.clone()).collect(),
             turns: self.views(&aliases),
         };
         let Some(mut answer) = lease.run(run.ask(&task)).await.transpose()? else {
             return Ok(Tally { interrupted: turn_ids(batch), ..Tally::default() });
         };
-        let gone = self.gone(turn_ids(batch)).await?;
+        let gone = self.blocked_since_read(turn_ids(batch)).await?;
 
         let now = Utc::now();
         let mut unresolved = unresolved(&aliases, answer.unresolved.as_ref().filter(|_| may_widen));
@@ -215,7 +215,7 @@ impl Drawer<'_> {
     }
 
     /// The turns that were forgotten or excluded since they were read. Nothing about them is kept.
-    pub async fn gone(&self, mut ids: Vec<String>) -> Result<Vec<String>> {
+    pub async fn blocked_since_read(&self, mut ids: Vec<String>) -> Result<Vec<String>> {
         let store = &self.stage.knowledge.store;
         // A rule is recorded before the index is cleared, and the clearing may fail.
         let config = self.stage.knowledge.config.current();

@@ -6,10 +6,9 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{
-    Phase, Selection,
-    background::Background,
-    plan,
-    subjects::{self, Places},
+    Phase, Selection, plan,
+    prior_context::PriorContext,
+    subjects::{self, TurnSubjects},
     view::{self, Shown, Window},
 };
 use crate::{
@@ -71,7 +70,8 @@ impl Knowledge {
             ..Estimate::default()
         };
         let (store, selected) = (&self.store, ids.iter().collect());
-        let places = Places::new(subjects::survey(store, &vault, &ids).await?, &masters);
+        let places =
+            TurnSubjects::new(subjects::group_by_place(store, &vault, &ids).await?, &masters);
         let window = Window::Near(config.draw.context_turns);
         for ids in plan::batches(store, &places, &ids).await? {
             let turns = turns::by_ids(store, &ids).await?;
@@ -82,9 +82,9 @@ impl Knowledge {
             }
             let shown =
                 view::show(self, &turns.iter().collect_vec(), Phase::Extract, window).await?;
-            let background = Background::gather(self, &places, &shown, &selected).await?;
+            let prior_context = PriorContext::gather(self, &places, &shown, &selected).await?;
             for call in plan::calls(&shown, Phase::Extract) {
-                estimate.add_call(call, extract_bytes + background.size());
+                estimate.add_call(call, extract_bytes + prior_context.size());
             }
         }
         Ok(estimate)

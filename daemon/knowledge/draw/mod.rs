@@ -4,10 +4,10 @@
 //! is committed as it ends, so a cancelled run keeps it.
 
 mod answers;
-mod background;
 mod batch;
 mod estimate;
 mod plan;
+mod prior_context;
 mod retry;
 mod selection;
 mod subjects;
@@ -15,7 +15,7 @@ mod view;
 
 use anyhow::Result;
 
-use self::{batch::Drawer, subjects::Places};
+use self::{batch::Drawer, subjects::TurnSubjects};
 pub use self::{estimate::Estimate, plan::TURNS_PER_DRAFT, selection::Selection};
 use super::{
     Caller, Knowledge, Spend,
@@ -114,7 +114,7 @@ impl Knowledge {
             let mut masters = vault.masters().await?;
             subjects::ensure_types(&masters)?;
             let known_subjects = masters.subjects.len();
-            let places = Places::register(&self.store, &vault, &mut masters, &ids).await?;
+            let places = TurnSubjects::register(&self.store, &vault, &mut masters, &ids).await?;
             report.subjects_added = (masters.subjects.len() - known_subjects) as u64;
 
             let guides = vault.guides("knowledge").await?;
@@ -180,7 +180,7 @@ impl Knowledge {
         let ids: Vec<_> = candidates.iter().map(|turn| turn.id.clone()).collect();
         // Turns that wait for a broken subject are dropped before `max` is applied, or they could
         // use it up in every run.
-        let waiting = subjects::for_subjects(&self.store, vault, &ids).await?;
+        let waiting = subjects::blocked_by_broken_subjects(&self.store, vault, &ids).await?;
         candidates.retain(|turn| !waiting.turns.contains(&turn.id));
         if is_automatic && candidates.iter().any(|turn| turn.headless) {
             let day_ago = chrono::Utc::now() - chrono::TimeDelta::days(1);

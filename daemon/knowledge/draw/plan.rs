@@ -6,7 +6,7 @@ use stillroom::time::Time;
 
 use super::{
     Phase, TURNS_PER_QUERY,
-    subjects::Places,
+    subjects::TurnSubjects,
     view::{self, Shown},
 };
 use crate::{
@@ -32,7 +32,11 @@ struct Planned {
 }
 
 /// Groups `ids` into batches. These keep the order of `ids`, going by the first turn of each.
-pub async fn batches(store: &Store, places: &Places, ids: &[String]) -> Result<Vec<Vec<String>>> {
+pub async fn batches(
+    store: &Store,
+    places: &TurnSubjects,
+    ids: &[String],
+) -> Result<Vec<Vec<String>>> {
     let mut planned = Vec::new();
     for ids in ids.chunks(TURNS_PER_QUERY) {
         for turn in turns::by_ids(store, ids).await? {

@@ -8,9 +8,9 @@ use itertools::Itertools;
 
 use super::{
     Failure, Phase, Tally,
-    background::Background,
     batch::Drawer,
     plan,
+    prior_context::PriorContext,
     view::{self, Shown, Window},
 };
 use crate::{
@@ -147,24 +147,24 @@ impl Drawer<'_> {
         while !left.is_empty() {
             let lock = self.stage.knowledge.leases.lock().await;
             let ids = left.iter().map(|turn| turn.id.clone()).collect();
-            let gone = self.gone(ids).await?;
+            let gone = self.blocked_since_read(ids).await?;
             left.retain(|turn| !gone.contains(&turn.id));
             let knowledge = self.stage.knowledge;
             let shown = view::show(knowledge, &left, phase, window).await?;
-            let mut background = match phase {
-                Phase::Draft => Background::default(),
+            let mut prior_context = match phase {
+                Phase::Draft => PriorContext::default(),
                 Phase::Extract => {
-                    Background::gather(knowledge, self.places, &shown, &self.selected).await?
+                    PriorContext::gather(knowledge, self.places, &shown, &self.selected).await?
                 }
             };
             if matches!(window, Window::Near(0)) {
-                background = background.without_requests();
+                prior_context = prior_context.without_requests();
             }
-            let quoted = background.requests.iter().map(|request| &request.session);
+            let quoted = prior_context.requests.iter().map(|request| &request.session);
             let lease =
                 lock.lease(left.iter().map(|it| &it.session).chain(quoted).cloned().collect());
             for batch in plan::calls(&shown, phase) {
-                tally.add(self.ask_in_parts(phase, batch, &background, may_widen, &lease).await);
+                tally.add(self.ask_in_parts(phase, batch, &prior_context, may_widen, &lease).await);
             }
             let interrupted = mem::take(&mut tally.interrupted);
             left.retain(|turn| interrupted.contains(&turn.id));
@@ -176,7 +176,7 @@ impl Drawer<'_> {
         &self,
         phase: Phase,
         batch: &[Shown<'_>],
-        background: &Background,
+        prior_context: &PriorContext,
         may_widen: bool,
         lease: &Lease,
     ) -> Tally {
@@ -187,10 +187,10 @@ impl Drawer<'_> {
             let outcome = match phase {
                 Phase::Draft => self.draft(turns, may_widen, lease).await,
                 Phase::Extract if last_error.is_none() => {
-                    self.extract(turns, background, may_widen, lease).await
+                    self.extract(turns, prior_context, may_widen, lease).await
                 }
                 Phase::Extract => {
-                    self.extract(turns, &background.without_requests(), may_widen, lease).await
+                    self.extract(turns, &prior_context.without_requests(), may_widen, lease).await
                 }
             };
             let error = match outcome {

@@ -30,9 +30,9 @@ use crate::{
     },
 };
 
-pub struct Places(HashMap<RecordedPlace, Place>);
+pub struct TurnSubjects(HashMap<RecordedPlace, TurnSubject>);
 
-pub struct Place {
+pub struct TurnSubject {
     pub subject: Option<String>,
     pub repository: Option<Repository>,
 }
@@ -53,7 +53,11 @@ pub struct TurnGroup {
 }
 
 /// Finds where turns took place, asking git once for each group.
-pub async fn survey(store: &Store, vault: &Vault, ids: &[String]) -> Result<Vec<TurnGroup>> {
+pub async fn group_by_place(
+    store: &Store,
+    vault: &Vault,
+    ids: &[String],
+) -> Result<Vec<TurnGroup>> {
     let mut by_place = IndexMap::<_, Vec<_>>::new();
     for ids in ids.chunks(TURNS_PER_QUERY) {
         for turn in turns::by_ids(store, ids).await? {
@@ -69,14 +73,14 @@ pub async fn survey(store: &Store, vault: &Vault, ids: &[String]) -> Result<Vec<
     vault.blocking(move |_| Ok(by_place.into_iter().map(locate).collect())).await
 }
 
-impl Places {
+impl TurnSubjects {
     pub async fn register(
         store: &Store,
         vault: &Vault,
         masters: &mut Masters,
         ids: &[String],
     ) -> Result<Self> {
-        let groups = survey(store, vault, ids).await?;
+        let groups = group_by_place(store, vault, ids).await?;
         for TurnGroup { location, .. } in &groups {
             let Some(subject) = location.registration(&masters.subjects) else { continue };
             // A note that is there but left out is the user's to mend, and is warned of.
@@ -93,18 +97,18 @@ impl Places {
     pub fn new(groups: Vec<TurnGroup>, masters: &Masters) -> Self {
         let place = |TurnGroup { recorded, location, .. }| {
             let subject = location.best(&masters.subjects).map(|subject| subject.name.clone());
-            (recorded, Place { subject, repository: location.repository })
+            (recorded, TurnSubject { subject, repository: location.repository })
         };
         Self(groups.into_iter().map(place).collect())
     }
 
-    pub fn of(&self, turn: &StoredTurn) -> &Place {
-        const NOWHERE: &Place = &Place { subject: None, repository: None };
+    pub fn of(&self, turn: &StoredTurn) -> &TurnSubject {
+        const NOWHERE: &TurnSubject = &TurnSubject { subject: None, repository: None };
         self.0.get(&RecordedPlace::of(turn)).unwrap_or(NOWHERE)
     }
 }
 
-impl Place {
+impl TurnSubject {
     /// The same for all clones and worktrees of a repository. Outside of one, the subject stands in.
     pub fn name(&self) -> Option<String> {
         let Some(Repository { remote, root, .. }) = &self.repository else {
@@ -168,12 +172,16 @@ pub fn ensure_types(masters: &Masters) -> Result<()> {
 }
 
 /// Those of these turns that cannot be drawn, because the note of their subject is broken.
-pub async fn for_subjects(store: &Store, vault: &Vault, ids: &[String]) -> Result<Waiting> {
+pub async fn blocked_by_broken_subjects(
+    store: &Store,
+    vault: &Vault,
+    ids: &[String],
+) -> Result<Waiting> {
     let (masters, mut waiting) = (vault.masters().await?, Waiting::default());
     if masters.broken_subjects.is_empty() {
         return Ok(waiting);
     }
-    let groups = survey(store, vault, ids).await?;
+    let groups = group_by_place(store, vault, ids).await?;
     for broken in &masters.broken_subjects {
         let own = groups.iter().filter(|group| may_own(broken, &group.location, &masters.subjects));
         let turns: Vec<_> = own.flat_map(|group| group.turns.iter().cloned()).collect();

@@ -69,12 +69,12 @@ enum ScanScope {
 
 /// A claim, and the file that holds it.
 #[derive(Clone, Debug)]
-pub struct Filed {
+pub struct ClaimFile {
     pub path: PathBuf,
     pub claim: Claim,
 }
 
-impl TryFrom<ClaimRow> for Filed {
+impl TryFrom<ClaimRow> for ClaimFile {
     type Error = anyhow::Error;
 
     fn try_from(row: ClaimRow) -> Result<Self> {
@@ -156,8 +156,8 @@ impl Index {
     }
 
     /// Has the next refresh read every note, even if it looks unchanged.
-    pub async fn forget_stamps(&self) -> Result<()> {
-        sql::forget_stamps(&self.store).await?;
+    pub async fn invalidate_stamps(&self) -> Result<()> {
+        sql::invalidate_stamps(&self.store).await?;
         self.distrust_hints();
         Ok(())
     }
@@ -172,8 +172,8 @@ impl Index {
         self.watch.generation()
     }
 
-    pub async fn claims(&self, filter: &ClaimFilter<'_>) -> Result<Vec<Filed>> {
-        sql::claims(&self.store, filter).await?.into_iter().map(Filed::try_from).collect()
+    pub async fn claims(&self, filter: &ClaimFilter<'_>) -> Result<Vec<ClaimFile>> {
+        sql::claims(&self.store, filter).await?.into_iter().map(ClaimFile::try_from).collect()
     }
 
     /// The documents that can be read, without conflict copies and those of withheld claims.
@@ -259,7 +259,7 @@ impl Index {
         if names.is_empty() {
             return Ok(false);
         }
-        let paths = sql::forget_stamps_linking(&self.store, &names).await?;
+        let paths = sql::invalidate_stamps_linking(&self.store, &names).await?;
         self.watch.mark_changed(paths.iter().map(PathBuf::from).collect());
         Ok(!paths.is_empty())
     }

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use sqlx::SqliteConnection;
 use stillroom::time::Time;
 
-use super::{Filed, Index, Invalidation};
+use super::{ClaimFile, Index, Invalidation};
 use crate::{
     digest,
     fault::Warning,
@@ -110,14 +110,17 @@ impl Index {
         let revisited: BTreeSet<_> =
             claim_rows.iter().chain(&document_rows).map(|it| &it.path).collect();
         pass.warnings.retain(|warning| !revisited.contains(&warning.path));
-        let Settled { mut filed, edits, warnings } =
-            settle(after(claim_rows, &claims), after(document_rows, &documents), Utc::now())?;
+        let Settled { mut filed, edits, warnings } = derive_statuses(
+            after(claim_rows, &claims),
+            after(document_rows, &documents),
+            Utc::now(),
+        )?;
         self.withhold_claims(&mut filed).await?;
 
         let old = families::claims(&self.store, &ids).await?;
         let mut gone: HashMap<_, _> = old.into_iter().map(|row| (row.id.clone(), row)).collect();
         let mut changed = Vec::new();
-        for Filed { path, claim } in &filed {
+        for ClaimFile { path, claim } in &filed {
             let path = path.to_string_lossy().into_owned();
             let row =
                 ClaimRow { id: claim.id.clone(), path, content: serde_json::to_string(claim)? };
@@ -158,7 +161,7 @@ fn keys(claim: &Claim) -> ClaimKeys<'_> {
         kind: &claim.kind,
         updated: claim.updated,
         wording: digest::number(claim.wording()),
-        digest: documents::mark(claim),
+        digest: documents::text_digest(claim),
         names: staleness::names(claim.sections()),
         feedstocks: &claim.feedstocks,
     }
@@ -189,13 +192,17 @@ async fn save_notes<N>(
 const EARLY_APPROVAL: &str = "this approval counts once `stillroom brew` has seen the claim.";
 
 pub struct Settled {
-    pub filed: Vec<Filed>,
+    pub filed: Vec<ClaimFile>,
     /// What would bring the notes in line with `filed`.
     pub edits: Vec<Edit>,
     pub warnings: Vec<Warning>,
 }
 
-pub fn settle(claims: Vec<NoteRow>, documents: Vec<NoteRow>, now: Time) -> Result<Settled> {
+pub fn derive_statuses(
+    claims: Vec<NoteRow>,
+    documents: Vec<NoteRow>,
+    now: Time,
+) -> Result<Settled> {
     let (rows, mut warnings) = originals(claims);
     warnings.extend(originals(documents).1);
 
@@ -222,7 +229,7 @@ pub fn settle(claims: Vec<NoteRow>, documents: Vec<NoteRow>, now: Time) -> Resul
         if before != claim {
             edits.push(Edit::note(path.clone(), Some(before), Some(claim.clone())));
         }
-        filed.push(Filed { path, claim });
+        filed.push(ClaimFile { path, claim });
     }
     Ok(Settled { filed, edits, warnings })
 }
@@ -278,7 +285,7 @@ mod tests {
             [Status::Pending, Status::Active].map(|it| Claim::example("a", it, "x"));
         for original in [Some(&pending), None] {
             let rows = vec![row("a 2", Some(&active)), row("a", original)];
-            let settled = settle(rows, Vec::new(), Time::UNIX_EPOCH).unwrap();
+            let settled = derive_statuses(rows, Vec::new(), Time::UNIX_EPOCH).unwrap();
             assert_eq!(settled.filed.first().map(|filed| &filed.claim), original);
             assert_eq!(settled.warnings[0].path, "/v/a 2.md");
         }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Filed, Index, ScanScope};
+use super::{ClaimFile, Index, ScanScope};
 use crate::{
     knowledge::{
         Claim,
@@ -24,7 +24,7 @@ impl Index {
         let due = exclusions::digest(&self.store, &self.config.current().privacy).await?;
         let mut applied = self.applied_privacy.lock().await;
         if applied.as_ref() != Some(&due) && withheld::settings(&self.store).await? != due {
-            self.forget_stamps().await?;
+            self.invalidate_stamps().await?;
             self.catch_up_with_feedstocks(vault).await?;
             self.must_settle_all.store(true, Ordering::Relaxed);
             self.scan_and_settle(vault, ScanScope::Everything).await?;
@@ -74,10 +74,10 @@ impl Index {
     }
 
     /// Drops the claims that rest on withheld feedstocks alone, or quote one.
-    pub(super) async fn withhold_claims(&self, filed: &mut Vec<Filed>) -> Result<()> {
+    pub(super) async fn withhold_claims(&self, filed: &mut Vec<ClaimFile>) -> Result<()> {
         let cited = filed.iter().flat_map(|it| &it.claim.feedstocks).collect_vec();
         let blocked = withheld::feedstocks_among(&self.store, &cited).await?;
-        filed.retain(|Filed { claim, .. }| {
+        filed.retain(|ClaimFile { claim, .. }| {
             let cited = claim.feedstocks.iter().filter(|id| blocked.contains(*id)).collect_vec();
             cited.len() < claim.feedstocks.len() && !cited.iter().any(|id| claim.body.contains(*id))
         });

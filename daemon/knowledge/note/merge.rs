@@ -13,7 +13,7 @@ pub trait Merge: Render {
 }
 
 /// The text of a note without its conflicts. Nothing if it has none, or they cannot be settled.
-pub fn settle<N: Merge>(stem: &str, text: &str) -> Option<String> {
+pub fn resolve<N: Merge>(stem: &str, text: &str) -> Option<String> {
     let [our_text, their_text] = sides(text)?;
     let (ours, theirs) = (N::parse(stem, &our_text).ok()?, N::parse(stem, &their_text).ok()?);
     // A key of the user's own is no part of a parsed note, and must not be dropped with its side.
@@ -73,7 +73,7 @@ mod tests {
     fn evidence_is_joined_and_a_doubtful_approval_does_not_count() {
         let ours = Claim::example("a", Status::Active, "Tabs.");
         let theirs = Claim { approved: false, feedstocks: ["fs-b".into()].into(), ..ours.clone() };
-        let text = settle::<Claim>("a", &conflict(&ours.render(), &theirs.render())).unwrap();
+        let text = resolve::<Claim>("a", &conflict(&ours.render(), &theirs.render())).unwrap();
         let merged = Claim::parse("a", &text).unwrap();
         assert_eq!((merged.status(), merged.feedstocks.len()), (Status::Pending, 2));
     }
@@ -94,8 +94,8 @@ mod tests {
         for theirs in
             [ours.replace("Tabs", "Spaces"), ours.replace("approved:", "tag: x\napproved:")]
         {
-            assert_eq!(settle::<Claim>("a", &conflict(&ours, &theirs)), None);
+            assert_eq!(resolve::<Claim>("a", &conflict(&ours, &theirs)), None);
         }
-        assert_eq!(settle::<Claim>("a", &ours), None);
+        assert_eq!(resolve::<Claim>("a", &ours), None);
     }
 }

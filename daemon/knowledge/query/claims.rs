@@ -6,7 +6,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use crate::{
-    knowledge::{Claim, Filed, Knowledge, Status},
+    knowledge::{Claim, ClaimFile, Knowledge, Status},
     search::{
         Filter, Found, Query,
         excerpt::{Excerpt, Excerpter},
@@ -26,7 +26,7 @@ struct Claims<'a> {
 }
 
 impl Knowledge {
-    pub async fn search(&self, query: &Query, filter: &Filter) -> Result<Found<Filed>> {
+    pub async fn search(&self, query: &Query, filter: &Filter) -> Result<Found<ClaimFile>> {
         self.index.refresh(&self.vault()).await?;
         if let Some(kind) = &filter.r#type {
             self.check_type(kind).await?;
@@ -53,7 +53,7 @@ impl Knowledge {
 
 impl notes::Collection for Claims<'_> {
     const KIND: Kind = Kind::Claim;
-    type Note = Filed;
+    type Note = ClaimFile;
 
     async fn admit(&self, among: Option<&[String]>) -> Result<Vec<(String, i64)>> {
         let filter = self.filter;
@@ -75,13 +75,13 @@ impl notes::Collection for Claims<'_> {
         Ok(sql::claim_times(self.store, &filter).await?)
     }
 
-    async fn fetch(&self, ids: &[String]) -> Result<HashMap<String, Filed>> {
+    async fn fetch(&self, ids: &[String]) -> Result<HashMap<String, ClaimFile>> {
         let filter = ClaimFilter { ids: Some(ids), ..ClaimFilter::default() };
         let rows = sql::claims(self.store, &filter).await?;
         rows.into_iter().map(|row| Ok((row.id.clone(), row.try_into()?))).collect()
     }
 
-    fn excerpt(Filed { claim, .. }: &Filed, excerpter: &Excerpter) -> Option<Excerpt> {
+    fn excerpt(ClaimFile { claim, .. }: &ClaimFile, excerpter: &Excerpter) -> Option<Excerpt> {
         let in_the_rest = || excerpter.matching(&[claim.sections().rationale, &entry(claim).body]);
         excerpter.whole(claim.statement()).or_else(in_the_rest)
     }

@@ -13,13 +13,13 @@ use crate::{
     redact::redact,
     store::history::{
         checkouts::{self, Checkout},
-        turns::{self, Feedstock, Place},
+        turns::{self, Feedstock, TurnPlace},
     },
 };
 
 impl Knowledge {
     /// What a search needs to know of a subject. An unknown one has no places.
-    pub async fn places_of(&self, name: &str) -> Result<Vec<Place>> {
+    pub async fn places_of(&self, name: &str) -> Result<Vec<TurnPlace>> {
         let vault = self.vault();
         self.index.refresh(&vault).await?;
         let subject = vault.masters().await?.subjects.remove(name);
@@ -57,7 +57,7 @@ impl Knowledge {
     }
 }
 
-fn location(Place(cwd, root, remote): &Place, known: &[Checkout]) -> Location {
+fn location(TurnPlace(cwd, root, remote): &TurnPlace, known: &[Checkout]) -> Location {
     let [cwd, root] = [cwd, root].map(|path| path.as_ref().map(PathBuf::from));
     Location::recorded(cwd, root, remote.clone(), known)
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
-use super::{Filed, Knowledge, Status};
+use super::{ClaimFile, Knowledge, Status};
 use crate::{
     fault::{Fault, Warning},
     store::{
@@ -32,7 +32,7 @@ pub struct Overview {
 
 impl Knowledge {
     /// The active claims that cite any of these turns, the most recently changed first.
-    pub async fn citing(&self, turns: &[String], include_pending: bool) -> Result<Vec<Filed>> {
+    pub async fn citing(&self, turns: &[String], include_pending: bool) -> Result<Vec<ClaimFile>> {
         self.index.refresh(&self.vault()).await?;
         let mut statuses = vec![Status::Active.name()];
         statuses.extend(include_pending.then(|| Status::Pending.name()));
@@ -57,7 +57,7 @@ impl Knowledge {
     }
 
     /// Fetches claims of any status, by id or by an unambiguous start of one.
-    pub async fn get(&self, ids: &[String]) -> Result<Vec<Filed>> {
+    pub async fn get(&self, ids: &[String]) -> Result<Vec<ClaimFile>> {
         self.index.refresh(&self.vault()).await?;
         let mut found = Vec::new();
         for id in ids {
@@ -67,8 +67,8 @@ impl Knowledge {
     }
 
     /// Those of these claims that exist, of any status, as of the last look at the vault.
-    pub async fn known(&self, ids: &BTreeSet<String>) -> Result<Vec<Filed>> {
-        families::claims(&self.store, ids).await?.into_iter().map(Filed::try_from).collect()
+    pub async fn known(&self, ids: &BTreeSet<String>) -> Result<Vec<ClaimFile>> {
+        families::claims(&self.store, ids).await?.into_iter().map(ClaimFile::try_from).collect()
     }
 
     /// The notes that are broken, doubled or stuck, as of the last look at the vault.

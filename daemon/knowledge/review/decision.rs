@@ -10,11 +10,11 @@ use chrono::Utc;
 use itertools::Itertools;
 use stillroom::time::Time;
 
-use super::{Verdict, judge, mark};
+use super::{Verdict, judge, review_digest};
 use crate::{
     fault::Fault,
     knowledge::{
-        Claim, Filed, Knowledge, SubjectChoice,
+        Claim, ClaimFile, Knowledge, SubjectChoice,
         claims::{
             lifecycle::{self, Claims},
             staleness,
@@ -69,7 +69,7 @@ impl Knowledge {
             Decision::Confirm { cwd } => {
                 let filed = chosen
                     .into_iter()
-                    .map(|claim| Filed { path: paths[&claim.id].clone(), claim })
+                    .map(|claim| ClaimFile { path: paths[&claim.id].clone(), claim })
                     .collect_vec();
                 let missing = self.missing_names(&filed, cwd).await?;
                 filed
@@ -107,7 +107,9 @@ fn as_shown<'a>(Shown { id, mark: seen }: &Shown, claims: &'a Claims) -> Result<
         None => refuse("is gone, or its note cannot be read."),
         Some(claim) if claim.superseded_by.is_some() => refuse("was superseded meanwhile."),
         Some(claim) if claim.invalidated_at.is_some() => refuse("was rejected meanwhile."),
-        Some(claim) if mark(claim) != *seen => refuse("changed after it was shown. Read it again."),
+        Some(claim) if review_digest(claim) != *seen => {
+            refuse("changed after it was shown. Read it again.")
+        }
         Some(claim) => Ok(claim),
     }
 }
@@ -217,7 +219,8 @@ mod tests {
 
     #[test]
     fn a_claim_must_still_be_as_it_was_shown() {
-        let shown = Shown { id: "a".into(), mark: mark(&Claim::example("a", Pending, "x")) };
+        let shown =
+            Shown { id: "a".into(), mark: review_digest(&Claim::example("a", Pending, "x")) };
         let passes = |claim| as_shown(&shown, &[("a".into(), claim)].into()).is_ok();
         assert!(passes(Claim::example("a", Pending, "x")));
         assert!(!passes(Claim::example("a", Pending, "not x")));

@@ -11,7 +11,7 @@ use stillroom::{
 };
 
 use crate::{
-    knowledge::{Claim, Filed, Knowledge, claims::edited_files},
+    knowledge::{Claim, ClaimFile, Knowledge, claims::edited_files},
     store::{history::turns, knowledge::vault as sql},
 };
 
@@ -19,11 +19,11 @@ use crate::{
 const MAX_SOURCES: usize = 5;
 
 pub struct Dossier {
-    pub filed: Filed,
+    pub filed: ClaimFile,
     pub sources: Vec<Source>,
     pub files: Vec<String>,
     pub missing_names: Vec<String>,
-    pub replaced: Vec<Filed>,
+    pub replaced: Vec<ClaimFile>,
 }
 
 pub struct Source {
@@ -36,7 +36,7 @@ pub struct Source {
 impl Knowledge {
     /// Answers from the index as it stands, since this is asked for at every move of a cursor.
     pub async fn dossier(&self, id: &str, cwd: Option<PathBuf>) -> Result<Dossier> {
-        let filed = Filed::try_from(sql::claim(&self.store, id).await?)?;
+        let filed = ClaimFile::try_from(sql::claim(&self.store, id).await?)?;
         let replaced = self.known(&filed.claim.supersedes).await?;
         let mut sources = Vec::new();
         for citation in citations(&filed.claim).into_iter().take(MAX_SOURCES) {

@@ -14,10 +14,10 @@ use stillroom::time::Time;
 pub use self::{
     decision::{Decision, Shown},
     dossier::{Dossier, Source, Speech},
-    queue::{Queue, mark},
+    queue::{Queue, review_digest},
 };
 use super::{
-    Claim, Filed, Knowledge,
+    Claim, ClaimFile, Knowledge,
     claims::lifecycle::{self, Claims},
     vault::Edit,
 };
@@ -31,7 +31,10 @@ pub enum Verdict {
 
 impl Knowledge {
     /// Changes all of the claims or none, and returns them as they then stand.
-    pub async fn review(&self, ids: &[String], verdict: Verdict) -> Result<Vec<Filed>> {
+    ///
+    /// For `approve` and `reject`. Unlike [`Self::decide`], it checks no digest and gives no
+    /// receipt.
+    pub async fn judge_by_id(&self, ids: &[String], verdict: Verdict) -> Result<Vec<ClaimFile>> {
         let vault = self.vault();
         self.index.refresh_all(&vault).await?;
         let now = Utc::now();
@@ -42,7 +45,7 @@ impl Knowledge {
             let all = self.index.claims(&ClaimFilter::default()).await?;
             claims = lifecycle::by_id(all.into_iter().map(|it| it.claim));
         }
-        for Filed { path, claim } in named.into_iter().unique_by(|it| it.path.clone()) {
+        for ClaimFile { path, claim } in named.into_iter().unique_by(|it| it.path.clone()) {
             let judged = judge(&claim, live_successor(&claim, &claims), verdict, now)?;
             ids_in_full.push(claim.id.clone());
             edits.push(Edit::note(path, Some(claim), Some(judged)));

@@ -8,12 +8,12 @@ use itertools::Itertools;
 use crate::{
     digest,
     fault::Warning,
-    knowledge::{Claim, Filed, Knowledge, Status},
+    knowledge::{Claim, ClaimFile, Knowledge, Status},
     store::knowledge::vault::{self as sql, ClaimFilter},
 };
 
 pub struct Queue {
-    pub claims: Vec<Filed>,
+    pub claims: Vec<ClaimFile>,
     pub types: Vec<String>,
     pub subjects: Vec<String>,
     /// How many claims will join it once they are brewed.
@@ -25,14 +25,14 @@ pub struct Queue {
 
 /// A digest of a claim's text and of what it would replace. A decision is refused if this has
 /// changed since the claim was shown.
-pub fn mark(claim: &Claim) -> i64 {
+pub fn review_digest(claim: &Claim) -> i64 {
     digest::number([&claim.body].into_iter().chain(&claim.supersedes).join("\0"))
 }
 
 impl Knowledge {
     /// Refreshes the index and returns its generation. While that stays the same, so do the waiting
     /// claims. Asking costs next to nothing.
-    pub async fn edition(&self) -> Result<u64> {
+    pub async fn refreshed_generation(&self) -> Result<u64> {
         self.index.refresh(&self.vault()).await?;
         Ok(*self.generation().borrow())
     }
@@ -43,7 +43,7 @@ impl Knowledge {
         let statuses = Some(vec![Status::Pending.name(), Status::Unbrewed.name()]);
         let found = self.index.claims(&ClaimFilter { statuses, ..ClaimFilter::default() }).await?;
         let awaits_brew =
-            |it: &Filed| it.claim.status() == Status::Unbrewed && it.claim.subject.is_some();
+            |it: &ClaimFile| it.claim.status() == Status::Unbrewed && it.claim.subject.is_some();
         let (unbrewed, claims): (Vec<_>, Vec<_>) = found.into_iter().partition(awaits_brew);
         Ok(Queue { unbrewed: unbrewed.len() as u64, ..self.queue_of(claims).await? })
     }
@@ -58,7 +58,7 @@ impl Knowledge {
         let rows = sql::first_claims(&self.store, Status::Pending.name(), limit).await?;
         let subjectless = sql::paths_without_subject(&self.store, Status::Unbrewed.name()).await?;
         let left_out = pending + subjectless.len() as u64 - u64::from(limit);
-        let claims = rows.into_iter().map(Filed::try_from).collect::<Result<_>>()?;
+        let claims = rows.into_iter().map(ClaimFile::try_from).collect::<Result<_>>()?;
         Ok(Queue { left_out, ..self.queue_of(claims).await? })
     }
 
@@ -70,8 +70,8 @@ impl Knowledge {
         self.queue_of(self.index.claims(&filter).await?).await
     }
 
-    async fn queue_of(&self, mut claims: Vec<Filed>) -> Result<Queue> {
-        claims.sort_by_cached_key(|Filed { claim, .. }| {
+    async fn queue_of(&self, mut claims: Vec<ClaimFile>) -> Result<Queue> {
+        claims.sort_by_cached_key(|ClaimFile { claim, .. }| {
             (claim.subject.is_none(), claim.subject.clone(), claim.created, claim.id.clone())
         });
         let masters = self.vault().masters().await?;

@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// After this many failed calls in a row, the backend as a whole counts as down.
-const FAILURES_OF_AN_OUTAGE: usize = 10;
+const MAX_FAILURES_IN_A_ROW: usize = 10;
 
 /// Who asked for model work.
 pub struct Caller<'a> {
@@ -152,7 +152,7 @@ impl Run<'_> {
             // No call was made, so it says nothing of the backend.
             Blame::Request if matches!(error, ModelError::GivenUp) => false,
             Blame::Request => {
-                self.failures_in_a_row.fetch_add(1, Ordering::Relaxed) + 1 >= FAILURES_OF_AN_OUTAGE
+                self.failures_in_a_row.fetch_add(1, Ordering::Relaxed) + 1 >= MAX_FAILURES_IN_A_ROW
             }
             Blame::Budget | Blame::UsageLimit => false,
         };

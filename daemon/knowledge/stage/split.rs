@@ -9,7 +9,7 @@ use std::ops::Range;
 /// Enough to find one bad item among forty. What is left over waits for the next run.
 const MAX_CALLS: usize = 16;
 /// The whole batch, and each of its ends.
-const FAILURES_OF_AN_OUTAGE: usize = 3;
+const FAILED_PROBES_BEFORE_GIVING_UP: usize = 3;
 
 pub struct Splitter {
     /// The last is next.
@@ -27,7 +27,7 @@ impl Splitter {
 
     /// The caller reports how the part fared before it takes another.
     pub fn next(&mut self) -> Option<Range<usize>> {
-        let is_down = self.failures >= FAILURES_OF_AN_OUTAGE && !self.recovered;
+        let is_down = self.failures >= FAILED_PROBES_BEFORE_GIVING_UP && !self.recovered;
         if is_down || (self.failures > 0 && self.calls >= MAX_CALLS) {
             return None;
         }

@@ -20,7 +20,7 @@ use tempfile::TempPath;
 use walkdir::WalkDir;
 
 use super::{Edit, Vault, if_found};
-use crate::{digest, fault::Fault, fs::files::drafts, store::nanos};
+use crate::{digest, fault::Fault, fs::files::temp_files, store::nanos};
 
 /// Of a new note. It repeats dialogue, so it is as private as a log.
 const MODE: u32 = 0o600;
@@ -96,7 +96,7 @@ pub fn unfinished(vault: &Vault) -> io::Result<Vec<PathBuf>> {
 /// What other runs of the daemon have staged. A replay stages anew, and needs none of it.
 pub fn strays(vault: &Vault) -> Vec<PathBuf> {
     let walk = |folder| WalkDir::new(vault.root.join(folder)).follow_links(true);
-    FOLDERS.into_iter().map(walk).flat_map(drafts::strays).collect()
+    FOLDERS.into_iter().map(walk).flat_map(temp_files::strays).collect()
 }
 
 impl Mutation {
@@ -177,7 +177,7 @@ fn record(vault: &Vault, journal: &Journal) -> Result<PathBuf> {
 
 fn write_beside(target: &Path, data: &[u8]) -> Result<TempPath> {
     let permissions = target.metadata().map_or(Permissions::from_mode(MODE), |it| it.permissions());
-    drafts::write(target, data, Some(permissions))
+    temp_files::write(target, data, Some(permissions))
         .with_context(|| format!("cannot write {}", target.display()))
 }
 

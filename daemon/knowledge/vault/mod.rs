@@ -24,7 +24,7 @@ pub use self::{
 use super::note::Template;
 use crate::{
     fault::Fault,
-    fs::files::{drafts, if_found},
+    fs::files::{if_found, temp_files},
     store::{
         history::turns::{Feedstock, StoredTurn},
         knowledge::vault::Folder,
@@ -126,7 +126,7 @@ impl Vault {
             if !strays.is_empty() {
                 // Another installation on this machine gets to finish its write.
                 let _lock = vault.lock(TIMEOUT)?;
-                drafts::remove(strays);
+                temp_files::remove(strays);
             }
             Ok(())
         })

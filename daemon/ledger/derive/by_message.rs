@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Location,
-    draft::{Draft, NO_REQUEST, REQUEST_CHARACTERS, TurnFields},
+    pending_row::{NO_REQUEST, PendingRow, REQUEST_CHARACTERS, TurnFields},
 };
 use crate::{
     ledger::{
@@ -34,7 +34,7 @@ pub struct ByMessage {
     /// What the person typed, until the start row is made.
     prompts: Vec<(Location, String)>,
     /// A reply with no phase. It is the answer unless more work follows.
-    unphased: Option<Draft>,
+    unphased: Option<PendingRow>,
 }
 
 impl ByMessage {
@@ -44,7 +44,7 @@ impl ByMessage {
         location: Location,
         turn: &TurnFields,
         skills: &Skills,
-    ) -> Vec<Draft> {
+    ) -> Vec<PendingRow> {
         let Event { subject, text, .. } = event;
         if event.kind.is_shown() {
             return Vec::new();
@@ -74,11 +74,11 @@ impl ByMessage {
     }
 
     /// The rows that the turn still owes.
-    pub fn close(&mut self, skills: &Skills) -> Vec<Draft> {
+    pub fn close(&mut self, skills: &Skills) -> Vec<PendingRow> {
         self.start_from_prompts(skills).into_iter().chain(self.unphased.take()).collect()
     }
 
-    fn open(&mut self, skills: &Skills) -> Vec<Draft> {
+    fn open(&mut self, skills: &Skills) -> Vec<PendingRow> {
         if self.turn.index > 0 && !self.replied {
             return Vec::new();
         }
@@ -96,14 +96,14 @@ impl ByMessage {
         phase: Option<String>,
         location: Location,
         skills: &Skills,
-    ) -> Vec<Draft> {
+    ) -> Vec<PendingRow> {
         self.replied = true;
         self.first_reply.get_or_insert(location);
-        let mut draft = Draft::new(&self.turn, Kind::End, location, text);
+        let mut draft = PendingRow::new(&self.turn, Kind::End, location, text);
         (draft.phase, draft.invocation) = (phase, skills.detect(text));
         self.unphased = None;
         match draft.phase.as_deref() {
-            Some("commentary") if self.started => vec![Draft { kind: Kind::Notable, ..draft }],
+            Some("commentary") if self.started => vec![PendingRow { kind: Kind::Notable, ..draft }],
             Some("commentary") => vec![self.start(draft)],
             Some("final_answer" | "final") => {
                 self.start_from_prompts(skills).into_iter().chain([draft]).collect()
@@ -115,7 +115,7 @@ impl ByMessage {
         }
     }
 
-    fn start_from_prompts(&mut self, skills: &Skills) -> Option<Draft> {
+    fn start_from_prompts(&mut self, skills: &Skills) -> Option<PendingRow> {
         if self.started {
             return None;
         }
@@ -126,12 +126,12 @@ impl ByMessage {
             ),
             None => (self.first_reply?, NO_REQUEST.to_owned()),
         };
-        let mut draft = Draft::new(&self.turn, Kind::Start, location, &text);
+        let mut draft = PendingRow::new(&self.turn, Kind::Start, location, &text);
         (draft.from_user, draft.invocation) = (true, skills.detect(&text));
         Some(self.start(draft))
     }
 
-    fn start(&mut self, draft: Draft) -> Draft {
+    fn start(&mut self, draft: PendingRow) -> PendingRow {
         self.started = true;
         let opening = self.opening.unwrap_or(draft.location);
         draft.starting(opening, &self.prompts.drain(..).map(|(_, words)| words).join(" | "))

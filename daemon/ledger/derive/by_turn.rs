@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Location,
-    draft::{Draft, NO_REQUEST, TurnFields},
+    pending_row::{NO_REQUEST, PendingRow, TurnFields},
 };
 use crate::{
     ledger::{
@@ -21,16 +21,21 @@ use crate::{
 pub struct ByTurn {
     turn: TurnFields,
     // What follows has yet to be reported. A Stop hook can make a turn go on after its rows.
-    start: Option<Draft>,
+    start: Option<PendingRow>,
     skills: Vec<String>,
     /// The files, and where the last of them was edited.
     edits: Option<(Vec<String>, Location)>,
     /// The latest reply. It is the answer unless more work follows.
-    reply: Option<Draft>,
+    reply: Option<PendingRow>,
 }
 
 impl ByTurn {
-    pub fn read(&mut self, event: &Event, location: Location, turn: &TurnFields) -> Vec<Draft> {
+    pub fn read(
+        &mut self,
+        event: &Event,
+        location: Location,
+        turn: &TurnFields,
+    ) -> Vec<PendingRow> {
         let Event { subject, text, .. } = event;
         match event.kind {
             _ if turn.is_marked => {}
@@ -39,9 +44,9 @@ impl ByTurn {
                 let (index, turn_id) = (self.turn.index + 1, Some(subject.clone()));
                 self.turn = TurnFields { index, turn_id, ..turn.clone() };
                 let words = if text.is_empty() { NO_REQUEST } else { text };
-                let start = Draft {
+                let start = PendingRow {
                     from_user: true,
-                    ..Draft::new(&self.turn, Kind::Start, location, words)
+                    ..PendingRow::new(&self.turn, Kind::Start, location, words)
                 };
                 self.start =
                     Some(start.starting(location, if event.kind.is_typed() { text } else { "" }));
@@ -50,7 +55,7 @@ impl ByTurn {
             _ if self.turn.index == 0 => {}
             logs::Kind::Stop => return self.close(),
             logs::Kind::Reply => {
-                self.reply = Some(Draft::new(&self.turn, Kind::End, location, text))
+                self.reply = Some(PendingRow::new(&self.turn, Kind::End, location, text))
             }
             logs::Kind::Call => self.reply = None,
             logs::Kind::Edit => {
@@ -67,7 +72,7 @@ impl ByTurn {
     }
 
     /// The rows that the turn still owes. The first of them names the skills.
-    pub fn close(&mut self) -> Vec<Draft> {
+    pub fn close(&mut self) -> Vec<PendingRow> {
         let edits = self.edits.take().map(|(files, location)| self.edited(files, location));
         let mut drafts =
             [self.start.take(), edits, self.reply.take()].into_iter().flatten().collect_vec();
@@ -83,13 +88,16 @@ impl ByTurn {
         drafts
     }
 
-    fn edited(&self, files: Vec<String>, location: Location) -> Draft {
+    fn edited(&self, files: Vec<String>, location: Location) -> PendingRow {
         let workspace = self.turn.session.cwd.as_deref().unwrap_or_default();
         let names = files
             .iter()
             .map(Path::new)
             .map(|file| file.strip_prefix(workspace).unwrap_or(file).display());
         let text = format!("edited {}", names.format(", "));
-        Draft { files: Some(files), ..Draft::new(&self.turn, Kind::Notable, location, &text) }
+        PendingRow {
+            files: Some(files),
+            ..PendingRow::new(&self.turn, Kind::Notable, location, &text)
+        }
     }
 }

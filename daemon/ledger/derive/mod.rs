@@ -5,15 +5,15 @@
 
 mod by_message;
 mod by_turn;
-mod draft;
+mod pending_row;
 
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use stillroom::{agents::Agent, time::Time};
 
-pub use self::draft::TurnFields;
-use self::{by_message::ByMessage, by_turn::ByTurn, draft::Draft};
+pub use self::pending_row::TurnFields;
+use self::{by_message::ByMessage, by_turn::ByTurn, pending_row::PendingRow};
 use super::{row::Row, skills::Skills};
 use crate::logs::{Event, Recent};
 
@@ -63,7 +63,7 @@ pub struct Whereabouts {
 }
 
 /// What deriving needs besides the events.
-pub struct Setting<'a> {
+pub struct DeriveContext<'a> {
     pub path: &'a Path,
     pub skills: &'a Skills,
     /// When the log was last written.
@@ -84,18 +84,18 @@ impl Deriver {
         &mut self,
         turn: &TurnFields,
         events: &[Event],
-        setting: &Setting,
+        context: &DeriveContext,
     ) -> Vec<Candidate> {
         let mut candidates = Vec::new();
         for event in events {
             let Some(at) = event.at else { continue };
             let location = Location { line: event.line, at };
             let drafts = match &mut self.style {
-                Style::ByMessage(style) => style.read(event, location, turn, setting.skills),
+                Style::ByMessage(style) => style.read(event, location, turn, context.skills),
                 Style::ByTurn(style) => style.read(event, location, turn),
             };
             for draft in drafts {
-                let (candidate, at) = (self.candidate(&draft, setting), draft.identifying_time());
+                let (candidate, at) = (self.candidate(&draft, context), draft.identifying_time());
                 self.repeats.retain(|&(other, _)| other >= at);
                 if let Some(identity) = candidate.identity {
                     self.repeats.insert(identity, (at, candidate.occurrence));
@@ -107,13 +107,13 @@ impl Deriver {
     }
 
     /// The rows that are due if nothing more is written.
-    pub fn waiting(&self, setting: &Setting) -> Vec<Candidate> {
+    pub fn waiting(&self, context: &DeriveContext) -> Vec<Candidate> {
         let drafts = match self.style.clone() {
-            Style::ByMessage(mut style) => style.close(setting.skills),
+            Style::ByMessage(mut style) => style.close(context.skills),
             Style::ByTurn(mut style) => style.close(),
         };
         // A copy of the log may stop short of the rows already written from the whole.
-        let candidate = |draft| Candidate { demoted: None, ..self.candidate(draft, setting) };
+        let candidate = |draft| Candidate { demoted: None, ..self.candidate(draft, context) };
         drafts.iter().map(candidate).collect()
     }
 
@@ -122,8 +122,8 @@ impl Deriver {
         matches!(&self.style, Style::ByMessage(style) if style.stopped)
     }
 
-    fn candidate(&self, draft: &Draft, setting: &Setting) -> Candidate {
-        let row = draft.row(self.agent, setting);
+    fn candidate(&self, draft: &PendingRow, context: &DeriveContext) -> Candidate {
+        let row = draft.row(self.agent, context);
         let identity = row.identity();
         let earlier = identity.and_then(|identity| self.repeats.get(&identity));
         let TurnFields { session, cwd, remote, .. } = &draft.turn;
@@ -132,7 +132,7 @@ impl Deriver {
             identity,
             occurrence: earlier.map_or(1, |&(_, count)| count + 1),
             opening: draft.start.as_ref().map(|start| start.opening),
-            demoted: draft.demoted().map(|draft| draft.row(self.agent, setting)),
+            demoted: draft.demoted().map(|draft| draft.row(self.agent, context)),
             whereabouts: Whereabouts {
                 cwd: cwd.clone(),
                 remote: remote.clone(),

@@ -18,19 +18,22 @@ fn admitted(
     (agent, stem, log): &(Agent, String, Vec<u8>),
     pause: impl Fn(usize) -> bool,
 ) -> Vec<Row> {
-    let setting =
-        Setting { path: Path::new(stem), skills: &Skills::default(), modified: Time::MAX_UTC };
+    let context = DeriveContext {
+        path: Path::new(stem),
+        skills: &Skills::default(),
+        modified: Time::MAX_UTC,
+    };
     let (mut deriver, mut candidates) = (Deriver::new(*agent), Vec::new());
     for turn in parse_pausing(*agent, stem, log, |_| false).0 {
         for (number, event) in turn.events.chunks(1).enumerate() {
-            candidates.extend(deriver.read(&(&turn).into(), event, &setting));
+            candidates.extend(deriver.read(&(&turn).into(), event, &context));
             if pause(number) {
-                candidates.extend(deriver.waiting(&setting));
+                candidates.extend(deriver.waiting(&context));
                 deriver = serde_json::from_str(&serde_json::to_string(&deriver).unwrap()).unwrap();
             }
         }
     }
-    candidates.extend(deriver.waiting(&setting));
+    candidates.extend(deriver.waiting(&context));
     candidates.iter().filter_map(|candidate| existing.admit(candidate.clone(), |_| false)).collect()
 }
 

@@ -72,9 +72,9 @@ impl Call {
             Tool::Shell => {
                 let Some(event) = self.events.into_iter().next() else { return };
                 let (command, output) = (event.text.clone(), output());
-                recorder.locate(None, new_branch(&command, &output), None);
+                recorder.set_place(None, new_branch(&command, &output), None);
                 recorder.add(event);
-                recorder.ran(&command, &output, failed);
+                recorder.command_finished(&command, &output, failed);
             }
             // What our own tools say came from us.
             _ if failed && self.name.contains("stillroom") => {}

@@ -82,7 +82,7 @@ impl Copilot {
 
     pub fn read(&mut self, json: &str, on_disk: &[u8], recorder: &mut Recorder) -> Read {
         let record: Record = serde_json::from_str(json)?;
-        recorder.tick(record.timestamp.as_deref());
+        recorder.set_time(record.timestamp.as_deref());
         let (data, is_own) = (|| loose(record.data), record.agent_id.is_none());
         match &*record.kind {
             "session.start" => return Ok(self.read_start(&data(), recorder)),
@@ -108,7 +108,7 @@ impl Copilot {
             "skill.invoked" => recorder.record(Kind::Skill, "", field(&data(), "name")),
             "session.usage_record" => {
                 self.has_usage = true;
-                recorder.spent(tokens(&data()["usage"]));
+                recorder.add_tokens(tokens(&data()["usage"]));
             }
             "session.error" if is_own => {
                 recorder.failed("model", field(&data(), "message"));
@@ -146,7 +146,7 @@ impl Copilot {
             self.calls.push(id, Call::begin(name, tool, &request["arguments"], recorder));
         }
         if !self.has_usage {
-            recorder.spent(tokens(data));
+            recorder.add_tokens(tokens(data));
         }
         if is_own && is_last && !text.is_empty() {
             recorder.stop(false);
@@ -174,14 +174,14 @@ impl Copilot {
 }
 
 fn read_prompt(id: &str, data: &Value, recorder: &mut Recorder) {
-    let (at, source) = (recorder.tick(None), field(data, "source"));
+    let (at, source) = (recorder.set_time(None), field(data, "source"));
     let text = without_elements(field(data, "content"), "system_reminder");
     let starter = match source.split('-').next().unwrap_or_default() {
         "skill" => return,
         _ if data["isAutopilotContinuation"] == true => Starter::Harness,
         _ if text.trim_start().starts_with("<system_notification>") => Starter::Harness,
         "" | "user" | "command" => {
-            return Prompt::typed(id, at, &text).into_iter().for_each(|it| recorder.ask(it));
+            return Prompt::typed(id, at, &text).into_iter().for_each(|it| recorder.begin_turn(it));
         }
         "agent" => Starter::Agent,
         "schedule" => Starter::Scheduler,
@@ -191,7 +191,7 @@ fn read_prompt(id: &str, data: &Value, recorder: &mut Recorder) {
 }
 
 fn locate(context: &Value, recorder: &mut Recorder) {
-    recorder.locate(context["cwd"].as_str(), context["branch"].as_str(), None);
+    recorder.set_place(context["cwd"].as_str(), context["branch"].as_str(), None);
 }
 
 fn tokens(usage: &Value) -> Tokens {

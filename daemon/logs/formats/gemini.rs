@@ -132,7 +132,7 @@ impl Gemini {
     }
 
     fn read_header(&mut self, id: &str, hash: &str, header: &Record, recorder: &mut Recorder) {
-        recorder.tick(header.start_time.as_deref());
+        recorder.set_time(header.start_time.as_deref());
         id.clone_into(&mut recorder.session.id);
         if header.kind.as_deref() == Some("subagent") {
             recorder.session.subagent = true;
@@ -140,7 +140,7 @@ impl Gemini {
         }
         let messages = header.messages.as_deref().unwrap_or_default();
         if recorder.place.cwd.is_none() {
-            recorder.locate(folder_with_hash(hash, messages).as_deref(), None, None);
+            recorder.set_place(folder_with_hash(hash, messages).as_deref(), None, None);
         }
         for message in messages {
             self.read_message(message, recorder);
@@ -154,7 +154,7 @@ impl Gemini {
         };
         let is_new = self.is_new(id, "");
         if is_new {
-            recorder.tick(message.timestamp.as_deref());
+            recorder.set_time(message.timestamp.as_deref());
         }
         let content = || loose(message.display_content.or(message.content));
         match role {
@@ -198,8 +198,9 @@ impl Gemini {
             return;
         }
         let text = if text.is_empty() && has("inlineData") { IMAGE } else { text };
-        let Some(prompt) = Prompt::typed(id, recorder.tick(None), text) else { return };
-        let is_doubtful = self.gists.insert(prompt.gist(), ()).is_some() || is_slash_command(text);
+        let Some(prompt) = Prompt::typed(id, recorder.set_time(None), text) else { return };
+        let is_doubtful =
+            self.gists.insert(prompt.digest(), ()).is_some() || is_slash_command(text);
         self.doubtful = Some(prompt);
         if !is_doubtful {
             self.open_turn(recorder);
@@ -209,7 +210,7 @@ impl Gemini {
     fn open_turn(&mut self, recorder: &mut Recorder) {
         if let Some(prompt) = self.doubtful.take() {
             self.positions.insert(digest::number(prompt.id()), recorder.next_position());
-            recorder.ask(prompt);
+            recorder.begin_turn(prompt);
         }
     }
 
@@ -240,7 +241,7 @@ impl Gemini {
         }
         if message.tokens.is_some() && self.is_new(id, "tokens") {
             let tokens = loose(message.tokens);
-            recorder.spent(Tokens {
+            recorder.add_tokens(Tokens {
                 input_tokens: sum(&tokens, &["/input"]),
                 output_tokens: sum(&tokens, &["/output", "/thoughts"]),
             });
@@ -253,7 +254,7 @@ impl Gemini {
     fn read_call(&mut self, message: &str, logged: &ToolCall, recorder: &mut Recorder) {
         let ToolCall { id, name, status, args, result } = logged;
         if self.is_new(message, id) {
-            recorder.go_on();
+            recorder.reopen_turn();
             self.calls.push(id, Call::begin(name, tool(name), &loose(*args), recorder));
         }
         let has_ended = matches!(&**status, "success" | "error" | "cancelled");
@@ -362,7 +363,7 @@ mod tests {
     use stillroom::agents::Agent;
 
     use crate::logs::{
-        Kind, Outcome,
+        Kind, TurnSummary,
         formats::tests::{events, parse, said},
     };
 
@@ -387,7 +388,7 @@ mod tests {
             ],
         );
         assert_eq!(said(&turns), prompts.map(|prompt| (prompt, None)));
-        assert_eq!(Outcome::of(&turns[0].events).inputs, ["[REDACTED]"]);
+        assert_eq!(TurnSummary::of(&turns[0].events).inputs, ["[REDACTED]"]);
         assert!(events(&turns[0]).contains(&(Kind::Task, "", "No tasks.")));
     }
 }

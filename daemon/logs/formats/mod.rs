@@ -84,7 +84,7 @@ impl Shape {
 
 /// Why a line, or a part of one, gave nothing.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Unread {
+pub enum LineError {
     /// It held no readable record.
     Damaged,
     /// It holds text, in a record of this unknown type. Or it names an unknown version.
@@ -133,11 +133,11 @@ impl Parser {
 
     /// Names the session's working directory, for a log that does not.
     pub fn locate(&mut self, cwd: &str) {
-        self.recorder.locate(Some(cwd), None, None);
+        self.recorder.set_place(Some(cwd), None, None);
     }
 
     /// Takes the next line, which has this number. Whatever can be saved of a damaged one is used.
-    pub fn read_line(&mut self, number: i64, line: &[u8]) -> Result<(), Unread> {
+    pub fn read_line(&mut self, number: i64, line: &[u8]) -> Result<(), LineError> {
         self.recorder.line = number;
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
@@ -147,8 +147,12 @@ impl Parser {
         let emptied = self.bulk(line).map_or(line.into(), |bulk| bulk.emptied(line));
         let sound = str::from_utf8(&emptied).ok().filter(|text| text.starts_with('{'));
         match sound.map(|text| self.read(text, line)) {
-            Some(Ok(Shape::Unknown(shape))) if holds_prose(&emptied) => Err(Unread::Unknown(shape)),
-            Some(Ok(Shape::Newer(version))) => Err(Unread::Unknown(format!("version {version}"))),
+            Some(Ok(Shape::Unknown(shape))) if holds_prose(&emptied) => {
+                Err(LineError::Unknown(shape))
+            }
+            Some(Ok(Shape::Newer(version))) => {
+                Err(LineError::Unknown(format!("version {version}")))
+            }
             Some(Ok(_)) => Ok(()),
             _ => self.read_damaged(line),
         }
@@ -173,14 +177,14 @@ impl Parser {
         self.recorder.take_changes()
     }
 
-    fn read_damaged(&mut self, line: &[u8]) -> Result<(), Unread> {
+    fn read_damaged(&mut self, line: &[u8]) -> Result<(), LineError> {
         let mended = damage::mend(line);
         let (records, mut whole) = damage::split(&mended);
         for record in &records {
             let on_disk = if whole && records.len() == 1 { line } else { record.as_bytes() };
             whole &= self.read(record, on_disk).is_ok();
         }
-        whole.then_some(()).ok_or(Unread::Damaged)
+        whole.then_some(()).ok_or(LineError::Damaged)
     }
 
     fn bulk(&self, line: &[u8]) -> Option<&'static Bulk> {

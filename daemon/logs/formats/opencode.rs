@@ -54,7 +54,7 @@ impl Opencode {
     pub fn read(&mut self, json: &str, recorder: &mut Recorder) -> Read {
         let Record { kind, created, data, parts } = serde_json::from_str(json)?;
         let at = chrono::DateTime::from_timestamp_millis(created).map(stillroom::time::format);
-        recorder.tick(at.as_deref());
+        recorder.set_time(at.as_deref());
         let parts = parts.iter().chain(items(&data, "content")).collect_vec();
         match kind.as_str() {
             "session" => read_header(&data, recorder),
@@ -63,7 +63,7 @@ impl Opencode {
             "shell" => recorder.record(Kind::Shell, "", field(&data, "command")),
             "skill" => recorder.record(Kind::Skill, "", field(&data, "name")),
             "location-switched" => {
-                recorder.locate(data["location"]["directory"].as_str(), None, None)
+                recorder.set_place(data["location"]["directory"].as_str(), None, None)
             }
             // The end of a subagent that ran in the background, among other notices.
             "synthetic" => {
@@ -90,8 +90,8 @@ impl Opencode {
         let has_picture = files.chain(items(data, "files")).any(is_picture);
         let text = if text.is_empty() && has_picture { IMAGE.into() } else { unquoted(&text) };
         // A fork gives its copies new ids, and keeps their times.
-        if let Some(prompt) = Prompt::typed(&created.to_string(), recorder.tick(None), &text) {
-            recorder.ask(prompt);
+        if let Some(prompt) = Prompt::typed(&created.to_string(), recorder.set_time(None), &text) {
+            recorder.begin_turn(prompt);
         }
     }
 
@@ -108,7 +108,7 @@ impl Opencode {
         recorder.record(Kind::Reply, "", &text_of(parts));
         let is_last = calls.peek().is_none() && data["finish"] == "stop";
         calls.for_each(|call| read_call(call, recorder));
-        recorder.spent(Tokens {
+        recorder.add_tokens(Tokens {
             input_tokens: sum(&data["tokens"], &["/input", "/cache/read", "/cache/write"]),
             output_tokens: sum(&data["tokens"], &["/output", "/reasoning"]),
         });
@@ -125,7 +125,7 @@ fn read_header(header: &Value, recorder: &mut Recorder) {
     session.parent = header["parent"].as_str().map(str::to_owned);
     session.subagent = session.parent.is_some();
     if session.cwd.is_none() {
-        recorder.locate(header["directory"].as_str(), None, None);
+        recorder.set_place(header["directory"].as_str(), None, None);
     }
     let title = field(header, "title");
     if !recorder.session.subagent && !title.starts_with("New session - ") {

@@ -86,7 +86,7 @@ struct Message<'a> {
 impl Pi {
     pub fn read(&mut self, json: &str, on_disk: &[u8], recorder: &mut Recorder) -> Read {
         let entry: Entry = serde_json::from_str(json)?;
-        recorder.tick(entry.timestamp.as_deref());
+        recorder.set_time(entry.timestamp.as_deref());
         if &*entry.kind == "session" {
             return Ok(read_header(&entry, recorder));
         }
@@ -135,9 +135,9 @@ impl Pi {
         match &*message.role {
             "user" => {
                 let (text, skill) = typed(&loose(message.content));
-                if let Some(prompt) = Prompt::typed(&id(), recorder.tick(None), &text) {
+                if let Some(prompt) = Prompt::typed(&id(), recorder.set_time(None), &text) {
                     self.calls = Calls::default();
-                    recorder.ask(prompt);
+                    recorder.begin_turn(prompt);
                     recorder.record(Kind::Skill, "", &skill);
                 }
             }
@@ -164,7 +164,7 @@ impl Pi {
             let (id, name) = (field(block, "id"), field(block, "name"));
             self.calls.push(id, Call::begin(name, tool(name), &block["arguments"], recorder));
         }
-        recorder.spent(Tokens {
+        recorder.add_tokens(Tokens {
             input_tokens: sum(&usage, &["/input", "/cacheRead", "/cacheWrite"]),
             output_tokens: sum(&usage, &["/output"]),
         });
@@ -186,7 +186,7 @@ fn read_header(header: &Entry, recorder: &mut Recorder) -> Shape {
     }
     let parent = header.parent_session.as_deref().map(|log| session_in(stem(log.as_ref())));
     recorder.session.parent = parent.map(str::to_owned);
-    recorder.locate(header.cwd.as_deref(), None, None);
+    recorder.set_place(header.cwd.as_deref(), None, None);
     Shape::of_version(header.version, KNOWN_VERSION)
 }
 

@@ -58,8 +58,8 @@ struct CallResult<'a> {
 impl Qwen {
     pub fn read(&mut self, json: &str, recorder: &mut Recorder) -> Read {
         let record: Record = serde_json::from_str(json)?;
-        recorder.tick(record.timestamp.as_deref());
-        recorder.locate(record.cwd.as_deref(), record.git_branch.as_deref(), None);
+        recorder.set_time(record.timestamp.as_deref());
+        recorder.set_place(record.cwd.as_deref(), record.git_branch.as_deref(), None);
         if record.is_sidechain == Some(true) {
             recorder.session.subagent = true;
             recorder.session.parent = Some(record.session_id.to_string());
@@ -90,7 +90,7 @@ impl Qwen {
     fn read_answer(&mut self, record: &Record, recorder: &mut Recorder) {
         let (message, usage) = (loose(record.message), loose(record.usage_metadata));
         recorder.record(Kind::Reply, "", &gemini::text_of(&message["parts"]));
-        recorder.spent(Tokens {
+        recorder.add_tokens(Tokens {
             input_tokens: sum(&usage, &["/promptTokenCount"]),
             output_tokens: sum(&usage, &["/candidatesTokenCount"]),
         });
@@ -119,7 +119,7 @@ fn read_prompt(record: &Record, recorder: &mut Recorder) {
     let payload = loose(record.system_payload);
     let sent = gemini::text_of(&loose(record.message)["parts"]);
     let sent = WRAPPERS.iter().fold(sent, |text, tag| without_elements(&text, tag));
-    let (id, at) = (&record.uuid, recorder.tick(None));
+    let (id, at) = (&record.uuid, recorder.set_time(None));
     match record.subtype.as_deref() {
         _ if sent.trim_start().starts_with("<task-notification>") => {
             recorder.record_once(Kind::Report, element(&sent, "result").unwrap_or_default());
@@ -128,7 +128,7 @@ fn read_prompt(record: &Record, recorder: &mut Recorder) {
             if let Some(prompt) =
                 Prompt::typed(id, at, payload["displayText"].as_str().unwrap_or(&sent))
             {
-                recorder.ask(prompt);
+                recorder.begin_turn(prompt);
             }
         }
         Some("cron") => recorder.notify(Prompt::automatic(Starter::Scheduler, id, at, &sent)),

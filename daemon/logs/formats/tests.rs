@@ -10,7 +10,7 @@ use proptest::{
 use serde_json::Value;
 
 use super::*;
-use crate::logs::{Kind, Outcome, Starter, Turn, feedstock_id, turn};
+use crate::logs::{Kind, Starter, Turn, TurnSummary, feedstock_id, turn};
 
 /// Applies changes as the index does.
 #[derive(Default)]
@@ -62,7 +62,11 @@ pub fn parse(agent: Agent, records: &[Value]) -> Vec<Turn> {
 }
 
 pub fn said(turns: &[Turn]) -> Vec<(&str, Option<&str>)> {
-    turns.iter().map(|turn| Outcome::of(&turn.events)).map(|it| (it.prompt, it.answer)).collect()
+    turns
+        .iter()
+        .map(|turn| TurnSummary::of(&turn.events))
+        .map(|it| (it.prompt, it.answer))
+        .collect()
 }
 
 /// The events that are shown, after the first.

@@ -17,18 +17,18 @@ use crate::{
     almanac::Almanac,
     digest,
     fault::Fault,
-    fs::files::{self, drafts, if_found},
+    fs::files::{self, if_found, temp_files},
     ingest::Ingest,
     knowledge::{CitingNotes, Knowledge},
     ledger::{Ledger, LocatedRow},
-    privacy::{Blocklist, Place, Rule},
+    privacy::{Blocklist, Rule, RuleScope},
     progress::Reporter,
     store::{
         Store,
         history::turns::Role,
         knowledge::parked,
         privacy::{
-            forgotten::{self, Outline},
+            forgotten::{self, TurnMetadata},
             lookup::Lookup,
             scrub,
         },
@@ -41,7 +41,7 @@ const UNFINISHED: &str = "unfinished-forgets";
 /// All that goes.
 pub struct Erasure {
     pub blocklist: Blocklist,
-    turns: Vec<Outline>,
+    turns: Vec<TurnMetadata>,
     pub notes: CitingNotes,
     pub ledger_rows: Vec<LocatedRow>,
     pub transcripts: Vec<PathBuf>,
@@ -127,8 +127,8 @@ impl Eraser<'_> {
         let notes =
             fs::read_dir(self.store.folder().join(UNFINISHED)).into_iter().flatten().flatten();
         let (drafts, notes): (Vec<_>, Vec<_>) =
-            notes.map(|it| it.path()).partition(|it| drafts::is_draft(it));
-        drafts::remove(drafts);
+            notes.map(|it| it.path()).partition(|it| temp_files::is_temp_file(it));
+        temp_files::remove(drafts);
         let rules =
             notes.iter().filter_map(|note| serde_json::from_slice(&fs::read(note).ok()?).ok());
         rules.map(Blocklist::new).collect()
@@ -156,7 +156,7 @@ impl Eraser<'_> {
     /// Where else the repositories inside a named folder have history: in other worktrees and clones.
     pub async fn other_folders(&self, erasure: &Erasure) -> Result<Vec<String>> {
         let places = erasure.blocklist.rules().filter_map(Rule::place);
-        let folders = places.filter_map(Place::within).collect_vec();
+        let folders = places.filter_map(RuleScope::within).collect_vec();
         let is_inside =
             |root: &String| folders.iter().any(|folder| PathBuf::from(root).starts_with(folder));
         let inside =
@@ -166,13 +166,14 @@ impl Eraser<'_> {
         if names.is_empty() {
             return Ok(Vec::new());
         }
-        let is_related =
-            |turn: &Outline| turn.repo_root.iter().chain(&turn.repo).any(|it| names.contains(&it));
+        let is_related = |turn: &TurnMetadata| {
+            turn.repo_root.iter().chain(&turn.repo).any(|it| names.contains(&it))
+        };
         let others = self.turns(None, is_related).await?.into_iter().filter_map(|turn| turn.cwd);
         Ok(others.filter(|cwd| !is_inside(cwd)).sorted().dedup().collect())
     }
 
-    async fn turns_blocked_by(&self, blocklist: &Blocklist) -> Result<Vec<Outline>> {
+    async fn turns_blocked_by(&self, blocklist: &Blocklist) -> Result<Vec<TurnMetadata>> {
         self.turns(blocklist.lookup(), |turn| blocklist.blocks(&turn.into())).await
     }
 
@@ -180,8 +181,8 @@ impl Eraser<'_> {
     async fn turns(
         &self,
         lookup: Option<Lookup>,
-        keep: impl Fn(&Outline) -> bool,
-    ) -> Result<Vec<Outline>> {
+        keep: impl Fn(&TurnMetadata) -> bool,
+    ) -> Result<Vec<TurnMetadata>> {
         let mut turns = forgotten::archived(self.store, lookup.as_ref(), &keep).await?;
         turns.extend(forgotten::indexed(self.store, lookup.as_ref(), &keep).await?);
         let by_id: BTreeMap<_, _> = turns.into_iter().map(|turn| (turn.id.clone(), turn)).collect();
@@ -192,8 +193,8 @@ impl Eraser<'_> {
 impl Erasure {
     /// The turns that a person would count: not their copies, nor their subagents' work, unless
     /// that is all there is.
-    pub fn counted_turns(&self) -> Vec<&Outline> {
-        let is_own = |turn: &Outline| turn.role.is_none_or(|role| role == Role::Own);
+    pub fn counted_turns(&self) -> Vec<&TurnMetadata> {
+        let is_own = |turn: &TurnMetadata| turn.role.is_none_or(|role| role == Role::Own);
         let has_own = self.turns.iter().any(is_own);
         self.turns.iter().filter(|turn| is_own(turn) || !has_own).collect()
     }

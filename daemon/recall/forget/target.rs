@@ -16,11 +16,11 @@ use crate::{
         paths::{normalize, resolve_links},
     },
     logs::feedstock_id,
-    privacy::{Blocklist, Place, Rule, exclusions},
+    privacy::{Blocklist, Rule, RuleScope, exclusions},
     store::{
         history::{checkouts::Checkout, copies, sessions::SHORT_ID_LENGTH, turns::Role},
         privacy::{
-            forgotten::{self, Outline},
+            forgotten::{self, TurnMetadata},
             lookup::Lookup,
         },
     },
@@ -41,7 +41,7 @@ pub enum Repository {
 
 /// What has an id that starts as one that was typed.
 struct PrefixMatches {
-    turns: Vec<Outline>,
+    turns: Vec<TurnMetadata>,
     /// Rules that were recorded before.
     rules: Vec<Rule>,
     /// The ledger outlives the logs.
@@ -58,7 +58,7 @@ impl Eraser<'_> {
                 let time = before.into_iter().fold(Utc::now(), Time::min);
                 let mut places = repository.map(places).transpose()?;
                 if let Some(places) = &mut places
-                    && let [Place::Remote { prefix }] = &places[..]
+                    && let [RuleScope::Remote { prefix }] = &places[..]
                 {
                     // Its turns from before a rename name another remote.
                     let has_it = |it: &Checkout| {
@@ -102,14 +102,16 @@ impl Eraser<'_> {
         // A copy in a fork or an import would take the place of its original.
         let keys: Vec<_> = blocked.iter().filter_map(|turn| turn.key).collect();
         let copies = copies::of(self.store, &keys).await?;
-        let is_a_copy = |it: &Outline| copies.contains(&it.id) && !blocklist.blocks(&it.into());
+        let is_a_copy =
+            |it: &TurnMetadata| copies.contains(&it.id) && !blocklist.blocks(&it.into());
         let copies = self.turns(Some(Lookup::of_ids(copies.clone())), is_a_copy).await?;
         rules.extend(copies.iter().map(rule_for_turn));
         Ok((Blocklist::new(rules), unknown))
     }
 
     async fn prefix_matches(&self, typed: &str, recorded: &Blocklist) -> Result<PrefixMatches> {
-        let is_named = |it: &Outline| it.id.starts_with(typed) || it.session.starts_with(typed);
+        let is_named =
+            |it: &TurnMetadata| it.id.starts_with(typed) || it.session.starts_with(typed);
         let turns = self.turns(Some(Lookup::of_ids(vec![typed.to_owned()])), is_named).await?;
         let ledger_sessions = forgotten::ledger_sessions(self.store, typed).await?;
         let is_named = |rule: &&Rule| names_in(rule).iter().any(|name| name.starts_with(typed));
@@ -141,7 +143,7 @@ impl PrefixMatches {
 
     fn rules_for(&self, name: &str) -> Vec<Rule> {
         // A fork's own session is forgotten without the turns that it took over from its parent.
-        let own = |turn: &&Outline| turn.session == name && turn.role != Some(Role::Copy);
+        let own = |turn: &&TurnMetadata| turn.session == name && turn.role != Some(Role::Copy);
         let turns = self.turns.iter().filter(|turn| own(turn) || turn.id == name);
         let new = turns.map(rule_for_turn);
         let old = self.rules.iter().filter(|rule| names_in(rule).iter().any(|it| it == name));
@@ -153,7 +155,7 @@ impl PrefixMatches {
     }
 }
 
-fn rule_for_turn(turn: &Outline) -> Rule {
+fn rule_for_turn(turn: &TurnMetadata) -> Rule {
     Rule::Turn {
         session: turn.session.clone(),
         turn_id: turn.turn_id.clone(),
@@ -169,7 +171,7 @@ fn names_in(rule: &Rule) -> Vec<String> {
 }
 
 /// A log may name a folder with its links resolved or not.
-fn places(repository: Repository) -> Result<Vec<Place>> {
+fn places(repository: Repository) -> Result<Vec<RuleScope>> {
     let path = match repository {
         Repository::At(path) => normalize(&path),
         Repository::Remote(address) => {
@@ -178,13 +180,13 @@ fn places(repository: Repository) -> Result<Vec<Place>> {
                     "{address:?} is neither a folder nor a remote's address."
                 )));
             };
-            return Ok(vec![Place::Remote { prefix }]);
+            return Ok(vec![RuleScope::Remote { prefix }]);
         }
     };
     Ok([resolve_links(&path), path]
         .into_iter()
         .dedup()
-        .map(|path| Place::Within { path })
+        .map(|path| RuleScope::Within { path })
         .collect())
 }
 

@@ -8,8 +8,8 @@ use chrono::{TimeDelta, Utc};
 use stillroom::text::{counted, one_line};
 
 use super::{
-    HookCaller, Source,
-    text::{ListItem, item},
+    HookCaller, StartReason,
+    text::{RenderedItem, item},
 };
 use crate::{
     config::Context,
@@ -43,17 +43,17 @@ pub async fn note(
     store: &Store,
     switches: &Context,
     caller: &HookCaller,
-    source: Source,
+    source: StartReason,
     budget: usize,
-) -> Option<ListItem> {
+) -> Option<RenderedItem> {
     let (session, budget) = (&caller.thread.session, (budget / 2).min(MAX_BYTES));
     // A subagent has a task of its own.
     let is_wanted = switches.on_start && caller.thread.subagent.is_empty();
     let note = match source {
-        Source::Compacted if is_wanted && switches.after_compaction => {
+        StartReason::Compacted if is_wanted && switches.after_compaction => {
             own_work(store, session, budget).await
         }
-        Source::New if is_wanted && switches.open_work => {
+        StartReason::New if is_wanted && switches.open_work => {
             open_work(store, session, &caller.cwd).await
         }
         _ => Ok(None),
@@ -63,13 +63,13 @@ pub async fn note(
     note.ok()?.filter(|note| note.text.len() <= budget)
 }
 
-async fn own_work(store: &Store, session: &str, budget: usize) -> Result<Option<ListItem>> {
+async fn own_work(store: &Store, session: &str, budget: usize) -> Result<Option<RenderedItem>> {
     let requests = work::requests(store, session).await?;
     let Some(goal) = progress::goal(&requests) else { return Ok(None) };
     let tasks = recap::open_tasks(store, session).await?;
     let text = own_work_text(goal, &tasks, &progress::corrections(&requests), budget);
     let item = item(Kind::Session, session, text.as_bytes(), "its own context was compacted");
-    Ok(Some(ListItem { text, item }))
+    Ok(Some(RenderedItem { text, item }))
 }
 
 /// The goal has up to a third of the room, the tasks up to half of the rest, and the latest
@@ -105,7 +105,7 @@ fn fitting<'a>(items: impl Iterator<Item = &'a str>, bytes: usize, mut room: usi
         .collect()
 }
 
-async fn open_work(store: &Store, own_session: &str, cwd: &Path) -> Result<Option<ListItem>> {
+async fn open_work(store: &Store, own_session: &str, cwd: &Path) -> Result<Option<RenderedItem>> {
     let now = Utc::now();
     let recent = work::places_since(store, now - RECENT).await?;
     if recent.is_empty() {
@@ -113,7 +113,7 @@ async fn open_work(store: &Store, own_session: &str, cwd: &Path) -> Result<Optio
     }
     let checkouts = checkouts::around(store, cwd).await?.checkouts;
     let checkouts = checkouts.unwrap_or_else(|| Checkouts::of_folder(cwd));
-    let places = recent.into_iter().filter(|place| checkouts.hold(place)).collect();
+    let places = recent.into_iter().filter(|place| checkouts.contains_place(place)).collect();
     let scope = Scope { places: Some(places), since: Some(now - RECENT) };
     for session in
         work::latest_sessions(store, &scope, &[own_session.to_owned()], MAX_SESSIONS).await?
@@ -134,7 +134,7 @@ async fn open_work(store: &Store, own_session: &str, cwd: &Path) -> Result<Optio
             last.turn.agent.traits().label
         ));
         let item = item(Kind::Session, &session, text.as_bytes(), &format!("it has {left}"));
-        return Ok(Some(ListItem { text, item }));
+        return Ok(Some(RenderedItem { text, item }));
     }
     Ok(None)
 }

@@ -11,7 +11,7 @@ use chrono::Utc;
 use super::{Injector, opening};
 use crate::{
     fault::Fault,
-    knowledge::Filed,
+    knowledge::ClaimFile,
     recall::Budget,
     store::{
         knowledge::injections::{self, Occasion, Record},
@@ -60,7 +60,7 @@ impl Injector {
             None => Vec::new(),
         };
         let ids: BTreeSet<_> = records.iter().map(|record| record.item.id.clone()).collect();
-        let stated = |Filed { claim, .. }| (claim.id.clone(), claim.statement().to_owned());
+        let stated = |ClaimFile { claim, .. }| (claim.id.clone(), claim.statement().to_owned());
         let statements = self.knowledge.known(&ids).await?.into_iter().map(stated).collect();
         let keys = [
             ("context.on_start", switches.on_start),

@@ -8,7 +8,7 @@ use stillroom::text::{cut_end, one_line};
 
 use super::{
     HookCaller, Injector,
-    text::{self, ItemList, ListItem},
+    text::{self, ItemList, RenderedItem},
 };
 use crate::{almanac::Mention, fs::paths::resolve_links, store::knowledge::injections::Kind};
 
@@ -57,11 +57,11 @@ impl Injector {
 }
 
 /// Nobody has approved a page, so only its title is given.
-fn pointer(page: &Mention, file: &str) -> ListItem {
+fn pointer(page: &Mention, file: &str) -> RenderedItem {
     let title = one_line(&page.title);
     let (title, age) = (cut_end(&title, TITLE_BYTES), text::age(page.modified, Utc::now()));
     let place = page.path.as_os_str().as_encoded_bytes();
-    ListItem {
+    RenderedItem {
         text: format!("- {title} [{}, {age}]", page.slug),
         item: text::item(Kind::Page, &page.slug, place, &format!("it mentions {file}")),
     }

@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::{
     dedup::Dedup,
-    text::{ListItem, STATEMENT_BYTES},
+    text::{RenderedItem, STATEMENT_BYTES},
 };
 use super::Budget;
 use crate::{
@@ -49,7 +49,7 @@ pub struct Injector {
     almanac: Arc<Almanac>,
     vectors: Arc<Vectors>,
     dedup: Dedup,
-    reminder: Reminder,
+    reminder: LastReviewReminder,
     histories: Arc<prompt::Histories>,
 }
 
@@ -63,7 +63,7 @@ pub struct HookCaller {
 }
 
 pub struct Start {
-    pub source: Source,
+    pub source: StartReason,
     pub budget: Budget,
     /// The name that the agent knows us by.
     pub program: &'static str,
@@ -72,7 +72,7 @@ pub struct Start {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum StartReason {
     New,
     /// The context still holds what it was given.
     Resumed,
@@ -96,7 +96,7 @@ impl Injector {
         vectors: Arc<Vectors>,
     ) -> Self {
         let (dedup, reminder) =
-            (Dedup::new(store.clone(), Arc::clone(&config)), Reminder::default());
+            (Dedup::new(store.clone(), Arc::clone(&config)), LastReviewReminder::default());
         Self {
             store,
             config,
@@ -117,8 +117,8 @@ impl Injector {
 
     pub async fn start(self: &Arc<Self>, caller: &HookCaller, start: Start) -> Result<Injection> {
         match start.source {
-            Source::Resumed => self.dedup.open(&caller.thread).await?,
-            source => self.dedup.restart(&caller.thread, source == Source::Compacted),
+            StartReason::Resumed => self.dedup.open(&caller.thread).await?,
+            source => self.dedup.restart(&caller.thread, source == StartReason::Compacted),
         }
         let (switches, budget) = (self.config.current().context.clone(), start.budget.bytes());
         let note = continuity::note(&self.store, &switches, caller, start.source, budget).await;
@@ -136,7 +136,7 @@ impl Injector {
         };
         let mut sections = tokio::spawn(gather).await??;
         // Nobody is watching the screen when an agent compacts its context.
-        let may_remind = start.takes_notice && start.source != Source::Compacted;
+        let may_remind = start.takes_notice && start.source != StartReason::Compacted;
         let notice =
             if may_remind && switches.review_reminder { self.remind().await? } else { None };
 
@@ -152,7 +152,7 @@ impl Injector {
             opening::retain(&mut sections, |item| new.contains(&item.edition));
             opening::render(&sections, budget, start.program)
         });
-        let give = |ListItem { text, item }| {
+        let give = |RenderedItem { text, item }| {
             self.dedup.admit(caller, Occasion::Start, |_| (text, vec![item]))
         };
         let context =
@@ -199,7 +199,7 @@ impl Injector {
         view: &FolderView<'_>,
         reasons: IndexMap<String, String>,
         caller: &HookCaller,
-    ) -> Result<Vec<ListItem>> {
+    ) -> Result<Vec<RenderedItem>> {
         let (mut claims, stale) =
             view.still_active(&reasons.keys().cloned().collect::<Vec<_>>()).await?;
         if !claims.is_empty() {
@@ -207,7 +207,7 @@ impl Injector {
             claims.retain(|claim| !claim.is_in(&exported));
         }
         let item = |claim: &ClaimView| {
-            ListItem::claim(claim, &stale, &reasons[&claim.id], STATEMENT_BYTES, Utc::now())
+            RenderedItem::claim(claim, &stale, &reasons[&claim.id], STATEMENT_BYTES, Utc::now())
         };
         Ok(claims.iter().map(item).collect())
     }
@@ -236,7 +236,7 @@ impl Injector {
 /// When the user was last reminded that claims wait for review. Unset until the database has been
 /// asked.
 #[derive(Default)]
-pub struct Reminder(Mutex<Option<Time>>);
+pub struct LastReviewReminder(Mutex<Option<Time>>);
 
 impl Injector {
     async fn remind(&self) -> Result<Option<String>> {

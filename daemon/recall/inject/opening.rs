@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use stillroom::{text::counted, time::Time};
 
-use super::text::{self, ListItem};
+use super::text::{self, RenderedItem};
 use crate::{
     knowledge::{
         Inject,
@@ -24,10 +24,10 @@ pub struct Section {
 
 pub enum Content {
     /// Given whole or not at all, and with it the claims that it cites.
-    Document { entry: ListItem, cited: Vec<Item> },
+    Document { entry: RenderedItem, cited: Vec<Item> },
     /// List items, of which as many are given as fit. `more` counts further claims, which were not
     /// loaded because they could not fit.
-    Claims { entries: Vec<ListItem>, more: u64 },
+    Claims { entries: Vec<RenderedItem>, more: u64 },
 }
 
 pub fn sections(opening: &Opening, budget: usize, now: Time) -> Vec<Section> {
@@ -127,7 +127,7 @@ impl Writer<'_> {
         let item = text::item(Kind::Document, &id, text.as_bytes(), reason);
         let reason = format!("it is part of {id}");
         let cited = claims.iter().map(|claim| text::claim_item(claim, &reason)).collect();
-        let whole = Content::Document { entry: ListItem { text: text.clone(), item }, cited };
+        let whole = Content::Document { entry: RenderedItem { text: text.clone(), item }, cited };
         let mut sections =
             vec![section(&format!("\n\nSource: {}", document.source.display()), whole)];
         let stale = claims.iter().filter(|claim| self.stale.contains_key(&claim.id));
@@ -162,8 +162,9 @@ impl Writer<'_> {
         more: u64,
         reason: &str,
     ) -> Option<Content> {
-        let entry =
-            |claim: &ClaimView| ListItem::claim(claim, self.stale, reason, usize::MAX, self.now);
+        let entry = |claim: &ClaimView| {
+            RenderedItem::claim(claim, self.stale, reason, usize::MAX, self.now)
+        };
         let entries: Vec<_> = claims.map(entry).collect();
         (!entries.is_empty() || more > 0).then_some(Content::Claims { entries, more })
     }
@@ -250,7 +251,12 @@ impl<'a> Page<'a> {
     }
 
     /// Half a document can mislead, so one is cut only if the page would otherwise be empty.
-    fn fit_document(&mut self, entry: &ListItem, cited: &[Item], room: usize) -> Option<String> {
+    fn fit_document(
+        &mut self,
+        entry: &RenderedItem,
+        cited: &[Item],
+        room: usize,
+    ) -> Option<String> {
         let text = defuse(&entry.text);
         if text.len() <= room {
             self.given.extend([&entry.item].into_iter().chain(cited).cloned());
@@ -266,9 +272,9 @@ impl<'a> Page<'a> {
         None
     }
 
-    fn fit_claims(&mut self, entries: &[ListItem], mut room: usize) -> Option<String> {
+    fn fit_claims(&mut self, entries: &[RenderedItem], mut room: usize) -> Option<String> {
         let mut lines = Vec::new();
-        for ListItem { text, item } in entries {
+        for RenderedItem { text, item } in entries {
             let line = defuse(text);
             match room.checked_sub(line.len() + "\n".len()) {
                 Some(left) => {
@@ -343,8 +349,8 @@ mod tests {
         super::render(sections, budget, "stillroom").0
     }
 
-    fn entry(text: &str) -> ListItem {
-        ListItem { text: text.to_owned(), item: item(Kind::Claim, "id", b"", "") }
+    fn entry(text: &str) -> RenderedItem {
+        RenderedItem { text: text.to_owned(), item: item(Kind::Claim, "id", b"", "") }
     }
 
     fn claims(text: &str, count: usize) -> Section {

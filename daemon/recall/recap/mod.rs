@@ -33,7 +33,7 @@ const TURNS_OF_A_FAILURE: usize = 3;
 /// How many turns with tasks, or with commits, are read.
 const MAX_LANDMARK_TURNS: u32 = 20;
 
-pub enum Subject<'a> {
+pub enum Target<'a> {
     /// The repository around a folder, or else the folder and those below it, without the sessions
     /// that ask: they know their own work.
     Folder { folder: &'a Path, askers: &'a [String] },
@@ -92,15 +92,15 @@ impl Ending {
     }
 }
 
-pub async fn recap(store: &Store, subject: Subject<'_>, since: Option<Time>) -> Result<Recap> {
-    let (scope, mut ids, depth) = match subject {
-        Subject::Folder { folder, askers } => {
+pub async fn recap(store: &Store, target: Target<'_>, since: Option<Time>) -> Result<Recap> {
+    let (scope, mut ids, depth) = match target {
+        Target::Folder { folder, askers } => {
             let scope = Scope { places: Some(checkouts::places(store, folder).await?), since };
             // Here and below, one more than is shown tells whether there are more.
             let ids = work::latest_sessions(store, &scope, askers, MAX_SESSIONS + 1).await?;
             (scope, ids, TURNS_OF_EACH)
         }
-        Subject::Session(typed) => (
+        Target::Session(typed) => (
             Scope { since, ..Scope::default() },
             vec![sessions::resolve(store, typed).await?],
             TURNS_OF_ONE,

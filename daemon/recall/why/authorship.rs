@@ -19,7 +19,7 @@ use crate::{
     fs::git::changes::{BlamedLine, Commit, Patch},
     logs::{Event, Kind},
     redact::redact,
-    store::history::work::Work,
+    store::history::work::TurnActivity,
 };
 
 /// How long before a commit its lines may have been written.
@@ -45,7 +45,7 @@ const COMMAND_DELAY: TimeDelta = TimeDelta::minutes(2);
 
 /// Work in the repository, with its events.
 pub struct Candidate {
-    pub work: Work,
+    pub work: TurnActivity,
     /// The edits of files elsewhere have lost their text.
     pub events: Vec<Event>,
 }
@@ -53,7 +53,7 @@ pub struct Candidate {
 /// An event that put a line into a file.
 #[derive(Clone, Copy)]
 pub struct Write<'a> {
-    pub work: &'a Work,
+    pub work: &'a TurnActivity,
     pub event: usize,
     at: Time,
     delay: TimeDelta,

@@ -35,7 +35,7 @@ use crate::{
         history::{
             events,
             landmarks::{self, CommitMatch, Landmark},
-            work::{self, Work},
+            work::{self, TurnActivity},
         },
     },
 };
@@ -60,7 +60,7 @@ pub async fn committers(
         *has_hash && *has_subject
             || (*has_hash || *has_subject && *has_time)
                 && *holds.entry(work.key).or_insert_with(|| {
-                    checkouts.hold(&work.place())
+                    checkouts.contains_place(&work.place())
                         || work.files.iter().any(|it| is_in(checkouts, work, it))
                 })
     });
@@ -125,8 +125,8 @@ async fn opener(store: &Store, checkouts: &Checkouts, commit: &Commit) -> Result
     };
     let mut opened = landmarks::pull_requests(store, number).await?.into_iter();
     let reason = format!("it opened pull request #{number}");
-    let here =
-        opened.find(|it| it.time <= *period(commit).end() && checkouts.hold(&it.work.place()));
+    let here = opened
+        .find(|it| it.time <= *period(commit).end() && checkouts.contains_place(&it.work.place()));
     Ok(here.map(|it| at_landmark(it, Basis::PullRequest, reason)))
 }
 
@@ -294,11 +294,11 @@ async fn candidates(
         work::matching_in(store, naming_any_file(&names).as_deref(), first..=last).await?;
     works.retain(|work| {
         periods.iter().any(|period| period.contains(&work.at))
-            && (checkouts.hold(&work.place())
+            && (checkouts.contains_place(&work.place())
                 || work.files.iter().any(|it| is_in(checkouts, work, it)))
     });
     let mut events = events::of_turns(store, &works.iter().map(|it| it.key).collect_vec()).await?;
-    let candidate = |work: Work| {
+    let candidate = |work: TurnActivity| {
         let mut events = events.remove(&work.key).unwrap_or_default();
         let edits = events.iter_mut().filter(|event| event.kind == Kind::Edit);
         edits
@@ -310,15 +310,16 @@ async fn candidates(
 }
 
 /// Whether a file that a turn edited is in the repository, on this machine or another.
-fn is_in(checkouts: &Checkouts, work: &Work, file: &str) -> bool {
+fn is_in(checkouts: &Checkouts, work: &TurnActivity, file: &str) -> bool {
     let file = normalize(Path::new(file));
     if file.ancestors().any(|folder| checkouts.tops.contains(folder)) {
         return work
             .repo_root
             .as_ref()
-            .is_none_or(|root| !checkouts.is_anothers(root, work.repo.as_deref()));
+            .is_none_or(|root| !checkouts.belongs_to_other_repository(root, work.repo.as_deref()));
     }
-    work.cwd.as_ref().is_some_and(|cwd| file.starts_with(cwd)) && checkouts.hold(&work.place())
+    work.cwd.as_ref().is_some_and(|cwd| file.starts_with(cwd))
+        && checkouts.contains_place(&work.place())
 }
 
 fn at_landmark(Landmark { work, number, .. }: Landmark, basis: Basis, reason: String) -> Finding {

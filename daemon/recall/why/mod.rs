@@ -29,14 +29,14 @@ use crate::{
         git::changes::{self, Commit},
         paths::normalize,
     },
-    knowledge::{Filed, Knowledge},
+    knowledge::{ClaimFile, Knowledge},
     logs::{Event, Kind},
     store::{
         Store,
         history::{
             events,
             turns::{self, StoredTurn},
-            work::{self, Work},
+            work::{self, TurnActivity},
         },
     },
 };
@@ -59,7 +59,7 @@ pub struct Question<'a> {
 }
 
 /// What the argument turned out to be.
-pub enum Subject {
+pub enum Target {
     Path(PathBuf),
     /// With the commits that they are from.
     Lines(PathBuf, RangeInclusive<usize>, Vec<Commit>),
@@ -67,19 +67,19 @@ pub enum Subject {
 }
 
 pub struct Explanation {
-    pub subject: Subject,
+    pub target: Target,
     /// For a path the newest first, and otherwise the best.
-    pub changes: Vec<Change>,
+    pub changes: Vec<CreditedTurn>,
     /// All changes, whatever the limit.
     pub total: usize,
     /// Those that cite any change, whatever the limit.
-    pub claims: Vec<Filed>,
+    pub claims: Vec<ClaimFile>,
     pub pages: Vec<Mention>,
     /// Why the wiki or git's history could not be read.
     pub warnings: Vec<Warning>,
 }
 
-pub struct Change {
+pub struct CreditedTurn {
     /// Abridged. Its files are those that were asked about.
     pub turn: StoredTurn,
     /// The sessions that did some of the work on this turn's behalf.
@@ -109,15 +109,15 @@ pub enum Basis {
 /// One piece of evidence that a turn made the change.
 #[derive(Clone)]
 struct Finding {
-    work: Work,
+    work: TurnActivity,
     /// The number of the event that shows it. With none, that is the first edit of the work's files.
     event: Option<usize>,
     basis: Basis,
     reason: String,
 }
 
-struct Answer {
-    subject: Subject,
+struct Resolved {
+    target: Target,
     findings: Vec<Finding>,
     /// The absolute paths that are concerned.
     files: Vec<PathBuf>,
@@ -132,8 +132,8 @@ pub async fn explain(
     almanac: &Almanac,
     question: Question<'_>,
 ) -> Result<Explanation> {
-    let Answer { subject, findings, files, exists, mut warnings } =
-        answer(store, &question).await?;
+    let Resolved { target, findings, files, exists, mut warnings } =
+        resolve(store, &question).await?;
     let mut pages = Vec::new();
     for file in files.iter().take(MAX_FILES_FOR_PAGES) {
         match almanac.pages_mentioning(file).await {
@@ -166,7 +166,7 @@ pub async fn explain(
     let listed = turns::by_ids(store, &ids[..by_turn.len()]).await?;
     let keys = by_turn.values().map(|findings| findings[0].work.key).collect_vec();
     let events = events::of_turns(store, &keys).await?;
-    let is_a_path = matches!(subject, Subject::Path(_));
+    let is_a_path = matches!(target, Target::Path(_));
     let change = |mut turn: StoredTurn| {
         let findings = &by_turn[&turn.id];
         let is_concerned = |file: &&String| {
@@ -180,7 +180,7 @@ pub async fn explain(
             .cloned()
             .collect();
         abridge(&mut turn, REQUEST_BYTES, ANSWER_BYTES);
-        Change {
+        CreditedTurn {
             turn,
             subagents: findings.iter().filter_map(|it| it.work.subagent.clone()).unique().collect(),
             basis: findings[0].basis,
@@ -196,12 +196,12 @@ pub async fn explain(
         claims: knowledge.citing(&ids, question.include_pending).await?,
         pages: pages.into_iter().unique_by(|page| page.path.clone()).collect(),
         warnings: warnings.into_iter().dedup().collect(),
-        subject,
+        target,
     })
 }
 
 /// What is on the disk comes first, so a file may have a name like `a:1` or `HEAD`.
-async fn answer(store: &Store, question: &Question<'_>) -> Result<Answer> {
+async fn resolve(store: &Store, question: &Question<'_>) -> Result<Resolved> {
     let exists = tokio::fs::symlink_metadata(question.path).await.is_ok();
     let Some((typed, cwd)) = question.typed.filter(|_| !exists) else {
         return of_path(store, question.path, exists).await;
@@ -212,7 +212,7 @@ async fn answer(store: &Store, question: &Question<'_>) -> Result<Answer> {
         return of_lines(store, Path::new(file), lines).await;
     }
     match of_commit(store, typed, cwd).await {
-        Ok(Some(answer)) => Ok(answer),
+        Ok(Some(resolved)) => Ok(resolved),
         Ok(None) => of_path(store, question.path, false).await,
         // The edits of a deleted file are known without git.
         Err(error) => Some(of_path(store, question.path, false).await?)
@@ -221,16 +221,16 @@ async fn answer(store: &Store, question: &Question<'_>) -> Result<Answer> {
     }
 }
 
-async fn of_lines(store: &Store, file: &Path, lines: RangeInclusive<usize>) -> Result<Answer> {
+async fn of_lines(store: &Store, file: &Path, lines: RangeInclusive<usize>) -> Result<Resolved> {
     if *lines.start() == 0 || lines.is_empty() {
         let advice = "lines count from 1, and a range starts with the lower one, as in PATH:10-20.";
         return Err(Fault::Invalid(advice.into()).into());
     }
     let surroundings = checkouts::around(store, file).await?;
     let (findings, commits) = commits::of_lines(store, surroundings, lines.clone()).await?;
-    let subject = Subject::Lines(normalize(file), lines, commits);
-    Ok(Answer {
-        subject,
+    let target = Target::Lines(normalize(file), lines, commits);
+    Ok(Resolved {
+        target,
         findings,
         files: vec![file.to_owned()],
         exists: true,
@@ -238,10 +238,10 @@ async fn of_lines(store: &Store, file: &Path, lines: RangeInclusive<usize>) -> R
     })
 }
 
-async fn of_commit(store: &Store, typed: &str, cwd: &Path) -> Result<Option<Answer>> {
+async fn of_commit(store: &Store, typed: &str, cwd: &Path) -> Result<Option<Resolved>> {
     let Some(checkouts) = checkouts::around(store, cwd).await?.checkouts else { return Ok(None) };
-    let answer = |commit, findings, files| Answer {
-        subject: Subject::Commit(commit),
+    let resolved = |commit, findings, files| Resolved {
+        target: Target::Commit(commit),
         findings,
         files,
         exists: true,
@@ -252,7 +252,7 @@ async fn of_commit(store: &Store, typed: &str, cwd: &Path) -> Result<Option<Answ
         let named = patch.files.iter().filter(|file| file.path.file_name().is_some());
         let (commit, files) =
             (patch.commit.clone(), named.map(|it| checkouts.here.join(&it.path)).collect());
-        return Ok(Some(answer(
+        return Ok(Some(resolved(
             commit,
             commits::of_commit(store, &checkouts, patch).await?,
             files,
@@ -264,10 +264,10 @@ async fn of_commit(store: &Store, typed: &str, cwd: &Path) -> Result<Option<Answ
     // A log still has the hash of a commit that was squashed, and that git has dropped since.
     let commit = Commit { hash: typed.to_ascii_lowercase(), ..Commit::default() };
     let committer = commits::committers(store, &checkouts, &[&commit]).await?.into_values().next();
-    Ok(committer.map(|it| answer(commit, vec![it], Vec::new())))
+    Ok(committer.map(|it| resolved(commit, vec![it], Vec::new())))
 }
 
-async fn of_path(store: &Store, path: &Path, exists: bool) -> Result<Answer> {
+async fn of_path(store: &Store, path: &Path, exists: bool) -> Result<Resolved> {
     let surroundings = checkouts::around(store, path).await?;
     let (mut revisions, mut warnings) = (Vec::new(), Vec::new());
     if let Surroundings { path, is_folder, checkouts: Some(checkouts) } = &surroundings {
@@ -284,8 +284,8 @@ async fn of_path(store: &Store, path: &Path, exists: bool) -> Result<Answer> {
                 .push(Warning::new("", format!("renames and commits are left out: {error:#}"))),
         }
     }
-    Ok(Answer {
-        subject: Subject::Path(normalize(path)),
+    Ok(Resolved {
+        target: Target::Path(normalize(path)),
         findings: paths::findings(store, path, surroundings, &revisions).await?,
         files: vec![path.to_owned()],
         exists: exists || !revisions.is_empty(),

@@ -25,7 +25,7 @@ use crate::{
     search::turns::naming_any_file,
     store::{
         Store,
-        history::work::{self, Work},
+        history::work::{self, TurnActivity},
     },
 };
 
@@ -41,7 +41,7 @@ pub async fn findings(
         Some(checkouts) => commits::committers(store, checkouts, &commits).await?,
         None => HashMap::new(),
     };
-    let target = Target::new(given, surroundings, revisions);
+    let target = PathSpellings::new(given, surroundings, revisions);
     let candidates =
         work::edits_matching(store, naming_any_file(&target.endings).as_deref()).await?;
     let edits = spawn_blocking(move || target.select(candidates)).await?;
@@ -71,7 +71,7 @@ fn with_shell_changes(
 }
 
 /// The ways in which a log may name the path.
-struct Target {
+struct PathSpellings {
     places: BTreeSet<PathBuf>,
     /// Where it was before a rename, with its name then and the time of the rename.
     former_places: HashMap<PathBuf, (PathBuf, Time)>,
@@ -80,7 +80,7 @@ struct Target {
     checkouts: Option<Checkouts>,
 }
 
-impl Target {
+impl PathSpellings {
     fn new(
         given: &Path,
         Surroundings { path, is_folder, checkouts }: Surroundings,
@@ -110,13 +110,15 @@ impl Target {
     }
 
     /// Keeps the edits of this path, in their order. Looks at the disk.
-    fn select(&self, candidates: Vec<Work>) -> Vec<Finding> {
+    fn select(&self, candidates: Vec<TurnActivity>) -> Vec<Finding> {
         let mut verdicts = HashMap::new();
-        let is_anothers = |Work { repo_root, repo, .. }: &Work| {
+        let belongs_to_other_repository = |TurnActivity { repo_root, repo, .. }: &TurnActivity| {
             let known = self.checkouts.as_ref().zip(repo_root.as_ref());
-            known.is_some_and(|(checkouts, root)| checkouts.is_anothers(root, repo.as_deref()))
+            known.is_some_and(|(checkouts, root)| {
+                checkouts.belongs_to_other_repository(root, repo.as_deref())
+            })
         };
-        let select = |mut work: Work| {
+        let select = |mut work: TurnActivity| {
             let mut reason = "it edited the file".to_owned();
             work.files.retain(|file| {
                 if *verdicts.entry(file.clone()).or_insert_with(|| self.covers(Path::new(file))) {
@@ -138,7 +140,11 @@ impl Target {
                 reason,
             })
         };
-        candidates.into_iter().filter(|work| !is_anothers(work)).filter_map(select).collect()
+        candidates
+            .into_iter()
+            .filter(|work| !belongs_to_other_repository(work))
+            .filter_map(select)
+            .collect()
     }
 
     fn covers(&self, file: &Path) -> bool {

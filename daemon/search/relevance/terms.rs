@@ -45,7 +45,7 @@ struct Vocabulary {
 
 /// A word as it is read on its own.
 #[derive(Clone, Copy)]
-struct Reading {
+struct ParsedWord {
     term: Term,
     is_filler: bool,
 }
@@ -85,7 +85,7 @@ impl Vocabulary {
         vocabulary
     }
 
-    fn read(&self, stem: &str) -> Reading {
+    fn read(&self, stem: &str) -> ParsedWord {
         let stem = self.alike.get(stem).map_or(stem, String::as_str);
         let number = stem.trim_end_matches('s');
         let is_number = !number.is_empty() && number.bytes().all(|byte| byte.is_ascii_digit());
@@ -97,13 +97,13 @@ impl Vocabulary {
             _ => (stem, self.worths.get(stem).copied().unwrap_or(Some(Worth::Rare))),
         };
         let term = Term::new(stem, worth.unwrap_or(Worth::Everyday));
-        Reading { term, is_filler: worth.is_none() }
+        ParsedWord { term, is_filler: worth.is_none() }
     }
 }
 
 /// Reads texts. It remembers each word, because stemming is most of the work.
 #[derive(Default)]
-pub struct Tokenizer(HashMap<String, Reading>);
+pub struct Tokenizer(HashMap<String, ParsedWord>);
 
 impl Tokenizer {
     /// The terms of a text in their order, each with the words that it was read from.
@@ -132,7 +132,7 @@ impl Tokenizer {
                 terms.extend(next.map(with).and_then(bigram));
                 continue;
             }
-            let Reading { term, is_filler } = self.read(word);
+            let ParsedWord { term, is_filler } = self.read(word);
             let compound = words.peek().and_then(|next| {
                 Some((*VOCABULARY.compounds.get(&(term, self.read(*next).term))?, with(next)))
             });
@@ -145,7 +145,7 @@ impl Tokenizer {
         }
     }
 
-    fn read(&mut self, word: Word<'_>) -> Reading {
+    fn read(&mut self, word: Word<'_>) -> ParsedWord {
         if let Some(&known) = self.0.get(word.text) {
             return known;
         }

@@ -10,7 +10,7 @@ use crate::{
         keys::{self, Key, KeySet},
     },
     store::{
-        history::turns::{Place, REMEMBER_SESSION},
+        history::turns::{REMEMBER_SESSION, TurnPlace},
         nanos,
     },
 };
@@ -18,9 +18,9 @@ use crate::{
 /// The places that a filter's `here` and `subject` stand for.
 #[derive(Default)]
 pub struct Places {
-    pub here: Vec<Place>,
+    pub here: Vec<TurnPlace>,
     /// The turns that the subject's claims cite pass too.
-    pub of_subject: Vec<Place>,
+    pub of_subject: Vec<TurnPlace>,
 }
 
 /// The finished turns that pass.
@@ -89,7 +89,7 @@ async fn unlisted(db: &mut SqliteConnection) -> sqlx::Result<(KeySet, usize)> {
     Ok((keys::set(unlisted), turns as usize))
 }
 
-async fn in_places(db: &mut SqliteConnection, places: &[Place]) -> sqlx::Result<KeySet> {
+async fn in_places(db: &mut SqliteConnection, places: &[TurnPlace]) -> sqlx::Result<KeySet> {
     let query = query_scalar(
         "SELECT group_concat(key) FROM turns WHERE place IN (SELECT value FROM json_each(?))",
     );

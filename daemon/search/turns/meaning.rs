@@ -29,14 +29,15 @@ pub async fn candidates(
     admitted: &KeySet,
 ) -> Result<Candidates<Key>> {
     let (method, limit) = (probe.method(), query.limit);
-    let gist = gist(&query.keywords, &ubiquitous(db, question, &keys).await?);
+    let trimmed =
+        without_ubiquitous_words(&query.keywords, &ubiquitous(db, question, &keys).await?);
     let by_words = async {
         Ok(match method {
             Method::Nearest => Candidates::default(),
             Method::Hybrid(_) => text::candidates(db, question, keys, admitted, limit).await?,
         })
     };
-    let (scan, by_words) = tokio::try_join!(probe.turns(&gist), by_words)?;
+    let (scan, by_words) = tokio::try_join!(probe.turns(&trimmed), by_words)?;
 
     let passing = scan.into_iter().filter(|&(key, _)| admitted.contains(key));
     let neighbours = method.neighbours(passing, &by_words, limit);
@@ -64,7 +65,7 @@ async fn ubiquitous(
 
 /// The query without its ubiquitous words. They tell no turn from another, and yet a model, which
 /// cannot know that, would let them dominate the vector.
-fn gist(keywords: &[String], ubiquitous: &HashSet<String>) -> String {
+fn without_ubiquitous_words(keywords: &[String], ubiquitous: &HashSet<String>) -> String {
     let terms = |keyword: &str| {
         let telling = words::split(keyword).filter(|word| !words::is_stop_word(&word.folded()));
         telling.map(|word| word.term()).join(" ")
@@ -87,8 +88,10 @@ mod tests {
 
     #[test]
     fn ubiquitous_words_go_unless_they_are_all_there_is() {
-        let gist = |query: &str| gist(&[query.to_owned()], &HashSet::from(["shop".to_owned()]));
-        assert_eq!(gist("Why is the Shop's cart slow?"), "Why is the cart slow?");
-        assert_eq!(gist("What is shop?"), "What is shop?");
+        let trimmed = |query: &str| {
+            without_ubiquitous_words(&[query.to_owned()], &HashSet::from(["shop".to_owned()]))
+        };
+        assert_eq!(trimmed("Why is the Shop's cart slow?"), "Why is the cart slow?");
+        assert_eq!(trimmed("What is shop?"), "What is shop?");
     }
 }

@@ -9,7 +9,7 @@ use crate::search::keys::Key;
 const REACH: u32 = 12;
 
 #[derive(Deserialize)]
-pub struct Outline {
+pub struct RankingRow {
     pub key: Key,
     /// Absent, like the position, when only the vault knows the turn.
     pub log: Option<i64>,
@@ -24,8 +24,8 @@ pub async fn around(
     db: &mut SqliteConnection,
     turns: &[Key],
     centres: &[Key],
-) -> sqlx::Result<Vec<Outline>> {
-    let Json::<Vec<Outline>>(mut outlines) = sqlx::query_scalar(
+) -> sqlx::Result<Vec<RankingRow>> {
+    let Json::<Vec<RankingRow>>(mut outlines) = sqlx::query_scalar(
         "SELECT json_group_array(json_array(key, log, position, at, length)) FROM turn_outlines
          WHERE key IN (
              SELECT value FROM json_each(?1)

@@ -9,12 +9,12 @@ use sqlx::{SqliteConnection, types::Json};
 
 use super::{
     index::INDEX,
-    outline::{self, Outline},
+    outline::{self, RankingRow},
 };
 use crate::search::{
     evidence::{Evidence, Postings, usual_length},
     keys::{self, Key, KeySet},
-    postings::{self, Field},
+    postings::{self, SearchScope},
     question::Question,
     ranking::{Candidate, Candidates, DATE_BOOST},
 };
@@ -37,8 +37,8 @@ pub async fn candidates(
     limit: u32,
 ) -> sqlx::Result<Candidates<Key>> {
     let containing = postings::containing(db, "turn_summaries", question).await?;
-    let field = Field { keys, admitted, containing, wanted: limit as usize };
-    let evidence = INDEX.gather(db, question, field).await?;
+    let scope = SearchScope { keys, admitted, containing, wanted: limit as usize };
+    let evidence = INDEX.gather(db, question, scope).await?;
     let matches = evidence.matches(admitted);
 
     let dated = in_periods(db, question).await?;
@@ -88,9 +88,10 @@ fn shortlist(evidence: &Evidence, matches: &KeySet, dated: &KeySet, length: usiz
 }
 
 /// A score for each of `turns`, which are in the order of their logs.
-fn scores(evidence: &Evidence, turns: &[Outline], in_context: bool) -> Vec<f32> {
+fn scores(evidence: &Evidence, turns: &[RankingRow], in_context: bool) -> Vec<f32> {
     let usual = usual_length(turns.iter().map(|turn| turn.length));
-    let frequency = |term: &Postings, turn: &Outline| term.frequency(turn.key, turn.length / usual);
+    let frequency =
+        |term: &Postings, turn: &RankingRow| term.frequency(turn.key, turn.length / usual);
     let mut scores = Vec::with_capacity(turns.len());
     for session in turns.chunk_by(|a, b| in_context && a.log.is_some() && a.log == b.log) {
         let whole = evidence.score(|term| session.iter().map(|turn| frequency(term, turn)).sum());
@@ -107,8 +108,8 @@ fn scores(evidence: &Evidence, turns: &[Outline], in_context: bool) -> Vec<f32> 
 }
 
 /// A turn and those beside it, each with its weight. `session` may have gaps.
-fn neighbours(session: &[Outline], at: usize) -> impl Iterator<Item = (&Outline, f32)> {
-    let position = |turn: &Outline| turn.position.unwrap_or_default();
+fn neighbours(session: &[RankingRow], at: usize) -> impl Iterator<Item = (&RankingRow, f32)> {
+    let position = |turn: &RankingRow| turn.position.unwrap_or_default();
     NEIGHBOURS.into_iter().filter_map(move |(distance, weight)| {
         let turn = session.get(at.checked_add_signed(distance as isize)?)?;
         (position(turn) - position(&session[at]) == distance).then_some((turn, weight))

@@ -110,7 +110,7 @@ pub async fn queued(store: &Store) -> sqlx::Result<Vec<EndedSession>> {
 
 /// Takes a session off the queue, unless it has ended again since. Its log is marked, or the next
 /// daemon would think that it had missed the session's end.
-pub async fn settle(store: &Store, ended: &EndedSession) -> sqlx::Result<()> {
+pub async fn dequeue(store: &Store, ended: &EndedSession) -> sqlx::Result<()> {
     // Any other agent's log was marked when it was queued. If it has grown since, it must be
     // queued again once it is quiet.
     let size = sqlx::query_scalar(

@@ -10,7 +10,7 @@ use sqlx::{QueryBuilder, SqliteConnection, types::Json};
 use stillroom::agents::Agent;
 
 use crate::{
-    logs::{Outcome, Starter, Tokens},
+    logs::{Starter, Tokens, TurnSummary},
     store::{
         ROWS_PER_INSERT,
         history::{
@@ -79,7 +79,7 @@ pub struct Filing {
 
 /// What the index has of a turn from a log.
 #[derive(Clone, Debug, sqlx::FromRow)]
-pub struct Filed {
+pub struct ExistingTurn {
     pub key: Key,
     pub id: String,
     pub log: LogId,
@@ -100,7 +100,7 @@ pub struct Upsert<'a> {
     /// The number of the first new event.
     pub first: u32,
     /// With all of the turn's inputs, and not only the new.
-    pub outcome: Outcome<'a>,
+    pub outcome: TurnSummary<'a>,
     /// The outcome's, ready to be stored.
     pub answer: &'a Packed,
 }
@@ -139,7 +139,7 @@ pub async fn heads_after(
     sql.build_query_as().fetch_all(db).await
 }
 
-pub async fn filed(db: &mut SqliteConnection, ids: &[&str]) -> sqlx::Result<Vec<Filed>> {
+pub async fn filed(db: &mut SqliteConnection, ids: &[&str]) -> sqlx::Result<Vec<ExistingTurn>> {
     let query = sqlx::query_as(
         "SELECT turns.key, turns.id, log, pass, kept, version, changed_at, event_count, inputs
          FROM json_each(?) CROSS JOIN turns ON turns.id = value WHERE log IS NOT NULL",

@@ -7,7 +7,7 @@ use stillroom::time::Time;
 
 use super::{
     turns::Key,
-    work::{WORK_COLUMNS, Work},
+    work::{TurnActivity, WORK_COLUMNS},
 };
 use crate::{
     digest,
@@ -24,7 +24,7 @@ const COMMIT_DELAY: TimeDelta = TimeDelta::minutes(2);
 #[derive(Clone, sqlx::FromRow)]
 pub struct Landmark {
     #[sqlx(flatten)]
-    pub work: Work,
+    pub work: TurnActivity,
     /// Its place among the turn's events.
     pub number: u32,
     #[sqlx(try_from = "Nanos")]

@@ -10,7 +10,7 @@ use crate::{
     store::{
         Nanos, Store,
         history::{
-            turns::{Place, StoredTurn},
+            turns::{StoredTurn, TurnPlace},
             work,
         },
         nanos, prefix_end, resolve_prefix, sql_limit,
@@ -51,7 +51,7 @@ pub struct Session {
 /// A session passes if one of its turns does.
 #[derive(Default)]
 pub struct Filter {
-    pub places: Option<Vec<Place>>,
+    pub places: Option<Vec<TurnPlace>>,
     pub since: Option<Time>,
     pub until: Option<Time>,
     pub agent: Option<Agent>,

@@ -130,7 +130,7 @@ impl Feedstock {
 
 /// A turn's folder, main worktree and remote.
 #[derive(serde::Serialize, serde::Deserialize, sqlx::FromRow)]
-pub struct Place(pub Option<String>, pub Option<String>, pub Option<String>);
+pub struct TurnPlace(pub Option<String>, pub Option<String>, pub Option<String>);
 
 /// Fetches a turn by its feedstock id, or by an unambiguous start of it.
 pub async fn get(store: &Store, typed: &str) -> Result<StoredTurn> {
@@ -174,7 +174,7 @@ pub async fn earlier_in_repository(
 ) -> sqlx::Result<Vec<StoredTurn>> {
     let folder = turn.repo_root.as_ref().or(turn.cwd.as_ref());
     let mut places = places(store).await?;
-    places.retain(|Place(cwd, root, remote)| {
+    places.retain(|TurnPlace(cwd, root, remote)| {
         let is_same_folder = || folder.is_some() && root.as_ref().or(cwd.as_ref()) == folder;
         *remote == turn.repo && (remote.is_some() || is_same_folder())
     });
@@ -194,7 +194,7 @@ pub async fn earlier_in_repository(
 }
 
 /// Steps through the index from one place to the next, where `DISTINCT` would read every turn.
-pub async fn places(store: &Store) -> sqlx::Result<Vec<Place>> {
+pub async fn places(store: &Store) -> sqlx::Result<Vec<TurnPlace>> {
     let query = sqlx::query_scalar(
         "WITH RECURSIVE found (last) AS (
              SELECT min(place) FROM turns

@@ -8,13 +8,13 @@ use stillroom::time::Time;
 
 use crate::store::{
     Nanos, Store,
-    history::turns::{Key, Place, StoredTurn},
+    history::turns::{Key, StoredTurn, TurnPlace},
     nanos, sql_limit,
 };
 
 /// What one agent did in one turn. A subagent's work is credited to the turn that started it.
 #[derive(Clone, sqlx::FromRow)]
-pub struct Work {
+pub struct TurnActivity {
     /// The turn that has the events.
     pub key: Key,
     #[sqlx(try_from = "Nanos")]
@@ -30,9 +30,9 @@ pub struct Work {
     pub files: Vec<String>,
 }
 
-impl Work {
-    pub fn place(&self) -> Place {
-        Place(self.cwd.clone(), self.repo_root.clone(), self.repo.clone())
+impl TurnActivity {
+    pub fn place(&self) -> TurnPlace {
+        TurnPlace(self.cwd.clone(), self.repo_root.clone(), self.repo.clone())
     }
 }
 
@@ -40,7 +40,7 @@ impl Work {
 #[derive(Default)]
 pub struct Scope {
     /// With none, those of any place.
-    pub places: Option<Vec<Place>>,
+    pub places: Option<Vec<TurnPlace>>,
     pub since: Option<Time>,
 }
 
@@ -63,7 +63,7 @@ pub struct Request {
     pub cut_short: bool,
 }
 
-/// A [`Work`], from `stored_turns AS turns`.
+/// A [`TurnActivity`], from `stored_turns AS turns`.
 pub(super) const WORK_COLUMNS: &str = "turns.key, at, files, cwd, repo_root, repo,
     iif(role = 'delegated', session, NULL) AS subagent,
     iif(role = 'delegated', coalesce(parent_session, session), session) AS credited_session,
@@ -75,7 +75,10 @@ pub(super) const WORK_COLUMNS: &str = "turns.key, at, files, cwd, repo_root, rep
     ), NULL), id) AS credited_turn";
 
 /// The turns that edited a file and match an FTS5 expression, if there is one. Newest first.
-pub async fn edits_matching(store: &Store, expression: Option<&str>) -> sqlx::Result<Vec<Work>> {
+pub async fn edits_matching(
+    store: &Store,
+    expression: Option<&str>,
+) -> sqlx::Result<Vec<TurnActivity>> {
     let mut sql = select_matching(expression);
     sql.push(" AND files <> '[]' ORDER BY at DESC, position DESC");
     sql.build_query_as().fetch_all(store.reader()).await
@@ -86,7 +89,7 @@ pub async fn matching_in(
     store: &Store,
     expression: Option<&str>,
     period: RangeInclusive<Time>,
-) -> sqlx::Result<Vec<Work>> {
+) -> sqlx::Result<Vec<TurnActivity>> {
     let mut sql = select_matching(expression);
     sql.push(" AND at BETWEEN ").push_bind(nanos(*period.start()));
     sql.push(" AND ").push_bind(nanos(*period.end()));
@@ -94,7 +97,7 @@ pub async fn matching_in(
 }
 
 /// The work of the subagents that a session started in this turn and after it.
-pub async fn delegated(store: &Store, from: &StoredTurn) -> sqlx::Result<Vec<Work>> {
+pub async fn delegated(store: &Store, from: &StoredTurn) -> sqlx::Result<Vec<TurnActivity>> {
     let mut sql = select_matching(None);
     sql.push(" AND role = 'delegated' AND at >= ").push_bind(nanos(from.at));
     sql.push(" AND parent_session = ").push_bind(&from.session).push(" ORDER BY at");
@@ -120,7 +123,7 @@ pub async fn beginning(store: &Store) -> sqlx::Result<Option<Time>> {
 }
 
 /// The places of the turns since a time.
-pub async fn places_since(store: &Store, since: Time) -> sqlx::Result<Vec<Place>> {
+pub async fn places_since(store: &Store, since: Time) -> sqlx::Result<Vec<TurnPlace>> {
     let sql =
         "SELECT DISTINCT cwd, repo_root, repo FROM turns INDEXED BY turns_by_time WHERE at >= ?";
     sqlx::query_as(sql).bind(nanos(since)).fetch_all(store.reader()).await
@@ -199,7 +202,11 @@ impl Scope {
     }
 }
 
-pub(super) fn push_places(sql: &mut QueryBuilder<Sqlite>, column: &str, places: Option<&[Place]>) {
+pub(super) fn push_places(
+    sql: &mut QueryBuilder<Sqlite>,
+    column: &str,
+    places: Option<&[TurnPlace]>,
+) {
     if let Some(places) = places {
         sql.push(format!(" AND {column} IN (SELECT value FROM json_each("));
         sql.push_bind(Json(places)).push("))");

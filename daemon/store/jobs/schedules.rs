@@ -29,7 +29,7 @@ pub async fn advance(store: &Store, name: &str) -> sqlx::Result<()> {
 }
 
 /// A schedule that is off misses nothing.
-pub async fn forget(store: &Store, name: &str) -> sqlx::Result<()> {
+pub async fn remove(store: &Store, name: &str) -> sqlx::Result<()> {
     let query = sqlx::query("DELETE FROM schedules WHERE name = ?");
     query.bind(name).execute(&store.durable).await.map(drop)
 }

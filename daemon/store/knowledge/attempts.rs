@@ -9,22 +9,22 @@ use crate::store::{Store, nanos};
 /// A count starts again once it has stood still for this long.
 const KEPT_FOR: TimeDelta = TimeDelta::days(7);
 
-/// Counts one more attempt, and returns how many there have been. `subject` is any key, such as a
-/// turn's id, and not a subject of the vault.
-pub async fn add(store: &Store, subject: &str) -> sqlx::Result<u32> {
+/// Counts one more attempt, and returns how many there have been. `key` names what was tried,
+/// such as a turn's id.
+pub async fn add(store: &Store, key: &str) -> sqlx::Result<u32> {
     let prune = sqlx::query("DELETE FROM attempts WHERE last_at < ?").bind(oldest_kept());
     prune.execute(&store.durable).await?;
     let query = sqlx::query(
         "INSERT INTO attempts VALUES (?1, 1, ?2)
          ON CONFLICT DO UPDATE SET count = count + 1, last_at = ?2",
     );
-    query.bind(subject).bind(nanos(Utc::now())).execute(&store.durable).await?;
-    of(store, subject).await
+    query.bind(key).bind(nanos(Utc::now())).execute(&store.durable).await?;
+    of(store, key).await
 }
 
-pub async fn of(store: &Store, subject: &str) -> sqlx::Result<u32> {
+pub async fn of(store: &Store, key: &str) -> sqlx::Result<u32> {
     let query = sqlx::query_scalar("SELECT count FROM attempts WHERE subject = ? AND last_at >= ?");
-    let count = query.bind(subject).bind(oldest_kept()).fetch_optional(&store.durable).await?;
+    let count = query.bind(key).bind(oldest_kept()).fetch_optional(&store.durable).await?;
     Ok(count.unwrap_or(0))
 }
 

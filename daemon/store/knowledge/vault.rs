@@ -106,7 +106,10 @@ pub async fn renamed_notes(store: &Store) -> sqlx::Result<Vec<(String, String)>>
 }
 
 /// Makes the notes with an unresolved link to one of these names look changed. Returns their paths.
-pub async fn forget_stamps_linking(store: &Store, names: &[String]) -> sqlx::Result<Vec<String>> {
+pub async fn invalidate_stamps_linking(
+    store: &Store,
+    names: &[String],
+) -> sqlx::Result<Vec<String>> {
     let sql = "UPDATE vault_notes SET size = -1 WHERE EXISTS (
                    SELECT 1 FROM json_each(?) WHERE instr(json_extract(content,
                        '$.feedstocks', '$.supersedes', '$.superseded_by', '$.claims'), json_quote(value))
@@ -125,7 +128,7 @@ pub async fn note_paths(store: &Store) -> sqlx::Result<Vec<String>> {
 }
 
 /// Makes every note look changed, and leaves it searchable until it is read again.
-pub async fn forget_stamps(store: &Store) -> sqlx::Result<()> {
+pub async fn invalidate_stamps(store: &Store) -> sqlx::Result<()> {
     sqlx::query("UPDATE vault_notes SET size = -1").execute(&store.writer).await.map(drop)
 }
 

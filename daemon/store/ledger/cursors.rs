@@ -28,7 +28,7 @@ pub struct KnownLog {
     pub agent: Agent,
     pub stamp: Stamp,
     /// Absent for a log outside the sources, which the index does not hold.
-    pub reading: Option<Reading>,
+    pub reading: Option<LogRevision>,
     /// Whether it has changed since the ledger took it in, or has rows that have become due.
     pub is_behind: bool,
     /// The lines that an older index had covered.
@@ -40,7 +40,7 @@ pub struct KnownLog {
 
 /// Names the stored events of a log. As long as it stays the same, they only grow.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Reading {
+pub struct LogRevision {
     log: LogId,
     pass: i64,
     revision: i64,
@@ -143,7 +143,7 @@ pub async fn states(
 /// that come with the logs are handed back.
 pub async fn turns_from(
     store: &Store,
-    logs: &[(usize, Reading, u32)],
+    logs: &[(usize, LogRevision, u32)],
 ) -> sqlx::Result<Vec<(usize, Key, i64)>> {
     let query = sqlx::query_scalar::<_, Json<_>>(
         "SELECT json_group_array(json_array(value ->> 0, turns.key, at) ORDER BY log, position) FROM json_each(?)
@@ -180,7 +180,7 @@ pub async fn save(
 }
 
 /// Has these logs gone through from their start.
-pub async fn forget(store: &Store, ledger: LedgerId, paths: &[&str]) -> sqlx::Result<()> {
+pub async fn reset(store: &Store, ledger: LedgerId, paths: &[&str]) -> sqlx::Result<()> {
     let query = sqlx::query(
         "DELETE FROM ledger_logs WHERE ledger = ? AND path IN (SELECT value FROM json_each(?))",
     );

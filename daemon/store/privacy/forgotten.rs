@@ -12,7 +12,7 @@ use super::lookup::{self, Lookup};
 use crate::{
     digest,
     fault::Warning,
-    fs::files::{self, drafts, if_found},
+    fs::files::{self, if_found, temp_files},
     store::{
         Nanos, Store,
         history::{
@@ -30,7 +30,7 @@ const LOSS_MARK: &str = "forgotten.lost";
 
 /// A turn without its words.
 #[derive(Clone, sqlx::FromRow)]
-pub struct Outline {
+pub struct TurnMetadata {
     /// Absent for a turn that only the archive has.
     pub key: Option<Key>,
     pub id: String,
@@ -53,7 +53,7 @@ pub struct Outline {
     pub note: Option<String>,
 }
 
-impl From<&TurnHead> for Outline {
+impl From<&TurnHead> for TurnMetadata {
     fn from(head: &TurnHead) -> Self {
         let TurnHead {
             id,
@@ -129,7 +129,7 @@ pub async fn count(store: &Store) -> sqlx::Result<i64> {
 
 /// Adds rules to the database and to its copy, and gives each the rules that only the other has.
 pub async fn add(store: &Store, new: &[String]) -> anyhow::Result<()> {
-    drafts::sweep(&store.folder);
+    temp_files::sweep(&store.folder);
     let path = store.folder.join(COPY_FILE);
     let copy = if_found(fs::read(&path))?.unwrap_or_default();
     let copy = String::from_utf8_lossy(&copy);
@@ -175,8 +175,8 @@ pub async fn ledger_sessions(store: &Store, start: &str) -> sqlx::Result<Vec<Str
 pub async fn indexed(
     store: &Store,
     lookup: Option<&Lookup>,
-    keep: impl Fn(&Outline) -> bool,
-) -> sqlx::Result<Vec<Outline>> {
+    keep: impl Fn(&TurnMetadata) -> bool,
+) -> sqlx::Result<Vec<TurnMetadata>> {
     let mut sql = QueryBuilder::new(
         "SELECT key, id, session, turn_id, gist, role, copied, parent_session, at, changed_at, cwd,
              session_cwd, repo_root, repo, note
@@ -190,18 +190,18 @@ pub async fn indexed(
 pub async fn archived(
     store: &Store,
     lookup: Option<&Lookup>,
-    keep: impl Fn(&Outline) -> bool,
-) -> sqlx::Result<Vec<Outline>> {
+    keep: impl Fn(&TurnMetadata) -> bool,
+) -> sqlx::Result<Vec<TurnMetadata>> {
     let mut sql = QueryBuilder::new("SELECT head FROM archived_turns WHERE ");
     lookup::push(&mut sql, "archived_turns", lookup);
     let all = sql.build_query_scalar().fetch(&store.durable);
-    those(all.map_ok(|Json::<TurnHead>(head)| Outline::from(&head)).boxed(), keep).await
+    those(all.map_ok(|Json::<TurnHead>(head)| TurnMetadata::from(&head)).boxed(), keep).await
 }
 
 async fn those(
-    all: BoxStream<'_, sqlx::Result<Outline>>,
-    keep: impl Fn(&Outline) -> bool,
-) -> sqlx::Result<Vec<Outline>> {
+    all: BoxStream<'_, sqlx::Result<TurnMetadata>>,
+    keep: impl Fn(&TurnMetadata) -> bool,
+) -> sqlx::Result<Vec<TurnMetadata>> {
     all.try_filter(|turn| future::ready(keep(turn))).try_collect().await
 }
 

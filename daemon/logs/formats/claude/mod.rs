@@ -125,9 +125,9 @@ impl Claude {
         if record.entrypoint.as_deref() == Some(OWN_RUN_MARK) || sidechain && !self.subagent_file {
             return Ok(Shape::Known);
         }
-        let line = Line { at: recorder.tick(record.timestamp.as_deref()), record, on_disk };
+        let line = Line { at: recorder.set_time(record.timestamp.as_deref()), record, on_disk };
         let record = &line.record;
-        recorder.locate(record.cwd.as_deref(), record.git_branch.as_deref(), None);
+        recorder.set_place(record.cwd.as_deref(), record.git_branch.as_deref(), None);
         if let Some(entrypoint) = record.entrypoint.as_deref() {
             recorder.session.headless = entrypoint.starts_with("sdk-");
         }
@@ -192,7 +192,7 @@ impl Claude {
             Speech::Person(text) => self.read_automatic(Starter::Harness, &text, line, recorder),
             Speech::Command(text) => self.command = line.prompt(&text),
             Speech::Interruption => self.stop(true, recorder),
-            Speech::Machine => self.end_command(recorder),
+            Speech::CliText => self.end_command(recorder),
         }
     }
 
@@ -222,7 +222,7 @@ impl Claude {
         let plan = line.record.plan_content.as_deref();
         let text = plan.map_or(text.into(), |plan| speaker::without_plan(text, plan));
         let Some(prompt) = line.prompt(&text) else { return };
-        self.queue.forget(&prompt);
+        self.queue.remove(&prompt);
         self.open_absorbed(recorder);
         if self.open(prompt, &line.record, recorder) {
             self.calls = Calls::default();
@@ -249,7 +249,7 @@ impl Claude {
         if let Some(command) = self.command.take()
             && self.begin(&command, record, recorder)
         {
-            recorder.ask(command);
+            recorder.begin_turn(command);
         }
         if self.replaying {
             return;
@@ -278,7 +278,7 @@ impl Claude {
             *counted += more;
             more
         };
-        recorder.spent(Tokens {
+        recorder.add_tokens(Tokens {
             input_tokens: grow(&mut counted.input_tokens, tokens.input_tokens),
             output_tokens: grow(&mut counted.output_tokens, tokens.output_tokens),
         });
@@ -344,7 +344,7 @@ impl Claude {
     fn open_absorbed(&mut self, recorder: &mut Recorder) {
         for prompt in self.queue.take_absorbed() {
             if self.is_new(&prompt) {
-                recorder.ask(prompt);
+                recorder.begin_turn(prompt);
             }
         }
     }
@@ -354,7 +354,7 @@ impl Claude {
         let is_new = self.begin(&prompt, record, recorder);
         if is_new {
             self.note_rewind(record, recorder);
-            recorder.ask(prompt);
+            recorder.begin_turn(prompt);
         }
         is_new
     }
@@ -397,6 +397,6 @@ impl Claude {
     }
 
     fn is_new(&mut self, prompt: &Prompt) -> bool {
-        self.seen.insert(digest::number(prompt.id()).wrapping_add(prompt.gist()), ()).is_none()
+        self.seen.insert(digest::number(prompt.id()).wrapping_add(prompt.digest()), ()).is_none()
     }
 }

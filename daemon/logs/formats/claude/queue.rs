@@ -43,7 +43,7 @@ impl Queue {
     pub fn absorb(&mut self, prompt: Option<Prompt>) {
         let Some(prompt) = prompt else { return };
         self.stop_waiting(&prompt);
-        match self.attached.iter().position(|&gist| gist == prompt.gist()) {
+        match self.attached.iter().position(|&gist| gist == prompt.digest()) {
             Some(twin) => drop(self.attached.remove(twin)),
             None => self.absorbed.push(prompt),
         }
@@ -58,16 +58,16 @@ impl Queue {
     /// The message has come as an attachment.
     pub fn attached(&mut self, prompt: &Prompt) {
         self.stop_waiting(prompt);
-        match self.absorbed.iter().position(|queued| queued.gist() == prompt.gist()) {
+        match self.absorbed.iter().position(|queued| queued.digest() == prompt.digest()) {
             Some(twin) => drop(self.absorbed.remove(twin)),
-            None => self.attached.push(prompt.gist()),
+            None => self.attached.push(prompt.digest()),
         }
     }
 
     /// The message has come in a `user` record.
-    pub fn forget(&mut self, prompt: &Prompt) {
+    pub fn remove(&mut self, prompt: &Prompt) {
         self.stop_waiting(prompt);
-        self.absorbed.retain(|queued| queued.gist() != prompt.gist());
+        self.absorbed.retain(|queued| queued.digest() != prompt.digest());
         self.attached.clear();
     }
 

@@ -59,7 +59,7 @@ pub enum Speech {
     /// A slash command that may be built in. It is a prompt only if the model goes on to answer it.
     Command(String),
     Interruption,
-    Machine,
+    CliText,
 }
 
 pub fn classify(blocks: &[Block], origin: Option<&Origin>) -> Speech {
@@ -82,7 +82,7 @@ pub fn classify(blocks: &[Block], origin: Option<&Origin>) -> Speech {
     }
     if text.is_empty() {
         let has_image = blocks.iter().any(|block| block.is("image"));
-        return if has_image { Speech::Person(IMAGE.to_owned()) } else { Speech::Machine };
+        return if has_image { Speech::Person(IMAGE.to_owned()) } else { Speech::CliText };
     }
     if INTERRUPTIONS.contains(&text) {
         return Speech::Interruption;
@@ -97,7 +97,7 @@ pub fn classify(blocks: &[Block], origin: Option<&Origin>) -> Speech {
         return Speech::Person(format!("!{command}"));
     }
     if !labelled_human && MACHINE_STARTS.iter().any(|start| text.starts_with(start)) {
-        return Speech::Machine;
+        return Speech::CliText;
     }
     static PASTE_TAG: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"</?pasted_content id="[^"]*">"#).expect("a valid pattern"));

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 use stillroom::agents::Agent;
 
 use crate::logs::{
-    INJECTION_TAG, Kind, OWN_RUN_MARK, Outcome, Parser, Starter, Tokens, Turn,
+    INJECTION_TAG, Kind, OWN_RUN_MARK, Parser, Starter, Tokens, Turn, TurnSummary,
     formats::{
-        Unread,
+        LineError,
         tests::{events, hash_of, ids, parse, parse_pausing, said, starters},
     },
     turn,
@@ -141,7 +141,7 @@ fn a_long_failure_keeps_its_errors_and_an_interrupted_command_is_kept() {
     let turn = one_turn(&[bash(format!("{passes}error: wombat\n{passes}"))]);
     assert!(events(&turn).contains(&(Kind::Errors, "", "error: wombat")));
     let turn = one_turn(&[bash("[Request interrupted by user for tool use]".into())]);
-    assert_eq!(Outcome::of(&turn.events).commands, ["make"]);
+    assert_eq!(TurnSummary::of(&turn.events).commands, ["make"]);
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn an_answer_is_redacted_by_its_question() {
     let answers = json!({"What is the database password?": "hunter2", "Which store?": "Redis"});
     let more = json!({"toolUseResult": {"answers": answers}});
     let turn = one_turn(&[call("AskUserQuestion", json!({}), json!({}), more)]);
-    assert_eq!(Outcome::of(&turn.events).inputs, ["[REDACTED]", "Redis"]);
+    assert_eq!(TurnSummary::of(&turn.events).inputs, ["[REDACTED]", "Redis"]);
 }
 
 #[test]
@@ -321,7 +321,7 @@ fn text_in_a_record_of_a_new_type_is_reported() {
     };
     assert_eq!(
         read(json!({"type": "voice", "said": "keep it in grams"})),
-        Err(Unread::Unknown("voice".into()))
+        Err(LineError::Unknown("voice".into()))
     );
     assert_eq!(read(json!({"type": "voice", "volume": "low"})), Ok(()));
 }

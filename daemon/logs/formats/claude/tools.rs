@@ -148,7 +148,7 @@ fn read_error(
         Some(event) if event.kind == Kind::Command && record.tool_denial_kind.is_none() => {
             let command = event.text.clone();
             recorder.add(event);
-            recorder.ran(&command, error, true);
+            recorder.command_finished(&command, error, true);
         }
         _ if is_our_own(&tool.replace("__", ";")) => {}
         Some(event) if event.kind == Kind::Edit => {
@@ -170,7 +170,7 @@ fn read_success(
         ("Bash", Some(event)) => {
             let command = event.text.clone();
             recorder.add(event);
-            recorder.ran(&command, &output_text(&loose(block.content)), false);
+            recorder.command_finished(&command, &output_text(&loose(block.content)), false);
         }
         ("TaskCreate", Some(event)) => {
             let state = format!("{} pending", field(&result()["task"], "id"));

@@ -131,7 +131,7 @@ impl Codex {
             return Ok(Shape::Known);
         }
         recorder.ordinal = ordinal;
-        let line = Line { on_disk, at: recorder.tick(timestamp.as_deref()) };
+        let line = Line { on_disk, at: recorder.set_time(timestamp.as_deref()) };
         match payload {
             Payload::Header(header) => self.read_header(*header, &line, recorder),
             Payload::Context(context) => self.read_context(context, &line, recorder),
@@ -160,7 +160,7 @@ impl Codex {
         }
         let git = header.git.unwrap_or_default();
         let remote = git.repository_url.or(git.repo_url);
-        recorder.locate(header.cwd.as_deref(), git.branch.as_deref(), remote.as_deref());
+        recorder.set_place(header.cwd.as_deref(), git.branch.as_deref(), remote.as_deref());
     }
 
     fn read_context(&mut self, context: TurnContext, line: &Line, recorder: &mut Recorder) {
@@ -169,7 +169,7 @@ impl Codex {
             self.enter_task(turn_id.clone(), line, recorder);
         }
         if self.is_kept(recorder) {
-            recorder.locate(cwd.as_deref(), None, None);
+            recorder.set_place(cwd.as_deref(), None, None);
             if turn_id.is_some() && turn_id != self.unanswered_id {
                 (self.waiting_id, self.unanswered_id) = (turn_id, None);
             }
@@ -286,7 +286,7 @@ impl Codex {
         match prompt {
             Some(prompt) => {
                 self.begin_turn(recorder);
-                recorder.ask(prompt);
+                recorder.begin_turn(prompt);
                 self.awaits_item = true;
             }
             None => recorder.finish(),
@@ -325,7 +325,7 @@ impl Codex {
         let Some(goal) = Prompt::typed(&fallback_id(line.on_disk), line.at, objective) else {
             return;
         };
-        let gist = goal.gist();
+        let gist = goal.digest();
         if self.goal.is_some_and(|(known, _)| known == gist) {
             return;
         }
@@ -335,7 +335,7 @@ impl Codex {
             None => {
                 self.provisional_from = None;
                 self.begin_turn(recorder);
-                recorder.ask(goal);
+                recorder.begin_turn(goal);
             }
             Some(prompt) if prompt == gist => {}
             Some(_) if self.calls.is_setting_a_goal() => recorder.record(Kind::Plan, "", objective),
@@ -350,7 +350,7 @@ impl Codex {
         self.goal = Some((gist, false));
         if recorder.open_turn().is_none_or(|turn| turn.gist != gist && turn.finished) {
             let id = fallback_id(line.on_disk);
-            recorder.ask(Prompt::automatic(Starter::Harness, &id, line.at, objective));
+            recorder.begin_turn(Prompt::automatic(Starter::Harness, &id, line.at, objective));
         }
         is_first
     }
@@ -358,7 +358,7 @@ impl Codex {
     fn count_tokens(&mut self, count: TokenCount, recorder: &mut Recorder) {
         if count.total_token_usage != self.tokens && count.total_token_usage != Tokens::default() {
             self.tokens = count.total_token_usage;
-            recorder.spent(count.last_token_usage);
+            recorder.add_tokens(count.last_token_usage);
         }
     }
 
@@ -447,7 +447,7 @@ impl Codex {
             if let Some(prompt) = prompt.flatten() {
                 self.provisional_from.get_or_insert(recorder.next_position());
                 self.begin_turn(recorder);
-                recorder.ask_provisionally(prompt);
+                recorder.begin_provisional_turn(prompt);
             }
         }
     }
@@ -483,7 +483,7 @@ impl Codex {
 /// What is worth keeping of the text that Codex writes in the user's role.
 fn read_injection(block: &str, recorder: &mut Recorder) {
     if recorder.place.cwd.is_none() {
-        recorder.locate(speaker::cwd_in_environment(block), None, None);
+        recorder.set_place(speaker::cwd_in_environment(block), None, None);
     }
     if let Some(status) = wrapped(block, "subagent_notification") {
         tools::record_reports(&serde_json::from_str(status).unwrap_or_default(), recorder);

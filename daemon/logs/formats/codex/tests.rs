@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use stillroom::agents::Agent;
 
 use crate::logs::{
-    Kind, Outcome, Starter,
+    Kind, Starter, TurnSummary,
     formats::tests::{events, hash_of, ids, parse, said, starters},
 };
 
@@ -139,8 +139,8 @@ fn only_a_patchs_own_output_counts_as_an_edit() {
         output("2", "b.rs"),
     ];
     let turns = parse(Agent::Codex, &records);
-    assert_eq!(Outcome::of(&turns[0].events).files, ["/repo/sub/a.rs", "/repo/sub/b.rs"]);
-    assert_eq!(Outcome::of(&turns[0].events).commands, ["cat old.log"]);
+    assert_eq!(TurnSummary::of(&turns[0].events).files, ["/repo/sub/a.rs", "/repo/sub/b.rs"]);
+    assert_eq!(TurnSummary::of(&turns[0].events).commands, ["cat old.log"]);
 }
 
 fn event(payload: Value) -> Value {

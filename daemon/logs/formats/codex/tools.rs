@@ -232,8 +232,8 @@ fn script(command: &Value) -> Option<String> {
 
 /// Only a session's header names its branch, so a change is known from what git says.
 fn ran(command: &str, output: &str, exit_code: Option<i64>, recorder: &mut Recorder) {
-    recorder.locate(None, new_branch(command, output), None);
-    recorder.ran(command, output, exit_code.is_some_and(|code| code != 0));
+    recorder.set_place(None, new_branch(command, output), None);
+    recorder.command_finished(command, output, exit_code.is_some_and(|code| code != 0));
 }
 
 pub fn edits_of_patch(patch: &str, folder: &Path) -> Vec<(Event, Option<String>)> {

@@ -7,7 +7,7 @@ use stillroom::{
     time::{self, Time},
 };
 
-use super::{Location, Setting};
+use super::{DeriveContext, Location};
 use crate::{
     ledger::{
         row::{Kind, Row, cut},
@@ -61,7 +61,7 @@ impl From<&Turn> for TurnFields {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Draft {
+pub struct PendingRow {
     pub turn: TurnFields,
     pub kind: Kind,
     pub location: Location,
@@ -80,7 +80,7 @@ pub struct Start {
     pub request: Option<String>,
 }
 
-impl Draft {
+impl PendingRow {
     /// Something that the agent said or did.
     pub fn new(turn: &TurnFields, kind: Kind, location: Location, text: &str) -> Self {
         let (turn, text) = (turn.clone(), cut(text, MESSAGE_CHARACTERS));
@@ -114,7 +114,11 @@ impl Draft {
     }
 
     /// ag-ledger's keys in its order, then ours.
-    pub fn row(&self, agent: Agent, Setting { path: log, modified, .. }: &Setting) -> Row {
+    pub fn row(
+        &self,
+        agent: Agent,
+        DeriveContext { path: log, modified, .. }: &DeriveContext,
+    ) -> Row {
         let (session, kind, path) = (&self.turn.session, self.kind.name(), log.to_string_lossy());
         let folder = || log.parent().unwrap_or(log).to_string_lossy().into_owned();
         let workspace = session.cwd.clone().unwrap_or_else(folder);

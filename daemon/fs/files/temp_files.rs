@@ -49,7 +49,7 @@ pub fn write(
     Ok(path)
 }
 
-pub fn is_draft(path: &Path) -> bool {
+pub fn is_temp_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.starts_with(PREFIX) && name.ends_with(SUFFIX)
 }
@@ -57,7 +57,7 @@ pub fn is_draft(path: &Path) -> bool {
 /// The drafts that other runs made. Hidden subfolders, and unreadable ones, are passed over.
 pub fn strays(walk: WalkDir) -> impl Iterator<Item = PathBuf> {
     let is_stray = |entry: &DirEntry| {
-        is_draft(entry.path()) && !entry.file_name().to_string_lossy().starts_with(&*OWN_PREFIX)
+        is_temp_file(entry.path()) && !entry.file_name().to_string_lossy().starts_with(&*OWN_PREFIX)
     };
     let entries = walk.min_depth(1).into_iter();
     let entries = entries.filter_entry(|it| !it.file_type().is_dir() || is_visible(it.path()));
@@ -92,7 +92,7 @@ mod tests {
 
         sweep(folder.path());
 
-        assert!(ours.exists() && is_draft(&ours));
+        assert!(ours.exists() && is_temp_file(&ours));
         assert_eq!(others.map(|path| path.exists()), [false, true, true]);
     }
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use stillroom::text::{cut_end, one_line};
 
 use super::{
-    subjects::{Place, Places},
+    subjects::{TurnSubject, TurnSubjects},
     view::{self, Shown},
 };
 use crate::{
@@ -27,7 +27,7 @@ use crate::{
 // Both grow with the batch, so that a short session stays cheap. Earlier requests may also use some
 // of the room that the guidance leaves.
 const GUIDANCE_BYTES: Room = Room { least: 8_000, per_turn: 250, most: 20_000 };
-const REQUESTS_BYTES: Room = Room { least: 600, per_turn: 80, most: 3_000 };
+const EARLIER_REQUESTS_ROOM: Room = Room { least: 600, per_turn: 80, most: 3_000 };
 
 const MAX_SPARE_BYTES: usize = 5_000;
 
@@ -37,7 +37,7 @@ const SMALLEST_EXCERPT_BYTES: usize = 500;
 /// How many of a repository's latest turns are searched for requests.
 const TURNS_SEARCHED: u32 = 400;
 /// A shorter message is a "yes" or a "go on", and a longer one describes a task.
-const REQUEST_BYTES: RangeInclusive<usize> = 16..=300;
+const REQUEST_LENGTHS: RangeInclusive<usize> = 16..=300;
 
 struct Room {
     least: usize,
@@ -46,7 +46,7 @@ struct Room {
 }
 
 #[derive(Default)]
-pub struct Background {
+pub struct PriorContext {
     pub guidance: Vec<GuidanceFile>,
     /// Oldest first.
     pub requests: Vec<Request>,
@@ -58,17 +58,17 @@ pub struct Request {
     pub text: String,
 }
 
-impl Background {
+impl PriorContext {
     pub async fn gather(
         knowledge: &Knowledge,
-        places: &Places,
+        places: &TurnSubjects,
         batch: &[Shown<'_>],
         selected: &HashSet<&String>,
     ) -> Result<Self> {
         let Some(Shown { turn: first, .. }) = batch.first() else { return Ok(Self::default()) };
         let guidance = guidance(knowledge, places.of(first), batch).await?;
         let spare = GUIDANCE_BYTES.for_batch(batch).saturating_sub(view::json_size(&guidance));
-        let room = REQUESTS_BYTES.for_batch(batch) + MAX_SPARE_BYTES.min(spare / 3);
+        let room = EARLIER_REQUESTS_ROOM.for_batch(batch) + MAX_SPARE_BYTES.min(spare / 3);
         let requests = requests(knowledge, first, batch, selected, room).await?;
         Ok(Self { guidance, requests })
     }
@@ -92,7 +92,7 @@ impl Room {
 
 async fn guidance(
     knowledge: &Knowledge,
-    place: &Place,
+    place: &TurnSubject,
     batch: &[Shown<'_>],
 ) -> Result<Vec<GuidanceFile>> {
     let Some(repository) = place.repository.clone() else { return Ok(Vec::new()) };
@@ -156,24 +156,26 @@ async fn requests(
     let typed = batch
         .iter()
         .flat_map(|shown| view::messages(shown.turn))
-        .map(|it| opening(it))
+        .map(|it| first_line_if_long(it))
         .collect_vec();
     Ok(choose(&turns, &typed, room))
 }
 
 /// A short message, or the first line of a long one, in which the rest is mostly pasted.
-fn opening(message: &str) -> &str {
-    let is_short = message.len() <= *REQUEST_BYTES.end();
+fn first_line_if_long(message: &str) -> &str {
+    let is_short = message.len() <= *REQUEST_LENGTHS.end();
     if is_short { message } else { message.lines().next().unwrap_or_default() }
 }
 
 /// `turns` are newest first, which settles ties.
 fn choose(turns: &[StoredTurn], typed: &[&str], room: usize) -> Vec<Request> {
     let all = turns.iter().flat_map(|turn| {
-        view::messages(turn)
-            .map(|text| Request { session: turn.session.clone(), text: one_line(opening(text)) })
+        view::messages(turn).map(|text| Request {
+            session: turn.session.clone(),
+            text: one_line(first_line_if_long(text)),
+        })
     });
-    let short = all.filter(|it| REQUEST_BYTES.contains(&it.text.len()));
+    let short = all.filter(|it| REQUEST_LENGTHS.contains(&it.text.len()));
     let short = short.unique_by(|it| it.text.to_lowercase()).collect_vec();
     let likeness = relevance::likeness(short.iter().map(|it| it.text.as_str()), typed);
     let ranked = short.into_iter().enumerate();
