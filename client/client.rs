@@ -4,8 +4,9 @@ use std::{io, path::Path};
 
 use anyhow::Result;
 use stillroom::{
+    files::{canonical, utf8},
     model_access,
-    places::{Environment, StateFolder, canonical, utf8},
+    places::{Environment, StateFolder},
     saved_places::SavedPlaces,
     v1::{ModelAccess, Warning},
 };

@@ -4,6 +4,7 @@
 
 pub mod agents;
 pub mod embedding;
+pub mod files;
 pub mod json;
 pub mod marked_block;
 pub mod model_access;

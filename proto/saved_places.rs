@@ -16,7 +16,8 @@ use tempfile::NamedTempFile;
 
 use crate::{
     agents::Agent,
-    places::{Environment, LEDGER_VARIABLE, StateFolder, flush},
+    files::flush,
+    places::{Environment, LEDGER_VARIABLE, StateFolder},
     text::read_file,
 };
 

@@ -19,7 +19,8 @@ use rustix::{
 };
 use stillroom::{
     EXIT_ALREADY_RUNNING,
-    places::{Environment, LEDGER_VARIABLE, StateFolder, check_room, open_private},
+    files::{check_room, open_private},
+    places::{Environment, LEDGER_VARIABLE, StateFolder},
     v1::ShutdownRequest,
 };
 use tokio::time::{sleep, timeout};

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use stillroom::{
     agents::Agent,
-    places::canonical,
+    files::canonical,
     saved_places::SavedPlaces,
     v1::{GetResumeCommandRequest, ResumeCommand},
 };

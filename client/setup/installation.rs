@@ -8,7 +8,8 @@ use std::{
 use anyhow::Result;
 use stillroom::{
     agents::Agent,
-    places::{Environment, LEDGER_VARIABLE, utf8},
+    files::utf8,
+    places::{Environment, LEDGER_VARIABLE},
 };
 
 /// Each of these overrides a path that the daemon reads or writes.

@@ -3,10 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use stillroom::{
-    agents::Agent,
-    places::{Environment, canonical},
-};
+use stillroom::{agents::Agent, files::canonical, places::Environment};
 
 use super::{
     flags::Init,

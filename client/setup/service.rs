@@ -14,7 +14,10 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use itertools::Itertools;
 use serde::Serialize;
-use stillroom::places::{Environment, StateFolder, canonical, utf8};
+use stillroom::{
+    files::{canonical, utf8},
+    places::{Environment, StateFolder},
+};
 
 use super::{
     edit::file,

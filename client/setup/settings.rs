@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use stillroom::{
     agents::Agent,
-    places::{Environment, canonical, utf8},
+    files::{canonical, utf8},
+    places::Environment,
 };
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value, value};
 

@@ -18,6 +18,7 @@ use crate::{
         events::{self, Part},
         filing::{self, ExistingTurn, Filing, TurnHead, Upsert},
         landmarks,
+        logs::ARCHIVED_PASS,
         turns::Key,
     },
     store::packed::Packed,
@@ -76,12 +77,18 @@ enum Merge {
     Ignore,
 }
 
-/// Returns the keys of the turns that were written. With `mirror`, a turn that is read again from
-/// the same log replaces the stored one, even if it now has fewer events.
+/// What to do with a turn that is read again from the same log, and now has fewer events.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnReread {
+    Replace,
+    KeepLonger,
+}
+
+/// Returns the keys of the turns that were written.
 pub async fn write(
     db: &mut SqliteConnection,
     mut appends: Vec<Append>,
-    mirror: bool,
+    on_reread: OnReread,
 ) -> Result<Vec<Key>> {
     let mut keys = Vec::new();
     while !appends.is_empty() {
@@ -89,7 +96,7 @@ pub async fn write(
         let mut ids = HashSet::new();
         let distinct = appends.iter().take_while(|append| ids.insert(&append.head.id)).count();
         let rest = appends.split_off(distinct);
-        keys.extend(write_distinct(db, appends, mirror).await?);
+        keys.extend(write_distinct(db, appends, on_reread).await?);
         appends = rest;
     }
     Ok(keys)
@@ -98,7 +105,7 @@ pub async fn write(
 async fn write_distinct(
     db: &mut SqliteConnection,
     mut appends: Vec<Append>,
-    mirror: bool,
+    on_reread: OnReread,
 ) -> Result<Vec<Key>> {
     let ids = appends.iter().map(|append| append.head.id.as_str()).collect_vec();
     let filed = filing::filed(db, &ids).await?;
@@ -106,7 +113,7 @@ async fn write_distinct(
     let mut replaced = Vec::new();
     appends.retain_mut(|append| {
         let Some(stored) = filed.get_mut(&append.head.id) else { return true };
-        match merge(stored, append, mirror) {
+        match merge(stored, append, on_reread) {
             Merge::Ignore => return false,
             Merge::Replace => {
                 replaced.push(stored.key);
@@ -164,14 +171,17 @@ async fn write_distinct(
 /// A turn that is read from its start replaces the stored one if it is newer, or is read by a new
 /// version of its format, or has as much and the stored one has lost its log. Otherwise only
 /// events beyond the stored ones count.
-fn merge(stored: &ExistingTurn, Append { head, filing, prepared }: &Append, mirror: bool) -> Merge {
-    let mirror = mirror || layout_of(head.agent).rewinds_by_deleting;
+fn merge(
+    stored: &ExistingTurn,
+    Append { head, filing, prepared }: &Append,
+    on_reread: OnReread,
+) -> Merge {
+    let must_replace = on_reread == OnReread::Replace || layout_of(head.agent).rewinds_by_deleting;
     let is_same_log = stored.log == filing.log;
     let is_other_version = stored.version != head.version;
-    // A pass of -1 marks a turn that was restored from the archive. Another log may take a turn
-    // over only in the cases below, or a backup would claim every turn that it shares with the live
-    // log.
-    let is_from_the_archive = stored.pass < 0;
+    // Another log may take a turn over only in the cases below, or a backup would claim every turn
+    // that it shares with the live log.
+    let is_from_the_archive = stored.pass == ARCHIVED_PASS;
     let may_take_over = is_same_log || stored.kept || is_from_the_archive || is_other_version;
     let is_newer = head.changed_at > stored.changed_at;
     let is_as_new = head.changed_at >= stored.changed_at;
@@ -179,7 +189,10 @@ fn merge(stored: &ExistingTurn, Append { head, filing, prepared }: &Append, mirr
 
     if first == 0 {
         let has_as_much = is_as_new && (end >= count || is_other_version);
-        if is_newer || is_same_log && (mirror || is_other_version) || may_take_over && has_as_much {
+        if is_newer
+            || is_same_log && (must_replace || is_other_version)
+            || may_take_over && has_as_much
+        {
             return Merge::Replace;
         }
     }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{
-    append::{self, Append, Prepared},
+    append::{self, Append, OnReread, Prepared},
     archive::TURNS_AT_ONCE,
     commit,
 };
@@ -156,7 +156,7 @@ async fn redact_index(
             }
         }
         filing::unplace(&mut db, &changed).await?;
-        append::write(&mut db, appends, true).await?;
+        append::write(&mut db, appends, OnReread::Replace).await?;
         db.commit().await?;
     }
 }

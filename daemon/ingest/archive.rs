@@ -1,34 +1,32 @@
 //! `index.archive`: keeps a copy of each turn in the durable database, so that it outlives both its
-//! log and the index. Also compacts the events of quiet turns, whether or not the archive is on.
+//! log and the index.
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use chrono::Utc;
 use itertools::Itertools;
 use sqlx::SqliteConnection;
 use stillroom::text::counted;
 
 use super::{
-    append::{self, Append, Prepared},
+    append::{self, Append, OnReread, Prepared},
     commit,
 };
 use crate::{
     config::Config,
     fault::Warning,
     fs::stamp::Stamp,
-    logs::source::{IDLE, LogFile},
+    logs::source::LogFile,
     privacy::Blocklist,
-    search::{self, words::Indexer},
+    search::words::Indexer,
     store::{
         Store,
         history::{
             archive::{self, ArchivedTurn},
             events,
             filing::{self, Filing},
-            logs::{self, Log, LogId},
+            logs::{self, ARCHIVED_PASS, Log, LogId},
         },
-        nanos,
         privacy::{forgotten::TurnMetadata, scrub},
     },
 };
@@ -55,23 +53,6 @@ pub async fn follow_setting(store: &Store, config: &Config) -> Result<()> {
 pub async fn copy(store: &Store) -> sqlx::Result<()> {
     while archive::copy_some(store, TURNS_AT_ONCE).await? {}
     Ok(())
-}
-
-/// Joins the parts in which a live turn was read, once its log is quiet. They compress far better so.
-pub async fn compact(store: &Store) -> Result<()> {
-    loop {
-        let turns =
-            events::split_turns(store, nanos(Utc::now() - IDLE), TURNS_AT_ONCE / 10).await?;
-        if turns.is_empty() {
-            return Ok(());
-        }
-        let mut db = store.write().await?;
-        let whole = events::load(&mut db, &turns).await?;
-        let whole = whole.iter().map(|(&key, events)| (key, &events[..])).collect_vec();
-        events::replace(&mut db, &whole).await?;
-        search::turns::reindex(&mut db, &turns).await?;
-        db.commit().await?;
-    }
 }
 
 /// What to tell someone who has turned the archive off.
@@ -133,11 +114,11 @@ async fn restore(store: &Store, blocklist: &Blocklist) -> Result<()> {
                 None => log_of(&mut db, &turn).await?,
             };
             logs.insert(turn.log, log);
-            let filing = Filing { log, pass: -1, settled_at: 0, kept: turn.gone };
+            let filing = Filing { log, pass: ARCHIVED_PASS, settled_at: 0, kept: turn.gone };
             let prepared = Prepared::new(0, events, &mut indexer);
             appends.push(Append { head: turn.head, filing, prepared });
         }
-        let keys = append::write(&mut db, appends, false).await?;
+        let keys = append::write(&mut db, appends, OnReread::KeepLonger).await?;
         archive::mark_copied(&mut db, &keys).await?;
         db.commit().await?;
     }
@@ -150,7 +131,8 @@ async fn log_of(db: &mut SqliteConnection, turn: &ArchivedTurn) -> sqlx::Result<
     }
     let stamp = Stamp { modified_ns: turn.head.changed_at, ..Stamp::default() };
     let file = LogFile { path: turn.log.clone().into(), agent: turn.head.agent, stamp };
-    let mut log = Log { pass: -1, began_at: turn.began_at, ..Log::unread(&file, turn.born_at) };
+    let mut log =
+        Log { pass: ARCHIVED_PASS, began_at: turn.began_at, ..Log::unread(&file, turn.born_at) };
     (log.head.version, log.session) = (0, Some(turn.head.session.clone()));
     logs::save(db, &log).await
 }

@@ -8,7 +8,7 @@ use sqlx::SqliteConnection;
 use stillroom::time::Time;
 
 use super::{
-    append::{self, Append},
+    append::{self, Append, OnReread},
     reader::Reading,
 };
 use crate::{
@@ -39,13 +39,13 @@ use crate::{
 #[must_use]
 pub struct Reopened(pub bool);
 
-/// With `keep`, a turn stays when its log no longer has it.
+/// While the archive is on, a turn stays when its log no longer has it.
 pub async fn readings(
     store: &Store,
     readings: &mut [Reading],
     privacy: &Privacy,
     unsaved: &mut UnsavedStates,
-    keep: bool,
+    archive_is_on: bool,
 ) -> Result<Reopened> {
     keep_first_ids(store, readings).await?;
     let folders = all_turns(readings).filter_map(|turn| turn.place.cwd.as_deref()).unique();
@@ -93,11 +93,12 @@ pub async fn readings(
         archive::remove(store, &withdrawn_ids.iter().map(String::as_str).collect_vec()).await?;
         erase(&mut db, &withdrawn).await?;
     }
-    append::write(&mut db, appends, !keep).await?;
+    let on_reread = if archive_is_on { OnReread::KeepLonger } else { OnReread::Replace };
+    append::write(&mut db, appends, on_reread).await?;
 
     let mut reopened = false;
     for (reading, filing) in readings.iter().zip(filings) {
-        reopened |= revise(&mut db, reading, filing, keep).await?.0;
+        reopened |= revise(&mut db, reading, filing, archive_is_on).await?.0;
     }
     let sessions = readings.iter().filter_map(|reading| reading.log.session.as_deref());
     filing::apply_reverts(&mut db, &sessions.collect_vec()).await?;
@@ -106,10 +107,10 @@ pub async fn readings(
 }
 
 /// Deals with a log that is no longer in the sources.
-pub async fn deletion(store: &Store, path: &str, keep: bool) -> Result<Reopened> {
+pub async fn deletion(store: &Store, path: &str, archive_is_on: bool) -> Result<Reopened> {
     let mut db = store.write().await?;
     let Some(log) = logs::find(&mut db, path).await? else { return Ok(Reopened(false)) };
-    let reopened = retire_passes_before(&mut db, log, i64::MAX, keep).await?;
+    let reopened = retire_passes_before(&mut db, log, i64::MAX, archive_is_on).await?;
     logs::remove(&mut db, log).await?;
     db.commit().await?;
     Ok(reopened)
@@ -130,7 +131,7 @@ async fn revise(
     db: &mut SqliteConnection,
     Reading { log, changes, parent, .. }: &Reading,
     filing: Filing,
-    keep: bool,
+    archive_is_on: bool,
 ) -> Result<Reopened> {
     if let Some(position) = changes.copied_before {
         let copies = keys_at(db, filing, 0..position).await?;
@@ -146,7 +147,7 @@ async fn revise(
             let undone = filing::older_than(db, filing.log, log.pass).await?;
             filing::rewind(db, &undone).await?;
         }
-        return retire_passes_before(db, filing.log, log.pass, keep).await;
+        return retire_passes_before(db, filing.log, log.pass, archive_is_on).await;
     }
     Ok(Reopened(false))
 }
@@ -165,13 +166,13 @@ async fn retire_passes_before(
     db: &mut SqliteConnection,
     log: LogId,
     pass: i64,
-    keep: bool,
+    archive_is_on: bool,
 ) -> Result<Reopened> {
     let lost = filing::older_than(db, log, pass).await?;
     if lost.is_empty() {
         return Ok(Reopened(false));
     }
-    if keep {
+    if archive_is_on {
         filing::keep(db, &lost).await?;
     } else {
         erase(db, &lost).await?;

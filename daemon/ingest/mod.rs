@@ -6,6 +6,7 @@ mod append;
 mod apply_privacy;
 mod archive;
 mod commit;
+mod compact;
 mod health;
 mod inbox;
 mod plan;

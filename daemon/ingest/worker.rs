@@ -22,6 +22,7 @@ use super::{
     apply_privacy::apply_privacy,
     archive,
     commit::{self, Reopened},
+    compact,
     inbox::Waiter,
     plan::{PendingLog, plan},
     reader::{self, Batch, Reading},
@@ -166,7 +167,7 @@ impl Worker {
 
     async fn upkeep(&mut self) -> Result<()> {
         if self.upkeep_due.take_if(|due| *due <= Instant::now()).is_some() {
-            archive::compact(&self.store).await?;
+            compact::quiet_turns(&self.store).await?;
             if self.settings.archive {
                 archive::copy(&self.store).await?;
             }
@@ -340,8 +341,9 @@ impl Worker {
             return Ok(Reopened(false));
         }
         self.upkeep_due.get_or_insert(Instant::now() + ARCHIVE_WITHIN);
-        let (privacy, keep) = (&self.settings.privacy, self.settings.archive);
-        commit::readings(&self.store, &mut readings, privacy, &mut self.unsaved, keep).await
+        let (privacy, archive_is_on) = (&self.settings.privacy, self.settings.archive);
+        commit::readings(&self.store, &mut readings, privacy, &mut self.unsaved, archive_is_on)
+            .await
     }
 
     fn publish(&self) {

@@ -14,7 +14,7 @@ use anyhow::Result;
 use chrono::NaiveDate;
 use itertools::Itertools;
 use memchr::memmem;
-use stillroom::places::flush;
+use stillroom::files::flush;
 
 use super::{closeout::Blocker, row::Row};
 use crate::{

@@ -9,7 +9,10 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use stillroom::places::{SOCKET_NAME, StateFolder, open_private};
+use stillroom::{
+    files::open_private,
+    places::{SOCKET_NAME, StateFolder},
+};
 use tokio::net::UnixListener;
 
 use crate::fs::stamp::Pinned;

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use file_rotate::{ContentLimit, FileRotate, compression::Compression, suffix::AppendCount};
-use stillroom::places::{StateFolder, open_private};
+use stillroom::{files::open_private, places::StateFolder};
 use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
 use crate::redact::redact;

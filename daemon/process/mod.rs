@@ -10,7 +10,8 @@ use anyhow::{Context, Result};
 use chrono::Utc;
 use sd_notify::NotifyState;
 use stillroom::{
-    places::{Environment, StateFolder, check_room},
+    files::check_room,
+    places::{Environment, StateFolder},
     saved_places::SavedPlaces,
 };
 use tokio::{

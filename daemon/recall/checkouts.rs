@@ -63,6 +63,11 @@ pub async fn around(store: &Store, path: &Path) -> Result<Surroundings> {
     Ok(spawn_blocking(look).await?)
 }
 
+/// The checkouts of the repository around a folder, or else the folder alone.
+pub async fn around_or_folder(store: &Store, folder: &Path) -> Result<Checkouts> {
+    Ok(around(store, folder).await?.checkouts.unwrap_or_else(|| Checkouts::of_folder(folder)))
+}
+
 fn gather(repository: &Repository, lineage: Lineage, known: Vec<Origin>) -> Checkouts {
     let remotes: BTreeSet<_> = lineage.remotes().filter_map(canonical_remote).collect();
     let is_same = |root: &Path, remote: Option<&str>| {

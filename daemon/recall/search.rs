@@ -8,7 +8,7 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use itertools::Itertools;
 
-use super::checkouts::{self, Checkouts};
+use super::checkouts;
 use crate::{
     almanac::{Almanac, ranked_search::FoundPage},
     config::ConfigFile,
@@ -58,8 +58,7 @@ impl Searcher<'_> {
         let limit = query.limit;
         query.limit = limit.saturating_mul(3);
         let mut kinds = self.each_kind(&query, filter).await?;
-        let checkouts = checkouts::around(self.store, folder).await?.checkouts;
-        let checkouts = checkouts.unwrap_or_else(|| Checkouts::of_folder(folder));
+        let checkouts = checkouts::around_or_folder(self.store, folder).await?;
         let subjects = self.knowledge.subjects_at(folder.to_owned()).await?;
         for Hit { record, rank, .. } in kinds.iter_mut().flat_map(|found| &mut found.hits) {
             let is_here = match record {

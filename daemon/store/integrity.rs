@@ -16,7 +16,7 @@ use chrono::Utc;
 use sqlx::{
     ConnectOptions, Connection, SqliteConnection, migrate::Migrator, sqlite::SqliteConnectOptions,
 };
-use stillroom::places::{check_room, open_private};
+use stillroom::files::{check_room, open_private};
 use tokio::{sync::Notify, task::block_in_place};
 
 use crate::{

@@ -29,7 +29,7 @@ use sqlx::{
     migrate::Migrator,
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
-use stillroom::{places::open_private, time::Time};
+use stillroom::{files::open_private, time::Time};
 use tokio::sync::Mutex;
 
 use crate::fault::Fault;

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use sqlx::{
     AssertSqlSafe, ConnectOptions, Connection, SqliteConnection, sqlite::SqliteConnectOptions,
 };
-use stillroom::places::open_private;
+use stillroom::files::open_private;
 
 use super::DURABLE_MIGRATIONS;
 

@@ -2,6 +2,8 @@
 //!
 //! An older index is not migrated. It is moved aside, what only it knew is copied, and the rest is
 //! derived again. Every step is safe to run twice.
+//!
+//! Only upgrades from 0.1.0 need `Unconverted`, `OWN_RUN_MARK` and `inherited_lines`.
 
 use std::{
     fs,

@@ -14,7 +14,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use stillroom::{
     agents::Agent,
-    places::{Environment, canonical},
+    files::canonical,
+    places::Environment,
     text::counted,
     v1::{Check, DoctorRequest, DoctorResponse, check::Level},
 };

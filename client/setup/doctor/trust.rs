@@ -4,7 +4,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use stillroom::{places::canonical, v1::Check};
+use stillroom::{files::canonical, v1::Check};
 use toml_edit::{DocumentMut, Item};
 
 use super::check::{ok, warning};

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use stillroom::{
-    places::flush,
+    files::flush,
     text::{read_file, with_bom_of},
 };
 

@@ -15,7 +15,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use similar::TextMerge;
-use stillroom::places::{flush, open_private};
+use stillroom::files::{flush, open_private};
 use walkdir::WalkDir;
 
 use crate::fs::files::{if_found, replace, temp_files};

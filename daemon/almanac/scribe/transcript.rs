@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use ignore::gitignore::Gitignore;
-use stillroom::places::open_private;
+use stillroom::files::open_private;
 use tokio::task::spawn_blocking;
 
 use crate::{

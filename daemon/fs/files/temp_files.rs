@@ -14,7 +14,7 @@ use std::{
     sync::LazyLock,
 };
 
-use stillroom::places::flush;
+use stillroom::files::flush;
 use tempfile::TempPath;
 use walkdir::{DirEntry, WalkDir};
 

@@ -15,7 +15,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::Utc;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use stillroom::{places::flush, text, time::Time};
+use stillroom::{files::flush, text, time::Time};
 use tempfile::TempPath;
 use walkdir::WalkDir;
 

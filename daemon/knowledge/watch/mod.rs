@@ -10,7 +10,7 @@ mod inbox;
 use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
-use stillroom::places::open_private;
+use stillroom::files::open_private;
 use tokio::{
     sync::{Mutex, watch},
     time::timeout,

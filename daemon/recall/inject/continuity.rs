@@ -14,7 +14,7 @@ use super::{
 use crate::{
     config::Context,
     recall::{
-        checkouts::{self, Checkouts},
+        checkouts,
         recap::{self, Ending, progress},
         sentences,
         wrapper::{defuse, quote, wrap},
@@ -26,7 +26,7 @@ use crate::{
     },
 };
 
-/// For how long work that was left open is pointed to.
+/// For how long work that was left open is pointed to. The note spells it out: "three days".
 const RECENT: TimeDelta = TimeDelta::days(3);
 /// How many of the latest sessions are looked at. A hook has little time.
 const MAX_SESSIONS: usize = 10;
@@ -111,8 +111,7 @@ async fn open_work(store: &Store, own_session: &str, cwd: &Path) -> Result<Optio
     if recent.is_empty() {
         return Ok(None);
     }
-    let checkouts = checkouts::around(store, cwd).await?.checkouts;
-    let checkouts = checkouts.unwrap_or_else(|| Checkouts::of_folder(cwd));
+    let checkouts = checkouts::around_or_folder(store, cwd).await?;
     let places = recent.into_iter().filter(|place| checkouts.contains_place(place)).collect();
     let scope = Scope { places: Some(places), since: Some(now - RECENT) };
     for session in

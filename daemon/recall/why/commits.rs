@@ -59,10 +59,7 @@ pub async fn committers(
         let work = &landmark.work;
         *has_hash && *has_subject
             || (*has_hash || *has_subject && *has_time)
-                && *holds.entry(work.key).or_insert_with(|| {
-                    checkouts.contains_place(&work.place())
-                        || work.files.iter().any(|it| is_in(checkouts, work, it))
-                })
+                && *holds.entry(work.key).or_insert_with(|| touches(checkouts, work))
     });
     // A turn that only picked, amended or rebased the commit has its hash, but not its time.
     matches.sort_by_key(|it| {
@@ -293,9 +290,7 @@ async fn candidates(
     let mut works =
         work::matching_in(store, naming_any_file(&names).as_deref(), first..=last).await?;
     works.retain(|work| {
-        periods.iter().any(|period| period.contains(&work.at))
-            && (checkouts.contains_place(&work.place())
-                || work.files.iter().any(|it| is_in(checkouts, work, it)))
+        periods.iter().any(|period| period.contains(&work.at)) && touches(checkouts, work)
     });
     let mut events = events::of_turns(store, &works.iter().map(|it| it.key).collect_vec()).await?;
     let candidate = |work: TurnActivity| {
@@ -307,6 +302,12 @@ async fn candidates(
         Candidate { work, events }
     };
     Ok(works.into_iter().map(candidate).collect())
+}
+
+/// Whether a turn took place in the repository, or edited one of its files.
+fn touches(checkouts: &Checkouts, work: &TurnActivity) -> bool {
+    checkouts.contains_place(&work.place())
+        || work.files.iter().any(|it| is_in(checkouts, work, it))
 }
 
 /// Whether a file that a turn edited is in the repository, on this machine or another.

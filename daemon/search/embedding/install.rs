@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use reqwest::{Client, StatusCode, header::RANGE};
 use stillroom::{
     embedding::{HUB_VARIABLE, Managed},
-    places::flush,
+    files::flush,
 };
 use tokio::{io::AsyncWriteExt, process::Command, task::spawn_blocking};
 

@@ -16,6 +16,8 @@ use crate::{
     store::{Store, nanos},
 };
 
+/// The pass of a log that is known only from the archive.
+pub const ARCHIVED_PASS: i64 = -1;
 /// Enough to show that something is wrong. The counts cover the rest.
 const MAX_WARNINGS: u32 = 20;
 /// A session that is opened and closed again writes fewer lines than this.

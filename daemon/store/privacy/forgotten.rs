@@ -5,7 +5,7 @@ use std::{any::Any, collections::HashSet, fs, io, sync::Arc};
 use futures_util::{StreamExt, TryStreamExt, future, stream::BoxStream};
 use itertools::Itertools;
 use sqlx::{QueryBuilder, SqliteConnection, types::Json};
-use stillroom::{places::open_private, time::Time};
+use stillroom::{files::open_private, time::Time};
 use tokio::sync::Mutex;
 
 use super::lookup::{self, Lookup};
