@@ -10,8 +10,8 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 use rustix::io::Errno;
 
-/// Returns once a file or a folder is on its disk. On macOS `sync_all` asks for a flush of the drive
-/// itself, which a network share refuses.
+/// Returns once a file or a folder is on its disk. On macOS `sync_all` asks for a flush of the
+/// drive itself, which a network share refuses.
 pub fn flush(file: &File) -> io::Result<()> {
     file.sync_all().or_else(|error| match Errno::from_io_error(&error) {
         Some(Errno::NOTSUP | Errno::NOTTY | Errno::INVAL) => Ok(rustix::fs::fsync(file)?),

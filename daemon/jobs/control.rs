@@ -31,7 +31,7 @@ pub struct Overview {
     pub next: Vec<ScheduledRun>,
     pub sessions: Vec<Stop>,
     /// Why automatic model work waits, if it does.
-    pub held: Option<String>,
+    pub postponed: Option<String>,
     pub warnings: Vec<Warning>,
 }
 
@@ -69,7 +69,7 @@ impl Jobs {
             ended: ended.into_iter().map(Job::ended).collect::<Result<_>>()?,
             next: self.scheduled_runs(Utc::now()).await?,
             sessions: stops::queued(&self.store).await?,
-            held: self.why_postponed().await?,
+            postponed: self.why_postponed().await?,
             warnings,
         })
     }

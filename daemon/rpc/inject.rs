@@ -1,4 +1,4 @@
-//! The `Flow` service.
+//! The `Flow` service: what the hooks inject into a session.
 
 use std::path::Path;
 

@@ -68,7 +68,7 @@ impl From<Overview> for v1::ListJobsResponse {
             next: next.collect(),
             sessions: sessions.collect(),
             warnings: convert::warnings(overview.warnings),
-            held: overview.held.unwrap_or_default(),
+            held: overview.postponed.unwrap_or_default(),
             budget: None,
         }
     }

@@ -61,7 +61,7 @@ impl Review for Api {
             Wire::Global(_) => Decision::MakeGlobal,
         };
         let shown: Vec<_> =
-            claims.into_iter().map(|it| Shown { id: it.id, mark: it.mark }).collect();
+            claims.into_iter().map(|it| Shown { id: it.id, review_digest: it.mark }).collect();
         let changes = self.knowledge.decide(&shown, decision).await.map_err(status)?;
         let change = |Change { path, before, after }| receipt::Change {
             path: path.to_string_lossy().into_owned(),

@@ -1,9 +1,9 @@
 //! The hidden file that holds new contents until a rename puts it in place, and the sweeping of
 //! those that a killed daemon left. All of this blocks.
 //!
-//! A draft's name tells which run of the daemon made it, so a sweep spares this run's writes. It
-//! can take the draft of another installation that is writing just then. That write fails with its
-//! target unchanged, and can be made again.
+//! A temporary file's name tells which run of the daemon made it, so a sweep spares this run's
+//! writes. It can take that of another installation that is writing just then. That write fails
+//! with its target unchanged, and can be made again.
 
 use std::{
     fs::{self, File, Permissions},
@@ -38,9 +38,9 @@ pub fn write(
     let mode = permissions.as_ref().map_or(0o666, Permissions::mode);
     // Opened and written as a plain file, since `tempfile` hides the number of an error.
     let create = |path: &Path| File::options().write(true).create_new(true).mode(mode).open(path);
-    let draft =
+    let temp_file =
         tempfile::Builder::new().prefix(&*OWN_PREFIX).suffix(SUFFIX).make_in(folder, create);
-    let (mut file, path) = draft?.into_parts();
+    let (mut file, path) = temp_file?.into_parts();
     if let Some(permissions) = permissions {
         file.set_permissions(permissions)?;
     }
@@ -54,7 +54,8 @@ pub fn is_temp_file(path: &Path) -> bool {
     name.starts_with(PREFIX) && name.ends_with(SUFFIX)
 }
 
-/// The drafts that other runs made. Hidden subfolders, and unreadable ones, are passed over.
+/// The temporary files that other runs made. Hidden subfolders, and unreadable ones, are passed
+/// over.
 pub fn strays(walk: WalkDir) -> impl Iterator<Item = PathBuf> {
     let is_stray = |entry: &DirEntry| {
         is_temp_file(entry.path()) && !entry.file_name().to_string_lossy().starts_with(&*OWN_PREFIX)

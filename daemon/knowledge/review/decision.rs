@@ -41,7 +41,7 @@ pub enum Decision {
 /// A claim as a person saw it.
 pub struct Shown {
     pub id: String,
-    pub mark: i64,
+    pub review_digest: i64,
 }
 
 impl Knowledge {
@@ -101,7 +101,10 @@ impl Knowledge {
     }
 }
 
-fn as_shown<'a>(Shown { id, mark: seen }: &Shown, claims: &'a Claims) -> Result<&'a Claim, Fault> {
+fn as_shown<'a>(
+    Shown { id, review_digest: seen }: &Shown,
+    claims: &'a Claims,
+) -> Result<&'a Claim, Fault> {
     let refuse = |reason| Err(Fault::Precondition(format!("{id} {reason}")));
     match claims.get(id) {
         None => refuse("is gone, or its note cannot be read."),
@@ -219,8 +222,10 @@ mod tests {
 
     #[test]
     fn a_claim_must_still_be_as_it_was_shown() {
-        let shown =
-            Shown { id: "a".into(), mark: review_digest(&Claim::example("a", Pending, "x")) };
+        let shown = Shown {
+            id: "a".into(),
+            review_digest: review_digest(&Claim::example("a", Pending, "x")),
+        };
         let passes = |claim| as_shown(&shown, &[("a".into(), claim)].into()).is_ok();
         assert!(passes(Claim::example("a", Pending, "x")));
         assert!(!passes(Claim::example("a", Pending, "not x")));
