@@ -2,10 +2,11 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    os::unix::fs::MetadataExt,
     path::PathBuf,
-    sync::Arc,
-    time::{Duration, SystemTime},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use notify::{
@@ -13,11 +14,10 @@ use notify::{
     event::{CreateKind, ModifyKind, RemoveKind},
 };
 
+use super::stamp::Stamp;
+
 /// On Linux each folder takes one of the user's watches. Elsewhere a tree takes no more than its top.
 const WATCHES_EACH_FOLDER: bool = cfg!(target_os = "linux");
-
-/// Two folders that are made within this time may be given the same time of birth.
-const COARSEST_CLOCK: Duration = Duration::from_secs(2);
 
 pub enum Change {
     At {
@@ -32,16 +32,22 @@ pub enum Change {
 pub struct Watcher {
     report: Arc<dyn Fn(Change) + Send + Sync>,
     events: Option<RecommendedWatcher>,
-    /// A watch does not pass to another folder that takes the same name.
-    watched: HashMap<PathBuf, Identity>,
+    /// Each with its inode, since a watch does not pass to a folder that takes the same name.
+    watched: HashMap<PathBuf, i64>,
+    /// Set by an event that may have ended a watch, although name and inode are as they were.
+    in_doubt: Arc<AtomicBool>,
 }
-
-/// A folder's inode and time of birth. A new folder often gets the inode of one just deleted.
-type Identity = (u64, Option<SystemTime>);
 
 impl Watcher {
     pub fn new(report: impl Fn(Change) + Send + Sync + 'static) -> Self {
-        Self { report: Arc::new(report), events: None, watched: HashMap::new() }
+        let in_doubt = Arc::<AtomicBool>::default();
+        let doubt = Arc::clone(&in_doubt);
+        let report = Arc::new(move |change| {
+            let is_of_a_file = matches!(change, Change::At { may_be_a_folder: false, .. });
+            doubt.fetch_or(!is_of_a_file, Ordering::SeqCst);
+            report(change);
+        });
+        Self { report, events: None, watched: HashMap::new(), in_doubt }
     }
 
     /// Watches these folders and no others, and says whether any is new. If one cannot be watched
@@ -58,19 +64,16 @@ impl Watcher {
         let is_covered = |folder: &&PathBuf| {
             !WATCHES_EACH_FOLDER && folder.ancestors().skip(1).any(|above| folders.contains(above))
         };
-        let identified = |folder: &PathBuf| {
-            let metadata = folder.metadata().ok()?;
-            Some((folder.clone(), (metadata.ino(), metadata.created().ok())))
-        };
+        let with_inode = |folder: &PathBuf| Some((folder.clone(), Stamp::read(folder).ok()?.inode));
         let wanted: HashMap<_, _> =
-            folders.iter().filter(|folder| !is_covered(folder)).filter_map(identified).collect();
+            folders.iter().filter(|folder| !is_covered(folder)).filter_map(with_inode).collect();
         let events = match &mut self.events {
             Some(events) => events,
             None if wanted.is_empty() => return Ok(false),
             None => self.events.insert(start(Arc::clone(&self.report))?),
         };
         for (folder, _) in
-            self.watched.extract_if(|folder, identity| wanted.get(folder) != Some(identity))
+            self.watched.extract_if(|folder, inode| wanted.get(folder) != Some(inode))
         {
             // The watch of a folder that was deleted is gone already.
             let _ = events.unwatch(&folder);
@@ -80,17 +83,15 @@ impl Watcher {
         } else {
             RecursiveMode::Recursive
         };
-        let mut is_any_new = false;
-        for (folder, identity @ (_, born)) in wanted {
-            let is_certain =
-                born.is_some_and(|it| it.elapsed().is_ok_and(|age| age > COARSEST_CLOCK));
-            if WATCHES_EACH_FOLDER && !is_certain || !self.watched.contains_key(&folder) {
+        let (mut is_any_new, in_doubt) = (false, self.in_doubt.swap(false, Ordering::SeqCst));
+        for (folder, inode) in wanted {
+            if WATCHES_EACH_FOLDER && in_doubt || !self.watched.contains_key(&folder) {
                 match events.watch(&folder, mode) {
                     Err(error) if matches!(error.kind, ErrorKind::PathNotFound) => continue,
                     outcome => outcome?,
                 }
             }
-            is_any_new |= self.watched.insert(folder, identity).is_none();
+            is_any_new |= self.watched.insert(folder, inode).is_none();
         }
         Ok(is_any_new)
     }

@@ -45,7 +45,7 @@ pub async fn apply_privacy(store: &Store, privacy: &Privacy) -> Result<()> {
     }
     // Rules are only ever added, so a lower count means that some were lost.
     if due.forgotten < done.forgotten {
-        forgotten::mark_loss(store)?;
+        forgotten::mark_loss(store).await?;
     }
     // These are read first, so that each is also in the blocklist.
     let new_rules = forgotten::unapplied(store).await?;

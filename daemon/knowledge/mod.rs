@@ -79,6 +79,12 @@ impl Knowledge {
         self.refresh_all().await
     }
 
+    /// The same, but goes by the watcher for feedstocks, which are many and which nobody edits.
+    pub async fn rescan_claims(&self) -> Result<()> {
+        self.index.distrust_hints_of_claims();
+        self.refresh_all().await
+    }
+
     /// Catches up with the whole vault. Creates nothing if there is none yet.
     pub async fn refresh_all(&self) -> Result<()> {
         let vault = self.vault();

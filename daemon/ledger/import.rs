@@ -6,7 +6,6 @@ use std::{
 };
 
 use anyhow::Result;
-use itertools::Itertools;
 use tokio::task::spawn_blocking;
 
 use super::{
@@ -44,8 +43,9 @@ pub struct Listing {
 
 #[derive(Default)]
 struct Step {
-    /// Those that are read from their start.
-    rewritten: Vec<String>,
+    listing: Listing,
+    /// Those that were deleted or rewritten.
+    dropped: Vec<String>,
     read: Vec<(Day, Vec<Indexed>)>,
     more: bool,
 }
@@ -59,28 +59,22 @@ impl Importer {
         };
         loop {
             let data = ledger.place.data();
-            let (listing, gone, step);
-            (listing, gone, step, known) = spawn_blocking(move || {
-                let (listing, changed) = compare(&data, &known)?;
-                let on_disk: HashSet<_> = listing.days.iter().collect();
-                let gone = known.extract_if(|name, _| !on_disk.contains(name)).map(|it| it.0);
-                let gone = gone.collect_vec();
-                let step = read_step(&data, changed, &known)?;
-                Result::<_, Blocker>::Ok((listing, gone, step, known))
-            })
-            .await??;
-            if !gone.is_empty() || !step.read.is_empty() {
+            let step;
+            (step, known) = spawn_blocking(move || (read_step(&data, &known), known)).await?;
+            let Step { listing, dropped, read, more } = step?;
+            if !dropped.is_empty() || !read.is_empty() {
                 let mut db = store.write().await?;
-                for name in gone.iter().chain(&step.rewritten) {
+                for name in &dropped {
                     rows::drop_day(&mut db, ledger.id, name).await?;
                 }
-                for (day, rows) in &step.read {
+                for (day, rows) in &read {
                     rows::extend_day(&mut db, ledger.id, day, rows).await?;
                 }
                 db.commit().await?;
             }
-            known.extend(by_name(step.read.into_iter().map(|(day, _)| day)));
-            if !step.more {
+            dropped.iter().for_each(|name| drop(known.remove(name)));
+            known.extend(by_name(read.into_iter().map(|(day, _)| day)));
+            if !more {
                 self.0.insert(ledger.id, known);
                 return Ok(listing);
             }
@@ -122,19 +116,18 @@ fn compare(data: &Path, known: &HashMap<String, Day>) -> Result<(Listing, Vec<St
 }
 
 /// This blocks.
-fn read_step(
-    data: &Path,
-    changed: Vec<String>,
-    known: &HashMap<String, Day>,
-) -> Result<Step, Blocker> {
-    let (mut step, mut budget) = (Step::default(), STEP);
+fn read_step(data: &Path, known: &HashMap<String, Day>) -> Result<Step, Blocker> {
+    let (listing, changed) = compare(data, known)?;
+    let on_disk: HashSet<_> = listing.days.iter().collect();
+    let dropped = known.keys().filter(|name| !on_disk.contains(name)).cloned().collect();
+    let (mut step, mut budget) = (Step { listing, dropped, ..Step::default() }, STEP);
     for name in changed {
         let path = data.join(&name);
         let tail = Tail::open(&path).map_err(Blocker::at(&path))?;
         let mut day =
             known.get(&name).filter(|day| tail.continues(&day.cursor)).cloned().unwrap_or_else(
                 || {
-                    step.rewritten.push(name.clone());
+                    step.dropped.push(name.clone());
                     Day { name, ..Day::default() }
                 },
             );

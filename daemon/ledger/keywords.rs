@@ -1,6 +1,6 @@
 //! Finds the rows that have some words, anywhere in their message or request and in any case.
 
-use std::path::Path;
+use std::{path::Path, sync::LazyLock};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -57,19 +57,27 @@ impl Scanner {
 
 /// Matches a lower-case word inside a JSON string, where most characters may be escaped.
 fn pattern(word: &str) -> String {
-    // The one capital whose lower case is two characters.
-    let word = word.replace("i\u{307}", "İ");
-    let spellings = |character: char| {
-        if character.is_ascii_alphanumeric() {
-            return character.to_string();
-        }
-        let cases = [character.to_string(), character.to_uppercase().to_string()];
-        let escaped =
-            cases.map(|it| it.encode_utf16().map(|unit| format!(r"\\u{unit:04x}")).join(""));
-        let plain = regex::escape(&character.to_string());
-        format!(r"(?u:\\?{plain}|{})", escaped.join("|"))
-    };
     format!("(?i-u){}", word.chars().take(MAX_SCANNED_CHARACTERS).map(spellings).format(""))
+}
+
+fn spellings(small: char) -> String {
+    /// The capitals that no small letter turns into, such as `İ`, `ẞ` and the sign for ohms.
+    static ODD_CAPITALS: LazyLock<Vec<char>> = LazyLock::new(|| {
+        let round_trip = |it: char| it.to_lowercase().flat_map(char::to_uppercase).eq([it]);
+        ('\u{80}'..'\u{2200}').filter(|&it| it.to_lowercase().ne([it]) && !round_trip(it)).collect()
+    });
+    let spell = |it: char| {
+        let plain = regex::escape(&it.to_string());
+        let units =
+            it.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\u{unit:04x}")).join("");
+        if it.is_ascii_alphanumeric() { plain } else { format!(r"\\?(?u-i:{plain})|{units}") }
+    };
+    let odd = ODD_CAPITALS.iter().copied().filter(|it| it.to_lowercase().next() == Some(small));
+    let capital = small.to_uppercase().exactly_one().ok().filter(|it| !it.is_ascii());
+    let cases = [small].into_iter().chain(capital).chain(odd).unique();
+    // In lower case, `İ` is `i` and this dot.
+    let optional = if small == '\u{307}' { "?" } else { "" };
+    format!("(?:{}){optional}", cases.map(spell).format("|"))
 }
 
 #[cfg(test)]
@@ -84,9 +92,9 @@ mod tests {
         #![proptest_config(mutation::config())]
 
         #[test]
-        fn fuzz_the_scanner_misses_no_row(word in r#"[aB1éÉßΣςЖжİ額😀/"\\<.]{1,5}"#) {
+        fn fuzz_the_scanner_misses_no_row(word in r#"[aBi1éÉßẞΣςЖжİıſǅ\u{2126}\u{212a}額😀/"\\<.]{1,5}"#, kept in 1..8_usize) {
             let row = Row::new(NaiveDateTime::default(), "/w", "s", &format!("- {word} -"));
-            let keywords = Keywords::new(&[word]);
+            let keywords = Keywords(vec![word.to_lowercase().chars().take(kept).collect()]);
             prop_assert!(keywords.are_in(&row));
             let (scanner, unescaped) = (keywords.scanner().unwrap(), serde_json::to_string(&row).unwrap());
             for line in [row.line(), unescaped.replace('/', r"\/"), unescaped] {

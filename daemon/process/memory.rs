@@ -8,9 +8,12 @@ pub use self::glibc::{give_back, tune};
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod glibc {
-    use std::{env, ffi::c_int, os::unix::process::CommandExt, process::Command};
+    use std::{env, ffi::c_int, io, os::unix::process::CommandExt, process::Command};
+
+    use itertools::Itertools;
 
     const VARIABLE: &str = "GLIBC_TUNABLES";
+    const DONE: &str = "STILLROOM_ALLOCATOR_TUNED";
     const TUNABLES: [&str; 4] = [
         // Each thread would keep hundreds of small blocks, and each block a whole page.
         "glibc.malloc.tcache_count=0",
@@ -29,15 +32,15 @@ mod glibc {
     }
 
     /// The allocator reads its settings before `main`, so this starts the program again with them,
-    /// as the same process. Settings of the user's own stand. Call this first of all.
-    pub fn tune() {
-        if let (None, Ok(program)) = (env::var_os(VARIABLE), env::current_exe()) {
-            // If this fails, the daemon only takes more memory.
-            let _ = Command::new(program)
-                .args(env::args_os().skip(1))
-                .env(VARIABLE, TUNABLES.join(":"))
-                .exec();
-        }
+    /// as the same process. Call it first of all.
+    pub fn tune() -> io::Result<()> {
+        // Under a wrapper the program may be the dynamic loader.
+        let program = env::current_exe().ok().filter(|it| it.ends_with(env!("CARGO_BIN_NAME")));
+        let (Some(program), None) = (program, env::var_os(DONE)) else { return Ok(()) };
+        // The user's own come last, and so they stand.
+        let tunables = TUNABLES.map(String::from).into_iter().chain(env::var(VARIABLE)).join(":");
+        let mut again = Command::new(program);
+        Err(again.args(env::args_os().skip(1)).env(VARIABLE, tunables).env(DONE, "1").exec())
     }
 
     pub fn give_back() {
@@ -46,7 +49,9 @@ mod glibc {
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub fn tune() {}
+pub fn tune() -> std::io::Result<()> {
+    Ok(())
+}
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub fn give_back() {}

@@ -46,7 +46,7 @@ const SPARE_THREAD_LIFE: Duration = Duration::from_secs(2);
 const LAST_WRITES: Duration = Duration::from_secs(3);
 
 pub fn run(detach: bool) -> Result<()> {
-    memory::tune();
+    memory::tune().context("cannot start again with the allocator's settings")?;
     if detach {
         // This fails only for a group leader, which has already left its caller's job.
         let _ = rustix::process::setsid();

@@ -91,10 +91,15 @@ impl Store {
             .read_only(true)
             .pragma("cache_size", READER_CACHE);
         let readers = pool(READERS).connect_with(reading).await?;
-        let (folder, (checking, forgotten, scrub_requests)) =
-            (folder.to_owned(), Default::default());
-        let store = Self { folder, writer, readers, durable, checking, forgotten, scrub_requests };
-        // Adding no rules still syncs the database's list with its copy in the state folder.
+        let store = Self {
+            folder: folder.to_owned(),
+            writer,
+            readers,
+            durable,
+            checking: Arc::default(),
+            forgotten: Arc::default(),
+            scrub_requests: Arc::default(),
+        };
         if let Err(error) = privacy::forgotten::add(&store, &[]).await {
             tracing::warn!("cannot compare the two lists of what was forgotten: {error:#}");
         }

@@ -23,6 +23,20 @@ fn turns_become_searchable_with_no_sync_even_in_folders_that_appear_later() {
 }
 
 #[test]
+fn a_folder_that_was_moved_away_and_back_is_still_watched() {
+    let home = Home::new();
+    let first = home.claude_log("/repo");
+    first.turn("Feed the walrus.", "Fed.");
+    assert_eq!(synced_turns(&home), 1);
+    let (folder, away) = (first.path.parent().unwrap(), home.join("away"));
+    fs::rename(folder, &away).and_then(|()| fs::rename(&away, folder)).unwrap();
+    assert_eq!(synced_turns(&home), 1);
+
+    home.claude_log("/repo").turn("Feed the heron.", "Fed.");
+    wait_for("the new log", || matches(&home, "heron") == 1);
+}
+
+#[test]
 fn a_turn_is_listed_once_it_ends_or_its_log_goes_quiet() {
     let home = Home::new();
     let log = home.claude_log("/repo");

@@ -49,8 +49,8 @@ fn the_loss_of_what_was_forgotten_is_told_until_its_mark_is_deleted() {
     for name in ["durable.sqlite", "forgotten.jsonl"] {
         fs::remove_file(home.state().join(name)).unwrap();
     }
-    home.json(&["sync"]);
-    assert!(warns());
+    log.append("{}\n");
+    assert_eq!((turns(&home), warns()), (1, true));
 
     home.json(&["forget", "--yes", &log.session]);
     assert!(warns(), "there may have been more");

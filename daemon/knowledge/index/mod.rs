@@ -164,8 +164,13 @@ impl Index {
 
     /// Has the next refresh look at every note, whatever the watches say.
     pub fn distrust_hints(&self) {
-        self.watch.mark_all_changed();
+        self.distrust_hints_of_claims();
         self.feedstock_watch.mark_all_changed();
+    }
+
+    /// The same for claims and documents alone.
+    pub fn distrust_hints_of_claims(&self) {
+        self.watch.mark_all_changed();
     }
 
     pub fn generation(&self) -> watch::Receiver<u64> {

@@ -61,7 +61,8 @@ impl Eraser<'_> {
     /// Brings the index up to date. A vault that cannot be read is no reason to keep the rest.
     pub async fn catch_up(&self) -> Result<()> {
         let reporter = Reporter::default();
-        let (logs, _) = tokio::join!(self.ingest.catch_up(&reporter), self.knowledge.refresh_all());
+        let (logs, _) =
+            tokio::join!(self.ingest.catch_up(&reporter), self.knowledge.rescan_claims());
         logs
     }
 

@@ -19,8 +19,9 @@ pub struct Undrawn {
 
 /// Each condition that is set must hold.
 pub struct Conditions<'a> {
-    /// Logs, or folders of them, with symbolic links resolved.
+    /// A turn's log must be at or below one of these, with symbolic links resolved.
     pub paths: &'a [PathBuf],
+    /// With none, any agent's.
     pub agents: &'a [Agent],
     /// Bounds on when a log last changed.
     pub since: Option<Time>,

@@ -1,6 +1,6 @@
 //! The rules of `forget`, and how far the index has been brought in line with them.
 
-use std::{any::Any, collections::HashSet, fs, io, sync::Arc};
+use std::{any::Any, collections::HashSet, fs, sync::Arc};
 
 use futures_util::{StreamExt, TryStreamExt, future, stream::BoxStream};
 use itertools::Itertools;
@@ -150,9 +150,11 @@ pub async fn add(store: &Store, new: &[String]) -> anyhow::Result<()> {
     Ok(db.commit().await?)
 }
 
-/// Notes that rules have gone missing, for [`loss`] to tell.
-pub fn mark_loss(store: &Store) -> io::Result<()> {
-    open_private(&store.folder.join(LOSS_MARK)).map(drop)
+/// Notes that rules have gone missing, for [`loss`] to tell. If they are given again, they are new.
+pub async fn mark_loss(store: &Store) -> anyhow::Result<()> {
+    open_private(&store.folder.join(LOSS_MARK))?;
+    sqlx::query("DELETE FROM applied_rules").execute(&store.writer).await?;
+    Ok(())
 }
 
 /// Stands until its owner deletes the mark, since only they know what is to be forgotten again.
