@@ -13,8 +13,8 @@ use crate::{
     store::{history::logs::Log, nanos},
 };
 
-/// For each batch. It bounds memory, and how long a live turn waits. The items are turns.
-const BUDGET: Budget = Budget { bytes: 12 << 20, items: 200 };
+/// For each batch, which its last log may at most double. It bounds memory, and how long a live turn waits. The items are turns.
+const BUDGET: Budget = Budget { bytes: 8 << 20, items: 200 };
 pub const MAX_LOGS: usize = 64;
 /// A log with more types of record that we do not know is in some other format.
 const MAX_UNKNOWN_TYPES: usize = 16;
@@ -51,12 +51,15 @@ impl Batch {
             saved.into_iter().map(|log| (log.head.path.clone(), log)).collect();
         let (mut batch, mut budget) = (Self { indexer, ..Self::default() }, BUDGET);
         for file in files {
-            let before = budget.bytes;
-            let reading = read(file, saved.remove(&file.key()), &mut budget, &mut batch.indexer);
+            // Stopping within a log splits a turn, which must later be joined and indexed again.
+            let mut left = BUDGET;
+            let reading = read(file, saved.remove(&file.key()), &mut left, &mut batch.indexer);
+            let (bytes, turns) = (BUDGET.bytes - left.bytes, BUDGET.items - left.items);
+            budget.spend(bytes as usize, turns);
             let unfinished = reading.as_ref().is_some_and(|reading| !reading.log.head.caught_up);
             batch.readings.extend(reading);
             if unfinished {
-                batch.bytes_of_unfinished = before - budget.bytes;
+                batch.bytes_of_unfinished = bytes;
                 break;
             }
             batch.finished += 1;

@@ -3,8 +3,34 @@
 //! glibc's allocator keeps what was freed, so a daemon would stay as large as its first sync made
 //! it. mimalloc and jemalloc are no faster here, and keep more.
 
+use std::time::Duration;
+
+use tokio::sync::Notify;
+
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub use self::glibc::{give_back, tune};
+use self::glibc::trim;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub use self::glibc::tune;
+use crate::redact;
+
+/// The threads of a burst end together, and free their own caches last of all.
+const THREADS_GONE: Duration = Duration::from_millis(300);
+
+static THREAD_ENDED: Notify = Notify::const_new();
+
+pub fn note_thread_end() {
+    THREAD_ENDED.notify_one();
+}
+
+/// Never returns.
+pub async fn give_back_after_bursts() {
+    loop {
+        THREAD_ENDED.notified().await;
+        tokio::time::sleep(THREADS_GONE).await;
+        redact::drop_caches();
+        trim();
+    }
+}
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod glibc {
@@ -43,7 +69,7 @@ mod glibc {
         Err(again.args(env::args_os().skip(1)).env(VARIABLE, tunables).env(DONE, "1").exec())
     }
 
-    pub fn give_back() {
+    pub fn trim() {
         malloc_trim(0);
     }
 }
@@ -54,4 +80,4 @@ pub fn tune() -> std::io::Result<()> {
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub fn give_back() {}
+fn trim() {}

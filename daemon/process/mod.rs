@@ -75,9 +75,10 @@ pub fn run(detach: bool) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(WORKER_THREADS)
         .thread_keep_alive(SPARE_THREAD_LIFE)
-        .on_thread_stop(memory::give_back)
+        .on_thread_stop(memory::note_thread_end)
         .enable_all()
         .build()?;
+    runtime.spawn(memory::give_back_after_bursts());
     let launch = Launch { at: Utc::now(), instant: Instant::now(), built_at };
     let outcome = runtime.block_on(serve(environment, &state, launch, detach));
     runtime.shutdown_timeout(LAST_WRITES);

@@ -16,10 +16,14 @@ mod unnamed;
 use std::{
     borrow::Cow,
     ops::Range,
-    sync::{LazyLock, OnceLock},
+    sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
-use regex::{Captures, Regex, RegexSet};
+use regex::{Captures, Regex};
+use regex_automata::{
+    Input, MatchKind, PatternSet,
+    meta::{self, Cache},
+};
 
 pub use self::custom::{Pattern, use_patterns};
 
@@ -30,7 +34,7 @@ type Judge = fn(&Captures, &str) -> Option<Range<usize>>;
 
 struct Rules {
     /// The rules' cues. One pass tells which rules a text needs, and most need none.
-    cues: RegexSet,
+    cues: meta::Regex,
     each: Vec<Rule>,
 }
 
@@ -45,20 +49,38 @@ struct Rule {
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| {
     let each: Vec<_> = known::rules().chain(named::rules()).collect();
-    let cues = RegexSet::new(each.iter().map(|rule| &rule.cue)).expect("the cues are valid");
+    let cues: Vec<_> = each.iter().map(|rule| &rule.cue).collect();
+    let all = meta::Config::new().match_kind(MatchKind::All);
+    let cues = meta::Builder::new().configure(all).build_many(&cues).expect("the cues are valid");
     Rules { cues, each }
 });
 
-thread_local! {
-    /// A set caches megabytes of states for each thread that uses it. Those of a clone go with the
-    /// thread, and so a daemon at rest does not keep them.
-    static CUES: RegexSet = RULES.cues.clone();
+/// The states that the search for cues has worked out. Each cache takes milliseconds to warm and
+/// megabytes to keep, so there are only as many as are in use at once, and not one for each thread.
+static CACHES: Mutex<Vec<Cache>> = Mutex::new(Vec::new());
+
+fn caches() -> MutexGuard<'static, Vec<Cache>> {
+    CACHES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For a daemon that has come to rest.
+pub fn drop_caches() {
+    caches().clear();
+}
+
+/// The numbers of the rules whose cue is in a text.
+fn cued(text: &str) -> PatternSet {
+    let (cached, mut found) = (caches().pop(), PatternSet::new(RULES.each.len()));
+    let mut cache = cached.unwrap_or_else(|| RULES.cues.create_cache());
+    RULES.cues.which_overlapping_matches_with(&mut cache, &Input::new(text), &mut found);
+    caches().push(cache);
+    found
 }
 
 /// Replaces each secret with a fixed mark.
 pub fn redact(text: &str) -> Cow<'_, str> {
     let mut text = private::redact(text);
-    for rule in CUES.with(|cues| cues.matches(&text)) {
+    for rule in cued(&text).iter() {
         let secrets = RULES.each[rule].secrets(&text);
         text = hide(text, &secrets);
     }

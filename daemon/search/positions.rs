@@ -26,6 +26,16 @@ pub fn of_phrase(words: &[&[Position]]) -> Vec<Position> {
     first.iter().filter(goes_on).copied().collect()
 }
 
+/// Whether the words of a phrase whose positions are known ever stand as they do in it.
+pub fn allow_phrase(words: &[Option<&[Position]>]) -> bool {
+    let known = || (0..).zip(words).filter_map(|(place, word)| Some((place, (*word)?)));
+    let Some((first, starts)) = known().next() else { return true };
+    starts.iter().any(|start| {
+        let at = |place: u32| Position { offset: start.offset + place - first, ..*start };
+        known().all(|(place, word)| word.binary_search(&at(place)).is_ok())
+    })
+}
+
 /// The part of sorted positions that is in one record.
 pub fn in_record(positions: &[Position], key: Key) -> &[Position] {
     let rest = &positions[positions.partition_point(|it| it.key < key)..];
@@ -68,6 +78,13 @@ mod tests {
     fn a_phrase_needs_its_words_side_by_side_in_one_column() {
         assert_eq!(of_phrase(&[&at(0, &[1, 5, 9]), &at(0, &[4, 6, 11])]), at(0, &[5]));
         assert_eq!(of_phrase(&[&at(0, &[5]), &at(1, &[6])]), []);
+    }
+
+    #[test]
+    fn the_known_words_of_a_phrase_must_be_as_far_apart_as_in_it() {
+        assert!(allow_phrase(&[None, Some(&at(0, &[1, 5])), None, Some(&at(0, &[7]))]));
+        assert!(!allow_phrase(&[Some(&at(0, &[1, 5])), None, Some(&at(0, &[6]))]));
+        assert!(allow_phrase(&[None, None]));
     }
 
     #[test]

@@ -96,12 +96,18 @@ impl TextIndex {
         }
         // FTS5 finds a phrase of common words only by reading all their positions. So the whole
         // query is looked for only if some record has every keyword, and a pair only if it is rare.
+        let is_possible = |spelling: &Spelling| {
+            let words = spelling.terms().iter().map(|word| located.get(word).map(Vec::as_slice));
+            matches!(spelling, Spelling::Prefix(_)) || positions::allow_phrase(&words.collect_vec())
+        };
         for verbatim in of_role(Role::Verbatim) {
-            if question.is_sentence && unread > 0 && !with_all.is_clear() {
+            let is_possible = verbatim.spellings.iter().any(is_possible);
+            if is_possible && question.is_sentence && unread > 0 && !with_all.is_clear() {
                 evidence.add_complete(self.with_all_keywords(db, question).await?.into_iter());
             }
             if is_lone || evidence.has_complete() {
-                evidence.add(verbatim.role, self.read(db, verbatim, 1, &located).await?);
+                let size = usize::from(is_possible);
+                evidence.add(verbatim.role, self.read(db, verbatim, size, &located).await?);
             }
         }
         let is_located = |pair: &Term| {

@@ -3,18 +3,23 @@
 use std::cell::RefCell;
 
 use anyhow::{Context, Result};
-use zstd::{bulk::Decompressor, zstd_safe::get_frame_content_size};
+use zstd::{
+    bulk::{Compressor, Decompressor},
+    zstd_safe::get_frame_content_size,
+};
 
 /// Level 6 would gain 5%, and take three times as long.
 const LEVEL: i32 = 3;
 
 thread_local! {
-    /// Setting one up takes longer than most texts do.
+    // Setting these up takes longer than most texts do.
+    static COMPRESSOR: RefCell<Compressor<'static>> =
+        Compressor::new(LEVEL).expect("the level is valid").into();
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
 pub fn pack(text: &[u8]) -> Vec<u8> {
-    zstd::bulk::compress(text, LEVEL).expect("the level is valid")
+    COMPRESSOR.with_borrow_mut(|it| it.compress(text)).expect("it makes enough room")
 }
 
 pub fn unpack(packed: &[u8]) -> Result<String> {

@@ -65,7 +65,7 @@ impl Budget {
         self.bytes == 0 || self.items == 0
     }
 
-    fn spend(&mut self, bytes: usize, items: usize) {
+    pub fn spend(&mut self, bytes: usize, items: usize) {
         self.bytes = self.bytes.saturating_sub(bytes as u64);
         self.items = self.items.saturating_sub(items);
     }
