@@ -129,7 +129,8 @@ fn merge(mut kinds: Vec<Found<Record>>, query: &Query) -> Found<Record> {
     let warnings = warnings.unique_by(|it| (it.path.clone(), it.reason.clone())).collect();
     // Keywords fall back to partial matches only if no kind has a complete one.
     let has_complete = |found: &Found<Record>| found.hits.iter().any(|hit| hit.rank.is_complete);
-    let is_literal = query.meaning.is_none() && query.question().is_some_and(|it| !it.is_sentence);
+    let is_literal =
+        query.meaning.is_none() && query.question.as_ref().is_some_and(|it| !it.is_sentence);
     if is_literal && kinds.iter().any(has_complete) {
         kinds.retain(has_complete);
     }

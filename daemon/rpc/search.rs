@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use chrono::Local;
 use stillroom::{
     text::{cut_end, one_line},
     time::to_wire,
@@ -22,7 +23,9 @@ use crate::{
     logs,
     recall::search::{Record, Searcher},
     redact::redact,
-    search::{Filter, Hit, Kind, Query, excerpt::Excerpt, turns::FoundTurn, vectors::Mode},
+    search::{
+        Filter, Hit, Kind, Query, Question, excerpt::Excerpt, turns::FoundTurn, vectors::Mode,
+    },
 };
 
 /// How much of a turn's message a hit shows.
@@ -93,8 +96,12 @@ impl Api {
         };
         Ok(Query {
             meaning: self.vectors.meaning(mode).map_err(status)?,
+            question: Question::parse(
+                &query.keywords.join(" "),
+                query.unfinished,
+                Local::now().date_naive(),
+            ),
             keywords: query.keywords,
-            is_unfinished: query.unfinished,
             since: convert::instant(query.since)?,
             until: convert::instant(query.until)?,
             limit: convert::limit_or_default(query.limit),

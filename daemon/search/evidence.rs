@@ -194,6 +194,9 @@ impl Postings {
 
     /// Joins two spellings of a term. They may match the same text, so counts are not added.
     pub fn or(self, other: Self) -> Self {
+        if self.counts.is_empty() || other.counts.is_empty() {
+            return if self.counts.is_empty() { other } else { self };
+        }
         let both = self.counts.into_iter().merge_join_by(other.counts, |a, b| a.0.cmp(&b.0));
         let larger = |pair: EitherOrBoth<(Key, f32)>| pair.reduce(|a, b| (a.0, a.1.max(b.1)));
         let positions = self.positions.into_iter().merge(other.positions).dedup().collect();

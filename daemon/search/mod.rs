@@ -25,15 +25,16 @@ pub mod turns;
 pub mod vectors;
 pub mod words;
 
-use chrono::Local;
 use stillroom::time::Time;
 
-pub use self::filter::{Filter, Kind};
 use self::{
     excerpt::Excerpt,
-    question::Question,
     ranking::{Candidates, Rank},
     vectors::{Meaning, Probe},
+};
+pub use self::{
+    filter::{Filter, Kind},
+    question::Question,
 };
 use crate::{fault::Warning, store::nanos};
 
@@ -42,8 +43,8 @@ use crate::{fault::Warning, store::nanos};
 pub struct Query {
     /// With none, the newest records come first.
     pub keywords: Vec<String>,
-    /// Whether the last keyword may be only the start of a word, as it is while someone types.
-    pub is_unfinished: bool,
+    /// What they ask. Absent if there are none.
+    pub question: Option<Question>,
     pub since: Option<Time>,
     pub until: Option<Time>,
     pub limit: u32,
@@ -52,14 +53,9 @@ pub struct Query {
 }
 
 impl Query {
-    /// Returns nothing for a query without keywords.
-    pub fn question(&self) -> Option<Question> {
-        Question::parse(&self.keywords.join(" "), self.is_unfinished, Local::now().date_naive())
-    }
-
     /// The model, if this query uses one. A listing, which has no question, needs none.
-    async fn probe(&self, question: Option<&Question>) -> anyhow::Result<Option<Probe<'_>>> {
-        match question.and(self.meaning.as_ref()) {
+    async fn probe(&self) -> anyhow::Result<Option<Probe<'_>>> {
+        match self.question.as_ref().and(self.meaning.as_ref()) {
             Some(meaning) => meaning.open().await.map(Some),
             None => Ok(None),
         }

@@ -88,8 +88,8 @@ pub async fn search<F: Collection>(
     query: &Query,
     filter: &F,
 ) -> Result<Found<F::Note>> {
-    let question = query.question();
-    let probe = query.probe(question.as_ref()).await?;
+    let question = query.question.clone();
+    let probe = query.probe().await?;
     let any = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM notes WHERE kind = ?)");
     if !any.bind(F::KIND).fetch_one(store.reader()).await? {
         let warnings = Vec::from_iter(probe.and_then(|it| it.warning));

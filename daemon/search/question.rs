@@ -24,6 +24,7 @@ const NEAREST_FOLDERS: usize = 2;
 /// The lengths to which git shortens a hash.
 const SHORT_HASH: Range<usize> = 7..13;
 
+#[derive(Clone, Debug)]
 pub struct Question {
     pub terms: Vec<Term>,
     /// Folded. A text that has all of these anywhere has every keyword, as in knowbrew.
@@ -71,7 +72,8 @@ struct Keyword<'a> {
 }
 
 impl Question {
-    /// Returns nothing for a text without keywords.
+    /// Returns nothing for a text without keywords. With `is_unfinished`, the last may be only the
+    /// start of a word, as it is while someone types.
     pub fn parse(text: &str, is_unfinished: bool, today: NaiveDate) -> Option<Self> {
         let text = &text.nfc().collect::<String>();
         let substrings = most_telling(text.split_whitespace().collect(), |it| it);

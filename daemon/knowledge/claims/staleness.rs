@@ -110,6 +110,9 @@ impl Knowledge {
         claims: &[ClaimFile],
         cwd: Option<PathBuf>,
     ) -> Result<Vec<Vec<String>>> {
+        if claims.is_empty() {
+            return Ok(Vec::new());
+        }
         let (masters, caller) = (self.vault().masters().await?, self.locate(cwd).await?);
         let claims = claims.iter().map(|ClaimFile { claim, .. }| {
             (claim.subject.clone().unwrap_or_default(), names(claim.sections()))

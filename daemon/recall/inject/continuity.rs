@@ -112,7 +112,10 @@ async fn open_work(store: &Store, own_session: &str, cwd: &Path) -> Result<Optio
         return Ok(None);
     }
     let checkouts = checkouts::around_or_folder(store, cwd).await?;
-    let places = recent.into_iter().filter(|place| checkouts.contains_place(place)).collect();
+    let places: Vec<_> = recent.into_iter().filter(|it| checkouts.contains_place(it)).collect();
+    if places.is_empty() {
+        return Ok(None);
+    }
     let scope = Scope { places: Some(places), since: Some(now - RECENT) };
     for session in
         work::latest_sessions(store, &scope, &[own_session.to_owned()], MAX_SESSIONS).await?

@@ -44,8 +44,8 @@ pub async fn search(
     filter: &Filter,
     places: &Places,
 ) -> anyhow::Result<Found<FoundTurn>> {
-    let question = query.question();
-    let probe = query.probe(question.as_ref()).await?;
+    let question = query.question.clone();
+    let probe = query.probe().await?;
     let session = match &filter.session {
         Some(typed) => Some(sessions::expand(store, typed.clone()).await?),
         None => None,
