@@ -44,7 +44,7 @@ impl Jobs {
 
     /// Catches up, and closes out a ledger.
     pub async fn sync(&self, scope: SyncScope, reporter: &Reporter) -> Result<Synced> {
-        let began = Utc::now();
+        let (_syncing, began) = (self.syncing.lock().await, Utc::now());
         self.catch_up(reporter).await?;
         let (place, scope) = (self.ledger.place(scope.ledger, None), self.ledger.scope(scope.all));
         let ledger = self.close_out_ledger(place, scope, began, reporter).await;

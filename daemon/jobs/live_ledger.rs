@@ -33,6 +33,7 @@ impl Jobs {
                 loop {
                     // A fork's copies are only known for what they are once its parent has been read.
                     self.ingest.wait_until_idle().await;
+                    drop(self.syncing.lock().await);
                     let outcome = self.ledger.keep_up().await.transpose();
                     let succeeded = match &outcome {
                         Some(outcome) => self.record_ledger(outcome.as_deref()).await,

@@ -50,6 +50,8 @@ pub struct Jobs {
     wakeup: Notify,
     postponement: Mutex<Option<Postponement>>,
     caught_up_once: watch::Sender<bool>,
+    /// Held during a sync, which the live ledger waits for: a first one would derive its rows again.
+    syncing: tokio::sync::Mutex<()>,
     /// When all logs were last scanned for sessions that have fallen quiet.
     last_full_scan: AsyncMutex<Option<Time>>,
     opened_at: Time,
@@ -78,6 +80,7 @@ impl Jobs {
             wakeup: Notify::new(),
             postponement: Mutex::default(),
             caught_up_once: watch::Sender::new(false),
+            syncing: tokio::sync::Mutex::default(),
             last_full_scan: AsyncMutex::default(),
             opened_at: Utc::now(),
             stop,

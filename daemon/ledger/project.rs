@@ -338,15 +338,16 @@ impl Ledger {
         importer: &mut Importer,
     ) -> Result<ExistingRows> {
         let candidates = || logs.iter().flat_map(|log| &log.candidates);
-        let first_line = |log: &Projected| {
-            let line =
-                |it: &Candidate| it.opening.map(|at| at.line).or(it.row.number("source_line"));
-            let first = log.candidates.iter().filter_map(line).min()?;
-            Some((log_number(Path::new(&log.cursor.path)), first))
+        let lines_of = |log: &Projected| {
+            let lines =
+                |it: &Candidate| [it.opening.map(|at| at.line), it.row.number("source_line")];
+            let (first, last) =
+                log.candidates.iter().flat_map(lines).flatten().minmax().into_option()?;
+            Some((log_number(Path::new(&log.cursor.path)), first, last))
         };
         let demoted = candidates().filter_map(|it| it.demoted.as_ref()?.identity());
         let identities = candidates().filter_map(|it| it.identity).chain(demoted).collect_vec();
-        let lines = logs.iter().filter_map(first_line).collect_vec();
+        let lines = logs.iter().filter_map(lines_of).collect_vec();
         let sessions = candidates().filter_map(|it| it.row.text("session")).unique().collect_vec();
 
         loop {

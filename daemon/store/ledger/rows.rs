@@ -271,12 +271,12 @@ pub async fn workspaces(store: &Store, ledger: LedgerId) -> sqlx::Result<Vec<Str
 }
 
 /// The rows that new ones might repeat: those with one of these identities, those from these
-/// logs at or after a line, and those that ag-ledger derived from these logs or for these sessions.
+/// logs between two lines, and those that ag-ledger derived from these logs or for these sessions.
 pub async fn related(
     store: &Store,
     ledger: LedgerId,
     identities: &[i64],
-    logs_from: &[(i64, i64)],
+    lines: &[(i64, i64, i64)],
     sessions: &[&str],
 ) -> sqlx::Result<Vec<Location>> {
     sqlx::query_as(
@@ -284,14 +284,14 @@ pub async fn related(
              SELECT own.key FROM json_each(?2) CROSS JOIN ledger_rows AS own ON identity = value
              UNION
              SELECT own.key FROM json_each(?3) CROSS JOIN ledger_rows AS own ON source_log = value ->> 0
-                 AND (source_line >= value ->> 1 OR identity IS NULL)
+                 AND (source_line BETWEEN value ->> 1 AND value ->> 2 OR identity IS NULL)
              UNION
              SELECT own.key FROM json_each(?4) CROSS JOIN ledger_rows AS own ON session = value AND identity IS NULL AND source_log IS NOT NULL
          ) CROSS JOIN ledger_rows USING (key) CROSS JOIN ledger_days ON id = day WHERE ledger = ?1",
     )
     .bind(ledger)
     .bind(Json(identities))
-    .bind(Json(logs_from))
+    .bind(Json(lines))
     .bind(Json(sessions))
     .fetch_all(store.reader())
     .await
